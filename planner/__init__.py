@@ -1,0 +1,1 @@
+"""Plan who reviews which flagged case."""

@@ -1,0 +1,1 @@
+"""One function for each command: load, run a study, return a result."""

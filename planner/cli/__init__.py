@@ -1,0 +1,1 @@
+"""Arguments, terminal output and exit status."""

@@ -1,0 +1,1 @@
+"""Scenarios, cases, costs, limits and the evaluation of a plan."""

@@ -1,0 +1,51 @@
+"""Array types, and two compact ways to hold values that rarely differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+Dates = NDArray[np.datetime64]
+Index = Ints | int | slice
+
+NOBODY = -1
+"""In place of an analyst's position, where a case is not reviewed."""
+
+EVERY = slice(None)
+
+
+def pick(values: NDArray[Any], cases: Index) -> NDArray[Any]:
+    """`values[cases]`, where a single value stands for every case and is left to broadcast."""
+    return values[0] if len(values) == 1 else values[cases]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """An (analysts, cases) matrix that stores each distinct row once.
+
+    Fifty analysts who share one formula over a million cases cost one row, not fifty.
+    """
+
+    rows: NDArray[Any]
+    """(distinct rows, cases), or (distinct rows, 1) where no row varies by case."""
+    row_of: Ints
+    """(analysts,)"""
+
+    @classmethod
+    def of(cls, by_analyst: Sequence[NDArray[Any]]) -> Self:
+        """From one array for each analyst. Analysts given the same array object share its row."""
+        distinct = {id(row): row for row in by_analyst}
+        position = {key: index for index, key in enumerate(distinct)}
+        row_of = np.array([position[id(row)] for row in by_analyst], dtype=np.intp)
+        return cls(np.stack(np.broadcast_arrays(*distinct.values())), row_of)
+
+    def at(self, analysts: Ints | int, cases: Index) -> NDArray[Any]:
+        """`matrix[analysts, cases]`, left to broadcast along any axis that does not vary."""
+        if len(self.rows) == 1:
+            return pick(self.rows[0], cases)
+        return self.rows[self.row_of[analysts], 0 if self.rows.shape[1] == 1 else cases]

@@ -1,0 +1,85 @@
+"""Scored cases, and the labels that are kept apart from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from planner.core.arrays import Dates, Floats, Ints
+
+
+class Column(NamedTuple):
+    """A column of the case file, by the scenario's name for it, and how it is to be read."""
+
+    name: str
+    kind: Literal["number", "flag", "text"]
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Checked cases in order of id, so that no decision can depend on the order of the rows.
+
+    They hold no labels, so no policy can see one.
+    """
+
+    source: str
+    """The file, for messages."""
+    id_column: str
+    ids: pd.Index
+    """Text, exactly as typed."""
+    score: Floats
+    dates: Dates | None
+    """Days. None where the file has no dates."""
+    columns: Mapping[Column, Floats | pd.Categorical]
+    """Those that the scenario uses. Flags are 0 or 1, a blank number or flag is NaN, and text is
+    categorical, with "" for a blank."""
+    cells: pd.DataFrame
+    """The whole file but its labels, indexed by row number, for outputs and messages."""
+    positions: Ints
+    """Where each case stands in `cells`."""
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    def take(self, cases: Ints) -> Self:
+        """A subset. Ascending positions keep the order of ids."""
+        return replace(
+            self,
+            ids=self.ids[cases],
+            score=self.score[cases],
+            dates=None if self.dates is None else self.dates[cases],
+            columns={column: values[cases] for column, values in self.columns.items()},
+            positions=self.positions[cases],
+        )
+
+    def locate(self, case: int) -> str:
+        """Where to find a case, to open an error message."""
+        row = self.cells.index[self.positions[case]]
+        return f"{self.source}, row {row} (case {self.ids[case]!r})"
+
+    @cached_property
+    def by_day(self) -> dict[np.datetime64 | None, Ints]:
+        """Each day's cases, earliest day first. A file without dates is the one day None."""
+        if self.dates is None:
+            return {None: np.arange(len(self))}
+        order = np.argsort(self.dates, kind="stable")
+        days, starts = np.unique(self.dates[order], return_index=True)
+        return dict(zip(days, np.split(order, starts[1:]), strict=False))
+
+
+@dataclass(frozen=True)
+class History:
+    """Cases with their outcomes beside them."""
+
+    cases: Cases
+    labels: Floats
+    """1 positive, 0 negative, NaN unknown."""
+    weights: Floats | None = None
+    """One over each case's `inclusion_probability` (0 where that is 0), if the file has them."""
+
+    def take(self, cases: Ints) -> Self:
+        weights = None if self.weights is None else self.weights[cases]
+        return type(self)(self.cases.take(cases), self.labels[cases], weights)

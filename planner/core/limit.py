@@ -1,0 +1,48 @@
+"""One named row of the formulation, and the test of whether it holds."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from planner.core.arrays import Floats, Ints
+
+TOLERANCE = 1e-12
+"""Relative. It lets 0.1 and 0.2 minutes into 0.3, and keeps two of 30.0000004 out of 60."""
+
+
+@dataclass(frozen=True)
+class Limit:
+    """`lower <= use <= upper`, where use adds up the minutes or the cases of some reviews.
+
+    `upper` is never broken and never negative. `lower` is a demand that capacity may leave short.
+    """
+
+    name: str
+    lower: float = 0.0
+    upper: float = math.inf
+    counts: NDArray[Any] | None = None
+    """The whole number that reviewing each case or work item adds. None: it adds its minutes."""
+    analyst: int | None = None
+    """Whose reviews count. None: everyone's."""
+    kind: Literal["capacity", "rule"] = "capacity"
+
+    @property
+    def unit(self) -> Literal["minutes", "cases"]:
+        return "minutes" if self.counts is None else "cases"
+
+    @property
+    def allowed(self) -> float:
+        """The largest use that keeps the limit."""
+        return self.upper * (1 + TOLERANCE)
+
+    def use(self, reviewed: Ints, analysts: Ints, minutes: Floats) -> float:
+        """What some reviews use, given each one's case or work item, analyst and minutes."""
+        amounts = minutes if self.counts is None else self.counts[reviewed]
+        if self.analyst is not None:
+            amounts = amounts[analysts == self.analyst]
+        return math.fsum(amounts.tolist()) if self.counts is None else float(amounts.sum())
+
+    def shortfall(self, use: float) -> float:
+        return max(0.0, self.lower - use)

@@ -1,0 +1,1 @@
+"""Results as words, tables and charts. It formats and never computes."""

@@ -1,0 +1,1 @@
+"""Arrays in; choices and a proven bound out."""

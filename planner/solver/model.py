@@ -1,0 +1,66 @@
+"""What the solver is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from planner.core import defaults
+from planner.core.arrays import Floats, Grid, Ints
+from planner.core.limit import Limit
+
+Status = Literal["optimal", "within_gap", "stalled", "time_limit", "short"]
+
+CLOSED_GAP = 1e-9
+
+
+@dataclass(frozen=True)
+class Model:
+    """Give each item to at most one analyst: least total shortfall first, then most gain.
+
+    An option is an item with an analyst. There may be fifty million, so gains are computed on
+    request. Ties go to the earlier item.
+    """
+
+    gain: Callable[[Ints, Ints], Floats]
+    """`gain(analysts, items)`, broadcast together; -inf where the analyst may not take the item."""
+    ceiling: Floats
+    """(items,) No analyst gains more on the item. It is finite or -inf."""
+    eligible: Grid
+    """True where `gain` is finite."""
+    effort: Grid
+    """Minutes at speed 1, in the input's own units. Zero where the input gives no times."""
+    speed: Floats
+    """(analysts,) There is at least one."""
+    limits: tuple[Limit, ...]
+    base: float = 0.0
+    """What is saved with no item taken. The reported gap is on `base + gain`."""
+
+    def minutes(self, analysts: Ints, items: Ints) -> Floats:
+        return self.effort.at(analysts, items) / self.speed[analysts]
+
+
+@dataclass(frozen=True)
+class Settings:
+    gap: float = defaults.GAP
+    time_limit: float | None = None
+    """Seconds. None: the default deadline, and a search that stalls gives up before it."""
+    solver: Literal["auto", "cbc", "highs"] = "auto"
+    progress: Callable[[float, float], None] | None = None
+    """Called now and then with the best saving so far and its bound."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    analyst_of: Ints
+    """(items,) NOBODY where the item is not taken. No upper limit is broken."""
+    gain: float
+    bound: float
+    """Proven: no choice that falls no further short than this one gains more."""
+    status: Status
+    prices: Floats
+    """(limits,) Gain for one more unit of use. Negative where a lower limit binds."""
+
+
+def relative_gap(value: float, bound: float) -> float:
+    scale = max(abs(value), abs(bound))
+    return (bound - value) / scale if scale else 0.0
