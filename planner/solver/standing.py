@@ -1,0 +1,70 @@
+"""A checked plan, and how far it is proven to be from the best."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from planner.core.arrays import NOBODY, Ints
+from planner.solver.model import CLOSED_GAP, Model, relative_gap
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Who takes each item, measured against the limits as given."""
+
+    analyst_of: Ints
+    gain: float
+    shortfall: float
+    """The total by which lower limits are missed."""
+    fits: bool
+    """Whether every upper limit holds."""
+
+    def beats(self, other: Self) -> bool:
+        return self.fits and (-self.shortfall, self.gain) > (-other.shortfall, other.gain)
+
+
+def uses(model: Model, analyst_of: Ints) -> list[float]:
+    """What a plan uses of each limit."""
+    items = np.flatnonzero(analyst_of != NOBODY)
+    analysts = analyst_of[items]
+    minutes = model.minutes(analysts, items)
+    return [limit.use(items, analysts, minutes) for limit in model.limits]
+
+
+def assess(model: Model, analyst_of: Ints) -> Choice:
+    items = np.flatnonzero(analyst_of != NOBODY)
+    used = list(zip(model.limits, uses(model, analyst_of), strict=True))
+    return Choice(
+        analyst_of,
+        gain=math.fsum(model.gain(analyst_of[items], items).tolist()),
+        shortfall=sum(limit.shortfall(use) for limit, use in used),
+        fits=all(use <= limit.allowed for limit, use in used),
+    )
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The best plan so far, and what is proven about all the others."""
+
+    choice: Choice
+    bound: float
+    """No plan that falls no further short than `choice` gains more."""
+    least_shortfall: float = 0.0
+    """No plan falls less short."""
+    cut_short: bool = False
+    """The deadline or Ctrl-C ended the search."""
+
+    def settled(self, model: Model, gap: float) -> bool:
+        """Whether the shortfall is proven least, and `gap` is met on both gain and saving."""
+        gain, bound = self.choice.gain, self.bound
+        if self.choice.shortfall > self.least_shortfall or bound == math.inf:
+            return False
+        gaps = relative_gap(gain, bound), relative_gap(model.base + gain, model.base + bound)
+        return max(gaps) <= max(gap, CLOSED_GAP)
+
+    def improved(self, choice: Choice | None = None, bound: float = math.inf) -> Self:
+        """With the better of the two plans and the lower of the two bounds."""
+        best = choice if choice is not None and choice.beats(self.choice) else self.choice
+        return replace(self, choice=best, bound=max(best.gain, min(self.bound, bound)))
