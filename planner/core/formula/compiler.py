@@ -1,0 +1,261 @@
+"""From a syntax tree to a program of array operations. Whatever is not listed here is refused."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from planner.core.cases import Column
+from planner.core.errors import InputError, suggest
+from planner.core.formula import operations as ops
+from planner.core.formula.syntax import MAX_LENGTH, parse
+
+Role = Literal["number", "flag"]
+"""What a formula is asked for: an amount, or a condition."""
+
+
+@dataclass(frozen=True)
+class Step:
+    function: Callable[..., ops.Values]
+    arguments: tuple["Program", ...]
+
+
+Program = Step | Column | ops.Values
+"""An operation, a name to read, or a constant of shape (1,)."""
+
+
+class _Function(NamedTuple):
+    apply: Callable[..., ops.Values]
+    arguments: range
+    usage: str
+
+
+_FUNCTIONS = {
+    "min": _Function(ops.smallest, range(2, MAX_LENGTH), "a, b, ..."),
+    "max": _Function(ops.largest, range(2, MAX_LENGTH), "a, b, ..."),
+    "clip": _Function(np.clip, range(3, 4), "x, low, high"),
+    **{
+        name: _Function(getattr(np, name), range(1, 2), "x")
+        for name in ("abs", "log", "log1p", "exp", "sqrt")
+    },
+}
+_ARITHMETIC: dict[type[ast.AST], Callable[..., ops.Values]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: np.power,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+}
+_COMPARISONS: dict[type[ast.AST], ops.Comparison] = {
+    ast.Eq: operator.eq,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_NEGATED: dict[type[ast.AST], ast.cmpop] = {ast.NotEq: ast.Eq(), ast.NotIn: ast.In()}
+_LARGEST_EXACT_INTEGER = 2**53
+_THOUSANDS = "Write numbers with a decimal point and no thousands separator."
+
+
+@lru_cache(maxsize=4096)
+def compile_formula(text: str, role: Role, assumptions: frozenset[str]) -> Program:
+    """`assumptions` are the names that are known to be numbers."""
+    compiler = _Compiler(text, assumptions)
+    return compiler.number(parse(text)) if role == "number" else compiler.truth(parse(text))
+
+
+def run(program: Program, read: Callable[[Column], Any]) -> ops.Values:
+    if isinstance(program, Step):
+        return program.function(*(run(argument, read) for argument in program.arguments))
+    return read(program) if isinstance(program, Column) else program
+
+
+def reads(program: Program) -> Iterator[Column]:
+    if isinstance(program, Step):
+        for argument in program.arguments:
+            yield from reads(argument)
+    elif isinstance(program, Column):
+        yield program
+
+
+def _step(function: Callable[..., ops.Values], *arguments: Program) -> Step:
+    return Step(function, arguments)
+
+
+@dataclass(frozen=True)
+class _Compiler:
+    text: str
+    assumptions: frozenset[str]
+
+    def number(self, node: ast.expr) -> Program:
+        match node:
+            case ast.Constant(float(value) | bool(value)):
+                return np.array([float(value)])
+            case ast.Name(name):
+                return Column(name, "number")
+            case ast.BinOp(left, op, right):
+                return _step(_ARITHMETIC[type(op)], self.number(left), self.number(right))
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+                return _step(_ARITHMETIC[type(sign)], self.number(operand))
+            case ast.IfExp(test, body, orelse):
+                return _step(ops.choice, self.truth(test), self.number(body), self.number(orelse))
+            case ast.Call(ast.Name(name), arguments, []):
+                return self._call(name, arguments)
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp():
+                return _step(ops.as_number, self.truth(node))
+        raise _misplaced(node)
+
+    def truth(self, node: ast.expr) -> Program:
+        match node:
+            case ast.Constant(bool(value)):
+                return np.array([value])
+            case ast.Name(name):
+                return _step(ops.as_truth, Column(name, "flag"))
+            case ast.UnaryOp(ast.Not(), operand):
+                return _step(ops.negation, self.truth(operand))
+            case ast.BoolOp(op, parts):
+                join = ops.conjunction if isinstance(op, ast.And) else ops.disjunction
+                return _step(join, *map(self.truth, parts))
+            case ast.IfExp(test, body, orelse):
+                return _step(ops.choice, *map(self.truth, (test, body, orelse)))
+            case ast.Compare(first, signs, rest):
+                sides = [first, *rest]
+                if not all(isinstance(side, ast.Name) or _is_plain(side) for side in rest[:-1]):
+                    raise InputError("Split the chain of comparisons in two, joined by 'and'.")
+                return _step(ops.conjunction, *map(self._comparison, signs, pairwise(sides)))
+        self.number(node)  # Whatever is wrong with it as a number is the more useful message.
+        raise InputError("A number is not a condition. Compare it with something: amount > 100.")
+
+    def _call(self, name: str, arguments: list[ast.expr]) -> Program:
+        if not (function := _FUNCTIONS.get(name.lower())):
+            raise InputError(f"There is no function {name!r}. {suggest(name, _FUNCTIONS)}")
+        if len(arguments) not in function.arguments:
+            raise InputError(f"Write {name}({function.usage}). {_THOUSANDS}")
+        if name.lower() != "clip" and len(arguments) > 2:
+            # min(amount, 1,500) would silently be 1.
+            neighbours = pairwise(isinstance(argument, ast.Constant) for argument in arguments)
+            if any(map(all, neighbours)) and re.search(r"\d,\d{3}\b", self.text):
+                raise InputError(_THOUSANDS)
+        return _step(function.apply, *map(self.number, arguments))
+
+    def _comparison(self, sign: ast.cmpop, sides: tuple[ast.expr, ast.expr]) -> Program:
+        left, right = sides
+        if type(sign) in _NEGATED:
+            return _step(ops.negation, self._comparison(_NEGATED[type(sign)], sides))
+        if isinstance(sign, ast.In):
+            return self._membership(left, right)
+        compare = _COMPARISONS[type(sign)]
+        if _is_text(right):
+            return self._text_comparison(compare, left, right)
+        if _is_text(left):
+            return self._text_comparison(lambda a, b: compare(b, a), right, left)
+        if isinstance(sign, ast.Eq):
+            return self._equality(left, right)
+        return _step(partial(ops.compare_numbers, compare), self.number(left), self.number(right))
+
+    def _equality(self, left: ast.expr, right: ast.expr) -> Program:
+        match left, right:
+            case ast.Name(a), ast.Name(b) if self.assumptions.isdisjoint((a, b)):
+                return _step(ops.same_text, Column(a, "text"), Column(b, "text"))
+            case (ast.Constant(bool()), _) | (_, ast.Constant(bool())):
+                sides = self.truth(left), self.truth(right)
+            case _:
+                _require_exact(left, right)
+                sides = self.number(left), self.number(right)
+        return _step(partial(ops.compare_numbers, operator.eq), *sides)
+
+    def _membership(self, left: ast.expr, right: ast.expr) -> Program:
+        if not isinstance(right, ast.List | ast.Tuple | ast.Constant):
+            raise InputError("After 'in' comes a list: channel in ['wire', 'crypto'].")
+        members = [right] if isinstance(right, ast.Constant) else right.elts
+        literals: list[Any] = [m.value for m in members if isinstance(m, ast.Constant)]
+        kinds = set(map(type, literals)) if len(literals) == len(members) else None
+        if kinds == {str}:
+            return self._on_text(left, partial(_among_texts, literals))
+        if kinds == {float}:
+            _require_exact(*members)
+            return _step(partial(ops.among_numbers, literals), self.number(left))
+        if not _is_plain(left):
+            raise InputError("Before 'in', put one name, or else list only numbers or only text.")
+        tests = [self._comparison(ast.Eq(), (left, member)) for member in members]
+        return _step(ops.disjunction, np.array([False]), *tests)
+
+    def _text_comparison(self, compare: ops.Comparison, left: ast.expr, right: ast.expr) -> Program:
+        if not (isinstance(right, ast.Constant) and isinstance(text := right.value, str)):
+            if isinstance(left, ast.Constant) and isinstance(left.value, str):
+                return self._text_comparison(lambda a, b: compare(b, a), right, left)
+            raise InputError("Compare a choice between texts with one 'quoted' text.")
+        return self._on_text(left, partial(_compared_with_text, compare, text))
+
+    def _on_text(self, node: ast.expr, test: Callable[[str | Column], Program]) -> Program:
+        """A test of text. For `a if c else b` it tests each branch, so no text is ever built."""
+        match node:
+            case ast.Constant(str(text)):
+                return test(text)
+            case ast.Name(name) if name not in self.assumptions:
+                return test(Column(name, "text"))
+            case ast.IfExp(condition, body, orelse):
+                branches = self._on_text(body, test), self._on_text(orelse, test)
+                return _step(ops.choice, self.truth(condition), *branches)
+        raise InputError("A number cannot be compared with text. Remove the quotes.")
+
+
+def _among_texts(members: list[str], subject: str | Column) -> Program:
+    if isinstance(subject, str):
+        return np.array([subject in members])
+    return _step(partial(ops.among_texts, members), subject)
+
+
+def _compared_with_text(compare: ops.Comparison, text: str, subject: str | Column) -> Program:
+    if isinstance(subject, str):
+        return np.array([compare(subject, text)])
+    if compare("a", "b") == compare("b", "a"):
+        return _among_texts([text], subject)
+    return _step(partial(ops.order_text, compare, text), subject)
+
+
+def _is_text(node: ast.expr) -> bool:
+    if isinstance(node, ast.IfExp):
+        return _is_text(node.body) or _is_text(node.orelse)
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def _is_plain(node: ast.expr) -> bool:
+    """Whether it holds no comparison. One that is compiled twice must not, or work would double
+    at every level of nesting."""
+    return not any(isinstance(part, ast.Compare) for part in ast.walk(node))
+
+
+def _require_exact(*nodes: ast.expr) -> None:
+    for node in nodes:
+        match node:
+            case ast.Constant(float(value)) if value >= _LARGEST_EXACT_INTEGER:
+                raise InputError("A number this long cannot be matched exactly. Put it in quotes.")
+
+
+def _misplaced(node: ast.expr) -> InputError:
+    match node:
+        case ast.Constant(text):
+            return InputError(
+                f"The text {text!r} can only be compared with something. "
+                "For a column whose name has spaces, use `backticks`."
+            )
+        case ast.Tuple():
+            return InputError(f"The formula has a stray comma or empty brackets. {_THOUSANDS}")
+        case ast.List():
+            return InputError("A list can only follow 'in'.")
+    return InputError(
+        "A formula may only use arithmetic, comparisons, and, or, not, in [...], a if c else b, "
+        f"and the functions {', '.join(_FUNCTIONS)}."
+    )

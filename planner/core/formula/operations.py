@@ -1,0 +1,89 @@
+"""What formulas do to whole columns.
+
+NaN is an unknown number. A truth is boolean where every case is known, and otherwise 0, 1 or NaN.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Values = NDArray[Any]
+Comparison = Callable[[Any, Any], Any]
+
+
+def smallest(*values: Values) -> Values:
+    return reduce(np.minimum, values)
+
+
+def largest(*values: Values) -> Values:
+    return reduce(np.maximum, values)
+
+
+def negation(truth: Values) -> Values:
+    return ~truth if truth.dtype == bool else 1 - truth
+
+
+def conjunction(*truths: Values) -> Values:
+    """False where any part is false, even if another is unknown."""
+    result = smallest(*truths)
+    return result if result.dtype == bool else np.where(reduce(np.fmin, truths) == 0, 0.0, result)
+
+
+def disjunction(*truths: Values) -> Values:
+    """True where any part is true, even if another is unknown."""
+    result = largest(*truths)
+    return result if result.dtype == bool else np.where(reduce(np.fmax, truths) == 1, 1.0, result)
+
+
+def choice(truth: Values, if_true: Values, if_false: Values) -> Values:
+    chosen = np.where(truth, if_true, if_false)
+    if truth.dtype == bool:
+        return chosen
+    return np.where(np.isnan(truth) & (if_true != if_false), np.nan, chosen)
+
+
+def as_number(truth: Values) -> Values:
+    return truth.astype(np.float64, copy=False)
+
+
+def as_truth(flags: Values) -> Values:
+    return _unless_unknown(flags != 0, flags)
+
+
+def compare_numbers(comparison: Comparison, left: Values, right: Values) -> Values:
+    return _unless_unknown(comparison(left, right), left, right)
+
+
+def among_numbers(members: list[float], values: Values) -> Values:
+    return _unless_unknown(np.isin(values, members), values)
+
+
+def among_texts(members: list[str], column: pd.Categorical) -> Values:
+    return column.categories.isin(members)[column.codes]
+
+
+def order_text(comparison: Comparison, text: str, column: pd.Categorical) -> Values:
+    """`column < text` and the like, which a blank leaves unknown."""
+    truth = np.asarray(comparison(column.categories.astype(str), text), dtype=bool)
+    if "" in column.categories:
+        truth = np.where(column.categories == "", np.nan, truth)
+    return truth[column.codes]
+
+
+def same_text(left: pd.Categorical, right: pd.Categorical) -> Values:
+    """Whether two columns agree. Trailing zeros after a decimal point make no difference."""
+    spellings = left.categories.astype(str).append(right.categories.astype(str))
+    trimmed = spellings.str.replace(r"^(-?\d+)(?:(\.\d*[1-9])|\.)0*$", r"\1\2", regex=True)
+    of_left, of_right = np.split(pd.factorize(trimmed)[0], [len(left.categories)])
+    return of_left[left.codes] == of_right[right.codes]
+
+
+def _unless_unknown(truth: Values, *operands: Values) -> Values:
+    for operand in operands:
+        if np.isnan(operand.min(initial=0.0)):
+            truth = np.where(np.isnan(operand), np.nan, truth)
+    return truth

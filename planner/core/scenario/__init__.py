@@ -1,0 +1,34 @@
+"""The scenario: what cases cost, who can review them, and the rules that a plan must keep."""
+
+from planner.core.scenario.scenario import Scenario
+from planner.core.scenario.sections import (
+    Analyst,
+    Assumption,
+    Audit,
+    Backlog,
+    Bundle,
+    Capacity,
+    Columns,
+    Costs,
+    InputFormat,
+    Rule,
+    Sweep,
+)
+from planner.core.scenario.values import WEEKDAYS, DailyLimit
+
+__all__ = [
+    "WEEKDAYS",
+    "Analyst",
+    "Assumption",
+    "Audit",
+    "Backlog",
+    "Bundle",
+    "Capacity",
+    "Columns",
+    "Costs",
+    "DailyLimit",
+    "InputFormat",
+    "Rule",
+    "Scenario",
+    "Sweep",
+]

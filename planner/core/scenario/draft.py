@@ -1,0 +1,167 @@
+"""A scenario before it is checked: plain data that remembers where each key was written."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from planner.core.errors import InputError, suggest
+from planner.core.scenario.sections import Analyst, Assumption, Rule
+from planner.core.scenario.values import WEEKDAYS, weekday
+
+NAMED_LISTS = ("analysts", "rules")
+_NAMED = {"analysts": Analyst, "rules": Rule, "assumptions": Assumption}
+
+
+class Draft(dict[Any, Any]):
+    """A mapping with an origin, such as "card.yaml, line 7", for its keys."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.origins: dict[Any, str] = {}
+
+    def put(self, key: Any, value: Any, origin: str | None) -> None:
+        self[key] = value
+        if origin:
+            self.origins[key] = origin
+        else:
+            self.origins.pop(key, None)
+
+
+def origin_of(data: object, key: object) -> str | None:
+    return data.origins.get(key) if isinstance(data, Draft) else None
+
+
+def item_name(item: object) -> str | None:
+    name = item.get("name") if isinstance(item, Mapping) else None
+    return None if name is None else str(name).strip()
+
+
+def merge(base: Any, patch: Any, path: tuple[Any, ...] = ()) -> Any:
+    """`patch` laid over `base`: mappings merge, analysts and rules merge by name, null removes."""
+    if len(path) == 1 and path[0] in NAMED_LISTS:
+        return _merge_by_name(base, patch, path)
+    if len(path) == 2 and path[0] == "assumptions":
+        base, patch = (v if isinstance(v, Mapping | None) else {"value": v} for v in (base, patch))
+    if not isinstance(patch, Mapping):
+        return patch
+    merged = Draft()
+    for key, value in base.items() if isinstance(base, Mapping) else ():
+        merged.put(key, value, origin_of(base, key))
+    for key, value in patch.items():
+        name = (weekday(key) or key) if path[-1:] in (("cases",), ("minutes",)) else key
+        if value is None:
+            merged.pop(name, None)
+        else:
+            merged.put(name, merge(merged.get(name), value, (*path, key)), origin_of(patch, key))
+    return merged
+
+
+def _merge_by_name(base: Any, patch: Any, path: tuple[Any, ...]) -> Any:
+    """`patch` is a list of items, or a mapping from names to items or to null."""
+    items = list(base) if isinstance(base, list) else []
+    inherited = {name: index for index, item in enumerate(items) if (name := item_name(item))}
+    if isinstance(patch, Mapping):
+        changes = [(str(name), item) for name, item in patch.items()]
+    elif isinstance(patch, list | tuple) and patch:
+        changes = [(item_name(item) or "", item) for item in patch]
+    else:
+        return patch
+    for name, item in changes:
+        if name in inherited:
+            # Popped, so that a name repeated within the patch is appended, and then reported.
+            index = inherited.pop(name)
+            items[index] = merge(items[index], item, (*path, name))
+        elif item is None and name:
+            place = origin_of(patch, name) or "the scenario"
+            raise InputError(f"{place}: {path[0]} has no {name!r}. {suggest(name, inherited)}")
+        else:
+            items.append(merge({"name": name} if name else None, item, (*path, name)))
+    return [item for item in items if item is not None]
+
+
+def split_path(path: str, data: Mapping[str, Any]) -> list[str]:
+    """The keys in a dotted path. A name that the scenario has is one key, whatever its dots."""
+    section, _, rest = path.partition(".")
+    if section == "sensitivity" and rest:
+        return [section, rest]
+    if section in _NAMED and rest:
+        matches = [name for name in names_in(data, section) if f"{rest}.".startswith(f"{name}.")]
+        if matches:
+            name = max(matches, key=len)
+            return [section, name, *rest[len(name) :].split(".")[1:]]
+    return path.split(".")
+
+
+def names_in(data: Mapping[str, Any], section: str) -> list[str]:
+    items = data.get(section)
+    if isinstance(items, Mapping):
+        return list(map(str, items))
+    return [name for item in items if (name := item_name(item))] if isinstance(items, list) else []
+
+
+def value_at(data: Any, keys: Sequence[str]) -> Any:
+    """None where there is nothing."""
+    for key in keys:
+        if isinstance(data, list):
+            data = next((item for item in data if item_name(item) == key), None)
+        else:
+            data = data.get(key) if isinstance(data, Mapping) else None
+    return data
+
+
+def with_override(data: Mapping[str, Any], path: str, value: Any) -> Draft:
+    """`data` after `--set path=value`."""
+    keys, origin = split_path(path, data), f"--set {path}"
+    if keys[0] in NAMED_LISTS and len(keys) > 1:
+        names = names_in(data, keys[0])
+        adds_item = len(keys) == 2 and isinstance(value, Mapping)
+        if keys[1] not in names and not adds_item:
+            raise InputError(f"{origin}: {keys[0]} has no {keys[1]!r}. {suggest(keys[1], names)}")
+    every_day = value_at(data, keys[:-1])
+    if weekday(keys[-1]) and keys[-2:-1] in (["cases"], ["minutes"]) and _is_scalar(every_day):
+        # Setting one day of a limit that held every day leaves the other days as they were.
+        data = merge(data, _nest(keys[:-1], dict.fromkeys(WEEKDAYS, every_day), origin, data))
+    return merge(data, _nest(keys, value, origin, data))
+
+
+def _is_scalar(value: object) -> bool:
+    return not isinstance(value, Mapping | None)
+
+
+def _nest(keys: Sequence[str], value: Any, origin: str, data: Any) -> Any:
+    """The patch that puts `value` at `keys`. Keys on the way there keep their origins."""
+    if not keys:
+        return value
+    key, *rest = keys
+    patch = Draft()
+    inherited = origin_of(data, key) if rest else None
+    patch.put(key, _nest(rest, value, origin, value_at(data, [key])), inherited or origin)
+    return patch
+
+
+def with_rule_names(data: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Unnamed rules are named after their place in the list."""
+    rules = data.get("rules")
+    if not isinstance(rules, list) or all(map(item_name, rules)):
+        return data
+    named = Draft()
+    for key, value in data.items():
+        named.put(key, value, origin_of(data, key))
+    named["rules"] = [
+        rule if item_name(rule) else merge({"name": f"rule {number}"}, rule)
+        for number, rule in enumerate(rules, 1)
+    ]
+    return named
+
+
+def walk(data: Any, prefix: str = "") -> Iterator[tuple[str, str | None]]:
+    """Every dotted path in the data, with its origin."""
+    if isinstance(data, Mapping):
+        for key, value in data.items():
+            yield f"{prefix}{key}", origin_of(data, key)
+            yield from walk(value, f"{prefix}{key}.")
+    elif isinstance(data, list):
+        for item in data:
+            if name := item_name(item):
+                origins = item.origins.values() if isinstance(item, Draft) else ()
+                yield f"{prefix}{name}", next(iter(origins), None)
+                yield from walk(item, f"{prefix}{name}.")

@@ -1,0 +1,96 @@
+"""Pydantic's findings, reworded to say where each is and how to mend it."""
+
+import reprlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from planner.core.errors import InputError, suggest
+from planner.core.scenario.draft import item_name
+
+_KEYS_AND_VALUES = "Give keys with values, as in {key: value}."
+_ADVICE = {
+    "model_type": _KEYS_AND_VALUES,
+    "dict_type": _KEYS_AND_VALUES,
+    "tuple_type": "Give a list, as in [a, b].",
+    "string_type": "Give text.",
+    "bool_type": "Give true or false.",
+    "bool_parsing": "Give true or false.",
+}
+_brief = reprlib.Repr()
+_brief.maxstring = 120
+
+
+class ConflictError(ValueError):
+    """Settings that are each valid but do not fit together, as (path, message) pairs."""
+
+
+def located(path: str, origins: Mapping[str, str]) -> str:
+    """The path after the place where it, or else the nearest key above it, was written."""
+    nearest = path
+    while nearest and nearest not in origins:
+        nearest = nearest.rpartition(".")[0]
+    if not nearest:
+        return path or "The scenario"
+    origin = origins[nearest]
+    return origin if origin == f"--set {path}" else f"{origin}: {path}"
+
+
+def explain(
+    error: ValidationError, model: type[BaseModel], data: Any, origins: Mapping[str, str]
+) -> Iterator[str]:
+    for finding in error.errors():
+        cause = finding.get("ctx", {}).get("error")
+        if isinstance(cause, ConflictError):
+            yield from (f"{located(path, origins)}: {message}" for path, message in cause.args)
+        else:
+            place = located(_dotted(finding["loc"], data), origins)
+            yield place + _predicate(finding, cause, model)
+
+
+def _predicate(finding: ErrorDetails, cause: object, model: type[BaseModel]) -> str:
+    location = finding["loc"]
+    if finding["type"] == "missing":
+        return " is missing. Add it." if isinstance(location[-1], str) else " needs [low, high]."
+    if finding["type"] in ("extra_forbidden", "invalid_key"):
+        return f" is not a known key. {_nearest_key(model, location)}"
+    advice = cause if isinstance(cause, InputError) else _ADVICE.get(finding["type"])
+    value = finding["input"]
+    shown = "" if isinstance(value, Mapping) else f" is {_brief.repr(value)}"
+    return f"{shown}: {advice or finding['msg'].replace('Input', 'It') + '.'}"
+
+
+def _dotted(location: Sequence[int | str], data: Any) -> str:
+    """Analysts and rules go by name, and other lists by the key that holds them."""
+    keys = []
+    for key in location:
+        if isinstance(data, Mapping):
+            keys.append(str(key))
+            data = data.get(key)
+        elif isinstance(data, list) and isinstance(key, int) and key < len(data):
+            data = data[key]
+            if isinstance(data, Mapping):
+                keys.append(item_name(data) or f"#{key + 1}")
+    return ".".join(keys)
+
+
+def _nearest_key(root: type[BaseModel], location: Sequence[int | str]) -> str:
+    key, section = str(location[-1]), location[0] if len(location) > 1 else None
+    sections = {name: _section(field.annotation) for name, field in root.model_fields.items()}
+    model = sections.get(str(section)) or root
+    homes = [name for name, other in sections.items() if other and key in other.model_fields]
+    if section is None and homes:
+        return f"It belongs under {' or '.join(homes)}, as in {homes[0]}.{key}."
+    advice = suggest(key, model.model_fields, most_listed=len(model.model_fields))
+    if section is not None and key in root.model_fields:
+        return f"It belongs at the top level. {advice}"
+    return advice
+
+
+def _section(annotation: Any) -> type[BaseModel] | None:
+    """The model inside an annotation such as `tuple[Rule, ...]`."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section, get_args(annotation))), None)

@@ -1,0 +1,269 @@
+"""The whole scenario, and the checks that span its sections."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator, PrivateAttr, ValidationError, field_validator, model_validator
+
+from planner.core.cases import Column
+from planner.core.errors import InputError, suggest
+from planner.core.formula import Formula
+from planner.core.scenario import draft
+from planner.core.scenario.messages import ConflictError, explain
+from planner.core.scenario.sections import (
+    MAX_PEOPLE,
+    Analyst,
+    Assumption,
+    Audit,
+    Backlog,
+    Bundle,
+    Capacity,
+    Columns,
+    Costs,
+    InputFormat,
+    Rule,
+    Section,
+    Sweep,
+)
+from planner.core.scenario.values import (
+    Amount,
+    Condition,
+    Name,
+    Number,
+    Rate,
+    Several,
+    Text,
+    weekday,
+)
+
+_CONDITIONS = ("auto_block", "handles", "where")
+_Assumption = Annotated[
+    Assumption,
+    BeforeValidator(
+        lambda given: given if isinstance(given, Mapping | Assumption) else {"value": given},
+        json_schema_input_type=Assumption | Number,
+    ),
+]
+
+
+class Use(NamedTuple):
+    """A formula at its place in a scenario."""
+
+    path: str
+    formula: Formula
+    role: Literal["number", "flag"]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a scenario was read from, which makes no difference to whether two are equal."""
+
+    origins: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """From a dotted path to a place, such as "card.yaml, line 7"."""
+    digests: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """From each file that was read to its SHA-256."""
+
+
+class Scenario(Section):
+    """What cases cost, who can review them, and the rules that a plan must keep."""
+
+    name: Name = "scenario"
+    """For reports and comparisons. By default, the file's name."""
+    currency: Text = ""
+    """The unit of every cost, such as USD."""
+    columns: Columns = Columns.model_construct()
+    """What the case file calls its standard columns."""
+    probability: Rate | None = None
+    """Your statement that this formula is a calibrated probability that the case is positive."""
+    assumptions: dict[Name, _Assumption] = {}
+    """Named numbers for formulas, each a bare number or a value with its provenance."""
+    costs: Costs = Costs.model_construct()
+    """What each outcome costs."""
+    auto_block: Condition | None = None
+    """True, or the cases that may be blocked without a review."""
+    handling_minutes: Amount | None = None
+    """How long a review takes at speed 1."""
+    capacity: Capacity | None = None
+    """What the whole team can do in a day."""
+    analysts: tuple[Analyst, ...] = ()
+    """Who reviews: a list, or the path of a CSV file or workbook with the same columns."""
+    rules: tuple[Rule, ...] = ()
+    """Demands on which cases are reviewed."""
+    thresholds: Several[Number] | None = None
+    """The cut-offs in use today, to compare against. By default 0.5, for scores in 0..1."""
+    backlog: Backlog | None = None
+    """Lets a case wait for a later day."""
+    bundle: Bundle | None = None
+    """Makes one work item of the cases that share a key."""
+    audit: Audit | None = None
+    """Reviews a random sample of the cases that would pass."""
+    sensitivity: dict[Text, Sweep] = {}
+    """The sweeps that sensitivity runs by default: from a path, as in --set, to its values."""
+    input: InputFormat = InputFormat.model_construct()
+    """Settles what a file leaves ambiguous."""
+
+    _provenance: Provenance = PrivateAttr(Provenance())
+
+    @classmethod
+    def from_data(
+        cls,
+        data: Mapping[str, Any],
+        overrides: Mapping[str, Any],
+        provenance: Provenance,
+    ) -> Self:
+        """Applies the overrides and checks the result, raising every problem at once."""
+        data, problems = draft.with_rule_names(data), []
+        assumed = draft.names_in(data, "assumptions")
+        for path, value in overrides.items():
+            try:
+                data = draft.with_rule_names(draft.with_override(data, str(path), value))
+            except InputError as error:
+                problems += error.problems
+        origins = dict(provenance.origins)
+        origins.update((path, origin) for path, origin in draft.walk(data) if origin)
+        try:
+            scenario = cls.model_validate(data)
+        except ValidationError as error:
+            raise InputError(*problems, *explain(error, cls, data, origins)) from None
+        for name in scenario.assumptions:
+            if name.strip() not in map(str.strip, assumed) and not scenario._uses(name):
+                problems.append(
+                    f"--set assumptions.{name}: no formula uses {name!r}. {suggest(name, assumed)}"
+                )
+        if problems:
+            raise InputError(*problems)
+        scenario._provenance = Provenance(origins, provenance.digests)
+        return scenario
+
+    @property
+    def provenance(self) -> Provenance:
+        return self._provenance
+
+    def resolved(self) -> dict[str, Any]:
+        """Plain JSON data, defaults included, that loads back to an equal scenario."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def override(self, overrides: Mapping[str, Any]) -> Self:
+        """The scenario after `--set path=value` for each item."""
+        return self.from_data(self.resolved(), overrides, self._provenance) if overrides else self
+
+    def number_at(self, path: str) -> float | None:
+        """The number at a `--set` path. None where it is unset, or is not simply a number."""
+        data = self.resolved()
+        keys = draft.split_path(path, data)
+        if keys[0] == "assumptions" and len(keys) == 2:
+            keys.append("value")
+        if day := weekday(keys[-1]):
+            limit = draft.value_at(data, keys[:-1])
+            value = limit.get(day, 0.0) if isinstance(limit, dict) else limit
+        else:
+            value = draft.value_at(data, keys)
+        if value is None and keys[0] == "analysts" and keys[2:] == ["count"]:
+            return 1.0 if keys[1] in draft.names_in(data, "analysts") else None
+        if isinstance(value, str):
+            return next((use.formula.constant for use in self.formulas() if use.path == path), None)
+        return float(value) if type(value) in (int, float) else None
+
+    def locate(self, path: str) -> str:
+        """A path and where it was written, as in "costs.miss (card.yaml, line 7)"."""
+        origin = self._provenance.origins.get(path)
+        return f"{path} ({origin.removesuffix(f' {path}')})" if origin else path
+
+    def formulas(self) -> Iterator[Use]:
+        sections: dict[str, Section | None] = {"": self, "costs.": self.costs}
+        sections |= {f"analysts.{analyst.name}.": analyst for analyst in self.analysts}
+        sections |= {f"rules.{rule.name}.": rule for rule in self.rules}
+        sections["backlog."] = self.backlog
+        for prefix, section in sections.items():
+            for key, value in section or ():
+                if isinstance(value, Formula):
+                    yield Use(prefix + key, value, "flag" if key in _CONDITIONS else "number")
+
+    def needs(self) -> dict[Column, str]:
+        """Each case column that the scenario reads, and the first place that reads it."""
+        needs: dict[Column, str] = {}
+        for path, formula, role in self.formulas():
+            for column in formula.columns(role, self.assumptions):
+                needs.setdefault(column, self.locate(path))
+        if self.bundle:
+            needs.setdefault(Column(self.bundle.by, "text"), self.locate("bundle.by"))
+        return needs
+
+    def _uses(self, name: str) -> bool:
+        return any(name in use.formula.names for use in self.formulas())
+
+    @field_validator("auto_block")
+    @classmethod
+    def _false_is_none(cls, condition: Formula | None) -> Formula | None:
+        return None if condition is None or condition.constant == 0 else condition
+
+    @field_validator("capacity")
+    @classmethod
+    def _empty_is_none(cls, capacity: Capacity | None) -> Capacity | None:
+        limited = capacity and (capacity.cases is not None or capacity.minutes is not None)
+        return capacity if limited else None
+
+    @field_validator("rules")
+    @classmethod
+    def _name_rules(cls, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        return tuple(
+            rule if rule.name else rule.model_copy(update={"name": f"rule {number}"})
+            for number, rule in enumerate(rules, 1)
+        )
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if conflicts := [*_missing_settings(self), *_name_clashes(self), *_misused_names(self)]:
+            raise ConflictError(*conflicts)
+        return self
+
+
+def _missing_settings(scenario: Scenario) -> Iterator[tuple[str, str]]:
+    needs_minutes = "A limit in minutes needs handling_minutes, the length of a review. Add it."
+    needs_cost = "It needs costs.false_block, the cost of blocking a good case. Add it."
+    if scenario.handling_minutes is None:
+        untimed = [analyst for analyst in scenario.analysts if analyst.handling_minutes is None]
+        team_has_minutes = scenario.capacity and scenario.capacity.minutes is not None
+        if team_has_minutes and (untimed or not scenario.analysts):
+            yield "capacity.minutes", needs_minutes
+        for analyst in untimed:
+            if analyst.minutes is not None:
+                yield f"analysts.{analyst.name}.minutes", needs_minutes
+    if scenario.costs.false_block is None:
+        if scenario.auto_block is not None:
+            yield "auto_block", needs_cost
+        for analyst in scenario.analysts:
+            if analyst.false_block_rate.constant != 0:
+                yield f"analysts.{analyst.name}.false_block_rate", needs_cost
+
+
+def _name_clashes(scenario: Scenario) -> Iterator[tuple[str, str]]:
+    people = sum(1 if analyst.count is None else analyst.count for analyst in scenario.analysts)
+    if people > MAX_PEOPLE:
+        yield "analysts", f"There are {people:,} people, and the most is {MAX_PEOPLE:,}."
+        return
+    names = {
+        "analysts": [name for a in scenario.analysts for name in dict.fromkeys((a.name, *a.names))],
+        "rules": [rule.name for rule in scenario.rules],
+    }
+    for section, listed in names.items():
+        for name, times in Counter(listed).items():
+            if times > 1:
+                yield f"{section}.{name}", f"{times} {section} have this name. Rename one."
+
+
+def _misused_names(scenario: Scenario) -> Iterator[tuple[str, str]]:
+    label = scenario.columns.label
+    leak = f"It uses the label, {label!r}, which is not known when a plan is made. Remove it."
+    for path, formula, role in scenario.formulas():
+        if label in formula.names and label not in scenario.assumptions:
+            yield path, leak
+        if not formula.names.isdisjoint(scenario.assumptions):
+            try:
+                formula.columns(role, scenario.assumptions)
+            except InputError as error:
+                yield path, str(error)
+    if scenario.bundle and scenario.bundle.by == label:
+        yield "bundle.by", leak

@@ -1,0 +1,167 @@
+"""The kinds of value in a scenario.
+
+Files and `--set` give every value as text, and the field decides what it means. That is how
+`NO` can be a name, `010` ten and `5%` a share.
+"""
+
+import datetime
+import math
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
+
+from planner.core.errors import InputError, suggest
+from planner.core.formula import Formula, parse_number
+
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
+"""In the order of `date.weekday()`."""
+_DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+LARGEST = 1e100
+"""Far above any real amount, and far enough below overflow that sums and products are safe."""
+
+
+def weekday(name: object) -> Weekday | None:
+    """The day that `mon`, `Tues` or `Friday` names."""
+    spelling = str(name).strip().lower()
+    days = zip(WEEKDAYS, _DAY_NAMES, strict=True)
+    return next(
+        (day for day, full in days if len(spelling) > 2 and full.startswith(spelling)), None
+    )
+
+
+def _number(value: object) -> float:
+    if isinstance(value, str) and ":" in value:
+        raise InputError(
+            "This could be read in several ways. Write a number: 8 h 30 is 510 minutes."
+        )
+    number = parse_number(value) if isinstance(value, str) else value
+    if isinstance(number, Decimal) and number.is_finite():
+        number = float(number)
+    if isinstance(number, bool) or not isinstance(number, Real) or not abs(number) <= LARGEST:
+        raise InputError("Give a plain, finite number, such as 1500, 0.25, 1e3 or 5%.")
+    return float(number)
+
+
+def _whole(value: object) -> int:
+    if not (number := _number(value)).is_integer():
+        raise InputError("Give a whole number.")
+    return int(number)
+
+
+def _within(low: float, high: float = math.inf) -> Callable[[Any], Any]:
+    def check(value: float) -> float:
+        if not low <= value <= high:
+            span = f"{low:,} or more" if high == math.inf else f"from {low:,} to {high:,}"
+            raise InputError(f"It must be {span}." + " For a percentage, write 5%." * (high == 1))
+        return value
+
+    return check
+
+
+def _positive(value: float) -> float:
+    if value <= 0:
+        raise InputError("It must be above 0.")
+    return value
+
+
+def _truth(value: object) -> object:
+    if isinstance(value, str):
+        return _TRUTHS.get(value.strip().lower(), value)
+    return bool(value) if isinstance(value, np.bool_) else value
+
+
+def _text(value: object) -> object:
+    is_scalar = isinstance(value, Real | datetime.date) and not isinstance(value, bool)
+    return str(value) if is_scalar else value
+
+
+def _name(value: str) -> str:
+    if not value.strip() or len(value) > 200:
+        raise InputError("A name has from 1 to 200 characters.")
+    return value.strip()
+
+
+def _day(value: object) -> datetime.date:
+    # Dates, timestamps and numpy's dates all print as ISO.
+    if match := re.fullmatch(r"(\d{4})[-/](\d\d?)[-/](\d\d?)([T ].*)?", str(value).strip()):
+        try:
+            return datetime.date(*map(int, match.groups()[:3]))
+        except ValueError:
+            raise InputError("There is no such date.") from None
+    raise InputError("Write a date as year-month-day, such as 2027-01-31.")
+
+
+def _one_or_more(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    return [value] if isinstance(value, str | Real | datetime.date) else value
+
+
+def _daily_limit(value: object) -> float | dict[Weekday, float]:
+    if not isinstance(value, Mapping):
+        return _within(0)(_number(value))
+    limits: dict[Weekday, float] = {}
+    for name, limit in value.items():
+        if (day := weekday(name)) is None:
+            raise InputError(f"{name!r} is not a weekday. {suggest(str(name), WEEKDAYS)}")
+        if day in limits:
+            raise InputError(f"It gives {day} twice. Keep one.")
+        limits[day] = _within(0)(_number(limit))
+    return limits
+
+
+def _amount_up_to(high: float) -> Callable[[Formula], Formula]:
+    def check(formula: Formula) -> Formula:
+        if formula.text.lower() in _TRUTHS:
+            raise InputError("Give a number or a formula, not true or false.")
+        if formula.constant is not None:
+            _within(0, high)(_number(formula.constant))
+        return formula
+
+    return check
+
+
+def _condition(formula: Formula) -> Formula:
+    formula.columns("flag")
+    return formula
+
+
+def _written_as(*json_types: str) -> WithJsonSchema:
+    return WithJsonSchema({"type": list(json_types)})
+
+
+_NUMERAL = {"type": ["number", "string"], "pattern": r"^[-+]?[0-9_.]+([eE][-+]?[0-9]+)? ?%?$"}
+
+Number = Annotated[float, BeforeValidator(_number), WithJsonSchema(_NUMERAL)]
+NonNegative = Annotated[Number, AfterValidator(_within(0))]
+Positive = Annotated[Number, AfterValidator(_positive)]
+Share = Annotated[Number, AfterValidator(_within(0, 1))]
+Count = Annotated[int, BeforeValidator(_whole), AfterValidator(_within(0))]
+Flag = Annotated[bool, BeforeValidator(_truth)]
+Text = Annotated[str, BeforeValidator(_text), _written_as("string", "number")]
+Name = Annotated[Text, AfterValidator(_name)]
+Day = Annotated[datetime.date, BeforeValidator(_day)]
+_T = TypeVar("_T")
+Several = Annotated[tuple[_T, ...], BeforeValidator(_one_or_more)]
+
+DailyLimit = Annotated[
+    float | dict[Weekday, float],
+    BeforeValidator(_daily_limit, json_schema_input_type=Number | dict[Weekday, Number]),
+]
+"""One number for every day, or one for each weekday, where a day not named is 0."""
+
+Amount = Annotated[
+    Formula, AfterValidator(_amount_up_to(math.inf)), _written_as("number", "string")
+]
+Rate = Annotated[Formula, AfterValidator(_amount_up_to(1)), _written_as("number", "string")]
+Condition = Annotated[
+    Formula, BeforeValidator(_truth), AfterValidator(_condition), _written_as("boolean", "string")
+]

@@ -1,0 +1,126 @@
+"""Formulas worked out for one set of cases, with errors that point at the case and the formula."""
+
+import math
+import sys
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planner.core.arrays import Bools, Floats
+from planner.core.cases import Cases, Column
+from planner.core.errors import InputError
+from planner.core.formula import Formula
+from planner.core.scenario import Scenario
+
+Role = Literal["number", "flag"]
+
+
+class Scope:
+    """The names that formulas may use: the scenario's assumptions, then the cases' columns.
+
+    Results are read-only, of shape (1,) when constant and otherwise (cases,). The same formula
+    gives the same array object, so that analysts who share a formula share its memory.
+    """
+
+    def __init__(self, cases: Cases, scenario: Scenario) -> None:
+        self.cases = cases
+        self.scenario = scenario
+        self._numbers: dict[Formula, tuple[Floats, float, float]] = {}
+        self._patched: dict[tuple[Formula, float, float], tuple[Floats, Bools]] = {}
+        self._conditions: dict[Formula, Bools] = {}
+
+    def number(
+        self,
+        formula: Formula,
+        path: str,
+        low: float = 0.0,
+        high: float = math.inf,
+        where: Bools | None = None,
+    ) -> Floats:
+        """Finite values in `low..high`. Only cases in `where` need to have one of their own."""
+        if formula not in self._numbers:
+            values = self._evaluate(formula, "number")
+            extremes = values.min(initial=math.inf), values.max(initial=-math.inf)
+            self._numbers[formula] = _read_only(values), *extremes
+        values, smallest, largest = self._numbers[formula]
+        floor, ceiling = max(low, -sys.float_info.max), min(high, sys.float_info.max)
+        if floor <= smallest and largest <= ceiling:
+            return values
+
+        if (formula, low, high) not in self._patched:
+            valid = (values >= floor) & (values <= ceiling)
+            stand_in = min(max(0.0, low), high)
+            self._patched[formula, low, high] = (
+                _read_only(np.where(valid, values, stand_in)),
+                ~valid,
+            )
+        patched, invalid = self._patched[formula, low, high]
+        if (invalid if where is None else invalid & where).any():
+            span = f"{low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+            faulty = invalid if where is None or len(values) == 1 else invalid & where
+            raise self._error(formula, "number", path, values, faulty, f"a number, {span}")
+        return patched
+
+    def condition(self, formula: Formula, path: str) -> Bools:
+        if formula not in self._conditions:
+            truth = self._evaluate(formula, "flag")
+            if truth.dtype != bool and (unknown := np.isnan(truth)).any():
+                raise self._error(formula, "flag", path, truth, unknown, "true or false")
+            self._conditions[formula] = _read_only(truth.astype(bool, copy=False))
+        return self._conditions[formula]
+
+    def _evaluate(self, formula: Formula, role: Role) -> NDArray[Any]:
+        return formula.evaluate(role, self._read, self.scenario.assumptions)
+
+    def _read(self, column: Column) -> Any:
+        if assumption := self.scenario.assumptions.get(column.name):
+            return np.array([assumption.value])
+        return self.cases.columns[column]
+
+    def _error(
+        self,
+        formula: Formula,
+        role: Role,
+        path: str,
+        values: NDArray[Any],
+        faulty: Bools,
+        expected: str,
+    ) -> InputError:
+        columns = formula.columns(role, self.scenario.assumptions)
+        case = 0
+        if columns:
+            candidates = np.flatnonzero(faulty)
+            case = int(candidates[self.cases.positions[candidates].argmin()])  # First in the file.
+        inputs = {column.name: self.cases.columns[column][case] for column in columns}
+        for name in sorted(formula.names.difference(inputs)):
+            inputs[name] = self.scenario.assumptions[name].value
+        facts = ", ".join(f"{name!r} is {_shown(value)}" for name, value in inputs.items())
+        result = "has no value" if np.isnan(values[case]) else f"is {values[case]:.15g}"
+        problem = f"{self.scenario.locate(path)} = {formula.text!r} {result}"
+        problem += f"{f' where {facts}' if facts else ''}, but must be {expected}."
+        if not columns:
+            return InputError(f"{problem} Correct the scenario.")
+        others = int(faulty.sum()) - 1
+        more = f" The same goes for {others:,} more row{'s' * (others > 1)}." if others else ""
+        return InputError(f"{self.cases.locate(case)}: {problem}{more} {_remedy(inputs, role)}")
+
+
+def _remedy(inputs: dict[str, Any], role: Role) -> str:
+    if any(_shown(value) == "blank" for value in inputs.values()):
+        guard = "(0 if x == '' else x)" if role == "number" else "x != '' and x > 0"
+        return f"Fill in the cell, or say in the formula what a blank means, as in {guard}."
+    return "Correct the cell, or bound the formula with min, max or clip."
+
+
+def _shown(value: str | float) -> str:
+    if isinstance(value, str):
+        return repr(value) if value else "blank"
+    return "blank" if math.isnan(value) else f"{value:.15g}"
+
+
+def _read_only(values: NDArray[Any]) -> NDArray[Any]:
+    """A view, because a formula that only names a column gives that column's own array."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
