@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from numpy.typing import NDArray
@@ -36,6 +37,11 @@ class Limit:
     def allowed(self) -> float:
         """The largest use that keeps the limit."""
         return self.upper * (1 + TOLERANCE)
+
+    @cached_property
+    def demands_all(self) -> bool:
+        """Whether the lower limit takes every case that it counts."""
+        return self.lower > 0 and self.counts is not None and bool(self.lower >= self.counts.sum())
 
     def use(self, reviewed: Ints, analysts: Ints, minutes: Floats) -> float:
         """What some reviews use, given each one's case or work item, analyst and minutes."""

@@ -9,6 +9,7 @@ from planner.core.arrays import Floats, Grid, Ints
 from planner.core.limit import Limit
 
 Status = Literal["optimal", "within_gap", "stalled", "time_limit", "short"]
+Solver = Literal["auto", "cbc", "highs"]
 
 CLOSED_GAP = 1e-9
 
@@ -44,7 +45,7 @@ class Settings:
     gap: float = defaults.GAP
     time_limit: float | None = None
     """Seconds. None: the default deadline, and a search that stalls gives up before it."""
-    solver: Literal["auto", "cbc", "highs"] = "auto"
+    solver: Solver = "auto"
     progress: Callable[[float, float], None] | None = None
     """Called now and then with the best saving so far and its bound."""
 

@@ -1,0 +1,1 @@
+"""Calibrate a score, and test the plan on days that it has not seen."""

@@ -1,0 +1,1 @@
+"""Draft, compare and stress scenarios."""

@@ -1,0 +1,1 @@
+"""Evaluate thresholds, and the team that they need."""

@@ -1,0 +1,1 @@
+"""Replan at noon, and count the results on Friday."""

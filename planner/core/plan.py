@@ -1,0 +1,34 @@
+"""A decision for every case."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from planner.core.arrays import NOBODY, Bools, Ints
+from planner.core.problem import Problem
+
+ACTIONS = ("pass", "review", "block")
+
+
+@dataclass(frozen=True)
+class Plan:
+    analyst_of: Ints
+    """(cases,) NOBODY where the case is not reviewed."""
+    blocked: Bools
+
+    @classmethod
+    def reviewing(cls, problem: Problem, analyst_of_item: Ints) -> Self:
+        """These reviews and the done ones, with every other case at its best unreviewed action."""
+        analyst_of = problem.items.spread(analyst_of_item).copy()
+        analyst_of[problem.done.cases] = problem.done.analysts
+        return cls(analyst_of, blocked=(analyst_of == NOBODY) & (problem.unreviewed_saving > 0))
+
+    @property
+    def is_reviewed(self) -> Bools:
+        return self.analyst_of != NOBODY
+
+    @property
+    def actions(self) -> Ints:
+        """Each case's position in ACTIONS."""
+        return self.is_reviewed + 2 * self.blocked.astype(np.intp)

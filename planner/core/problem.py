@@ -1,0 +1,125 @@
+"""One day's decision, whole: cases, probabilities, costs, team and limits."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from typing import Self, cast
+
+import numpy as np
+import pandas as pd
+
+from planner.core.arrays import EVERY, Bools, Floats, Grid, Ints
+from planner.core.cases import Cases, Column
+from planner.core.costs import CostTable, Saving
+from planner.core.items import Bundles, WorkItems
+from planner.core.limit import Limit
+from planner.core.limits import capacity_limits, rule_limits
+from planner.core.roster import roster_on
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+from planner.core.team import Team
+
+
+@dataclass(frozen=True)
+class Done:
+    """Reviews that have been made, and that no plan can change. Each array is (reviews,)."""
+
+    cases: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
+    analysts: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
+    minutes: Floats = field(default_factory=lambda: np.zeros(0))
+
+
+@dataclass(frozen=True)
+class Problem:
+    cases: Cases
+    scenario: Scenario
+    day: date | None
+    probability: Floats
+    costs: CostTable
+    team: Team
+    may_block: Bools
+    """(cases,), or (1,) for all."""
+    limits: tuple[Limit, ...]
+    """On the whole day, done work included."""
+    done: Done = field(default_factory=Done)
+    waiting_value: Floats | None = None
+    """What each case is expected to save on a later day if it is passed today."""
+
+    @classmethod
+    def of(
+        cls,
+        cases: Cases,
+        scenario: Scenario,
+        probability: Floats,
+        day: date | None = None,
+        absent: Collection[str] = (),
+    ) -> Self:
+        scope = Scope(cases, scenario)
+        roster = roster_on(day, scenario, absent)
+        return cls(
+            cases,
+            scenario,
+            day,
+            probability=np.broadcast_to(probability, len(cases)),
+            costs=CostTable.of(scenario, scope),
+            team=Team.of(roster, scenario, scope),
+            may_block=np.zeros(1, dtype=bool)
+            if scenario.auto_block is None
+            else scope.condition(scenario.auto_block, "auto_block"),
+            limits=(
+                *capacity_limits(roster, len(cases)),
+                *rule_limits(scenario, scope, len(cases)),
+            ),
+        )
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    @cached_property
+    def required(self) -> Bools:
+        """The cases of every rule that demands all of its cases."""
+        return self._counted_by([limit for limit in self.limits if limit.demands_all])
+
+    @cached_property
+    def forbidden(self) -> Bools:
+        """The cases of every rule that allows no review."""
+        return self._counted_by(
+            [limit for limit in self.limits if limit.kind == "rule" and limit.upper == 0]
+        )
+
+    def _counted_by(self, rules: list[Limit]) -> Bools:
+        counted = np.zeros(len(self), dtype=bool)
+        for rule in rules:
+            counted |= cast(Bools, rule.counts)
+        return counted
+
+    @cached_property
+    def items(self) -> WorkItems:
+        if (bundle := self.scenario.bundle) is None:
+            return WorkItems(len(self))
+        apart = self.forbidden.copy()
+        apart[self.done.cases] = True
+        keys = cast(pd.Categorical, self.cases.columns[Column(bundle.by, "text")])
+        return Bundles.by(keys, apart)
+
+    @cached_property
+    def effort(self) -> Grid:
+        """Each case's handling minutes at speed 1, less what it saves by being in a bundle."""
+        if isinstance(self.items, Bundles) and self.scenario.bundle:
+            return self.items.shared_effort(self.team.effort, self.scenario.bundle.extra_minutes)
+        return self.team.effort
+
+    def minutes(self, analysts: Ints, cases: Ints) -> Floats:
+        return self.effort.at(analysts, cases) / self.team.speed[analysts]
+
+    def review_saving(self, analysts: Ints, cases: Ints) -> Saving:
+        return self.costs.of_review(cases, self.team.reviewer(analysts, cases))
+
+    @cached_property
+    def unreviewed_saving(self) -> Floats:
+        """Of the better of passing and blocking. (1,) where no case may be blocked."""
+        if not self.may_block.any():
+            return np.zeros(1)
+        blocking = self.costs.of_block(EVERY).weighted(self.probability)
+        return np.where(self.may_block & (blocking > 0), blocking, 0.0)

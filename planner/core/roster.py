@@ -1,0 +1,105 @@
+"""Who is on shift on a given day, and for how much work."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from planner.core.errors import InputError, suggest
+from planner.core.scenario import Analyst, Scenario
+
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+
+TEAM = "team"
+"""The name on every review where the scenario names no analysts."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """A day's limits on one analyst, or on the whole team. Infinite where none is set."""
+
+    minutes: float = math.inf
+    cases: float = math.inf
+
+
+@dataclass(frozen=True)
+class Shift:
+    name: str
+    role: Analyst
+    allowance: Allowance
+
+    @property
+    def present(self) -> bool:
+        return self.allowance.minutes > 0 and self.allowance.cases > 0
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Everyone, present or not, so that an analyst keeps one position from day to day."""
+
+    shifts: tuple[Shift, ...]
+    team: Allowance
+
+    @property
+    def names(self) -> list[str]:
+        return [shift.name for shift in self.shifts]
+
+    @property
+    def anyone_works(self) -> bool:
+        team_is_open = self.team.minutes > 0 and self.team.cases > 0
+        return team_is_open and any(shift.present for shift in self.shifts)
+
+    def position(self, name: str, where: str) -> int:
+        """Of the analyst called `name`, which the user gave at `where`."""
+        if name not in self.names:
+            raise InputError(f"{where}: no analyst is called {name!r}. {suggest(name, self.names)}")
+        return self.names.index(name)
+
+
+_OFF = Allowance(cases=0.0)
+
+
+def roster_on(day: date | None, scenario: Scenario, absent: Collection[str] = ()) -> Roster:
+    """`absent` names analysts, or whole roles."""
+    known = [name for role in scenario.analysts for name in (*role.names, role.name)]
+    for name in absent:
+        if name not in known:
+            raise InputError(f"--absent: no analyst is called {name!r}. {suggest(name, known)}")
+    shifts = tuple(
+        Shift(name, role, _OFF if name in absent or role.name in absent else _shift(role, day))
+        for role in scenario.analysts
+        for name in role.names
+    )
+    if not shifts:
+        # A roster whose every count is 0 has no capacity, where no roster at all has no limit.
+        shifts = (Shift(TEAM, Analyst(name=TEAM), _OFF if scenario.analysts else Allowance()),)
+    if (capacity := scenario.capacity) is None:
+        return Roster(shifts, Allowance())
+    return Roster(shifts, _allowance(capacity.minutes, capacity.cases, day, "capacity"))
+
+
+def _shift(role: Analyst, day: date | None) -> Allowance:
+    path = f"analysts.{role.name}"
+    if role.days_off and _known(day, f"{path}.days_off") in role.days_off:
+        return _OFF
+    return _allowance(role.minutes, role.cases, day, path)
+
+
+def _allowance(minutes: Any, cases: Any, day: date | None, path: str) -> Allowance:
+    return Allowance(_on(day, minutes, f"{path}.minutes"), _on(day, cases, f"{path}.cases"))
+
+
+def _on(day: date | None, limit: float | Mapping[str, float] | None, path: str) -> float:
+    if isinstance(limit, Mapping):
+        return float(limit.get(WEEKDAYS[_known(day, path).weekday()], 0))
+    return math.inf if limit is None else float(limit)
+
+
+def _known(day: date | None, path: str) -> date:
+    if day is None:
+        raise InputError(
+            f"{path} depends on the day, and the cases have no dates. "
+            "Add a date column, or name the day with --date."
+        )
+    return day

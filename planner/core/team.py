@@ -1,0 +1,77 @@
+"""How each analyst would handle each case."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from planner.core.arrays import Floats, Grid, Index, Ints, pick
+from planner.core.costs import Reviewer
+from planner.core.formula import Formula
+from planner.core.roster import Roster, Shift
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+
+_ALWAYS, _NEVER, _NO_TIME = np.ones(1, dtype=bool), np.zeros(1, dtype=bool), np.zeros(1)
+
+
+@dataclass(frozen=True)
+class Team:
+    """Every grid is (analysts, cases), in the roster's order."""
+
+    roster: Roster
+    speed: Floats
+    handles: Grid
+    """False throughout for an analyst who is not on shift."""
+    effort: Grid
+    """Handling minutes at speed 1. Zero where the scenario gives none."""
+    review_cost: Grid
+    catch_rate: Grid
+    false_block_rate: Grid
+
+    @classmethod
+    def of(cls, roster: Roster, scenario: Scenario, scope: Scope) -> Self:
+        by_analyst = [_terms(shift, scenario, scope) for shift in roster.shifts]
+        speed = np.array([shift.role.speed for shift in roster.shifts], dtype=float)
+        return cls(roster, speed, *map(Grid.of, zip(*by_analyst, strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.speed)
+
+    def reviewer(self, analysts: Ints, cases: Index) -> Reviewer:
+        grids = self.review_cost, self.catch_rate, self.false_block_rate
+        return Reviewer(*(grid.at(analysts, cases) for grid in grids))
+
+    def ideal_reviewer(self, cases: Index) -> Reviewer:
+        """The best of each term. No real analyst saves more on any case."""
+        return Reviewer(
+            cost=pick(self.review_cost.rows.min(axis=0), cases),
+            catch_rate=pick(self.catch_rate.rows.max(axis=0), cases),
+            false_block_rate=pick(self.false_block_rate.rows.min(axis=0), cases),
+        )
+
+
+def _terms(shift: Shift, scenario: Scenario, scope: Scope) -> tuple[np.ndarray, ...]:
+    """One analyst's row of each grid."""
+    role, path = shift.role, f"analysts.{shift.role.name}"
+    skilled = _ALWAYS if role.handles is None else scope.condition(role.handles, f"{path}.handles")
+
+    def own(formula: Formula, key: str, high: float = np.inf) -> Floats:
+        # An analyst's column may be blank for the cases that they do not handle.
+        return scope.number(formula, f"{path}.{key}", high=high, where=skilled)
+
+    if role.handling_minutes is not None:
+        effort = own(role.handling_minutes, "handling_minutes")
+    elif scenario.handling_minutes is not None:
+        effort = scope.number(scenario.handling_minutes, "handling_minutes")
+    else:
+        effort = _NO_TIME
+    return (
+        skilled if shift.present else _NEVER,
+        effort,
+        scope.number(scenario.costs.review, "costs.review")
+        if role.review_cost is None
+        else own(role.review_cost, "review_cost"),
+        own(role.catch_rate, "catch_rate", high=1),
+        own(role.false_block_rate, "false_block_rate", high=1),
+    )

@@ -1,0 +1,89 @@
+"""A problem in the solver's terms: work items, gains, and the room that is left."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from planner.core.arrays import EVERY, Floats, Grid, Ints, pick
+from planner.core.limit import Limit
+from planner.core.problem import Problem
+from planner.solver.model import Model
+
+
+def as_model(problem: Problem) -> Model:
+    """A review's gain is what it saves over leaving the case unreviewed."""
+    items, team, done = problem.items, problem.team, problem.done
+    forgone = problem.unreviewed_saving
+    if problem.waiting_value is not None:
+        forgone = forgone + problem.waiting_value
+    handles = _still_open(problem)
+
+    def case_gain(analysts: Ints, cases: Ints) -> Floats:
+        saving = problem.review_saving(analysts, cases).weighted(problem.probability[cases])
+        gain = np.where(handles.at(analysts, cases), saving - pick(forgone, cases), -np.inf)
+        return np.broadcast_to(gain, np.broadcast_shapes(np.shape(analysts), np.shape(cases)))
+
+    ideal = problem.costs.of_review(EVERY, team.ideal_reviewer(EVERY))
+    ceiling = ideal.weighted(problem.probability) - forgone
+    ceiling[np.broadcast_to(~handles.rows.any(axis=0), ceiling.shape)] = -np.inf
+    done_saving = problem.review_saving(done.analysts, done.cases).weighted(
+        problem.probability[done.cases]
+    )
+    return Model(
+        gain=lambda analysts, chosen: items.total(case_gain, analysts, chosen),
+        ceiling=items.combine(np.add, ceiling),
+        eligible=replace(handles, rows=items.combine(np.logical_and, handles.rows)),
+        effort=replace(problem.effort, rows=items.combine(np.add, problem.effort.rows)),
+        speed=team.speed,
+        limits=tuple(_room_left(problem)),
+        base=float(forgone.sum() + (done_saving - pick(forgone, done.cases)).sum()),
+    )
+
+
+def _still_open(problem: Problem) -> Grid:
+    closed = problem.forbidden.copy()
+    closed[problem.done.cases] = True
+    handles = problem.team.handles
+    return replace(handles, rows=handles.rows & ~closed) if closed.any() else handles
+
+
+def _room_left(problem: Problem) -> Iterator[Limit]:
+    """The limits on items, once done work has taken its part."""
+    items, done = problem.items, problem.done
+    still_open = np.ones(len(problem), dtype=bool)
+    still_open[done.cases] = False
+    sizes = items.combine(np.add, np.broadcast_to(1, len(problem)))
+    for limit in problem.limits:
+        if limit.counts is None:
+            counts = None
+        elif limit.kind == "capacity":
+            counts = sizes
+        else:
+            counts = items.combine(np.add, limit.counts & still_open)
+        used = limit.use(done.cases, done.analysts, done.minutes) if len(done.cases) else 0.0
+        upper = max(0.0, limit.upper - used)
+        yield replace(limit, lower=limit.shortfall(used), upper=upper, counts=counts)
+
+
+def best_gains(model: Model) -> tuple[Floats, Floats]:
+    """Each item's best gain, and best gain a minute, over the analysts who may take it.
+
+    An item that no analyst gains on, and no rule asks for, gets its ceiling for both.
+    """
+    wanted = model.ceiling > 0
+    for limit in model.limits:
+        if limit.lower > 0:
+            wanted |= cast(Ints, limit.counts) > 0
+    analysts = np.arange(len(model.speed))[:, None]
+    timed = model.effort.rows.any()
+    gain, rate = model.ceiling.copy(), model.ceiling.copy()
+    candidates = np.flatnonzero(wanted)
+    for items in np.array_split(candidates, 1 + len(candidates) * len(analysts) // 2**16):
+        gains = model.gain(analysts, items)
+        gain[items] = gains.max(axis=0)
+        # The floor ranks a review that takes no time first, and divides nothing by zero.
+        minutes = np.maximum(model.minutes(analysts, items), 1e-9) if timed else 1.0
+        rate[items] = (gains / minutes).max(axis=0)
+    return gain, rate

@@ -1,0 +1,51 @@
+"""A result as a reader meets it: the answer, then the evidence. All text here is plain text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A few labelled figures."""
+
+    items: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: Sequence[int] = (0,)
+    """The others hold numbers, and are aligned right."""
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    """Its key in `Result.figures`."""
+    title: str
+    caption: str
+    figure: dict[str, Any]
+    """A Plotly figure, as plain data."""
+
+
+Block = Facts | Table | Note | Chart
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    answer: str
+    """One sentence."""
+    blocks: Sequence[Block]
+    """What a reader takes in within ten seconds."""
+    evidence: Callable[[], Sequence[Block]] = tuple
+    """Charts and long tables. Only the report shows them, so only the report builds them."""

@@ -1,0 +1,79 @@
+"""The day to plan: which one, its open cases, and their probabilities."""
+
+import datetime
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.calibration import Calibration
+from planner.core.arrays import Floats, Ints
+from planner.core.cases import Cases
+from planner.core.errors import InputError
+from planner.core.findings import Summary
+from planner.core.problem import Problem
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+
+
+@dataclass(frozen=True)
+class Day:
+    """All that a plan is made from. To try another scenario, replace it and build the problem."""
+
+    cases: Cases
+    """Those that are open today."""
+    scenario: Scenario
+    date: datetime.date | None = None
+    absent: tuple[str, ...] = ()
+    calibration: Calibration | None = None
+    earlier: Cases | None = None
+    """Arrivals on earlier days, from which a backlog estimates those to come."""
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.calibration is not None or self.scenario.probability is not None
+
+    def probability(self, cases: Cases) -> Floats:
+        if self.calibration is not None:
+            return self.calibration.probability(cases.score)
+        if self.scenario.probability is None:
+            raise InputError(
+                "This needs probabilities, and a score is never assumed to be one. If yours is "
+                "calibrated, say so with `probability: score` in the scenario. If not, pass "
+                "labelled earlier cases with --history FILE."
+            )
+        return Scope(cases, self.scenario).number(self.scenario.probability, "probability", high=1)
+
+    def problem(self) -> Problem:
+        probability = self.probability(self.cases)
+        return Problem.of(self.cases, self.scenario, probability, self.date, self.absent)
+
+    def summary(self) -> Summary:
+        calibration = self.calibration
+        return {
+            "date": self.date and self.date.isoformat(),
+            "absent": list(self.absent),
+            "calibration": calibration and calibration.to_dict(),
+        }
+
+
+def choose_day(
+    cases: Cases, scenario: Scenario, date: datetime.date | None
+) -> tuple[datetime.date | None, Ints]:
+    """The day to plan, and the cases that are open on it."""
+    if not len(cases):
+        return date or datetime.date.today(), np.arange(0)
+    if cases.dates is None:
+        return date, np.arange(len(cases))
+    first, last = cases.dates.min().item(), cases.dates.max().item()
+    if date is None and first != last:
+        raise InputError(
+            f"{cases.source} holds several days, from {first} to {last}. Choose one with --date."
+        )
+    today = date or last
+    chosen = np.flatnonzero(cases.dates == np.datetime64(today))
+    if not len(chosen):
+        raise InputError(
+            f"{cases.source} has no cases dated {today}. Choose a --date that is in the file, "
+            f"from {first} to {last}."
+        )
+    return today, chosen
