@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from planner.core.errors import InputError, suggest
-from planner.core.scenario.sections import Analyst, Assumption, Rule
 from planner.core.scenario.values import WEEKDAYS, weekday
 
+MAX_NESTING = 20
 NAMED_LISTS = ("analysts", "rules")
-_NAMED = {"analysts": Analyst, "rules": Rule, "assumptions": Assumption}
 
 
 class Draft(dict[Any, Any]):
@@ -37,6 +36,8 @@ def item_name(item: object) -> str | None:
 
 def merge(base: Any, patch: Any, path: tuple[Any, ...] = ()) -> Any:
     """`patch` laid over `base`: mappings merge, analysts and rules merge by name, null removes."""
+    if len(path) > MAX_NESTING:
+        raise InputError(f"{path[0]} is nested more than {MAX_NESTING} deep. No setting is.")
     if len(path) == 1 and path[0] in NAMED_LISTS:
         return _merge_by_name(base, patch, path)
     if len(path) == 2 and path[0] == "assumptions":
@@ -48,9 +49,9 @@ def merge(base: Any, patch: Any, path: tuple[Any, ...] = ()) -> Any:
         merged.put(key, value, origin_of(base, key))
     for key, value in patch.items():
         name = (weekday(key) or key) if path[-1:] in (("cases",), ("minutes",)) else key
-        if value is None:
-            merged.pop(name, None)
-        else:
+        if value is None and name in merged:
+            del merged[name]
+        else:  # A null that removes nothing stays, so that a misspelt key is still reported.
             merged.put(name, merge(merged.get(name), value, (*path, key)), origin_of(patch, key))
     return merged
 
@@ -83,7 +84,7 @@ def split_path(path: str, data: Mapping[str, Any]) -> list[str]:
     section, _, rest = path.partition(".")
     if section == "sensitivity" and rest:
         return [section, rest]
-    if section in _NAMED and rest:
+    if section in (*NAMED_LISTS, "assumptions") and rest:
         matches = [name for name in names_in(data, section) if f"{rest}.".startswith(f"{name}.")]
         if matches:
             name = max(matches, key=len)
@@ -111,6 +112,10 @@ def value_at(data: Any, keys: Sequence[str]) -> Any:
 def with_override(data: Mapping[str, Any], path: str, value: Any) -> Draft:
     """`data` after `--set path=value`."""
     keys, origin = split_path(path, data), f"--set {path}"
+    if len(keys) > MAX_NESTING:
+        raise InputError(f"{origin}: no setting has so long a path.")
+    if path in NAMED_LISTS and isinstance(value, list | tuple):
+        data = merge(data, {path: None})
     if keys[0] in NAMED_LISTS and len(keys) > 1:
         names = names_in(data, keys[0])
         adds_item = len(keys) == 2 and isinstance(value, Mapping)

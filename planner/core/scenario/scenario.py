@@ -5,7 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, PrivateAttr, ValidationError, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from planner.core.cases import Column
 from planner.core.errors import InputError, suggest
@@ -77,7 +84,7 @@ class Scenario(Section):
     """What the case file calls its standard columns."""
     probability: Rate | None = None
     """Your statement that this formula is a calibrated probability that the case is positive."""
-    assumptions: dict[Name, _Assumption] = {}
+    assumptions: dict[Name, _Assumption] = Field(default={})
     """Named numbers for formulas, each a bare number or a value with its provenance."""
     costs: Costs = Costs.model_construct()
     """What each outcome costs."""
@@ -99,7 +106,7 @@ class Scenario(Section):
     """Makes one work item of the cases that share a key."""
     audit: Audit | None = None
     """Reviews a random sample of the cases that would pass."""
-    sensitivity: dict[Text, Sweep] = {}
+    sensitivity: dict[Text, Sweep] = Field(default={})
     """The sweeps that sensitivity runs by default: from a path, as in --set, to its values."""
     input: InputFormat = InputFormat.model_construct()
     """Settles what a file leaves ambiguous."""

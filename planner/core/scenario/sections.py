@@ -36,6 +36,14 @@ class Section(BaseModel):
         frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_unset(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        known = cls.__pydantic_fields__
+        return {key: value for key, value in given.items() if value is not None or key not in known}
+
 
 class Columns(Section):
     """What the case file calls its standard columns."""

@@ -114,7 +114,7 @@ def _daily_limit(value: object) -> float | dict[Weekday, float]:
             raise InputError(f"{name!r} is not a weekday. {suggest(str(name), WEEKDAYS)}")
         if day in limits:
             raise InputError(f"It gives {day} twice. Keep one.")
-        limits[day] = _within(0)(_number(limit))
+        limits[day] = 0.0 if limit is None else _within(0)(_number(limit))
     return limits
 
 

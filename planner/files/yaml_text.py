@@ -1,0 +1,141 @@
+"""YAML as its author meant it.
+
+Every scalar but null stays text, for the field that receives it to interpret. Building from the
+parser's events lets us refuse a repeated key, and stop an alias bomb before it grows.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import yaml
+
+from planner.core.errors import InputError
+from planner.core.scenario.draft import MAX_NESTING, Draft
+
+MAX_VALUES = 200_000
+"""Counting an alias as everything that it stands for."""
+
+NULLS = ("", "~", "null", "Null", "NULL")
+_PLAIN_TAGS = {None, "!"} | {
+    f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")
+}
+_QUOTE_IT = (
+    'Check the indentation. Put "double quotes" around a value that starts with a backtick or a '
+    "quote, has a colon, or has commas or brackets inside { }."
+)
+
+
+def parse_yaml(text: str, place: Callable[[int], str]) -> Any:
+    """Drafts, lists, text and None. `place` words a line number for messages."""
+    text = _tabs_as_spaces(text)
+    try:
+        builder = _Builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), place)
+        return builder.document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        line = mark.line if mark else 0
+        indentation = re.match(r"\s*", [*text.split("\n")[line:], ""][0])
+        advice = "Indent with spaces." if indentation and "\t" in indentation[0] else _QUOTE_IT
+        raise InputError(f"{place(line + 1)}: not valid YAML ({error.problem}). {advice}") from None
+    except (yaml.YAMLError, UnicodeError):
+        raise InputError(f"{place(1)}: it has characters that YAML does not allow.") from None
+
+
+def _tabs_as_spaces(text: str) -> str:
+    """Indenting with tabs throughout is unambiguous, though YAML forbids it."""
+    if re.search(r"(?m)^ +[^\s#]", text):
+        return text
+    return re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text)
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any], place: Callable[[int], str]) -> None:
+        self.events = events
+        self.place = place
+        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.size = 0
+        self.problems: list[str] = []
+
+    def document(self) -> Any:
+        documents = []
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent) and (value := self._node(event, 0)) is not None:
+                documents.append(value)
+                if len(documents) > 1:
+                    raise self._error(event, "a second document starts here. Give it its own file.")
+        if self.problems:
+            raise InputError(*self.problems)
+        return documents[0] if documents else None
+
+    def _node(self, event: Any, depth: int) -> Any:
+        if depth > MAX_NESTING:
+            raise self._error(event, f"it is nested more than {MAX_NESTING} deep. No setting is.")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise self._error(event, f"*{event.anchor} needs a whole &{event.anchor} above it.")
+            value, size = self.anchors[event.anchor]
+            self._grow(size, event)
+            return value
+        if event.tag not in _PLAIN_TAGS:
+            raise self._error(event, f"the tag {event.tag!r} is not allowed. Give a plain value.")
+        size_before = self.size
+        self._grow(1, event)
+        if isinstance(event, yaml.ScalarEvent):
+            self._grow(len(event.value) // 100, event)
+            value = None if not event.style and event.value in NULLS else event.value
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._node(item, depth + 1) for item in self._until_end()]
+        else:
+            value = self._mapping(event, depth + 1)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.size - size_before
+        return value
+
+    def _mapping(self, start: Any, depth: int) -> Draft:
+        mapping = Draft()
+        for event in self._until_end():
+            key, place = self._node(event, depth), self._place(event)
+            value_event = next(self.events)
+            value = self._node(value_event, depth)
+            if not isinstance(key, str):
+                self.problems.append(f"{place}: a key must be a plain word.")
+            elif key in mapping:
+                first = mapping.origins[key]
+                self.problems.append(f"{place}: {key!r} is repeated (see {first}). Keep one.")
+            elif start.flow_style and getattr(value_event, "value", None) == "" and value is None:
+                self.problems.append(
+                    f"{place}: {key!r} has no value. Inside {{ }}, put a space after each colon, "
+                    "quote a formula that has commas, and write 1000 without a separator."
+                )
+            else:
+                mapping.put(key, value, place)
+        _apply_merge_key(mapping)
+        return mapping
+
+    def _until_end(self) -> Iterator[Any]:
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            yield event
+
+    def _grow(self, values: int, event: Any) -> None:
+        self.size += values
+        if self.size > MAX_VALUES:
+            raise self._error(event, f"with aliases, it has over {MAX_VALUES:,} values. Use fewer.")
+
+    def _place(self, event: Any) -> str:
+        return self.place(event.start_mark.line + 1)
+
+    def _error(self, event: Any, problem: str) -> InputError:
+        return InputError(*self.problems, f"{self._place(event)}: {problem}")
+
+
+def _apply_merge_key(mapping: Draft) -> None:
+    """`<<: *defaults` supplies the keys that the mapping lacks."""
+    merged = mapping.get("<<")
+    sources = merged if isinstance(merged, list) else [merged]
+    if all(isinstance(source, Draft) for source in sources):
+        del mapping["<<"]
+        for source in sources:
+            for key, value in source.items():
+                if key not in mapping:
+                    mapping.put(key, value, source.origins[key])
