@@ -1,0 +1,249 @@
+"""A table and the scenarios that will use it, to checked cases with their labels kept apart."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from planner.core.arrays import Dates, Floats, Ints
+from planner.core.cases import Cases, Column, History
+from planner.core.errors import InputError, suggest
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+from planner.files.header import name_key
+from planner.files.tables import Source, Table, read_table
+
+INCLUSION = "inclusion_probability"
+_AFTER_THE_FACT = ("outcome", INCLUSION)
+
+Data = TypeVar("Data")
+
+
+class Loaded(NamedTuple, Generic[Data]):
+    data: Data
+    digest: str
+    """The SHA-256 of the file, or of the columns of a DataFrame that were used."""
+
+
+def load_cases(source: Source | Table, *scenarios: Scenario) -> Loaded[Cases]:
+    """The cases in order of id, with every column that any of the scenarios uses."""
+    reader = _Reader.of(source, scenarios, extra=(), hidden=())
+    cases = reader.cases(ordered=True)
+    return Loaded(cases, reader.digest())
+
+
+def load_history(
+    source: Source | Table,
+    *scenarios: Scenario,
+    extra: Iterable[Column] = (),
+    need_labels: bool = True,
+    ordered: bool = True,
+) -> Loaded[History]:
+    """Cases and their labels. Unless `ordered`, they keep the file's order and need no ids."""
+    reader = _Reader.of(source, scenarios, extra, hidden=_AFTER_THE_FACT)
+    table, label = reader.table, reader.scenario.columns.label
+    if need_labels:
+        table.require(label, "the outcomes; to use another, --set columns.label=NAME")
+    cases = reader.cases(ordered)
+    labels = table.flags(label) if table.find(label) else np.full(len(table), np.nan)
+    weights = _weights(table, labels)[cases.positions] if table.find(INCLUSION) else None
+    return Loaded(History(cases, labels[cases.positions], weights), reader.digest(label, INCLUSION))
+
+
+@dataclass(frozen=True)
+class _Reader:
+    table: Table
+    scenarios: Sequence[Scenario]
+    needs: Mapping[Column, str]
+    """Each column to read, and where it is used."""
+    hidden: frozenset[str]
+    """The keys of the columns that give the outcome away."""
+
+    @classmethod
+    def of(
+        cls,
+        source: Source | Table,
+        scenarios: Sequence[Scenario],
+        extra: Iterable[Column],
+        hidden: Iterable[str],
+    ) -> "_Reader":
+        scenarios = scenarios or [Scenario()]
+        _check_same_columns(scenarios)
+        needs = dict.fromkeys(extra, "an option")
+        for scenario in reversed(scenarios):
+            needs |= scenario.needs()
+        names = scenarios[0].columns
+        if not isinstance(source, Table):
+            expect = [
+                names.id,
+                names.score,
+                names.label,
+                names.date,
+                *(need.name for need in needs),
+            ]
+            source = read_table(source, scenarios[0].input, expect)
+        return cls(source, scenarios, needs, frozenset(map(name_key, [names.label, *hidden])))
+
+    @property
+    def scenario(self) -> Scenario:
+        """Any one of them, for what they agree on."""
+        return self.scenarios[0]
+
+    def cases(self, ordered: bool) -> Cases:
+        table, names = self.table, self.scenario.columns
+        self._check_names(need_ids=ordered)
+        ids, order = _ids(table, names.id, ordered)
+        dates = _dates(table, names.date) if table.find(names.date) else None
+        scored = table.find(names.score) is not None
+        wanted = [*self.needs, Column(names.score, "number")] if scored else self.needs
+        values = {column: self._read(column, dates) for column in dict.fromkeys(wanted)}
+        score = values[Column(names.score, "number")] if scored else np.zeros(len(table))
+        table.refuse(np.isnan(score), names.score, "is no score. Fill it in, or remove the row.")
+        cases = Cases(
+            source=table.source,
+            id_column=table.find(names.id) or names.id,
+            ids=pd.Index(pd.array(ids, dtype="str")),
+            score=score,
+            dates=dates,
+            columns={column: values[column] for column in self.needs},
+            cells=self._cells(values, dates),
+            positions=np.arange(len(table)),
+        )
+        if not scored and (probability := self.scenario.probability) is not None:
+            score = Scope(cases, self.scenario).number(probability, "probability", high=1)
+            cases = replace(cases, score=np.broadcast_to(score, len(cases)))
+        return cases if order is None else cases.take(order)
+
+    def digest(self, *others: str) -> str:
+        names = self.scenario.columns
+        used = [names.id, names.score, names.date, *(need.name for need in self.needs), *others]
+        return self.table.digest_of(filter(None, map(self.table.find, used)))
+
+    def _check_names(self, need_ids: bool) -> None:
+        """Raise with every name that is missing, unclear or forbidden."""
+        table, names = self.table, self.scenario.columns
+        required = {"id": need_ids, "score": self.scenario.probability is None, "date": False}
+        uses = {
+            getattr(names, role): f"the {role}; to use another, --set columns.{role}=NAME"
+            for role, always in required.items()
+            if always or role in names.model_fields_set
+        }
+        uses |= {self._named(need.name): f"used by {where}" for need, where in self.needs.items()}
+        assumptions = dict.fromkeys(name for each in self.scenarios for name in each.assumptions)
+        visible = [name for name in table.cells.columns.tolist() if not self._is_hidden(name)]
+        problems = [
+            f"{table.source}: {name!r} is both a column and an assumption. Rename one of them."
+            for name in assumptions
+            if table.find(name)
+        ]
+        for name, why in uses.items():
+            if self._is_hidden(name):
+                problems.append(
+                    f"{table.source}: {name!r} ({why}) is known only after a review, so no plan "
+                    "may depend on it. Use columns that are known when a case arrives."
+                )
+            elif not table.find(name):
+                offer = suggest(name, [*visible, *assumptions])
+                problems.append(f"{table.source} has no column {name!r} ({why}). {offer}")
+        if problems:
+            raise InputError(*problems)
+
+    def _named(self, name: str) -> str:
+        """A formula may say `score`, `date` or `case_id`, whatever the file calls that column."""
+        names = self.scenario.columns
+        standard = {"case_id": names.id, "score": names.score, "date": names.date}
+        return name if self.table.find(name) else standard.get(name, name)
+
+    def _is_hidden(self, name: str) -> bool:
+        return name_key(name) in self.hidden
+
+    def _read(self, column: Column, dates: Dates | None) -> Any:
+        name = self._named(column.name)
+        if column.kind == "number":
+            return self.table.numbers(name)
+        if column.kind == "flag":
+            return self.table.flags(name)
+        if dates is not None and name_key(name) == name_key(self.scenario.columns.date):
+            return _categorical(pa.array(dates).cast(pa.string()))
+        return _categorical(self.table.arrow_text(name))
+
+    def _cells(self, values: Mapping[Column, Any], dates: Dates | None) -> pd.DataFrame:
+        """The table without its labels, and with what was parsed in place of what was typed."""
+        table, names = self.table, self.scenario.columns
+        found = {column: table.find(self._named(column.name)) for column in values}
+        as_text = {table.find(names.id), *(found[each] for each in values if each.kind == "text")}
+        parsed = {
+            found[column]: numbers
+            for column, numbers in values.items()
+            if column.kind == "number" and found[column] not in as_text
+        }
+        if dates is not None:
+            parsed[table.find(names.date)] = dates.astype("datetime64[s]")
+        columns = {
+            name: parsed[name] if name in parsed else table.cells[name]
+            for name in table.cells.columns.tolist()
+            if not self._is_hidden(name)
+        }
+        return pd.DataFrame(columns, table.cells.index, copy=False)
+
+
+def _check_same_columns(scenarios: Sequence[Scenario]) -> None:
+    first = scenarios[0]
+    for other in scenarios[1:]:
+        if (dict(other.columns), dict(other.input)) != (dict(first.columns), dict(first.input)):
+            raise InputError(
+                f"The scenarios {first.name!r} and {other.name!r} read the same file, so they need "
+                "the same `columns` and `input`. Put those in a scenario that both extend."
+            )
+
+
+def _ids(table: Table, name: str, ordered: bool) -> tuple[pa.Array, Ints | None]:
+    """The ids, and the order that sorts them, if they are to be sorted and are not yet."""
+    if not table.find(name):
+        return pa.array(table.cells.index.to_numpy()).cast(pa.large_string()), None
+    ids = table.arrow_text(name)
+    blank = pc.equal(ids, "").to_numpy(zero_copy_only=False)
+    table.refuse(blank, name, "is no id. Give each case one, or remove the row.")
+    if len(ids) < 2 or pc.all(pc.less(ids[:-1], ids[1:])).as_py():
+        return ids, None
+    if len(pc.unique(ids)) < len(ids):
+        raise _repeated_id(table, name)
+    return ids, pc.sort_indices(ids).to_numpy().astype(np.intp) if ordered else None
+
+
+def _repeated_id(table: Table, name: str) -> InputError:
+    ids = table.text(name)
+    repeats = ids[ids.duplicated()]
+    first, second = ids.index[ids == repeats.iloc[0]][:2]
+    others = f" {len(repeats):,} rows in all repeat an id." if len(repeats) > 1 else ""
+    return InputError(
+        f"{table.source}, row {second}, column {table.find(name)!r}: the id {repeats.iloc[0]!r} is "
+        f"also in row {first}. Give each case its own id, or remove one of the rows.{others}"
+    )
+
+
+def _dates(table: Table, name: str) -> Dates:
+    dates = table.dates(name)
+    table.refuse(np.isnat(dates), name, "is no date. Fill it in, or remove the row.")
+    return dates
+
+
+def _categorical(texts: pa.Array) -> pd.Categorical:
+    """With sorted categories, so that nothing can depend on the order of the rows."""
+    distinct = pc.unique(texts).sort()
+    codes = pc.index_in(texts, distinct).to_numpy()
+    return pd.Categorical.from_codes(codes, pd.array(distinct, dtype="str"), validate=False)
+
+
+def _weights(table: Table, labels: Floats) -> Floats:
+    chance = table.numbers(INCLUSION)
+    table.refuse(
+        (chance < 0) | (chance > 1) | (np.isnan(chance) & ~np.isnan(labels)),
+        INCLUSION,
+        "is no probability. Give each labelled case its chance of review, from 0 to 1.",
+    )
+    return np.divide(1, chance, out=np.zeros(len(chance)), where=chance > 0)

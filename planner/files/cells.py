@@ -1,0 +1,76 @@
+"""Columns of any type as Arrow arrays, and as the text that a person would have typed."""
+
+import datetime as dt
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import DTypeLike, NDArray
+
+BLANKS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "?"])
+"""What exports write for a missing number, flag or date. In text these mean themselves."""
+
+
+class BadCellError(Exception):
+    """A cell that cannot be read. Whoever knows the table says where it is."""
+
+    def __init__(self, text: str, problem: str) -> None:
+        super().__init__(text, problem)
+        self.text = text
+        self.problem = problem
+
+
+def to_arrow(column: pd.Series) -> pa.Array:
+    """The column under its own type, or as text where it mixes types."""
+    try:
+        array = pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return pa.array(map(cell_text, column), pa.large_string())
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def is_text(array: pa.Array) -> bool:
+    return array.type in (pa.large_string(), pa.string())
+
+
+def is_number(array: pa.Array) -> bool:
+    kind = array.type
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+
+
+def to_text(array: pa.Array) -> pa.Array:
+    """Each value as text, with "" for a blank."""
+    if not (is_text(array) or pa.types.is_integer(array.type)):
+        return pa.array(map(cell_text, array.to_pylist()), pa.large_string())
+    texts = array.cast(pa.large_string())
+    return texts.fill_null("") if texts.null_count else texts
+
+
+def trimmed_text(array: pa.Array) -> pa.Array:
+    """Spaces around a value are no part of it."""
+    return pc.utf8_trim_whitespace(to_text(array))
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, dt.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def map_distinct(
+    texts: pa.Array, read: Callable[[list[str]], list[Any]], dtype: DTypeLike
+) -> NDArray[Any]:
+    """Read each distinct text once, however many rows hold it."""
+    encoded = texts.dictionary_encode()
+    return np.array(read(encoded.dictionary.to_pylist()), dtype)[encoded.indices.to_numpy()]

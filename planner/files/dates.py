@@ -1,0 +1,114 @@
+"""Dates as people write them. A timestamp belongs to the day that it shows, in its own zone."""
+
+import datetime as dt
+import re
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from planner.core.arrays import Dates
+from planner.files.cells import BLANKS, BadCellError, is_text, map_distinct, trimmed_text
+
+_DAY = "datetime64[D]"
+_TIME = (
+    r"(?i)(T|,?\s+(at\s+)?)[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?\s*([ap]\.?m\.?)?"
+    r"\s*(Z|[a-z]{3,4})?\s*([+-][0-9]{2}(:?[0-9]{2})?\b)?"
+)
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: str(number)
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for length in (3, 4, None)
+}
+_FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=[0-9])(st|nd|rd|th)\b|\bof\b")
+# Where the year, the month and the day stand.
+_ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}
+
+_Readings = dict[str, dt.date]
+
+
+def read_dates(array: pa.Array, order: str | None) -> Dates:
+    """The days, with NaT for a blank. `order` is the user's setting."""
+    if pa.types.is_timestamp(array.type) and array.type.tz:
+        array = pc.local_timestamp(array)
+    if pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
+        return array.to_numpy(zero_copy_only=False).astype(_DAY)
+    if is_text(array):
+        with suppress(pa.ArrowInvalid):
+            array[:1].cast(pa.timestamp("us"))  # A cast that fails on every row is slow.
+            return array.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False).astype(_DAY)
+    return map_distinct(without_times(array), lambda texts: _read_distinct(texts, order), _DAY)
+
+
+def without_times(array: pa.Array) -> pa.Array:
+    encoded = trimmed_text(array).dictionary_encode()
+    return pc.replace_substring_regex(encoded.dictionary, _TIME, "").take(encoded.indices)
+
+
+def _read_distinct(texts: list[str], setting: str | None) -> list[dt.date | None]:
+    """Read every date in one order: the one that is set, or the only one that fits them all."""
+    readings = {text: _readings(text, setting) for text in texts if text.casefold() not in BLANKS}
+    orders = [setting] if setting else list(_ORDERS)
+    for text, dates in readings.items():
+        if not dates:
+            raise BadCellError(text, "is not a date. Write it like 2027-01-31.")
+        if not (fitting := [order for order in orders if order in dates]):
+            basis = "input.date_order" if setting else "the dates above it"
+            raise BadCellError(
+                text, f"is not {orders[0]}, as {basis} would have it. Write it like 2027-01-31."
+            )
+        orders = fitting
+    for text, dates in readings.items():
+        # Nobody puts the month first in 31.01.2027.
+        if len({dates[order] for order in orders}) > 1 and text.count(".") != 2:
+            choices = (f"--set input.date_order={order} for {dates[order]}" for order in orders)
+            raise BadCellError(text, f"is ambiguous. Use {', or '.join(choices)}.")
+    return [readings[text][orders[0]] if text in readings else None for text in texts]
+
+
+def _readings(text: str, setting: str | None) -> _Readings:
+    """The date under each order that gives one."""
+    if re.fullmatch(r"[0-9]+([.,][0-9]+)?", text):
+        return _under_any_order(_from_number(re.split("[.,]", text)[0]))
+    parts = re.findall(r"[0-9]+|[^\W\d_]+", _FILLER.sub("", text.casefold()))
+    if len(parts) != 3:
+        return {}
+    if len(parts[0]) == 4 and parts[0].isdigit():
+        return _under_any_order(_date(parts, "year_first"))
+    if parts[0] in _MONTHS:
+        return _under_any_order(_date(parts, "month_first"))
+    if parts[1] in _MONTHS:
+        year_first = setting == "year_first" and len(parts[2]) <= 2
+        return _under_any_order(_date(parts, "year_first" if year_first else "day_first"))
+    # A two-digit year comes first only in the style of 27-01-31, unless the user says so.
+    orders = [
+        order for order in _ORDERS if order != "year_first" or "-" in text or order == setting
+    ]
+    return {order: date for order in orders if (date := _date(parts, order))}
+
+
+def _under_any_order(date: dt.date | None) -> _Readings:
+    return dict.fromkeys(_ORDERS, date) if date else {}
+
+
+def _date(parts: list[str], order: str) -> dt.date | None:
+    year, month, day = (parts[place] for place in _ORDERS[order])
+    pattern = "%Y %m %d" if len(year) == 4 else "%y %m %d"
+    try:
+        return dt.datetime.strptime(f"{year} {_MONTHS.get(month, month)} {day}", pattern).date()
+    except ValueError:
+        return None
+
+
+def _from_number(digits: str) -> dt.date | None:
+    """A spreadsheet's count of days, 20270131, or Unix time in seconds or milliseconds."""
+    if len(digits) == 5:
+        return dt.date(1899, 12, 30) + dt.timedelta(days=int(digits))
+    if len(digits) in (8, 14) and digits.startswith(("19", "20")):
+        return _date([digits[:4], digits[4:6], digits[6:8]], "year_first")
+    if len(digits) in (10, 13) and digits.startswith("1"):
+        return dt.datetime.fromtimestamp(int(digits[:10]), dt.UTC).date()
+    return None

@@ -1,0 +1,172 @@
+"""Numbers and yes/no flags as people write them."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from planner.core.arrays import Floats
+from planner.files.cells import BLANKS, BadCellError, map_distinct
+
+SAMPLE_ROWS = 200
+
+_WORDS = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(
+    ["no", "n", "false", "f"], 0.0
+)
+_CURRENCY = r"(?:[A-Z]{0,2}[$¢£¤¥\u20a0-\u20c0]|[A-Z]{3}|kr\.?|zł|Kč|Fr\.|Rs\.?)"
+_NUMBER = re.compile(
+    rf"(?P<sign>[+-]?)\s*(?P<before>{_CURRENCY}?)\s*(?P<inner_sign>-?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?:[eE](?P<exponent>[+-]?[0-9]{1,4}))?"
+    rf"\s*(?:(?P<percent>%)|(?P<after>{_CURRENCY}))?(?P<last_sign>-?)"
+)
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+# Groups are of three digits, or in India of two before the last three.
+_DIGITS = {
+    mark: re.compile(
+        rf"([0-9]*|[1-9][0-9]{{0,2}}(?P<gap>[{group}' ])(?:[0-9]{{2,3}}(?P=gap))*[0-9]{{3}})"
+        rf"(?:[{mark}](?P<fraction>[0-9]*))?"
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+class _Number(NamedTuple):
+    readings: dict[str, float]
+    """Its value under each decimal mark that it can have."""
+    currency: str = ""
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return len(self.readings) == 2 and self.readings["."] != self.readings[","]
+
+
+@dataclass(frozen=True)
+class NumberReader:
+    """Reads a column of text. `1,234` and `1.234` need the setting, or other values, to decide."""
+
+    setting: str | None
+    mark_of_file: Callable[[], str | None]
+
+    def read(self, texts: pa.Array) -> Floats:
+        """The numbers, with NaN for a blank."""
+        for mark in proven_marks(texts[:SAMPLE_ROWS].to_pylist()) or [""]:
+            if self.setting in (None, mark) or not mark:
+                with suppress(pa.ArrowInvalid):
+                    return _cast(texts, mark)
+        return map_distinct(texts, self._read_distinct, np.float64)
+
+    def _read_distinct(self, texts: list[str]) -> list[float]:
+        numbers = {text: _parse(text) for text in texts if text.casefold() not in BLANKS}
+        for text, number in numbers.items():
+            if not number.readings:
+                raise BadCellError(text, "is not a number. Write it like 1234.5.")
+        _check_one_currency(numbers)
+        mark = self._decimal_mark(numbers)
+        return [numbers[text].readings[mark] if text in numbers else math.nan for text in texts]
+
+    def _decimal_mark(self, numbers: dict[str, _Number]) -> str:
+        proofs = _proofs(numbers.items())
+        if len(proofs) == 2:
+            first, second = proofs.values()
+            raise BadCellError(
+                second, f"has another decimal mark than {first!r} above it. Use one throughout."
+            )
+        doubtful = [text for text, number in numbers.items() if number.is_ambiguous]
+        if doubtful and self.setting and proofs and self.setting not in proofs:
+            raise BadCellError(
+                next(iter(proofs.values())),
+                f"does not fit input.decimal, which is {self.setting!r}. Change one of them.",
+            )
+        if proofs or not doubtful:
+            return next(iter(proofs), ".")
+        if self.setting:
+            return self.setting
+        # Other columns alone never make a number a thousand times larger: this one must look like
+        # whole amounts too, by a currency or by values that have no mark at all.
+        mark = self.mark_of_file()
+        looks_whole = len(doubtful) < len(numbers) or numbers[doubtful[0]].currency
+        if mark and (looks_whole or all(mark in text for text in doubtful)):
+            return mark
+        readings = numbers[doubtful[0]].readings
+        raise BadCellError(
+            doubtful[0],
+            f"is ambiguous. Name the decimal mark: --set input.decimal=. reads it as "
+            f"{readings['.']:g}, and --set input.decimal=, as {readings[',']:g}.",
+        )
+
+
+def proven_marks(texts: Iterable[str]) -> list[str]:
+    """The decimal mark of the first value that can be read in only one way, if there is one."""
+    for text in texts:
+        if ("." in text or "," in text) and len(readings := _parse(text).readings) == 1:
+            return list(readings)
+    return []
+
+
+def read_flags(texts: pa.Array) -> Floats:
+    """1 for yes, 0 for no and NaN for a blank."""
+    return map_distinct(texts, lambda distinct: list(map(_flag, distinct)), np.float64)
+
+
+def _flag(text: str) -> float:
+    if text.casefold() in BLANKS:
+        return math.nan
+    values = set(_parse(text).readings.values())
+    for flag in (0.0, 1.0):
+        if flag in values:
+            return flag
+    raise BadCellError(text, "is neither yes nor no. Write 1 or 0, yes or no, or true or false.")
+
+
+def _cast(texts: pa.Array, mark: str) -> Floats:
+    """Arrow's exact parser, for plain numbers with this decimal mark, or with none."""
+    if mark != "." and pc.any(pc.match_substring(texts, ".")).as_py():
+        raise pa.ArrowInvalid("a point that may separate thousands")
+    if mark == ",":
+        texts = pc.replace_substring(texts, ",", ".")
+    blank = pc.equal(texts, "")
+    if pc.any(blank).as_py():
+        texts = pc.if_else(blank, None, texts)
+    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _parse(text: str) -> _Number:
+    if (word := _WORDS.get(text.casefold())) is not None:
+        return _Number({".": word, ",": word})
+    plain = text if text.isascii() else text.translate(_TYPOGRAPHY)
+    if "(" in plain and plain.endswith(")"):  # An accountant's minus.
+        plain = plain[:-1].replace("(", "-", 1).strip()
+    parts = _NUMBER.fullmatch(plain)
+    if not parts or len(sign := parts["sign"] + parts["inner_sign"] + parts["last_sign"]) > 1:
+        return _Number({})
+    exponent = int(parts["exponent"] or 0) - (2 if parts["percent"] else 0)
+    readings = {}
+    for mark, pattern in _DIGITS.items():
+        if digits := pattern.fullmatch(parts["digits"]):
+            whole = digits[1].replace(digits["gap"], "") if digits["gap"] else digits[1]
+            readings[mark] = float(f"{sign}{whole}.{digits['fraction'] or 0}e{exponent}")
+    return _Number(readings, parts["before"] or parts["after"] or "")
+
+
+def _proofs(numbers: Iterable[tuple[str, _Number]]) -> dict[str, str]:
+    """For each decimal mark, the first text that can have no other."""
+    proofs: dict[str, str] = {}
+    for text, number in numbers:
+        if len(number.readings) == 1:
+            proofs.setdefault(next(iter(number.readings)), text)
+    return proofs
+
+
+def _check_one_currency(numbers: dict[str, _Number]) -> None:
+    priced = [(text, number.currency) for text, number in numbers.items() if number.currency]
+    for text, currency in priced:
+        if currency != priced[0][1]:
+            raise BadCellError(
+                text, f"is in another currency than {priced[0][0]!r}. Convert them to one."
+            )

@@ -1,0 +1,75 @@
+"""A day's queue as a workbook, with a sheet for each analyst."""
+
+import io
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from planner.files.cells import cell_text, is_number, to_arrow, to_text
+
+_NAME_LENGTH = 31
+_ILLEGAL_IN_NAME = re.compile(r"[\[\]:*?/\\\x00-\x1f\U00010000-\U0010ffff]")
+_WIDTHS = (8, 50)
+_ROWS_MEASURED = 200
+_DIGITS_KEPT = 15
+_SHEET_ROWS = 1_048_576
+
+
+def queue_workbook(queue: pd.DataFrame, analysts: Sequence[str]) -> bytes:
+    """An xlsx file. An analyst with nothing to review gets a sheet with only the header."""
+    import xlsxwriter
+
+    header = list(map(str, queue.columns))
+    columns = [_values(column) for _, column in queue.items()]
+    rows: dict[str, list[tuple[Any, ...]]] = {analyst: [] for analyst in analysts}
+    for analyst, row in zip(queue["analyst"].tolist(), zip(*columns, strict=True), strict=True):
+        rows.setdefault(analyst, []).append(row)
+
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(
+        file, {"in_memory": True, "default_date_format": "yyyy-mm-dd"}
+    ) as book:
+        bold = book.add_format({"bold": True, "bottom": 1})
+        for analyst, own in (rows or {"queue": []}).items():
+            for start in range(0, max(len(own), 1), _SHEET_ROWS - 1):
+                sheet = book.add_worksheet(_sheet_name(analyst, list(book.sheetnames)))
+                _fill(sheet, header, own[start : start + _SHEET_ROWS - 1], bold)
+    return file.getvalue()
+
+
+def _values(column: pd.Series) -> list[Any]:
+    """Numbers and days as themselves. All else is text, as are numbers that Excel would round."""
+    array = to_arrow(column)
+    if pa.types.is_timestamp(array.type) and (column.dt.normalize() == column).all():
+        return column.dt.date.tolist()
+    if not is_number(array):
+        return [text or None for text in to_text(array).to_pylist()]
+    return [
+        str(number) if number and abs(number) >= 10**_DIGITS_KEPT else number
+        for number in array.to_pylist()
+    ]
+
+
+def _sheet_name(analyst: str, taken: list[str]) -> str:
+    used = {name.casefold() for name in taken} | {"history"}  # Excel keeps that one for itself.
+    legal = _ILLEGAL_IN_NAME.sub("_", analyst)
+    endings = itertools.chain([""], (f" ({number})" for number in itertools.count(2)))
+    names = ((legal[: _NAME_LENGTH - len(end)].strip("' ") or "queue") + end for end in endings)
+    return next(name for name in names if name.casefold() not in used)
+
+
+def _fill(sheet: Any, header: list[str], rows: list[tuple[Any, ...]], bold: Any) -> None:
+    # Left to itself, the writer would make a formula of "=1+1" and a link of "http://".
+    sheet.add_write_handler(str, type(sheet).write_string)
+    sheet.write_row(0, 0, header, bold)
+    for number, row in enumerate(rows, start=1):
+        sheet.write_row(number, 0, row)
+    sheet.freeze_panes(1, 0)
+    narrowest, widest = _WIDTHS
+    for place, cells in enumerate(zip(header, *rows[:_ROWS_MEASURED], strict=True)):
+        longest = max(len(f"{c:g}" if isinstance(c, float) else cell_text(c)) for c in cells)
+        sheet.set_column(place, place, min(max(longest + 2, narrowest), widest))
