@@ -11,3 +11,13 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the outside data folder ../shared is absent")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """The address of a Dask cluster of one worker, started on loopback."""
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as local:
+        yield local.scheduler_address

@@ -35,3 +35,8 @@ BaseRate = Annotated[
 Workbook = Annotated[
     bool, Option("--xlsx", help="Also save queue.xlsx, with a sheet for each analyst.")
 ]
+
+Jobs = Annotated[int, Option(metavar="N", help="Processes to spread the work over; -1 for all.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over this running Dask cluster.")
+]
