@@ -132,7 +132,7 @@ class _Builder:
 def _apply_merge_key(mapping: Draft) -> None:
     """`<<: *defaults` supplies the keys that the mapping lacks."""
     merged = mapping.get("<<")
-    sources = merged if isinstance(merged, list) else [merged]
+    sources: list[Any] = merged if isinstance(merged, list) else [merged]
     if all(isinstance(source, Draft) for source in sources):
         del mapping["<<"]
         for source in sources:

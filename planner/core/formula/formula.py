@@ -53,7 +53,8 @@ class Formula:
     @cached_property
     def constant(self) -> float | None:
         """Its value, if it uses no name."""
-        return None if self.names else float(self.evaluate("number", {}.__getitem__)[0])
+        no_columns: dict[Column, Values] = {}
+        return None if self.names else float(self.evaluate("number", no_columns.__getitem__)[0])
 
     def columns(self, role: Role, assumptions: Iterable[str] = ()) -> list[Column]:
         """The case columns that it reads, and how. Raises if it cannot serve in that role."""

@@ -34,6 +34,11 @@ def item_name(item: object) -> str | None:
     return None if name is None else str(name).strip()
 
 
+def item_label(item: object, index: int) -> str:
+    """What stands for an analyst or a rule in a path."""
+    return item_name(item) or f"#{index + 1}"
+
+
 def merge(base: Any, patch: Any, path: tuple[Any, ...] = ()) -> Any:
     """`patch` laid over `base`: mappings merge, analysts and rules merge by name, null removes."""
     if len(path) > MAX_NESTING:
@@ -165,8 +170,9 @@ def walk(data: Any, prefix: str = "") -> Iterator[tuple[str, str | None]]:
             yield f"{prefix}{key}", origin_of(data, key)
             yield from walk(value, f"{prefix}{key}.")
     elif isinstance(data, list):
-        for item in data:
-            if name := item_name(item):
+        for index, item in enumerate(data):
+            if isinstance(item, Mapping):
+                name = item_label(item, index)
                 origins = item.origins.values() if isinstance(item, Draft) else ()
                 yield f"{prefix}{name}", next(iter(origins), None)
                 yield from walk(item, f"{prefix}{name}.")

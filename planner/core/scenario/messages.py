@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from planner.core.errors import InputError, suggest
-from planner.core.scenario.draft import item_name
+from planner.core.scenario.draft import item_label
 
 _KEYS_AND_VALUES = "Give keys with values, as in {key: value}."
 _ADVICE = {
@@ -72,7 +72,7 @@ def _dotted(location: Sequence[int | str], data: Any) -> str:
         elif isinstance(data, list) and isinstance(key, int) and key < len(data):
             data = data[key]
             if isinstance(data, Mapping):
-                keys.append(item_name(data) or f"#{key + 1}")
+                keys.append(item_label(data, key))
     return ".".join(keys)
 
 

@@ -39,8 +39,8 @@ from planner.core.scenario.values import (
     Condition,
     Name,
     Number,
+    Numbers,
     Rate,
-    Several,
     Text,
     weekday,
 )
@@ -98,7 +98,7 @@ class Scenario(Section):
     """Who reviews: a list, or the path of a CSV file or workbook with the same columns."""
     rules: tuple[Rule, ...] = ()
     """Demands on which cases are reviewed."""
-    thresholds: Several[Number] | None = None
+    thresholds: Numbers | None = None
     """The cut-offs in use today, to compare against. By default 0.5, for scores in 0..1."""
     backlog: Backlog | None = None
     """Lets a case wait for a later day."""
@@ -121,7 +121,8 @@ class Scenario(Section):
         provenance: Provenance,
     ) -> Self:
         """Applies the overrides and checks the result, raising every problem at once."""
-        data, problems = draft.with_rule_names(data), []
+        data = draft.with_rule_names(data)
+        problems: list[str] = []
         assumed = draft.names_in(data, "assumptions")
         for path, value in overrides.items():
             try:

@@ -14,13 +14,13 @@ from planner.core.scenario.values import (
     Count,
     DailyLimit,
     Day,
+    Days,
     Flag,
     Name,
     NonNegative,
     Number,
     Positive,
     Rate,
-    Several,
     Share,
     Text,
 )
@@ -119,7 +119,7 @@ class Analyst(Section):
     """Minutes a day for each person: one number, or one for each weekday."""
     cases: DailyLimit | None = None
     """Reviews a day for each person: one number, or one for each weekday."""
-    days_off: Several[Day] = ()
+    days_off: Days = ()
     """Dates on which they do not work."""
     daily_cost: NonNegative | None = None
     """What each person costs a day. Only staffing uses it."""

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from numbers import Real
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
@@ -42,10 +42,11 @@ def _number(value: object) -> float:
         raise InputError(
             "This could be read in several ways. Write a number: 8 h 30 is 510 minutes."
         )
-    number = parse_number(value) if isinstance(value, str) else value
-    if isinstance(number, Decimal) and number.is_finite():
+    number: Any = parse_number(value) if isinstance(value, str) else value
+    if isinstance(number, np.floating) or (isinstance(number, Decimal) and number.is_finite()):
         number = float(number)
-    if isinstance(number, bool) or not isinstance(number, Real) or not abs(number) <= LARGEST:
+    is_number = isinstance(number, Real) and not isinstance(number, bool)
+    if not (is_number and -LARGEST <= number <= LARGEST):
         raise InputError("Give a plain, finite number, such as 1500, 0.25, 1e3 or 5%.")
     return float(number)
 
@@ -149,8 +150,12 @@ Flag = Annotated[bool, BeforeValidator(_truth)]
 Text = Annotated[str, BeforeValidator(_text), _written_as("string", "number")]
 Name = Annotated[Text, AfterValidator(_name)]
 Day = Annotated[datetime.date, BeforeValidator(_day)]
-_T = TypeVar("_T")
-Several = Annotated[tuple[_T, ...], BeforeValidator(_one_or_more)]
+Days = Annotated[
+    tuple[Day, ...], BeforeValidator(_one_or_more, json_schema_input_type=list[Day] | Day)
+]
+Numbers = Annotated[
+    tuple[Number, ...], BeforeValidator(_one_or_more, json_schema_input_type=list[Number] | Number)
+]
 
 DailyLimit = Annotated[
     float | dict[Weekday, float],
