@@ -1,0 +1,116 @@
+"""Rising curves from a score to the log-odds of a positive, and the two ways to fit one.
+
+Both fits are a few lines of numpy, because importing scipy's takes longer than running them.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from planner.core.arrays import Bools, Floats
+
+# Too slight to change a forecast, and enough to keep scores in order where a fit is flat.
+LEAST_SLOPE = 1e-4
+# Beyond this a probability would round to 1.
+MOST_LOG_ODDS = 34.0
+NEWTON_STEPS = 100
+
+
+def logit(probability: Floats | float) -> Floats:
+    return np.log(probability) - np.log1p(np.negative(probability))
+
+
+def expit(log_odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(-np.clip(log_odds, -MOST_LOG_ODDS, MOST_LOG_ODDS)))
+
+
+def log_loss(probability: Floats, labels: Floats) -> Floats:
+    """Of each case."""
+    return -labels * np.log(probability) - (1 - labels) * np.log1p(-probability)
+
+
+class Sample(NamedTuple):
+    """Labelled cases in ascending order of `x`, the scaled score. Each array is (cases,)."""
+
+    x: Floats
+    labels: Floats
+    weights: Floats
+
+    def where(self, kept: Bools) -> "Sample":
+        return Sample(self.x[kept], self.labels[kept], self.weights[kept])
+
+    def mean(self, values: Floats) -> float:
+        return float((values * self.weights).sum() / self.weights.sum())
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Log-odds: `slope * x`, plus the line that joins `levels` at `knots` and is flat beyond."""
+
+    slope: float
+    knots: tuple[float, ...]
+    levels: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        finite = np.isfinite([self.slope, *self.knots, *self.levels]).all()
+        rising = self.slope > 0 and (np.diff([self.knots, self.levels]) >= 0).all()
+        if not (self.knots and finite and rising):
+            raise ValueError("the curve must be finite and rising")
+
+    def probability(self, x: Floats) -> Floats:
+        return expit(self.slope * x + np.interp(x, self.knots, self.levels))
+
+    def shifted(self, log_odds: float) -> Self:
+        return type(self)(self.slope, self.knots, tuple(level + log_odds for level in self.levels))
+
+
+def fit_logistic(sample: Sample) -> Curve:
+    """Platt scaling. Its targets stop short of 0 and 1, so separable labels give a finite fit."""
+    positives = sample.labels.sum()
+    negatives = len(sample.labels) - positives
+    targets = np.where(sample.labels == 1, 1 - 1 / (positives + 2), 1 / (negatives + 2))
+    centre = sample.mean(sample.x)
+    flat = float(logit(sample.mean(targets)))
+    level, slope = _newton(Sample(sample.x - centre, targets, sample.weights), flat)
+    if slope < LEAST_SLOPE:
+        level, slope = flat, LEAST_SLOPE
+    return Curve(slope, (0.0,), (level - slope * centre,))
+
+
+def _newton(sample: Sample, flat: float) -> tuple[float, float]:
+    """The intercept and slope of least log loss. A step that overshoots is halved."""
+    design = np.stack([np.ones(len(sample.x)), sample.x])
+    weighted = design * (sample.weights / sample.weights.sum())
+    best, step, least = np.array([flat, 0.0]), np.zeros(2), np.inf
+    for _ in range(NEWTON_STEPS):
+        probability = expit((best + step) @ design)
+        loss = sample.mean(log_loss(probability, sample.labels))
+        if loss > least:
+            step /= 2
+        else:
+            best, least = best + step, loss
+            curvature = (weighted * (probability * (1 - probability))) @ design.T
+            step = np.linalg.lstsq(curvature, weighted @ (sample.labels - probability))[0]
+        if np.abs(step).max() < 1e-6:
+            break
+    return float(best[0]), float(best[1])
+
+
+def fit_isotonic(sample: Sample) -> Curve:
+    """The best rising step function, by pooling adjacent violators."""
+    starts = np.flatnonzero(np.diff(sample.x, prepend=-np.inf))
+    weight = np.add.reduceat(sample.weights, starts)
+    positive = np.add.reduceat(sample.weights * sample.labels, starts)
+    # Half a positive at the bottom and half a negative at the top keep the ends off 0 and 1.
+    positive[0] += sample.weights[0] / 2
+    weight[0] += sample.weights[0] / 2
+    weight[-1] += sample.weights[-1] / 2
+    while not (rises := np.diff(positive / weight, prepend=-np.inf) > 0).all():
+        kept = np.flatnonzero(rises)
+        starts = starts[kept]
+        weight, positive = np.add.reduceat(weight, kept), np.add.reduceat(positive, kept)
+    ends = np.append(starts[1:], len(sample.x)) - 1
+    knots = sample.x[np.column_stack([starts, ends]).ravel()]
+    levels = np.repeat(logit(positive / weight), 2)
+    return Curve(LEAST_SLOPE, tuple(knots.tolist()), tuple(levels.tolist()))
