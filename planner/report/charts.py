@@ -1,0 +1,336 @@
+"""The kinds of chart that reports draw. They take plain text and arrays, and escape the text."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from planner.report.figure import (
+    BLUE,
+    GREY,
+    INK,
+    MUTED,
+    PALETTE,
+    RED,
+    Axis,
+    Json,
+    Values,
+    figure,
+    literal,
+    numbers,
+    translucent,
+)
+from planner.report.page import Chart
+from planner.report.words import number, percent
+
+__all__ = ["Axis", "Bars", "Heading", "Mark", "Point", "Series"]
+__all__ += ["areas", "bars", "heat_map", "intervals", "lines", "scatter", "surface", "tornado"]
+
+_DASHES = ("solid", "dash", "dot", "dashdot")
+_SYMBOLS = ("diamond", "square", "triangle-up", "circle", "x", "star")
+_BLUES = [[0, "#f3f8fc"], [0.5, "#7db8dc"], [1, "#08457a"]]
+_MOST_MARKERS = 31
+_MOST_CELL_LABELS = 150
+
+
+@dataclass(frozen=True)
+class Heading:
+    name: str
+    """The chart's key in `Result.figures`."""
+    title: str
+    caption: str
+    """What to see in it, in a sentence or two."""
+
+    def over(self, traces: Sequence[Json], layout: Json) -> Chart:
+        return Chart(self.name, self.title, self.caption, figure(traces, layout))
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    x: Values
+    y: Values
+    band: tuple[Values, Values] | None = None
+    """The low and high ends of an interval round a line."""
+    reference: bool = False
+    """Drawn in grey, as something to compare against."""
+    labels: Sequence[str] | None = None
+    """What a dot of a scatter says when it is pointed at."""
+    colour: str | None = None
+
+
+@dataclass(frozen=True)
+class Bars:
+    name: str
+    values: Values
+    colour: str | None = None
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A labelled line right across a chart, at a value of one axis."""
+
+    label: str
+    value: float | str
+    axis: Literal["x", "y"] = "x"
+
+
+@dataclass(frozen=True)
+class Point:
+    label: str
+    x: float | str
+    y: float
+
+
+def lines(
+    heading: Heading,
+    x: Axis,
+    y: Axis,
+    series: Sequence[Series],
+    *,
+    marks: Sequence[Mark] = (),
+    points: Sequence[Point] = (),
+    steps: Literal["hv", "vh"] | None = None,
+) -> Chart:
+    """With `steps`, a value holds up to the next x ("hv") or back to the previous one ("vh")."""
+    traces = []
+    for position, (one, colour) in enumerate(zip(series, _colours(series), strict=True)):
+        shape = {"shape": steps or "linear"}
+        if one.band:
+            edge = {"mode": "lines", "line": {"width": 0} | shape, "hoverinfo": "skip"}
+            edge |= {"type": "scatter", "x": x.place(one.x), "showlegend": False}
+            fill = {"fill": "tonexty", "fillcolor": translucent(colour, 0.15)}
+            traces += [
+                edge | {"y": numbers(one.band[0])},
+                edge | fill | {"y": numbers(one.band[1])},
+            ]
+        dash = "dot" if one.reference else _DASHES[position // len(PALETTE) % len(_DASHES)]
+        dotted = len(one.x) <= _MOST_MARKERS and not (one.reference or steps)
+        traces.append(
+            _trace(one, x, y)
+            | {"mode": "lines+markers" if dotted or len(one.x) == 1 else "lines"}
+            | {"line": {"color": colour, "width": 2, "dash": dash} | shape}
+        )
+    for position, point in enumerate(points):
+        marker = {"symbol": _SYMBOLS[position % len(_SYMBOLS)] + "-open", "size": 11, "color": INK}
+        traces.append(
+            _trace(Series(point.label, [point.x], [point.y]), x, y)
+            | {"mode": "markers", "marker": marker | {"line": {"width": 2}}, "cliponaxis": False}
+        )
+    return heading.over(traces, _plane(x, y, series, marks) | {"showlegend": len(traces) > 1})
+
+
+def areas(
+    heading: Heading,
+    x: Axis,
+    y: Axis,
+    series: Sequence[Series],
+    *,
+    marks: Sequence[Mark] = (),
+    steps: Literal["hv", "vh"] | None = None,
+) -> Chart:
+    """Series over the same x, stacked from the first upward."""
+    traces = [
+        _trace(one, x, y)
+        | {"mode": "lines", "stackgroup": "all", "fillcolor": translucent(colour, 0.8)}
+        | {"line": {"width": 0, "color": colour, "shape": steps or "linear"}}
+        for one, colour in zip(series, _colours(series), strict=True)
+    ]
+    return heading.over(traces, _plane(x, y, series, marks) | {"hovermode": "x unified"})
+
+
+def scatter(
+    heading: Heading, x: Axis, y: Axis, series: Sequence[Series], *, marks: Sequence[Mark] = ()
+) -> Chart:
+    """Later series are drawn over earlier ones. A few thousand dots stay quick."""
+    traces = []
+    for position, (one, colour) in enumerate(zip(series, _colours(series), strict=True)):
+        symbol = "circle" if one.reference else _SYMBOLS[position % 3]
+        marker = {"color": colour, "size": 4 if one.reference else 7, "symbol": symbol}
+        labels = {} if one.labels is None else {"hovertext": [*map(literal, one.labels)]}
+        traces.append(
+            _trace(one, x, y) | {"mode": "markers", "marker": marker | {"opacity": 0.75}} | labels
+        )
+    return heading.over(traces, _plane(x, y, series, marks) | {"height": 440})
+
+
+def bars(
+    heading: Heading,
+    along: Axis,
+    value: Axis,
+    labels: Values,
+    series: Sequence[Bars],
+    *,
+    horizontal: bool = False,
+    stacked: bool = False,
+    capacity: Values = None,
+    highlight: str | None = None,
+) -> Chart:
+    """A bar for each label and series. `capacity` has a limit for each label, drawn as a tick.
+
+    With `highlight`, the bar of that label keeps its colour and the others turn grey.
+    """
+    base, length = "yx" if horizontal else "xy"
+    places = along.place(labels)
+    traces = []
+    for position, one in enumerate(series):
+        colour = one.colour or PALETTE[position % len(PALETTE)]
+        shades = [colour if label == highlight else GREY for label in labels]
+        trace = {"type": "bar", "name": literal(one.name), base: places}
+        trace |= {length: numbers(one.values), "orientation": "h" if horizontal else "v"}
+        trace |= {"marker": {"color": colour if highlight is None else shades}}
+        if len(series) == 1 and horizontal and capacity is None:
+            texts = [_spelt(amount, value) for amount in numbers(one.values)]
+            trace |= {"text": texts, "textposition": "auto", "textangle": 0, "cliponaxis": False}
+        traces.append(trace)
+    if capacity is not None:
+        size = 20 if horizontal else max(3, min(24, 400 // max(len(places), 1)))
+        tick = {"symbol": "line-ns" if horizontal else "line-ew", "size": size}
+        traces.append(
+            {"type": "scatter", "mode": "markers", "name": "Capacity", "cliponaxis": False}
+            | {base: places, length: numbers(capacity)}
+            | {"marker": tick | {"line": {"width": 2, "color": INK}}}
+        )
+    layout = {"barmode": "relative" if stacked else "group", "bargap": 0.3}
+    if horizontal:
+        return heading.over(traces, layout | _rows(along, value, labels, stacked or len(series)))
+    return heading.over(traces, layout | {"xaxis": along.layout(labels), "yaxis": value.layout()})
+
+
+def intervals(
+    heading: Heading, value: Axis, labels: Sequence[str], middle: Values, low: Values, high: Values
+) -> Chart:
+    """A difference for each label, coloured by the side of zero on which its interval lies."""
+    names = Axis("", "", "category")
+    traces = []
+    rows = zip(names.place(labels), numbers(middle), numbers(low), numbers(high), strict=True)
+    for place, centre, start, end in rows:
+        known = start is not None and end is not None
+        colour = BLUE if known and start > 0 else RED if known and end < 0 else MUTED
+        dot = {"symbol": "circle-open" if colour == MUTED else "circle", "size": [0, 11, 0]}
+        traces.append(
+            {"type": "scatter", "mode": "lines+markers", "hoverinfo": "x+y"}
+            | {"x": [start, centre, end], "y": [place] * 3, "line": {"color": colour, "width": 2}}
+            | {"marker": dot | {"opacity": 1, "line": {"width": 2, "color": colour}}}
+        )
+    layout = _rows(names, value, labels, 1) | {"showlegend": False}
+    layout["xaxis"] |= {"rangemode": "tozero", "zerolinecolor": INK}
+    return heading.over(traces, layout)
+
+
+def tornado(
+    heading: Heading, value: Axis, labels: Sequence[str], centre: float, ends: Sequence[Bars]
+) -> Chart:
+    """Bars from `centre` to the outcome at each end of each label's range."""
+    names = Axis("", "", "category")
+    traces = [
+        {"type": "bar", "orientation": "h", "name": literal(end.name), "base": centre}
+        | {"x": [None if x is None else x - centre for x in numbers(end.values)]}
+        | {"y": names.place(labels), "marker": {"color": end.colour or colour}}
+        for end, colour in zip(ends, (RED, BLUE), strict=True)
+    ]
+    layout = _rows(names, value, labels, 2) | _marks([Mark("As written", centre)], value, names)
+    return heading.over(traces, layout | {"barmode": "group", "bargap": 0.3})
+
+
+def heat_map(
+    heading: Heading,
+    x: Axis,
+    y: Axis,
+    z: Axis,
+    columns: Values,
+    rows: Values,
+    cells: Values,
+    *,
+    text: Sequence[Sequence[str]] | None = None,
+) -> Chart:
+    """`cells` is (rows, columns). Each cell of a small map shows its `text`, or else its value."""
+    values = numbers(cells)
+    trace = {"type": "heatmap", "x": x.place(columns), "y": y.place(rows), "z": values}
+    trace |= {"xgap": 1, "ygap": 1, "hoverinfo": "x+y+text", "hoverongaps": True} | _scale(z)
+    text = text or [[_spelt(value, z) for value in row] for row in values]
+    trace["text"] = [[literal(cell) for cell in row] for row in text]
+    if len(rows) * len(columns) <= _MOST_CELL_LABELS:
+        trace["texttemplate"] = "%{text}"
+    bare = {"showgrid": False, "zeroline": False}
+    downward = {"autorange": "reversed"} if y.kind == "category" else {}
+    layout = {"xaxis": x.layout(columns) | bare, "yaxis": y.layout(rows) | bare | downward}
+    return heading.over([trace], layout | {"height": 400})
+
+
+def surface(
+    heading: Heading, x: Axis, y: Axis, z: Axis, columns: Values, rows: Values, cells: Values
+) -> Chart:
+    """`cells` is (rows, columns). It needs WebGL, so give the same figures as a heat map too."""
+    trace = {"type": "surface", "x": x.place(columns), "y": y.place(rows), "z": numbers(cells)}
+    scene: Json = {
+        f"{letter}axis": {"title": {"text": axis.title, "font": {"size": 11}}, "gridcolor": GREY}
+        for letter, axis in zip("xyz", (x, y, z), strict=True)
+    }
+    scene |= {"aspectmode": "cube", "camera": {"eye": {"x": -1.6, "y": -1.6, "z": 0.8}}}
+    return heading.over(
+        [trace | {"colorscale": _BLUES, "showscale": False}], {"scene": scene, "height": 400}
+    )
+
+
+def _colours(series: Sequence[Series]) -> list[str]:
+    colours, taken = [], 0
+    for one in series:
+        colours.append(one.colour or (GREY if one.reference else PALETTE[taken % len(PALETTE)]))
+        taken += not one.reference
+    return colours
+
+
+def _trace(series: Series, x: Axis, y: Axis) -> Json:
+    name = literal(series.name)
+    return {"type": "scatter", "name": name, "x": x.place(series.x), "y": y.place(series.y)}
+
+
+def _plane(x: Axis, y: Axis, series: Sequence[Series], marks: Sequence[Mark]) -> Json:
+    along = max((one.x for one in series), key=len, default=())
+    return {"xaxis": x.layout(along), "yaxis": y.layout()} | _marks(marks, x, y)
+
+
+def _rows(names: Axis, value: Axis, labels: Values, bars_each: int) -> Json:
+    """The layout of a chart with a row for each label, read from the top."""
+    places = names.place(labels)
+    text_lines = max((str(place).count("<br>") + 1 for place in places), default=1)
+    row_height = 14 + 16 * max(bars_each, text_lines)
+    return {
+        "xaxis": value.layout(),
+        "yaxis": names.layout() | {"autorange": "reversed", "title": None},
+        "height": 110 + row_height * len(places),
+    }
+
+
+def _marks(marks: Sequence[Mark], x: Axis, y: Axis) -> Json:
+    shapes, notes = [], []
+    for position, mark in enumerate(marks):
+        own, other, axis = ("x", "y", x) if mark.axis == "x" else ("y", "x", y)
+        [at] = axis.place([mark.value])
+        if at is None or (axis.kind == "log" and at <= 0):
+            continue
+        across = {f"{own}ref": own, f"{other}ref": "paper"}
+        shapes.append(
+            across
+            | {"type": "line", f"{own}0": at, f"{own}1": at, f"{other}0": 0, f"{other}1": 1}
+            | {"line": {"color": MUTED, "width": 1, "dash": "dash"}}
+        )
+        # Plotly places a shape by its value, but an annotation by its logarithm.
+        notes.append(
+            across
+            | {own: math.log10(at) if axis.kind == "log" else at, other: 1, "showarrow": False}
+            | {"text": literal(mark.label), "font": {"size": 11, "color": INK}}
+            | {"bgcolor": "rgba(255,255,255,0.85)", "yanchor": "top" if own == "x" else "bottom"}
+            | {"yshift": -18 * position if own == "x" else 0}
+        )
+    return {"shapes": shapes, "annotations": notes}
+
+
+def _scale(z: Axis) -> Json:
+    bar = {"title": {"text": z.title, "side": "right"}, "thickness": 10, "outlinewidth": 0}
+    return {"colorscale": _BLUES, "colorbar": bar}
+
+
+def _spelt(value: float | None, axis: Axis) -> str:
+    return percent(value) if axis.kind == "share" else number(value)

@@ -1,0 +1,122 @@
+"""What all charts share: colours, axes, layout, and the way from arrays and text to Plotly's JSON.
+
+Figures are plain dicts, because Plotly's own classes take longer to load than a day takes to plan.
+"""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+Json = dict[str, Any]
+Values = Any
+"""A list, an array or a pandas column. None, NaN and infinity are drawn as gaps."""
+
+# Okabe and Ito's palette, which stays distinct under each common kind of colour blindness.
+BLUE, RED, GREEN, ORANGE, SKY, PINK = PALETTE = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#e69f00",
+    "#56b4e9",
+    "#cc79a7",
+)
+INK, MUTED, GREY, GRID = "#1b2430", "#586473", "#aab3bf", "#e9ecf0"
+
+_FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
+_LABEL_WIDTH = 22
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    unit: str
+    """Shown in brackets. Empty only for dates, names and pure numbers."""
+    kind: Literal["linear", "log", "share", "count", "date", "category"] = "linear"
+    """A `share` runs from 0 to 1 and reads as a percentage. A `count` has whole ticks."""
+    span: tuple[float, float] | None = None
+    """The range of a linear axis or a share, where the data should not set it."""
+
+    @classmethod
+    def money(cls, label: str, currency: str | None) -> Self:
+        return cls(label, currency or "currency units")
+
+    @property
+    def title(self) -> str:
+        return literal(f"{self.label} ({self.unit})" if self.unit else self.label)
+
+    def place(self, values: Values) -> list[Any]:
+        """The values as Plotly reads them on this axis."""
+        if self.kind == "category":
+            return [wrapped(str(value)) for value in values]
+        if self.kind == "date":
+            return [str(value)[:10] for value in values]
+        return numbers(values)
+
+    def layout(self, values: Values = ()) -> Json:
+        """`values` are those drawn along it, which decide where ticks make sense."""
+        numeric = self.kind not in ("date", "category")
+        axis: Json = {
+            # Left to guess, Plotly would read the name 007 as a number.
+            "type": "linear" if self.kind in ("share", "count") else self.kind,
+            "title": {"text": self.title, "font": {"size": 12}, "standoff": 10},
+            "automargin": True,
+            "showgrid": numeric,
+            "gridcolor": GRID,
+            "zerolinecolor": GREY,
+            "ticklabelstandoff": 4,
+        }
+        if self.span:
+            axis["range"] = list(self.span)
+        return axis | self._ticks(values)
+
+    def _ticks(self, values: Values) -> Json:
+        few = 0 < len(values) <= 8
+        match self.kind:
+            case "share":
+                return {"tickformat": ".4~%", "hoverformat": ".2~%"}
+            case "date":
+                days = {"tickvals": self.place(values)} if few else {}
+                return {"tickformat": "%-d %b<br>%Y", "hoverformat": "%a %-d %b %Y"} | days
+            case "category":
+                return {}
+            case "count" if few:
+                return {"tickformat": ",d", "tickvals": self.place(values)}
+        return {"exponentformat": "B", "separatethousands": True, "hoverformat": ",.6~r"}
+
+
+def literal(text: str) -> str:
+    """Text that Plotly shows as typed. It would read tags, `%{templates}` and `$maths$`."""
+    return html.escape(text, quote=False).replace("%{", "&#37;{").replace("$", "&#36;")
+
+
+def wrapped(text: str) -> str:
+    return "<br>".join(map(literal, textwrap.wrap(text, _LABEL_WIDTH)))
+
+
+def numbers(values: Values) -> list[Any]:
+    """Nested lists of the same shape, with None for whatever is not finite: JSON has no NaN."""
+    array = np.asarray(values, dtype=float)
+    return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def figure(traces: Sequence[Json], layout: Json) -> Json:
+    shared = {
+        "height": 340,
+        "font": {"family": _FONT, "size": 12, "color": MUTED},
+        "margin": {"l": 8, "r": 12, "t": 12, "b": 8},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
+        | {"traceorder": "normal", "font": {"color": INK}},
+        "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "namelength": -1},
+    }
+    return {"data": list(traces), "layout": shared | layout}
