@@ -1,0 +1,1 @@
+"""What each cut-off catches and costs, and which is best."""
