@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,7 +13,12 @@ from planner.core.scenario import Scenario
 from planner.core.version import FORMAT_VERSION, __version__
 from planner.files.folder import write_folder
 from planner.files.scenario_file import scenario_digests
-from planner.report.page import Page
+from planner.report.figure import titled
+from planner.report.html import notebook_html, report_html
+from planner.report.page import Chart, Page
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 Attachments = Callable[[], Mapping[str, pd.DataFrame | dict[str, Any] | str | bytes]]
 
@@ -39,10 +44,24 @@ class Result:
     def page(self) -> Page:
         return self.describe(self.findings)
 
+    @cached_property
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's charts, by name."""
+        from plotly.graph_objects import Figure
+
+        return {
+            block.name: Figure(titled(block.figure, block.title))
+            for block in (*self.page.blocks, *self.page.evidence())
+            if isinstance(block, Chart)
+        }
+
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the summary, the tables and the report: all of them, or nothing."""
         tables = {f"{name}.csv": table for name, table in self.tables.items()}
-        write_folder(folder, {"summary.json": self.summary, **tables, **self.attachments()})
+        pages = {"report.html": report_html(self.page, self.summary)} if report else {}
+        write_folder(
+            folder, {"summary.json": self.summary, **tables, **pages, **self.attachments()}
+        )
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         # Unpickling looks up attributes before there are any findings.
@@ -55,6 +74,9 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<{self.page.title}: {self.page.answer} Tables: {', '.join(self.tables)}>"
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.page, list(self.tables))
 
 
 def stamped(

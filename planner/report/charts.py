@@ -263,11 +263,11 @@ def surface(
 ) -> Chart:
     """`cells` is (rows, columns). It needs WebGL, so give the same figures as a heat map too."""
     trace = {"type": "surface", "x": x.place(columns), "y": y.place(rows), "z": numbers(cells)}
-    scene: Json = {
-        f"{letter}axis": {"title": {"text": axis.title, "font": {"size": 11}}, "gridcolor": GREY}
-        for letter, axis in zip("xyz", (x, y, z), strict=True)
-    }
-    scene |= {"aspectmode": "cube", "camera": {"eye": {"x": -1.6, "y": -1.6, "z": 0.8}}}
+    scene: Json = {"aspectmode": "cube", "camera": {"eye": {"x": -1.6, "y": -1.6, "z": 0.8}}}
+    for name, axis in (("xaxis", x), ("yaxis", y), ("zaxis", z)):
+        # WebGL text reads a few tags but no entities, so a zero-width space defuses the tags.
+        title = {"text": axis.title.replace("<", "<\u200b"), "font": {"size": 12}}
+        scene[name] = {"title": title, "tickfont": {"size": 11}, "gridcolor": GREY, "nticks": 5}
     return heading.over(
         [trace | {"colorscale": _BLUES, "showscale": False}], {"scene": scene, "height": 400}
     )
@@ -328,7 +328,7 @@ def _marks(marks: Sequence[Mark], x: Axis, y: Axis) -> Json:
 
 
 def _scale(z: Axis) -> Json:
-    bar = {"title": {"text": z.title, "side": "right"}, "thickness": 10, "outlinewidth": 0}
+    bar = {"title": {"text": literal(z.title), "side": "right"}, "thickness": 10, "outlinewidth": 0}
     return {"colorscale": _BLUES, "colorbar": bar}
 
 

@@ -26,7 +26,7 @@ BLUE, RED, GREEN, ORANGE, SKY, PINK = PALETTE = (
 )
 INK, MUTED, GREY, GRID = "#1b2430", "#586473", "#aab3bf", "#e9ecf0"
 
-_FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
+_FONT = '-apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif'
 _LABEL_WIDTH = 22
 
 
@@ -46,7 +46,7 @@ class Axis:
 
     @property
     def title(self) -> str:
-        return literal(f"{self.label} ({self.unit})" if self.unit else self.label)
+        return f"{self.label} ({self.unit})" if self.unit else self.label
 
     def place(self, values: Values) -> list[Any]:
         """The values as Plotly reads them on this axis."""
@@ -62,7 +62,7 @@ class Axis:
         axis: Json = {
             # Left to guess, Plotly would read the name 007 as a number.
             "type": "linear" if self.kind in ("share", "count") else self.kind,
-            "title": {"text": self.title, "font": {"size": 12}, "standoff": 10},
+            "title": {"text": literal(self.title), "font": {"size": 12}, "standoff": 10},
             "automargin": True,
             "showgrid": numeric,
             "gridcolor": GRID,
@@ -120,3 +120,11 @@ def figure(traces: Sequence[Json], layout: Json) -> Json:
         "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "namelength": -1},
     }
     return {"data": list(traces), "layout": shared | layout}
+
+
+def titled(chart: Json, title: str) -> Json:
+    """The figure as it stands alone, away from the report's headings."""
+    layout = chart["layout"]
+    heading = {"text": literal(title), "x": 0.01, "y": 0.97, "font": {"color": INK}}
+    room = {"margin": layout["margin"] | {"t": 80}, "height": layout["height"] + 80}
+    return chart | {"layout": layout | room | {"title": heading, "template": "none"}}

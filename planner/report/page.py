@@ -1,6 +1,6 @@
 """A result as a reader meets it: the answer, then the evidence. All text here is plain text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +37,27 @@ class Chart:
     """A Plotly figure, as plain data."""
 
 
-Block = Facts | Table | Note | Chart
+@dataclass(frozen=True)
+class Stop:
+    """What a slider shows in one position. Its stops differ in their figures, not their labels."""
+
+    label: str
+    facts: Facts
+    table: Table
+    cursors: Mapping[str, tuple[float | None, float | None]]
+    """Where it lies on each chart, by name: (x, y), or (x, None) for a line right across."""
+
+
+@dataclass(frozen=True)
+class Slider:
+    title: str
+    caption: str
+    label: str
+    stops: Sequence[Stop]
+    start: int
+
+
+Block = Facts | Table | Note | Chart | Slider
 
 
 @dataclass(frozen=True)

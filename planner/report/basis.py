@@ -1,0 +1,123 @@
+"""What a result rests on: the resolved scenario, as tables that finance can read and dispute."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from planner.core.findings import Summary
+from planner.report.page import Block, Note, Table
+from planner.report.words import MISSING
+
+Resolved = Mapping[str, Any]
+
+_MEANINGS = {
+    "costs.miss": "The loss when a positive case is not stopped",
+    "costs.review": "The extra cost of one more review",
+    "costs.false_alarm": "The further cost of reviewing a case that proves negative",
+    "costs.effectiveness": "The share of the loss that catching a case prevents",
+    "costs.false_block": "The cost of blocking a negative case",
+    "probability": "Stated to be a calibrated probability; a labelled history replaces it",
+    "auto_block": "The cases that may be blocked without a review",
+    "handling_minutes": "Minutes for one review, at speed 1",
+    "capacity.cases": "Reviews a day, for the whole team",
+    "capacity.minutes": "Minutes a day, for the whole team",
+    "thresholds": "The cut-offs in use today",
+    "backlog.days": "Working days for which a case stays open",
+    "backlog.decay": "The share of a review's benefit lost with each day of waiting",
+    "bundle.by": "Cases that share this key are reviewed together",
+    "bundle.extra_minutes": "The share of its minutes that each further case of a bundle takes",
+    "audit.share": "The share of capacity that goes to a random sample",
+    "audit.seed": "Fixes that sample",
+}
+_ASSUMPTION = {
+    "name": "Name",
+    "value": "Value",
+    "range": "Range",
+    "unit": "Unit",
+    "source": "Source",
+    "owner": "Owner",
+    "effective": "In effect from",
+    "causal": "Causal",
+}
+_ANALYST = {
+    "name": "Name",
+    "count": "People",
+    "minutes": "Minutes a day",
+    "cases": "Cases a day",
+    "speed": "Speed",
+    "catch_rate": "Catch rate",
+    "false_block_rate": "False block rate",
+    "daily_cost": "Daily cost",
+    "review_cost": "Review cost",
+    "handling_minutes": "Minutes a review",
+    "handles": "Handles",
+    "days_off": "Days off",
+}
+_RULE = {
+    "name": "Name",
+    "where": "Covers",
+    "review": "Review",
+    "at_least": "At least",
+    "at_most": "At most",
+}
+_CAUSAL = (
+    "Labels show what happened, not what a review or a block changed. So they cannot confirm the "
+    "effectiveness, a catch rate, the backlog's decay, that a block prevents the whole loss, or "
+    "an assumption marked causal."
+)
+
+
+def scenarios(summary: Summary) -> Mapping[str, Resolved]:
+    """The scenarios that a run used, by name."""
+    return summary.get("scenarios") or {summary["scenario"]["name"]: summary["scenario"]}
+
+
+def assumptions(scenario: Resolved) -> list[Block]:
+    named = [_named(name, given) for name, given in scenario["assumptions"].items()]
+    analysts = [{"count": 1, "handles": "every case"} | one for one in scenario["analysts"]]
+    rules = [{"where": "every case"} | rule for rule in scenario["rules"]]
+    tables = [
+        _records("Named assumptions", _ASSUMPTION, named),
+        _settings(scenario),
+        _records("Analysts", _ANALYST, analysts),
+        _records("Rules", _RULE, rules),
+    ]
+    return [*(table for table in tables if table.rows), Note(_CAUSAL)]
+
+
+def _named(name: str, assumption: Resolved) -> Resolved:
+    span = " to ".join(map(_written, assumption.get("range", ())))
+    return {"name": name, "source": "not stated", **assumption, "range": span}
+
+
+def _settings(scenario: Resolved) -> Table:
+    rows = []
+    for path, meaning in _MEANINGS.items():
+        section, _, key = path.rpartition(".")
+        value = (scenario.get(section, {}) if section else scenario).get(key)
+        if value is not None:
+            rows.append((path, _written(value), meaning))
+    currency = scenario["currency"]
+    title = f"Costs ({currency}) and settings" if currency else "Costs and settings"
+    return Table(title, ("Setting", "Value or formula", "Meaning"), rows, (0, 1, 2))
+
+
+def _records(title: str, headers: Mapping[str, str], records: Sequence[Resolved]) -> Table:
+    """A row for each record, without the columns that all of them leave empty."""
+    cells = [{key: _written(record.get(key, "")) for key in headers} for record in records]
+    used = [key for key in headers if any(row[key] for row in cells)]
+    rows = [[row[key] or MISSING for key in used] for row in cells]
+    return Table(title, [headers[key] for key in used], rows, range(len(used)))
+
+
+def _written(value: Any) -> str:
+    """As its author gave it. An assumption is never rounded."""
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case int() | float():
+            return f"{value:,}".removesuffix(".0")
+        case list():
+            return ", ".join(map(_written, value))
+        case dict():
+            return ", ".join(f"{key} {_written(item)}" for key, item in value.items())
+    return str(value)
