@@ -1,8 +1,6 @@
 """The kinds of chart that reports draw. They take plain text and arrays, and escape the text."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from planner.report.figure import (
@@ -13,11 +11,17 @@ from planner.report.figure import (
     PALETTE,
     RED,
     Axis,
+    Bars,
+    Heading,
     Json,
+    Mark,
+    Point,
+    Series,
     Values,
-    figure,
     literal,
+    mark_layout,
     numbers,
+    row_layout,
     translucent,
 )
 from planner.report.page import Chart
@@ -33,55 +37,6 @@ _MOST_MARKERS = 31
 _MOST_CELL_LABELS = 150
 
 
-@dataclass(frozen=True)
-class Heading:
-    name: str
-    """The chart's key in `Result.figures`."""
-    title: str
-    caption: str
-    """What to see in it, in a sentence or two."""
-
-    def over(self, traces: Sequence[Json], layout: Json) -> Chart:
-        return Chart(self.name, self.title, self.caption, figure(traces, layout))
-
-
-@dataclass(frozen=True)
-class Series:
-    name: str
-    x: Values
-    y: Values
-    band: tuple[Values, Values] | None = None
-    """The low and high ends of an interval round a line."""
-    reference: bool = False
-    """Drawn in grey, as something to compare against."""
-    labels: Sequence[str] | None = None
-    """What a dot of a scatter says when it is pointed at."""
-    colour: str | None = None
-
-
-@dataclass(frozen=True)
-class Bars:
-    name: str
-    values: Values
-    colour: str | None = None
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A labelled line right across a chart, at a value of one axis."""
-
-    label: str
-    value: float | str
-    axis: Literal["x", "y"] = "x"
-
-
-@dataclass(frozen=True)
-class Point:
-    label: str
-    x: float | str
-    y: float
-
-
 def lines(
     heading: Heading,
     x: Axis,
@@ -93,11 +48,11 @@ def lines(
     steps: Literal["hv", "vh"] | None = None,
 ) -> Chart:
     """With `steps`, a value holds up to the next x ("hv") or back to the previous one ("vh")."""
-    traces = []
+    traces: list[Json] = []
     for position, (one, colour) in enumerate(zip(series, _colours(series), strict=True)):
         shape = {"shape": steps or "linear"}
         if one.band:
-            edge = {"mode": "lines", "line": {"width": 0} | shape, "hoverinfo": "skip"}
+            edge: Json = {"mode": "lines", "line": {"width": 0} | shape, "hoverinfo": "skip"}
             edge |= {"type": "scatter", "x": x.place(one.x), "showlegend": False}
             fill = {"fill": "tonexty", "fillcolor": translucent(colour, 0.15)}
             traces += [
@@ -143,7 +98,7 @@ def scatter(
     heading: Heading, x: Axis, y: Axis, series: Sequence[Series], *, marks: Sequence[Mark] = ()
 ) -> Chart:
     """Later series are drawn over earlier ones. A few thousand dots stay quick."""
-    traces = []
+    traces: list[Json] = []
     for position, (one, colour) in enumerate(zip(series, _colours(series), strict=True)):
         symbol = "circle" if one.reference else _SYMBOLS[position % 3]
         marker = {"color": colour, "size": 4 if one.reference else 7, "symbol": symbol}
@@ -172,11 +127,11 @@ def bars(
     """
     base, length = "yx" if horizontal else "xy"
     places = along.place(labels)
-    traces = []
+    traces: list[Json] = []
     for position, one in enumerate(series):
         colour = one.colour or PALETTE[position % len(PALETTE)]
         shades = [colour if label == highlight else GREY for label in labels]
-        trace = {"type": "bar", "name": literal(one.name), base: places}
+        trace: Json = {"type": "bar", "name": literal(one.name), base: places}
         trace |= {length: numbers(one.values), "orientation": "h" if horizontal else "v"}
         trace |= {"marker": {"color": colour if highlight is None else shades}}
         if len(series) == 1 and horizontal and capacity is None:
@@ -193,7 +148,9 @@ def bars(
         )
     layout = {"barmode": "relative" if stacked else "group", "bargap": 0.3}
     if horizontal:
-        return heading.over(traces, layout | _rows(along, value, labels, stacked or len(series)))
+        return heading.over(
+            traces, layout | row_layout(along, value, labels, stacked or len(series))
+        )
     return heading.over(traces, layout | {"xaxis": along.layout(labels), "yaxis": value.layout()})
 
 
@@ -202,7 +159,7 @@ def intervals(
 ) -> Chart:
     """A difference for each label, coloured by the side of zero on which its interval lies."""
     names = Axis("", "", "category")
-    traces = []
+    traces: list[Json] = []
     rows = zip(names.place(labels), numbers(middle), numbers(low), numbers(high), strict=True)
     for place, centre, start, end in rows:
         known = start is not None and end is not None
@@ -213,9 +170,9 @@ def intervals(
             | {"x": [start, centre, end], "y": [place] * 3, "line": {"color": colour, "width": 2}}
             | {"marker": dot | {"opacity": 1, "line": {"width": 2, "color": colour}}}
         )
-    layout = _rows(names, value, labels, 1) | {"showlegend": False}
+    layout = row_layout(names, value, labels, 1)
     layout["xaxis"] |= {"rangemode": "tozero", "zerolinecolor": INK}
-    return heading.over(traces, layout)
+    return heading.over(traces, layout | {"showlegend": False})
 
 
 def tornado(
@@ -229,7 +186,9 @@ def tornado(
         | {"y": names.place(labels), "marker": {"color": end.colour or colour}}
         for end, colour in zip(ends, (RED, BLUE), strict=True)
     ]
-    layout = _rows(names, value, labels, 2) | _marks([Mark("As written", centre)], value, names)
+    layout = row_layout(names, value, labels, 2) | mark_layout(
+        [Mark("As written", centre)], value, names
+    )
     return heading.over(traces, layout | {"barmode": "group", "bargap": 0.3})
 
 
@@ -246,7 +205,7 @@ def heat_map(
 ) -> Chart:
     """`cells` is (rows, columns). Each cell of a small map shows its `text`, or else its value."""
     values = numbers(cells)
-    trace = {"type": "heatmap", "x": x.place(columns), "y": y.place(rows), "z": values}
+    trace: Json = {"type": "heatmap", "x": x.place(columns), "y": y.place(rows), "z": values}
     trace |= {"xgap": 1, "ygap": 1, "hoverinfo": "x+y+text", "hoverongaps": True} | _scale(z)
     text = text or [[_spelt(value, z) for value in row] for row in values]
     trace["text"] = [[literal(cell) for cell in row] for row in text]
@@ -288,43 +247,7 @@ def _trace(series: Series, x: Axis, y: Axis) -> Json:
 
 def _plane(x: Axis, y: Axis, series: Sequence[Series], marks: Sequence[Mark]) -> Json:
     along = max((one.x for one in series), key=len, default=())
-    return {"xaxis": x.layout(along), "yaxis": y.layout()} | _marks(marks, x, y)
-
-
-def _rows(names: Axis, value: Axis, labels: Values, bars_each: int) -> Json:
-    """The layout of a chart with a row for each label, read from the top."""
-    places = names.place(labels)
-    text_lines = max((str(place).count("<br>") + 1 for place in places), default=1)
-    row_height = 14 + 16 * max(bars_each, text_lines)
-    return {
-        "xaxis": value.layout(),
-        "yaxis": names.layout() | {"autorange": "reversed", "title": None},
-        "height": 110 + row_height * len(places),
-    }
-
-
-def _marks(marks: Sequence[Mark], x: Axis, y: Axis) -> Json:
-    shapes, notes = [], []
-    for position, mark in enumerate(marks):
-        own, other, axis = ("x", "y", x) if mark.axis == "x" else ("y", "x", y)
-        [at] = axis.place([mark.value])
-        if at is None or (axis.kind == "log" and at <= 0):
-            continue
-        across = {f"{own}ref": own, f"{other}ref": "paper"}
-        shapes.append(
-            across
-            | {"type": "line", f"{own}0": at, f"{own}1": at, f"{other}0": 0, f"{other}1": 1}
-            | {"line": {"color": MUTED, "width": 1, "dash": "dash"}}
-        )
-        # Plotly places a shape by its value, but an annotation by its logarithm.
-        notes.append(
-            across
-            | {own: math.log10(at) if axis.kind == "log" else at, other: 1, "showarrow": False}
-            | {"text": literal(mark.label), "font": {"size": 11, "color": INK}}
-            | {"bgcolor": "rgba(255,255,255,0.85)", "yanchor": "top" if own == "x" else "bottom"}
-            | {"yshift": -18 * position if own == "x" else 0}
-        )
-    return {"shapes": shapes, "annotations": notes}
+    return {"xaxis": x.layout(along), "yaxis": y.layout()} | mark_layout(marks, x, y)
 
 
 def _scale(z: Axis) -> Json:

@@ -1,15 +1,18 @@
-"""What all charts share: colours, axes, layout, and the way from arrays and text to Plotly's JSON.
+"""What charts are made of: colours, axes, series and layout, as Plotly's JSON.
 
 Figures are plain dicts, because Plotly's own classes take longer to load than a day takes to plan.
 """
 
 import html
+import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
+
+from planner.report.page import Chart
 
 Json = dict[str, Any]
 Values = Any
@@ -88,6 +91,55 @@ class Axis:
         return {"exponentformat": "B", "separatethousands": True, "hoverformat": ",.6~r"}
 
 
+@dataclass(frozen=True)
+class Heading:
+    name: str
+    """The chart's key in `Result.figures`."""
+    title: str
+    caption: str
+    """What to see in it, in a sentence or two."""
+
+    def over(self, traces: Sequence[Json], layout: Json) -> Chart:
+        return Chart(self.name, self.title, self.caption, _figure(traces, layout))
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    x: Values
+    y: Values
+    band: tuple[Values, Values] | None = None
+    """The low and high ends of an interval round a line."""
+    reference: bool = False
+    """Drawn in grey, as something to compare against."""
+    labels: Sequence[str] | None = None
+    """What a dot of a scatter says when it is pointed at."""
+    colour: str | None = None
+
+
+@dataclass(frozen=True)
+class Bars:
+    name: str
+    values: Values
+    colour: str | None = None
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A labelled line right across a chart, at a value of one axis."""
+
+    label: str
+    value: float | str
+    axis: Literal["x", "y"] = "x"
+
+
+@dataclass(frozen=True)
+class Point:
+    label: str
+    x: float | str
+    y: float
+
+
 def literal(text: str) -> str:
     """Text that Plotly shows as typed. It would read tags, `%{templates}` and `$maths$`."""
     return html.escape(text, quote=False).replace("%{", "&#37;{").replace("$", "&#36;")
@@ -108,7 +160,7 @@ def translucent(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def figure(traces: Sequence[Json], layout: Json) -> Json:
+def _figure(traces: Sequence[Json], layout: Json) -> Json:
     shared = {
         "height": 340,
         "font": {"family": _FONT, "size": 12, "color": MUTED},
@@ -120,6 +172,42 @@ def figure(traces: Sequence[Json], layout: Json) -> Json:
         "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "namelength": -1},
     }
     return {"data": list(traces), "layout": shared | layout}
+
+
+def row_layout(names: Axis, value: Axis, labels: Values, bars_each: int) -> Json:
+    """The layout of a chart with a row for each label, read from the top."""
+    places = names.place(labels)
+    text_lines = max((str(place).count("<br>") + 1 for place in places), default=1)
+    row_height = 14 + 16 * max(bars_each, text_lines)
+    return {
+        "xaxis": value.layout(),
+        "yaxis": names.layout() | {"autorange": "reversed", "title": None},
+        "height": 110 + row_height * len(places),
+    }
+
+
+def mark_layout(marks: Sequence[Mark], x: Axis, y: Axis) -> Json:
+    shapes, notes = [], []
+    for position, mark in enumerate(marks):
+        own, other, axis = ("x", "y", x) if mark.axis == "x" else ("y", "x", y)
+        [at] = axis.place([mark.value])
+        if at is None or (axis.kind == "log" and at <= 0):
+            continue
+        across = {f"{own}ref": own, f"{other}ref": "paper"}
+        shapes.append(
+            across
+            | {"type": "line", f"{own}0": at, f"{own}1": at, f"{other}0": 0, f"{other}1": 1}
+            | {"line": {"color": MUTED, "width": 1, "dash": "dash"}}
+        )
+        # Plotly places a shape by its value, but an annotation by its logarithm.
+        notes.append(
+            across
+            | {own: math.log10(at) if axis.kind == "log" else at, other: 1, "showarrow": False}
+            | {"text": literal(mark.label), "font": {"size": 11, "color": INK}}
+            | {"bgcolor": "rgba(255,255,255,0.85)", "yanchor": "top" if own == "x" else "bottom"}
+            | {"yshift": -18 * position if own == "x" else 0}
+        )
+    return {"shapes": shapes, "annotations": notes}
 
 
 def titled(chart: Json, title: str) -> Json:
