@@ -68,5 +68,5 @@ rules:
 thresholds: [0.3, 0.5]
 
 sensitivity:                       # What `planner sensitivity` sweeps by default.
-  assumptions.denied_share: 0.4:0.9:6
-  analysts.field.count: 1:4:4
+  assumptions.denied_share: [0.4, 0.9, 6]    # From, to, and how many values.
+  analysts.field.count: [1, 4, 4]

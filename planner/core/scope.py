@@ -2,7 +2,7 @@
 
 import math
 import sys
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 from planner.core.arrays import Bools, Floats
 from planner.core.cases import Cases, Column
 from planner.core.errors import InputError
-from planner.core.formula import Formula
+from planner.core.formula import Formula, Role
 from planner.core.scenario import Scenario
-
-Role = Literal["number", "flag"]
 
 
 class Scope:
@@ -108,7 +106,7 @@ class Scope:
 
 def _remedy(inputs: dict[str, Any], role: Role) -> str:
     if any(_shown(value) == "blank" for value in inputs.values()):
-        guard = "(0 if x == '' else x)" if role == "number" else "x != '' and x > 0"
+        guard = "(0 if blank(x) else x)" if role == "number" else "not blank(x) and x > 0"
         return f"Fill in the cell, or say in the formula what a blank means, as in {guard}."
     return "Correct the cell, or bound the formula with min, max or clip."
 

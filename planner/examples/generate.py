@@ -30,7 +30,7 @@ def card_history() -> pd.DataFrame:
     random = RandomState(2)
     days = pd.date_range(end=TODAY, periods=43)[:-1]
     surges = random.lognormal(0, 0.2, len(days))
-    arrivals = random.poisson(_ARRIVALS_BY_WEEKDAY[days.weekday] * surges)
+    arrivals = random.poisson(_ARRIVALS_BY_WEEKDAY[days.day_of_week] * surges)
     return _card_payments(random, days.repeat(arrivals), first_id=100_001)
 
 

@@ -22,6 +22,8 @@ ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario | None
 
 MAX_BYTES = 1_000_000
 MAX_EXTENDS = 10
+DRAFT_FILE = "scenario.yaml"
+"""What `init` writes in its folder. That folder's path will do for the file's."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,9 @@ def _first_layer(source: object) -> _Layer:
     if isinstance(source, Mapping | None):
         return _Layer(source or {})
     if isinstance(source, str | os.PathLike):
-        return _read_layer(_Layer({}).beside(source), "")
+        path = _Layer({}).beside(source)
+        drafted = path / DRAFT_FILE
+        return _read_layer(drafted if os.path.isfile(drafted) else path, "")  # noqa: PTH113
     raise InputError(f"A scenario is a path, a mapping or a Scenario, not {type(source).__name__}.")
 
 

@@ -1,6 +1,7 @@
 """A small formula language that reads like Python and runs on whole columns."""
 
+from planner.core.formula.compiler import Role
 from planner.core.formula.formula import Formula
 from planner.core.formula.syntax import parse_number, quote_name
 
-__all__ = ["Formula", "parse_number", "quote_name"]
+__all__ = ["Formula", "Role", "parse_number", "quote_name"]

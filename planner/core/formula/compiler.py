@@ -2,7 +2,6 @@
 
 import ast
 import operator
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -37,8 +36,9 @@ class _Function(NamedTuple):
 
 
 _FUNCTIONS = {
-    "min": _Function(ops.smallest, range(2, MAX_LENGTH), "a, b, ..."),
-    "max": _Function(ops.largest, range(2, MAX_LENGTH), "a, b, ..."),
+    "min": _Function(np.minimum, range(2, MAX_LENGTH), "a, b, ..."),
+    "max": _Function(np.maximum, range(2, MAX_LENGTH), "a, b, ..."),
+    "blank": _Function(lambda x: ops.as_number(np.isnan(x)), range(1, 2), "x"),
     "clip": _Function(np.clip, range(3, 4), "x, low, high"),
     **{
         name: _Function(getattr(np, name), range(1, 2), "x")
@@ -93,6 +93,14 @@ def _step(function: Callable[..., ops.Values], *arguments: Program) -> Step:
     return Step(function, arguments)
 
 
+def _fold(function: Callable[..., ops.Values], parts: list[Program]) -> Program:
+    """Joins parts two at a time, in a balanced tree, so that few results are held at once."""
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    return _step(function, _fold(function, parts[:half]), _fold(function, parts[half:]))
+
+
 @dataclass(frozen=True)
 class _Compiler:
     text: str
@@ -122,18 +130,20 @@ class _Compiler:
                 return np.array([value])
             case ast.Name(name):
                 return _step(ops.as_truth, Column(name, "flag"))
+            case ast.Call(ast.Name(name)) if name.lower() == "blank":
+                return _step(ops.as_truth, self.number(node))
             case ast.UnaryOp(ast.Not(), operand):
                 return _step(ops.negation, self.truth(operand))
             case ast.BoolOp(op, parts):
                 join = ops.conjunction if isinstance(op, ast.And) else ops.disjunction
-                return _step(join, *map(self.truth, parts))
+                return _fold(join, list(map(self.truth, parts)))
             case ast.IfExp(test, body, orelse):
                 return _step(ops.choice, *map(self.truth, (test, body, orelse)))
             case ast.Compare(first, signs, rest):
                 sides = [first, *rest]
                 if not all(isinstance(side, ast.Name) or _is_plain(side) for side in rest[:-1]):
                     raise InputError("Split the chain of comparisons in two, joined by 'and'.")
-                return _step(ops.conjunction, *map(self._comparison, signs, pairwise(sides)))
+                return _fold(ops.conjunction, list(map(self._comparison, signs, pairwise(sides))))
         self.number(node)  # Whatever is wrong with it as a number is the more useful message.
         raise InputError("A number is not a condition. Compare it with something: amount > 100.")
 
@@ -142,12 +152,19 @@ class _Compiler:
             raise InputError(f"There is no function {name!r}. {suggest(name, _FUNCTIONS)}")
         if len(arguments) not in function.arguments:
             raise InputError(f"Write {name}({function.usage}). {_THOUSANDS}")
-        if name.lower() != "clip" and len(arguments) > 2:
-            # min(amount, 1,500) would silently be 1.
-            neighbours = pairwise(isinstance(argument, ast.Constant) for argument in arguments)
-            if any(map(all, neighbours)) and re.search(r"\d,\d{3}\b", self.text):
-                raise InputError(_THOUSANDS)
-        return _step(function.apply, *map(self.number, arguments))
+        programs = list(map(self.number, arguments))
+        if len(function.arguments) == 1:
+            return _step(function.apply, *programs)
+        if len(arguments) > 2 and any(map(self._is_split_number, pairwise(arguments))):
+            raise InputError(_THOUSANDS)
+        return _fold(function.apply, programs)
+
+    def _is_split_number(self, neighbours: tuple[ast.expr, ast.expr]) -> bool:
+        """`min(amount, 1,500)` would silently be 1."""
+        match neighbours:
+            case ast.Constant(float(thousands)), ast.Constant(float(units)):
+                return f"{thousands:g},{int(units):03}" in self.text
+        return False
 
     def _comparison(self, sign: ast.cmpop, sides: tuple[ast.expr, ast.expr]) -> Program:
         left, right = sides
@@ -189,7 +206,7 @@ class _Compiler:
         if not _is_plain(left):
             raise InputError("Before 'in', put one name, or else list only numbers or only text.")
         tests = [self._comparison(ast.Eq(), (left, member)) for member in members]
-        return _step(ops.disjunction, np.array([False]), *tests)
+        return _fold(ops.disjunction, tests or [np.array([False])])
 
     def _text_comparison(self, compare: ops.Comparison, left: ast.expr, right: ast.expr) -> Program:
         if not (isinstance(right, ast.Constant) and isinstance(text := right.value, str)):

@@ -4,7 +4,6 @@ NaN is an unknown number. A truth is boolean where every case is known, and othe
 """
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,28 +14,20 @@ Values = NDArray[Any]
 Comparison = Callable[[Any, Any], Any]
 
 
-def smallest(*values: Values) -> Values:
-    return reduce(np.minimum, values)
-
-
-def largest(*values: Values) -> Values:
-    return reduce(np.maximum, values)
-
-
 def negation(truth: Values) -> Values:
     return ~truth if truth.dtype == bool else 1 - truth
 
 
-def conjunction(*truths: Values) -> Values:
-    """False where any part is false, even if another is unknown."""
-    result = smallest(*truths)
-    return result if result.dtype == bool else np.where(reduce(np.fmin, truths) == 0, 0.0, result)
+def conjunction(left: Values, right: Values) -> Values:
+    """False where either is false, even if the other is unknown."""
+    both = np.minimum(left, right)
+    return both if both.dtype == bool else np.where(np.fmin(left, right) == 0, 0.0, both)
 
 
-def disjunction(*truths: Values) -> Values:
-    """True where any part is true, even if another is unknown."""
-    result = largest(*truths)
-    return result if result.dtype == bool else np.where(reduce(np.fmax, truths) == 1, 1.0, result)
+def disjunction(left: Values, right: Values) -> Values:
+    """True where either is true, even if the other is unknown."""
+    either = np.maximum(left, right)
+    return either if either.dtype == bool else np.where(np.fmax(left, right) == 1, 1.0, either)
 
 
 def choice(truth: Values, if_true: Values, if_false: Values) -> Values:

@@ -8,8 +8,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from planner.core.errors import InputError, suggest
-from planner.core.scenario.draft import item_label
+from planner.core.scenario.draft import NAMED_LISTS, item_label
 
+_MOST_LISTED = 100
 _KEYS_AND_VALUES = "Give keys with values, as in {key: value}."
 _ADVICE = {
     "model_type": _KEYS_AND_VALUES,
@@ -41,13 +42,40 @@ def located(path: str, origins: Mapping[str, str]) -> str:
 def explain(
     error: ValidationError, model: type[BaseModel], data: Any, origins: Mapping[str, str]
 ) -> Iterator[str]:
-    for finding in error.errors():
+    findings = error.errors()
+    findings += _hidden_conflicts(findings, model, data)
+    for finding in findings[:_MOST_LISTED]:
         cause = finding.get("ctx", {}).get("error")
         if isinstance(cause, ConflictError):
             yield from (f"{located(path, origins)}: {message}" for path, message in cause.args)
         else:
             place = located(_dotted(finding["loc"], data), origins)
             yield place + _predicate(finding, cause, model)
+    if len(findings) > _MOST_LISTED:
+        yield f"There are {len(findings) - _MOST_LISTED:,} more problems."
+
+
+def _hidden_conflicts(
+    findings: list[ErrorDetails], model: type[BaseModel], data: Mapping[str, Any]
+) -> list[ErrorDetails]:
+    """Pydantic compares fields only once each is valid, so try again without the faulty ones."""
+    faulty = {finding["loc"][:depth] for finding in findings for depth in (1, 2)}
+    keys = {key for finding in findings for key in finding["loc"]}
+    if () in faulty or not keys.isdisjoint(("handling_minutes", "false_block")):
+        return []  # Already compared, or removal would itself make a conflict.
+    rest = {key: value for key, value in data.items() if (key,) not in faulty}
+    if ("costs",) in faulty and isinstance(costs := data["costs"], Mapping):
+        rest["costs"] = {key: cost for key, cost in costs.items() if ("costs", key) not in faulty}
+    if ("analysts",) in faulty:
+        rest.pop("capacity", None)  # Whether it needs handling_minutes depends on them.
+    for key in NAMED_LISTS:
+        if isinstance(items := data.get(key), list):
+            rest[key] = [item for index, item in enumerate(items) if (key, index) not in faulty]
+    try:
+        model.model_validate(rest)
+    except ValidationError as error:
+        return [finding for finding in error.errors() if not finding["loc"]]
+    return []
 
 
 def _predicate(finding: ErrorDetails, cause: object, model: type[BaseModel]) -> str:

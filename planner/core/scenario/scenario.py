@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import (
     BeforeValidator,
@@ -16,11 +16,12 @@ from pydantic import (
 
 from planner.core.cases import Column
 from planner.core.errors import InputError, suggest
-from planner.core.formula import Formula
+from planner.core.formula import Formula, Role
 from planner.core.scenario import draft
 from planner.core.scenario.messages import ConflictError, explain
 from planner.core.scenario.sections import (
     MAX_PEOPLE,
+    MAX_RULES,
     Analyst,
     Assumption,
     Audit,
@@ -60,7 +61,7 @@ class Use(NamedTuple):
 
     path: str
     formula: Formula
-    role: Literal["number", "flag"]
+    role: Role
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,8 @@ class Scenario(Section):
         try:
             scenario = cls.model_validate(data)
         except ValidationError as error:
-            raise InputError(*problems, *explain(error, cls, data, origins)) from None
+            problems += explain(error, cls, data, origins)
+            raise InputError(*problems) from None
         for name in scenario.assumptions:
             if name.strip() not in map(str.strip, assumed) and not scenario._uses(name):
                 problems.append(
@@ -151,7 +153,9 @@ class Scenario(Section):
 
     def resolved(self) -> dict[str, Any]:
         """Plain JSON data, defaults included, that loads back to an equal scenario."""
-        return self.model_dump(mode="json", exclude_none=True)
+        # A column that is named must be in the file, so naming the defaults would change things.
+        columns = self.columns.model_dump(exclude_unset=True)
+        return self.model_dump(mode="json", exclude_none=True) | {"columns": columns}
 
     def override(self, overrides: Mapping[str, Any]) -> Self:
         """The scenario after `--set path=value` for each item."""
@@ -216,6 +220,8 @@ class Scenario(Section):
     @field_validator("rules")
     @classmethod
     def _name_rules(cls, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        if len(rules) > MAX_RULES:
+            raise InputError(f"There may be {MAX_RULES:,} at most. Join some with 'or'.")
         return tuple(
             rule if rule.name else rule.model_copy(update={"name": f"rule {number}"})
             for number, rule in enumerate(rules, 1)

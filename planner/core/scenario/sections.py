@@ -26,6 +26,7 @@ from planner.core.scenario.values import (
 )
 
 MAX_PEOPLE = 1000
+MAX_RULES = 1000
 MAX_SWEEP_POINTS = 10_000
 
 _LowerCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)

@@ -1,0 +1,54 @@
+"""Draft a scenario from a case file's own columns."""
+
+from pathlib import Path
+
+from planner.api.arguments import Overrides, ScenarioSource
+from planner.api.result import Result, stamped
+from planner.core.errors import InputError
+from planner.core.findings import Findings
+from planner.core.scenario import Scenario
+from planner.files.case_file import load_cases
+from planner.files.guess import COMMON_NAMES, guess_roles
+from planner.files.scenario_file import DRAFT_FILE, load_scenario
+from planner.files.starter import Starter, placeholders
+from planner.files.tables import Source, read_table
+from planner.files.yaml_text import parse_yaml
+from planner.report.pages.init import describe
+
+_TAKEN_OVER = ("name", "currency", "columns", "input")
+
+
+def init(cases: Source, scenario: ScenarioSource = None, *, overrides: Overrides = None) -> Result:
+    """Draft a commented scenario that runs as written. Its text is `summary["draft"]`.
+
+    Args:
+        cases: A file or a DataFrame of scored cases.
+        scenario: Gives the draft its `name`, `currency`, `columns` and `input`.
+        overrides: Changes to those, such as `{"columns.score": "risk"}`.
+    """
+    settings = load_scenario(scenario, overrides)
+    if unused := [path for path in overrides or () if path.split(".")[0] not in _TAKEN_OVER]:
+        raise InputError(
+            f"--set {unused[0]}: init takes only {', '.join(_TAKEN_OVER)}. Edit the draft instead."
+        )
+    table = read_table(cases, settings.input, [*COMMON_NAMES, *dict(settings.columns).values()])
+    if table.file_digest and settings.name == Scenario().name:
+        stem = Path(table.source).name.partition(".")[0].strip()
+        settings = settings.override({"name": stem[:100] or None})
+    roles = guess_roles(table, settings.columns)
+    starter = Starter(table, roles, settings)
+    text = starter.text()
+    drafted = load_scenario(parse_yaml(text, lambda line: f"the draft, line {line}"))
+    # Whatever would stop a plan from reading the file is better reported now.
+    digest = load_cases(table, drafted).digest
+    summary = {
+        "draft": text,
+        "roles": roles,
+        "plan_with": starter.command(),
+        "replace": [
+            {"line": line, "setting": setting, "with": meaning}
+            for line, setting, meaning in placeholders(text)
+        ],
+    }
+    findings = stamped(Findings(summary, {}), "init", drafted, {"cases": digest})
+    return Result(findings, describe, lambda: {DRAFT_FILE: text})
