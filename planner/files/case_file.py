@@ -1,6 +1,8 @@
 """A table and the scenarios that will use it, to checked cases with their labels kept apart."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -19,6 +21,7 @@ from planner.files.tables import Source, Table, read_table
 
 INCLUSION = "inclusion_probability"
 _AFTER_THE_FACT = ("outcome", INCLUSION)
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 Data = TypeVar("Data")
 
@@ -97,20 +100,21 @@ class _Reader:
         table, names = self.table, self.scenario.columns
         self._check_names(need_ids=ordered)
         ids, order = _ids(table, names.id, ordered)
-        dates = _dates(table, names.date) if table.find(names.date) else None
         scored = table.find(names.score) is not None
-        wanted = [*self.needs, Column(names.score, "number")] if scored else self.needs
-        values = {column: self._read(column, dates) for column in dict.fromkeys(wanted)}
-        score = values[Column(names.score, "number")] if scored else np.zeros(len(table))
+        score_column = Column(names.score, "number")
+        wanted = dict.fromkeys([*self.needs, score_column] if scored else self.needs)
+        parsed = self._parsed(wanted)
+        values = {column: self._read(column, parsed) for column in wanted}
+        score = values[score_column] if scored else np.zeros(len(table))
         table.refuse(np.isnan(score), names.score, "is no score. Fill it in, or remove the row.")
         cases = Cases(
             source=table.source,
             id_column=table.find(names.id) or names.id,
             ids=pd.Index(pd.array(ids, dtype="str")),
             score=score,
-            dates=dates,
+            dates=parsed.dates(names.date) if table.find(names.date) else None,
             columns={column: values[column] for column in self.needs},
-            cells=self._cells(values, dates),
+            cells=parsed.cells,
             positions=np.arange(len(table)),
         )
         if not scored and (probability := self.scenario.probability) is not None:
@@ -161,34 +165,38 @@ class _Reader:
     def _is_hidden(self, name: str) -> bool:
         return name_key(name) in self.hidden
 
-    def _read(self, column: Column, dates: Dates | None) -> Any:
+    def _read(self, column: Column, table: Table) -> Any:
         name = self._named(column.name)
-        if column.kind == "number":
-            return self.table.numbers(name)
-        if column.kind == "flag":
-            return self.table.flags(name)
-        if dates is not None and name_key(name) == name_key(self.scenario.columns.date):
-            return _categorical(pa.array(dates).cast(pa.string()))
-        return _categorical(self.table.arrow_text(name))
+        if column.kind == "text":
+            return _categorical(table.arrow_text(name))
+        return table.numbers(name) if column.kind == "number" else table.flags(name)
 
-    def _cells(self, values: Mapping[Column, Any], dates: Dates | None) -> pd.DataFrame:
-        """The table without its labels, and with what was parsed in place of what was typed."""
+    def _parsed(self, columns: Collection[Column]) -> Table:
+        """The table without its labels, and with numbers and dates in place of their spellings.
+
+        Cases are read from this, so any of its rows read again, alone, give the same cases.
+        """
         table, names = self.table, self.scenario.columns
-        found = {column: table.find(self._named(column.name)) for column in values}
-        as_text = {table.find(names.id), *(found[each] for each in values if each.kind == "text")}
-        parsed = {
-            found[column]: numbers
-            for column, numbers in values.items()
-            if column.kind == "number" and found[column] not in as_text
-        }
-        if dates is not None:
-            parsed[table.find(names.date)] = dates.astype("datetime64[s]")
-        columns = {
-            name: parsed[name] if name in parsed else table.cells[name]
-            for name in table.cells.columns.tolist()
-            if not self._is_hidden(name)
-        }
-        return pd.DataFrame(columns, table.cells.index, copy=False)
+        numbers, texts = (
+            {table.find(self._named(column.name)) for column in columns if column.kind == kind}
+            for kind in ("number", "text")
+        )
+        cells = table.cells.copy(deep=False)
+        for name in cells.columns.tolist():
+            if self._is_hidden(name):
+                del cells[name]
+            elif name == table.find(names.date):
+                cells[name] = _dates(table, name).astype("datetime64[s]")
+            elif name in numbers and not self._stays_as_typed(name, name in texts):
+                cells[name] = table.numbers(name)
+        return replace(table, cells=cells)
+
+    def _stays_as_typed(self, name: str, is_also_text: bool) -> bool:
+        """Ids do, true numbers do, and so do codes such as 007 that also serve as text."""
+        table = self.table
+        if name == table.find(self.scenario.columns.id) or table.cells[name].dtype.kind in "fiub":
+            return True
+        return is_also_text and not table.text(name).str.contains("[.,]").any()
 
 
 def _check_same_columns(scenarios: Sequence[Scenario]) -> None:
@@ -208,11 +216,18 @@ def _ids(table: Table, name: str, ordered: bool) -> tuple[pa.Array, Ints | None]
     ids = table.arrow_text(name)
     blank = pc.equal(ids, "").to_numpy(zero_copy_only=False)
     table.refuse(blank, name, "is no id. Give each case one, or remove the row.")
-    if len(ids) < 2 or pc.all(pc.less(ids[:-1], ids[1:])).as_py():
+    if len(ids) and _TOTAL.fullmatch(ids[-1].as_py()):
+        table.refuse(np.arange(len(ids)) == len(ids) - 1, name, "is not a case. Remove the row.")
+    if _ascend(ids):
         return ids, None
-    if len(pc.unique(ids)) < len(ids):
+    order = pc.sort_indices(ids).to_numpy().astype(np.intp) if ordered else None
+    if not (_ascend(ids.take(order)) if ordered else len(pc.unique(ids)) == len(ids)):
         raise _repeated_id(table, name)
-    return ids, pc.sort_indices(ids).to_numpy().astype(np.intp) if ordered else None
+    return ids, order
+
+
+def _ascend(ids: pa.Array) -> bool:
+    return len(ids) < 2 or pc.all(pc.less(ids[:-1], ids[1:])).as_py()
 
 
 def _repeated_id(table: Table, name: str) -> InputError:
@@ -234,8 +249,13 @@ def _dates(table: Table, name: str) -> Dates:
 
 def _categorical(texts: pa.Array) -> pd.Categorical:
     """With sorted categories, so that nothing can depend on the order of the rows."""
-    distinct = pc.unique(texts).sort()
-    codes = pc.index_in(texts, distinct).to_numpy()
+    encoded = texts.dictionary_encode()
+    spellings = encoded.dictionary
+    if not pc.all(pc.string_is_ascii(spellings), min_count=0).as_py():
+        # Some systems store an accent apart from its letter. It is still the same word.
+        spellings = pa.array(unicodedata.normalize("NFC", text) for text in spellings.to_pylist())
+    distinct = pc.unique(spellings).sort()
+    codes = pc.index_in(spellings, distinct).take(encoded.indices).to_numpy()
     return pd.Categorical.from_codes(codes, pd.array(distinct, dtype="str"), validate=False)
 
 

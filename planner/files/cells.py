@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.typing import DTypeLike, NDArray
 
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "?"])
 """What exports write for a missing number, flag or date. In text these mean themselves."""
+
+_UNIFORM = ("string", "integer", "floating", "mixed-integer-float", "decimal", "boolean", "date")
 
 
 class BadCellError(Exception):
@@ -25,9 +28,11 @@ class BadCellError(Exception):
 
 def to_arrow(column: pd.Series) -> pa.Array:
     """The column under its own type, or as text where it mixes types."""
-    try:
-        array = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
+    array = None
+    if column.dtype != object or pd.api.types.infer_dtype(column) in _UNIFORM:
+        with suppress(pa.ArrowException, OverflowError):
+            array = pa.array(column, from_pandas=True)
+    if array is None:
         return pa.array(map(cell_text, column), pa.large_string())
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
@@ -45,10 +50,17 @@ def is_number(array: pa.Array) -> bool:
 
 def to_text(array: pa.Array) -> pa.Array:
     """Each value as text, with "" for a blank."""
-    if not (is_text(array) or pa.types.is_integer(array.type)):
-        return pa.array(map(cell_text, array.to_pylist()), pa.large_string())
+    if pa.types.is_floating(array.type) or pa.types.is_timestamp(array.type):
+        encoded = array.dictionary_encode()
+        array = _each_as_text(encoded.dictionary).take(encoded.indices)
+    elif not (is_text(array) or pa.types.is_integer(array.type)):
+        array = _each_as_text(array)
     texts = array.cast(pa.large_string())
     return texts.fill_null("") if texts.null_count else texts
+
+
+def _each_as_text(array: pa.Array) -> pa.Array:
+    return pa.array(map(cell_text, array.to_pylist()), pa.large_string())
 
 
 def trimmed_text(array: pa.Array) -> pa.Array:

@@ -13,7 +13,7 @@ from planner.files.cells import BLANKS, BadCellError, is_text, map_distinct, tri
 _DAY = "datetime64[D]"
 _TIME = (
     r"(?i)(T|,?\s+(at\s+)?)[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?\s*([ap]\.?m\.?)?"
-    r"\s*(Z|[a-z]{3,4})?\s*([+-][0-9]{2}(:?[0-9]{2})?\b)?"
+    r"\s*(Z|[a-z]{3,4})?\s*([+-][0-9]{2}(:?[0-9]{2})?\b)?|T[0-9]{6}Z?$"
 )
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -45,7 +45,8 @@ def read_dates(array: pa.Array, order: str | None) -> Dates:
 
 def without_times(array: pa.Array) -> pa.Array:
     encoded = trimmed_text(array).dictionary_encode()
-    return pc.replace_substring_regex(encoded.dictionary, _TIME, "").take(encoded.indices)
+    days = pc.replace_substring_regex(encoded.dictionary, _TIME, " ")
+    return pc.utf8_trim_whitespace(days).take(encoded.indices)
 
 
 def _read_distinct(texts: list[str], setting: str | None) -> list[dt.date | None]:

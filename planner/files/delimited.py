@@ -19,7 +19,7 @@ from planner.files.header import ROWS_SEARCHED, column_names, find_header
 from planner.files.limits import check_shape
 
 _SEPARATORS = ",;\t|"
-_CHARACTERS_SEARCHED = 1 << 18
+_BYTES_SEARCHED = 1 << 18
 _BATCH_ROWS = 50_000
 
 
@@ -29,7 +29,7 @@ class _Layout(NamedTuple):
     header_row: int
     """Counted from 1, as a spreadsheet does."""
     header_end: int
-    """Where the rows begin in the text."""
+    """Where the rows begin, in bytes."""
 
     @property
     def width(self) -> int:
@@ -41,32 +41,32 @@ def read_delimited(
     data: bytes, source: str, encoding: str | None, expect: Collection[str]
 ) -> tuple[pd.DataFrame, str]:
     """The cells, indexed by row number, and the separator that was found."""
-    text = _decode(data, source, encoding)
-    layout = _find_layout(text[:_CHARACTERS_SEARCHED], source, expect)
-    body = text[layout.header_end :].rstrip("\r\n\x1a")
-    lines = (body.count("\n") or body.count("\r")) + 1
+    data = _as_utf8(data, source, encoding)
+    layout = _find_layout(data[:_BYTES_SEARCHED].decode(errors="ignore"), source, expect)
+    breaks = data.count(b"\n", layout.header_end) or data.count(b"\r", layout.header_end)
+    lines = breaks + (not data.endswith((b"\n", b"\r")))
     check_shape(source, lines, len(layout.header))
-    table = _parse_regular(body, layout, lines)
+    table = _parse_regular(data, layout, lines)
     if table is None:
-        table = _parse_irregular(body, layout, source)
+        table = _parse_irregular(data, layout, source)
     return _cells(table, layout, source), layout.separator
 
 
-def _decode(data: bytes, source: str, encoding: str | None) -> str:
-    import chardet
-
-    era = chardet.EncodingEra.MODERN_WEB
-    encoding = (
-        encoding or chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
-    )
+def _as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
     if encoding is None:
-        raise InputError(f"{source} is not a table. Save it as CSV, Parquet or an xlsx workbook.")
+        import chardet
+
+        # The whole file, because its first accent may stand in its last row.
+        era = chardet.EncodingEra.MODERN_WEB
+        encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
+        if encoding == "ascii":
+            return data
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
+        return data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+    except (UnicodeError, LookupError):
         raise InputError(
-            f"{source} cannot be read as {encoding} text ({error}). Save it as UTF-8, or name its "
-            "encoding, as in --set input.encoding=cp1252."
+            f"{source} is not {encoding or 'readable'} text. Save it as CSV in UTF-8, as Parquet "
+            "or as a workbook, or name its encoding, as in --set input.encoding=cp1252."
         ) from None
 
 
@@ -85,26 +85,30 @@ def _find_layout(head: str, source: str, expect: Collection[str]) -> _Layout:
             continue
         header = rows[found.position]
         regular = sum(len(row) == len(header) for row in rows[found.position :])
-        layout = _Layout(separator, header, found.position + 1, ends[found.position])
+        end = len(head[: ends[found.position]].encode())
+        layout = _Layout(separator, header, found.position + 1, end)
         ranked.append(((found.matches, len(header) > 1, regular, len(header)), layout))
     if not ranked:
         raise InputError(f"{source} is empty. It needs at least a header that names its columns.")
     return max(ranked, key=lambda candidate: candidate[0])[1]
 
 
-def _parse_regular(body: str, layout: _Layout, lines: int) -> pa.Table | None:
+def _parse_regular(data: bytes, layout: _Layout, lines: int) -> pa.Table | None:
     """Parse at full speed, or give None unless each line is one row that fits the header."""
-    if '"' in body and f'{layout.separator} "' in body:  # Arrow would keep these quotes as text.
+    quoted = b'"' in data
+    if quoted and f'{layout.separator} "'.encode() in data:  # Arrow would keep these as text.
         return None
     names = [str(place) for place in range(len(layout.header))]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(body.encode()),
+            pa.BufferReader(memoryview(data)[layout.header_end :]),
             pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(
-                delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=layout.separator, newlines_in_values=quoted, ignore_empty_lines=False
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+            ),
         )
     except pa.ArrowInvalid:
         return None
@@ -114,9 +118,9 @@ def _parse_regular(body: str, layout: _Layout, lines: int) -> pa.Table | None:
     return table.select(range(layout.width))
 
 
-def _parse_irregular(body: str, layout: _Layout, source: str) -> pa.Table:
+def _parse_irregular(data: bytes, layout: _Layout, source: str) -> pa.Table:
     """Parse row by row, to allow stray separators and to say exactly where a row is broken."""
-    stream = io.StringIO(body, newline="")
+    stream = io.TextIOWrapper(io.BytesIO(data[layout.header_end :]), "utf-8", newline="")
     reader = csv.reader(stream, delimiter=layout.separator, skipinitialspace=True, strict=True)
     width, number = layout.width, layout.header_row
     batches, rows = [], []
@@ -141,8 +145,8 @@ def _fit(row: list[str], width: int, where: str, separator: str) -> list[str]:
         return [""] * width
     if len(row) < width or "".join(row[width:]).strip():
         raise InputError(
-            f"{where}: {separator.join(row)[:80]!r} has {len(row)} cells, and the header has "
-            f"{width}. Give each column one cell, with quotes around any that holds {separator!r}, "
+            f"{where}: {separator.join(row)[:80]!r} does not fit the header's {width} columns. "
+            f"Give each column one cell, with quotes around any that holds {separator!r}, "
             "or remove the row."
         )
     return row[:width]

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from planner.core.errors import InputError
+from planner.core.version import FORMAT_VERSION
 from planner.files.formats import to_json, write_csv, write_parquet
 
 __all__ = ["Content", "to_json", "write_folder"]
@@ -58,7 +59,7 @@ def _write_files(folder: Path, files: Mapping[str, Content]) -> None:
     if not isinstance(summary, dict):
         raise TypeError(f"{SUMMARY} must be given as a dict")
     digests = {name: _digest(folder / name) for name in others}
-    _write_file(folder / SUMMARY, summary | {"files": digests})
+    _write_file(folder / SUMMARY, {"format_version": FORMAT_VERSION} | summary | {"files": digests})
 
 
 def _write_file(file: Path, content: Content) -> None:
@@ -103,8 +104,12 @@ def _replace_run(folder: Path, new: Path, old: Path) -> None:
 def _earlier_run(folder: Path) -> list[str]:
     """The files that an earlier run wrote here and that are still as it left them."""
     try:
-        digests = dict(json.loads((folder / SUMMARY).read_bytes())["files"].items())
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        summary = json.loads((folder / SUMMARY).read_bytes())
+    except (OSError, ValueError):
+        return []
+    if not isinstance(summary, dict) or "format_version" not in summary:
+        return []
+    if not isinstance(digests := summary.get("files"), dict):
         return []
     return [SUMMARY] + [
         file.name

@@ -6,6 +6,7 @@ MAX_BYTES = 1_000_000_000
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 200_000_000
+MAX_SHEET_CELLS = 50_000_000
 
 
 def check_size(source: str, size: int) -> None:

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -55,10 +54,13 @@ class NumberReader:
 
     def read(self, texts: pa.Array) -> Floats:
         """The numbers, with NaN for a blank."""
-        for mark in proven_marks(texts[:SAMPLE_ROWS].to_pylist()) or [""]:
-            if self.setting in (None, mark) or not mark:
-                with suppress(pa.ArrowInvalid):
-                    return _cast(texts, mark)
+        mark = proven_mark(texts[:SAMPLE_ROWS].to_pylist())
+        if mark is None:
+            marked = pc.or_(pc.match_substring(texts, "."), pc.match_substring(texts, ","))
+            sample = texts.filter(marked)[:SAMPLE_ROWS].to_pylist()
+            mark = proven_mark(sample) if sample else self.setting or "."
+        if mark and self.setting in (None, mark) and (numbers := _cast(texts, mark)) is not None:
+            return numbers
         return map_distinct(texts, self._read_distinct, np.float64)
 
     def _read_distinct(self, texts: list[str]) -> list[float]:
@@ -101,12 +103,16 @@ class NumberReader:
         )
 
 
-def proven_marks(texts: Iterable[str]) -> list[str]:
+def proven_mark(texts: Iterable[str]) -> str | None:
     """The decimal mark of the first value that can be read in only one way, if there is one."""
     for text in texts:
         if ("." in text or "," in text) and len(readings := _parse(text).readings) == 1:
-            return list(readings)
-    return []
+            return next(iter(readings))
+    return None
+
+
+def are_numbers(texts: Iterable[str]) -> bool:
+    return all(text.casefold() in BLANKS or _parse(text).readings for text in texts)
 
 
 def read_flags(texts: pa.Array) -> Floats:
@@ -124,16 +130,19 @@ def _flag(text: str) -> float:
     raise BadCellError(text, "is neither yes nor no. Write 1 or 0, yes or no, or true or false.")
 
 
-def _cast(texts: pa.Array, mark: str) -> Floats:
-    """Arrow's exact parser, for plain numbers with this decimal mark, or with none."""
-    if mark != "." and pc.any(pc.match_substring(texts, ".")).as_py():
-        raise pa.ArrowInvalid("a point that may separate thousands")
+def _cast(texts: pa.Array, mark: str) -> Floats | None:
+    """Arrow's exact parser, or None unless all are plain numbers with this decimal mark."""
     if mark == ",":
+        if pc.any(pc.match_substring(texts, ".")).as_py():
+            return None
         texts = pc.replace_substring(texts, ",", ".")
     blank = pc.equal(texts, "")
     if pc.any(blank).as_py():
         texts = pc.if_else(blank, None, texts)
-    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    try:
+        return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
 
 
 def _parse(text: str) -> _Number:

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ import pandas as pd
 from planner.core.errors import InputError, suggest
 from planner.files.cells import cell_text
 from planner.files.contents import ZIP
-from planner.files.header import ROWS_SEARCHED, Header, column_names, find_header
-from planner.files.limits import check_shape
+from planner.files.header import ROWS_SEARCHED, Header, column_names, find_header, name_key
+from planner.files.limits import MAX_SHEET_CELLS, check_shape
 
 _Rows = list[list[Any]]
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
@@ -34,16 +35,20 @@ def read_workbook(
         for name, header in headers.items()
         if header.matches >= most / 2
     }
-    if len(tables) == 1:
-        return next(iter(tables.values()))
-    if not _is_split_by_analyst(list(tables.values())):
+    filled = {name: cells for name, cells in tables.items() if len(cells)}
+    if not filled:
+        return next(tables[name] for name in tables if headers[name].matches == most)
+    if len(filled) == 1:
+        return next(iter(filled.values()))
+    if not _is_split_by_analyst(list(filled.values()), expect):
         raise InputError(
-            f"{source} has a table on each of the sheets {', '.join(map(repr, tables))}. "
-            f'Choose one, as in --set "input.sheet={next(iter(tables))}".'
+            f"{source} has a table on each of the sheets {', '.join(map(repr, filled))}. Choose "
+            f'one, as in --set "input.sheet={next(iter(filled))}". If they are the parts of one '
+            "queue, give them all the same columns."
         )
     return pd.concat(
         cells.astype(object).set_axis([f"{row} of sheet {name!r}" for row in cells.index])
-        for name, cells in tables.items()
+        for name, cells in filled.items()
     )
 
 
@@ -63,7 +68,9 @@ def _load(data: bytes, source: str, sheet: str | None) -> dict[str, _Rows]:
             if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet
         ]
         return {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in (shown if sheet is None else [sheet])
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
@@ -79,10 +86,17 @@ def _check_extent(data: bytes, source: str) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for name in archive.namelist():
             with archive.open(name) as part:
-                if last := _LAST_CELL.search(part.read(4096)):
-                    letters = enumerate(reversed(last[1]))
-                    columns = sum((letter - ord("A") + 1) * 26**place for place, letter in letters)
-                    check_shape(source, int(last[2]), columns)
+                last = _LAST_CELL.search(part.read(4096))
+            if last and _column_number(last[1]) * int(last[2]) > MAX_SHEET_CELLS:
+                raise InputError(
+                    f"{source} has a sheet that reaches {(last[1] + last[2]).decode()}, and the "
+                    f"limit is {MAX_SHEET_CELLS:,} cells. Delete its unused rows and columns, or "
+                    "save it as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: number * 26 + letter - ord("A") + 1, letters, 0)
 
 
 def _header(rows: _Rows, expect: Collection[str]) -> Header | None:
@@ -102,11 +116,16 @@ def _cells(rows: _Rows, header: Header, source: str) -> pd.DataFrame:
     return cells.loc[filled.any(axis=1), filled.any() | named]
 
 
-def _is_split_by_analyst(tables: list[pd.DataFrame]) -> bool:
-    """Whether the sheets are the parts of one queue, and not versions or copies of a table."""
-    if any("analyst" not in cells or set(cells) != set(tables[0]) for cells in tables):
+def _is_split_by_analyst(tables: list[pd.DataFrame], expect: Collection[str]) -> bool:
+    """Whether the sheets are the parts of one queue, and not versions or copies of a table.
+
+    Each must be mostly one analyst's, and have the expected columns that any other has.
+    """
+    keys = set(map(name_key, expect))
+    columns = {
+        frozenset(name for name in cells if not keys or name_key(name) in keys) for cells in tables
+    }
+    if len(columns) > 1 or any("analyst" not in cells for cells in tables):
         return False
-    analysts = [set(cells["analyst"].dropna()) for cells in tables]
-    return all(len(names) <= 1 for names in analysts) and (
-        len(set().union(*analysts)) == sum(map(len, analysts))
-    )
+    shares = (cells["analyst"].value_counts(normalize=True) for cells in tables)
+    return len({name for share in shares for name in share.index[share > 0.5]}) == len(tables)

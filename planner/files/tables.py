@@ -21,7 +21,7 @@ from planner.files.dates import read_dates, without_times
 from planner.files.delimited import read_delimited
 from planner.files.header import column_names, name_key
 from planner.files.limits import check_shape, check_size
-from planner.files.numbers import SAMPLE_ROWS, NumberReader, proven_marks, read_flags
+from planner.files.numbers import SAMPLE_ROWS, NumberReader, are_numbers, proven_mark, read_flags
 from planner.files.sheets import read_workbook
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -42,7 +42,7 @@ class Table:
     format: InputFormat
     file_digest: str | None = None
     usual_mark: str | None = "."
-    """The decimal mark where no value shows one. None in a file with semicolons."""
+    """The decimal mark where no value shows one. None where either is as likely."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -96,11 +96,7 @@ class Table:
         if is_number(array) or pa.types.is_decimal(array.type):
             numbers = _floats(array)
         else:
-            texts = trimmed_text(array)
-            try:
-                numbers = NumberReader(self.format.decimal, self._decimal_mark).read(texts)
-            except BadCellError as bad:
-                raise self._located(bad, name, texts) from None
+            numbers = self._written_numbers(name, trimmed_text(array))
         self.refuse(np.isinf(numbers), name, "is not a finite number. Correct it.")
         return numbers
 
@@ -144,6 +140,21 @@ class Table:
             problems.append(f"The same holds for {unlisted:,} more of its rows.")
         raise InputError(*problems)
 
+    def _written_numbers(self, name: str, texts: pa.Array) -> Floats:
+        column = self.cells[self.find(name)]
+        # A workbook can mix text with true numbers, which have no decimal mark to be misread.
+        true = np.zeros(len(column), dtype=bool)
+        if column.dtype == object:
+            true[:] = [isinstance(cell, float) for cell in column]
+            texts = pc.if_else(true, "", texts)
+        try:
+            numbers = NumberReader(self.format.decimal, self._decimal_mark).read(texts)
+        except BadCellError as bad:
+            raise self._located(bad, name, texts) from None
+        if true.any():
+            return np.where(true, column.where(true).to_numpy(np.float64), numbers)
+        return numbers
+
     def _located(self, bad: BadCellError, name: str, texts: pa.Array) -> InputError:
         position = pc.index(texts, bad.text).as_py()
         return InputError(
@@ -163,11 +174,11 @@ class Table:
 
     def _decimal_mark(self) -> str | None:
         """The mark that the table's columns agree on."""
-        marks = {
-            mark
+        samples = (
+            [cell.strip() for cell in column if isinstance(cell, str)]
             for _, column in self.cells.head(SAMPLE_ROWS).items()
-            for mark in proven_marks(cell.strip() for cell in column if isinstance(cell, str))
-        }
+        )
+        marks = {proven_mark(texts) for texts in samples if are_numbers(texts)} - {None}
         if not marks:
             return self.usual_mark
         return marks.pop() if len(marks) == 1 else None
@@ -192,7 +203,7 @@ def read_table(
     digest = hashlib.sha256(stored).hexdigest()
     data = unpack(stored, name)
     if data.startswith(_PARQUET):
-        return Table(name, _parquet_cells(data, name), format, digest)
+        return Table(name, _parquet_cells(data, name), format, digest, usual_mark=None)
     if data.startswith((ZIP, _OLD_WORKBOOK)):
         return Table(name, read_workbook(data, name, format.sheet, expect), format, digest)
     cells, separator = read_delimited(data, name, format.encoding, expect)

@@ -63,13 +63,22 @@ def _sheet_name(analyst: str, taken: list[str]) -> str:
 
 
 def _fill(sheet: Any, header: list[str], rows: list[tuple[Any, ...]], bold: Any) -> None:
-    # Left to itself, the writer would make a formula of "=1+1" and a link of "http://".
-    sheet.add_write_handler(str, type(sheet).write_string)
-    sheet.write_row(0, 0, header, bold)
-    for number, row in enumerate(rows, start=1):
-        sheet.write_row(number, 0, row)
+    sheet.set_row(0, None, bold)
+    for number, row in enumerate([header, *rows]):
+        for place, value in enumerate(row):
+            _write_cell(sheet, number, place, value)
     sheet.freeze_panes(1, 0)
     narrowest, widest = _WIDTHS
     for place, cells in enumerate(zip(header, *rows[:_ROWS_MEASURED], strict=True)):
         longest = max(len(f"{c:g}" if isinstance(c, float) else cell_text(c)) for c in cells)
         sheet.set_column(place, place, min(max(longest + 2, narrowest), widest))
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
+    """Left to itself, the writer makes a formula of "=1+1", and raw XML of "<r>...</r>"."""
+    if not isinstance(value, str):
+        sheet.write(row, column, value)
+    elif value.startswith("<r>"):
+        sheet.write_rich_string(row, column, value[0], value[1], value[2:])
+    else:
+        sheet.write_string(row, column, value)
