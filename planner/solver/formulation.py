@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.errors import InputError
 from planner.core.limit import Limit
 from planner.solver.model import Model
-from planner.solver.standing import assess, uses
+from planner.solver.standing import FEW_OPTIONS, assess, uses
 
 MOST_OPTIONS = 2_000_000
 """PuLP needs about a kilobyte for each."""
@@ -58,17 +59,22 @@ class Options:
         return analyst_of[self.items] == self.analysts
 
 
+def counted_by_floors(model: Model) -> Bools:
+    """(items,)"""
+    counted = np.zeros(len(model.ceiling), dtype=bool)
+    for limit in model.limits:
+        if limit.lower > 0:
+            counted |= True if limit.counts is None else limit.counts > 0
+    return counted
+
+
 def option_blocks(model: Model) -> Iterator[Options]:
     """The options that could matter, a few items at a time, by item and then by analyst.
 
     An option matters if it gains or a floor counts it, and it does not break a limit by itself.
     """
     everyone = np.arange(len(model.speed))
-    floors = [limit for limit in model.limits if limit.lower > 0]
-    worthwhile = model.ceiling > 0
-    for floor in floors:
-        worthwhile |= True if floor.counts is None else floor.counts > 0
-    candidates = np.flatnonzero(worthwhile)
+    candidates = np.flatnonzero((model.ceiling > 0) | counted_by_floors(model))
     for items in np.array_split(candidates, 1 + len(candidates) * len(everyone) // _BLOCK):
         gain = model.gain(everyone[:, None], items)
         gain = np.broadcast_to(gain, (len(everyone), len(items)))
@@ -82,6 +88,12 @@ def option_blocks(model: Model) -> Iterator[Options]:
                 wanted[who] |= use > 0
         places, analysts = np.nonzero((wanted & fits).T)
         yield Options(analysts, items[places], gain[analysts, places], minutes[analysts, places])
+
+
+def has_few_options(model: Model) -> bool:
+    if np.count_nonzero(model.ceiling > 0) > FEW_OPTIONS:
+        return False
+    return all(count <= FEW_OPTIONS for count in accumulate(map(len, option_blocks(model))))
 
 
 def useful_options(model: Model) -> Options:
@@ -116,6 +128,8 @@ class Row:
     coefficients: Floats
     lower: float = -math.inf
     upper: float = math.inf
+    leeway: float = 0.0
+    """How far past `upper` still keeps the limit. A general solver's tolerance is wider."""
 
 
 @dataclass(frozen=True)
@@ -175,8 +189,9 @@ def formulate(
         use = options.use(limit)
         columns = np.flatnonzero(use)
         if limit.upper < math.inf:
-            room = limit.allowed - used if used else limit.upper
-            rows.append(Row(limit.name, columns, use[columns], upper=room))
+            room = max(0.0, limit.upper - used)
+            leeway = limit.allowed - used - room
+            rows.append(Row(limit.name, columns, use[columns], upper=room, leeway=leeway))
         if not (need := limit.shortfall(used)):
             continue
         if shortfall:

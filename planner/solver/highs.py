@@ -3,44 +3,30 @@
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Event
 from typing import Any
 
 import numpy as np
 
+from planner.core.arrays import Floats
 from planner.solver.program import Answer, Program, Request
-
-
-def highs_options(request: Request) -> dict[str, float | bool]:
-    options = {
-        "output_flag": False,
-        "threads": 1,
-        "time_limit": max(0.0, request.deadline - time.monotonic()),
-        "mip_rel_gap": request.gap,
-        "mip_abs_gap": 0.0,
-    }
-    if request.nodes is not None:
-        # These spend work that a budget in nodes does not count.
-        uncounted = ("feasibility_jump", "rins", "rens", "root_reduced_cost")
-        options |= {f"mip_heuristic_run_{name}": False for name in uncounted}
-        options |= {"mip_max_nodes": request.nodes, "mip_allow_restart": False}
-    return options
 
 
 def run_highs(request: Request) -> Answer:
     highs = _loaded(request.program)
-    for name, value in highs_options(request).items():
-        highs.setOptionValue(name, value)
     if request.start is not None:
         columns = np.arange(len(request.start), dtype=np.int32)
         highs.setSolution(len(columns), columns, request.start)
-    return run_loaded(highs, request.program.binaries)
+    return run_loaded(highs, request)
 
 
-def run_loaded(highs: Any, binaries: int) -> Answer:
-    """Solve the model that `highs` holds. The bound is in that model's own sense."""
+def run_loaded(highs: Any, request: Request) -> Answer:
+    """Solve the model that `highs` holds: the request's program, or its negative minimised."""
     import highspy
 
+    for name, value in _options(request).items():
+        highs.setOptionValue(name, value)
     stop = Event()
     highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
     # A new thread leaves this one free to hear Ctrl-C. It also gets its own HiGHS scheduler,
@@ -55,11 +41,40 @@ def run_loaded(highs: Any, binaries: int) -> Answer:
         return Answer(bound=-math.inf, interrupted=stop.is_set())
     sound = status in (ended.kOptimal, ended.kTimeLimit, ended.kSolutionLimit, ended.kInterrupt)
     solved = info.primal_solution_status == highspy.kSolutionStatusFeasible
+    maximised = highs.getObjectiveSense()[1] == highspy.ObjSense.kMaximize
+    bound = info.mip_dual_bound if maximised else -info.mip_dual_bound
     return Answer(
-        np.array(highs.getSolution().col_value[:binaries]) if solved else None,
-        info.mip_dual_bound if sound and math.isfinite(info.mip_dual_bound) else math.inf,
+        np.array(highs.getSolution().col_value[: request.program.binaries]) if solved else None,
+        bound if sound and math.isfinite(bound) else math.inf,
         stop.is_set(),
     )
+
+
+def shadow_prices(program: Program, deadline: float) -> Floats | None:
+    """(rows,) Those of the program with fractions allowed. None where it was not solved."""
+    import highspy
+
+    highs = _loaded(replace(program, binaries=0))
+    highs.setOptionValue("time_limit", max(0.0, deadline - time.monotonic()))
+    highs.run()
+    solved = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    return np.array(highs.getSolution().row_dual) if solved else None
+
+
+def _options(request: Request) -> dict[str, float | bool]:
+    options = {
+        "output_flag": False,
+        "threads": 1,
+        "time_limit": max(0.0, request.deadline - time.monotonic()),
+        "mip_rel_gap": request.gap,
+        "mip_abs_gap": 0.0,
+    }
+    if request.nodes is not None:
+        # These spend work that a budget in nodes does not count.
+        uncounted = ("feasibility_jump", "rins", "rens", "root_reduced_cost")
+        options |= {f"mip_heuristic_run_{name}": False for name in uncounted}
+        options |= {"mip_max_nodes": request.nodes, "mip_allow_restart": False}
+    return options
 
 
 def _loaded(program: Program) -> Any:

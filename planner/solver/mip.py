@@ -48,7 +48,7 @@ def solve_mip(
     first = None if start is None else formulation.options.chosen_in(start).astype(float)
     best, bound = None, math.inf
     for _ in range(_MOST_CUT_ROUNDS):
-        program, unit = Program.of(formulation).scaled()
+        program, unit, _ = Program.of(formulation).scaled()
         answer = _ask(backend, Request(program, first, gap, nodes, deadline))
         bound = min(bound, formulation.constant + unit * answer.bound)
         cut_short = answer.interrupted or time.monotonic() >= deadline

@@ -59,8 +59,8 @@ class Program:
             coefficients=np.concatenate([*(r.coefficients for r in rows), np.ones(len(members))]),
         )
 
-    def scaled(self) -> tuple[Self, float]:
-        """The same program in numbers that suit a solver's tolerances, and its objective's unit.
+    def scaled(self) -> tuple[Self, float, Floats]:
+        """The same in numbers that suit a solver's tolerances, with the objective's and rows' units.
 
         Every factor is a power of two, so nothing is rounded. The binaries keep their meaning.
         """
@@ -82,7 +82,7 @@ class Program:
             row_upper=self.row_upper / row_unit,
             coefficients=self.coefficients / row_unit[rows] / column_unit[self.columns],
         )
-        return scaled, unit
+        return scaled, unit, row_unit
 
 
 def _units(groups: Ints, sizes: Floats, count: int) -> Floats:

@@ -9,6 +9,11 @@ import numpy as np
 from planner.core.arrays import NOBODY, Ints
 from planner.solver.model import CLOSED_GAP, Model, relative_gap
 
+FEW_OPTIONS = 200
+"""Up to this many, the search goes on for a while after the gap that was asked for is met."""
+
+_ROUNDING = 1e-4
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -65,6 +70,15 @@ class Standing:
         return max(gaps) <= max(gap, CLOSED_GAP)
 
     def improved(self, choice: Choice | None = None, bound: float = math.inf) -> Self:
-        """With the better of the two plans and the lower of the two bounds."""
+        """With the better plan and the lower bound. A bound that the plan refutes is ignored."""
         best = choice if choice is not None and choice.beats(self.choice) else self.choice
+        if bound < best.gain - CLOSED_GAP * abs(best.gain):
+            bound = math.inf
         return replace(self, choice=best, bound=max(best.gain, min(self.bound, bound)))
+
+    def short_by_at_least(self, shortfall: float) -> Self:
+        """With a bound on every plan's shortfall, which is a whole number, unless it is refuted."""
+        least = float(np.ceil(shortfall - _ROUNDING))
+        if self.least_shortfall < least <= self.choice.shortfall:
+            return replace(self, least_shortfall=least)
+        return self

@@ -1,0 +1,66 @@
+"""Lower the knapsack bound by moving prices against excess demand.
+
+This is the volume algorithm of Barahona and Anbil: a subgradient method that steers by a running
+average of the bids. The average tends to the best mix of whole queues, which says what to keep.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.core.arrays import Bools, Floats
+from planner.solver.closing.budget import Budget
+from planner.solver.closing.split import Split
+
+_MOST_FILLS = 5_000
+_NEWEST = (0.02, 0.1)
+"""The least and the most weight that the newest bid has in the average."""
+
+_PATIENCE = 4
+
+
+@dataclass(frozen=True)
+class Market:
+    prices: Floats
+    bound: float
+    shares: Floats
+    """(options,) The average bid."""
+    bids: Bools
+    """(rounds, options)"""
+
+
+def haggle(
+    split: Split, prices: Floats, rounds: int, stride: float, enough: float, budget: Budget
+) -> Market:
+    """Each round aims to lower the bound by about `stride`. It may stop once that is `enough`."""
+    best = split.bids(prices := prices * split.priced, _MOST_FILLS, budget.deadline)
+    budget.work -= best.work
+    bound, shares, unused, bids = best.bound, best.taken.astype(float), best.unused, [best.taken]
+    failures = 0
+    while len(bids) <= rounds and bound > enough and not budget.cut_short:
+        # A price at its lowest cannot fall, however much is unused.
+        most = np.where(prices <= split.lowest_prices, 0.0, np.inf)
+        heading = np.minimum(unused, most)
+        if (length := heading @ heading) < 1e-9:
+            break
+        tried = np.maximum(split.lowest_prices, prices - stride / length * heading)
+        latest = split.bids(tried, _MOST_FILLS, budget.deadline)
+        budget.work -= latest.work
+        bids.append(latest.taken)
+        slope = np.minimum(latest.unused, most)
+        weight = max(_shortest_mix(heading, slope), 1 / len(bids))
+        shares += weight * (latest.taken - shares)
+        unused = unused + weight * (latest.unused - unused)
+        if latest.bound < bound:
+            prices, bound, failures = tried, latest.bound, 0
+            stride *= 1.3 if slope @ heading >= 0 else 1.0
+        elif (failures := failures + 1) % _PATIENCE == 0:
+            stride *= 0.66
+    return Market(prices, bound, shares, np.array(bids))
+
+
+def _shortest_mix(old: Floats, new: Floats) -> float:
+    """The weight of `new`, within limits, that makes the mix of the two shortest."""
+    change = new - old
+    weight = -(old @ change) / max(change @ change, 1e-9)
+    return min(max(weight, _NEWEST[0]), _NEWEST[1])

@@ -1,0 +1,190 @@
+"""Exact knapsacks, many at once, for weights that need not be whole.
+
+Each starts from the greedy fill, and considers changing its mind about one item after another,
+nearest to break-even first. It keeps only the fills that no lighter one beats and that could still
+beat the best. The fills of all the knapsacks share one sorted array, so a step is a few numpy calls
+however many there are.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.core.arrays import Bools, Floats, Ints
+
+_NOISE = 1e-13
+"""Profits that differ by less than this share of those in doubt count as equal."""
+
+_STEP_WORK = 500
+
+
+@dataclass(frozen=True)
+class Packing:
+    taken: Bools
+    """(knapsacks, items)"""
+    bound: Floats
+    """(knapsacks,) No fill earns more. It is the profit of `taken` unless the search was cut."""
+    work: int
+    """The number of fills looked at, with overheads counted as so many fills."""
+
+
+@dataclass(frozen=True)
+class _Changes:
+    """Ways to depart from the greedy fill, in rising order of loss. Each is (steps, knapsacks)."""
+
+    item: Ints
+    weight: Ints
+    profit: Floats
+    loss: Floats
+    """What the change costs when weight is worth the price of the break-even item."""
+    adding: Floats
+    """The most that any change from this one on earns for a unit of weight added."""
+    removing: Floats
+    """The least that any change from this one on loses for a unit of weight removed."""
+
+
+def pack(
+    profit: Floats,
+    weight: Floats,
+    room: Floats,
+    most_fills: int,
+    grain: float = 0.0,
+    deadline: float = math.inf,
+) -> Packing:
+    """The most profitable fill of each row of `profit` and `weight` within its finite `room`.
+
+    At most `most_fills` are carried from step to step. Every profit is a multiple of `grain`.
+    """
+    bits = min(52, 59 - len(room).bit_length())
+    # Whole weights add up exactly. They are rounded down, which can only raise the bound.
+    shift = bits - np.frexp(room)[1]
+    usable = (profit > 0) & (weight <= room[:, None])
+    units = np.ldexp(np.where(usable, weight, 0.0), shift[:, None]).astype(np.intp)
+    capacity = np.ldexp(room, shift).astype(np.intp)
+    profit = np.where(usable, profit, 0.0)
+    taken, price = _greedy(profit, units, capacity)
+    slack = capacity - (units * taken).sum(axis=1)
+    changes = _changes(profit, units, taken, price, price * slack)
+    search = _Search(changes, price, slack, capacity, bits, grain)
+    for step in range(len(changes.item) - 1):
+        if not search.advance(step, most_fills if time.monotonic() < deadline else 0):
+            break
+    for knapsacks, steps in search.best_changes():
+        taken[knapsacks, changes.item[steps, knapsacks]] ^= True
+    work = search.work + 4 * _STEP_WORK + profit.size
+    return Packing(taken, (profit * taken).sum(axis=1) + search.doubt(), work)
+
+
+def _greedy(profit: Floats, units: Ints, capacity: Ints) -> tuple[Bools, Floats]:
+    """Items by profit for weight until one does not fit, and that one's profit for weight."""
+    rows = np.arange(len(capacity))[:, None]
+    ratio = profit / np.maximum(units, 1e-3)
+    order = np.argsort(-ratio, axis=1, kind="stable")
+    # The running sum may overflow, but only well after it has passed the capacity.
+    fits = np.logical_and.accumulate(units[rows, order].cumsum(axis=1) <= capacity[:, None], axis=1)
+    taken = np.empty(profit.shape, dtype=bool)
+    taken[rows, order] = fits
+    return taken & (profit > 0), np.where(taken, 0.0, ratio).max(axis=1, initial=0.0)
+
+
+def _changes(profit: Floats, units: Ints, taken: Bools, price: Floats, gap: Floats) -> _Changes:
+    """The changes that lose less than the greedy fill's `gap`, and then one that never pays."""
+    loss = np.abs(profit - price[:, None] * units)
+    loss[(loss >= gap[:, None]) | (profit == 0) | (units == 0)] = math.inf
+    steps = int(np.isfinite(loss).sum(axis=1).max())
+    item = np.argsort(loss, axis=1, kind="stable")[:, :steps].T
+    rows, end = np.arange(len(price)), np.zeros((1, len(price)), dtype=np.intp)
+    loss = np.vstack([loss[rows, item], end + math.inf])
+    item = np.vstack([item, end])
+    sign = np.where(taken[rows, item], -1, 1) * np.isfinite(loss)
+    weight, profit = sign * units[rows, item], sign * profit[rows, item]
+    ratio = profit / np.where(sign, weight, 1)
+    adding = np.maximum.accumulate(np.where(sign > 0, ratio, 0.0)[::-1])[::-1]
+    removing = np.minimum.accumulate(np.where(sign < 0, ratio, 1e200)[::-1])[::-1]
+    return _Changes(item, weight, profit, loss, adding, removing)
+
+
+class _Search:
+    """The fills still in play, by knapsack and then by weight, and so also by profit.
+
+    A fill's `key` holds its knapsack in the high bits and its weight in the low ones. Its `profit`
+    is over that of the greedy fill. Its `trail` leads back through the changes that made it.
+    """
+
+    def __init__(
+        self, changes: _Changes, price: Floats, slack: Ints, capacity: Ints, bits: int, grain: float
+    ) -> None:
+        self.changes, self.price, self.capacity, self.shift = changes, price, capacity, bits + 2
+        knapsacks = np.arange(len(price))
+        self.full = (knapsacks << self.shift) + capacity
+        self.key, self.profit = self.full - slack, np.zeros(len(price))
+        self.trail = np.zeros(len(price), dtype=np.intp)
+        self.parents, self.trails = [self.trail[:1].copy()], 1
+        at_stake = np.abs(changes.profit).sum(axis=0)
+        self.scale = 1 / np.where(at_stake > 0, at_stake, 1.0)
+        self.margin = np.maximum(grain - _NOISE * at_stake * 1e3, _NOISE * at_stake)
+        self.abandoned = np.full(len(price), -math.inf)
+        self.work = 0
+
+    def advance(self, step: int, most_fills: int) -> bool:
+        """Try the next change on every fill. Say whether any later change could still pay."""
+        before, owner = len(self.key), self.key >> self.shift
+        key = np.concatenate([self.key, self.key + self.changes.weight[step][owner]])
+        profit = np.concatenate([self.profit, self.profit + self.changes.profit[step][owner]])
+        order = key.argsort(kind="stable")
+        key, profit = key[order], profit[order]
+        owner = key >> self.shift
+        record = np.maximum.accumulate(profit * self.scale[owner] + 2 * owner)
+        rises = np.flatnonzero(np.append(True, record[1:] > record[:-1]))
+        key, profit, owner = key[rises], profit[rises], owner[rises]
+
+        best = key.searchsorted(self.full, side="right") - 1
+        reach = profit + self._headroom(step + 1, owner, self.full[owner] - key)
+        promise = reach - (profit[best] + self.margin)[owner]
+        keep = promise >= 0
+        if np.count_nonzero(keep) > most_fills:
+            dropped = np.argsort(-promise * self.scale[owner], kind="stable")[most_fills:]
+            dropped = dropped[keep[dropped]]
+            np.maximum.at(self.abandoned, owner[dropped], reach[dropped])
+            keep[dropped] = False
+        hopeful = bool(keep.any())
+        keep[best] = True
+        self.key, self.profit = key[keep], profit[keep]
+        self._extend_trails(order[rises[keep]], before)
+        self.work += before + _STEP_WORK
+        return hopeful
+
+    def _headroom(self, step: int, owner: Ints, slack: Ints) -> Floats:
+        """The most that one or more changes from `step` on can add to each fill."""
+        changes = self.changes
+        rate = np.where(slack >= 0, changes.adding[step][owner], changes.removing[step][owner])
+        headroom = np.minimum(rate * slack, self.price[owner] * slack - changes.loss[step][owner])
+        # Only the greedy fill's own items can come out, and they weigh no more than the capacity.
+        headroom[slack < -self.capacity[owner]] = -math.inf
+        return headroom
+
+    def _extend_trails(self, origin: Ints, before: int) -> None:
+        changed = np.flatnonzero(origin >= before)
+        self.trail = self.trail.take(origin, mode="wrap")
+        self.parents.append(self.trail[changed])
+        self.trail[changed] = np.arange(self.trails, self.trails + len(changed))
+        self.trails += len(changed)
+
+    def _best(self) -> Ints:
+        return self.key.searchsorted(self.full, side="right") - 1
+
+    def best_changes(self) -> Iterator[tuple[Ints, Ints]]:
+        """Pairs of knapsacks and steps, that together lead to each knapsack's best fill."""
+        parent = np.concatenate(self.parents)
+        ends = np.cumsum([len(parents) for parents in self.parents])
+        trail = self.trail[self._best()]
+        while len(knapsacks := np.flatnonzero(trail)):
+            yield knapsacks, ends.searchsorted(trail[knapsacks], side="right") - 1
+            trail = parent[trail]
+
+    def doubt(self) -> Floats:
+        """How much more than the best an abandoned fill might have earned."""
+        return np.maximum(0.0, self.abandoned - self.profit[self._best()])

@@ -1,0 +1,204 @@
+"""The whole formulation through PuLP: solved by CBC or HiGHS, or written to a file."""
+
+import math
+import re
+import tempfile
+import time
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from planner.core.arrays import Floats, Ints
+from planner.core.errors import InputError
+from planner.solver.formulation import formulate, formulate_shortfall, useful_options
+from planner.solver.highs import run_loaded
+from planner.solver.mip import solve_mip
+from planner.solver.model import Model, Settings
+from planner.solver.program import Answer, Program, Request
+from planner.solver.standing import FEW_OPTIONS, Standing
+
+
+def solve_general(
+    model: Model, standing: Standing, settings: Settings, deadline: float
+) -> Standing:
+    """Give every option to the solver that `settings` names: for shortfall first, then for gain.
+
+    The solver does not start from `standing`, so its answer is an independent one.
+    """
+    backend = _run_cbc if settings.solver == "cbc" else _run_highs
+    options = useful_options(model)
+    if standing.choice.shortfall > standing.least_shortfall:
+        formulation = formulate_shortfall(model, options, standing.choice.shortfall)
+        result = solve_mip(formulation, deadline, backend=backend)
+        standing = standing.improved(result.choice).short_by_at_least(-result.bound)
+        if result.cut_short:
+            return replace(standing, cut_short=True)
+    formulation = formulate(model, options, standing.choice.shortfall)
+    # A solver measures its gap on gains alone, so meeting that one may not be enough.
+    for gap in (settings.gap, 0.0) if settings.gap and len(options) > FEW_OPTIONS else (0.0,):
+        result = solve_mip(formulation, deadline, gap=gap, backend=backend)
+        standing = replace(
+            standing.improved(result.choice, result.bound), cut_short=result.cut_short
+        )
+        if standing.cut_short or standing.settled(model, settings.gap):
+            break
+    return standing
+
+
+class Key(NamedTuple):
+    """What the names in an exported file stand for."""
+
+    names: list[str]
+    """The variable of each option."""
+    analysts: Ints
+    items: Ints
+    rows: dict[str, str]
+    """The limit of each row that has one."""
+
+
+def check_export_path(path: Path) -> None:
+    if path.suffix.lower() not in (".mps", ".lp"):
+        raise InputError(f"Cannot export the model to {path}: the name must end in .mps or .lp.")
+
+
+def export(model: Model, path: Path, shortfall: float = 0.0) -> Key:
+    """Write the most gain among plans that fall short by at most `shortfall`, as MPS or LP.
+
+    Every name is generated, so that none of the user's text can be read as syntax.
+    """
+    check_export_path(path)
+    formulation = formulate(model, shortfall=shortfall)
+    options, program = formulation.options, Program.of(formulation)
+    names = [f"x_{i}_{a}" for i, a in zip(options.items, options.analysts, strict=True)]
+    shortfalls = [f"shortfall_{k}" for k in range(len(formulation.continuous))]
+    limits = {f"limit_{k}": row.name for k, row in enumerate(formulation.rows)}
+    item_of_row = options.items[program.columns[program.starts[len(limits) : -1]]]
+    rows = [*limits, *(f"item_{item}" for item in item_of_row)]
+    problem, _ = _problem(program, names + shortfalls, rows)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+            draft = Path(folder, path.name)
+            if path.suffix.lower() == ".mps":
+                problem.writeMPS(str(draft), with_objsense=True)
+            else:
+                problem.writeLP(str(draft))
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot export the model to {path}: {error.strerror}. Choose another path."
+        ) from error
+    return Key(names, options.analysts, options.items, limits)
+
+
+def _problem(program: Program, columns: list[str], rows: list[str]) -> tuple[Any, list[Any]]:
+    """The PuLP problem and its variables, under the given names."""
+    import pulp
+
+    problem = pulp.LpProblem("review_queue", pulp.LpMaximize)
+    variables = [problem.add_variable(name, cat="Binary") for name in columns[: program.binaries]]
+    for k in range(program.binaries, len(columns)):
+        ends = (float(program.lower[k]), float(program.upper[k]))
+        variables.append(
+            problem.add_variable(columns[k], *(end if math.isfinite(end) else None for end in ends))
+        )
+
+    def total(which: Ints, coefficients: Floats) -> Any:
+        terms = zip(coefficients.tolist(), which.tolist(), strict=True)
+        return pulp.lpSum(coefficient * variables[k] for coefficient, k in terms)
+
+    problem += total(np.arange(len(variables)), program.objective), "gain"
+    for k, name in enumerate(rows):
+        span = slice(program.starts[k], program.starts[k + 1])
+        lower, upper = float(program.row_lower[k]), float(program.row_upper[k])
+        use = total(program.columns[span], program.coefficients[span])
+        if lower == upper:
+            problem += use == upper, name
+        else:
+            problem += use <= upper if lower == -math.inf else use >= lower, name
+    return problem, variables
+
+
+def _numbered_problem(program: Program) -> tuple[Any, list[Any]]:
+    columns = [f"x{k}" for k in range(len(program.objective))]
+    return _problem(program, columns, [f"r{k}" for k in range(len(program.row_lower))])
+
+
+def _values(variables: list[Any]) -> Floats:
+    return np.array([variable.varValue or 0.0 for variable in variables])
+
+
+def _run_highs(request: Request) -> Answer:
+    import pulp
+
+    answers = []
+
+    class Highs(pulp.HiGHS):  # type: ignore[misc]
+        def callSolver(self, lp: Any, **_: Any) -> None:  # noqa: N802
+            answers.append(run_loaded(lp.solverModel, request))
+
+    problem, variables = _numbered_problem(request.program)
+    problem.solve(Highs(msg=False))
+    (answer,) = answers
+    if answer.values is None:
+        return answer
+    # PuLP may have put the columns in another order.
+    return replace(answer, values=_values(variables[: request.program.binaries]))
+
+
+def _run_cbc(request: Request) -> Answer:
+    program = request.program
+    problem, variables = _numbered_problem(program)
+    with tempfile.TemporaryDirectory(prefix="planner-") as folder:
+        log = Path(folder, "log")
+        # CBC measures its gap against the bound, and we must allow for it against the value.
+        gap = request.gap / (1 + 2 * request.gap)
+        solver = cbc_solver(gap, max(0.01, request.deadline - time.monotonic()), log)
+        solver.tmpDir = folder
+        try:
+            problem.solve(solver)
+        except KeyboardInterrupt:
+            return Answer(interrupted=True)
+        distance = cbc_distance_to_bound(log.read_text(errors="replace"), gap)
+    if distance is None:
+        return Answer()
+    values = _values(variables)
+    values[: program.binaries] = values[: program.binaries].round()
+    return Answer(values[: program.binaries], float(program.objective @ values) + distance)
+
+
+def cbc_distance_to_bound(log: str, gap: float) -> float | None:
+    """How far CBC's solution may be from the best, by its log. None where it found no solution.
+
+    PuLP's status says "Optimal" after a time-out, and CBC's says so once `gap` is met.
+    """
+    found = re.search(r"^Objective value: +(\S+)", log, re.MULTILINE)
+    if not found:
+        return None
+    value = float(found[1])
+    allowed = abs(value) * gap / (1 - gap)
+    if "Result - Optimal solution found" in log:
+        return allowed
+    bound = re.search(r"^(?:Upper|Lower) bound: +(\S+)", log, re.MULTILINE)
+    if not bound:
+        return math.inf
+    lost_in_print = 1e-3 + 1e-5 * abs(float(bound[1]))
+    return max(allowed, abs(float(bound[1]) - value) + lost_in_print)
+
+
+def cbc_solver(gap: float, seconds: float, log: Path) -> Any:
+    """PuLP 3 bundles a CBC, and warns that it will not for long. PuLP 4 finds an installed one."""
+    import pulp
+
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        command = getattr(pulp, "PULP_CBC_CMD", pulp.COIN_CMD)
+        solver = command(msg=False, gapRel=gap, timeLimit=seconds, logPath=str(log))
+    if not solver.available():
+        raise InputError(
+            "--solver cbc needs the CBC program. Install it with `pip install 'pulp[cbc]'`, "
+            "or use --solver auto."
+        )
+    return solver
