@@ -30,7 +30,7 @@ def to_arrow(column: pd.Series) -> pa.Array:
     """The column under its own type, or as text where it mixes types."""
     array = None
     if column.dtype != object or pd.api.types.infer_dtype(column) in _UNIFORM:
-        with suppress(pa.ArrowException, OverflowError):
+        with suppress(pa.ArrowException, OverflowError, TypeError):
             array = pa.array(column, from_pandas=True)
     if array is None:
         return pa.array(map(cell_text, column), pa.large_string())

@@ -17,6 +17,17 @@ from planner.core.errors import InputError
 from planner.files.limits import check_size
 
 ZIP = b"PK\x03\x04"
+DAMAGED = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
+"""What the standard library raises for a broken archive."""
+
 _BLOCK = 1 << 22
 _HELD_IN_MEMORY = 1 << 26
 
@@ -32,8 +43,9 @@ def read_bytes(path: str) -> bytes:
         check_size(path, file.stat().st_size)
         with file.open("rb") as stream:
             return stream.read() if file.is_file() else _drain(stream, path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    except (OSError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be read: {reason}. Check the path.") from None
 
 
 def unpack(data: bytes, source: str) -> bytes:
@@ -41,8 +53,10 @@ def unpack(data: bytes, source: str) -> bytes:
     try:
         stream = _decompressor(data, source)
         return data if stream is None else _drain(stream, source)
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as why:
-        raise InputError(f"{source} cannot be unpacked ({why}). Export it again.") from None
+    except InputError:
+        raise
+    except DAMAGED as error:
+        raise InputError(f"{source} cannot be unpacked ({error}). Export it again.") from None
 
 
 def _decompressor(data: bytes, source: str) -> Any:

@@ -44,9 +44,9 @@ def write_folder(path: str | os.PathLike[str], files: Mapping[str, Content]) -> 
                 new.rename(folder)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-    except OSError as error:
+    except (OSError, RuntimeError) as error:
         raise InputError(
-            f"{os.fspath(path)} cannot be written: {error.strerror or error}. "
+            f"{os.fspath(path)} cannot be written: {getattr(error, 'strerror', None) or error}. "
             "Close any of its files that are open, or choose another folder."
         ) from None
 

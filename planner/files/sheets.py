@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Collection
 from functools import reduce
 from typing import Any
@@ -13,7 +12,7 @@ import pandas as pd
 
 from planner.core.errors import InputError, suggest
 from planner.files.cells import cell_text
-from planner.files.contents import ZIP
+from planner.files.contents import DAMAGED, ZIP
 from planner.files.header import ROWS_SEARCHED, Header, column_names, find_header, name_key
 from planner.files.limits import MAX_SHEET_CELLS, check_shape
 
@@ -73,7 +72,9 @@ def _load(data: bytes, source: str, sheet: str | None) -> dict[str, _Rows]:
             )
             for name in (shown if sheet is None else [sheet])
         }
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except InputError:
+        raise
+    except (CalamineError, *DAMAGED) as error:
         raise InputError(
             f"{source} cannot be read as a workbook ({error}). Save it again, with no password."
         ) from None

@@ -234,7 +234,9 @@ def _parquet_cells(data: bytes, source: str) -> pd.DataFrame:
         groups = map(about.row_group, range(about.num_row_groups))
         check_size(source, sum(group.total_byte_size for group in groups))
         frame = file.read().to_pandas(integer_object_nulls=True)
-    except (pa.ArrowException, OSError) as error:
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(
             f"{source} cannot be read as Parquet ({error}). Export it again."
         ) from None
