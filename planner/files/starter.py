@@ -98,7 +98,7 @@ class Starter:
         """How to plan the file's latest day."""
         source = self.table.source
         file = shlex.quote(source) if self.table.file_digest and source.isprintable() else "CASES"
-        days = np.unique(self.table.dates(self.roles["date"])) if "date" in self.roles else ()
+        days = np.unique(self.table.dates(self.roles["date"])) if "date" in self.roles else []
         option = f" --date {days[-1]}" if len(days) > 1 else ""
         return f"planner plan {file} -s scenario.yaml{option}"
 

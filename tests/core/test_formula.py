@@ -155,6 +155,12 @@ def test_refusals_say_what_to_do(text, advice):
         Formula(text)
 
 
+def test_the_deepest_and_widest_formula_runs():
+    levels = MAX_DEPTH - 2
+    formula = Formula(("max(" + "1," * 90) * levels + "amount" + ")" * levels)
+    np.testing.assert_array_equal(formula.evaluate("number", read), NUMBERS["amount"])
+
+
 def test_a_formula_is_a_value():
     formula = Formula("amount + 1")
     assert {formula, pickle.loads(pickle.dumps(formula))} == {Formula("amount + 1")}

@@ -1,5 +1,8 @@
 import gzip
 import json
+import re
+import shutil
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -59,3 +62,16 @@ def test_the_json_schema_accepts_the_examples(name):
 )
 def test_the_json_schema_knows_what_a_file_may_say(data, valid):
     assert jsonschema.Draft202012Validator(json_schema()).is_valid(data) == valid
+
+
+def test_the_reference_names_every_key_and_its_examples_load(tmp_path):
+    reference = (Path(__file__).parents[2] / "docs" / "scenario.md").read_text(encoding="utf-8")
+    schema = json_schema()
+    keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
+    assert keys <= set(re.findall(r"\w+", reference))
+    shutil.copy(examples.CARD_SCENARIO, tmp_path)
+    (tmp_path / "team.csv").write_text(re.findall(r"```csv\n([^`]*)", reference)[0])
+    blocks = re.findall(r"```yaml\n([^`]*)", reference)
+    for text in [*blocks, "handling_minutes: 5\nanalysts: team.csv"]:
+        (tmp_path / "example.yaml").write_text(text)
+        assert planner.load_scenario(tmp_path / "example.yaml") != planner.Scenario(name="example")

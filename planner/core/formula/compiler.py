@@ -4,7 +4,7 @@ import ast
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -23,6 +23,8 @@ Role = Literal["number", "flag"]
 class Step:
     function: Callable[..., ops.Values]
     arguments: tuple["Program", ...]
+    folds: bool = False
+    """Whether it joins its arguments two at a time, so that a long list takes little memory."""
 
 
 Program = Step | Column | ops.Values
@@ -77,7 +79,8 @@ def compile_formula(text: str, role: Role, assumptions: frozenset[str]) -> Progr
 
 def run(program: Program, read: Callable[[Column], Any]) -> ops.Values:
     if isinstance(program, Step):
-        return program.function(*(run(argument, read) for argument in program.arguments))
+        values = (run(argument, read) for argument in program.arguments)
+        return reduce(program.function, values) if program.folds else program.function(*values)
     return read(program) if isinstance(program, Column) else program
 
 
@@ -94,11 +97,7 @@ def _step(function: Callable[..., ops.Values], *arguments: Program) -> Step:
 
 
 def _fold(function: Callable[..., ops.Values], parts: list[Program]) -> Program:
-    """Joins parts two at a time, in a balanced tree, so that few results are held at once."""
-    if len(parts) == 1:
-        return parts[0]
-    half = len(parts) // 2
-    return _step(function, _fold(function, parts[:half]), _fold(function, parts[half:]))
+    return Step(function, tuple(parts), folds=True)
 
 
 @dataclass(frozen=True)
