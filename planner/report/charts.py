@@ -31,7 +31,7 @@ __all__ = ["Axis", "Bars", "Heading", "Mark", "Point", "Series"]
 __all__ += ["areas", "bars", "heat_map", "intervals", "lines", "scatter", "surface", "tornado"]
 
 _DASHES = ("solid", "dash", "dot", "dashdot")
-_SYMBOLS = ("diamond", "square", "triangle-up", "circle", "x", "star")
+_SYMBOLS = ("square", "diamond", "circle", "x")
 _BLUES = [[0, "#f3f8fc"], [0.5, "#7db8dc"], [1, "#08457a"]]
 _MOST_MARKERS = 31
 _MOST_CELL_LABELS = 150
@@ -100,11 +100,11 @@ def scatter(
     """Later series are drawn over earlier ones. A few thousand dots stay quick."""
     traces: list[Json] = []
     for position, (one, colour) in enumerate(zip(series, _colours(series), strict=True)):
-        symbol = "circle" if one.reference else _SYMBOLS[position % 3]
-        marker = {"color": colour, "size": 4 if one.reference else 7, "symbol": symbol}
+        symbol = "circle" if one.reference else _SYMBOLS[-position % len(_SYMBOLS)]
+        marker = {"color": colour, "size": 4 if one.reference else 8, "symbol": symbol}
         labels = {} if one.labels is None else {"hovertext": [*map(literal, one.labels)]}
         traces.append(
-            _trace(one, x, y) | {"mode": "markers", "marker": marker | {"opacity": 0.75}} | labels
+            _trace(one, x, y) | {"mode": "markers", "marker": marker | {"opacity": 0.8}} | labels
         )
     return heading.over(traces, _plane(x, y, series, marks) | {"height": 440})
 

@@ -86,6 +86,8 @@ class Axis:
                 return {"tickformat": "%-d %b<br>%Y", "hoverformat": "%a %-d %b %Y"} | days
             case "category":
                 return {}
+            case "log":
+                return {"tickformat": ",~r", "hoverformat": ",.6~r", "nticks": 7}
             case "count" if few:
                 return {"tickformat": ",d", "tickvals": self.place(values)}
         return {"exponentformat": "B", "separatethousands": True, "hoverformat": ",.6~r"}
@@ -98,9 +100,10 @@ class Heading:
     title: str
     caption: str
     """What to see in it, in a sentence or two."""
+    wide: bool = False
 
     def over(self, traces: Sequence[Json], layout: Json) -> Chart:
-        return Chart(self.name, self.title, self.caption, _figure(traces, layout))
+        return Chart(self.name, self.title, self.caption, _figure(traces, layout), self.wide)
 
 
 @dataclass(frozen=True)
@@ -168,7 +171,7 @@ def _figure(traces: Sequence[Json], layout: Json) -> Json:
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
-        | {"traceorder": "normal", "font": {"color": INK}},
+        | {"traceorder": "normal", "itemsizing": "constant", "font": {"color": INK}},
         "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "namelength": -1},
     }
     return {"data": list(traces), "layout": shared | layout}

@@ -35,6 +35,8 @@ class Chart:
     caption: str
     figure: dict[str, Any]
     """A Plotly figure, as plain data."""
+    wide: bool = False
+    """It has a row of the report to itself."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,106 @@
+import subprocess
+import sys
+
+from plotly.graph_objects import Figure
+
+from planner.files.scenario_file import load_scenario
+from planner.report import basis
+from planner.report.html import MOST_ROWS, report_html
+from planner.report.page import Note, Page, Table
+from tests.report.gallery import MARKUP, every_chart, gallery, result_of
+
+
+def html_of(page, scenario=None):
+    return report_html(page, result_of(page, scenario).summary)
+
+
+def tables_of(scenario):
+    blocks = basis.assumptions(load_scenario(scenario).resolved())
+    return {
+        block.title: [dict(zip(block.headers, row, strict=True)) for row in block.rows]
+        for block in blocks
+        if isinstance(block, Table)
+    }
+
+
+def test_the_answer_comes_first_then_the_evidence_then_the_assumptions():
+    page = Page("Title", "The answer.", [Note("A note.")], lambda: [Note("The evidence.")])
+    html = html_of(page, {"costs": {"miss": "amount + 15"}})
+    parts = ["The answer.", "A note.", "The evidence.", "amount + 15", "ab" * 32]
+    places = [html.index(part) for part in parts]
+    assert places == sorted(places)
+
+
+def test_a_long_table_is_cut_and_says_so():
+    rows = [[f"case-{number}."] for number in range(1500)]
+    html = html_of(Page("Title", "Answer", [Table("Cases", ["Id"], rows)]))
+    assert f"case-{MOST_ROWS - 1}." in html
+    assert f"case-{MOST_ROWS}." not in html
+    assert f"The first {MOST_ROWS} of 1,500 rows." in html
+
+
+def test_a_report_without_charts_has_no_script():
+    html = html_of(Page("Title", "Answer", []))
+    assert "<script" not in html
+    assert "script-src &#39;none&#39;" in html
+
+
+def test_an_assumption_is_shown_unrounded_with_its_source():
+    fee = {"value": 1234.567, "range": [10, 4000], "unit": "USD", "source": "contract"}
+    fee |= {"owner": "finance", "effective": "2027-01-01", "causal": True}
+    tables = tables_of({"costs": {"miss": "fee * b"}, "assumptions": {"fee": fee, "b": 0.00001}})
+    assert [list(row.values()) for row in tables["Named assumptions"]] == [
+        ["fee", "1,234.567", "10 to 4,000", "USD", "contract", "finance", "2027-01-01", "yes"],
+        ["b", "1e-05", "-", "-", "not stated", "-", "-", "no"],
+    ]
+
+
+def test_the_team_and_the_rules_are_shown_with_their_zeros():
+    analyst = {"name": "ana", "cases": {"mon": 60, "fri": 30}, "days_off": ["2027-01-11"]}
+    tables = tables_of({"costs": {"miss": 1}, "analysts": [analyst], "rules": [{"at_most": 0}]})
+    [ana] = tables["Analysts"]
+    assert ana["Cases a day"].startswith("mon 60, ")
+    assert ana["Days off"] == "2027-01-11"
+    assert "Minutes a day" not in ana
+    assert tables["Rules"] == [{"Name": "rule 1", "Covers": "every case", "At most": "0"}]
+
+
+def test_each_compared_scenario_has_its_assumptions():
+    page = Page("Title", "Answer", [])
+    scenarios = {name: load_scenario({"costs": {"miss": name}}).resolved() for name in ("a", "b")}
+    html = report_html(page, {"scenarios": scenarios, "inputs": {}, "version": "1"})
+    assert "Assumptions of a" in html
+    assert "Assumptions of b" in html
+
+
+def test_the_report_is_saved_unless_declined_and_only_then_built(tmp_path):
+    built = []
+    result = result_of(Page("Title", "Answer", [], lambda: built.append("evidence") or []))
+    result.save(tmp_path / "without", report=False)
+    assert not built
+    assert not (tmp_path / "without/report.html").exists()
+    result.save(tmp_path / "with")
+    assert "<h1>Answer</h1>" in (tmp_path / "with/report.html").read_text(encoding="utf-8")
+
+
+def test_saving_never_loads_plotlys_figure_classes(tmp_path, pytestconfig):
+    script = (
+        "import sys; from tests.report.gallery import gallery; gallery('a').save(sys.argv[1]); "
+        "sys.exit('plotly.basedatatypes' in sys.modules)"
+    )
+    root = pytestconfig.rootpath
+    assert subprocess.run([sys.executable, "-c", script, tmp_path], cwd=root).returncode == 0
+
+
+def test_the_caller_gets_every_chart_as_a_titled_figure():
+    figures = gallery("text").figures
+    assert list(figures) == [chart.name for chart in every_chart("text")]
+    assert isinstance(figures["lines"], Figure)
+    assert figures["lines"].layout.title.text == "lines text"
+
+
+def test_a_notebook_shows_the_answer_as_text_and_names_the_charts():
+    html = gallery(MARKUP)._repr_html_()
+    assert "<script" not in html
+    assert '<p class="answer">&lt;/script&gt;' in html
+    assert '.figures["heat_map"]' in html
