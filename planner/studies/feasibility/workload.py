@@ -1,0 +1,224 @@
+"""The cases' days beside the team's capacity on each, and the test of whether alerts fit."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import cached_property
+from itertools import islice
+from typing import Literal, Self
+
+import numpy as np
+
+from planner.core.arrays import Floats, Ints, pick
+from planner.core.cases import Cases
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+from planner.core.team import Team
+from planner.studies.feasibility.crew import Crew, Work, skills_of, whole_above
+from planner.studies.feasibility.load import FULL, load
+from planner.studies.feasibility.packing import can_assign
+from planner.studies.feasibility.queue import Evening, Queue
+from planner.studies.thresholds.ranking import Ranking
+
+Fit = float | Literal["average"]
+"""The share of days that must fit, or else the mean day."""
+
+_LONGEST_WAIT = 366
+"""Calendar days with no arrivals, after which alerts that still wait count as expired."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    scenario: Scenario
+    days: tuple[date | None, ...]
+    day_of: Ints
+    """(cases,) Positions in `days`."""
+    sizes: Floats
+    """How many real cases each stands for: (cases,), or (1,) for all."""
+    skills: Team
+    may_wait: Floats | None
+    """Working days: (cases,), or (1,) for all. None where alerts must be worked on their day."""
+    fit: Fit
+    growth: float | None = None
+    """To try a larger team: the factor on every role."""
+    _crews: dict[date | None, Crew] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        cases: Cases,
+        scenario: Scenario,
+        volume: float | None = None,
+        fit: Fit = 1.0,
+        sizes: Floats | None = None,
+        undated_day: date | None = None,
+    ) -> Self:
+        scope = Scope(cases, scenario)
+        days, day_of = days_of(cases, undated_day)
+        sizes = np.ones(1) if sizes is None else sizes
+        if volume is not None:
+            sizes = sizes * (volume * len(days) / len(cases))
+        # A lone day stands for every day, so waiting would only pass its excess on.
+        backlog = scenario.backlog if len(days) > 1 else None
+        may_wait = None if backlog is None else np.floor(scope.number(backlog.days, "backlog.days"))
+        return cls(scenario, days, day_of, sizes, skills_of(scenario, scope), may_wait, fit)
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether each case is one real case, which no two analysts can share."""
+        return bool((self.sizes == 1).all())
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.scenario.capacity or self.scenario.analysts)
+
+    def crew(self, day: date | None) -> Crew:
+        if day not in self._crews:
+            self._crews[day] = Crew.on(day, self.scenario)
+        return self._crews[day] if self.growth is None else self._crews[day].grown(self.growth)
+
+    @cached_property
+    def mean_crew(self) -> Crew:
+        return Crew.mean([self.crew(day) for day in self.days])
+
+    def work(self, alerts: Ints) -> Work:
+        return Work.of(self.skills, alerts, pick(self.sizes, alerts))
+
+    def by_day(self, alerts: Ints) -> list[Ints]:
+        """The alerts of each day, in the order given."""
+        return [alerts[positions] for positions in self._positions_by_day(alerts)]
+
+    def can_assign(self, day: date | None, alerts: Ints) -> bool | None:
+        return can_assign(self.work(alerts), self.crew(day), whole=self.whole)
+
+    def mean_load(self, alerts: Ints) -> float:
+        return load(self.work(alerts), self.mean_crew) / len(self.days)
+
+    def fits(self, alerts: Ints) -> bool:
+        if self.fit == "average":
+            return self.mean_load(alerts) <= FULL
+        if self.may_wait is not None:
+            failed: set[int] = set()
+            for evening in self.evenings(alerts):
+                failed.update(np.unique(self.day_of[evening.expired]).tolist())
+                if len(failed) > self._days_to_spare:
+                    return False
+            return True
+        if not self._fits_in_total(alerts):
+            return False
+        days = zip(self.days, self.by_day(alerts), strict=True)
+        failures = (day for day, own in days if not self.can_assign(day, own))
+        return len(list(islice(failures, self._days_to_spare + 1))) <= self._days_to_spare
+
+    def deepest(self, ranking: Ranking) -> int:
+        """The cut-off that flags most, of those that fit."""
+        last = len(ranking) - 1
+        if not self.is_limited:
+            return last
+        deepest = last_true(lambda cutoff: self._fits_in_total(ranking.alerts(cutoff)), last)
+        if self.fit == "average" or self.may_wait is not None:
+            return last_true(lambda cutoff: self.fits(ranking.alerts(cutoff)), last, deepest)
+        if not self.scenario.analysts:
+            return deepest
+        deepest = self._deepest_by_day(ranking, deepest)
+        # An assignment that is found for some alerts can be missed for fewer.
+        while not self.fits(ranking.alerts(deepest)):
+            deepest -= 1
+        return deepest
+
+    def _deepest_by_day(self, ranking: Ranking, deepest: int) -> int:
+        """Each day that fails sets a limit of its own. The fit lets the lowest few be broken."""
+        limits: list[int] = []
+        positions = self._positions_by_day(ranking.alerts(deepest))
+        for day, ranks in zip(self.days, positions, strict=True):
+            ranks = ranks[ranks < ranking.flagged[deepest]]
+            if (fitting := self._most_that_fit(day, ranking.order[ranks])) < len(ranks):
+                limit = int(np.searchsorted(ranking.flagged, ranks[fitting], "right")) - 1
+                limits = sorted([*limits, limit])
+                if len(limits) > self._days_to_spare:
+                    deepest = limits[self._days_to_spare]
+        return deepest
+
+    def evenings(self, alerts: Ints) -> Iterator[Evening]:
+        """Work the alerts day by day, carrying over what is left.
+
+        Where alerts may wait, this runs through the calendar until each is worked or expires.
+        Otherwise it runs through the file's days, and nothing expires.
+        """
+        may_wait = np.full(1, np.inf) if self.may_wait is None else self.may_wait
+        queue = Queue(self.skills, self.whole)
+        days = zip(self.days, [*self.days[1:], None], self.by_day(alerts), strict=True)
+        for day, following, new in days:
+            queue.open(self.crew(day))
+            queue.add(new, self.work(new).size, pick(may_wait, new))
+            yield queue.work(day)
+            if day is not None and self.may_wait is not None:
+                yield from self._without_arrivals(queue, day, following or date.max)
+
+    def _without_arrivals(self, queue: Queue, after: date, before: date) -> Iterator[Evening]:
+        for days in range(1, min((before - after).days, _LONGEST_WAIT + 1)):
+            if not len(queue.alerts):
+                return
+            day = after + timedelta(days)
+            queue.open(self.crew(day))
+            yield queue.work(day, last=days == _LONGEST_WAIT)
+
+    def _most_that_fit(self, day: date | None, alerts: Ints) -> int:
+        if self.can_assign(day, alerts):
+            return len(alerts)
+        fewer = len(alerts) - 1
+        too_few = last_true(lambda dropped: not self.can_assign(day, alerts[:-dropped]), fewer)
+        return fewer - too_few
+
+    def _fits_in_total(self, alerts: Ints) -> bool:
+        """Whether enough days are within everyone's capacity together. No roster, no more to ask."""
+        day, days = self.day_of[alerts], len(self.days)
+        size = np.broadcast_to(pick(self.sizes, alerts), len(alerts))
+        demand = [
+            np.bincount(day, each, days) for each in (size * pick(self._fastest, alerts), size)
+        ]
+        over = (np.transpose(demand) > self._allowances * FULL).any(axis=1)
+        return bool(over.sum() <= self._days_to_spare)
+
+    def _positions_by_day(self, alerts: Ints) -> list[Ints]:
+        day = self.day_of[alerts]
+        ends = np.cumsum(np.bincount(day, minlength=len(self.days)))
+        return np.split(np.argsort(day, kind="stable"), ends[:-1])
+
+    @cached_property
+    def _fastest(self) -> Floats:
+        """No analyst takes fewer minutes."""
+        return self.skills.effort.rows.min(axis=0) / self.skills.speed.max()
+
+    @cached_property
+    def _allowances(self) -> Floats:
+        return np.array([self.crew(day).allowance for day in self.days])
+
+    @cached_property
+    def _days_to_spare(self) -> int:
+        share = 1.0 if self.fit == "average" else self.fit
+        return len(self.days) - int(whole_above(np.array(share * len(self.days))))
+
+
+def days_of(cases: Cases, undated_day: date | None = None) -> tuple[tuple[date | None, ...], Ints]:
+    """The days present, earliest first, and each case's position among them. It sorts nothing."""
+    if cases.dates is None:
+        return (undated_day,), np.broadcast_to(np.intp(0), len(cases))
+    numbers = cases.dates.view(np.int64)
+    offsets = numbers - (first := numbers.min())
+    present = np.bincount(offsets) > 0
+    days = (first + np.flatnonzero(present)).astype("datetime64[D]")
+    return tuple(days.tolist()), (np.cumsum(present) - 1)[offsets]
+
+
+def last_true(holds: Callable[[int], bool], most: float = math.inf, guess: int = 1) -> int:
+    """The largest number up to `most` for which `holds`, which is true of 0 and then turns false.
+
+    Doubling from a guess keeps the numbers tried near the answer, where they are cheap to try.
+    """
+    low, high = 0, int(min(max(guess, 1), most))
+    while high > low and holds(high):
+        low, high = high, int(min(2 * high, most))
+    return low + bisect_left(range(low + 1, high), True, key=lambda number: not holds(number))
