@@ -1,7 +1,7 @@
 """Arguments, terminal output and exit status."""
 
 from planner.cli.app import app
-from planner.cli.commands import daily, history, scenarios, thresholds, week  # noqa: F401
+from planner.cli.commands import daily, history, init, scenarios, thresholds, week  # noqa: F401
 
 
 def main() -> None:

@@ -27,6 +27,8 @@ def run(name: str, arguments: dict[str, Any]) -> int:
         return BAD_INPUT
     if as_json:
         print(to_json(result.summary))
+    elif "draft" in result.summary and output is None:
+        print(result.summary["draft"], end="")  # Bare, so that it can be redirected to a file.
     else:
         from planner.cli.terminal import show
 

@@ -22,6 +22,7 @@ _HINTS = {
 }
 # Words that rule it out. An amount recorded after a review would give the outcome away.
 _DOUBTS = {
+    "label": "score pred predicted prediction probability prior previous",
     "date": "birth dob due expiry expires closed resolved reviewed policy account",
     "minutes": "since ago age actual spent",
     "amount": "id no nr number count fraud confirmed recovered actual chargeback",

@@ -98,9 +98,11 @@ class Starter:
         """How to plan the file's latest day."""
         source = self.table.source
         file = shlex.quote(source) if self.table.file_digest and source.isprintable() else "CASES"
-        days = np.unique(self.table.dates(self.roles["date"])) if "date" in self.roles else []
-        option = f" --date {days[-1]}" if len(days) > 1 else ""
-        return f"planner plan {file} -s scenario.yaml{option}"
+        command = f"planner plan {file} -s scenario.yaml"
+        if "date" not in self.roles:
+            return command
+        days = np.unique(self.table.dates(self.roles["date"]))
+        return f"{command} --date {days[-1]}" if len(days) > 1 else command
 
     def _input(self) -> str:
         settings = self.settings.input.model_dump(exclude_none=True)
