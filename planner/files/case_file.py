@@ -81,13 +81,7 @@ class _Reader:
             needs |= scenario.needs()
         names = scenarios[0].columns
         if not isinstance(source, Table):
-            expect = [
-                names.id,
-                names.score,
-                names.label,
-                names.date,
-                *(need.name for need in needs),
-            ]
+            expect = [*dict(names).values(), *(need.name for need in needs)]
             source = read_table(source, scenarios[0].input, expect)
         return cls(source, scenarios, needs, frozenset(map(name_key, [names.label, *hidden])))
 

@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from planner.core.errors import InputError
-from planner.files.limits import check_size
+from planner.files.limits import check_shape, check_size
 
 ZIP = b"PK\x03\x04"
 DAMAGED = (
@@ -43,7 +43,9 @@ def read_bytes(path: str) -> bytes:
         check_size(path, file.stat().st_size)
         with file.open("rb") as stream:
             return stream.read() if file.is_file() else _drain(stream, path)
-    except (OSError, RuntimeError) as error:
+    except InputError:
+        raise
+    except (OSError, RuntimeError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read: {reason}. Check the path.") from None
 
@@ -87,7 +89,10 @@ def _only_member(archive: zipfile.ZipFile, source: str) -> Any:
 def _drain(stream: Any, source: str) -> bytes:
     """Read a stream of unknown length, so that refusing an endless one takes little memory."""
     with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as spool:
+        rows = -1  # The header is not one.
         while block := stream.read(_BLOCK):
+            rows += block.count(b"\n")
+            check_shape(source, rows, columns=1)
             check_size(source, spool.tell() + len(block))
             spool.write(block)
         spool.seek(0)

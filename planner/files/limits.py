@@ -25,6 +25,6 @@ def check_shape(source: str, rows: int, columns: int) -> None:
     ):
         if count > limit:
             raise InputError(
-                f"{source} has {count:,} {unit}, and the limit is {limit:,}. "
+                f"{source} has more than the limit of {limit:,} {unit}. "
                 "Export fewer days, or only the columns that the scenario uses."
             )

@@ -155,7 +155,7 @@ def test_rows_are_numbered_as_in_a_spreadsheet(read, content):
         (b"\xd0\xcf\x11\xe0" + bytes(600), "cannot be read as a workbook"),
         (zipped(a=CLEAN, b=CLEAN), "holds 2 files"),
         (bytes(range(256)), "not readable text"),
-        (",".join(f"c{i}" for i in range(2001)), "2,001 columns, and the limit is 2,000"),
+        (",".join(f"c{i}" for i in range(2001)), "limit of 2,000 columns"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
@@ -165,7 +165,7 @@ def test_broken_files_are_refused(read, content, message):
 
 
 def test_paths_that_are_not_local_files(tmp_path):
-    for path in tmp_path, tmp_path / "absent.csv":
+    for path in tmp_path, tmp_path / "absent.csv", "a\0":
         with pytest.raises(InputError, match="cannot be read"):
             read_table(path)
     (tmp_path / "a.csv").write_text(CLEAN, encoding="utf-8")
@@ -259,3 +259,12 @@ def test_the_hash_of_a_dataframe_follows_its_values_only():
     sliced = read_table(pd.DataFrame({"id": ["x", "ab", "c"]}).iloc[1:]).digest
     assert sliced == digest("ab", "c")
     assert len({sliced, digest("a", "bc"), digest(1, 2), digest(1, 3)}) == 4
+
+
+@pytest.mark.parametrize("form", ["clean", "gzip", "parquet"])
+def test_the_row_limit(read, monkeypatch, form):
+    monkeypatch.setattr(limits, "MAX_ROWS", 3)
+    assert len(read(FORMS[form])) == 3
+    monkeypatch.setattr(limits, "MAX_ROWS", 2)
+    with pytest.raises(InputError, match="limit of 2 rows"):
+        read(FORMS[form])
