@@ -27,16 +27,17 @@ def init(cases: Source, scenario: ScenarioSource = None, *, overrides: Overrides
         overrides: Changes to those, such as `{"columns.score": "risk"}`.
     """
     settings = load_scenario(scenario, overrides)
-    if unused := [path for path in overrides or () if path.split(".")[0] not in _TAKEN_OVER]:
+    if unused := [key for key in overrides or () if key.split(".")[0] not in _TAKEN_OVER]:
         raise InputError(
             f"--set {unused[0]}: init takes only {', '.join(_TAKEN_OVER)}. Edit the draft instead."
         )
     table = read_table(cases, settings.input, [*COMMON_NAMES, *dict(settings.columns).values()])
-    if table.file_digest and settings.name == Scenario().name:
-        stem = Path(table.source).name.partition(".")[0].strip()
+    path = table.source if table.file_digest and cases != "-" else None
+    if path and settings.name == Scenario().name:
+        stem = Path(path).name.partition(".")[0].strip()
         settings = settings.override({"name": stem[:100] or None})
     roles = guess_roles(table, settings.columns)
-    starter = Starter(table, roles, settings)
+    starter = Starter(table, path, roles, settings)
     text = starter.text()
     drafted = load_scenario(parse_yaml(text, lambda line: f"the draft, line {line}"))
     # Whatever would stop a plan from reading the file is better reported now.

@@ -62,6 +62,8 @@ thresholds: [{threshold}]  # {mark}: the cut-off that you use today, to compare 
 @dataclass(frozen=True)
 class Starter:
     table: Table
+    path: str | None
+    """None for a DataFrame or standard input."""
     roles: Mapping[str, str]
     """From a role, such as "amount", to its column."""
     settings: Scenario
@@ -96,8 +98,7 @@ class Starter:
 
     def command(self) -> str:
         """How to plan the file's latest day."""
-        source = self.table.source
-        file = shlex.quote(source) if self.table.file_digest and source.isprintable() else "CASES"
+        file = shlex.quote(self.path) if self.path and self.path.isprintable() else "CASES"
         command = f"planner plan {file} -s scenario.yaml"
         if "date" not in self.roles:
             return command
