@@ -53,11 +53,11 @@ def _wait(child: subprocess.Popen[bytes], deadline: float) -> bool:
         pass
     finally:
         if child.returncode != 0:
-            _kill_family(child)
+            kill_family(child)
     return interrupted
 
 
-def _kill_family(child: subprocess.Popen[bytes]) -> None:
+def kill_family(child: subprocess.Popen[bytes]) -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
     else:

@@ -28,7 +28,7 @@ def solve_general(
 
     The solver does not start from `standing`, so its answer is an independent one.
     """
-    backend = _run_cbc if settings.solver == "cbc" else _run_highs
+    backend = run_cbc if settings.solver == "cbc" else _run_highs_through_pulp
     options = useful_options(model)
     if standing.choice.shortfall > standing.least_shortfall:
         formulation = formulate_shortfall(model, options, standing.choice.shortfall)
@@ -131,7 +131,7 @@ def _values(variables: list[Any]) -> Floats:
     return np.array([variable.varValue or 0.0 for variable in variables])
 
 
-def _run_highs(request: Request) -> Answer:
+def _run_highs_through_pulp(request: Request) -> Answer:
     import pulp
 
     answers = []
@@ -149,7 +149,7 @@ def _run_highs(request: Request) -> Answer:
     return replace(answer, values=_values(variables[: request.program.binaries]))
 
 
-def _run_cbc(request: Request) -> Answer:
+def run_cbc(request: Request) -> Answer:
     program = request.program
     problem, variables = _numbered_problem(program)
     with tempfile.TemporaryDirectory(prefix="planner-") as folder:

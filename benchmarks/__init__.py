@@ -1,0 +1,1 @@
+"""Measure the planner beside other tools: `python -m benchmarks SUITE`."""

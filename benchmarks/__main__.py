@@ -1,0 +1,51 @@
+"""Run one suite, and print its Markdown tables a row at a time."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks import published, scale, solver
+from benchmarks.bench import Bench
+
+SUITES: dict[str, Callable[[Bench], None]] = {
+    "solver": solver.run,
+    "scale": scale.run,
+    "published": published.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suite", choices=SUITES)
+    parser.add_argument(
+        "--shared",
+        type=Path,
+        default=Path("../shared"),
+        metavar="DIR",
+        help="the folder with tools/workload.py and data/ (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--only", nargs="+", default=["*"], metavar="NAME", help="rows to run; * matches anything"
+    )
+    parser.add_argument("--seeds", type=int, metavar="N", help="seeds for each workload")
+    parser.add_argument("--no-peers", action="store_true", help="measure the planner alone")
+    parser.add_argument(
+        "--peer-seconds",
+        type=float,
+        default=30.0,
+        metavar="S",
+        help="when a peer is stopped, and what it then counts as (default: %(default)s)",
+    )
+    args = parser.parse_args()
+    if not (args.shared / "tools" / "workload.py").is_file():
+        parser.error(
+            f"{args.shared} has no tools/workload.py. Name the right folder with --shared."
+        )
+    if (args.seeds is not None and args.seeds < 1) or args.peer_seconds <= 0:
+        parser.error("--seeds and --peer-seconds must be positive.")
+    bench = Bench(args.shared, tuple(args.only), args.seeds, not args.no_peers, args.peer_seconds)
+    SUITES[args.suite](bench)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""What every suite is told, and how it prints."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Bench:
+    shared: Path
+    only: tuple[str, ...]
+    seeds: int | None
+    """None: each workload's usual number."""
+    peers: bool
+    peer_seconds: float
+
+    def chosen(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if any(fnmatchcase(name, wish) for wish in self.only)]
+
+
+def print_header(title: str, *columns: str) -> None:
+    print(f"\n### {title}\n")
+    print_row(*columns)
+    print_row(*["---"] * len(columns))
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
