@@ -55,7 +55,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that a command loads only what it needs and `--help` loads nothing."""
+    """Import on first use, so that a command loads only what it needs."""
     if name not in __all__:
         raise AttributeError(f"module 'planner' has no attribute {name!r}")
     return getattr(import_module(f"planner.{_HOMES.get(name, f'api.{name}')}"), name)

@@ -1,10 +1,14 @@
 """Load the day that `plan` would plan."""
 
+import datetime
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from planner.api.arguments import DateLike, as_date, in_range, listed
 from planner.calibration import HistoryWindow, calibrate_before
+from planner.core.arrays import Bools
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
@@ -50,6 +54,18 @@ def load_day(
             )
         return LoadedDay(Day(open_cases, scenario, today, away), {})
     past, digest = load_history(history, scenario)
+    past = past.take(np.flatnonzero(_is_earlier(past.cases, today, open_cases)))
     calibration = calibrate_before(today, past, window)
     day = Day(open_cases, scenario, today, away, calibration, past.cases)
     return LoadedDay(day, {"history": digest})
+
+
+def _is_earlier(past: Cases, today: datetime.date | None, open_cases: Cases) -> Bools:
+    """No case that is being decided may lend its label to the calibration."""
+    if past.dates is None or today is None:
+        return ~past.ids.isin(open_cases.ids)
+    earlier = past.dates < np.datetime64(today)
+    if open_cases.dates is not None and len(open_cases):
+        still_open = np.flatnonzero(earlier & (past.dates >= open_cases.dates.min()))
+        earlier[still_open] = ~past.ids[still_open].isin(open_cases.ids)
+    return earlier

@@ -1,12 +1,13 @@
 """Scored cases, and the labels that are kept apart from them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from planner.core.arrays import Dates, Floats, Ints
 
@@ -41,8 +42,35 @@ class Cases:
     positions: Ints
     """Where each case stands in `cells`."""
 
+    @classmethod
+    def joined(cls, parts: Sequence["Cases"]) -> Self:
+        """Cases from several files that were read for one scenario. All have dates, or none."""
+        ids = parts[0].ids.append([part.ids for part in parts[1:]])
+        dates = [part.dates for part in parts if part.dates is not None]
+        unsorted = cls(
+            source=" or ".join(dict.fromkeys(part.source for part in parts)),
+            id_column=parts[0].id_column,
+            ids=ids,
+            score=np.concatenate([part.score for part in parts]),
+            dates=np.concatenate(dates) if len(dates) == len(parts) else None,
+            columns={
+                column: (union_categoricals if column.kind == "text" else np.concatenate)(
+                    [part.columns[column] for part in parts]
+                )
+                for column in parts[0].columns
+            },
+            cells=pd.concat([part.own_cells for part in parts]),
+            positions=np.arange(len(ids)),
+        )
+        return unsorted.take(ids.argsort())
+
     def __len__(self) -> int:
         return len(self.score)
+
+    @property
+    def own_cells(self) -> pd.DataFrame:
+        """These cases' rows of the file, in order of id."""
+        return self.cells.take(self.positions)
 
     def take(self, cases: Ints) -> Self:
         """A subset. Ascending positions keep the order of ids."""

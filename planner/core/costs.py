@@ -4,7 +4,7 @@ Passing costs `miss` if the case is positive and nothing otherwise, so an action
 less its saving. Holding savings keeps a small one exact beside a large `miss`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -66,6 +66,10 @@ class CostTable:
         stoppable = pick(self.miss, cases) * pick(self.effectiveness, cases)
         harm = pick(self.false_alarm, cases) + false_block_rate * pick(self.false_block, cases)
         return Saving(if_positive=stoppable * catch_rate - cost, if_negative=-(cost + harm))
+
+    def decayed(self, share: Floats) -> Self:
+        """With only this share of each review's benefit left."""
+        return replace(self, effectiveness=self.effectiveness * share)
 
     def of_block(self, cases: Index) -> Saving:
         return Saving(pick(self.miss, cases), -pick(self.false_block, cases))

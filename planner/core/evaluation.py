@@ -82,7 +82,9 @@ class Evaluation:
 
     @property
     def exceeded(self) -> list[tuple[Limit, float]]:
-        return [(limit, use) for limit, use in self.uses if use > limit.allowed]
+        """Done work may have overrun a limit. Then only a plan that adds to it is at fault."""
+        over = [(limit, use) for limit, use in self.uses if use > limit.allowed]
+        return [(limit, use) for limit, use in over if use > self.problem.done.use_of(limit)]
 
     @property
     def unqualified(self) -> Ints:

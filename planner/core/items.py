@@ -81,7 +81,7 @@ class Bundles(WorkItems):
         return np.add.reduceat(values, firsts).reshape(items.shape)
 
     def shared_effort(self, effort: Grid, extra_share: float) -> Grid:
-        """Each bundle's longest case takes its full time, and the others `extra_share` of theirs."""
+        """A bundle's longest case takes its full time, and the others `extra_share` of theirs."""
         full = np.broadcast_to(effort.rows, (len(effort.rows), len(self.item_of)))
         shared = full * extra_share
         for row, minutes in zip(shared, full, strict=True):

@@ -13,7 +13,7 @@ TOLERANCE = 1e-12
 """Relative. It lets 0.1 and 0.2 minutes into 0.3, and keeps two of 30.0000004 out of 60."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Limit:
     """`lower <= use <= upper`, where use adds up the minutes or the cases of some reviews.
 

@@ -5,10 +5,19 @@ from typing import Self
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Bools, Ints
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.problem import Problem
 
 ACTIONS = ("pass", "review", "block")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The audit's random reviews. Each array is (cases,)."""
+
+    drawn: Bools
+    inclusion: Floats
+    """Each case's chance of a review: 1 if planned, and 0 if the audit could not have drawn it."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +25,7 @@ class Plan:
     analyst_of: Ints
     """(cases,) NOBODY where the case is not reviewed."""
     blocked: Bools
+    sample: Sample | None = None
 
     @classmethod
     def reviewing(cls, problem: Problem, analyst_of_item: Ints) -> Self:

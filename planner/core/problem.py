@@ -1,7 +1,7 @@
 """One day's decision, whole: cases, probabilities, costs, team and limits."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import Self, cast
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from planner.core.arrays import EVERY, Bools, Floats, Grid, Ints
+from planner.core.backlog import Aging
 from planner.core.cases import Cases, Column
 from planner.core.costs import CostTable, Saving
 from planner.core.items import Bundles, WorkItems
@@ -29,6 +30,19 @@ class Done:
     analysts: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
     minutes: Floats = field(default_factory=lambda: np.zeros(0))
 
+    def use_of(self, limit: Limit) -> float:
+        return limit.use(self.cases, self.analysts, self.minutes) if len(self.cases) else 0.0
+
+
+@dataclass(frozen=True)
+class Queued:
+    """Where an earlier plan put the reviews that are still open."""
+
+    analyst_of: Ints
+    """(cases,) NOBODY where the case was in no queue, or its analyst has left."""
+    stability: float
+    """The share of the open work's saving that may be given up to leave them in place."""
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -43,6 +57,11 @@ class Problem:
     limits: tuple[Limit, ...]
     """On the whole day, done work included."""
     done: Done = field(default_factory=Done)
+    queued: Queued | None = None
+    aging: Aging | None = None
+    """Where the scenario has a backlog."""
+    postponed: Bools | None = None
+    """Mandatory cases that do not fit today and can wait. The limits do not demand them."""
     waiting_value: Floats | None = None
     """What each case is expected to save on a later day if it is passed today."""
 
@@ -57,12 +76,14 @@ class Problem:
     ) -> Self:
         scope = Scope(cases, scenario)
         roster = roster_on(day, scenario, absent)
+        costs = CostTable.of(scenario, scope)
+        aging = scenario.backlog and Aging.of(scenario.backlog, scope, day)
         return cls(
             cases,
             scenario,
             day,
             probability=np.broadcast_to(probability, len(cases)),
-            costs=CostTable.of(scenario, scope),
+            costs=costs.decayed(aging.share_left()) if aging else costs,
             team=Team.of(roster, scenario, scope),
             may_block=np.zeros(1, dtype=bool)
             if scenario.auto_block is None
@@ -71,24 +92,40 @@ class Problem:
                 *capacity_limits(roster, len(cases)),
                 *rule_limits(scenario, scope, len(cases)),
             ),
+            aging=aging,
         )
 
     def __len__(self) -> int:
         return len(self.cases)
 
+    @property
+    def mandates(self) -> list[Limit]:
+        """The rows of the `review: all` rules."""
+        names = {rule.name for rule in self.scenario.rules if rule.review == "all"}
+        return [limit for limit in self.limits if limit.kind == "rule" and limit.name in names]
+
+    def postponing(self, cases: Bools) -> Self:
+        def without_them(rule: Limit) -> Limit:
+            due = cast(Bools, rule.counts) & ~cases
+            return replace(rule, counts=due, lower=float(due.sum()))
+
+        mandates = self.mandates
+        limits = (without_them(each) if each in mandates else each for each in self.limits)
+        return replace(self, limits=tuple(limits), postponed=cases)
+
     @cached_property
     def required(self) -> Bools:
         """The cases of every rule that demands all of its cases."""
-        return self._counted_by([limit for limit in self.limits if limit.demands_all])
+        return self.counted_by([limit for limit in self.limits if limit.demands_all])
 
     @cached_property
     def forbidden(self) -> Bools:
         """The cases of every rule that allows no review."""
-        return self._counted_by(
+        return self.counted_by(
             [limit for limit in self.limits if limit.kind == "rule" and limit.upper == 0]
         )
 
-    def _counted_by(self, rules: list[Limit]) -> Bools:
+    def counted_by(self, rules: list[Limit]) -> Bools:
         counted = np.zeros(len(self), dtype=bool)
         for rule in rules:
             counted |= cast(Bools, rule.counts)

@@ -4,12 +4,9 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 from planner.core.errors import InputError, suggest
-from planner.core.scenario import Analyst, Scenario
-
-WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+from planner.core.scenario import WEEKDAYS, Analyst, DailyLimit, Scenario
 
 TEAM = "team"
 """The name on every review where the scenario names no analysts."""
@@ -86,11 +83,13 @@ def _shift(role: Analyst, day: date | None) -> Allowance:
     return _allowance(role.minutes, role.cases, day, path)
 
 
-def _allowance(minutes: Any, cases: Any, day: date | None, path: str) -> Allowance:
+def _allowance(
+    minutes: DailyLimit | None, cases: DailyLimit | None, day: date | None, path: str
+) -> Allowance:
     return Allowance(_on(day, minutes, f"{path}.minutes"), _on(day, cases, f"{path}.cases"))
 
 
-def _on(day: date | None, limit: float | Mapping[str, float] | None, path: str) -> float:
+def _on(day: date | None, limit: DailyLimit | None, path: str) -> float:
     if isinstance(limit, Mapping):
         return float(limit.get(WEEKDAYS[_known(day, path).weekday()], 0))
     return math.inf if limit is None else float(limit)

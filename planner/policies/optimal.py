@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -19,44 +20,51 @@ class Optimum:
     evaluation: Evaluation
     bound: float
     """Proven: no plan that falls no further short of the rules has a higher objective."""
-    status: Status
     solution: Solution
     """For its prices, and to start the solve of a neighbouring problem."""
+    settings: Settings
+    given: tuple[str, ...] = ()
+    """Decisions that were fixed on purpose. The bound is on plans that share them."""
+
+    @classmethod
+    def checked(cls, problem: Problem, model: Model, solution: Solution, asked: Settings) -> Self:
+        """Evaluate a solution from the cost table and the limits, trusting nothing that it says."""
+        evaluation = Evaluation(problem, Plan.reviewing(problem, solution.analyst_of))
+        scale = abs(model.base) + np.abs(evaluation.expected_savings[evaluation.reviewed]).sum()
+        claimed = model.base + solution.gain
+        if not (
+            evaluation.fits and math.isclose(evaluation.objective, claimed, abs_tol=1e-9 * scale)
+        ):
+            raise RuntimeError("The solver's plan failed its check. Please report this as a bug.")
+        bound = evaluation.objective + max(0.0, solution.bound - solution.gain)
+        return cls(evaluation, bound, solution, replace(asked, progress=None))
 
     @property
     def gap(self) -> float:
         return relative_gap(self.evaluation.objective, self.bound)
 
-    def no_worse_than(self, rivals: Iterable[Evaluation]) -> "Optimum":
-        """Within the gap, or at the deadline, a simple policy can be ahead. Then take its plan."""
-        best = self
-        for rival in rivals:
-            if rival.beats(best.evaluation):
-                best = best.with_plan(rival)
-        return best
+    @property
+    def status(self) -> Status:
+        """From the plan in hand and its bound. The solver only says why it stopped."""
+        stopped = self.solution.status
+        if self.evaluation.shortfall:
+            return "short" if stopped == "short" else "time_limit"
+        if stopped in ("time_limit", "stalled"):
+            return stopped
+        if self.gap <= CLOSED_GAP:
+            return "optimal"
+        return "within_gap" if self.gap <= self.settings.gap + CLOSED_GAP else "stalled"
 
-    def with_plan(self, evaluation: Evaluation) -> "Optimum":
-        """Another plan under the same proof."""
-        other = replace(self, evaluation=evaluation, bound=max(self.bound, evaluation.objective))
-        if evaluation.shortfall:
-            return other
-        if other.gap <= CLOSED_GAP:
-            return replace(other, status="optimal")
-        return replace(other, status="within_gap") if self.status == "optimal" else other
+    def no_worse_than(self, rivals: Iterable[Evaluation]) -> Self:
+        """Within the gap, or at the deadline, a simple policy can be ahead. Then take its plan."""
+        best = self.evaluation
+        for rival in () if self.given else rivals:
+            best = rival if rival.beats(best) else best
+        return replace(self, evaluation=best, bound=max(self.bound, best.objective))
 
 
 def optimal(problem: Problem, settings: Settings, start: Optimum | None = None) -> Optimum:
     """`start` is the optimum of a problem that differs a little, on the same cases."""
     model = as_model(problem)
-    return checked(problem, model, solve(model, settings, start.solution if start else None))
-
-
-def checked(problem: Problem, model: Model, solution: Solution) -> Optimum:
-    """Evaluate a solution from the cost table and the limits, trusting nothing that it says."""
-    evaluation = Evaluation(problem, Plan.reviewing(problem, solution.analyst_of))
-    scale = abs(model.base) + np.abs(evaluation.expected_savings[evaluation.reviewed]).sum()
-    agrees = math.isclose(evaluation.objective, model.base + solution.gain, abs_tol=1e-9 * scale)
-    if not (agrees and evaluation.fits):
-        raise RuntimeError("The solver's plan failed its check. Please report this as a bug.")
-    bound = evaluation.objective + max(0.0, solution.bound - solution.gain)
-    return Optimum(evaluation, bound, solution.status, solution)
+    solution = solve(model, settings, start.solution if start else None)
+    return Optimum.checked(problem, model, solution, settings)

@@ -62,7 +62,7 @@ def _room_left(problem: Problem) -> Iterator[Limit]:
             counts = sizes
         else:
             counts = items.combine(np.add, limit.counts & still_open)
-        used = limit.use(done.cases, done.analysts, done.minutes) if len(done.cases) else 0.0
+        used = done.use_of(limit)
         upper = max(0.0, limit.upper - used)
         yield replace(limit, lower=limit.shortfall(used), upper=upper, counts=counts)
 
@@ -87,3 +87,13 @@ def best_gains(model: Model) -> tuple[Floats, Floats]:
         minutes = np.maximum(model.minutes(analysts, items), 1e-9) if timed else 1.0
         rate[items] = (gains / minutes).max(axis=0)
     return gain, rate
+
+
+def priced_gain(model: Model, prices: Floats, analysts: Ints, items: Ints) -> Floats:
+    """The gain of each option, less the price of what it uses of every limit."""
+    gain, minutes = model.gain(analysts, items), model.minutes(analysts, items)
+    for limit, price in zip(model.limits, prices, strict=True):
+        if price:
+            use = minutes if limit.counts is None else limit.counts[items]
+            gain = gain - price * use * (limit.analyst is None or analysts == limit.analyst)
+    return gain

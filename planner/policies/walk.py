@@ -10,6 +10,9 @@ from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
 from planner.core.limit import TOLERANCE, Limit
 from planner.solver.model import Model
 
+_Choice = tuple[int, float]
+"""An analyst, and the minutes that they would take."""
+
 _BLOCK = 256
 """Items whose options are worked out together."""
 
@@ -90,10 +93,8 @@ class _Day:
                 return -math.inf
         return longest
 
-    def _choices(
-        self, items: Ints, least_gain: float
-    ) -> Iterator[tuple[int, list[tuple[int, float]]]]:
-        """For each item that has any, the (analyst, minutes) that fit just now, best first."""
+    def _choices(self, items: Ints, least_gain: float) -> Iterator[tuple[int, list[_Choice]]]:
+        """For each item that has any, the choices that fit just now, best first."""
         analysts = np.arange(len(self.rows_of))[:, None]
         gains = self.model.gain(analysts, items)
         minutes = np.broadcast_to(self.model.minutes(analysts, items), gains.shape)
@@ -112,7 +113,7 @@ class _Day:
         ):
             yield item, list(zip(order[:count], times, strict=False))
 
-    def _place(self, item: int, choices: list[tuple[int, float]]) -> bool:
+    def _place(self, item: int, choices: list[_Choice]) -> bool:
         for analyst, minutes in choices:
             uses = []
             for row in self.rows_of[analyst]:

@@ -1,18 +1,21 @@
 """The day to plan: which one, its open cases, and their probabilities."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from planner.calibration import Calibration
 from planner.core.arrays import Floats, Ints
+from planner.core.backlog import Aging
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.findings import Summary
 from planner.core.problem import Problem
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.policies.backlog import with_mandates_that_fit
+from planner.studies.outlook import Outlook
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,20 @@ class Day:
         return Scope(cases, self.scenario).number(self.scenario.probability, "probability", high=1)
 
     def problem(self) -> Problem:
+        return self.looking_ahead(self.as_given())
+
+    def as_given(self) -> Problem:
+        """With a backlog's cases aged, but no thought yet for the days to come."""
         probability = self.probability(self.cases)
         return Problem.of(self.cases, self.scenario, probability, self.date, self.absent)
+
+    def looking_ahead(self, problem: Problem) -> Problem:
+        """With a backlog, weigh each review today against one on a later day."""
+        if (aging := problem.aging) is None:
+            return problem
+        problem = with_mandates_that_fit(problem)
+        outlook = Outlook(problem, aging, self.earlier, self.probability)
+        return replace(problem, waiting_value=outlook.waiting_values())
 
     def summary(self) -> Summary:
         calibration = self.calibration
@@ -65,15 +80,22 @@ def choose_day(
     if cases.dates is None:
         return date, np.arange(len(cases))
     first, last = cases.dates.min().item(), cases.dates.max().item()
-    if date is None and first != last:
+    if date is None and first != last and scenario.backlog is None:
         raise InputError(
             f"{cases.source} holds several days, from {first} to {last}. Choose one with --date."
         )
     today = date or last
-    chosen = np.flatnonzero(cases.dates == np.datetime64(today))
+    chosen = open_on(today, cases, scenario)
     if not len(chosen):
         raise InputError(
-            f"{cases.source} has no cases dated {today}. Choose a --date that is in the file, "
+            f"{cases.source} has no cases for {today}. Choose a --date that is in the file, "
             f"from {first} to {last}."
         )
     return today, chosen
+
+
+def open_on(day: datetime.date, cases: Cases, scenario: Scenario) -> Ints:
+    """The day's arrivals and, with a backlog, the earlier cases that have not expired."""
+    if scenario.backlog is None:
+        return np.flatnonzero(cases.dates == np.datetime64(day))
+    return np.flatnonzero(Aging.of(scenario.backlog, Scope(cases, scenario), day).is_open)

@@ -1,0 +1,185 @@
+"""The page of a day's plan."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from planner.core.findings import Findings, Summary
+from planner.report.page import Block, Facts, Note, Page, Table
+from planner.report.pages import plan_charts
+from planner.report.words import count, money, number, percent, signed
+
+_MOST_ANALYSTS = 15
+_MOST_LIMITS = 4
+
+
+def plan_page(findings: Findings) -> Page:
+    summary = findings.summary
+    return Page(
+        title=f"Review plan{' for ' + summary['date'] if summary['date'] else ''}",
+        answer=_answer(summary),
+        blocks=list(plan_blocks(summary)),
+        evidence=partial(plan_charts.evidence, findings),
+    )
+
+
+def _answer(summary: Summary) -> str:
+    if not summary["cases"]:
+        return "There are no cases, so the plan is empty."
+    blocked = f" and block {number(summary['blocked'])}" if summary["blocked"] else ""
+    short = "" if summary["rules_met"] else "The rules cannot all be met. Closest plan: "
+    if short and summary["status"] != "short":
+        short = "No plan that meets every rule was found in time. Closest so far: "
+    return (
+        f"{short}{'review' if short else 'Review'} {number(summary['reviews'])} of "
+        f"{count(summary['cases'], 'case')}{blocked}, for an expected saving of "
+        f"{_money(summary, summary['expected_saving'])}."
+    )
+
+
+def plan_blocks(summary: Summary) -> Iterator[Block]:
+    if not summary["cases"]:
+        return
+    yield from _warnings(summary)
+    yield Facts(list(_facts(summary)))
+    yield analyst_table(summary["analysts"])
+    yield _policy_table(summary)
+    yield from _notes(summary)
+
+
+def _money(summary: Summary, amount: float) -> str:
+    return money(amount, summary["scenario"].get("currency"))
+
+
+def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
+    baselines = summary["baselines"]
+    passing = _money(summary, summary["cost_of_passing"])
+    cost = _money(summary, summary["expected_cost"])
+    yield "Expected cost", f"{cost}, against {passing} for passing every case"
+    for rival in baselines.values():
+        if "threshold" in rival:
+            overflow = f"{number(rival['overflow'])} of its {count(rival['alerts'], 'alert')}"
+            gain = f"{_gain(summary, rival)}; {overflow} would overflow"
+            yield f"Over threshold {rival['threshold']:g}", gain
+    best = summary["best_baseline"]
+    yield "Over the best simple policy", f"{_gain(summary, baselines[best])}, against {best}"
+    yield "Proof", _proof(summary)
+    if binding := [limit for limit in summary["limits"] if limit["binding"]]:
+        yield "Binding limits", _binding(summary, binding)
+
+
+def _gain(summary: Summary, rival: Summary) -> str:
+    gain, share = rival["plan_gain"], rival["plan_gain_share"]
+    text = f"{'+' if gain > 0 else ''}{_money(summary, gain)}"
+    return text if share is None else f"{text} ({percent(share)})"
+
+
+def _proof(summary: Summary) -> str:
+    objective = summary["objective"]
+    plans = "no plan" + (f" with {' and '.join(objective['given'])}" * bool(objective["given"]))
+    when = "" if objective["name"] == "expected_saving" else ", today and later"
+    if summary["gap"] <= 1e-9:
+        return f"optimal: {plans} saves more{when}"
+    stop = {"stalled": "; the search stalled", "time_limit": "; time ran out"}
+    return (
+        f"within {percent(summary['gap'])} of the best: {plans} saves over "
+        f"{_money(summary, summary['saving_bound'])}{when}{stop.get(summary['status'], '')}"
+    )
+
+
+def _binding(summary: Summary, limits: list[Summary]) -> str:
+    """Rules first, then the limits where one more unit is worth most."""
+    limits = sorted(limits, key=lambda limit: (limit["kind"] != "rule", -abs(limit["price"] or 0)))
+    named = [
+        f"{limit['name']} ({signed(limit['price'])} for one more)"
+        if limit["price"]
+        else limit["name"]
+        for limit in limits[:_MOST_LIMITS]
+    ]
+    others = len(limits) - len(named)
+    return ", ".join(named) + (f" and {others} more" if others else "")
+
+
+def analyst_table(analysts: list[Summary]) -> Table:
+    def out_of(use: float, limit: float | None) -> str:
+        return number(round(use)) + (f" of {number(limit)}" if limit else "")
+
+    rows = [
+        (
+            row["analyst"],
+            out_of(row["reviews"], row["case_limit"]),
+            out_of(row["minutes"], row["minute_limit"]),
+            percent(row["load"]),
+            number(row["expected_saving"]),
+            row["stops_because"],
+        )
+        for row in analysts
+    ]
+    title = "Analysts"
+    if len(rows) > _MOST_ANALYSTS:
+        title = f"Analysts: the first {_MOST_ANALYSTS} of {len(rows)} (all are in analysts.csv)"
+    headers = "Analyst", "Reviews", "Minutes", "Load", "Saving", "Stops because"
+    return Table(title, headers, rows[:_MOST_ANALYSTS], text_columns=(0, 5))
+
+
+def _policy_table(summary: Summary) -> Table:
+    rows = [("this plan", number(summary["reviews"]), number(summary["expected_saving"]), "", "")]
+    rows += [
+        (
+            name,
+            number(rival["reviews"]),
+            number(rival["expected_saving"]),
+            signed(rival["plan_gain"]),
+            f"{count(rival['shortfall'], 'review')} short of the rules" * bool(rival["shortfall"]),
+        )
+        for name, rival in summary["baselines"].items()
+    ]
+    headers = "Policy", "Reviews", "Expected saving", "The plan's gain", ""
+    return Table("Under the same capacity and rules", headers, rows, text_columns=(0, 4))
+
+
+def _warnings(summary: Summary) -> Iterator[Note]:
+    for limit in summary["limits"]:
+        if limit["shortfall"]:
+            yield Note(
+                f"Rule {limit['name']!r} needs {count(limit['lower'], 'review')} and is "
+                f"{number(limit['shortfall'])} short. Those cases are marked overflow.",
+                warning=True,
+            )
+    if postponed := summary["reasons"].get("postponed"):
+        text = f"No room today for {count(postponed, 'mandatory case')}, marked postponed."
+        yield Note(f"{text} None of them expires tonight.", warning=True)
+    for warning in summary["warnings"]:
+        yield Note(warning, warning=True)
+
+
+def _notes(summary: Summary) -> Iterator[Note]:
+    if carry := summary.get("carry"):
+        yield Note(
+            f"Carried in: {count(carry['cases'], 'open case')}, with "
+            f"{count(carry['unfinished'], 'unfinished review')}, of which "
+            f"{number(carry['kept_with_analyst'])} stay with their analyst. "
+            f"{count(carry['expired_unfinished'], 'unfinished review')} expired."
+        )
+    if backlog := summary["backlog"]:
+        ages = ", ".join(f"{number(n)} aged {age}" for age, n in backlog["carried_by_age"].items())
+        yield Note(
+            f"Backlog: {count(backlog['carried'], 'case')} carried over{f' ({ages})' * bool(ages)}, "
+            f"expected to save {_money(summary, backlog['expected_later'])} later. "
+            f"{number(backlog['expiring'])} expire tonight, of which "
+            f"{number(backlog['expiring_worth_reviewing'])} were worth a review "
+            f"({_money(summary, backlog['expiring_saving'])})."
+        )
+    if audit := summary["audit"]:
+        yield Note(
+            f"Audit: {number(audit['sampled'])} of {count(audit['covered'], 'passed case')} drawn "
+            f"at random, at a cost of {_money(summary, audit['cost'])}. It does not cover "
+            f"{count(audit['not_covered'], 'passed case')} that its reserve cannot take.",
+            warning=not audit["sampled"] and bool(audit["not_covered"]),
+        )
+    if calibration := summary["calibration"]:
+        ignored = ", in place of the scenario's" * bool(summary["scenario"].get("probability"))
+        yield Note(
+            f"Probabilities come from --history{ignored}: {calibration['method']} calibration on "
+            f"{count(calibration['cases'], 'earlier case')}, "
+            f"{number(calibration['positives'])} of them positive."
+        )

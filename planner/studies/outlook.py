@@ -1,0 +1,94 @@
+"""The days to come, as far as a backlog needs them: what will room cost then?"""
+
+import datetime
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from planner.core.arrays import NOBODY, Floats
+from planner.core.backlog import Aging, working_days_after
+from planner.core.cases import Cases
+from planner.core.problem import Problem
+from planner.policies.backlog import ROUGHLY, waiting_values
+from planner.policies.options import as_model
+from planner.solver.model import Model
+from planner.solver.solve import solve
+
+_POOLED_DAYS = 3
+"""A backlog evens out the load, so this many days are priced as one."""
+
+_FUTURES = 4
+
+
+@dataclass(frozen=True)
+class Outlook:
+    today: Problem
+    aging: Aging
+    earlier: Cases | None
+    """Arrivals on earlier days. Without them, each day to come is taken to be like today."""
+    probability: Callable[[Cases], Floats]
+
+    def waiting_values(self) -> Floats:
+        today, cases = self.today, self.today.cases
+        pooled_days = int(min(_POOLED_DAYS, self.aging.days_left.max(initial=0)))
+        days = self._next_working_days()
+        if not (pooled_days and days):
+            return np.zeros(len(today))
+        unreviewed = today.items.spread(solve(as_model(today), ROUGHLY).analyst_of == NOBODY)
+        left_over = cases.take(np.flatnonzero(unreviewed & (self.aging.days_left > 0)))
+        futures = []
+        for number, arrivals in enumerate(self._arrivals(pooled_days)):
+            day = days[number % len(days)]
+            crowd = Cases.joined([_bare(part) for part in (left_over, *arrivals)])
+            prices = solve(_stretched(as_model(self._on(day, crowd)), pooled_days), ROUGHLY).prices
+            futures.append((self._tomorrow(day, days[0]), prices))
+        return waiting_values(today, self.aging, futures)
+
+    def _next_working_days(self) -> list[datetime.date | None]:
+        if self.today.day is None:
+            return [None]
+        return list(islice(working_days_after(self.today.day, self.today.scenario), _FUTURES))
+
+    def _arrivals(self, pooled_days: int) -> Iterator[list[Cases]]:
+        """For each future, the arrivals of a run of recent days."""
+        if self.earlier is None or not len(self.earlier):
+            newest = self.aging.age == self.aging.age.min()
+            yield [self.today.cases.take(np.flatnonzero(newest))] * pooled_days
+            return
+        recent = list(self.earlier.by_day.values())[::-1]
+        run = max(1, round(pooled_days * self._arrival_days_per_working_day(self.earlier)))
+        for first in range(0, min(_FUTURES * run, len(recent)), run):
+            yield [self.earlier.take(recent[(first + k) % len(recent)]) for k in range(run)]
+
+    def _arrival_days_per_working_day(self, earlier: Cases) -> float:
+        """Cases may arrive at weekends, when nobody works."""
+        if earlier.dates is None or self.today.day is None:
+            return 1.0
+        dates = np.array(list(earlier.by_day)[-28:])
+        arrival_share = len(dates) / (1 + (dates[-1] - dates[0]).astype(int))
+        fortnight = self.today.day + datetime.timedelta(days=14)
+        ahead = islice(working_days_after(self.today.day, self.today.scenario), 14)
+        return arrival_share * 14 / max(1, sum(day <= fortnight for day in ahead))
+
+    def _on(self, day: datetime.date | None, cases: Cases) -> Problem:
+        scenario = self.today.scenario.model_copy(update={"backlog": None, "bundle": None})
+        return Problem.of(cases, scenario, self.probability(cases), day)
+
+    def _tomorrow(self, day: datetime.date | None, next_day: datetime.date | None) -> Problem:
+        """Today's cases with the team of `day`, as much decayed as on the next working day."""
+        problem = self._on(day, self.today.cases)
+        wait = (next_day - self.today.day).days if next_day and self.today.day else 1
+        return replace(problem, costs=problem.costs.decayed(self.aging.share_left(wait)))
+
+
+def _bare(cases: Cases) -> Cases:
+    """Without what a forecast has no use for, and would be slow to join."""
+    return replace(cases, dates=None, cells=cases.cells.iloc[:, :0])
+
+
+def _stretched(model: Model, days: int) -> Model:
+    """With the room of several days."""
+    limits = tuple(replace(limit, upper=limit.upper * days) for limit in model.limits)
+    return replace(model, limits=limits)

@@ -1,0 +1,216 @@
+"""A plan case by case: the decisions with their reasons, the queue, and the backlog."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.evaluation import Evaluation
+from planner.core.findings import Summary
+from planner.core.plan import ACTIONS
+
+REASONS = {
+    "done": "The review has been made.",
+    "audit": "It was drawn for the random audit sample.",
+    "required": "A rule requires its review.",
+    "worth_reviewing": "Its review is among those that together save most.",
+    "fills_rule": "Its review saves nothing, but helps to meet a rule's minimum.",
+    "overflow": "A rule requires its review, and there is no room for it.",
+    "postponed": "A rule requires its review. It does not fit today, and can wait.",
+    "excluded": "A rule forbids its review.",
+    "no_analyst": "Nobody on shift handles it.",
+    "cheaper_to_block": "Blocking it saves more than passing or reviewing it.",
+    "not_worth_reviewing": "A review would cost more than it is expected to save.",
+    "waits": "It stays open, and today's time saves more on other cases.",
+    "rule_cap": "It is worth a review, but a rule's maximum is reached.",
+    "no_room": "It is worth a review, but the time saves more on other cases.",
+}
+"""A case gets the first that applies."""
+
+
+@dataclass(frozen=True)
+class Decisions:
+    evaluation: Evaluation
+    best_gain: Floats
+    """(items,) The most that any analyst would save over the best unreviewed action."""
+
+    @cached_property
+    def worth_reviewing(self) -> Bools:
+        return self.evaluation.problem.items.spread(self.best_gain > 0)
+
+    @cached_property
+    def reasons(self) -> Ints:
+        """Each case's position in REASONS."""
+        problem, plan = self.evaluation.problem, self.evaluation.plan
+        reviewed, worthwhile = plan.is_reviewed, self.worth_reviewing
+        capped = [
+            limit
+            for limit, use in self.evaluation.uses
+            if limit.kind == "rule" and use >= limit.upper
+        ]
+        applies = {
+            "done": self._done,
+            "audit": plan.sample is not None and plan.sample.drawn,
+            "required": reviewed & self._required,
+            "worth_reviewing": reviewed & worthwhile,
+            "fills_rule": reviewed,
+            "overflow": self._overflow(),
+            "postponed": problem.postponed is not None and problem.postponed,
+            "excluded": problem.forbidden,
+            "no_analyst": problem.items.spread(self.best_gain == -np.inf),
+            "cheaper_to_block": plan.blocked & ~worthwhile,
+            "not_worth_reviewing": ~worthwhile,
+            "waits": problem.aging is not None and (problem.aging.days_left > 0) & ~plan.blocked,
+            "rule_cap": problem.counted_by(capped),
+            "no_room": True,
+        }
+        reasons = np.zeros(len(problem), dtype=np.int8)
+        for position, reason in reversed(list(enumerate(REASONS))):
+            np.copyto(reasons, position, where=applies[reason])
+        return cast(Ints, reasons)
+
+    def reason_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.reasons, minlength=len(REASONS)).tolist()
+        return {reason: count for reason, count in zip(REASONS, counts, strict=True) if count}
+
+    def table(self) -> pd.DataFrame:
+        """Every case once, in the order of the file."""
+        positions = self.evaluation.problem.cases.positions
+        return pd.DataFrame(self._columns(np.argsort(positions, kind="stable")), copy=False)
+
+    def queue(self) -> pd.DataFrame:
+        """The open reviews by analyst, in working order, with the case's own columns."""
+        cases = self.evaluation.problem.cases
+        order = self._working_order()
+        columns = self._columns(order)
+        del columns["action"]
+        analysts = self.evaluation.plan.analyst_of[order]
+        position = np.arange(len(order)) - np.searchsorted(analysts, analysts) + 1
+        columns = {"analyst": columns.pop("analyst"), "position": position} | columns
+        own = cases.cells.take(cases.positions[order])
+        taken = {*columns, "action", "outcome"}
+        for name in own.columns.tolist():
+            if name != cases.id_column:
+                clashes = name.strip().lower() in taken
+                columns[f"case_{name}" if clashes else name] = own[name].array
+        columns["outcome"] = _texts([""], np.zeros(len(order), dtype=np.intp))
+        return pd.DataFrame(columns, copy=False)
+
+    def backlog(self) -> pd.DataFrame:
+        """The cases that are left open or expire tonight, most urgent first."""
+        problem = self.evaluation.problem
+        assert problem.aging is not None
+        cases = np.flatnonzero(self._left_over)
+        cases = cases[np.lexsort((-self._gain_of_case[cases], problem.aging.days_left[cases]))]
+        days_left = problem.aging.days_left[cases]
+        columns = self._columns(cases)
+        return pd.DataFrame(
+            {
+                problem.cases.id_column: columns[problem.cases.id_column],
+                "fate": _texts(["expires", "carried"], np.minimum(days_left, 1)),
+                "age": problem.aging.age[cases],
+                "days_left": days_left,
+                "saving_if_reviewed": np.maximum(self._gain_of_case[cases], 0),
+                "reason": columns["reason"],
+            }
+        )
+
+    def backlog_summary(self) -> Summary | None:
+        if (aging := self.evaluation.problem.aging) is None:
+            return None
+        carried = self._left_over & (aging.days_left > 0)
+        expiring = self._left_over & (aging.days_left == 0)
+        ages, counts = np.unique(aging.age[carried], return_counts=True)
+        return {
+            "carried": int(carried.sum()),
+            "carried_worth_reviewing": int(np.count_nonzero(carried & self.worth_reviewing)),
+            "expiring": int(expiring.sum()),
+            "expiring_worth_reviewing": int(np.count_nonzero(expiring & self.worth_reviewing)),
+            "expiring_saving": float(np.maximum(self._gain_of_case[expiring], 0).sum()),
+            "expected_later": self.evaluation.objective - self.evaluation.expected_saving,
+            "carried_by_age": dict(zip(map(str, ages), counts.tolist(), strict=True)),
+        }
+
+    def _columns(self, cases: Ints) -> dict[str, Any]:
+        evaluation = self.evaluation
+        problem, plan = evaluation.problem, evaluation.plan
+        columns = {
+            problem.cases.id_column: problem.cases.ids.array.take(cases),
+            "action": _texts(list(ACTIONS), plan.actions[cases]),
+            "analyst": _texts(problem.team.roster.names, plan.analyst_of[cases]),
+            "probability": problem.probability[cases],
+            "expected_saving": evaluation.expected_savings[cases],
+            "minutes": self._minutes[cases],
+            "reason": _texts(list(REASONS), self.reasons[cases]),
+        }
+        if plan.sample is not None:
+            columns["inclusion_probability"] = plan.sample.inclusion[cases]
+        return columns
+
+    def _working_order(self) -> Ints:
+        """Required reviews first, then those that would lose most, a minute, if left undone."""
+        evaluation = self.evaluation
+        problem = evaluation.problem
+        cases = np.flatnonzero(evaluation.plan.is_reviewed & ~self._done)
+        lost = evaluation.expected_savings - problem.unreviewed_saving
+        if problem.waiting_value is not None:
+            lost = lost - problem.waiting_value
+        items, item_of = np.unique(problem.items.of_cases(cases), return_inverse=True)
+        loss = np.bincount(item_of, lost[cases], len(items))
+        minutes = np.bincount(item_of, self._minutes[cases], len(items))
+        rate = loss / np.maximum(minutes, 1e-9) if minutes.any() else loss
+        days_left = np.zeros(len(items))
+        if problem.aging is not None:
+            days_left = problem.items.combine(np.minimum, problem.aging.days_left)[items]
+        required = self._required[cases]
+        due = np.where(required, days_left[item_of], 0)
+        analysts = evaluation.plan.analyst_of[cases]
+        return cases[np.lexsort((item_of, -rate[item_of], due, ~required, analysts))]
+
+    def _overflow(self) -> Bools:
+        """For each rule that is short, as many of its best unreviewed cases as it lacks."""
+        overflow = np.zeros(len(self.evaluation.problem), dtype=bool)
+        for limit, use in self.evaluation.uses:
+            if lacking := int(limit.shortfall(use)):
+                left = np.flatnonzero(cast(Bools, limit.counts) & ~self.evaluation.plan.is_reviewed)
+                best_first = np.argsort(-self._gain_of_case[left], kind="stable")
+                overflow[left[best_first[:lacking]]] = True
+        return overflow
+
+    @cached_property
+    def _required(self) -> Bools:
+        problem = self.evaluation.problem
+        return problem.items.spread(problem.items.combine(np.logical_or, problem.required))
+
+    @cached_property
+    def _done(self) -> Bools:
+        done = np.zeros(len(self.evaluation.problem), dtype=bool)
+        done[self.evaluation.problem.done.cases] = True
+        return done
+
+    @cached_property
+    def _left_over(self) -> Bools:
+        return ~self.evaluation.plan.is_reviewed & ~self.evaluation.plan.blocked
+
+    @cached_property
+    def _gain_of_case(self) -> Floats:
+        """A bundle's gain is shared equally among its cases."""
+        items = self.evaluation.problem.items
+        sizes = items.combine(np.add, np.broadcast_to(1, len(self.evaluation.problem)))
+        return items.spread(self.best_gain / sizes)
+
+    @cached_property
+    def _minutes(self) -> Floats:
+        minutes = np.zeros(len(self.evaluation.problem))
+        minutes[self.evaluation.reviewed] = self.evaluation.minutes
+        return minutes
+
+
+def _texts(words: list[str], positions: Ints) -> Any:
+    """A text column of `words[positions]`, blank at NOBODY."""
+    picked = pa.array(words, pa.large_string()).take(pa.array(positions, mask=positions == NOBODY))
+    return pd.array(picked, dtype="str")

@@ -1,0 +1,175 @@
+"""Plan a day, and set out what was found."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from planner.core.evaluation import Evaluation
+from planner.core.findings import Findings, Summary
+from planner.core.problem import Problem
+from planner.policies.optimal import Optimum, optimal
+from planner.policies.recommended import recommended
+from planner.policies.simple import SimplePolicies
+from planner.solver.model import Settings
+from planner.studies.day import Day
+from planner.studies.plan import loads
+from planner.studies.plan.decisions import Decisions
+
+_LANDSCAPE_POINTS = 3_000
+
+
+@dataclass(frozen=True)
+class Run:
+    day: Day
+    optimum: Optimum
+    policies: SimplePolicies
+    baselines: Mapping[str, Evaluation]
+    seconds: float
+
+    @property
+    def evaluation(self) -> Evaluation:
+        return self.optimum.evaluation
+
+    @property
+    def problem(self) -> Problem:
+        return self.evaluation.problem
+
+    def findings(self) -> Findings:
+        decisions = Decisions(self.evaluation, self.policies.best_gains[0])
+        limits = loads.limit_rows(self.evaluation, self.optimum.solution.prices)
+        analysts = loads.analyst_rows(self.evaluation, decisions.worth_reviewing)
+        baselines = self._baseline_rows()
+        summary = {
+            **self._outcome(),
+            "baselines": baselines,
+            "best_baseline": min(
+                baselines,
+                key=lambda name: (baselines[name]["shortfall"], baselines[name]["plan_gain"]),
+            ),
+            "analysts": analysts,
+            "limits": limits,
+            "reasons": decisions.reason_counts(),
+            "backlog": decisions.backlog_summary(),
+            "audit": self._audit(),
+            "warnings": self._warnings(),
+            **self.day.summary(),
+        }
+        tables = {
+            "decisions": decisions.table(),
+            "queue": decisions.queue(),
+            "analysts": pd.DataFrame(analysts),
+            "baselines": pd.DataFrame([{"policy": name} | row for name, row in baselines.items()]),
+            "limits": pd.DataFrame(limits, columns=loads.LIMIT_COLUMNS),
+        }
+        if self.problem.aging is not None:
+            tables["backlog"] = decisions.backlog()
+        return Findings(summary, tables, {"landscape": self._landscape()})
+
+    def _outcome(self) -> Summary:
+        evaluation, optimum = self.evaluation, self.optimum
+        looks_ahead = self.problem.waiting_value is not None
+        return {
+            "status": optimum.status,
+            "rules_met": not evaluation.shortfall,
+            "shortfall": int(evaluation.shortfall),
+            "cases": len(self.problem),
+            "reviews": len(evaluation.reviewed),
+            "blocked": int(evaluation.plan.blocked.sum()),
+            "minutes": float(evaluation.minutes.sum()),
+            "expected_cost": evaluation.expected_cost,
+            "expected_saving": evaluation.expected_saving,
+            "cost_of_passing": evaluation.cost_of_passing,
+            "saving_bound": optimum.bound,
+            "gap": optimum.gap,
+            "objective": {
+                "name": "saving_today_and_later" if looks_ahead else "expected_saving",
+                "value": evaluation.objective,
+                "given": list(optimum.given),
+            },
+            "solver": optimum.settings.solver,
+            "seconds": {"solve": self.seconds},
+        }
+
+    def _baseline_rows(self) -> dict[str, Summary]:
+        thresholds = self.policies.thresholds
+        rows: dict[str, Summary] = {}
+        for name, rival in self.baselines.items():
+            gain = self.evaluation.expected_saving - rival.expected_saving
+            rows[name] = {
+                "expected_saving": rival.expected_saving,
+                "reviews": len(rival.reviewed),
+                "shortfall": int(rival.shortfall),
+                "plan_gain": gain,
+                "plan_gain_share": gain / saving if (saving := rival.expected_saving) > 0 else None,
+            }
+            if name in thresholds:
+                alerts = self.problem.cases.score >= thresholds[name]
+                rows[name] |= {
+                    "threshold": thresholds[name],
+                    "alerts": int(alerts.sum()),
+                    "overflow": rival.overflow(alerts),
+                }
+        return rows
+
+    def _audit(self) -> Summary | None:
+        plan = self.evaluation.plan
+        if (sample := plan.sample) is None:
+            return None
+        without = optimal(self.problem, self.optimum.settings, self.optimum).evaluation
+        passed = ~plan.blocked & (~plan.is_reviewed | sample.drawn)
+        if self.problem.aging is not None:
+            passed &= self.problem.aging.days_left == 0
+        return {
+            "sampled": int(sample.drawn.sum()),
+            "covered": int(np.count_nonzero(passed & (sample.inclusion > 0))),
+            "not_covered": int(np.count_nonzero(passed & (sample.inclusion == 0))),
+            "minutes": float(self.evaluation.minutes[sample.drawn[self.evaluation.reviewed]].sum()),
+            "cost": max(0.0, without.objective - self.evaluation.objective),
+        }
+
+    def _warnings(self) -> list[str]:
+        problem = self.problem
+        costs = problem.costs.miss, problem.costs.false_alarm, problem.team.review_cost.rows
+        warnings = []
+        if len(problem) and not any(cost.any() for cost in costs):
+            warnings.append("Every cost is zero, so all plans tie.")
+        if len(problem) and not problem.team.roster.anyone_works:
+            warnings.append("Nobody is on shift on this day.")
+        return warnings
+
+    def _landscape(self) -> pd.DataFrame:
+        """Reviews, alerts and an even sample of the other cases, for the chart."""
+        problem, reviewed = self.problem, self.evaluation.plan.is_reviewed
+        flagged = problem.cases.score >= next(iter(self.policies.thresholds.values()), np.inf)
+        groups = map(np.flatnonzero, (reviewed, flagged & ~reviewed, ~flagged & ~reviewed))
+        shown = np.concatenate([each[:: 1 + 3 * len(each) // _LANDSCAPE_POINTS] for each in groups])
+        columns = {
+            "probability": problem.probability,
+            "miss": np.broadcast_to(problem.costs.miss, len(problem)),
+            "score": problem.cases.score,
+            "reviewed": reviewed,
+            "flagged": flagged,
+        }
+        return pd.DataFrame({name: values[shown] for name, values in columns.items()})
+
+
+def plan_day(
+    day: Day,
+    settings: Settings,
+    prepare: Callable[[Problem], Problem] = lambda problem: problem,
+    decide: Callable[[Problem, Settings], Optimum] = recommended,
+) -> Run:
+    """`prepare` adds what an earlier run leaves behind: done work, and reviews still queued."""
+    started = time.perf_counter()
+    problem = day.looking_ahead(prepare(day.as_given()))
+    optimum = decide(problem, settings)
+    solved = time.perf_counter()
+    policies = SimplePolicies(optimum.evaluation.problem)
+    baselines = policies.baselines()
+    best = optimum.no_worse_than(baselines.values())
+    # The simple policies count as solving only if one of them gave the plan.
+    ended = solved if best.evaluation is optimum.evaluation else time.perf_counter()
+    return Run(day, best, policies, baselines, ended - started)
