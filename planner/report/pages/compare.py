@@ -1,0 +1,291 @@
+"""The page of a comparison of scenarios."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from planner.core.findings import Findings, Summary
+from planner.report import charts
+from planner.report.charts import Axis, Bars, Heading
+from planner.report.estimates import cut_off
+from planner.report.page import Block, Facts, Note, Page, Table
+from planner.report.words import MISSING, count, money, number, percent
+
+_NO_FIT = "does not fit"
+_ROBUST = "the robust queue"
+_MOST_DIFFERENCES = 12
+_MOST_CASES = 200
+
+
+def compare_page(findings: Findings) -> Page:
+    summary = findings.summary
+    return Page(
+        title="Comparison of scenarios",
+        answer=_answer(summary),
+        blocks=list(_blocks(summary)),
+        evidence=partial(_evidence, findings),
+    )
+
+
+def _currency(summary: Summary) -> str:
+    return max(scenario["currency"] for scenario in summary["scenarios"].values())
+
+
+def _money(summary: Summary, amount: float | None) -> str:
+    return money(amount, _currency(summary))
+
+
+def _answer(summary: Summary) -> str:
+    clauses = [] if summary["plans_skipped"] else [_on_queues(summary)]
+    if "thresholds" in summary:
+        clauses.append(_on_thresholds(summary))
+    sentence = "; ".join(clauses)
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _on_queues(summary: Summary) -> str:
+    robust, every = summary["robust"], f"all {len(summary['scenarios'])} scenarios"
+    if robust["max_regret"] is None:
+        found = "fits" if robust["status"] == "none_fits" else "was found that fits"
+        return f"no one queue {found} the limits of {every}"
+    queue = f"one queue of {count(robust['reviews'], 'review')}"
+    if not robust["max_regret"]:
+        return f"{queue} is best under {every}"
+    return f"{queue} comes within {_money(summary, robust['max_regret'])} of the best under {every}"
+
+
+def _on_thresholds(summary: Summary) -> str:
+    rows = list(summary["thresholds"].values())
+    if summary["same_threshold"]:
+        fits = "and fits" if summary["same_threshold_is_feasible"] else "but does not fit"
+        cheapest = cut_off(rows[0]["threshold"])
+        return f"the same threshold ({cheapest}) is cheapest under each, {fits} every capacity"
+    if summary["same_feasible_threshold"]:
+        best = cut_off(rows[0]["feasible_threshold"])
+        return f"the cheapest threshold differs, but within capacity {best} is best under each"
+    return "no one threshold stays feasible and optimal under them all"
+
+
+def _blocks(summary: Summary) -> Iterator[Block]:
+    if summary["plans_skipped"]:
+        yield Note(
+            "Plans were skipped, because they need probabilities. State `probability` in every "
+            "scenario, or pass labelled earlier cases with --history FILE.",
+            warning=True,
+        )
+    else:
+        yield from _plan_blocks(summary)
+    if "thresholds" in summary:
+        yield from _threshold_blocks(summary)
+    yield _differences(summary, _MOST_DIFFERENCES)
+    if summary["assumptions"]:
+        yield _provenance(summary)
+    yield _causal(summary)
+
+
+def _plan_blocks(summary: Summary) -> Iterator[Block]:
+    plans, robust = summary["plans"], summary["robust"]
+    for name, plan in plans.items():
+        if plan["shortfall"]:
+            lacking = count(plan["shortfall"], "review")
+            yield Note(f"The plan for {name} falls {lacking} short of its rules.", warning=True)
+    facts = [
+        ("Reviewed under every scenario", count(summary["reviewed_by_all"], "case")),
+        ("Depend on the scenario", count(summary["depend_on_scenario"], "case")),
+    ]
+    if robust["max_regret"] is not None:
+        facts.append(("Robust queue's worst regret", _money(summary, robust["max_regret"])))
+        facts.append(("No queue's is below", _money(summary, robust["regret_bound"])))
+    yield Facts(facts)
+    yield _plan_table(plans)
+    yield from _regret_table(summary)
+    yield from _plan_notes(summary)
+
+
+def _plan_table(plans: Summary) -> Table:
+    keys = "reviews", "blocked", "expected_saving"
+    rows = [
+        (name, *(number(plan[key]) for key in keys), percent(plan["gap"]))
+        for name, plan in plans.items()
+    ]
+    headers = "Scenario", "Reviews", "Blocks", "Expected saving", "Gap"
+    return Table("Each scenario's own plan", headers, rows)
+
+
+def _regret_table(summary: Summary) -> Iterator[Block]:
+    plans, robust = summary["plans"], summary["robust"]
+    worst = {name: plan["max_regret"] for name, plan in plans.items()}
+    rows = [
+        (name, *map(_regret, row.values()), _regret(worst.get(name, robust["max_regret"])))
+        for name, row in _regrets(summary)
+    ]
+    title = "Regret: the saving given up if another scenario is true"
+    yield Table(title, ("Planned under", *plans, "Worst"), rows)
+    for name, row in summary["misfits"].items():
+        for true, why in row.items():
+            if why:
+                yield Note(f"Under {true}, the plan for {name} {why}.")
+
+
+def _plan_notes(summary: Summary) -> Iterator[Note]:
+    robust = summary["robust"]
+    if robust["status"] in ("stalled", "time_limit"):
+        stop = "stalled" if robust["status"] == "stalled" else "ran out of time"
+        yield Note(f"The search for the robust queue {stop} before it met --gap.", warning=True)
+    if summary["objective"] != "expected_saving":
+        yield Note("With a backlog, regret counts what is saved today and later.")
+    if any("audit" in scenario for scenario in summary["scenarios"].values()):
+        yield Note("These plans hold nothing back for the audit sample. `plan` does.")
+    if summary["calibration"]:
+        yield Note("Every scenario takes its probabilities from --history.")
+
+
+def _regrets(summary: Summary) -> list[tuple[str, Mapping[str, float | None]]]:
+    robust = summary["robust"].get("regret")
+    return [*summary["regret"].items(), *([(_ROBUST, robust)] if robust else [])]
+
+
+def _regret(value: float | None) -> str:
+    return _NO_FIT if value is None else number(value)
+
+
+def _threshold_blocks(summary: Summary) -> Iterator[Block]:
+    rows = [
+        (
+            name,
+            cut_off(row["threshold"]),
+            number(row["flagged"]),
+            number(row["cost"]),
+            "yes" if row["feasible"] else "no",
+            cut_off(row["feasible_threshold"]),
+            number(row["feasible_cost"]),
+        )
+        for name, row in summary["thresholds"].items()
+    ]
+    headers = "Scenario", "Cheapest", "Flags", "Cost", "Fits capacity", "Best that fits", "Its cost"
+    yield Table("Thresholds, over the whole file", headers, rows)
+    if not summary["same_threshold"]:
+        losses = summary["threshold_loss"]
+        cells = [(name, *map(number, row.values())) for name, row in losses.items()]
+        title = "What each cheapest threshold loses if another scenario is true"
+        yield Table(title, ("Chosen under", *losses), cells)
+    if not summary["same_feasible_threshold"]:
+        safest = summary["safest_threshold"]
+        yield Note(
+            f"Of the thresholds that fit every scenario, {cut_off(safest['threshold'])} is "
+            f"safest: it costs at most {_money(summary, safest['max_loss'])} more than a "
+            "scenario's own best that fits."
+        )
+    yield Note(
+        f"Thresholds are chosen and costed on the same {count(summary['labelled'], 'label')} "
+        f"({number(summary['positives'])} positive), so small differences may be chance. They "
+        "ignore analysts' accuracy, auto_block and rules."
+    )
+
+
+def _differences(summary: Summary, most: int) -> Block:
+    if not (differences := summary["differences"]):
+        return Note("The scenarios differ in nothing that can change a result.")
+    rows = [(path, *map(_written, values.values())) for path, values in differences.items()]
+    headers, title = ("Setting", *summary["scenarios"]), "What differs"
+    if len(rows) > most:
+        title += f": the first {most} of {len(rows)} (all are in differences.csv)"
+    return Table(title, headers, rows[:most], range(len(headers)))
+
+
+def _provenance(summary: Summary) -> Table:
+    """An assumption that scenarios share has one row."""
+    keys = "name", "value", "source", "owner", "effective"
+    rows = dict.fromkeys(
+        tuple(_written(row[key]) for key in keys) for row in summary["assumptions"]
+    )
+    headers = "Assumption", "Value", "Source", "Owner", "In effect from"
+    return Table("Who vouches for each number", headers, list(rows), (0, 2, 3, 4))
+
+
+def _causal(summary: Summary) -> Table:
+    causal = summary["causal_assumptions"]
+    names = dict.fromkeys(name for each in causal.values() for name in each)
+    rows = [(name, *(each.get(name, MISSING) for each in causal.values())) for name in names]
+    title = "Needs causal evidence: labels cannot confirm it"
+    return Table(title, ("Assumption", *causal), rows, range(len(causal) + 1))
+
+
+def _written(value: Any) -> str:
+    return MISSING if value is None else str(value).removesuffix(".0")
+
+
+def _evidence(findings: Findings) -> list[Block]:
+    summary = findings.summary
+    blocks: list[Block] = []
+    if not summary["plans_skipped"]:
+        blocks += [*_regret_charts(summary), *_case_tables(findings)]
+    elif not summary["same_threshold"]:
+        heading = Heading("regret", "Loss from another scenario's threshold", "Darker loses more.")
+        blocks.append(_square(summary, heading, list(summary["threshold_loss"].items())))
+    if len(summary["differences"]) > _MOST_DIFFERENCES:
+        blocks.append(_differences(summary, _MOST_CASES))
+    return blocks
+
+
+def _regret_charts(summary: Summary) -> Iterator[Block]:
+    caption = "Each row is one queue, and each column a scenario that may be true. Pale is safe."
+    yield _square(summary, Heading("regret", "Regret", caption), _regrets(summary))
+    if (robust := summary["robust"]["max_regret"]) is not None:
+        plans = summary["plans"]
+        worst = [*(plan["max_regret"] for plan in plans.values()), robust]
+        caption = "The most that each queue can give up. One with no bar does not fit them all."
+        yield charts.bars(
+            Heading("worst_regret", "Worst regret", caption),
+            Axis("Planned under", "", "category"),
+            Axis.money("Worst regret", _currency(summary)),
+            [*plans, _ROBUST],
+            [Bars("Worst regret", worst)],
+            horizontal=True,
+            highlight=_ROBUST,
+        )
+
+
+def _square(
+    summary: Summary, heading: Heading, rows: list[tuple[str, Mapping[str, float | None]]]
+) -> Block:
+    cells = [list(row.values()) for _, row in rows]
+    return charts.heat_map(
+        heading,
+        Axis("True scenario", "", "category"),
+        Axis("Chosen under", "", "category"),
+        Axis.money("Regret", _currency(summary)),
+        list(summary["scenarios"]),
+        [name for name, _ in rows],
+        cells,
+        text=[[_regret(cell) for cell in row] for row in cells],
+    )
+
+
+def _case_tables(findings: Findings) -> Iterator[Table]:
+    summary, cases = findings.summary, findings.tables["cases"]
+    disputed = cases[cases["depends_on_scenario"]].head(_MOST_CASES)
+    if len(disputed):
+        rows = disputed.drop(columns=["scenarios_reviewing", "depends_on_scenario"])
+        headers = ["Case", *summary["scenarios"], "Robust queue"][: rows.shape[1]]
+        title = f"Cases that depend on the scenario{_first(summary['depend_on_scenario'], 'cases')}"
+        yield Table(title, headers, rows.to_numpy().tolist(), range(len(headers)))
+    if (queue := findings.tables.get("queue")) is not None and len(queue):
+        robust = summary["robust"]
+        shown = queue.head(_MOST_CASES)
+        columns = shown["analyst"], shown["position"], shown[cases.columns[0]]
+        yield Table(
+            f"The robust queue{_first(robust['reviews'], 'queue')}",
+            ("Analyst", "Position", "Case", f"Expected saving under {robust['written_under']}"),
+            [
+                (analyst, number(position), case, number(saving))
+                for analyst, position, case, saving in zip(
+                    *columns, shown["expected_saving"], strict=True
+                )
+            ],
+            text_columns=(0, 2),
+        )
+
+
+def _first(total: int, table: str) -> str:
+    return f": the first {_MOST_CASES} of {total:,} ({table}.csv has all)" * (total > _MOST_CASES)

@@ -1,0 +1,107 @@
+"""The tornado, the curves along each number, and the surfaces over two."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from planner.core.findings import Findings, Summary
+from planner.report import charts
+from planner.report.charts import Axis, Bars, Heading, Mark, Series
+from planner.report.page import Block, Note
+
+_MOST_CURVES = 8
+_OUTCOMES = {
+    "expected_saving": ("Expected saving", "The day is planned again at each point."),
+    "regret": ("Regret of today's queue", "Blank where today's queue does not fit."),
+    "threshold": ("Cheapest threshold", "Blank where flagging nothing is cheapest."),
+    "cost": ("Cost at the cheapest threshold", "The total over the labelled cases."),
+}
+
+
+def evidence(findings: Findings) -> list[Block]:
+    summary, runs = findings.summary, findings.tables["runs"]
+    blocks = list(_tornado(summary))
+    if len(summary["grid"]) == 2:
+        blocks += _surfaces(summary, runs)
+    elif len(summary["grid"]) > 2:
+        blocks.append(Note("A grid of three or more numbers is not drawn. It is in runs.csv."))
+    else:
+        for bar in [bar for bar in summary["tornado"] if bar["path"] in runs][:_MOST_CURVES]:
+            blocks += _curves(summary, bar, runs.dropna(subset=bar["path"]))
+    return blocks
+
+
+def _axis(summary: Summary, outcome: str) -> Axis:
+    label = _OUTCOMES[outcome][0]
+    if outcome == "threshold":
+        return Axis(label, "score")
+    return Axis.money(label, summary["scenario"]["currency"])
+
+
+def _dial_axis(summary: Summary, path: str) -> Axis:
+    section, _, name = path.partition(".")
+    scenario = summary["scenario"]
+    if section == "costs" and name != "effectiveness":
+        return Axis.money(path, scenario["currency"])
+    return Axis(path, scenario["assumptions"].get(name, {}).get("unit", ""))
+
+
+def _tornado(summary: Summary) -> Iterator[Block]:
+    bars, currency = summary["tornado"], summary["scenario"]["currency"]
+    paths = [bar["path"] for bar in bars]
+    decision = "threshold" if summary["plans_skipped"] else "queue"
+    yield charts.bars(
+        Heading(
+            "regret",
+            f"Regret of keeping today's {decision}",
+            "The most that is given up within each number's range, where it can be kept at all.",
+        ),
+        Axis("", "", "category"),
+        Axis.money("Regret", currency),
+        paths,
+        [Bars("Regret", [bar["regret"] for bar in bars])],
+        horizontal=True,
+    )
+    yield charts.tornado(
+        Heading(
+            "tornado",
+            "Swing in saving",
+            "A number that moves the total but causes no regret is not worth arguing over.",
+        ),
+        Axis.money("Saving", currency),
+        paths,
+        summary["as_written"][
+            "threshold_saving" if summary["plans_skipped"] else "expected_saving"
+        ],
+        [
+            Bars(f"{end.title()} end", [bar[f"saving_at_{end}"] for bar in bars])
+            for end in ("low", "high")
+        ],
+    )
+
+
+def _curves(summary: Summary, bar: Summary, runs: pd.DataFrame) -> Iterator[Block]:
+    path = bar["path"]
+    marks = [] if bar["current"] is None else [Mark("Today", bar["current"])]
+    for outcome, (title, caption) in _OUTCOMES.items():
+        if outcome in runs and runs[outcome].nunique(dropna=False) > 1:
+            yield charts.lines(
+                Heading(f"{outcome} by {path}", f"{title}, by {path}", caption),
+                _dial_axis(summary, path),
+                _axis(summary, outcome),
+                [Series(title, runs[path], runs[outcome])],
+                marks=marks,
+            )
+
+
+def _surfaces(summary: Summary, runs: pd.DataFrame) -> Iterator[Block]:
+    (down, rows), (along, columns) = summary["grid"].items()
+    for outcome, (title, caption) in _OUTCOMES.items():
+        if outcome not in runs:
+            continue
+        axes = _dial_axis(summary, along), _dial_axis(summary, down), _axis(summary, outcome)
+        cells = runs[outcome].to_numpy(dtype=float).reshape(len(rows), len(columns))
+        flat = Heading(f"{outcome}_heat_map", title, caption)
+        solid = Heading(f"{outcome}_surface", f"{title}, in 3D", "Drag to turn it.")
+        yield charts.heat_map(flat, *axes, columns, rows, cells)
+        yield charts.surface(solid, *axes, columns, rows, cells)

@@ -1,0 +1,1 @@
+"""The choice whose worst regret over several models is least."""

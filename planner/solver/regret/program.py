@@ -1,0 +1,78 @@
+"""The least worst regret as an integer program, over some items, with the rest held as they are."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.core.arrays import NOBODY, Bools, Ints
+from planner.solver.formulation import Column, Options, Row, formulate
+from planner.solver.highs import run_highs
+from planner.solver.program import Program, Request
+from planner.solver.regret.dilemma import Candidate, Dilemma
+
+
+class Outcome(NamedTuple):
+    plan: Candidate
+    """The one given, where the solver found none."""
+    bound: float
+    """On the worst regret of any plan that changes only these items, with these options."""
+    interrupted: bool
+
+
+def redecide(
+    dilemma: Dilemma,
+    plan: Candidate,
+    items: Bools,
+    options: Options,
+    nodes: int | None,
+    deadline: float,
+) -> Outcome:
+    free = items[dilemma.block_items]
+    if not len(options) and not free.any():
+        return Outcome(plan, -math.inf if items.any() else plan.worst, interrupted=False)
+    held = dilemma.measure(np.where(items, NOBODY, plan.analyst_of), plan.blocked & ~free)
+    program, unit, _ = _program(dilemma, held, options, np.flatnonzero(free)).scaled()
+    start = options.chosen_in(plan.analyst_of).astype(float) if plan.fits and len(options) else None
+    answer = run_highs(Request(program, start, gap=0.0, nodes=nodes, deadline=deadline))
+    if answer.values is not None:
+        chosen = answer.values > 0.5
+        taken = options[chosen[: len(options)]]
+        analyst_of, blocked = held.analyst_of.copy(), held.blocked.copy()
+        analyst_of[taken.items] = taken.analysts
+        blocked[free] = chosen[len(chosen) - free.sum() :]
+        plan = dilemma.measure(analyst_of, blocked)
+    return Outcome(plan, -unit * answer.bound, answer.interrupted)
+
+
+def _program(dilemma: Dilemma, held: Candidate, options: Options, blocks: Ints) -> Program:
+    """Its columns are the options, any shortfalls, the blocks, and last the worst regret."""
+    counted = replace(dilemma.models[0], limits=dilemma.counted)
+    formulation = formulate(counted, options, dilemma.shortfall, held.analyst_of)
+    for timing in dilemma.timings:
+        timed = Options.of(timing, options.analysts, options.items)
+        formulation = formulation.with_rows(*formulate(timing, timed, held=held.analyst_of).rows)
+    block_columns = formulation.width + np.arange(len(blocks))
+    worst = formulation.width + len(blocks)
+    for column in [*[Column("block", upper=1.0)] * len(blocks), Column("regret", lower=-math.inf)]:
+        formulation = formulation.with_column(column)
+
+    columns = np.concatenate([np.arange(len(options)), block_columns, [worst]])
+    for model, block_gains, regret in zip(
+        dilemma.models, dilemma.block_gains, held.regrets, strict=True
+    ):
+        gains = [model.gain(options.analysts, options.items), block_gains[blocks], [1.0]]
+        formulation = formulation.with_rows(Row("regret", columns, np.concatenate(gains), regret))
+    formulation = formulation.with_rows(
+        *_block_or_review(options, dilemma.block_items[blocks], block_columns)
+    )
+    objective = np.append(np.zeros(worst), -1.0)
+    return replace(Program.of(formulation.maximising(objective)), binaries=worst)
+
+
+def _block_or_review(options: Options, block_items: Ints, block_columns: Ints) -> Iterator[Row]:
+    for item, column in zip(block_items, block_columns, strict=True):
+        rivals = np.append(np.flatnonzero(options.items == item), column)
+        yield Row("block or review", rivals, np.ones(len(rivals)), upper=1.0)

@@ -1,0 +1,21 @@
+"""The assumptions that say what a review or a block changes, which no label can confirm."""
+
+from planner.core.scenario import Scenario
+
+
+def causal_assumptions(scenario: Scenario) -> dict[str, str]:
+    """From each one's `--set` path to what it is taken to be. Defaults are assumptions too."""
+    causal = {"costs.effectiveness": scenario.costs.effectiveness.text}
+    causal |= {
+        f"analysts.{analyst.name}.catch_rate": analyst.catch_rate.text
+        for analyst in scenario.analysts
+    }
+    if scenario.backlog is not None:
+        causal["backlog.decay"] = scenario.backlog.decay.text
+    if scenario.auto_block is not None:
+        causal["auto_block"] = "a block prevents the whole loss"
+    return causal | {
+        f"assumptions.{name}": f"{assumption.value:.15g}"
+        for name, assumption in scenario.assumptions.items()
+        if assumption.causal
+    }

@@ -1,0 +1,32 @@
+"""The parts of a comparison, put together."""
+
+import datetime
+from collections.abc import Sequence
+
+from planner.core.cases import History
+from planner.core.findings import Findings, Summary
+from planner.core.scenario import Scenario
+from planner.solver.model import Settings
+from planner.studies.compare.differences import compare_assumptions
+from planner.studies.compare.plans import compare_plans
+from planner.studies.compare.thresholds import compare_thresholds
+from planner.studies.day import Day
+
+
+def compare(
+    scenarios: Sequence[Scenario],
+    day: Day | None,
+    history: History | None,
+    date: datetime.date | None,
+    settings: Settings,
+) -> Findings:
+    """Plans need the probabilities of a `day`, and thresholds the labels of a `history`."""
+    parts = [compare_assumptions(scenarios)]
+    if day is not None:
+        parts.append(compare_plans(scenarios, day, settings))
+    if history is not None:
+        parts.append(compare_thresholds(scenarios, history, date))
+    summary: Summary = {"plans_skipped": day is None, "regret": None, "robust": None}
+    for part in parts:
+        summary |= part.summary
+    return Findings(summary, {name: table for part in parts for name, table in part.tables.items()})

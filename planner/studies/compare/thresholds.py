@@ -1,0 +1,97 @@
+"""Whether one threshold is cheapest, and fits capacity, under every scenario."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from planner.core.arrays import Floats
+from planner.core.cases import Cases, History
+from planner.core.costs import CostTable
+from planner.core.findings import Findings, Summary
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+from planner.studies.feasibility.workload import Workload
+from planner.studies.thresholds.scan import Scan, least
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """One scenario's costs, over the whole file."""
+
+    costs: Floats
+    """(cut-offs,)"""
+    deepest: int
+    """The last cut-off that fits capacity on every day."""
+
+    @classmethod
+    def of(cls, scan: Scan, cases: Cases, scenario: Scenario, day: date | None) -> Self:
+        costs = scan.costs(CostTable.of(scenario, Scope(cases, scenario)))
+        return cls(costs, Workload.of(cases, scenario, undated_day=day).deepest(scan.ranking))
+
+    @property
+    def best(self) -> int:
+        return least(self.costs)
+
+    @property
+    def best_feasible(self) -> int:
+        return least(self.costs[: self.deepest + 1])
+
+    def loss(self, cutoff: int, against: int) -> float:
+        return max(0.0, float(self.costs[cutoff] - self.costs[against]))
+
+
+def compare_thresholds(
+    scenarios: Sequence[Scenario], history: History, day: date | None
+) -> Findings:
+    """`day` is that of a file without dates."""
+    scan = Scan.of(history)
+    curves = {each.name: _Curve.of(scan, history.cases, each, day) for each in scenarios}
+    rows = {name: _row(scan, curve) for name, curve in curves.items()}
+    same = len({curve.best for curve in curves.values()}) == 1
+    summary = {
+        "best_threshold": {name: row["threshold"] for name, row in rows.items()},
+        "same_threshold": same,
+        "same_threshold_is_feasible": same and all(row["feasible"] for row in rows.values()),
+        "same_feasible_threshold": len({curve.best_feasible for curve in curves.values()}) == 1,
+        "thresholds": rows,
+        "threshold_loss": {
+            name: {true: curve.loss(chosen.best, curve.best) for true, curve in curves.items()}
+            for name, chosen in curves.items()
+        },
+        "safest_threshold": _safest(scan, curves),
+        "labelled": int(np.count_nonzero(~np.isnan(history.labels))),
+        "positives": len(scan.positives.cases),
+    }
+    table = pd.DataFrame([{"scenario": name} | row for name, row in rows.items()])
+    return Findings(summary, {"thresholds": table})
+
+
+def _row(scan: Scan, curve: _Curve) -> Summary:
+    ranking, best, feasible = scan.ranking, curve.best, curve.best_feasible
+    return {
+        "threshold": ranking.threshold(best),
+        "flagged": int(ranking.flagged[best]),
+        "cost": float(curve.costs[best]),
+        "feasible": best <= curve.deepest,
+        "feasible_threshold": ranking.threshold(feasible),
+        "feasible_flagged": int(ranking.flagged[feasible]),
+        "feasible_cost": float(curve.costs[feasible]),
+    }
+
+
+def _safest(scan: Scan, curves: dict[str, _Curve]) -> Summary:
+    """Of the cut-offs that fit every scenario, the one that loses least at worst."""
+    fitting = 1 + min(curve.deepest for curve in curves.values())
+    losses = [curve.costs[:fitting] - curve.costs[curve.best_feasible] for curve in curves.values()]
+    cutoff = least(np.max(losses, axis=0))
+    loss = {name: curve.loss(cutoff, curve.best_feasible) for name, curve in curves.items()}
+    return {
+        "threshold": scan.ranking.threshold(cutoff),
+        "flagged": int(scan.ranking.flagged[cutoff]),
+        "loss": loss,
+        "max_loss": max(loss.values()),
+    }
