@@ -4,7 +4,7 @@ import datetime
 import math
 from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, cast, get_args
 
 from planner.core.errors import InputError, suggest
 from planner.core.progress import log
@@ -15,16 +15,14 @@ ScenarioSource = str | PathLike[str] | Mapping[str, Any] | Scenario | None
 Overrides = Mapping[str, Any] | None
 DateLike = str | datetime.date | None
 
-Item = TypeVar("Item")
 
-
-def listed(values: Item | Iterable[Item] | None) -> list[Item]:
+def listed(values: object) -> list[Any]:
     """A repeatable option, which may also be given as one value."""
     if values is None:
         return []
     if isinstance(values, Iterable) and not isinstance(values, str | Mapping):
         return list(values)
-    return [cast(Item, values)]
+    return [values]
 
 
 def as_date(value: DateLike, option: str) -> datetime.date | None:

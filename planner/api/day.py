@@ -45,6 +45,17 @@ def load_day(
 ) -> LoadedDay:
     today, chosen = choose_day(cases, scenario, as_date(date, "--date"))
     open_cases = cases if len(chosen) == len(cases) else cases.take(chosen)
+    return open_day(open_cases, scenario, today, absent, history, window)
+
+
+def open_day(
+    open_cases: Cases,
+    scenario: Scenario,
+    today: datetime.date | None,
+    absent: Iterable[str] | None,
+    history: Source | None,
+    window: HistoryWindow,
+) -> LoadedDay:
     away = tuple(listed(absent))
     if history is None:
         if window != HistoryWindow():

@@ -1,5 +1,6 @@
 """Scored cases, and the labels that are kept apart from them."""
 
+import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -82,6 +83,13 @@ class Cases:
             columns={column: values[cases] for column, values in self.columns.items()},
             positions=self.positions[cases],
         )
+
+    def dated(self, day: datetime.date, column: str) -> Self:
+        """Cases without dates, as having arrived on `day`."""
+        if self.dates is not None:
+            return self
+        cells = self.cells.assign(**{column: np.datetime64(day, "s")})
+        return replace(self, dates=np.full(len(self), np.datetime64(day)), cells=cells)
 
     def locate(self, case: int) -> str:
         """Where to find a case, to open an error message."""

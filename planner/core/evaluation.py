@@ -106,8 +106,8 @@ class Evaluation:
     @property
     def fits(self) -> bool:
         """Whether the team can work the plan. It may still fall short of a rule."""
-        faults = self.exceeded, self.unqualified, self.wrongly_blocked, self.in_split_bundles
-        return not any(map(len, faults))
+        misplaced = self.unqualified, self.wrongly_blocked, self.in_split_bundles
+        return not (self.exceeded or any(map(len, misplaced)))
 
     @property
     def analyst_of_item(self) -> Ints:

@@ -77,7 +77,7 @@ class Problem:
         scope = Scope(cases, scenario)
         roster = roster_on(day, scenario, absent)
         costs = CostTable.of(scenario, scope)
-        aging = scenario.backlog and Aging.of(scenario.backlog, scope, day)
+        aging = Aging.of(scenario.backlog, scope, day) if scenario.backlog else None
         return cls(
             cases,
             scenario,

@@ -1,10 +1,13 @@
 """Who is on shift on a given day, and for how much work."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 
+import numpy as np
+
+from planner.core.arrays import NOBODY, Ints
 from planner.core.errors import InputError, suggest
 from planner.core.scenario import WEEKDAYS, Analyst, DailyLimit, Scenario
 
@@ -47,11 +50,23 @@ class Roster:
         team_is_open = self.team.minutes > 0 and self.team.cases > 0
         return team_is_open and any(shift.present for shift in self.shifts)
 
-    def position(self, name: str, where: str) -> int:
-        """Of the analyst called `name`, which the user gave at `where`."""
-        if name not in self.names:
-            raise InputError(f"{where}: no analyst is called {name!r}. {suggest(name, self.names)}")
-        return self.names.index(name)
+    @property
+    def is_named(self) -> bool:
+        return self.names != [TEAM]
+
+    def positions(self, names: Iterable[str]) -> Ints:
+        """NOBODY for a name that is not on the roster, in any letter case."""
+        folded = {name.casefold(): position for position, name in enumerate(self.names)}
+        exact = {name: position for position, name in enumerate(self.names)}
+        found = (exact.get(name, folded.get(name.casefold(), NOBODY)) for name in names)
+        return np.fromiter(found, dtype=np.intp)
+
+    def position(self, name: str, option: str) -> int:
+        if (position := int(self.positions([name])[0])) == NOBODY:
+            raise InputError(
+                f"{option}: no analyst is called {name!r}. {suggest(name, self.names)}"
+            )
+        return position
 
 
 _OFF = Allowance(cases=0.0)

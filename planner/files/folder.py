@@ -34,6 +34,7 @@ def write_folder(path: str | os.PathLike[str], files: Mapping[str, Content]) -> 
         home = next(place for place in (folder, *folder.parents) if place.exists())
         staging = home / f".planner-{secrets.token_hex(6)}"
         new = staging / "new"
+        _refuse_to_replace_inputs(folder, files.get(SUMMARY))
         try:
             new.mkdir(parents=True)
             _write_files(new, files)
@@ -51,6 +52,16 @@ def write_folder(path: str | os.PathLike[str], files: Mapping[str, Content]) -> 
         ) from None
 
 
+def _refuse_to_replace_inputs(folder: Path, summary: Content | None) -> None:
+    inputs = summary.get("inputs", {}).values() if isinstance(summary, dict) else ()
+    for name in _earlier_run(folder):
+        if file_digest(folder / name) in inputs:
+            raise InputError(
+                f"{folder} holds the run that this one was made from, and an earlier run is never "
+                "altered. Choose another folder."
+            )
+
+
 def _write_files(folder: Path, files: Mapping[str, Content]) -> None:
     others = sorted(name for name in files if name != SUMMARY)
     for name in others:
@@ -58,7 +69,7 @@ def _write_files(folder: Path, files: Mapping[str, Content]) -> None:
     summary = files.get(SUMMARY, {})
     if not isinstance(summary, dict):
         raise TypeError(f"{SUMMARY} must be given as a dict")
-    digests = {name: _digest(folder / name) for name in others}
+    digests = {name: file_digest(folder / name) for name in others}
     _write_file(folder / SUMMARY, {"format_version": FORMAT_VERSION} | summary | {"files": digests})
 
 
@@ -114,10 +125,10 @@ def _earlier_run(folder: Path) -> list[str]:
     return [SUMMARY] + [
         file.name
         for file in folder.iterdir()
-        if file.name in digests and file.is_file() and _digest(file) == digests[file.name]
+        if file.name in digests and file.is_file() and file_digest(file) == digests[file.name]
     ]
 
 
-def _digest(file: Path) -> str:
+def file_digest(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -58,7 +58,7 @@ def _auditors(model: Model, share: float) -> list[int]:
     for limit in model.limits:
         if limit.analyst is not None:
             day[limit.analyst] = limit.upper
-    present = handles.any(axis=1)[model.eligible.row_of]
+    present = np.asarray(handles.any(axis=1))[model.eligible.row_of]
     auditors: list[int] = []
     uncovered, free = handles.any(axis=0), present.copy()
     while free.any() and (uncovered.any() or day[auditors].sum() < 2 * share * day[present].sum()):

@@ -25,6 +25,8 @@ class Optimum:
     settings: Settings
     given: tuple[str, ...] = ()
     """Decisions that were fixed on purpose. The bound is on plans that share them."""
+    given_up: float = 0.0
+    """What leaving queued reviews in place costs, against a fresh plan."""
 
     @classmethod
     def checked(cls, problem: Problem, model: Model, solution: Solution, asked: Settings) -> Self:

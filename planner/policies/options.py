@@ -10,6 +10,7 @@ from planner.core.arrays import EVERY, Floats, Grid, Ints, pick
 from planner.core.limit import Limit
 from planner.core.problem import Problem
 from planner.solver.model import Model
+from planner.solver.standing import uses
 
 
 def as_model(problem: Problem) -> Model:
@@ -97,3 +98,20 @@ def priced_gain(model: Model, prices: Floats, analysts: Ints, items: Ints) -> Fl
             use = minutes if limit.counts is None else limit.counts[items]
             gain = gain - price * use * (limit.analyst is None or analysts == limit.analyst)
     return gain
+
+
+def holding(model: Model, items: Ints, analyst_of: Ints) -> Model:
+    """What is left to decide once `items` are settled, as `analyst_of` has them."""
+    is_open = np.ones(len(model.ceiling), dtype=bool)
+    is_open[items] = False
+    limits = tuple(
+        replace(limit, lower=limit.shortfall(use), upper=max(0.0, limit.upper - use))
+        for limit, use in zip(model.limits, uses(model, analyst_of), strict=True)
+    )
+    return replace(
+        model,
+        gain=lambda analysts, some: np.where(is_open[some], model.gain(analysts, some), -np.inf),
+        ceiling=np.where(is_open, model.ceiling, -np.inf),
+        eligible=replace(model.eligible, rows=model.eligible.rows & is_open),
+        limits=limits,
+    )

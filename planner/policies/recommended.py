@@ -1,19 +1,16 @@
 """The plan that the product recommends, whichever command asks."""
 
+from functools import partial
+
 from planner.core.problem import Problem
 from planner.policies.audit import audited
-from planner.policies.optimal import Optimum, optimal
+from planner.policies.optimal import Optimum
 from planner.policies.steady import steady
 from planner.solver.model import Settings
 
 
 def recommended(problem: Problem, settings: Settings, start: Optimum | None = None) -> Optimum:
     """The optimal plan, kept steady where there was an earlier one, with any audit sample."""
-
-    def plan(part: Problem) -> Optimum:
-        if part.queued is None:
-            return optimal(part, settings, start)
-        return steady(part, part.queued, settings, start)
-
+    plan = partial(steady, settings=settings, start=start)
     audit = problem.scenario.audit
     return audited(problem, audit, plan) if audit and audit.share else plan(problem)

@@ -58,12 +58,15 @@ class SimplePolicies:
             "earliest_due": self.ranked(score_rank - combine(np.minimum, aging.days_left)),
         }
 
-    def threshold(self, threshold: float) -> Evaluation:
-        """Work the alerts from the highest score down."""
-        return self.ranked(self._score, among=self._score >= threshold, at_a_loss=True)
+    def threshold(self, threshold: float, closed: Bools | None = None) -> Evaluation:
+        """Work the alerts from the highest score down, but for any cases `closed` already."""
+        alerts = self._score >= threshold
+        if closed is not None:
+            alerts &= ~self.problem.items.combine(np.logical_and, closed)
+        return self.ranked(self._score, among=alerts, at_a_loss=True)
 
     def ranked(
-        self, priority: Floats, among: Bools = np.True_, *, at_a_loss: bool = False
+        self, priority: Floats, among: Bools | bool = True, *, at_a_loss: bool = False
     ) -> Evaluation:
         """Work the items from the highest priority down."""
         chosen = walk(self._model, priority, among, at_a_loss=at_a_loss)

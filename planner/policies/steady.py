@@ -12,8 +12,8 @@ import numpy as np
 
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Floats, Ints
-from planner.core.problem import Problem, Queued
-from planner.policies.optimal import Optimum
+from planner.core.problem import Problem
+from planner.policies.optimal import Optimum, optimal
 from planner.policies.options import as_model, priced_gain
 from planner.solver.formulation import Row, formulate
 from planner.solver.mip import solve_mip
@@ -27,9 +27,12 @@ _WELL_SPENT = 0.6
 _NODES = 2_000
 
 
-def steady(problem: Problem, queued: Queued, settings: Settings, start: Optimum | None) -> Optimum:
+def steady(problem: Problem, settings: Settings, start: Optimum | None = None) -> Optimum:
+    """The optimal plan, where no earlier one has queued anything."""
+    fresh = optimal(problem, settings, start)
+    if (queued := problem.queued) is None:
+        return fresh
     model = as_model(problem)
-    fresh = Optimum.checked(problem, model, solve(model, settings), settings)
     savings = fresh.evaluation.expected_savings
     allowance = queued.stability * abs(savings.sum() - savings[problem.done.cases].sum())
     # Measured from the bound, so that it holds against the true optimum and not only this one.
@@ -40,7 +43,8 @@ def steady(problem: Problem, queued: Queued, settings: Settings, start: Optimum 
     if len(place_of) * len(model.speed) <= FEW_OPTIONS:
         best = search.exactly(best)
     kept = Optimum.checked(problem, model, best, settings)
-    return replace(kept, given=("as many reviews left in place",))
+    given_up = max(0.0, fresh.solution.gain - best.gain)
+    return replace(kept, given=("as many reviews left in place",), given_up=given_up)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ _BLOCK = 256
 """Items whose options are worked out together."""
 
 
-def walk(model: Model, priority: Floats, wanted: Bools, *, at_a_loss: bool) -> Ints:
+def walk(model: Model, priority: Floats, wanted: Bools | bool, *, at_a_loss: bool) -> Ints:
     """Each item's analyst: the one with room who saves most. An item that fits nowhere is skipped.
 
     Ties go to the earlier item, and then to the earlier analyst.
@@ -50,7 +50,7 @@ class _Day:
         self.least_effort = model.effort.rows.min(axis=0)
 
     def fill(
-        self, wanted: Bools, priority: Floats, least_gain: float, until: Limit | None = None
+        self, wanted: Bools | bool, priority: Floats, least_gain: float, until: Limit | None = None
     ) -> None:
         """Place the wanted items in order of priority, or only `until` a floor is met."""
         taken = self.analyst_of != NOBODY

@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.findings import Summary
 from planner.core.problem import Problem
+from planner.core.roster import Roster, roster_on
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.policies.backlog import with_mandates_that_fit
@@ -34,6 +36,10 @@ class Day:
     @property
     def has_probabilities(self) -> bool:
         return self.calibration is not None or self.scenario.probability is not None
+
+    @cached_property
+    def roster(self) -> Roster:
+        return roster_on(self.date, self.scenario, self.absent)
 
     def probability(self, cases: Cases) -> Floats:
         if self.calibration is not None:

@@ -20,6 +20,7 @@ _POOLED_DAYS = 3
 """A backlog evens out the load, so this many days are priced as one."""
 
 _FUTURES = 4
+_RECENT_DAYS = 21
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Outlook:
             newest = self.aging.age == self.aging.age.min()
             yield [self.today.cases.take(np.flatnonzero(newest))] * pooled_days
             return
-        recent = list(self.earlier.by_day.values())[::-1]
+        recent = list(self.earlier.by_day.values())[-_RECENT_DAYS:][::-1]
         run = max(1, round(pooled_days * self._arrival_days_per_working_day(self.earlier)))
         for first in range(0, min(_FUTURES * run, len(recent)), run):
             yield [self.earlier.take(recent[(first + k) % len(recent)]) for k in range(run)]
@@ -66,7 +67,7 @@ class Outlook:
         """Cases may arrive at weekends, when nobody works."""
         if earlier.dates is None or self.today.day is None:
             return 1.0
-        dates = np.array(list(earlier.by_day)[-28:])
+        dates = np.array(list(earlier.by_day)[-_RECENT_DAYS:])
         arrival_share = len(dates) / (1 + (dates[-1] - dates[0]).astype(int))
         fortnight = self.today.day + datetime.timedelta(days=14)
         ahead = islice(working_days_after(self.today.day, self.today.scenario), 14)
@@ -81,6 +82,12 @@ class Outlook:
         problem = self._on(day, self.today.cases)
         wait = (next_day - self.today.day).days if next_day and self.today.day else 1
         return replace(problem, costs=problem.costs.decayed(self.aging.share_left(wait)))
+
+
+def recent_arrivals(earlier: Cases) -> Cases:
+    """As much of the past as an outlook uses."""
+    days = list(earlier.by_day.values())[-_RECENT_DAYS:]
+    return earlier.take(np.sort(np.concatenate([np.arange(0), *days])))
 
 
 def _bare(cases: Cases) -> Cases:

@@ -26,14 +26,20 @@ def _answer(summary: Summary) -> str:
     if not summary["cases"]:
         return "There are no cases, so the plan is empty."
     blocked = f" and block {number(summary['blocked'])}" if summary["blocked"] else ""
-    short = "" if summary["rules_met"] else "The rules cannot all be met. Closest plan: "
-    if short and summary["status"] != "short":
-        short = "No plan that meets every rule was found in time. Closest so far: "
+    short = shortfall_notice(summary)
     return (
         f"{short}{'review' if short else 'Review'} {number(summary['reviews'])} of "
         f"{count(summary['cases'], 'case')}{blocked}, for an expected saving of "
         f"{_money(summary, summary['expected_saving'])}."
     )
+
+
+def shortfall_notice(summary: Summary) -> str:
+    if summary["rules_met"]:
+        return ""
+    if summary["status"] == "short":
+        return "The rules cannot all be met. The closest plan: "
+    return "No plan that meets every rule was found in time. The closest so far: "
 
 
 def plan_blocks(summary: Summary) -> Iterator[Block]:
@@ -163,7 +169,7 @@ def _notes(summary: Summary) -> Iterator[Note]:
     if backlog := summary["backlog"]:
         ages = ", ".join(f"{number(n)} aged {age}" for age, n in backlog["carried_by_age"].items())
         yield Note(
-            f"Backlog: {count(backlog['carried'], 'case')} carried over{f' ({ages})' * bool(ages)}, "
+            f"Backlog: {count(backlog['carried'], 'case')} carried over ({ages or 'none'}), "
             f"expected to save {_money(summary, backlog['expected_later'])} later. "
             f"{number(backlog['expiring'])} expire tonight, of which "
             f"{number(backlog['expiring_worth_reviewing'])} were worth a review "

@@ -1,0 +1,33 @@
+"""Why was this case reviewed or not, and what would change that?"""
+
+from planner.api.arguments import Overrides
+from planner.api.result import Result, stamped
+from planner.api.run import changed_day
+from planner.files.run_folder import RunFolder, load_run
+from planner.files.scenario_file import ScenarioSource
+from planner.report.pages.explain import explain_page
+from planner.solver.model import Settings
+from planner.studies.explain import explain_case
+from planner.studies.replan import Replan, TimeLeft
+
+
+def explain(
+    run_dir: RunFolder,
+    case_id: str | int,
+    scenario: ScenarioSource = None,
+    *,
+    overrides: Overrides = None,
+) -> Result:
+    """Explain one decision of a saved run. The table `options` has the case's arithmetic.
+
+    Given a scenario or overrides, it explains what the case would get if replanned under them.
+    """
+    saved, digest = load_run(run_dir)
+    day = changed_day(saved.day, scenario, overrides)
+    evaluation, prices = saved.evaluation, saved.prices
+    if day is not saved.day:
+        run = Replan(saved, day, None, TimeLeft(None, {}), stability=0.0).run(Settings())
+        evaluation, prices = run.evaluation, run.optimum.solution.prices
+    findings = explain_case(evaluation, prices, str(case_id))
+    findings = stamped(findings, "explain", day.scenario, {"run": digest})
+    return Result(findings, explain_page)

@@ -1,0 +1,96 @@
+"""It is noon and things changed: what now?"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from planner.api.arguments import Overrides, in_range, listed, solver_settings
+from planner.api.result import Result, stamped
+from planner.api.run import changed_day, run_result
+from planner.core import defaults
+from planner.core.cases import Cases
+from planner.core.errors import InputError
+from planner.core.formula import parse_number
+from planner.files.case_file import load_cases
+from planner.files.run_folder import RunFolder, check_new, load_run, with_arrivals
+from planner.files.scenario_file import ScenarioSource
+from planner.files.tables import Source
+from planner.files.work_file import load_done
+from planner.report.pages.replan import replan_page
+from planner.studies.day import Day
+from planner.studies.replan import Replan, TimeLeft
+
+Left = str | float | Mapping[str, float]
+
+
+def replan(
+    run_dir: RunFolder,
+    scenario: ScenarioSource = None,
+    *,
+    overrides: Overrides = None,
+    done: Source | None = None,
+    cases: Source | None = None,
+    absent: Iterable[str] | None = None,
+    left: Left | Iterable[Left] | None = None,
+    stability: float | str = defaults.STABILITY,
+    gap: float = defaults.GAP,
+    time_limit: float | None = None,
+    xlsx: bool = False,
+) -> Result:
+    """Plan what a saved run leaves open. The tables are those of `plan`, and `changes`.
+
+    `left` is a share of the day (0.5 or "50%"), or minutes by analyst ({"ana": 90} or "ana=90").
+    """
+    settings = solver_settings(gap, time_limit)
+    time_left, allowed_loss = _time_left(left), _number(stability, "--stability", high=1)
+    earlier, digest = load_run(run_dir)
+    inputs, finished = {"run": digest}, None
+    day = changed_day(earlier.day, scenario, overrides)
+    day = replace(day, absent=tuple(dict.fromkeys([*day.absent, *listed(absent)])))
+    if cases is not None:
+        arrivals, inputs["cases"] = load_cases(cases, day.scenario)
+        day = _with_arrivals(day, arrivals)
+    if done is not None:
+        finished, inputs["done"] = load_done(done, day.scenario, day.cases, day.roster)
+    study = Replan(earlier, day, finished, time_left, allowed_loss)
+    run = study.run(settings)
+    findings = stamped(study.findings(run), "replan", day.scenario, inputs)
+    return run_result(run, findings, replan_page, xlsx)
+
+
+def _with_arrivals(day: Day, arrivals: Cases) -> Day:
+    if not len(arrivals):
+        return day
+    cases, today = day.cases, day.date
+    check_new(arrivals, cases)
+    if arrivals.dates is not None:
+        latest = arrivals.dates.max().item()
+        if (today := today or latest) < latest:
+            raise InputError(
+                f"{arrivals.locate(int(arrivals.dates.argmax()))} is dated {latest}, after the "
+                f"{today} of this run. Start a new day with `planner plan --carry`."
+            )
+    if today is not None:
+        column = day.scenario.columns.date
+        cases, arrivals = cases.dated(today, column), arrivals.dated(today, column)
+    return replace(day, date=today, cases=with_arrivals(cases, arrivals))
+
+
+def _time_left(left: Left | Iterable[Left] | None) -> TimeLeft:
+    share = None
+    minutes: dict[str, float] = {}
+    for part in listed(left):
+        if isinstance(part, str) and "=" in part:
+            name, _, amount = part.rpartition("=")
+            minutes[name.strip()] = _number(amount, "--left")
+        elif isinstance(part, Mapping):
+            minutes |= {name: _number(amount, "--left") for name, amount in part.items()}
+        else:
+            share = _number(part, "--left (as in 50%, or NAME=MINUTES)", high=1)
+    return TimeLeft(share, minutes)
+
+
+def _number(value: str | float, option: str, high: float = float("inf")) -> float:
+    number = parse_number(value) if isinstance(value, str) else value
+    if number is None:
+        raise InputError(f"{option}: {value!r} is not a number.")
+    return in_range(number, option, high=high)

@@ -1,0 +1,41 @@
+"""A planned day as a result whose folder a later command can open."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from planner.api.arguments import Overrides
+from planner.api.result import Result
+from planner.core.findings import Findings
+from planner.files.folder import Content
+from planner.files.run_folder import reread, run_files
+from planner.files.scenario_file import ScenarioSource, load_scenario
+from planner.report.page import Page
+from planner.studies.day import Day
+from planner.studies.plan import Run
+
+
+def run_result(
+    run: Run,
+    findings: Findings,
+    describe: Callable[[Findings], Page],
+    xlsx: bool,
+) -> Result:
+    def attachments() -> dict[str, Content]:
+        files = run_files(run.day, run.evaluation)
+        if xlsx:
+            from planner.files.workbook import queue_workbook
+
+            on_shift = [shift.name for shift in run.day.roster.shifts if shift.present]
+            files["queue.xlsx"] = queue_workbook(findings.tables["queue"], on_shift)
+        return files
+
+    return Result(findings, describe, attachments)
+
+
+def changed_day(day: Day, scenario: ScenarioSource, overrides: Overrides) -> Day:
+    """A saved day under another scenario, or with some of its own scenario's values changed."""
+    if scenario is None and not overrides:
+        return day
+    changed = load_scenario(day.scenario if scenario is None else scenario, overrides)
+    earlier = None if day.earlier is None else reread(day.earlier, changed)
+    return replace(day, scenario=changed, cases=reread(day.cases, changed), earlier=earlier)

@@ -1,0 +1,41 @@
+"""What users report back: lists of decisions or finished reviews, and outcomes."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from planner.core.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Some of a day's cases, each at most once. Each array is (listed,)."""
+
+    source: str
+    rows: NDArray[Any]
+    """In the file, for messages."""
+    cases: Ints
+    actions: Ints
+    """Positions in ACTIONS."""
+    analysts: Ints
+    """NOBODY where the file does not say."""
+    minutes: Floats
+    """NaN where the file does not say."""
+
+    def where(self, chosen: Bools) -> Self:
+        return replace(
+            self,
+            rows=self.rows[chosen],
+            cases=self.cases[chosen],
+            actions=self.actions[chosen],
+            analysts=self.analysts[chosen],
+            minutes=self.minutes[chosen],
+        )
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    rows: pd.DataFrame
+    """id, label and done (1, 0 or NaN), analyst ("" if not said), and source and row."""

@@ -1,0 +1,112 @@
+"""Files that list cases by id: a queue to check, finished reviews, and outcomes."""
+
+import numpy as np
+import pandas as pd
+
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.cases import Cases
+from planner.core.errors import suggest
+from planner.core.plan import ACTIONS
+from planner.core.roster import Roster
+from planner.core.scenario import Scenario
+from planner.core.work import Listing, Outcomes
+from planner.files.case_file import Loaded
+from planner.files.tables import Source, Table, read_table
+
+_OWN_COLUMNS = ("action", "analyst", "minutes", "outcome")
+
+
+def load_decisions(
+    source: Source, scenario: Scenario, cases: Cases, roster: Roster
+) -> Loaded[Listing]:
+    """Without an `action` column, every row is a review."""
+    table = _read(source, scenario)
+    return Loaded(_listing(table, scenario, cases, roster), table.digest)
+
+
+def load_done(source: Source, scenario: Scenario, cases: Cases, roster: Roster) -> Loaded[Listing]:
+    """Every review that is listed, or in a partly filled queue, those that have an outcome."""
+    table = _read(source, scenario)
+    listing = _listing(table, scenario, cases, roster)
+    finished = listing.actions == ACTIONS.index("review")
+    if table.find("done"):
+        finished &= table.flags("done") == 1
+    elif table.find("outcome") and (filled := (table.text("outcome") != "").to_numpy()).any():
+        finished &= filled
+    return Loaded(listing.where(finished), table.digest)
+
+
+def load_outcomes(source: Source, scenario: Scenario) -> Loaded[Outcomes]:
+    table = _read(source, scenario)
+    label = "outcome"
+    if not table.find(label) and table.find(scenario.columns.label):
+        label = scenario.columns.label
+    table.require(label, "what each case turned out to be: 1, 0 or blank")
+    rows = pd.DataFrame(
+        {
+            "id": table.text(_id_column(table, scenario)),
+            "label": table.flags(label),
+            "analyst": table.text("analyst") if table.find("analyst") else "",
+            "done": table.flags("done") if table.find("done") else np.nan,
+            "source": table.source,
+        }
+    )
+    return Loaded(Outcomes(rows.rename_axis("row").reset_index()), table.digest)
+
+
+def _read(source: Source, scenario: Scenario) -> Table:
+    return read_table(source, scenario.input, [scenario.columns.id, *_OWN_COLUMNS])
+
+
+def _id_column(table: Table, scenario: Scenario) -> str:
+    return table.require(scenario.columns.id, "the id of each case, under a header of that name")
+
+
+def _listing(table: Table, scenario: Scenario, cases: Cases, roster: Roster) -> Listing:
+    column = _id_column(table, scenario)
+    ids = table.text(column)
+    positions = cases.ids.get_indexer(ids)
+    table.refuse(
+        positions < 0,
+        column,
+        f"is not among the day's cases in {cases.source}. Correct or remove it.",
+    )
+    table.refuse(
+        ids.duplicated().to_numpy(), column, "is listed twice. Keep one row for each case."
+    )
+    return Listing(
+        source=table.source,
+        rows=table.cells.index.to_numpy(),
+        cases=positions,
+        actions=_actions(table),
+        analysts=_analysts(table, roster),
+        minutes=_minutes(table),
+    )
+
+
+def _actions(table: Table) -> Ints:
+    if not table.find("action"):
+        return np.full(len(table), ACTIONS.index("review"))
+    actions = pd.Index(ACTIONS).get_indexer(table.text("action").str.lower())
+    table.refuse(actions < 0, "action", "is no action. Write pass, review or block.")
+    return actions
+
+
+def _analysts(table: Table, roster: Roster) -> Ints:
+    if not (table.find("analyst") and roster.is_named):
+        return np.full(len(table), NOBODY)
+    names = table.text("analyst")
+    analysts = roster.positions(names)
+    unknown: Bools = (analysts == NOBODY) & (names != "").to_numpy()
+    if unknown.any():
+        offer = suggest(names.iloc[unknown.argmax()], roster.names)
+        table.refuse(unknown, "analyst", f"is not an analyst of the scenario. {offer}")
+    return analysts
+
+
+def _minutes(table: Table) -> Floats:
+    if not table.find("minutes"):
+        return np.full(len(table), np.nan)
+    minutes = table.numbers("minutes")
+    table.refuse(minutes < 0, "minutes", "is negative. Give the time taken, or leave it blank.")
+    return minutes

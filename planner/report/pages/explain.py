@@ -1,0 +1,78 @@
+"""The page of one explained decision."""
+
+from collections.abc import Iterator
+
+from planner.core.findings import Findings, Summary
+from planner.report.page import Facts, Note, Page, Table
+from planner.report.words import money, number
+
+_MOST_OPTIONS = 12
+_PAST = {"pass": "passed", "review": "reviewed", "block": "blocked"}
+
+
+def explain_page(findings: Findings) -> Page:
+    summary = findings.summary
+    by = f" by {summary['analyst']}" if summary["analyst"] else ""
+    return Page(
+        title=f"Case {summary['id']}",
+        answer=f"Case {summary['id']} is {_PAST[summary['action']]}{by}. {summary['because']}",
+        blocks=[_facts(summary), _options(summary), *_limits(summary), *_turns(summary)],
+    )
+
+
+def _facts(summary: Summary) -> Facts:
+    costs, currency = summary["costs"], summary["scenario"].get("currency")
+    facts = [
+        ("Score", f"{summary['score']:.6g}"),
+        ("Probability", f"{summary['probability']:.6g}"),
+        ("Miss cost", money(costs["miss"], currency)),
+        ("False-alarm cost", money(costs["false_alarm"], currency)),
+        ("Effectiveness", f"{costs['effectiveness']:.4g}"),
+    ]
+    return Facts([*facts, ("Rules", ", ".join(summary["rules"]))] if summary["rules"] else facts)
+
+
+def _options(summary: Summary) -> Table:
+    figures = "minutes", "cost_if_positive", "cost_if_negative", "expected_cost", "expected_saving"
+    rows = [
+        (
+            option["action"] + (f" by {option['analyst']}" if option["analyst"] else ""),
+            *(number(option[figure]) for figure in figures),
+        )
+        for option in summary["options"][:_MOST_OPTIONS]
+    ]
+    p = summary["probability"]
+    return Table(
+        f"Expected cost = {p:.4g} x cost if positive + {1 - p:.4g} x cost if negative",
+        ("Action", "Minutes", "If positive", "If negative", "Expected cost", "Saving"),
+        rows,
+    )
+
+
+def _limits(summary: Summary) -> Iterator[Table]:
+    rows = [
+        (limit["name"], number(limit["needs"]), number(limit["left"]), number(limit["price"]))
+        for limit in summary["kept_out_by"][:_MOST_OPTIONS]
+    ]
+    if rows:
+        yield Table("What kept it out", ("Limit", "It needs", "Left", "Worth of one more"), rows)
+
+
+def _turns(summary: Summary) -> Iterator[Note]:
+    turns = summary["turns_at"]
+    if turns is None or (turns["probability"] is None and turns["miss"] is None):
+        yield Note("No change of probability or miss cost alone would turn this decision.")
+        return
+    about = "about " if turns["method"] == "prices" else ""
+    if turns["probability"] is not None:
+        yield Note(
+            f"It would be {_PAST[turns['action_at_probability']]} at a probability of "
+            f"{about}{turns['probability']:.4g}, in place of {summary['probability']:.4g}."
+        )
+    if turns["miss"] is not None:
+        yield Note(
+            f"It would be {_PAST[turns['action_at_miss']]} at a miss cost of "
+            f"{about}{number(turns['miss'])}, in place of {number(summary['costs']['miss'])}."
+        )
+    if about:
+        yield Note("These come from what the plan's last minutes and places are worth.")

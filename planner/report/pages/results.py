@@ -1,0 +1,130 @@
+"""The page of a week's results."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import accumulate
+
+from planner.core.findings import Findings, Summary
+from planner.report import charts
+from planner.report.charts import Axis, Bars, Heading, Series
+from planner.report.page import Block, Facts, Note, Page, Table
+from planner.report.words import count, money, number, signed
+
+_VERDICTS = {
+    "better": "The plans did better, whatever the unknown outcomes are.",
+    "worse": "The plans did worse, whatever the unknown outcomes are.",
+    "not_proven": "The known outcomes do not settle which did better.",
+}
+
+
+def results_page(findings: Findings) -> Page:
+    summary = findings.summary
+    currency = summary["scenario"].get("currency")
+    answer = (
+        f"Over {count(summary['days'], 'day')}, the cases with a known outcome saved "
+        f"{money(summary['realised_saving'], currency)}, against a forecast of "
+        f"{number(summary['forecast_saving'])} ({_range(summary)})."
+    )
+    facts = [
+        ("Reviews planned", number(summary["planned"])),
+        ("Done", number(summary["done"])),
+        ("Left unfinished", number(summary["unfinished"])),
+        ("Outcome unknown", number(summary["unknown"])),
+        ("Expired", number(summary["expired"])),
+        ("Still open", number(summary["still_open"])),
+    ]
+    blocks: list[Block] = [
+        Facts(facts),
+        _table("By day", "day", summary["by_day"]),
+        _table("By analyst", "analyst", summary["by_analyst"]),
+        *_notes(summary),
+    ]
+    return Page("Results", answer, blocks, partial(_evidence, summary))
+
+
+def _range(totals: Summary) -> str:
+    return f"{number(totals['forecast_low'])} to {number(totals['forecast_high'])}"
+
+
+def _table(title: str, key: str, groups: list[Summary]) -> Table:
+    rows = [
+        (
+            group[key],
+            *(number(group[name]) for name in ("planned", "done", "unknown", "forecast_saving")),
+            _range(group),
+            number(group["realised_saving"]),
+        )
+        for group in groups
+    ]
+    headers = key.title(), "Planned", "Done", "Unknown", "Forecast", "95% range", "Realised"
+    return Table(title, headers, rows)
+
+
+def _notes(summary: Summary) -> Iterator[Note]:
+    for name, versus in summary["versus"].items():
+        unknown = (
+            f", and between {signed(versus['low'])} and {signed(versus['high'])} with the "
+            f"{count(versus['unknown_cases'], 'unknown outcome')} where they differ"
+        )
+        yield Note(
+            f"Against {name}: {signed(versus['known_difference'])} on known outcomes"
+            f"{unknown if versus['unknown_cases'] else ''}. {_VERDICTS[versus['verdict']]}"
+        )
+    if not summary["forecast_low"] <= summary["realised_saving"] <= summary["forecast_high"]:
+        text = "The realised saving is outside the forecast's range. Run `planner calibrate`."
+        yield Note(text, warning=True)
+    if unmatched := summary["unmatched_outcomes"]:
+        text = f"Not counted: {count(unmatched, 'outcome')} for cases in none of these runs."
+        yield Note(text, warning=True)
+    yield Note(
+        "Outcomes show which cases were positive. That reviewing or blocking them stopped the loss "
+        "rests on the scenario's effectiveness and catch rates."
+    )
+
+
+def _evidence(summary: Summary) -> list[Block]:
+    saving = Axis.money("Saving", summary["scenario"].get("currency"))
+    days, analysts = summary["by_day"], summary["by_analyst"]
+    labels = [day["day"] for day in days]
+
+    def each(groups: list[Summary], key: str) -> list[float]:
+        return [group[key] for group in groups]
+
+    surprises = (
+        [day["realised_saving"] - day[key] for day in days]
+        for key in ("forecast_saving", "forecast_high", "forecast_low")
+    )
+    kinds = {"Realised": "realised_saving", "Forecast": "forecast_saving"}
+    return [
+        charts.lines(
+            Heading("cumulative", "Cumulative saving", "On the cases with a known outcome."),
+            Axis("Day", "", kind="category"),
+            saving,
+            [
+                Series(
+                    name, labels, list(accumulate(each(days, key))), reference=name == "Forecast"
+                )
+                for name, key in kinds.items()
+            ],
+        ),
+        charts.intervals(
+            Heading(
+                "differences",
+                "Realised less forecast",
+                "A day whose interval misses zero fell outside its forecast's 95% range.",
+            ),
+            saving,
+            labels,
+            *surprises,
+        ),
+        charts.bars(
+            Heading(
+                "analysts", "Saving by analyst", "It depends on the cases that each was given."
+            ),
+            Axis("Analyst", "", kind="category"),
+            saving,
+            [analyst["analyst"] for analyst in analysts],
+            [Bars(name, each(analysts, key)) for name, key in kinds.items()],
+            horizontal=True,
+        ),
+    ]
