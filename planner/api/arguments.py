@@ -3,15 +3,12 @@
 import datetime
 import math
 from collections.abc import Iterable, Mapping
-from os import PathLike
 from typing import Any, cast, get_args
 
 from planner.core.errors import InputError, suggest
 from planner.core.progress import log
-from planner.core.scenario import Scenario
 from planner.solver.model import Settings, Solver
 
-ScenarioSource = str | PathLike[str] | Mapping[str, Any] | Scenario | None
 Overrides = Mapping[str, Any] | None
 DateLike = str | datetime.date | None
 

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from planner.api.arguments import Overrides, ScenarioSource
+from planner.api.arguments import Overrides
 from planner.api.result import Result, stamped
 from planner.core.errors import InputError
 from planner.core.findings import Findings
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_cases
 from planner.files.guess import COMMON_NAMES, guess_roles
-from planner.files.scenario_file import DRAFT_FILE, load_scenario
+from planner.files.scenario_file import DRAFT_FILE, ScenarioSource, load_scenario
 from planner.files.starter import Starter, placeholders
 from planner.files.tables import Source, read_table
 from planner.files.yaml_text import parse_yaml
