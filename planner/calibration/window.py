@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.calibration.calibration import Calibration, label_weights
+from planner.core.arrays import Dates, Ints
 from planner.core.cases import History
 from planner.core.errors import InputError
 
@@ -19,17 +20,22 @@ class HistoryWindow:
     """Today's share of positives, where it differs from the history's."""
 
     def before(self, day: datetime.date | None, history: History) -> History:
-        """The cases whose labels had arrived by `day`: by default, the day after the last."""
-        dates, source = history.cases.dates, history.cases.source
-        if dates is None:
-            if self.label_delay or self.start:
-                raise InputError(
-                    f"{source} has no dates, which --label-delay and --history-from need. "
-                    "Add a date column, or leave those options out."
-                )
-            return history
-        if not len(dates):
-            return history
+        """The cases that may be learned from on `day`."""
+        known = self.known_on(day, history.cases.dates, history.cases.source)
+        return history if known is None else history.take(known)
+
+    def known_on(self, day: datetime.date | None, dates: Dates | None, source: str) -> Ints | None:
+        """The positions of the dates whose labels had arrived. None: there are no dates to cut.
+
+        By default, `day` is the one after the last.
+        """
+        if dates is None and (self.label_delay or self.start):
+            raise InputError(
+                f"{source} has no days to tell apart, which --label-delay and --history-from "
+                "need. Give the cases their dates, or leave those options out."
+            )
+        if dates is None or not len(dates):
+            return None
         today = dates.max() + 1 if day is None else np.datetime64(day)
         kept = (today - dates).astype(np.int64) > self.label_delay
         if self.start:
@@ -39,7 +45,7 @@ class HistoryWindow:
                 f"{source} runs from {dates.min()} to {dates.max()}, and has no cases to learn "
                 f"from before {today}{self._conditions()}. Give earlier cases, or a later day."
             )
-        return history if kept.all() else history.take(np.flatnonzero(kept))
+        return np.flatnonzero(kept)
 
     def calibrate(self, known: History) -> Calibration:
         """Fit on cases that have already been cut to this window."""

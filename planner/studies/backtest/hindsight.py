@@ -1,0 +1,40 @@
+"""The ceiling: the plan made with the labels in hand. No other policy sees them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from planner.core.arrays import NOBODY, Floats, Ints
+from planner.core.evaluation import Evaluation
+from planner.core.plan import Plan
+from planner.core.problem import Problem
+from planner.policies.optimal import optimal
+from planner.studies.backtest.acts import Acts, Workday
+from planner.studies.backtest.replay import Morning, Replay
+
+
+def hindsight(
+    replay: Replay, labels: Floats, days: Sequence[tuple[Morning, list[Workday]]]
+) -> Iterator[Workday]:
+    """Each day comes with the other policies' work, which the ceiling must not fall below.
+
+    A case with no label can add nothing to a realised saving, so it is given no chance of one.
+    With a backlog it does its best for each day in turn, which is not proven best for them all.
+    """
+    workday = None
+    for morning, others in days:
+        cases = replay.open_cases(morning, workday)
+        problem = replace(replay.problem(morning, cases), probability=np.nan_to_num(labels[cases]))
+        best = optimal(problem, replay.settings)
+        if problem.aging is None and best.gap > 0:
+            best = best.no_worse_than(_same_reviews(problem, cases, day.acts) for day in others)
+        workday = replay.workday(morning, cases, best.evaluation, gap=best.gap)
+        yield workday
+
+
+def _same_reviews(problem: Problem, cases: Ints, acts: Acts) -> Evaluation:
+    analyst_of = np.full(len(cases), NOBODY)
+    analyst_of[np.searchsorted(cases, acts.case)] = acts.analyst
+    by_item = problem.items.combine(np.maximum, analyst_of)
+    return Evaluation(problem, Plan.reviewing(problem, by_item))

@@ -1,0 +1,116 @@
+"""The backtest from end to end: learn, decide, and only then look at the labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from planner.calibration import HistoryWindow
+from planner.core.cases import Column, History
+from planner.core.errors import InputError
+from planner.core.findings import Findings, Summary
+from planner.core.scenario import Scenario
+from planner.policies.simple import thresholds_in_use
+from planner.solver.model import Settings
+from planner.studies.backtest import tables
+from planner.studies.backtest.acts import Acts, Workday
+from planner.studies.backtest.groups import group_rates
+from planner.studies.backtest.hindsight import hindsight
+from planner.studies.backtest.learning import learn
+from planner.studies.backtest.outcomes import Outcomes
+from planner.studies.backtest.pairing import Pairing
+from planner.studies.backtest.replay import HINDSIGHT, OPTIMAL, TUNED, Morning, Replay
+from planner.studies.causal import causal_assumptions
+from planner.studies.holdout import Holdout
+from planner.studies.parallel import Workers
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a history is walked through."""
+
+    holdout: Holdout
+    window: HistoryWindow
+    refit: int | None = None
+    """Learn again every so many days."""
+    by: Column | None = None
+
+
+def backtest(
+    history: History, scenario: Scenario, trial: Trial, settings: Settings, workers: Workers
+) -> Findings:
+    holdout, cases = trial.holdout, history.cases
+    pairing = Pairing(cases, Outcomes.of(history), holdout)
+    tested = pairing.outcomes.at(holdout.test_cases)
+    if not tested.weight.any():
+        raise InputError(
+            f"{cases.source} has no labels among the cases to test on. Fill in the column "
+            f"{scenario.columns.label!r}, or choose an earlier --from."
+        )
+    # Settled once, or the default threshold would come and go with each day's range of scores.
+    thresholds = tuple(thresholds_in_use(scenario, cases.score).values())
+    replay = Replay(
+        cases, scenario.model_copy(update={"thresholds": thresholds}), holdout, settings
+    )
+    mornings, fits = learn(replay, history, trial.window, trial.refit, workers)
+    workdays = _workdays(replay, mornings, history, workers)
+    acts = {name: Acts.joined(day.acts for day in made) for name, made in workdays.items()}
+    policies = _policies(pairing, workdays, acts)
+    versus = {
+        name: pairing.versus(acts[OPTIMAL], made) for name, made in acts.items() if name != OPTIMAL
+    }
+    summary = {
+        **holdout.summary(),
+        "policies": policies,
+        "versus": versus,
+        "forecast": pairing.against_forecast(acts[OPTIMAL]),
+        "test_positives": int(np.count_nonzero(tested.weight * tested.positive)),
+        "unknown_labels": int(tested.unknown.sum()),
+        "weighted": history.weights is not None,
+        "probabilities": "calibration" if scenario.probability is None else "scenario",
+        "label_delay": trial.window.label_delay,
+        "refit": trial.refit,
+        "fits": fits,
+        "causal_assumptions": causal_assumptions(scenario),
+        "by": trial.by and trial.by.name,
+    }
+    found = {
+        "policies": pd.DataFrame([{"policy": name, **row} for name, row in policies.items()]),
+        "days": tables.daily(pairing, workdays),
+        "decisions": tables.decisions(pairing, scenario, acts),
+    }
+    if trial.by:
+        found["groups"] = group_rates(pairing, trial.by, acts)
+    return Findings(summary, found)
+
+
+def _workdays(
+    replay: Replay, mornings: Sequence[Morning], history: History, workers: Workers
+) -> dict[str, list[Workday]]:
+    days = workers.map(replay.workdays, mornings, replay.chunk_size, "Day")
+    workdays = {name: [day[name] for day in days] for name in days[0]}
+    if history.weights is None:
+        steps = [(morning, [*day.values()]) for morning, day in zip(mornings, days, strict=True)]
+        work = partial(hindsight, replay, history.labels)
+        workdays[HINDSIGHT] = workers.map(work, steps, replay.chunk_size, "Hindsight on day")
+    return workdays
+
+
+def _policies(
+    pairing: Pairing, workdays: Mapping[str, Sequence[Workday]], acts: Mapping[str, Acts]
+) -> dict[str, Summary]:
+    figures = {name: pairing.record(made).summary() for name, made in acts.items()}
+    start = figures[TUNED]["realised_saving"]
+    room = figures[HINDSIGHT]["realised_saving"] - start if HINDSIGHT in figures else 0.0
+    for name, days in workdays.items():
+        gained = figures[name]["realised_saving"] - start
+        figures[name] |= {
+            "overflow": sum(day.overflow for day in days),
+            "shortfall": int(sum(day.shortfall for day in days)),
+            "left_open": len(days[-1].carried),
+            "largest_gap": max((day.gap for day in days if day.gap is not None), default=None),
+            "share_of_hindsight": gained / room if room > 0 else None,
+        }
+    return figures
