@@ -65,6 +65,8 @@ def test_constants_mean_what_their_author_meant(text, expected):
     ("text", "expected"),
     [
         ("`Claim Amount` + class + µ", [12, 15, 18]),
+        ("channel == 'Wire'", [1, 0, 0]),
+        ("channel not in ['CARD', 'atm']", [1, 0, 1]),
         ("amount > 100", [0, 1, NAN]),
         ("amount != 10", [0, 1, NAN]),
         ("not amount > 100", [1, 0, NAN]),

@@ -229,15 +229,15 @@ class _Compiler:
 
 def _among_texts(members: list[str], subject: str | Column) -> Program:
     if isinstance(subject, str):
-        return np.array([subject in members])
+        return np.array([subject.lower() in map(str.lower, members)])
     return _step(partial(ops.among_texts, members), subject)
 
 
 def _compared_with_text(compare: ops.Comparison, text: str, subject: str | Column) -> Program:
-    if isinstance(subject, str):
-        return np.array([compare(subject, text)])
     if compare("a", "b") == compare("b", "a"):
         return _among_texts([text], subject)
+    if isinstance(subject, str):
+        return np.array([compare(subject, text)])
     return _step(partial(ops.order_text, compare, text), subject)
 
 

@@ -54,7 +54,10 @@ def among_numbers(members: list[float], values: Values) -> Values:
 
 
 def among_texts(members: list[str], column: pd.Categorical) -> Values:
-    return column.categories.isin(members)[column.codes]
+    """In any letter case: a rule on 'crypto' must not miss a row that says 'Crypto'."""
+    wanted = {member.lower() for member in members}
+    matches = [text.lower() in wanted for text in column.categories.tolist()]
+    return np.array(matches, dtype=bool)[column.codes]
 
 
 def order_text(comparison: Comparison, text: str, column: pd.Categorical) -> Values:
@@ -66,8 +69,8 @@ def order_text(comparison: Comparison, text: str, column: pd.Categorical) -> Val
 
 
 def same_text(left: pd.Categorical, right: pd.Categorical) -> Values:
-    """Whether two columns agree. Trailing zeros after a decimal point make no difference."""
-    spellings = left.categories.astype(str).append(right.categories.astype(str))
+    """Whether two columns agree, but for letter case and zeros that end a decimal."""
+    spellings = left.categories.astype(str).append(right.categories.astype(str)).str.lower()
     trimmed = spellings.str.replace(r"^(-?\d+)(?:(\.\d*[1-9])|\.)0*$", r"\1\2", regex=True)
     of_left, of_right = np.split(pd.factorize(trimmed)[0], [len(left.categories)])
     return of_left[left.codes] == of_right[right.codes]
