@@ -64,6 +64,7 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     )
     yield "The plan saved", _money(summary, plan["realised_saving"])
     yield "It had forecast", _money(summary, summary["forecast"]["forecast"])
+    yield "Largest daily gap to the best", percent(round(plan["largest_gap"], 9))
     yield "Last tuned threshold" if len(summary["fits"]) > 1 else "Tuned threshold", cut_off(tuned)
 
 
