@@ -13,6 +13,7 @@ import numpy as np
 
 from planner.core.arrays import Floats, Ints, pick
 from planner.core.cases import Cases
+from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.team import Team
@@ -74,6 +75,29 @@ class Workload:
     def is_limited(self) -> bool:
         return bool(self.scenario.capacity or self.scenario.analysts)
 
+    @property
+    def has_calendar(self) -> bool:
+        """False where the roster depends on the day, and there is no date."""
+        try:
+            self.crew(self.days[0])
+        except InputError:
+            return False
+        return True
+
+    @property
+    def meaning(self) -> str:
+        """What it takes to be feasible, in words."""
+        if self.fit == "average":
+            return "the mean day fits"
+        every = "no alert expires" if self.may_wait is not None else "no day is overloaded"
+        some = "no alert expires" if self.may_wait is not None else "the alerts fit"
+        return every if self.fit == 1 else f"{some} on {100 * self.fit:g}% of days"
+
+    def capacity(self) -> dict[str, float | None]:
+        """Of the mean day. None where there is no limit."""
+        limits = zip(("minutes", "cases"), self._allowances.mean(axis=0).tolist(), strict=True)
+        return {unit: limit if math.isfinite(limit) else None for unit, limit in limits}
+
     def crew(self, day: date | None) -> Crew:
         if day not in self._crews:
             self._crews[day] = Crew.on(day, self.scenario)
@@ -120,7 +144,7 @@ class Workload:
         deepest = last_true(lambda cutoff: self._fits_in_total(ranking.alerts(cutoff)), last)
         if self.fit == "average" or self.may_wait is not None:
             return last_true(lambda cutoff: self.fits(ranking.alerts(cutoff)), last, deepest)
-        if not self.scenario.analysts:
+        if self.whole and not self.scenario.analysts:
             return deepest
         deepest = self._deepest_by_day(ranking, deepest)
         # An assignment that is found for some alerts can be missed for fewer.
@@ -173,7 +197,7 @@ class Workload:
         return fewer - too_few
 
     def _fits_in_total(self, alerts: Ints) -> bool:
-        """Whether enough days are within everyone's capacity together. No roster, no more to ask."""
+        """Whether enough days are within everyone's capacity together, skills aside."""
         day, days = self.day_of[alerts], len(self.days)
         size = np.broadcast_to(pick(self.sizes, alerts), len(alerts))
         demand = [

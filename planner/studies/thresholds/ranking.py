@@ -55,11 +55,12 @@ class Ranking:
         return float(self.thresholds(np.array([cutoff]))[0]) if cutoff else None
 
     def thresholds(self, cutoffs: Ints) -> Floats:
-        """`threshold` for many cut-offs, none of which is 0."""
+        """`threshold` for many cut-offs, with NaN for cut-off 0."""
         under_all = min(0.0, np.floor(self.lowest[-1])) - 1
         unflagged = self.lowest.take(cutoffs + 1, mode="clip")
         unflagged[cutoffs == len(self) - 1] = under_all
-        return shortest_decimals(above=unflagged, up_to=self.lowest[cutoffs])
+        up_to = self.lowest[np.maximum(cutoffs, 1)]
+        return np.where(cutoffs > 0, shortest_decimals(unflagged, up_to), np.nan)
 
 
 def running_total(values: Floats) -> Floats:

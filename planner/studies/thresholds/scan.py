@@ -4,10 +4,9 @@ Outcomes and costs are those of the labelled cases, each at its weight. A case w
 is flagged like any other, and is neither positive nor negative.
 """
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -45,9 +44,11 @@ class Tally:
 
     @cached_property
     def count(self) -> Floats:
-        """(cut-offs,) The weighted number flagged."""
-        plain = self.flagged if self.weights is None else running_total(self.weights)[self.flagged]
-        return self.shift * plain
+        """(cut-offs,) The weighted number flagged. Integers, where there are no weights."""
+        plain: Any = self.flagged
+        if self.weights is not None:
+            plain = running_total(self.weights)[self.flagged]
+        return plain if self.shift == 1 else self.shift * plain
 
     def totals(self, values: Floats) -> Floats:
         """(cut-offs,) The weighted sum, over those flagged, of `values`: (all cases,) or (1,)."""
@@ -61,11 +62,6 @@ class Tally:
         """With each weight squared, for variances."""
         weights = None if self.weights is None else self.weights**2
         return replace(self, weights=weights, shift=self.shift**2)
-
-
-class Cheapest(NamedTuple):
-    cutoff: int
-    cost: float
 
 
 @dataclass(frozen=True)
@@ -85,17 +81,15 @@ class Scan:
         positives, negatives = self.positives.count[-1], self.negatives.count[-1]
         return float(positives / (positives + negatives)) if positives + negatives else None
 
-    def at_base_rate(self, rate: float) -> Self:
+    def at_base_rate(self, rate: float | None) -> Self:
         """As if positives were this share of the cases, and each class scored as it does now."""
-        if not (observed := self.base_rate) or observed == 1:
-            raise InputError(
-                "--base-rate reweights the positive and the negative cases, and the labels do not "
-                "include both. Add labels, or leave the option out."
-            )
+        if rate is None:
+            return self
+        up, down = shifts(self.base_rate, rate)
         return replace(
             self,
-            positives=replace(self.positives, shift=rate / observed),
-            negatives=replace(self.negatives, shift=(1 - rate) / (1 - observed)),
+            positives=replace(self.positives, shift=up),
+            negatives=replace(self.negatives, shift=down),
         )
 
     @cached_property
@@ -108,6 +102,12 @@ class Scan:
             sizes[tally.cases] = tally.shift
         return sizes
 
+    @cached_property
+    def volumes(self) -> Floats:
+        """(cut-offs,) Cases flagged, labelled or not. Audit weights play no part."""
+        flagged: Any = self.ranking.flagged
+        return flagged if len(self.sizes) == 1 else self.ranking.totals(self.sizes)
+
     def costs(self, table: CostTable) -> Floats:
         """(cut-offs,) The total, with the flagged cases reviewed and the rest passed."""
         saving = table.of_review(EVERY)
@@ -117,37 +117,21 @@ class Scan:
         cost -= self.negatives.totals(saving.if_negative)
         return cost
 
-    def cheapest(self, tables: Iterable[CostTable]) -> Iterator[Cheapest]:
-        """Under each table, looking only at the cut-offs that can win."""
-        for table in tables:
-            cutoffs, narrowed = self._hull if is_constant(table) else self._catching
-            costs = narrowed.costs(table)
-            best = least(costs)
-            yield Cheapest(int(cutoffs[best]), float(costs[best]))
-
     @cached_property
-    def _catching(self) -> tuple[Ints, Self]:
-        """A cut-off that catches nothing new never costs less than the one before it."""
-        return self._only(np.flatnonzero(np.diff(self.positives.flagged, prepend=-1)))
+    def catching(self) -> Ints:
+        """Cut-off 0, and those that flag a new positive. Any other is worse than the one before."""
+        flagged = self.positives.flagged
+        return np.flatnonzero(np.append(True, flagged[1:] != flagged[:-1]))
 
-    @cached_property
-    def _hull(self) -> tuple[Ints, Self]:
-        """Constant costs are least at a corner of the ROC curve's convex hull."""
-        cutoffs, _ = self._catching
-        while len(cutoffs) > 2:
-            up, across = (np.diff(each.count[cutoffs]) for each in (self.positives, self.negatives))
-            dents = np.flatnonzero(up[:-1] * across[1:] < up[1:] * across[:-1]) + 1
-            if len(dents) <= len(cutoffs) // 20:
-                break  # A few dents left in cost less than more passes would.
-            cutoffs = np.delete(cutoffs, dents)
-        return self._only(cutoffs)
 
-    def _only(self, cutoffs: Ints) -> tuple[Ints, Self]:
-        return cutoffs, replace(
-            self,
-            positives=replace(self.positives, flagged=self.positives.flagged[cutoffs]),
-            negatives=replace(self.negatives, flagged=self.negatives.flagged[cutoffs]),
+def shifts(observed: float | None, rate: float) -> tuple[float, float]:
+    """The weights on positives and on negatives that move the base rate from `observed`."""
+    if not observed or observed == 1:
+        raise InputError(
+            "--base-rate reweights the positive and the negative cases, and both are not known "
+            "here. Give labels of both kinds, or leave the option out."
         )
+    return rate / observed, (1 - rate) / (1 - observed)
 
 
 def is_constant(table: CostTable) -> bool:
@@ -157,5 +141,11 @@ def is_constant(table: CostTable) -> bool:
 
 def least(costs: Floats) -> int:
     """The position of the lowest. Ties go to the first, which flags fewest."""
-    lowest = costs.min()
-    return int(np.argmax(costs <= lowest + _ROUNDING * max(abs(costs[0]), abs(lowest))))
+    return int(least_of_each(costs))
+
+
+def least_of_each(costs: Floats) -> Ints:
+    """`least` of each column."""
+    lowest = costs.min(axis=0)
+    scale = np.maximum(np.abs(costs[0]), np.abs(lowest))
+    return np.argmax(costs <= lowest + _ROUNDING * scale, axis=0)

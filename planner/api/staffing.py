@@ -1,0 +1,39 @@
+"""What is the next analyst worth, and how many should there be?"""
+
+from planner.api.arguments import DateLike, Overrides, solver_settings
+from planner.api.day import history_window, load_day
+from planner.api.result import Result, stamped
+from planner.core import defaults
+from planner.files.case_file import load_cases
+from planner.files.scenario_file import ScenarioSource, load_scenario
+from planner.files.tables import Source
+from planner.report.pages.staffing import staffing_page
+from planner.studies.staffing.study import study_staffing
+
+
+def staffing(
+    cases: Source,
+    scenario: ScenarioSource = None,
+    *,
+    overrides: Overrides = None,
+    date: DateLike = None,
+    history: Source | None = None,
+    label_delay: int = 0,
+    history_from: DateLike = None,
+    base_rate: float | None = None,
+    gap: float = defaults.GAP,
+    time_limit: float | None = None,
+) -> Result:
+    """Plan one day for many teams. `gap` and `time_limit` apply to each plan.
+
+    The tables are `staffing` (saving against head count) and `marginal` (the worth of more).
+    """
+    settings = solver_settings(gap, time_limit)
+    window = history_window(label_delay, history_from, base_rate)
+    scenario = load_scenario(scenario, overrides)
+    loaded, digest = load_cases(cases, scenario)
+    day, inputs = load_day(loaded, scenario, date, None, history, window)
+    findings = study_staffing(day, settings)
+    return Result(
+        stamped(findings, "staffing", scenario, {"cases": digest, **inputs}), staffing_page
+    )

@@ -1,0 +1,121 @@
+"""The page of a staffing study: the best team, and what a little more capacity is worth."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from planner.core.findings import Findings, Summary
+from planner.report import charts
+from planner.report.figure import Axis, Heading, Point, Series
+from planner.report.page import Block, Facts, Note, Page, Table
+from planner.report.words import MISSING, count, money, number, signed
+
+_CHANGES = {
+    "analyst": "One more {}",
+    "overtime": "An hour's overtime: {}",
+    "review": "One more review",
+}
+_PAYS = {True: "yes", False: "no", None: "not proven"}
+_MOST_ROLES = 6
+
+
+def staffing_page(findings: Findings) -> Page:
+    summary = findings.summary
+    blocks: list[Block] = [Note(warning, warning=True) for warning in summary["warnings"]]
+    blocks += Facts(list(_facts(summary))), _margins(summary)
+    blocks.append(Note("These are expected savings on one day's cases. Try other days too."))
+    return Page("Staffing", _answer(summary), blocks, partial(_evidence, findings))
+
+
+def _answer(summary: Summary) -> str:
+    if (best := summary["best_team"]) is None:
+        most = max(summary["marginal"], key=lambda margin: margin["worth"])
+        return f"{_change(most)} is worth {_money(summary, most['worth'])} a day."
+    if best["is_current"]:
+        return f"Keep the team at {count(best['analysts'], 'analyst')}: no change found pays."
+    answer = f"The best team found has {count(best['analysts'], 'analyst')} ({_team(best)})"
+    if removed := summary["shortfall"] - best["shortfall"]:
+        return f"{answer}, which makes {count(removed, 'more required review')}."
+    proven = "" if best["pays"] else ", which is not proven"
+    return f"{answer}, a gain of {_money(summary, best['gain'])} a day after wages{proven}."
+
+
+def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
+    def saving(team: Summary) -> str:
+        people = "" if team["analysts"] is None else f"{count(team['analysts'], 'analyst')}, "
+        wages = f", {number(team['net_saving'])} after wages" if "net_saving" in team else ""
+        saved = _money(summary, team["expected_saving"])
+        return f"{people}{count(team['reviews'], 'review')}, saving {saved}{wages}"
+
+    yield "Today's team", saving(summary)
+    if (best := summary["best_team"]) and not best["is_current"]:
+        yield "Best team", saving(best) + "; the search was cut short" * (not best["settled"])
+
+
+def _margins(summary: Summary) -> Table:
+    rows = [
+        (
+            _change(margin),
+            signed(margin["worth"]),
+            MISSING
+            if margin["low"] is None
+            else f"{number(margin['low'])} to {number(margin['high'])}",
+            number(margin["daily_cost"]),
+            _pays(margin),
+        )
+        for margin in summary["marginal"]
+    ]
+    headers = "", "Worth a day", "Proven range", "Daily cost", "Pays"
+    return Table("What more capacity is worth", headers, rows, text_columns=(0, 4))
+
+
+def _pays(margin: Summary) -> str:
+    if margin["shortfall_removed"]:
+        return f"makes {count(margin['shortfall_removed'], 'more required review')}"
+    return "" if margin["daily_cost"] is None else _PAYS[margin["pays"]]
+
+
+def _evidence(findings: Findings) -> list[Block]:
+    curve, currency = findings.tables["staffing"], findings.summary["scenario"].get("currency")
+    along, axis = "analysts", Axis("Head count", "analysts", "count")
+    if "role" not in curve:
+        along, axis = "capacity_share", Axis("Capacity", "% of today's", "share")
+        curve = curve.assign(role="Saving")
+    roles = list(curve.groupby("role", sort=False))[:_MOST_ROLES]
+    today = curve[curve["current"]].iloc[0]
+    titles = {"expected_saving": "Expected saving", "net_saving": "Saving after wages"}
+    caption = "Each point is a fresh plan. A line changes one role, and keeps the others as today."
+    blocks: list[Block] = [
+        charts.lines(
+            Heading(key, f"{title} against {axis.label.lower()}", caption),
+            axis,
+            Axis.money(f"{title} a day", currency),
+            [Series(str(role), rows[along], rows[key]) for role, rows in roles],
+            points=[Point("Today", today[along], today[key])],
+        )
+        for key, title in titles.items()
+        if key in curve
+    ]
+    return [*blocks, _trials(curve)]
+
+
+def _trials(curve: pd.DataFrame) -> Table:
+    headers = {"count": "Count", "cases": "Cases", "minutes": "Minutes", "reviews": "Reviews"}
+    headers |= {"expected_saving": "Saving", "net_saving": "After wages"}
+    headers["shortfall"] = "Short of the rules"
+    keys = [key for key in headers if key in curve]
+    rows = [(row["role"], *(number(row[key]) for key in keys)) for row in curve.to_dict("records")]
+    return Table("The plans on the curves", ("", *(headers[key] for key in keys)), rows)
+
+
+def _change(margin: Summary) -> str:
+    return _CHANGES[margin["change"]].format(margin["role"] or "the team")
+
+
+def _team(team: Summary) -> str:
+    return ", ".join(f"{people} {role}" for role, people in team["counts"].items())
+
+
+def _money(summary: Summary, amount: float) -> str:
+    return money(amount, summary["scenario"].get("currency"))

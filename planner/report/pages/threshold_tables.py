@@ -1,0 +1,153 @@
+"""The tables on the page of a scan."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from planner.core.findings import Summary
+from planner.report.estimates import cut_off
+from planner.report.page import Table
+from planner.report.words import MISSING, number, percent, signed
+
+Cell = Callable[[Summary], str]
+Named = Sequence[tuple[str, Summary]]
+
+
+def span(row: Summary, key: str, spell: Callable[[float | None], str] = number) -> str:
+    """A figure with its interval."""
+    if row[key] is None:
+        return MISSING
+    return f"{spell(row[key])} ({spell(row[f'{key}_low'])} to {spell(row[f'{key}_high'])})"
+
+
+def floors(summary: Summary) -> dict[str, str]:
+    names = {
+        f"min_{rate}": f"{rate.capitalize()} of {100 * floor:g}% or more"
+        for rate, floor in summary["floors"].items()
+        if floor is not None
+    }
+    return names | ({"both_floors": "Both floors met"} if len(names) > 1 else {})
+
+
+def side_by_side(summary: Summary) -> Table:
+    columns = {"Threshold": _threshold, "Flagged": _number("flagged"), "Caught": _number("tp")}
+    columns |= {"Precision": _percent("precision"), "Recall": _percent("recall")}
+    title = "Side by side"
+    if summary["best"]:
+        columns |= {"Cost": _number("cost"), "Over cheapest": _over_best}
+        title += " (~ marks a difference that is not established)"
+    if "feasible" in summary["flag_nothing"]:
+        columns["Fits"] = lambda row: "yes" if row["feasible"] else "no"
+    return _table(title, _named(summary), columns)
+
+
+def intervals(summary: Summary) -> Table:
+    columns: dict[str, Cell] = {
+        "Threshold": _threshold,
+        "Precision": lambda row: span(row, "precision", percent),
+        "Recall": lambda row: span(row, "recall", percent),
+    }
+    betas = dict.fromkeys(f"{beta:g}" for beta in (1, 2, *summary["betas"]))
+    columns |= {f"F{beta}": _ratio(f"f{beta}") for beta in betas}
+    return _table("Rates, with 95% intervals", _named(summary), columns)
+
+
+def at_volume(summary: Summary) -> Table:
+    row = summary["best"] or summary["f1"] or summary["flag_everything"]
+    figures = [
+        (name.capitalize(), span(row, f"{name}_per_day"), span(row, f"{name}_per_year"))
+        for name in ("alerts", "caught", "cost", "saving")
+        if f"{name}_per_day" in row
+    ]
+    title = f"{_threshold(row)} at {number(summary['volume'])} cases a day, with 95% intervals"
+    return Table(title.capitalize(), ("", "A day", "A year"), figures)
+
+
+def shifted(summary: Summary) -> Table:
+    shift, after = summary["base_rate_shift"], percent(summary["base_rate"])
+    rows = [
+        (f"Best at {percent(shift['observed_base_rate'])}", shift["before"]),
+        (f"The same at {after}", shift["kept"]),
+        (f"Best at {after}", summary["best"] or summary["f1"]),
+    ]
+    columns = {"Threshold": _threshold, "Precision": _percent("precision")}
+    columns |= {"Alerts a day": _number("alerts_per_day"), "Share saved": _percent("share_saved")}
+    return _table("When the base rate shifts", rows, columns)
+
+
+def models(summary: Summary) -> Iterator[Table]:
+    own_best = f"Each score at its own best {summary['objective'].replace('f', 'F')}"
+    columns = {"Threshold": _threshold, "Flagged": _number("flagged"), "Caught": _number("tp")}
+    if summary["best"]:
+        columns |= {"Cost": _number("cost"), "Over cheapest": _over_best}
+    quality = {"F1": _ratio("f1"), "F2": _ratio("f2"), "ROC AUC": _ratio("roc_auc")}
+    quality["Avg precision"] = _ratio("average_precision")
+    rates = {"Precision": _percent("precision"), "Recall": _percent("recall")}
+    bases = {"own_best": (own_best, quality), "equal_volume": ("At equal volume", rates)}
+    for basis, (title, more) in bases.items():
+        rows = [(row["score"], row) for row in summary["models"] if row["basis"] == basis]
+        yield _table(title, rows, columns | more)
+    pairs = [
+        (f"{row['score']}, {row['other']}: {row['basis'].replace('_', ' ')}", row)
+        for row in summary["overlap"]
+    ]
+    shared = {"Both": _number("both"), "First only": _number("only_score")}
+    shared |= {"Second only": _number("only_other"), "Overlap": _percent("jaccard")}
+    yield _table("What they flag", pairs, shared)
+
+
+def counts(summary: Summary) -> Table:
+    rows = summary["counts"]
+    columns: dict[str, Cell] = {
+        "Flagged": _number("flagged"),
+        "Precision": lambda row: span(row, "precision", percent),
+        "Recall": lambda row: span(row, "recall", percent),
+    }
+    betas = dict.fromkeys(f"{beta:g}" for beta in (1, 2, *summary["betas"]))
+    columns |= {f"F{beta}": _ratio(f"f{beta}") for beta in betas}
+    optional = {"Cost": "cost", "Alerts a day": "alerts_per_day", "Cost a day": "cost_per_day"}
+    columns |= {header: _number(key) for header, key in optional.items() if key in rows[0]}
+    named = [(f"Point {position}", row) for position, row in enumerate(rows, 1)]
+    return _table("Operating points, with 95% intervals", named, columns)
+
+
+def _named(summary: Summary) -> Named:
+    names = {"best": "Cheapest"}
+    if "feasible" in summary["flag_nothing"]:
+        names["best_feasible"] = "Cheapest that fits"
+    names |= floors(summary)
+    names |= {f"f{beta:g}": f"Best F{beta:g}" for beta in (1, 2, *summary["betas"])}
+    names["crossing"] = "FPR meets FNR"
+    in_use = summary["scenario"].get("thresholds", ())
+    typed = {row["threshold"]: ("Asked for", row) for row in summary["at"]}
+    for row in summary["in_use"]:
+        typed[row["threshold"]] = "In use" if row["threshold"] in in_use else "Halfway", row
+    return [
+        *((name, summary[key]) for key, name in names.items() if summary[key]),
+        *typed.values(),
+        ("Flag nothing", summary["flag_nothing"]),
+        ("Flag everything", summary["flag_everything"]),
+    ]
+
+
+def _table(title: str, rows: Named, columns: Mapping[str, Cell]) -> Table:
+    cells = [(name, *(cell(row) for cell in columns.values())) for name, row in rows]
+    return Table(title, ("", *columns), cells)
+
+
+def _threshold(row: Summary) -> str:
+    return MISSING if row["threshold"] is None else cut_off(row["threshold"])
+
+
+def _over_best(row: Summary) -> str:
+    return f"{'~' * bool(row['plausible'] and row['over_best'])}{signed(row['over_best'])}"
+
+
+def _number(key: str) -> Cell:
+    return lambda row: number(row[key])
+
+
+def _percent(key: str) -> Cell:
+    return lambda row: percent(row.get(key))
+
+
+def _ratio(key: str) -> Cell:
+    return lambda row: MISSING if row[key] is None else f"{row[key]:.4f}"

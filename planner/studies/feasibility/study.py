@@ -1,0 +1,192 @@
+"""Can the team work this threshold? If not, what then?"""
+
+import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from planner.calibration import Calibration, HistoryWindow, calibrate_before
+from planner.core.cases import History
+from planner.core.costs import CostTable
+from planner.core.errors import InputError
+from planner.core.findings import Findings, Summary
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+from planner.studies.day import Day
+from planner.studies.feasibility.days import day_summary, day_table, team_that_fits
+from planner.studies.feasibility.load import FULL
+from planner.studies.feasibility.outcomes import Outcomes
+from planner.studies.feasibility.ways_out import Alerts, planned_days, ranked_better
+from planner.studies.feasibility.workload import Fit, Workload
+from planner.studies.no_file import CAPACITY_KEYS, COST_KEYS, require_constant, stand_in, varying
+from planner.studies.thresholds import caveats
+from planner.studies.thresholds.ranking import Ranking
+
+WAYS = ("raise_threshold", "auto_block", "rank_better", "add_analysts")
+
+
+@dataclass(frozen=True)
+class Production:
+    """How the cases to come differ from the sample, and what it takes to cope with them."""
+
+    volume: float | None = None
+    base_rate: float | None = None
+    fit: Fit = 1.0
+    date: datetime.date | None = None
+    """Whose roster applies where there are no dates."""
+
+
+def check_threshold(
+    sample: History,
+    scenario: Scenario,
+    threshold: float,
+    production: Production,
+    past: History | None = None,
+) -> Findings:
+    """`past` holds labelled cases to calibrate the score on."""
+    cases, (volume, base_rate) = sample.cases, (production.volume, production.base_rate)
+    workload = Workload.of(cases, scenario, volume, production.fit, undated_day=production.date)
+    day = Day(cases, scenario, calibration=past and _calibration(past, sample, workload))
+    outcomes = Outcomes.of(sample, day, workload.sizes.item() / len(workload.days), base_rate)
+    if outcomes and outcomes.sizes is not None:
+        workload = replace(workload, sizes=workload.sizes * outcomes.sizes)
+    scope, ranking = Scope(cases, scenario), Ranking.of(cases.score)
+    table = None if scenario.costs.miss is None else CostTable.of(scenario, scope)
+    alerts = Alerts(workload, ranking, ranking.cutoff(threshold), outcomes, table)
+    summary, days = _verdict(alerts, production)
+    deepest = workload.deepest(ranking)
+    if summary["feasible"]:
+        deepest = max(deepest, alerts.cutoff)
+    else:
+        deepest = min(deepest, alerts.cutoff - 1)
+        summary["ways_out"]["raise_threshold"] = alerts.raised_to(deepest)
+        summary["ways_out"]["auto_block"] = alerts.tiered(scope)
+        if table and day.has_probabilities and base_rate is None:
+            summary["ways_out"]["rank_better"] = ranked_better(workload, day, threshold)
+        else:
+            summary["notes"].append(
+                "The optimal plan was not priced. It needs costs.miss, probabilities (from "
+                "`probability` or --history) and no --base-rate."
+            )
+    summary |= {
+        "threshold": threshold,
+        "cases": len(cases),
+        "lowest_feasible_threshold": ranking.threshold(deepest),
+        "calibration": day.calibration and day.calibration.to_dict(),
+    }
+    if outcomes and outcomes.basis == "labels":
+        summary["warnings"] += caveats.about_labels(sample)
+    return _findings(summary, days)
+
+
+def check_figures(
+    scenario: Scenario, precision: float, recall: float, production: Production
+) -> Findings:
+    """From a vendor's figures. One stand-in case carries all of a day's alerts."""
+    volume, base_rate = production.volume, production.base_rate
+    if volume is None or base_rate is None:
+        raise InputError("--precision and --recall also need --base-rate and --volume.")
+    caught = volume * base_rate * recall
+    false_alarms = caught / precision - caught
+    if false_alarms > volume * (1 - base_rate) * FULL:
+        raise InputError(
+            f"A precision of {precision:g} at a recall of {recall:g} takes more false alarms than "
+            f"there are negative cases at a base rate of {base_rate:g}. Check the figures."
+        )
+    require_constant(scenario, CAPACITY_KEYS)
+    case, table = stand_in(), None
+    if scenario.costs.miss is not None and not varying(scenario, COST_KEYS):
+        table = CostTable.of(scenario, Scope(case, scenario))
+    size = np.array([caught + false_alarms])
+    workload = Workload.of(case, scenario, None, production.fit, size, production.date)
+    outcomes = Outcomes("figures", np.array([caught]), np.array([false_alarms]))
+    cutoff = int(caught > 0)
+    alerts = Alerts(workload, Ranking.of(case.score), cutoff, outcomes, table)
+    summary, days = _verdict(alerts, production)
+    summary |= {"threshold": None, "cases": None, "lowest_feasible_threshold": None}
+    summary |= {"precision": precision, "recall": recall}
+    if add := summary["ways_out"].get("add_analysts"):
+        add["recall"] = recall
+    if not summary["feasible"]:
+        summary["notes"].append("The other ways out depend on the scores. Give a file for those.")
+    return _findings(summary, days)
+
+
+def _calibration(past: History, sample: History, workload: Workload) -> Calibration:
+    """On no case of the days that are planned."""
+    first = planned_days(workload)[0]
+    planned = sample.cases.ids[workload.day_of >= first]
+    earlier = past.take(np.flatnonzero(~past.cases.ids.isin(planned)))
+    return calibrate_before(workload.days[first], earlier, HistoryWindow())
+
+
+def _verdict(alerts: Alerts, production: Production) -> tuple[Summary, pd.DataFrame]:
+    workload, cases = alerts.workload, alerts.cases
+    days, feasible = day_table(workload, cases), workload.fits(cases)
+    figures = alerts.figures(cases)
+    summary = {
+        "feasible": feasible,
+        "fit": workload.fit,
+        "fit_meaning": workload.meaning,
+        "volume": production.volume,
+        "base_rate": production.base_rate,
+        "basis": alerts.outcomes and alerts.outcomes.basis,
+        **figures,
+        **day_summary(workload, cases, days),
+        "ways_out": {},
+        "notes": list(caveats.left_out(workload.scenario)),
+    }
+    if not feasible:
+        team = team_that_fits(workload, cases)
+        added = team and figures | team | {"wages_per_day": _wages(workload, team.get("team"))}
+        summary["ways_out"] = dict.fromkeys(WAYS) | {"add_analysts": added}
+    summary["warnings"] = list(_warnings(workload, summary))
+    return summary, days
+
+
+def _wages(workload: Workload, team: dict[str, int] | None) -> float | None:
+    """What the added people cost on the mean day. None unless each has a `daily_cost`."""
+    if team is None:
+        return None
+    works = np.mean([workload.crew(day).people > 0 for day in workload.days], axis=0)
+    wages = 0.0
+    for role, share_of_days in zip(workload.scenario.analysts, works.tolist(), strict=True):
+        if added := team[role.name] - len(role.names):
+            if role.daily_cost is None:
+                return None
+            wages += added * role.daily_cost * share_of_days
+    return wages
+
+
+def _warnings(workload: Workload, summary: Summary) -> Iterator[str]:
+    scenario = workload.scenario
+    if not workload.is_limited:
+        yield "The scenario sets no capacity and no analysts, so any threshold is feasible."
+    if summary["unstaffed_days"]:
+        yield (
+            f"On {summary['unstaffed_days']} of {summary['days']} days, nobody on shift handles "
+            "some of the alerts. Their load has no finite value, and no head count mends it."
+        )
+    elif scenario.analysts and summary["analysts_needed"] is None:
+        yield "Some alerts take longer than anyone's shift, so no head count is enough."
+    if summary["unproven_days"]:
+        yield (
+            f"On {summary['unproven_days']} of the overloaded days the alerts fit in total, but "
+            "no way to share them out was found. It is not proven that there is none."
+        )
+    if scenario.capacity and scenario.analysts and not summary["feasible"]:
+        yield "The head counts assume that the team's own limit, `capacity`, rises to match."
+    if scenario.backlog and workload.may_wait is None:
+        yield "One day stands for every day here, so a backlog cannot absorb an overload."
+    elif workload.may_wait is not None and summary["feasible"] and (summary["mean_load"] or 0) > 1:
+        yield "More alerts arrive than the team works. If that goes on, some will expire."
+
+
+def _findings(summary: Summary, days: pd.DataFrame) -> Findings:
+    tables = {"days": days.assign(load=days["load"].replace(np.inf, np.nan))}
+    if ways := summary["ways_out"]:
+        rows = [{"way": name} | way for name, way in ways.items() if way]
+        tables["ways_out"] = pd.json_normalize(rows) if rows else pd.DataFrame(columns=["way"])
+    return Findings(summary, tables)

@@ -1,0 +1,144 @@
+"""What a team can do about a threshold that it cannot work, and what each way would save."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.core.arrays import EVERY, Ints
+from planner.core.costs import CostTable
+from planner.core.findings import Summary
+from planner.core.problem import Problem
+from planner.core.progress import counted
+from planner.core.scenario import Capacity, Scenario
+from planner.core.scope import Scope
+from planner.policies.optimal import optimal
+from planner.policies.simple import SimplePolicies
+from planner.solver.model import Settings
+from planner.studies.day import Day
+from planner.studies.feasibility.crew import Crew, whole_below
+from planner.studies.feasibility.outcomes import Outcomes
+from planner.studies.feasibility.workload import Workload, last_true
+from planner.studies.thresholds.ranking import Ranking
+
+PLANNED_DAYS = 14
+"""The plan is tried on this many of the latest days."""
+
+
+@dataclass(frozen=True)
+class Alerts:
+    """A threshold's alerts, with all that it takes to price a change to them."""
+
+    workload: Workload
+    ranking: Ranking
+    cutoff: int
+    outcomes: Outcomes | None
+    table: CostTable | None
+
+    @property
+    def cases(self) -> Ints:
+        return self.ranking.alerts(self.cutoff)
+
+    def figures(self, cases: Ints) -> Summary:
+        """Of a day on which these cases are reviewed."""
+        unknown = dict.fromkeys(("caught_per_day", "precision", "recall", "saving_per_day"))
+        known = self.outcomes.of_flagging(cases, self.table) if self.outcomes else unknown
+        return {"alerts_per_day": self._a_day(cases), **known}
+
+    def raised_to(self, cutoff: int) -> Summary:
+        dropped = self.figures(self.cases[self.ranking.flagged[cutoff] :])
+        return {
+            "threshold": self.ranking.threshold(cutoff),
+            **self.figures(self.ranking.alerts(cutoff)),
+            "positives_lost_per_day": dropped["caught_per_day"],
+            "saving_lost_per_day": dropped["saving_per_day"],
+        }
+
+    def tiered(self, scope: Scope) -> Summary | None:
+        """Block the fewest top alerts that let the rest fit, within what `auto_block` allows.
+
+        With no `auto_block`, it shows what allowing it for every case would do.
+        """
+        scenario, cases, flagged = scope.scenario, self.cases, self.ranking.flagged
+        allowed = np.ones(len(cases), dtype=bool)
+        if scenario.auto_block is not None:
+            condition = scope.condition(scenario.auto_block, "auto_block")
+            allowed = np.broadcast_to(condition, len(scope.cases))[cases]
+
+        def split(reviewed_cutoffs: int) -> tuple[Ints, Ints]:
+            blocked = allowed & (np.arange(len(cases)) < flagged[self.cutoff - reviewed_cutoffs])
+            return cases[blocked], cases[~blocked]
+
+        if not self.workload.fits(split(0)[1]):
+            return None
+        kept = last_true(lambda cutoffs: self.workload.fits(split(cutoffs)[1]), self.cutoff)
+        blocked, reviewed = split(kept)
+        tiers = self.figures(cases) | {
+            "block_threshold": self.ranking.threshold(self.cutoff - kept),
+            "alerts_per_day": self._a_day(reviewed),
+            "blocked_per_day": self._a_day(blocked),
+            "false_blocks_per_day": self.outcomes and float(self.outcomes.negative[blocked].sum()),
+            "saving_per_day": None,
+        }
+        if self.outcomes and self.table and scenario.costs.false_block is not None:
+            by_review = self.outcomes.saving(reviewed, self.table.of_review(EVERY))
+            by_block = self.outcomes.saving(blocked, self.table.of_block(EVERY))
+            tiers["saving_per_day"] = by_review + by_block
+        return tiers
+
+    def _a_day(self, cases: Ints) -> float:
+        return float(self.workload.work(cases).size.sum()) / len(self.workload.days)
+
+
+def planned_days(workload: Workload) -> range:
+    return range(len(workload.days))[-PLANNED_DAYS:]
+
+
+def ranked_better(workload: Workload, day: Day, threshold: float) -> Summary:
+    """The optimal plan beside the threshold worked from the top, each on a day's own arrivals.
+
+    Both are under the whole scenario, with its rules and its analysts' accuracy.
+    """
+    scale, figures, positions = workload.sizes.item(), [], planned_days(workload)
+    for position in counted(positions, len(positions), "Planning day"):
+        own, date = np.flatnonzero(workload.day_of == position), workload.days[position]
+        cases = day.cases.take(own[day.cases.ids[own].argsort()])
+        scenario = day.scenario.model_copy(update={"backlog": None, "audit": None})
+        if scale != 1:
+            scenario = _for_sample(scenario, workload.crew(date), scale)
+        problem = Problem.of(cases, scenario, day.probability(cases), date)
+        rule = SimplePolicies(problem).threshold(threshold)
+        plan = optimal(problem, Settings()).no_worse_than([rule]).evaluation
+        figures.append((len(plan.reviewed), plan.expected_saving, rule.expected_saving))
+    reviews, saving, of_rule = (scale * np.mean(figures, axis=0)).tolist()
+    return {
+        "days": len(figures),
+        "alerts_per_day": reviews,
+        "expected_saving_per_day": saving,
+        "threshold_expected_saving_per_day": of_rule,
+        "gain_per_day": saving - of_rule,
+    }
+
+
+def _for_sample(scenario: Scenario, crew: Crew, scale: float) -> Scenario:
+    """Capacity and rules cut to the sample's size, with each role's people pooled into one."""
+
+    def limits(minutes: float, cases: float) -> dict[str, float | None]:
+        cut = {"minutes": minutes / scale, "cases": float(whole_below(np.array(cases / scale)))}
+        return {unit: limit if math.isfinite(limit) else None for unit, limit in cut.items()}
+
+    analysts = tuple(
+        role.model_copy(update={"count": None, "days_off": (), **limits(*pooled)})
+        for role, pooled in zip(scenario.analysts, crew.by_role.T.tolist(), strict=False)
+    )
+    rules = tuple(
+        rule.model_copy(
+            update={
+                "at_least": rule.at_least and round(rule.at_least / scale),
+                "at_most": rule.at_most and round(rule.at_most / scale),
+            }
+        )
+        for rule in scenario.rules
+    )
+    capacity = Capacity.model_validate(limits(crew.team.minutes, crew.team.cases))
+    return scenario.model_copy(update={"analysts": analysts, "rules": rules, "capacity": capacity})

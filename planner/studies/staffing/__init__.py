@@ -1,0 +1,1 @@
+"""What the next analyst is worth, and how many there should be."""

@@ -1,0 +1,74 @@
+"""The team whose saving most exceeds its wages."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import permutations
+
+from planner.core.scenario.sections import MAX_PEOPLE
+from planner.studies.staffing.teams import HeadCounts, Teams, is_within
+
+FEW_ROLES = 4
+"""Up to this many, swaps between every pair of roles are tried."""
+
+_MOST_TRIALS = 300
+
+
+@dataclass(frozen=True)
+class TeamSearch:
+    teams: Teams
+    wages: Mapping[int, float]
+    """A person's daily cost, for each role whose head count may change."""
+
+    def payroll(self, counts: HeadCounts) -> float:
+        return sum(wage * counts[role] for role, wage in self.wages.items())
+
+    @property
+    def gave_up(self) -> bool:
+        return len(self.teams.tried) >= _MOST_TRIALS
+
+    def best(self) -> HeadCounts:
+        """From the best team tried so far, change it while any hire, release or swap pays."""
+        current = self.teams.current
+        fixed = [role for role in range(len(current)) if role not in self.wages]
+        starts = [team for team in self.teams.tried if all(team[r] == current[r] for r in fixed)]
+        best, settled = max(starts, key=self._merit), None
+        while best != settled:
+            settled = best
+            for move in self._moves():
+                stride = 1
+                while self._beats(team := moved(best, move, stride), best):
+                    best, stride = team, 2 * stride
+        return best
+
+    def _moves(self) -> Iterator[dict[int, int]]:
+        for role in self.wages:
+            yield from ({role: 1}, {role: -1})
+        if len(self.wages) <= FEW_ROLES:
+            for hired, released in permutations(self.wages, 2):
+                for more, fewer in (1, 1), (1, 2), (2, 1):
+                    yield {hired: more, released: -fewer}
+
+    def _merit(self, counts: HeadCounts) -> tuple[float, float, int]:
+        """The rules come before money. Of equal teams, the smaller is better."""
+        trial = self.teams.trial(counts)
+        return -trial.shortfall, trial.saving - self.payroll(counts), -sum(counts)
+
+    def _beats(self, team: HeadCounts, best: HeadCounts) -> bool:
+        if min(team) < 0 or sum(team) > MAX_PEOPLE:
+            return False
+        if team not in self.teams.tried and (self.gave_up or self._is_ruled_out(team, best)):
+            return False
+        return self._merit(team) > self._merit(best)
+
+    def _is_ruled_out(self, team: HeadCounts, best: HeadCounts) -> bool:
+        """No team that meets the rules saves more than the bound of a larger one."""
+        shortfall, net, _ = self._merit(best)
+        return not shortfall and any(
+            is_within(team, larger) and trial.bound - self.payroll(team) < net
+            for larger, trial in self.teams.tried.items()
+            if trial.bound is not None and not trial.shortfall
+        )
+
+
+def moved(counts: HeadCounts, move: Mapping[int, int], times: int = 1) -> HeadCounts:
+    return tuple(count + times * move.get(role, 0) for role, count in enumerate(counts))

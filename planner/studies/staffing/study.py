@@ -1,0 +1,177 @@
+"""Saving against head count, the worth of more capacity, and the best team, by solving again."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from operator import mul
+
+import numpy as np
+import pandas as pd
+
+from planner.core.errors import InputError
+from planner.core.findings import Findings, Summary
+from planner.core.roster import roster_on
+from planner.core.scenario.sections import MAX_PEOPLE
+from planner.solver.model import Settings
+from planner.studies.day import Day
+from planner.studies.feasibility.crew import Crew
+from planner.studies.staffing.search import FEW_ROLES, TeamSearch, moved
+from planner.studies.staffing.teams import HeadCounts, Teams, Trial, at_least, with_capacity
+
+_CURVE_POINTS = 9
+
+
+def study_staffing(day: Day, settings: Settings) -> Findings:
+    scenario, teams = day.scenario, Teams(day, settings)
+    if not (scenario.analysts or scenario.capacity):
+        raise InputError(
+            "The scenario sets no analysts and no capacity, so there is no team to size. "
+            "Add `analysts`, each with `minutes` or `cases`, and a `daily_cost`."
+        )
+    teams.trial(teams.current)
+    answers, curve = _by_role(teams) if scenario.analysts else _by_capacity(teams)
+    now = teams.trial(teams.current)
+    summary = {
+        **day.summary(),
+        "cases": len(day.cases),
+        "analysts": sum(teams.current) if scenario.analysts else None,
+        **_figures(now),
+        **answers,
+        "warnings": list(_warnings(teams, now)),
+    }
+    return Findings(summary, {"staffing": curve, "marginal": pd.DataFrame(answers["marginal"])})
+
+
+def _by_role(teams: Teams) -> tuple[Summary, pd.DataFrame]:
+    roles, current = teams.day.scenario.analysts, teams.current
+    on_shift = _on_shift(teams.day)
+    points = [
+        (role, moved(current, {role: count - current[role]}))
+        for role in on_shift
+        for count in _counts_to_try(current[role], few_roles=len(on_shift) <= FEW_ROLES)
+    ]
+    for _, team in points:
+        teams.trial(team)
+    wages = {role: wage for role in on_shift if (wage := roles[role].daily_cost) is not None}
+    search = TeamSearch(teams, wages)
+    best = search.best() if wages else current
+    if len(wages) == 1:
+        [role] = wages
+        points += [(role, team) for team in teams.tried if _differs_only_in(role, team, current)]
+
+    def row(team: HeadCounts) -> Summary:
+        trial, payroll = teams.trial(team), search.payroll(team)
+        net = {"wages": payroll, "net_saving": trial.saving - payroll} if wages else {}
+        return {"analysts": sum(team), **_figures(trial), **net}
+
+    now, marginal = teams.trial(current), []
+    for role in on_shift:
+        name, wage = roles[role].name, wages.get(role)
+        marginal.append(_worth("analyst", name, now, teams.trial(moved(current, {role: 1})), wage))
+        if roles[role].minutes is not None and current[role]:
+            marginal.append(_worth("overtime", name, now, teams.with_overtime(role)))
+    marginal += _team_margins(teams)
+
+    counts = dict(zip((role.name for role in roles), best, strict=True))
+    extra_wages = search.payroll(best) - search.payroll(current)
+    gain = _worth("team", None, now, teams.trial(best), extra_wages)
+    best_team = {"counts": counts, **row(best), "gain": gain["net"], "pays": gain["pays"]}
+    best_team |= {"is_current": best == current, "settled": not search.gave_up}
+    curve = [
+        {"role": roles[role].name, "count": team[role], **row(team), "current": team == current}
+        for role, team in sorted(set(points))
+    ]
+    answers = {**row(current), "marginal": marginal, "best_team": best_team if wages else None}
+    return answers, pd.DataFrame(curve)
+
+
+def _by_capacity(teams: Teams) -> tuple[Summary, pd.DataFrame]:
+    """With no roster, from none of the team's capacity to twice as much."""
+    rows, trial = [], None
+    for share in np.linspace(0, 2, _CURVE_POINTS).tolist():
+        scale = partial(mul, share)
+        scenario = with_capacity(teams.day.scenario, minutes=scale, cases=scale)
+        own = teams.trial(()) if share == 1 else teams.plan(scenario)
+        trial = at_least(own, trial or own)
+        team = vars(roster_on(teams.day.date, scenario).team)
+        limits = {unit: limit for unit, limit in team.items() if math.isfinite(limit)}
+        rows.append({"capacity_share": share, **limits, **_figures(trial), "current": share == 1})
+    return {"marginal": _team_margins(teams), "best_team": None}, pd.DataFrame(rows)
+
+
+def _team_margins(teams: Teams) -> list[Summary]:
+    """The worth of more of each limit on the team as a whole."""
+    scenario, now, margins = teams.day.scenario, teams.trial(teams.current), []
+    if scenario.capacity and scenario.capacity.minutes is not None:
+        margins.append(_worth("overtime", None, now, teams.with_overtime(None)))
+    if scenario.capacity and scenario.capacity.cases is not None:
+        more = teams.plan(with_capacity(scenario, cases=lambda limit: limit + 1))
+        margins.append(_worth("review", None, now, at_least(more, now)))
+    return margins
+
+
+def _on_shift(day: Day) -> list[int]:
+    """The roles that would work on the day, if they had anyone."""
+    one_each = tuple(role.model_copy(update={"count": 1}) for role in day.scenario.analysts)
+    crew = Crew.on(day.date, day.scenario.model_copy(update={"analysts": one_each}))
+    if not crew.people.any():
+        raise InputError(f"Nobody works on {day.date or 'this day'}. Choose another --date.")
+    return np.flatnonzero(crew.people).tolist()
+
+
+def _counts_to_try(count: int, few_roles: bool) -> list[int]:
+    near = {max(0, count - 1), count, count + 1}
+    spread = np.linspace(0, min(max(2 * count, count + 2), MAX_PEOPLE), _CURVE_POINTS)
+    return sorted(near | set(map(round, spread.tolist())) if few_roles else near)
+
+
+def _differs_only_in(role: int, team: HeadCounts, other: HeadCounts) -> bool:
+    return moved(team, {role: other[role] - team[role]}) == other
+
+
+def _figures(trial: Trial) -> Summary:
+    return {
+        "reviews": trial.reviews,
+        "expected_saving": trial.saving,
+        "saving_bound": trial.bound,
+        "shortfall": trial.shortfall,
+    }
+
+
+def _worth(
+    change: str, role: str | None, now: Trial, then: Trial, cost: float | None = None
+) -> Summary:
+    """`low` and `high` are proven, from the bounds of the two plans."""
+    worth, low, high, pays = then.saving - now.saving, None, None, None
+    if now.bound is not None and then.bound is not None:
+        low, high = then.saving - now.bound, then.bound - now.saving
+        if change != "team" and then.shortfall == now.shortfall:
+            low = max(low, 0.0)
+        if cost is not None and (low > cost or high <= cost):
+            pays = low > cost
+    return {
+        "change": change,
+        "role": role,
+        "worth": worth,
+        "low": low,
+        "high": high,
+        "daily_cost": cost,
+        "net": None if cost is None else worth - cost,
+        "pays": pays,
+        "shortfall_removed": now.shortfall - then.shortfall,
+    }
+
+
+def _warnings(teams: Teams, now: Trial) -> Iterator[str]:
+    scenario = teams.day.scenario
+    if now.shortfall:
+        yield f"This team falls {now.shortfall:g} short of the reviews that the rules demand."
+    if now.bound is None:
+        yield (
+            "The backlog or the audit gives up some of today's saving on purpose, so these "
+            "differences in today's saving have no proven range."
+        )
+    if scenario.analysts and scenario.capacity:
+        yield "The team's own limit, `capacity`, stays as it is when analysts are added."
+    if unpriced := [role.name for role in scenario.analysts if role.daily_cost is None]:
+        yield f"Without a daily_cost, there is no best head count for {', '.join(unpriced)}."

@@ -1,0 +1,103 @@
+"""The same day, planned afresh for other teams."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from planner.core.progress import log
+from planner.core.scenario import Scenario
+from planner.policies.recommended import recommended
+from planner.policies.simple import SimplePolicies
+from planner.solver.model import Settings
+from planner.studies.day import Day
+
+HeadCounts = tuple[int, ...]
+"""By role."""
+
+OVERTIME = 60.0
+
+
+class Trial(NamedTuple):
+    saving: float
+    bound: float | None
+    """Proven. None where a backlog or an audit gives up some of today's saving on purpose."""
+    reviews: int
+    shortfall: float
+
+
+@dataclass
+class Teams:
+    day: Day
+    settings: Settings
+    tried: dict[HeadCounts, Trial] = field(default_factory=dict)
+
+    @property
+    def current(self) -> HeadCounts:
+        return tuple(len(role.names) for role in self.day.scenario.analysts)
+
+    def plan(self, scenario: Scenario) -> Trial:
+        problem = replace(self.day, scenario=scenario).problem()
+        optimum = recommended(problem, self.settings)
+        plain = problem.waiting_value is None and not optimum.given
+        if plain:
+            optimum = optimum.no_worse_than(SimplePolicies(problem).baselines().values())
+        plan = optimum.evaluation
+        bound = optimum.bound if plain else None
+        return Trial(plan.expected_saving, bound, len(plan.reviewed), plan.shortfall)
+
+    def trial(self, counts: HeadCounts) -> Trial:
+        """The best plan known for a team, which can always work a smaller team's plan."""
+        if counts not in self.tried:
+            log.info("Planning for team %d", len(self.tried) + 1)
+            self.tried[counts] = self.plan(self._with_counts(counts))
+        smaller = (trial for other, trial in self.tried.items() if is_within(other, counts))
+        return at_least(self.tried[counts], *smaller)
+
+    def with_overtime(self, role: int | None) -> Trial:
+        """One person of a role, or else the team as a whole, works an hour more."""
+        scenario = with_capacity(self.day.scenario, minutes=lambda limit: limit + OVERTIME)
+        if role is not None:
+            roles = list(scenario.analysts)
+            usual = roles[role]
+            longer = changed(usual.minutes, lambda limit: limit + OVERTIME)
+            roles[role : role + 1] = (
+                usual.model_copy(update={"count": 1, "minutes": longer, "name": usual.name + "+"}),
+                usual.model_copy(update={"count": len(usual.names) - 1}),
+            )
+            scenario = scenario.model_copy(update={"analysts": tuple(roles)})
+        return at_least(self.plan(scenario), self.trial(self.current))
+
+    def _with_counts(self, counts: HeadCounts) -> Scenario:
+        scenario = self.day.scenario
+        roles = (
+            role if count == len(role.names) else role.model_copy(update={"count": count})
+            for role, count in zip(scenario.analysts, counts, strict=True)
+        )
+        return scenario.model_copy(update={"analysts": tuple(roles)})
+
+
+def is_within(counts: HeadCounts, larger: HeadCounts) -> bool:
+    return all(count <= most for count, most in zip(counts, larger, strict=True))
+
+
+def at_least(own: Trial, *workable: Trial) -> Trial:
+    """A search that stops within its gap can be behind a plan made for less capacity."""
+    if own.bound is None:
+        return own
+    best = max(own, *workable, key=lambda trial: (-trial.shortfall, trial.saving))
+    return best._replace(bound=max(own.bound, best.saving))
+
+
+def with_capacity(scenario: Scenario, **changes: Callable[[float], float]) -> Scenario:
+    """With a change to the team's limit in `minutes`, in `cases`, or both, where it has one."""
+    if (capacity := scenario.capacity) is None:
+        return scenario
+    limits = {unit: changed(getattr(capacity, unit), change) for unit, change in changes.items()}
+    return scenario.model_copy(update={"capacity": capacity.model_copy(update=limits)})
+
+
+def changed(limit: Any, change: Callable[[float], float]) -> Any:
+    """A daily limit, changed on each day that it lets anyone work."""
+    if isinstance(limit, Mapping):
+        return {day: changed(each, change) for day, each in limit.items()}
+    return limit and change(limit)
