@@ -62,7 +62,7 @@ def solve_mip(
         best = trimmed if best is None or trimmed.beats(best) else best
         if cut_short:
             break
-        formulation = formulation.with_rows(*_cuts(formulation, taken))
+        formulation = formulation.with_rows(*cover_cuts(formulation, taken))
     return MipResult(best, bound, cut_short)
 
 
@@ -89,7 +89,7 @@ def _broken(formulation: Formulation, taken: Bools) -> list[Limit]:
     return [limit for limit, use in zip(model.limits, used, strict=True) if use > limit.allowed]
 
 
-def _cuts(formulation: Formulation, taken: Bools) -> Iterator[Row]:
+def cover_cuts(formulation: Formulation, taken: Bools) -> Iterator[Row]:
     """Options that overfill a limit cannot all be taken, nor any swapped for a longer one."""
     for limit in _broken(formulation, taken):
         use = formulation.options.use(limit)

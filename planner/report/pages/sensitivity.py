@@ -6,7 +6,7 @@ from functools import partial
 from planner.core.findings import Findings, Summary
 from planner.report.estimates import cut_off
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.pages import sensitivity_charts
+from planner.report.pages.sensitivity_charts import evidence, name_of
 from planner.report.words import MISSING, count, money, number
 
 _MOST_RUNS = 12
@@ -25,7 +25,7 @@ def sensitivity_page(findings: Findings) -> Page:
         title="Sensitivity",
         answer=_answer(summary),
         blocks=[Facts(list(_facts(summary))), *_tables(summary), *_notes(summary)],
-        evidence=partial(sensitivity_charts.evidence, findings),
+        evidence=partial(evidence, findings),
     )
 
 
@@ -34,7 +34,7 @@ def _money(summary: Summary, amount: float) -> str:
 
 
 def _value(value: float | None) -> str:
-    return MISSING if value is None else f"{value:,.6g}" if abs(value) < 1e6 else number(value)
+    return MISSING if value is None else f"{value:.4g}" if abs(value) < 1000 else number(value)
 
 
 def _decision(summary: Summary) -> str:
@@ -45,7 +45,7 @@ def _answer(summary: Summary) -> str:
     top, decision = summary["tornado"][0], _decision(summary)
     if not top["matters"]:
         return f"No number, varied alone over its range, is a reason to change today's {decision}."
-    lead = f"{top['path']} matters{' most' * (len(summary['tornado']) > 1)}"
+    lead = f"{name_of(top['path'])} matters{' most' * (len(summary['tornado']) > 1)}"
     if not top["always_fits"]:
         return f"{lead}: over part of its range, today's queue does not fit the limits."
     return (
@@ -70,7 +70,7 @@ def _tables(summary: Summary) -> Iterator[Block]:
     if crossings := summary["break_evens"]:
         rows = [
             (
-                row["path"],
+                name_of(row["path"]),
                 _value(row["current"]),
                 f"{_value(row['value'])} or {row['side']}",
                 _EVENTS[row["kind"]].format(cut_off(row["threshold"])),
@@ -88,7 +88,7 @@ def _tables(summary: Summary) -> Iterator[Block]:
 def _tornado(summary: Summary) -> Table:
     rows = [
         (
-            bar["path"],
+            name_of(bar["path"]),
             _value(bar["current"]),
             f"{_value(bar['low'])} to {_value(bar['high'])}",
             number(bar["regret"]) if bar["always_fits"] else "may not fit",
@@ -104,7 +104,9 @@ def _tornado(summary: Summary) -> Table:
 
 def _runs(summary: Summary) -> Table:
     runs = summary["runs"]
-    columns = {path: [_value(run["values"][path]) for run in runs] for path in summary["grid"]}
+    columns = {
+        name_of(path): [_value(run["values"][path]) for run in runs] for path in summary["grid"]
+    }
     if not summary["plans_skipped"]:
         columns["Reviews"] = [number(run["reviews"]) for run in runs]
         columns["Expected saving"] = [number(run["expected_saving"]) for run in runs]

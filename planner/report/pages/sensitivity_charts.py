@@ -1,5 +1,6 @@
 """The tornado, the curves along each number, and the surfaces over two."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pandas as pd
 from planner.core.findings import Findings, Summary
 from planner.report import charts
 from planner.report.charts import Axis, Bars, Heading, Mark, Series
+from planner.report.estimates import cut_off
 from planner.report.page import Block, Note
 
 _MOST_CURVES = 8
@@ -31,6 +33,10 @@ def evidence(findings: Findings) -> list[Block]:
     return blocks
 
 
+def name_of(path: str) -> str:
+    return path.removeprefix("assumptions.")
+
+
 def _axis(summary: Summary, outcome: str) -> Axis:
     label = _OUTCOMES[outcome][0]
     if outcome == "threshold":
@@ -43,14 +49,14 @@ def _dial_axis(summary: Summary, path: str) -> Axis:
     scenario = summary["scenario"]
     if section == "costs" and name != "effectiveness":
         return Axis.money(path, scenario["currency"])
-    return Axis(path, scenario["assumptions"].get(name, {}).get("unit", ""))
+    return Axis(name_of(path), scenario["assumptions"].get(name, {}).get("unit", ""))
 
 
 def _tornado(summary: Summary) -> Iterator[Block]:
     bars, currency = summary["tornado"], summary["scenario"]["currency"]
-    paths = [bar["path"] for bar in bars]
+    paths = [name_of(bar["path"]) for bar in bars]
     decision = "threshold" if summary["plans_skipped"] else "queue"
-    yield charts.bars(
+    regrets = charts.bars(
         Heading(
             "regret",
             f"Regret of keeping today's {decision}",
@@ -62,6 +68,8 @@ def _tornado(summary: Summary) -> Iterator[Block]:
         [Bars("Regret", [bar["regret"] for bar in bars])],
         horizontal=True,
     )
+    if any(bar["regret"] for bar in bars):
+        yield regrets
     yield charts.tornado(
         Heading(
             "tornado",
@@ -86,7 +94,7 @@ def _curves(summary: Summary, bar: Summary, runs: pd.DataFrame) -> Iterator[Bloc
     for outcome, (title, caption) in _OUTCOMES.items():
         if outcome in runs and runs[outcome].nunique(dropna=False) > 1:
             yield charts.lines(
-                Heading(f"{outcome} by {path}", f"{title}, by {path}", caption),
+                Heading(f"{outcome} by {path}", f"{title}, by {name_of(path)}", caption),
                 _dial_axis(summary, path),
                 _axis(summary, outcome),
                 [Series(title, runs[path], runs[outcome])],
@@ -103,5 +111,10 @@ def _surfaces(summary: Summary, runs: pd.DataFrame) -> Iterator[Block]:
         cells = runs[outcome].to_numpy(dtype=float).reshape(len(rows), len(columns))
         flat = Heading(f"{outcome}_heat_map", title, caption)
         solid = Heading(f"{outcome}_surface", f"{title}, in 3D", "Drag to turn it.")
-        yield charts.heat_map(flat, *axes, columns, rows, cells)
+        in_full = (
+            [[cut_off(None if math.isnan(cell) else cell) for cell in row] for row in cells]
+            if outcome == "threshold"
+            else None
+        )
+        yield charts.heat_map(flat, *axes, columns, rows, cells, text=in_full)
         yield charts.surface(solid, *axes, columns, rows, cells)

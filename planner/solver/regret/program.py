@@ -8,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Ints
-from planner.solver.formulation import Column, Options, Row, formulate
+from planner.solver.formulation import Column, Formulation, Options, Row, formulate
 from planner.solver.highs import run_highs
+from planner.solver.mip import cover_cuts
 from planner.solver.program import Program, Request
 from planner.solver.regret.dilemma import Candidate, Dilemma
+
+_MOST_CUT_ROUNDS = 20
 
 
 class Outcome(NamedTuple):
@@ -34,42 +37,49 @@ def redecide(
     if not len(options) and not free.any():
         return Outcome(plan, -math.inf if items.any() else plan.worst, interrupted=False)
     held = dilemma.measure(np.where(items, NOBODY, plan.analyst_of), plan.blocked & ~free)
-    program, unit, _ = _program(dilemma, held, options, np.flatnonzero(free)).scaled()
+    timed = [
+        formulate(timing, Options.of(timing, options.analysts, options.items), held=held.analyst_of)
+        for timing in dilemma.timings
+    ]
+    formulation = _formulate(dilemma, held, options, np.flatnonzero(free))
+    rows = [row for part in timed for row in part.rows]
     start = options.chosen_in(plan.analyst_of).astype(float) if plan.fits and len(options) else None
-    answer = run_highs(Request(program, start, gap=0.0, nodes=nodes, deadline=deadline))
-    if answer.values is not None:
+    for _ in range(_MOST_CUT_ROUNDS):
+        formulation = formulation.with_rows(*rows)
+        # Shortfalls and blocks are whole too. Only the last column is not.
+        whole = replace(Program.of(formulation), binaries=formulation.width - 1)
+        program, unit, _units = whole.scaled()
+        answer = run_highs(Request(program, start, gap=0.0, nodes=nodes, deadline=deadline))
+        if answer.values is None:
+            break
         chosen = answer.values > 0.5
-        taken = options[chosen[: len(options)]]
-        analyst_of, blocked = held.analyst_of.copy(), held.blocked.copy()
-        analyst_of[taken.items] = taken.analysts
+        taken, blocked = chosen[: len(options)], held.blocked.copy()
         blocked[free] = chosen[len(chosen) - free.sum() :]
-        plan = dilemma.measure(analyst_of, blocked)
+        plan = dilemma.measure(formulation.plan(taken), blocked)
+        # The solver's tolerance may have let too many minutes in.
+        rows = [row for part in timed for row in cover_cuts(part, taken)]
+        if not rows or answer.interrupted:
+            break
     return Outcome(plan, -unit * answer.bound, answer.interrupted)
 
 
-def _program(dilemma: Dilemma, held: Candidate, options: Options, blocks: Ints) -> Program:
-    """Its columns are the options, any shortfalls, the blocks, and last the worst regret."""
+def _formulate(dilemma: Dilemma, held: Candidate, options: Options, blocks: Ints) -> Formulation:
+    """All but the limits on minutes. Its columns: options, shortfalls, blocks, worst regret."""
     counted = replace(dilemma.models[0], limits=dilemma.counted)
     formulation = formulate(counted, options, dilemma.shortfall, held.analyst_of)
-    for timing in dilemma.timings:
-        timed = Options.of(timing, options.analysts, options.items)
-        formulation = formulation.with_rows(*formulate(timing, timed, held=held.analyst_of).rows)
     block_columns = formulation.width + np.arange(len(blocks))
     worst = formulation.width + len(blocks)
     for column in [*[Column("block", upper=1.0)] * len(blocks), Column("regret", lower=-math.inf)]:
         formulation = formulation.with_column(column)
 
     columns = np.concatenate([np.arange(len(options)), block_columns, [worst]])
+    rows = list(_block_or_review(options, dilemma.block_items[blocks], block_columns))
     for model, block_gains, regret in zip(
         dilemma.models, dilemma.block_gains, held.regrets, strict=True
     ):
         gains = [model.gain(options.analysts, options.items), block_gains[blocks], [1.0]]
-        formulation = formulation.with_rows(Row("regret", columns, np.concatenate(gains), regret))
-    formulation = formulation.with_rows(
-        *_block_or_review(options, dilemma.block_items[blocks], block_columns)
-    )
-    objective = np.append(np.zeros(worst), -1.0)
-    return replace(Program.of(formulation.maximising(objective)), binaries=worst)
+        rows.append(Row("regret", columns, np.concatenate(gains), lower=regret))
+    return formulation.with_rows(*rows).maximising(np.append(np.zeros(worst), -1.0))
 
 
 def _block_or_review(options: Options, block_items: Ints, block_columns: Ints) -> Iterator[Row]:

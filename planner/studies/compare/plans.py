@@ -28,7 +28,7 @@ from planner.studies.plan.decisions import Decisions
 def compare_plans(scenarios: Sequence[Scenario], day: Day, settings: Settings) -> Findings:
     """An audit's random sample is left out, because no cost decides it."""
     started = time.perf_counter()
-    settings = replace(settings, progress=None)
+    settings = replace(settings, progress=None, interruptible=False)
     runs = [
         plan_day(replace(day, scenario=scenario), settings, decide=optimal)
         for scenario in counted(scenarios, len(scenarios), "Planning scenario")

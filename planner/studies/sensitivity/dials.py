@@ -135,10 +135,14 @@ def _check_values(scenario: Scenario, dial: Dial) -> None:
     """The ends show a value out of range, and the second value a step that is not whole."""
     for value in dict.fromkeys((*dial.values[:2], dial.values[-1])):
         try:
-            scenario.override({dial.path: value})
+            varied = scenario.override({dial.path: value})
         except InputError as error:
             lead = f"{dial.path} cannot be varied to {value:g}. "
             raise InputError(*(lead + problem for problem in error.problems)) from None
+        if value and varied.number_at(dial.path) != value:
+            raise InputError(
+                f"{dial.path} is not a number of the scenario, so it cannot be varied."
+            )
 
 
 def _current(scenario: Scenario, path: str) -> float | None:

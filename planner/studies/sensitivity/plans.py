@@ -18,7 +18,7 @@ from planner.policies.transfer import fitting, no_worse_than
 from planner.solver.model import Settings
 from planner.studies.day import Day, choose_day
 
-CHUNK = 20
+CHUNK = 25
 """Points that pass a warm start from one to the next."""
 
 
@@ -36,10 +36,9 @@ class Replanner:
         for point in points:
             day = self._day_under(self.day.scenario.override(point))
             optimum = recommended(day.problem(), self.settings, optimum)
-            kept = None
-            if day.cases is self.day.cases:
-                optimum = no_worse_than(optimum, [queue])
-                kept = fitting(queue, optimum.evaluation)
+            kept = fitting(queue, optimum.evaluation) if day.cases is self.day.cases else None
+            if kept and kept.beats(optimum.evaluation):
+                optimum = no_worse_than(optimum, [kept])
             yield _row(optimum, kept)
 
     def _day_under(self, scenario: Scenario) -> Day:

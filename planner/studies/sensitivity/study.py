@@ -38,7 +38,10 @@ def sensitivity(
     summary: Summary = {"plans_skipped": day is None, "as_written": {}, "seconds": {}}
     crossings: list[Summary] = []
     if day is not None:
-        started, settings = time.perf_counter(), replace(settings, progress=None)
+        started, settings = (
+            time.perf_counter(),
+            replace(settings, progress=None, interruptible=False),
+        )
         today = plan_day(day, settings)
         _replan(outcomes, Replanner(day, cases, today.optimum, settings), workers)
         summary["seconds"]["solve"] = time.perf_counter() - started
