@@ -41,8 +41,8 @@ def backtest(
     cluster: str | None = None,
 ) -> Result:
     """The result has the tables `policies`, `days`, `decisions` and, with `by`, `groups`."""
-    # Progress counts days, which news from inside each solve would drown.
-    settings = replace(solver_settings(gap, time_limit), progress=None)
+    # Progress and Ctrl-C are for the whole walk, and not for one day's solve.
+    settings = replace(solver_settings(gap, time_limit), progress=None, interruptible=False)
     workers = Workers(jobs, cluster)
     window, first = history_window(label_delay, history_from, base_rate), as_date(start, "--from")
     seed = int(in_range(seed, "--seed"))

@@ -179,7 +179,9 @@ def _notes(summary: Summary) -> Iterator[str]:
             "is one day with a full day's capacity, and differences are paired by case. This "
             "cannot show drift."
         )
-    fitted = "The threshold was tuned"
+    fitted = (
+        f"Probabilities are `{scenario.get('probability')}`, as stated. The threshold was tuned"
+    )
     if calibration := first["calibration"]:
         fitted = f"The threshold and the calibration ({calibration['method']}) were fitted"
     again = f", and again every {count(summary['refit'], 'day')}" if summary["refit"] else ""
@@ -188,6 +190,11 @@ def _notes(summary: Summary) -> Iterator[str]:
         yield (
             "Outcomes are weighted by inclusion_probability, so savings and catches are estimates, "
             "and there is no hindsight."
+        )
+    else:
+        yield (
+            "To hindsight: the share of the way from the tuned threshold's saving to that of a "
+            "plan that knew the labels."
         )
     if "audit" in scenario:
         yield "The plan spends part of its capacity on the audit sample. Its rivals do not."

@@ -12,19 +12,6 @@ from planner.report.estimates import cut_off, share_within
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import MISSING, count, number, percent
 
-_ANSWERS = {
-    "not_probabilities": (
-        "Not as they are: the scores are not probabilities, so plan with --history, which "
-        "calibrates them."
-    ),
-    "needs_calibration": (
-        "Not as they are: calibration forecast unseen cases better, so plan with --history."
-    ),
-    "no_gain_proven": (
-        "As far as these labels show, yes: calibration did not forecast unseen cases provably "
-        "better than the scores as they are."
-    ),
-}
 _PARTS = {
     "all": "all cases",
     "top_scores": "the highest scores",
@@ -47,12 +34,20 @@ def calibrate_page(findings: Findings) -> Page:
 
 
 def _answer(summary: Summary) -> str:
-    if summary["verdict"] == "no_gain_proven":
-        if summary["log_loss"]["gain"]["low"] is None:
-            return "One test day is too few to tell, so plan with --history, or check more days."
-        if off := _parts_that_are_off(summary, "before"):
-            return f"With care: calibration gains nothing proven, but the forecast is {off}."
-    return _ANSWERS[summary["verdict"]]
+    scenario = summary["scenario"]
+    judged = f"`{scenario.get('probability') or scenario['columns'].get('score', 'score')}`"
+    if summary["verdict"] == "not_probabilities":
+        return f"{judged} is no probability: plan with --history, which calibrates it."
+    if summary["verdict"] == "needs_calibration":
+        return f"{judged} should not be multiplied by money as it is: plan with --history."
+    if summary["log_loss"]["gain"]["low"] is None:
+        return f"One test day is too few to judge {judged}: check more, or plan with --history."
+    if off := _parts_that_are_off(summary, "before"):
+        return f"Use {judged} with care: it is {off}, and calibration is not proven better."
+    return (
+        f"As far as these labels show, {judged} can be multiplied by money: calibration is not "
+        "proven to forecast better."
+    )
 
 
 def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
@@ -75,7 +70,7 @@ def _totals(summary: Summary, measure: str) -> Table:
         if figures is None:
             return MISSING
         off = _OFF.get(figures["verdict"])
-        return f"{f'({off}) ' if off else ''}{number(round(figures['forecast'], 1))}"
+        return f"{f'({off}) ' if off else ''}{number(figures['forecast'])}"
 
     rows = [
         (
@@ -150,6 +145,9 @@ def _notes(summary: Summary) -> Iterator[str]:
         f"on {unseen}. The saved calibration is fitted on {count(final['cases'], 'case')}, "
         f"{number(final['positives'])} of them positive{shift or ''}."
     )
+    if losses := final["held_out_loss"]:
+        tried = ", ".join(f"{method} {loss:.5g}" for method, loss in losses.items())
+        yield f"Its method has the lower cross-validated log loss: {tried}."
 
 
 def _evidence(findings: Findings) -> list[Block]:
