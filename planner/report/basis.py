@@ -66,12 +66,19 @@ _CAUSAL = (
 )
 
 
-def scenarios(summary: Summary) -> Mapping[str, Resolved]:
-    """The scenarios that a run used, by name."""
-    return summary.get("scenarios") or {summary["scenario"]["name"]: summary["scenario"]}
+def assumptions(summary: Summary) -> dict[str, list[Block]]:
+    """For each scenario of a run, by name. Tables that repeat the first one's are left out."""
+    scenarios = summary.get("scenarios") or {summary["scenario"]["name"]: summary["scenario"]}
+    (first, shown), *others = ((name, _tables(each)) for name, each in scenarios.items())
+    sections: dict[str, list[Block]] = {first: [*shown, Note(_CAUSAL)]}
+    for name, tables in others:
+        sections[name] = [table for table in tables if table not in shown]
+        if same := [table.title for table in tables if table in shown]:
+            sections[name].append(Note(f"The same as in {first}: {'; '.join(same)}."))
+    return sections
 
 
-def assumptions(scenario: Resolved) -> list[Block]:
+def _tables(scenario: Resolved) -> list[Table]:
     named = [_named(name, given) for name, given in scenario["assumptions"].items()]
     analysts = [{"count": 1, "handles": "every case"} | one for one in scenario["analysts"]]
     rules = [{"where": "every case"} | rule for rule in scenario["rules"]]
@@ -81,7 +88,7 @@ def assumptions(scenario: Resolved) -> list[Block]:
         _records("Analysts", _ANALYST, analysts),
         _records("Rules", _RULE, rules),
     ]
-    return [*(table for table in tables if table.rows), Note(_CAUSAL)]
+    return [table for table in tables if table.rows]
 
 
 def _named(name: str, assumption: Resolved) -> Resolved:

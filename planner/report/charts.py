@@ -31,10 +31,13 @@ __all__ = ["Axis", "Bars", "Heading", "Mark", "Point", "Series"]
 __all__ += ["areas", "bars", "heat_map", "intervals", "lines", "scatter", "surface", "tornado"]
 
 _DASHES = ("solid", "dash", "dot", "dashdot")
-_SYMBOLS = ("square", "diamond", "circle", "x")
-_BLUES = [[0, "#f3f8fc"], [0.5, "#7db8dc"], [1, "#08457a"]]
+_SYMBOLS = ("circle", "diamond", "square", "x")
+_BLUES = [[0, "#cfe4f3"], [0.5, "#5ea6d3"], [1, "#08386b"]]
+_BLUES_UNDER_TEXT = [[0, "#f3f8fc"], [1, "#4f9fd1"]]
+_CAMERA = {"eye": {"x": -1.6, "y": -1.6, "z": 0.6}, "center": {"x": 0, "y": 0, "z": -0.25}}
 _MOST_MARKERS = 31
-_MOST_CELL_LABELS = 150
+_MOST_CELL_LABELS = 64
+_MOST_CELL_TICKS = 10
 
 
 def lines(
@@ -65,6 +68,7 @@ def lines(
             _trace(one, x, y)
             | {"mode": "lines+markers" if dotted or len(one.x) == 1 else "lines"}
             | {"line": {"color": colour, "width": 2, "dash": dash} | shape}
+            | {"marker": {"symbol": _SYMBOLS[position % len(_SYMBOLS)]}}
         )
     for position, point in enumerate(points):
         marker = {"symbol": _SYMBOLS[position % len(_SYMBOLS)] + "-open", "size": 11, "color": INK}
@@ -130,13 +134,14 @@ def bars(
     traces: list[Json] = []
     for position, one in enumerate(series):
         colour = one.colour or PALETTE[position % len(PALETTE)]
-        shades = [colour if label == highlight else GREY for label in labels]
+        shades = [colour if highlight in (None, label) else GREY for label in labels]
         trace: Json = {"type": "bar", "name": literal(one.name), base: places}
         trace |= {length: numbers(one.values), "orientation": "h" if horizontal else "v"}
         trace |= {"marker": {"color": colour if highlight is None else shades}}
         if len(series) == 1 and horizontal and capacity is None:
             texts = [_spelt(amount, value) for amount in numbers(one.values)]
             trace |= {"text": texts, "textposition": "auto", "textangle": 0, "cliponaxis": False}
+            trace |= {"insidetextfont": {"color": ["white" if s == BLUE else INK for s in shades]}}
         traces.append(trace)
     if capacity is not None:
         size = 20 if horizontal else max(3, min(24, 400 // max(len(places), 1)))
@@ -189,6 +194,8 @@ def tornado(
     layout = row_layout(names, value, labels, 2) | mark_layout(
         [Mark("As written", centre)], value, names
     )
+    # An empty half row at the top keeps the mark's label off the bars.
+    layout["yaxis"] |= {"autorange": False, "range": [len(labels) - 0.5, -1]}
     return heading.over(traces, layout | {"barmode": "group", "bargap": 0.3})
 
 
@@ -210,10 +217,10 @@ def heat_map(
     text = text or [[_spelt(value, z) for value in row] for row in values]
     trace["text"] = [[literal(cell) for cell in row] for row in text]
     if len(rows) * len(columns) <= _MOST_CELL_LABELS:
-        trace["texttemplate"] = "%{text}"
-    bare = {"showgrid": False, "zeroline": False}
+        trace |= {"texttemplate": "%{text}", "textfont": {"color": INK}}
+        trace |= {"colorscale": _BLUES_UNDER_TEXT}
     downward = {"autorange": "reversed"} if y.kind == "category" else {}
-    layout = {"xaxis": x.layout(columns) | bare, "yaxis": y.layout(rows) | bare | downward}
+    layout = {"xaxis": _cell_axis(x, columns), "yaxis": _cell_axis(y, rows) | downward}
     return heading.over([trace], layout | {"height": 400})
 
 
@@ -222,7 +229,7 @@ def surface(
 ) -> Chart:
     """`cells` is (rows, columns). It needs WebGL, so give the same figures as a heat map too."""
     trace = {"type": "surface", "x": x.place(columns), "y": y.place(rows), "z": numbers(cells)}
-    scene: Json = {"aspectmode": "cube", "camera": {"eye": {"x": -1.6, "y": -1.6, "z": 0.8}}}
+    scene: Json = {"aspectmode": "cube", "camera": _CAMERA}
     for name, axis in (("xaxis", x), ("yaxis", y), ("zaxis", z)):
         # WebGL text reads a few tags but no entities, so a zero-width space defuses the tags.
         title = {"text": axis.title.replace("<", "<\u200b"), "font": {"size": 12}}
@@ -250,9 +257,16 @@ def _plane(x: Axis, y: Axis, series: Sequence[Series], marks: Sequence[Mark]) ->
     return {"xaxis": x.layout(along), "yaxis": y.layout()} | mark_layout(marks, x, y)
 
 
+def _cell_axis(axis: Axis, values: Values) -> Json:
+    layout = axis.layout(values) | {"showgrid": False, "zeroline": False, "ticks": ""}
+    if axis.kind == "linear" and len(values) <= _MOST_CELL_TICKS:
+        layout |= {"tickvals": numbers(values), "ticktext": [number(value) for value in values]}
+    return layout
+
+
 def _scale(z: Axis) -> Json:
-    bar = {"title": {"text": literal(z.title), "side": "right"}, "thickness": 10, "outlinewidth": 0}
-    return {"colorscale": _BLUES, "colorbar": bar}
+    title = {"text": literal(z.title), "side": "right", "font": {"size": 12}}
+    return {"colorscale": _BLUES, "colorbar": {"title": title, "thickness": 10, "outlinewidth": 0}}
 
 
 def _spelt(value: float | None, axis: Axis) -> str:

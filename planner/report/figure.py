@@ -5,7 +5,7 @@ Figures are plain dicts, because Plotly's own classes take longer to load than a
 
 import html
 import math
-import textwrap
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -27,7 +27,7 @@ BLUE, RED, GREEN, ORANGE, SKY, PINK = PALETTE = (
     "#56b4e9",
     "#cc79a7",
 )
-INK, MUTED, GREY, GRID = "#1b2430", "#586473", "#aab3bf", "#e9ecf0"
+INK, MUTED, GREY, GRID = "#1b2430", "#586473", "#9aa5b2", "#e9ecf0"
 
 _FONT = '-apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif'
 _LABEL_WIDTH = 22
@@ -149,7 +149,13 @@ def literal(text: str) -> str:
 
 
 def wrapped(text: str) -> str:
-    return "<br>".join(map(literal, textwrap.wrap(text, _LABEL_WIDTH)))
+    """On short lines, broken after a space or a dot where there is one."""
+    lines = [""]
+    for word in re.findall(rf"[^ .]{{1,{_LABEL_WIDTH}}}[ .]?|[ .]", text):
+        if lines[-1] and len(lines[-1] + word) > _LABEL_WIDTH:
+            lines.append("")
+        lines[-1] += word
+    return "<br>".join(map(literal, lines))
 
 
 def numbers(values: Values) -> list[Any]:
@@ -171,7 +177,7 @@ def _figure(traces: Sequence[Json], layout: Json) -> Json:
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
-        | {"traceorder": "normal", "itemsizing": "constant", "font": {"color": INK}},
+        | {"traceorder": "normal", "font": {"color": INK}},
         "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "namelength": -1},
     }
     return {"data": list(traces), "layout": shared | layout}

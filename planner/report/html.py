@@ -22,12 +22,11 @@ def report_html(page: Page, summary: Summary) -> str:
     evidence = page.evidence()
     drawn = any(isinstance(block, Chart) for block in (*page.blocks, *evidence))
     scripts = [_plotly(), _asset("report.js")] if drawn else []
-    scenarios = basis.scenarios(summary)
     template = _environment().get_template("report.html")
     return template.render(
         page=page,
         evidence=evidence,
-        scenarios={name: basis.assumptions(scenario) for name, scenario in scenarios.items()},
+        scenarios=basis.assumptions(summary),
         inputs=summary["inputs"],
         version=summary["version"],
         style=_asset("report.css"),

@@ -8,7 +8,8 @@ import pandas as pd
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
-from planner.report.figure import BLUE, GREY, ORANGE, RED, Axis, Heading, Mark, Point, Series
+from planner.report.estimates import cut_off
+from planner.report.figure import BLUE, GREY, RED, SKY, Axis, Heading, Mark, Point, Series
 from planner.report.page import Block, Chart, Facts, Slider, Stop, Table
 from planner.report.words import money, number, percent
 
@@ -53,7 +54,7 @@ def _stop(cutoff: Cutoff, summary: Summary, along: Sequence[str]) -> Stop:
     ]
     if "cost" in cutoff:
         facts.append(("Cost", money(cutoff["cost"], summary["scenario"]["currency"])))
-    for key, label in (("alerts_per_day", "Alerts a day"), ("minutes", "Minutes of review")):
+    for key, label in (("alerts_per_day", "Alerts a day"), ("minutes_per_day", "Minutes a day")):
         if key in cutoff:
             facts.append((label, number(cutoff[key])))
     if "feasible" in cutoff:
@@ -64,7 +65,7 @@ def _stop(cutoff: Cutoff, summary: Summary, along: Sequence[str]) -> Stop:
     ]
     cursors = dict.fromkeys(along, (cutoff["threshold"], None))
     return Stop(
-        _threshold(cutoff),
+        cut_off(cutoff["threshold"]),
         Facts(facts),
         Table("Confusion matrix", ("Truth", "Flagged", "Not flagged"), rows),
         cursors
@@ -81,6 +82,7 @@ def _cost(curve: pd.DataFrame, summary: Summary) -> Chart:
     cropped = dearest > 2 * unflagged > 0
     label = Axis.money("Total cost", summary["scenario"]["currency"])
     axis = Axis(label.label, label.unit, span=(0, 2 * unflagged) if cropped else None)
+    in_use = [Mark("In use", row["threshold"]) for row in summary["in_use"]]
     caption = "What the whole file would have cost at each threshold."
     caption += " The lowest thresholds run off the top." if cropped else ""
     return charts.lines(
@@ -88,8 +90,8 @@ def _cost(curve: pd.DataFrame, summary: Summary) -> Chart:
         _THRESHOLD,
         axis,
         _series(curve, {"cost": "Cost"}),
-        marks=[Mark("Flag nothing", unflagged, "y")],
-        points=_points(summary, ("best", "best_feasible", "f1"), "threshold", "cost"),
+        marks=[*in_use, Mark("Flag nothing", unflagged, "y")],
+        points=_points(summary, ("best", "f1", "best_feasible"), "threshold", "cost"),
     )
 
 
@@ -100,7 +102,7 @@ def _cost_by_kind(curve: pd.DataFrame, summary: Summary) -> Chart:
         Heading("cost_by_kind", "Where the cost comes from", caption),
         _THRESHOLD,
         Axis.money("Total cost", summary["scenario"]["currency"]),
-        _series(curve, kinds, (RED, BLUE, ORANGE)),
+        _series(curve, kinds, (RED, BLUE, SKY)),
     )
 
 
@@ -133,13 +135,13 @@ def _outcomes(curve: pd.DataFrame) -> Chart:
         Heading("outcomes", "Outcomes against the threshold", caption),
         _THRESHOLD,
         Axis("Outcomes", "cases"),
-        _series(curve, kinds | {"tn": "Passed (TN)"}, (BLUE, ORANGE, RED, GREY)),
+        _series(curve, kinds | {"tn": "Passed (TN)"}, (BLUE, SKY, RED, GREY)),
     )
 
 
 def _confusion(cutoff: Cutoff, name: str) -> Chart:
     keys = (("tp", "fn"), ("fp", "tn"))
-    caption = f"{name}: {_threshold(cutoff)}. This chart does not follow the slider."
+    caption = f"{name}: {cut_off(cutoff['threshold'])}. This chart does not follow the slider."
     return charts.heat_map(
         Heading("confusion", "Confusion matrix at the chosen threshold", caption),
         Axis("Decision", "", "category"),
@@ -200,11 +202,6 @@ def _points(summary: Summary, keys: Sequence[str], x: str, y: str) -> list[Point
 
 def _dot(cutoff: Cutoff, x: str, y: str) -> tuple[float | None, float | None]:
     return (None, None) if None in (cutoff[x], cutoff[y]) else (cutoff[x], cutoff[y])
-
-
-def _threshold(cutoff: Cutoff) -> str:
-    threshold = cutoff["threshold"]
-    return "flag nothing" if threshold is None else np.format_float_positional(threshold, trim="-")
 
 
 def _ratio(value: float | None) -> str:
