@@ -59,13 +59,13 @@ class Options:
         return analyst_of[self.items] == self.analysts
 
 
-def counted_by_floors(model: Model) -> Bools:
-    """(items,)"""
-    counted = np.zeros(len(model.ceiling), dtype=bool)
+def worthwhile_items(model: Model) -> Ints:
+    """Those that someone may gain on, or that a floor counts."""
+    worthwhile = model.ceiling > 0
     for limit in model.limits:
         if limit.lower > 0:
-            counted |= True if limit.counts is None else limit.counts > 0
-    return counted
+            worthwhile |= True if limit.counts is None else limit.counts > 0
+    return np.flatnonzero(worthwhile)
 
 
 def option_blocks(model: Model) -> Iterator[Options]:
@@ -74,7 +74,7 @@ def option_blocks(model: Model) -> Iterator[Options]:
     An option matters if it gains or a floor counts it, and it does not break a limit by itself.
     """
     everyone = np.arange(len(model.speed))
-    candidates = np.flatnonzero((model.ceiling > 0) | counted_by_floors(model))
+    candidates = worthwhile_items(model)
     for items in np.array_split(candidates, 1 + len(candidates) * len(everyone) // _BLOCK):
         gain = model.gain(everyone[:, None], items)
         gain = np.broadcast_to(gain, (len(everyone), len(items)))
@@ -166,6 +166,10 @@ class Formulation:
     def maximising(self, objective: Floats) -> Self:
         return replace(self, objective=objective, constant=0.0)
 
+    def minimising_shortfall(self) -> Self:
+        """For one made with a shortfall allowed. The objective is the shortfall's negative."""
+        return self.maximising(np.where(np.arange(self.width) < len(self.options), 0.0, -1.0))
+
     def plan(self, taken: Bools) -> Ints:
         """The analyst of each item, given which options are taken."""
         analyst_of = self.held.copy()
@@ -210,14 +214,6 @@ def formulate(
     return Formulation(
         model, options, required, held, tuple(shortfalls), tuple(rows), objective, constant
     )
-
-
-def formulate_shortfall(
-    model: Model, options: Options, shortfall: float, held: Ints | None = None
-) -> Formulation:
-    """The least total shortfall, up to a positive `shortfall`. The objective is its negative."""
-    formulation = formulate(model, options, shortfall, held)
-    return formulation.maximising(np.where(np.arange(formulation.width) < len(options), 0.0, -1.0))
 
 
 def _needs_every_item(floor: Limit, items: Ints, need: float) -> bool:

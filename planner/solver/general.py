@@ -13,7 +13,7 @@ import numpy as np
 
 from planner.core.arrays import Floats, Ints
 from planner.core.errors import InputError
-from planner.solver.formulation import formulate, formulate_shortfall, useful_options
+from planner.solver.formulation import formulate, useful_options
 from planner.solver.highs import run_loaded
 from planner.solver.mip import solve_mip
 from planner.solver.model import Model, Settings
@@ -30,8 +30,8 @@ def solve_general(
     """
     backend = run_cbc if settings.solver == "cbc" else _run_highs_through_pulp
     options = useful_options(model)
-    if standing.choice.shortfall > standing.least_shortfall:
-        formulation = formulate_shortfall(model, options, standing.choice.shortfall)
+    if not standing.shortfall_is_least:
+        formulation = formulate(model, options, standing.choice.shortfall).minimising_shortfall()
         result = solve_mip(formulation, deadline, backend=backend)
         standing = standing.improved(result.choice).short_by_at_least(-result.bound)
         if result.cut_short:

@@ -73,7 +73,11 @@ def _options(request: Request) -> dict[str, float | bool]:
         # These spend work that a budget in nodes does not count.
         uncounted = ("feasibility_jump", "rins", "rens", "root_reduced_cost")
         options |= {f"mip_heuristic_run_{name}": False for name in uncounted}
-        options |= {"mip_max_nodes": request.nodes, "mip_allow_restart": False}
+        options |= {
+            "mip_max_nodes": request.nodes,
+            "mip_allow_restart": False,
+            "mip_pscost_minreliable": 1,
+        }
     return options
 
 

@@ -61,10 +61,14 @@ class Standing:
     cut_short: bool = False
     """The deadline or Ctrl-C ended the search."""
 
+    @property
+    def shortfall_is_least(self) -> bool:
+        return self.choice.shortfall <= self.least_shortfall
+
     def settled(self, model: Model, gap: float) -> bool:
         """Whether the shortfall is proven least, and `gap` is met on both gain and saving."""
         gain, bound = self.choice.gain, self.bound
-        if self.choice.shortfall > self.least_shortfall or bound == math.inf:
+        if not self.shortfall_is_least or bound == math.inf:
             return False
         gaps = relative_gap(gain, bound), relative_gap(model.base + gain, model.base + bound)
         return max(gaps) <= max(gap, CLOSED_GAP)

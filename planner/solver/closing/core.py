@@ -7,30 +7,46 @@ ours makes no choice whose loss is larger than the gap.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from planner.core.arrays import NOBODY, Floats, Ints
-from planner.solver.formulation import Options
-from planner.solver.model import Model
+from planner.solver.formulation import Formulation, Options, formulate, worthwhile_items
+from planner.solver.model import CLOSED_GAP, Model
 from planner.solver.pricing import profits
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 
 _MOST_CHOICES = 200_000
+_ROUNDING = 1e-12
 _SCATTER = 0x9E3779B97F4A7C15 - 2**64
 """Multiplying by it shuffles whole numbers, the same way every time."""
 
 
 @dataclass(frozen=True)
 class Core:
-    """Some options left open, and one decision held for each other item."""
+    """A formulation with some options open, and one decision held for each other item."""
 
-    options: Options
-    held: Ints
+    formulation: Formulation
+    shortfall: float
     outside: float
-    """A bound on `gain - penalty * shortfall` for every plan that makes another choice."""
+    """No plan within that shortfall gains more by making another choice."""
+
+    @cached_property
+    def grain(self) -> float:
+        """1 where all open gains are whole, so that plans differ by whole amounts. Otherwise 0."""
+        gain = self.formulation.options.gain
+        return float((gain == gain.round()).all())
+
+    def bound(self, inside: float) -> float:
+        """A bound on all plans, from one on the formulation."""
+        if self.grain and math.isfinite(inside):
+            constant = self.formulation.constant
+            noise = min(1e-6 + CLOSED_GAP * abs(inside), 0.25)
+            inside = constant + math.floor(inside - constant + noise)
+        return max(inside, self.outside)
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,7 @@ class Losses:
     """The choices of least loss, by rising loss."""
 
     model: Model
+    penalty: float
     bound: float
     """On `gain - penalty * shortfall`, over all plans."""
     best: Ints
@@ -49,8 +66,8 @@ class Losses:
     """(choices + 1,) The last is the least loss of any choice that is not listed."""
 
     @classmethod
-    def of(cls, model: Model, rows: Rows, prices: Prices, items: Ints) -> Self:
-        """Price every choice for `items`. No other item may gain, or count toward a floor."""
+    def of(cls, model: Model, rows: Rows, prices: Prices) -> Self:
+        items = worthwhile_items(model)
         best = np.full(len(model.ceiling), NOBODY)
         terms = [float(prices.of_row @ rows.room)]
         found, unlisted = (np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)), math.inf
@@ -68,21 +85,23 @@ class Losses:
             if len(found[2]) > _MOST_CHOICES:
                 unlisted = np.partition(found[2], _MOST_CHOICES // 2)[_MOST_CHOICES // 2]
                 found = tuple(values[found[2] < unlisted] for values in found)
-        bound = math.fsum(terms)
-        analysts, choices, loss = found
+        analysts, items, loss = found
         # Among equal losses, no analyst or item is always listed last.
-        order = np.lexsort(((choices * len(model.speed) + analysts) * _SCATTER, loss))
+        order = np.lexsort(((items * len(model.speed) + analysts) * _SCATTER, loss))
+        loss = np.append(loss[order], unlisted)
         return cls(
-            model, bound, best, analysts[order], choices[order], np.append(loss[order], unlisted)
+            model, prices.penalty, math.fsum(terms), best, analysts[order], items[order], loss
         )
 
-    def count_within(self, worth: float) -> int:
-        """How many choices a plan could make and still be worth this much."""
-        rounding = 1e-12 * (abs(self.bound) + abs(worth))
-        return int(self.loss[:-1].searchsorted(self.bound - worth + rounding, side="right"))
+    def bound_at(self, shortfall: float) -> float:
+        """On the gain of plans that fall short by no more than this."""
+        return self.bound + self.penalty * shortfall
 
-    def core(self, count: int, analyst_of: Ints) -> Core:
-        """Open the first `count` choices, and those of a plan."""
+    def core(self, analyst_of: Ints, shortfall: float, to_beat: float, most: int) -> Core:
+        """Open a plan's own choices, and the first `most` that could be part of a gain `to_beat`."""
+        bound = self.bound_at(shortfall)
+        affordable = bound - to_beat + _ROUNDING * (abs(self.bound) + abs(bound))
+        count = min(most, int(self.loss[:-1].searchsorted(affordable, side="right")))
         strays = np.flatnonzero(analyst_of != self.best)
         contested = np.union1d(self.items[:count], strays)
         analysts = np.concatenate([self.analysts[:count], analyst_of[strays], self.best[contested]])
@@ -91,4 +110,7 @@ class Losses:
         items, analysts = np.divmod(np.unique((items * team + analysts)[analysts != NOBODY]), team)
         held = self.best.copy()
         held[contested] = NOBODY
-        return Core(Options.of(self.model, analysts, items), held, self.bound - self.loss[count])
+        formulation = formulate(
+            self.model, Options.of(self.model, analysts, items), shortfall, held
+        )
+        return Core(formulation, shortfall, bound - self.loss[count])

@@ -10,7 +10,7 @@ import numpy as np
 
 from planner.core.arrays import Bools, Floats
 from planner.solver.closing.budget import Budget
-from planner.solver.closing.split import Split
+from planner.solver.closing.split import Bids, Split
 
 _MOST_FILLS = 5_000
 _NEWEST = (0.02, 0.1)
@@ -29,23 +29,35 @@ class Market:
     """(rounds, options)"""
 
 
-def haggle(
-    split: Split, prices: Floats, rounds: int, stride: float, enough: float, budget: Budget
-) -> Market:
-    """Each round aims to lower the bound by about `stride`. It may stop once that is `enough`."""
-    best = split.bids(prices := prices * split.priced, _MOST_FILLS, budget.deadline)
-    budget.work -= best.work
-    bound, shares, unused, bids = best.bound, best.taken.astype(float), best.unused, [best.taken]
-    failures = 0
-    while len(bids) <= rounds and bound > enough and not budget.cut_short:
+@dataclass(frozen=True)
+class Terms:
+    rounds: int
+    stride: float
+    """The first round aims to lower the bound by this much."""
+    tolerance: float
+    """How much of the bound's tightness may be given up for speed."""
+    enough: float
+    """A bound this low ends the haggling."""
+
+
+def haggle(split: Split, prices: Floats, terms: Terms, budget: Budget) -> Market:
+    def bids_at(asked: Floats) -> Bids:
+        found = split.bids(asked, terms.tolerance, _MOST_FILLS, budget.deadline)
+        budget.work -= found.work
+        return found
+
+    prices = prices * split.priced
+    first = bids_at(prices)
+    bound, shares, unused, bids = first.bound, 1.0 * first.taken, first.unused, [first.taken]
+    stride, failures = terms.stride, 0
+    while len(bids) <= terms.rounds and bound > terms.enough and not budget.spent:
         # A price at its lowest cannot fall, however much is unused.
         most = np.where(prices <= split.lowest_prices, 0.0, np.inf)
         heading = np.minimum(unused, most)
         if (length := heading @ heading) < 1e-9:
             break
         tried = np.maximum(split.lowest_prices, prices - stride / length * heading)
-        latest = split.bids(tried, _MOST_FILLS, budget.deadline)
-        budget.work -= latest.work
+        latest = bids_at(tried)
         bids.append(latest.taken)
         slope = np.minimum(latest.unused, most)
         weight = max(_shortest_mix(heading, slope), 1 / len(bids))

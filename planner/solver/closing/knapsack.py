@@ -8,17 +8,26 @@ however many there are.
 
 import math
 import time
-from collections.abc import Iterator
+from bisect import bisect_right
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.core.arrays import Bools, Floats, Ints
 
 _NOISE = 1e-13
 """Profits that differ by less than this share of those in doubt count as equal."""
 
-_STEP_WORK = 500
+_STEP_WORK = 700
+"""The numpy calls of a step cost about as much as this many fills."""
+
+_MOST_TRAILS = 30_000_000
+"""Each takes nine bytes."""
+
+_MOST_AT_ONCE = 6
+"""Changes tried in one step. A key has three spare bits for the weight that they may add."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +35,7 @@ class Packing:
     taken: Bools
     """(knapsacks, items)"""
     bound: Floats
-    """(knapsacks,) No fill earns more. It is the profit of `taken` unless the search was cut."""
+    """(knapsacks,) No fill earns more."""
     work: int
     """The number of fills looked at, with overheads counted as so many fills."""
 
@@ -51,14 +60,15 @@ def pack(
     weight: Floats,
     room: Floats,
     most_fills: int,
-    grain: float = 0.0,
+    tolerance: float = 0.0,
     deadline: float = math.inf,
 ) -> Packing:
     """The most profitable fill of each row of `profit` and `weight` within its finite `room`.
 
-    At most `most_fills` are carried from step to step. Every profit is a multiple of `grain`.
+    At most `most_fills` are carried from step to step. A fill that is better by less than
+    `tolerance` is not looked for. The bound allows for both.
     """
-    bits = min(52, 59 - len(room).bit_length())
+    bits = min(52, 58 - len(room).bit_length())
     # Whole weights add up exactly. They are rounded down, which can only raise the bound.
     shift = bits - np.frexp(room)[1]
     usable = (profit > 0) & (weight <= room[:, None])
@@ -68,12 +78,12 @@ def pack(
     taken, price = _greedy(profit, units, capacity)
     slack = capacity - (units * taken).sum(axis=1)
     changes = _changes(profit, units, taken, price, price * slack)
-    search = _Search(changes, price, slack, capacity, bits, grain)
-    for step in range(len(changes.item) - 1):
-        if not search.advance(step, most_fills if time.monotonic() < deadline else 0):
-            break
-    for knapsacks, steps in search.best_changes():
-        taken[knapsacks, changes.item[steps, knapsacks]] ^= True
+    search = _Search(changes, price, slack, capacity, bits, tolerance)
+    most_fills = min(most_fills, _MOST_TRAILS // len(changes.item))
+    while search.hopeful:
+        search.advance(most_fills if time.monotonic() < deadline else 0)
+    knapsacks, steps = search.best_changes()
+    taken[knapsacks, changes.item[steps, knapsacks]] ^= True
     work = search.work + 4 * _STEP_WORK + profit.size
     return Packing(taken, (profit * taken).sum(axis=1) + search.doubt(), work)
 
@@ -115,34 +125,41 @@ class _Search:
     """
 
     def __init__(
-        self, changes: _Changes, price: Floats, slack: Ints, capacity: Ints, bits: int, grain: float
+        self,
+        changes: _Changes,
+        price: Floats,
+        slack: Ints,
+        capacity: Ints,
+        bits: int,
+        tolerance: float,
     ) -> None:
-        self.changes, self.price, self.capacity, self.shift = changes, price, capacity, bits + 2
+        self.changes, self.price, self.capacity, self.shift = changes, price, capacity, bits + 3
         knapsacks = np.arange(len(price))
         self.full = (knapsacks << self.shift) + capacity
         self.key, self.profit = self.full - slack, np.zeros(len(price))
         self.trail = np.zeros(len(price), dtype=np.intp)
-        self.parents, self.trails = [self.trail[:1].copy()], 1
+        self.history: list[tuple[range, Ints, NDArray[np.uint8]]] = []
+        """For each step: the changes tried, and each new trail's parent and changes, as bits."""
+        self.trails, self.tried, self.work = 1, 0, 0
+        self.hopeful = len(changes.item) > 1
         at_stake = np.abs(changes.profit).sum(axis=0)
         self.scale = 1 / np.where(at_stake > 0, at_stake, 1.0)
-        self.margin = np.maximum(grain - _NOISE * at_stake * 1e3, _NOISE * at_stake)
+        self.tolerance = np.where(at_stake > 0, tolerance, 0.0)
+        self.margin = np.maximum(self.tolerance, _NOISE * at_stake)
         self.abandoned = np.full(len(price), -math.inf)
-        self.work = 0
 
-    def advance(self, step: int, most_fills: int) -> bool:
-        """Try the next change on every fill. Say whether any later change could still pay."""
-        before, owner = len(self.key), self.key >> self.shift
-        key = np.concatenate([self.key, self.key + self.changes.weight[step][owner]])
-        profit = np.concatenate([self.profit, self.profit + self.changes.profit[step][owner]])
-        order = key.argsort(kind="stable")
-        key, profit = key[order], profit[order]
+    def advance(self, most_fills: int) -> None:
+        """Try the next changes on every fill: one at a time, or more while fills are few."""
+        at_once = min(max((_STEP_WORK // len(self.key)).bit_length(), 1), _MOST_AT_ONCE)
+        steps = range(self.tried, min(self.tried + at_once, len(self.changes.item) - 1))
+        self.tried, self.work = (
+            steps.stop,
+            self.work + _STEP_WORK + (len(self.key) << len(steps)) // 2,
+        )
+        key, profit, origin = self._unbeaten(steps)
         owner = key >> self.shift
-        record = np.maximum.accumulate(profit * self.scale[owner] + 2 * owner)
-        rises = np.flatnonzero(np.append(True, record[1:] > record[:-1]))
-        key, profit, owner = key[rises], profit[rises], owner[rises]
-
         best = key.searchsorted(self.full, side="right") - 1
-        reach = profit + self._headroom(step + 1, owner, self.full[owner] - key)
+        reach = profit + self._headroom(owner, self.full[owner] - key)
         promise = reach - (profit[best] + self.margin)[owner]
         keep = promise >= 0
         if np.count_nonzero(keep) > most_fills:
@@ -150,41 +167,58 @@ class _Search:
             dropped = dropped[keep[dropped]]
             np.maximum.at(self.abandoned, owner[dropped], reach[dropped])
             keep[dropped] = False
-        hopeful = bool(keep.any())
+        self.hopeful = bool(keep.any())
         keep[best] = True
+        self._extend_trails(steps, origin[keep])
         self.key, self.profit = key[keep], profit[keep]
-        self._extend_trails(order[rises[keep]], before)
-        self.work += before + _STEP_WORK
-        return hopeful
 
-    def _headroom(self, step: int, owner: Ints, slack: Ints) -> Floats:
-        """The most that one or more changes from `step` on can add to each fill."""
-        changes = self.changes
+    def _unbeaten(self, steps: range) -> tuple[Ints, Floats, Ints]:
+        """Each fill with each set of these changes, less those that a lighter one beats."""
+        key, profit, owner = self.key[None], self.profit[None], self.key >> self.shift
+        for step in steps:
+            key = np.concatenate([key, key + self.changes.weight[step][owner]])
+            profit = np.concatenate([profit, profit + self.changes.profit[step][owner]])
+        order = key.argsort(axis=None, kind="stable")
+        # Lifting each knapsack above the last lets one running maximum serve them all.
+        record = np.maximum.accumulate((profit * self.scale[owner] + 2 * owner).take(order))
+        rises = np.ones(len(order), dtype=bool)
+        np.greater(record[1:], record[:-1], out=rises[1:])
+        origin = order[rises]
+        return key.take(origin), profit.take(origin), origin
+
+    def _headroom(self, owner: Ints, slack: Ints) -> Floats:
+        """The most that one or more of the untried changes can add to each fill."""
+        changes, step = self.changes, self.tried
         rate = np.where(slack >= 0, changes.adding[step][owner], changes.removing[step][owner])
         headroom = np.minimum(rate * slack, self.price[owner] * slack - changes.loss[step][owner])
         # Only the greedy fill's own items can come out, and they weigh no more than the capacity.
         headroom[slack < -self.capacity[owner]] = -math.inf
         return headroom
 
-    def _extend_trails(self, origin: Ints, before: int) -> None:
-        changed = np.flatnonzero(origin >= before)
-        self.trail = self.trail.take(origin, mode="wrap")
-        self.parents.append(self.trail[changed])
+    def _extend_trails(self, steps: range, origin: Ints) -> None:
+        made, source = np.divmod(origin, len(self.trail))
+        changed = made.nonzero()[0]
+        self.trail = self.trail[source]
+        self.history.append((steps, self.trail[changed], made[changed].astype(np.uint8)))
         self.trail[changed] = np.arange(self.trails, self.trails + len(changed))
         self.trails += len(changed)
 
     def _best(self) -> Ints:
         return self.key.searchsorted(self.full, side="right") - 1
 
-    def best_changes(self) -> Iterator[tuple[Ints, Ints]]:
-        """Pairs of knapsacks and steps, that together lead to each knapsack's best fill."""
-        parent = np.concatenate(self.parents)
-        ends = np.cumsum([len(parents) for parents in self.parents])
-        trail = self.trail[self._best()]
-        while len(knapsacks := np.flatnonzero(trail)):
-            yield knapsacks, ends.searchsorted(trail[knapsacks], side="right") - 1
-            trail = parent[trail]
+    def best_changes(self) -> tuple[Ints, Ints]:
+        """Pairs of a knapsack and a change, which together make each knapsack's best fill."""
+        firsts = list(accumulate((len(parents) for _, parents, _ in self.history), initial=1))
+        pairs = []
+        for knapsack, trail in enumerate(self.trail[self._best()].tolist()):
+            while trail:
+                at = bisect_right(firsts, trail) - 1
+                steps, parents, changes = self.history[at]
+                made, trail = int(changes[trail - firsts[at]]), int(parents[trail - firsts[at]])
+                pairs += [(knapsack, step) for bit, step in enumerate(steps) if made >> bit & 1]
+        knapsacks, steps_made = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
+        return knapsacks, steps_made
 
     def doubt(self) -> Floats:
-        """How much more than the best an abandoned fill might have earned."""
-        return np.maximum(0.0, self.abandoned - self.profit[self._best()])
+        """How much more than the best a fill that was dropped might have earned."""
+        return np.maximum(self.tolerance, self.abandoned - self.profit[self._best()])

@@ -1,39 +1,42 @@
-"""The order in which closing tries things, and how much it spends on each."""
+"""The order in which closing tries things."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
+from itertools import cycle
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.arrays import NOBODY
 from planner.solver.closing.budget import Budget
-from planner.solver.closing.core import Losses
-from planner.solver.closing.dive import dive
-from planner.solver.closing.haggle import haggle
-from planner.solver.closing.split import Split, split
-from planner.solver.formulation import (
-    Formulation,
-    counted_by_floors,
-    formulate,
-    formulate_shortfall,
-    has_few_options,
-)
+from planner.solver.closing.core import Core, Losses
+from planner.solver.closing.dive import FEW_ENOUGH_FOR_HIGHS
+from planner.solver.closing.rebuild import Rebuilder
+from planner.solver.closing.shortfall import reduce_shortfall
+from planner.solver.closing.split import split
+from planner.solver.formulation import has_few_options
 from planner.solver.model import CLOSED_GAP, Model, Settings
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 from planner.solver.standing import Choice, Standing, assess
 
-_WORK = 15e6
-_NODES = 200
-_KERNEL = 150
-_CHOICES_PER_REVIEW = 10
-_MOST_CHOICES = 5_000
-_FILLS = 5_000
-LOG = lambda *a: None
+_EFFORTS = tuple(2**doublings for doublings in range(13))
+"""Default settings stop after the first."""
+
+# These three are for one unit of effort.
+_CHOICES_TO_HAGGLE_OVER = 20_000
+_CHOICES_TO_BRANCH_ON = 400
+_FILLS = 20_000
+
+_GROUPS = (3, 4, 3, 5)
+"""How many analysts to rebuild at a time. After these comes the whole team."""
+
+_USUAL_GAP = 0.005
+"""A wider gap says that the plan is poor, and not that prices have further to move."""
 
 
 class Search:
+    """The best plan and bound so far are always in `standing`, in case of Ctrl-C."""
+
     def __init__(
         self,
         model: Model,
@@ -43,186 +46,115 @@ class Search:
         settings: Settings,
         deadline: float,
     ) -> None:
-        self.model, self.standing, self.settings = model, standing, settings
-        self.rows, self.prices = rows, prices
+        self.model, self.standing, self.rows, self.prices = model, standing, rows, prices
+        self.settings = settings
         self.budget = Budget(deadline, interrupted=standing.cut_short)
         self.rng = np.random.default_rng(0)
 
     def run(self) -> None:
-        effort = 1
-        while not self.done:
-            if self.unproven_shortfall:
-                self.reduce_shortfall(effort)
-            self.raise_gain(effort)
-            if self.settings.time_limit is None:
+        for effort in _EFFORTS[:1] if self.settings.time_limit is None else _EFFORTS:
+            self.budget.renew(effort)
+            if not (self.finished or self.standing.shortfall_is_least):
+                self.standing = reduce_shortfall(self.model, self.rows, self.standing, self.budget)
+            if not self.finished:
+                self._raise_gain()
+            if self.finished:
                 break
-            effort *= 2
-        if self.settled and not self.standing.settled(self.model, 0.0):
-            if has_few_options(self.model) and not self.budget.cut_short:
-                self.settings = replace(self.settings, gap=0.0)
-                self.branch(_KERNEL * 2, _NODES, 1)
+        if self.standing.settled(self.model, self.settings.gap) and not self.budget.cut_short:
+            self._try_for_optimum()
 
     @property
-    def settled(self) -> bool:
-        return self.standing.settled(self.model, self.settings.gap)
+    def choice(self) -> Choice:
+        return self.standing.choice
 
     @property
-    def done(self) -> bool:
-        return self.settled or self.budget.cut_short
+    def finished(self) -> bool:
+        return self.standing.settled(self.model, self.settings.gap) or self.budget.cut_short
 
     @property
-    def unproven_shortfall(self) -> bool:
-        return self.standing.choice.shortfall > self.standing.least_shortfall
+    def allowance(self) -> float:
+        """A bound this far above the plan's gain meets the gap, with a little to spare."""
+        gap, gain = self.settings.gap, self.choice.gain
+        return 0.99 * gap / (1 + gap) * min(abs(gain), abs(self.model.base + gain))
 
     @cached_property
     def losses(self) -> Losses:
-        items = np.flatnonzero((self.model.ceiling > 0) | counted_by_floors(self.model))
-        return Losses.of(self.model, self.rows, self.prices, items)
+        return Losses.of(self.model, self.rows, self.prices)
 
-    def offer(self, choice: Choice | None = None, bound: float = math.inf) -> None:
+    def _core(self, most: int, allowance: float) -> Core:
+        """Plans that beat ours by no more than `allowance` may lie outside it."""
+        choice = self.choice
+        return self.losses.core(choice.analyst_of, choice.shortfall, choice.gain + allowance, most)
+
+    def _offer(self, choice: Choice | None = None, bound: float = math.inf) -> None:
         self.standing = self.standing.improved(choice, bound)
         if self.settings.progress:
             base = self.model.base
-            self.settings.progress(base + self.standing.choice.gain, base + self.standing.bound)
+            self.settings.progress(base + self.choice.gain, base + self.standing.bound)
 
-    def reduce_shortfall(self, effort: int) -> None:
-        model, prices = self.model, self.prices
-        indifferent = replace(
-            model, gain=lambda a, i: np.where(np.isfinite(model.gain(a, i)), 0.0, -math.inf)
-        )
-        in_cases = Prices(prices.of_row / prices.penalty, 1.0)
-        items = np.flatnonzero(counted_by_floors(model))
-        losses = Losses.of(indifferent, self.rows, in_cases, items)
-        self.standing = self.standing.short_by_at_least(-losses.bound)
-        LOG("short", self.standing.choice.shortfall, -losses.bound)
-        if self.unproven_shortfall:
-            self.budget.work = _WORK * effort
-            self.plunge(self.standing.least_shortfall, effort)
-        if self.unproven_shortfall:
-            choice = self.standing.choice
-            count = min(losses.count_within(1 - choice.shortfall), _MOST_CHOICES * effort)
-            core = losses.core(count, np.where(counted_by_floors(model), choice.analyst_of, NOBODY))
-            options = core.options.of(model, core.options.analysts, core.options.items)
-            formulation = formulate_shortfall(model, options, choice.shortfall, core.held)
-            result = self.budget.solve(formulation, _NODES * effort, choice.analyst_of)
-            self.offer(result.choice)
-            self.standing = self.standing.short_by_at_least(-max(result.bound, core.outside))
-
-    def core(self, most: int, shortfall: float) -> tuple[Formulation, float]:
-        choice, allowance = self.standing.choice, self.prices.penalty * shortfall
-        worth = choice.gain - allowance if shortfall == choice.shortfall else -math.inf
-        core = self.losses.core(min(most, self.losses.count_within(worth)), choice.analyst_of)
-        formulation = formulate(self.model, core.options, shortfall, core.held)
-        return formulation, core.outside + allowance
-
-    def proven(self, formulation: Formulation, inside: float, outside: float) -> float:
-        if math.isfinite(inside) and _grain(formulation):
-            constant = formulation.constant
-            inside = constant + math.floor(inside - constant + 1e-6 + CLOSED_GAP * abs(inside))
-        return max(inside, outside)
-
-    def branch(self, most: int, nodes: int, effort: int) -> None:
-        choice = self.standing.choice
-        formulation, outside = self.core(most, choice.shortfall)
-        if _single(formulation):
-            parts, prices = split(formulation, self.budget.deadline)
-            bids = parts.bids(prices, _FILLS * effort, self.budget.deadline, _grain(formulation))
-            choice = assess(self.model, formulation.plan(bids.taken))
-            self.offer(choice, self.proven(formulation, bids.bound, outside))
+    def _raise_gain(self) -> None:
+        effort = self.budget.effort
+        core = self._core(_CHOICES_TO_HAGGLE_OVER * effort, self.allowance / 2)
+        if self._pack_apart(core, self.allowance / 10):
             return
-        result = self.budget.solve(formulation, nodes, choice.analyst_of)
-        self.offer(result.choice, self.proven(formulation, result.bound, outside))
-        LOG("branch", formulation.width, nodes, result.bound, outside)
+        rebuilder = self._haggle(core)
+        # HiGHS is worth its time where it can finish a proof, or there are few knapsacks.
+        few_knapsacks = rebuilder is None or rebuilder.split.knapsacks <= min(_GROUPS)
+        branching = few_knapsacks or core.formulation.width <= _CHOICES_TO_BRANCH_ON * effort
+        if rebuilder and (effort > 1 or not branching):
+            self._rebuild(rebuilder)
+        if branching and not self.finished:
+            self._branch(self._core(_CHOICES_TO_BRANCH_ON * effort, self.allowance / 2))
 
-    def raise_gain(self, effort: int) -> None:
-        self.budget.work = _WORK * effort
-        self.plunge(self.standing.choice.shortfall, effort)
-        if not self.done:
-            self.branch(_KERNEL * effort, _NODES * effort, effort)
+    def _pack_apart(self, core: Core, tolerance: float) -> bool:
+        """Where nothing ties the analysts together, their knapsacks are the whole problem."""
+        parts = split(core.formulation)
+        if parts.priced.any():
+            return False
+        bids = parts.bids(
+            prices=np.zeros(len(parts.priced)),
+            tolerance=max(0.7 * core.grain, tolerance),
+            most_fills=_FILLS * self.budget.effort,
+            deadline=self.budget.deadline,
+        )
+        self._offer(assess(self.model, core.formulation.plan(bids.taken)), core.bound(bids.bound))
+        return True
 
-    def plunge(self, shortfall: float, effort: int) -> None:
-        budget = self.budget
-        reviews = np.count_nonzero(self.standing.choice.analyst_of != NOBODY)
-        most = min(_CHOICES_PER_REVIEW * reviews + _KERNEL, _MOST_CHOICES) * effort
-        formulation, outside = self.core(most, shortfall)
-        if _single(formulation):
-            return self.branch(most, 0, effort)
-        if formulation.width <= 60 or not (found := split(formulation, budget.deadline)):
+    def _haggle(self, core: Core) -> Rebuilder | None:
+        if core.formulation.width <= FEW_ENOUGH_FOR_HIGHS:
             return None
-        parts, prices = found
-        gap = min(self.standing.bound - self.standing.choice.gain, 1e-3 * abs(self.standing.bound))
-        if shortfall < self.standing.choice.shortfall:
-            gap = 1e-3 * abs(self.standing.bound)
-        market = haggle(parts, prices, 100, 0.3 * gap, self.enough(shortfall, formulation), budget)
-        if shortfall == self.standing.choice.shortfall:
-            self.offer(bound=self.proven(formulation, market.bound, outside))
-        LOG("root", formulation.width, market.bound, outside, budget.work)
-        team = np.unique(parts.analyst)
-        size = len(team)
-        while not (self.done or budget.spent) and shortfall <= self.standing.choice.shortfall:
-            chosen = formulation.options.chosen_in(self.standing.choice.analyst_of)
-            group = self.group(parts, market.shares, chosen, size)
-            kept = chosen & ~np.isin(parts.analyst, group)
-            rest = parts.after(kept)
-            rest = rest.only(np.isin(rest.analyst, group))
-            stride = 0.01 * gap * size / len(team)
-            end = dive(
-                rest, market.prices, ROUNDS, stride, self.enough(shortfall, formulation), budget
-            )
-            if end is not None:
-                kept[end[0]] = True
-                last = formulate(
-                    self.model,
-                    formulation.options[np.array(end[1], dtype=np.intp)],
-                    shortfall,
-                    formulation.plan(kept),
-                )
-                result = budget.solve(last, _NODES)
-                self.offer(result.choice)
-            LOG("dive", size, len(rest), end and result.choice and result.choice.gain, budget.work)
-            size = int(self.rng.integers(min(len(team), LO), min(len(team), HI) + 1))
-        return None
+        bound = self.losses.bound_at(core.shortfall)
+        gap = min(bound - self.choice.gain, _USUAL_GAP * abs(bound) or math.inf)
+        enough = self.choice.gain + max(self.allowance, 0.7 * core.grain)
+        if rebuilder := Rebuilder.of(core, gap, enough, self.budget):
+            self._offer(bound=core.bound(rebuilder.market.bound))
+        return rebuilder
 
-    def enough(self, shortfall, formulation):
-        choice = self.standing.choice
-        if shortfall < choice.shortfall:
-            return -math.inf
-        return choice.gain + max(0.999 * _grain(formulation), CLOSED_GAP * abs(choice.gain))
+    def _rebuild(self, rebuilder: Rebuilder) -> None:
+        for size in cycle((*_GROUPS, len(self.model.speed))):
+            if self.finished or self.budget.spent:
+                return
+            self._offer(rebuilder.rebuild(self.choice, size, self.rng))
 
-    def group(self, parts: Split, shares: Floats, chosen: Bools, size: int) -> Ints:
-        team = len(parts.room)
-        wish = np.zeros((team, len(parts.required)))
-        wish[parts.analyst, parts.item] = shares + 0.01
-        have = np.zeros(wish.shape)
-        have[parts.analyst, parts.item] = chosen
-        link = wish @ have.T
-        link = link + link.T + 1e-6
-        np.fill_diagonal(link, 0)
-        weight = link.sum(axis=1) * np.isin(np.arange(team), parts.analyst)
-        group = []
-        while len(group) < size:
-            group.append(self.rng.choice(team, p=weight / weight.sum()))
-            weight = link[group].sum(axis=0) * np.isin(np.arange(team), parts.analyst)
-            weight[group] = 0
-        return np.array(group)
+    def _branch(self, core: Core) -> None:
+        # HiGHS measures its gap on the open options alone.
+        allowance, open_gain = self.allowance, abs(self.choice.gain - core.formulation.constant)
+        gap = 0.9 * allowance / (open_gain + allowance) if allowance else 0.0
+        result = self.budget.branch(core.formulation, self.choice.analyst_of, gap)
+        self._offer(result.choice, core.bound(result.bound))
 
+    def _try_for_optimum(self) -> None:
+        """The gap is met. On a small problem, closing it altogether is worth a moment."""
+        if not (has_few_options(self.model) and self._matters(self.standing.bound)):
+            return
+        core = self._core(_CHOICES_TO_BRANCH_ON, allowance=0.0)
+        if not self._pack_apart(core, tolerance=0.0):
+            result = self.budget.touch_up(core.formulation, self.choice.analyst_of)
+            self._offer(result.choice, core.bound(result.bound))
 
-ROUNDS, LO, HI = 25, 3, 6
-
-
-def _single(formulation: Formulation) -> bool:
-    items = formulation.options.items
-    if formulation.continuous or formulation.required.any() or len(np.unique(items)) < len(items):
-        return False
-    binding = [r for r in formulation.rows if r.lower > 0 or r.coefficients.sum() > r.upper]
-    return (
-        len(items) > 0
-        and len(binding) == 1
-        and binding[0].lower < 0
-        and len(set(formulation.options.analysts[binding[0].columns])) == 1
-    )
-
-
-def _grain(formulation: Formulation) -> float:
-    gain = formulation.options.gain
-    return float((gain == np.round(gain)).all())
+    def _matters(self, bound: float) -> bool:
+        """Whether a gap is open by the measure of ordinary reviews, and not of one huge one."""
+        items = np.flatnonzero(self.choice.analyst_of != NOBODY)
+        gains = np.sort(np.abs(self.model.gain(self.choice.analyst_of[items], items)))
+        ordinary = gains[(len(gains) - 1) // 2] * len(gains) if len(gains) else 0.0
+        return bool(bound - self.choice.gain > CLOSED_GAP * min(ordinary, abs(bound)))

@@ -93,6 +93,16 @@ class Split:
         binding = np.maximum(self.shared, 0.0).sum(axis=1) > self.shared_room
         return np.append(contested | self.required, binding)
 
+    @property
+    def analysts(self) -> Ints:
+        """Those with an open option."""
+        return np.unique(self.analyst)
+
+    @property
+    def knapsacks(self) -> int:
+        """How many analysts have a limit of their own that binds."""
+        return len(np.unique(self.analyst[self.weight > 0]))
+
     @cached_property
     def lowest_prices(self) -> Floats:
         """(prices,) Analysts may have to be paid to take a required item."""
@@ -110,12 +120,13 @@ class Split:
         weights[row, slot] = self.weight
         return (row, slot), weights, self.room[analysts]
 
-    def bids(self, prices: Floats, most_fills: int, deadline: float, grain: float = 0.0) -> Bids:
+    def bids(self, prices: Floats, tolerance: float, most_fills: int, deadline: float) -> Bids:
+        """The bound may be `tolerance` above the least at these prices, or more if fills run out."""
         items = len(self.required)
         place, weights, rooms = self._layout
         profit = np.zeros(weights.shape)
         profit[place] = self.gain - prices[self.item] - prices[items:] @ self.shared
-        packing = pack(profit, weights, rooms, most_fills, grain, deadline)
+        packing = pack(profit, weights, rooms, most_fills, tolerance / max(len(rooms), 1), deadline)
         taken = packing.taken[place]
         supply = np.append(np.ones(items), self.shared_room)
         demand = np.append(np.bincount(self.item, taken, items), self.shared @ taken)
@@ -123,45 +134,54 @@ class Split:
         return Bids(taken, float(bound), (supply - demand) * self.priced, packing.work)
 
 
-def split(formulation: Formulation, deadline: float) -> tuple[Split, Floats] | None:
-    """With prices whose bound is no worse than the fractional plan's. None: there is no such plan."""
+def split(formulation: Formulation) -> Split:
     formulation = _without_shortfalls(formulation)
-    options, rows = formulation.options, formulation.rows
-    program, unit, row_unit = Program.of(formulation).scaled()
-    own = _own_rows(formulation)
-    others = [index for index in range(len(rows)) if index not in own.values()]
-    use = np.zeros((len(rows), len(options)))
-    for line, row in zip(use, rows, strict=True):
-        line[row.columns] = row.coefficients
-    is_cap = np.array([row.upper < math.inf for row in rows], dtype=bool)
-    room = np.array([min(row.upper + row.leeway, -row.lower) for row in rows])
-    scale = (np.where(is_cap, 1.0, -1.0) / row_unit[: len(rows)])[others]
-    own_room = np.ones(len(formulation.model.speed))
-    own_room[list(own)] = room[list(own.values())]
+    options, rows, own = formulation.options, formulation.rows, _own_rows(formulation)
+    weight, room = np.zeros(len(options)), np.ones(len(formulation.model.speed))
+    for analyst, index in own.items():
+        row = rows[index]
+        weight[row.columns], room[analyst] = row.coefficients, row.upper + row.leeway
+    others = [row for index, row in enumerate(rows) if index not in own.values()]
+    shared, shared_room = np.zeros((len(others), len(options))), np.zeros(len(others))
+    for index, row in enumerate(others):
+        # With every row in like units, one stride suits all their prices.
+        unit = 2.0 ** math.floor(math.log2(row.coefficients.max(initial=0.0) or 1.0))
+        is_cap = row.upper < math.inf
+        shared[index, row.columns] = row.coefficients / (unit if is_cap else -unit)
+        shared_room[index] = (row.upper + row.leeway if is_cap else -row.lower) / unit
     items, item = np.unique(options.items, return_inverse=True)
-    parts = Split(
+    return Split(
         columns=np.arange(len(options)),
         analyst=options.analysts,
         item=item,
         gain=options.gain,
-        weight=use[list(own.values())].sum(axis=0),
-        shared=use[others] * scale[:, None],
-        room=own_room,
-        shared_room=room[others] * np.abs(scale),
-        is_cap=is_cap[others],
+        weight=weight,
+        shared=shared,
+        room=room,
+        shared_room=shared_room,
+        is_cap=np.array([row.upper < math.inf for row in others], dtype=bool),
         required=np.bincount(item, formulation.required, len(items)) > 0,
         constant=formulation.constant,
     )
-    if not parts.priced.any():
-        return parts, np.zeros(len(parts.priced))
+
+
+def first_prices(formulation: Formulation, parts: Split, deadline: float) -> Floats | None:
+    """Prices at which the knapsacks bound no worse than the fractional plan, if that is found."""
+    weights = (parts.analyst == np.arange(len(parts.room))[:, None]) * parts.weight
+    use, rooms = np.vstack([parts.shared, weights]), np.append(parts.shared_room, parts.room)
+    rows = tuple(
+        Row("", np.flatnonzero(line), line[line != 0], upper=room)
+        for line, room in zip(use, rooms, strict=True)
+    )
+    relaxed = replace(formulation, continuous=(), rows=rows, objective=parts.gain)
+    program, unit, row_unit = Program.of(relaxed).scaled()
     duals = shadow_prices(program, deadline)
     if duals is None:
         return None
-    of_row = (duals * unit / row_unit)[: len(rows)]
-    prices = parts.lowest_prices.copy()
-    np.maximum.at(prices, item, options.gain - of_row @ use)
-    prices[len(items) :] = np.maximum(of_row[others] / scale, 0.0)
-    return parts, prices * parts.priced
+    of_row = np.maximum(duals * unit / row_unit, 0.0)[: len(rows)]
+    of_item = parts.lowest_prices[: len(parts.required)].copy()
+    np.maximum.at(of_item, parts.item, parts.gain - of_row @ use)
+    return np.append(of_item, of_row[: len(parts.shared)])
 
 
 def _own_rows(formulation: Formulation) -> dict[int, int]:

@@ -1,0 +1,87 @@
+"""Improve a plan by emptying some analysts' queues and diving for new ones."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from planner.core.arrays import Bools, Ints
+from planner.solver.closing.budget import Budget
+from planner.solver.closing.core import Core
+from planner.solver.closing.dive import dive
+from planner.solver.closing.haggle import Market, Terms, haggle
+from planner.solver.closing.split import Split, first_prices, split
+from planner.solver.formulation import formulate
+from planner.solver.standing import Choice
+
+_ROUNDS_FOR_BOUND = 100
+_ROUNDS_IN_DIVE = 14
+"""For one unit of effort."""
+
+# These are shares of the gap.
+_FIRST_STRIDE = 0.3
+_STRIDES_IN_DIVE = (0.005, 0.03)
+_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Rebuilder:
+    core: Core
+    split: Split
+    market: Market
+    """Haggled over the whole core. Every dive starts from its prices."""
+    gap: float
+    """The size of gain that is in question."""
+    budget: Budget
+
+    @classmethod
+    def of(cls, core: Core, gap: float, enough: float, budget: Budget) -> Self | None:
+        """Haggle, until the bound is `enough` at the latest. None: the deadline came first."""
+        parts = split(core.formulation)
+        prices = first_prices(core.formulation, parts, budget.deadline)
+        if prices is None:
+            return None
+        terms = Terms(_ROUNDS_FOR_BOUND, _FIRST_STRIDE * gap, _TOLERANCE * gap, enough)
+        return cls(core, parts, haggle(parts, prices, terms, budget), gap, budget)
+
+    def rebuild(self, choice: Choice, size: int, rng: np.random.Generator) -> Choice | None:
+        """A plan with new queues for a random group of analysts. It may be no better."""
+        parts, whole = self.split, self.core.formulation
+        chosen = whole.options.chosen_in(choice.analyst_of)
+        group = self._rivals(chosen, min(size, len(parts.analysts)), rng)
+        taken = chosen & ~np.isin(parts.analyst, group)
+        rest = parts.after(taken)
+        gap = self.gap * len(group) / len(parts.analysts)
+        terms = Terms(
+            rounds=round(_ROUNDS_IN_DIVE * math.sqrt(self.budget.effort)),
+            stride=gap * rng.uniform(*_STRIDES_IN_DIVE),
+            tolerance=gap * _TOLERANCE,
+            enough=choice.gain + max(self.core.grain, 2 * gap * _TOLERANCE) * 0.99,
+        )
+        ended = dive(
+            rest.only(np.isin(rest.analyst, group)), self.market.prices, terms, self.budget
+        )
+        if ended is None:
+            return None
+        columns, still_open = ended
+        taken[columns] = True
+        held = whole.plan(taken)
+        last = formulate(whole.model, whole.options[still_open], self.core.shortfall, held)
+        return self.budget.touch_up(last).choice
+
+    def _rivals(self, chosen: Bools, size: int, rng: np.random.Generator) -> Ints:
+        """A random group of analysts, each likely to bid for items that the others now have."""
+        parts, team = self.split, len(self.split.room)
+        holder = np.full(len(parts.required), team)
+        holder[parts.item[chosen]] = parts.analyst[chosen]
+        envy = np.zeros((team, team + 1))
+        np.add.at(envy, (parts.analyst, holder[parts.item]), self.market.shares + 0.01)
+        link = (envy[:, :team] + envy[:, :team].T)[np.ix_(parts.analysts, parts.analysts)]
+        np.fill_diagonal(link, 0.0)
+        group: list[int] = []
+        while len(group) < size:
+            weights = (link[group] if group else link).sum(axis=0) + 1e-6
+            weights[group] = 0.0
+            group.append(rng.choice(len(link), p=weights / weights.sum()))
+        return parts.analysts[group]

@@ -1,0 +1,48 @@
+"""Find a plan that misses the floors by less, or prove that there is none."""
+
+import numpy as np
+
+from planner.core.arrays import NOBODY, Ints
+from planner.solver.closing.budget import Budget
+from planner.solver.closing.core import Losses
+from planner.solver.formulation import Options, formulate, worthwhile_items
+from planner.solver.model import Model
+from planner.solver.relax import relax
+from planner.solver.rows import Rows
+from planner.solver.shortfall import without_gains
+from planner.solver.shortlist import Prices
+from planner.solver.standing import Choice, Standing, assess
+
+_CHOICES = 3_000
+"""For each unit of effort."""
+
+_ONE_CASE = 0.999
+
+
+def reduce_shortfall(model: Model, rows: Rows, standing: Standing, budget: Budget) -> Standing:
+    """Only the items that floors count matter here, and their gains do not."""
+    gainless, before = without_gains(model), standing.choice
+    counted = worthwhile_items(gainless)
+    unpriced = Prices(np.zeros(len(rows.room)), penalty=1.0)
+    prices = relax(gainless, rows, counted, unpriced, 0.0, budget.deadline).prices
+    losses = Losses.of(gainless, rows, prices)
+    standing = standing.short_by_at_least(-losses.bound)
+    if standing.shortfall_is_least:
+        return standing
+    start = np.full(len(before.analyst_of), NOBODY)
+    start[counted] = before.analyst_of[counted]
+    core = losses.core(start, before.shortfall, _ONE_CASE, _CHOICES * budget.effort)
+    result = budget.branch(core.formulation.minimising_shortfall(), start=start)
+    if result.choice and result.choice.shortfall < before.shortfall:
+        displaced = np.flatnonzero(start != before.analyst_of)
+        standing = standing.improved(assess(model, result.choice.analyst_of))
+        standing = standing.improved(_refilled(model, standing.choice, before, displaced, budget))
+    return standing.short_by_at_least(min(-result.bound, before.shortfall - core.outside))
+
+
+def _refilled(
+    model: Model, choice: Choice, before: Choice, displaced: Ints, budget: Budget
+) -> Choice | None:
+    """Give the `displaced` items back to the analysts who had them, as far as room allows."""
+    options = Options.of(model, before.analyst_of[displaced], displaced)
+    return budget.touch_up(formulate(model, options, choice.shortfall, choice.analyst_of)).choice
