@@ -93,6 +93,7 @@ def _catches(summary: Summary) -> Table:
         "Overflow": "overflow",
         **({"Left open": "left_open"} if "backlog" in summary["scenario"] else {}),
         "Positives caught": "positives_caught",
+        "Missed": "positives_missed",
         "Money caught": "money_caught",
     }
     rows = [

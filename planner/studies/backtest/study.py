@@ -102,11 +102,14 @@ def _policies(
     pairing: Pairing, workdays: Mapping[str, Sequence[Workday]], acts: Mapping[str, Acts]
 ) -> dict[str, Summary]:
     figures = {name: pairing.record(made).summary() for name, made in acts.items()}
+    positive, weight, _ = pairing.outcomes.at(pairing.holdout.test_cases)
+    positives = float((weight * positive).sum())
     start = figures[TUNED]["realised_saving"]
     room = figures[HINDSIGHT]["realised_saving"] - start if HINDSIGHT in figures else 0.0
     for name, days in workdays.items():
         gained = figures[name]["realised_saving"] - start
         figures[name] |= {
+            "positives_missed": max(0.0, positives - figures[name]["positives_caught"]),
             "overflow": sum(day.overflow for day in days),
             "shortfall": int(sum(day.shortfall for day in days)),
             "left_open": len(days[-1].carried),

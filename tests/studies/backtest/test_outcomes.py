@@ -1,5 +1,6 @@
 """What the decisions saved, and what may be concluded from that."""
 
+import numpy as np
 import pytest
 
 import planner
@@ -171,3 +172,22 @@ def test_calibration_rescues_a_badly_scaled_score(shared):
     summary = outside(shared, "handbook_cards", "amount", 5, 100, {"columns.score": "raw_score"})
     plan, tuned = (summary["policies"][name] for name in ("optimal", "tuned_threshold"))
     assert plan["realised_saving"] >= tuned["realised_saving"] == pytest.approx(157_938, abs=0.5)
+
+
+def test_an_audit_sample_estimates_the_missed_positives_without_bias():
+    history = simulated(days=2, per_day=400)
+    chance = np.where(history.score >= 0.5, 1, 0.2)
+    rng = np.random.default_rng(0)
+
+    def missed(rows):
+        summary = planner.backtest(rows, STATED | {"capacity": None}).summary
+        return summary["policies"]["threshold_0.5"]["positives_missed"]
+
+    samples = [
+        history.assign(label=history.label.where(rng.random(len(history)) < chance))
+        for _ in range(30)
+    ]
+    truth = history.query("date == '2026-03-03' and score < 0.5").label.sum()
+    estimates = [missed(sample.assign(inclusion_probability=chance)) for sample in samples]
+    assert abs(np.mean(estimates) - truth) < 3 * np.std(estimates) / np.sqrt(len(estimates))
+    assert missed(samples[0]) < truth / 2

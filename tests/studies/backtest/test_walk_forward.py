@@ -104,6 +104,21 @@ def test_a_tie_takes_the_higher_cut_off(last_amount, tuned):
     assert summary["fits"][0]["tuned_threshold"] == tuned
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_with_a_backlog_the_tuned_threshold_matches_working_every_cut_off(seed):
+    history = simulated(days=6, per_day=15, seed=seed).round({"score": 1})
+    scenario = STATED | BACKLOG | {"rules": [{"where": "amount > 300", "review": "all"}]}
+    cut_offs = sorted(set(history.score), reverse=True)
+    worked = planner.backtest(
+        history[history.date < "2026-03-07"],
+        scenario | {"thresholds": cut_offs},
+        start="2026-03-03",
+    ).summary["policies"]
+    best = max(cut_offs, key=lambda t: round(worked[f"threshold_{t:g}"]["realised_saving"], 6))
+    tuned = planner.backtest(history, scenario, start="2026-03-07", history_from="2026-03-03")
+    assert tuned.summary["fits"][0]["tuned_threshold"] == best
+
+
 def test_each_policy_carries_its_own_backlog():
     rows = [
         ("past", 1, 0.1, 100, 1),
