@@ -48,6 +48,8 @@ class Settings:
     solver: Solver = "auto"
     progress: Callable[[float, float], None] | None = None
     """Called now and then with the best saving so far and its bound."""
+    interruptible: bool = True
+    """Whether Ctrl-C ends only this solve, with its best plan. If not, it is raised again."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,85 @@
+"""The best plan, bound and prices so far. They are always in hand, in case the search is cut."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from planner.core import defaults
+from planner.core.arrays import NOBODY, Ints
+from planner.solver.model import Model, Settings, Solution, Status
+from planner.solver.packing.pack import Packing
+from planner.solver.pricing.relax import Relaxation
+from planner.solver.pricing.shortfall import high_penalty
+from planner.solver.rows import Rows
+from planner.solver.shortlist import Prices
+from planner.solver.standing import Standing, assess
+
+
+class Incumbent:
+    def __init__(self, model: Model, settings: Settings) -> None:
+        seconds = defaults.TIME_LIMIT if settings.time_limit is None else settings.time_limit
+        self.deadline = time.monotonic() + seconds
+        self.model, self.settings = model, settings
+        self.rows = Rows.of(model)
+        self.prices = Prices(np.zeros(len(self.rows.room)), high_penalty(model))
+        nothing = assess(model, np.full(len(model.ceiling), NOBODY))
+        self.standing = Standing(nothing, bound=float(np.maximum(model.ceiling, 0.0).sum()))
+
+    def offer(self, analyst_of: Ints) -> None:
+        """Check a plan against the limits as given, and keep it if it is the best yet."""
+        choice = assess(self.model, analyst_of)
+        if choice.gain > -math.inf:
+            self.standing = self.standing.improved(choice)
+
+    def prove(self, relaxation: Relaxation) -> None:
+        self.standing = self._proven(self.standing, relaxation)
+
+    def follow(self, packings: Iterator[Packing], relaxation: Relaxation, gap: float) -> None:
+        """Take better and better packings until one is within `gap`, or time is up."""
+        best = next(packings)
+        try:
+            while not self.may_stop(gap, self._supposing(best, relaxation)):
+                if (better := next(packings, None)) is None:
+                    break
+                best = better
+        finally:
+            self.offer(relaxation.options.analyst_of(best.taken))
+            self.prove(relaxation)
+
+    def may_stop(self, gap: float, standing: Standing | None = None) -> bool:
+        """Whether `gap` is met or time is up. It also reports progress."""
+        standing = standing or self.standing
+        if self.settings.progress:
+            base = self.model.base
+            self.settings.progress(base + standing.choice.gain, base + standing.bound)
+        if time.monotonic() > self.deadline:
+            self.standing = replace(self.standing, cut_short=True)
+        return self.standing.cut_short or standing.settled(self.model, gap)
+
+    def solution(self) -> Solution:
+        choice, prices = self.standing.choice, np.zeros(len(self.model.limits))
+        np.add.at(prices, self.rows.limit, self.rows.sign * self.prices.of_row)
+        return Solution(choice.analyst_of, choice.gain, self.standing.bound, self._status(), prices)
+
+    def _supposing(self, packing: Packing, relaxation: Relaxation) -> Standing:
+        """Going by a packing's own figures. The full check waits for the last one."""
+        choice = replace(self.standing.choice, gain=packing.gain, shortfall=packing.shortfall)
+        return self._proven(self.standing.improved(choice), relaxation)
+
+    @staticmethod
+    def _proven(standing: Standing, relaxation: Relaxation) -> Standing:
+        return standing.improved(bound=relaxation.bound_at(standing.choice.shortfall))
+
+    def _status(self) -> Status:
+        standing = self.standing
+        if standing.choice.shortfall:
+            proven = standing.choice.shortfall <= standing.least_shortfall
+            return "short" if proven else "time_limit"
+        if standing.settled(self.model, 0.0):
+            return "optimal"
+        if standing.settled(self.model, self.settings.gap):
+            return "within_gap"
+        return "time_limit" if standing.cut_short else "stalled"

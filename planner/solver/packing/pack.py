@@ -1,0 +1,156 @@
+"""Step 5. Turn prices into a whole plan, one analyst at a time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.core.arrays import Bools, Floats, Ints
+from planner.solver.model import Model
+from planner.solver.packing.knapsack import Knapsack
+from planner.solver.packing.shift import Counts, fill_shift
+from planner.solver.pricing.scan import near_options
+from planner.solver.pricing.screen import screen
+from planner.solver.rows import Rows, sums
+from planner.solver.shortlist import Prices, Shortlist
+
+_NUDGE = 1e-7
+"""Of an option's gain: more than the noise in the prices, and too little to matter otherwise."""
+
+
+@dataclass(frozen=True)
+class Packing:
+    """A plan on a shortlist, within every cap."""
+
+    taken: Bools
+    """(options,)"""
+    gain: float
+    shortfall: float
+    unused: Floats
+    """(rows,) Negative where a floor is unmet."""
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        return -self.shortfall, self.gain
+
+
+class Packer:
+    def __init__(self, options: Shortlist, prices: Prices) -> None:
+        self.options, self.prices = options, prices
+        rows = options.rows
+        self.profit = options.gain - options.cost(prices.of_row)
+        self.left_out = -prices.penalty * options.required
+        self.nudge = _NUDGE * np.abs(options.gain)
+        self.spans = list(map(slice, options.starts.tolist(), options.starts[1:].tolist()))
+        self.slot_prices = rows.by_slot(prices.of_row)
+        self.timed = np.array([slot.counts is None for slot in rows.slots], dtype=bool)
+        self.shared = np.array([slot.shared for slot in rows.slots], dtype=bool)
+        self.is_cap = np.array([slot.sign > 0 for slot in rows.slots], dtype=bool)
+        self.has_row = rows.row_at < len(rows.room)
+        self.touches = (options.by_analyst(np.abs(options.use)) > 0) & self.shared[:, None]
+
+    def measure(self, taken: Bools) -> Packing:
+        options, load = self.options, self._load(taken)
+        shortfall = options.shortfall(load, options.by_item(taken))
+        gain = float(options.gain[taken].sum())
+        return Packing(taken, gain, shortfall, options.rows.room - load)
+
+    def pack(self, analysts: Sequence[int], taken: Bools, favoured: Bools) -> Packing:
+        """Empty these analysts' queues and fill them in turn. Ties go to `favoured` options."""
+        options = self.options
+        taken = taken.copy()
+        for analyst in analysts:
+            taken[self.spans[analyst]] = False
+        free = np.ones(len(options.items), dtype=bool)
+        free[options.item[taken]] = False
+        room = np.append(options.rows.room - self._load(taken), math.inf)
+        for analyst, (rival, is_last) in zip(analysts, self._ahead(analysts), strict=True):
+            span, rows = self.spans[analyst], options.rows.row_at[:, analyst]
+            nudge = np.where(favoured[span], self.nudge[span], -self.nudge[span])
+            available = np.flatnonzero(free[options.item[span]])
+            lead = (self.profit[span] - rival + nudge)[available]
+            available += span.start
+            use = options.use.take(available, axis=1)
+            chosen = self._fill(analyst, lead, use, room[rows], is_last)
+            taken[available[chosen]] = True
+            free[options.item[available[chosen]]] = False
+            room[rows] -= use @ chosen
+        return self.measure(taken)
+
+    def _load(self, taken: Bools) -> Floats:
+        options, chosen = self.options, np.flatnonzero(taken)
+        rows, use = options.row.take(chosen, axis=1), options.use.take(chosen, axis=1)
+        return sums(rows, use, len(options.rows.room) + 1)[:-1]
+
+    def _ahead(self, analysts: Sequence[int]) -> list[tuple[Floats, Bools]]:
+        """For each analyst, what those still to come would make of each of their options' items.
+
+        With it comes a flag for each slot: none of those to come has a use for its row.
+        """
+        best, wanted = self.left_out.copy(), np.zeros(len(self.shared), dtype=bool)
+        ahead = []
+        for analyst in reversed(analysts):
+            span = self.spans[analyst]
+            items = self.options.item[span]
+            ahead.append((best[items], ~wanted))
+            best[items] = np.maximum(ahead[-1][0], self.profit[span])
+            wanted |= self.touches[:, analyst]
+        return ahead[::-1]
+
+    def _fill(self, analyst: int, lead: Floats, use: Floats, room: Floats, is_last: Bools) -> Bools:
+        """`lead` is each item's profit over its rival's; the rest is by slot."""
+        price, has_row = self.slot_prices[:, analyst], self.has_row[:, analyst]
+        timed, counted = has_row & self.timed, has_row & ~self.timed
+        tick = float(self.options.rows.tick[analyst])
+        if timed.any():
+            # Minutes that no one else can use cost nothing: the knapsack itself rations them.
+            minutes = use[timed.argmax()]
+            value = lead + price[timed & is_last].sum() * minutes
+            knapsack = Knapsack(value, minutes, max(float(room[timed].min()), 0.0), tick)
+        else:
+            knapsack = Knapsack(lead, np.zeros(len(lead)), 0.0, tick)
+        counts = Counts(
+            use[counted],
+            room[counted],
+            price[counted],
+            self.is_cap[counted],
+            is_last[counted],
+            self.prices.penalty,
+        )
+        return fill_shift(knapsack, counts)
+
+
+def first_packing(packer: Packer, shares: Floats) -> Packing:
+    """Pack everyone, dearest first, staying close to a fractional plan."""
+    options = packer.options
+    usual_cost = options.by_analyst((options.gain - packer.profit) * shares)
+    usual_cost /= np.maximum(options.by_analyst(shares), 1e-9)
+    idle = options.by_analyst(shares) < 1e-3
+    # The last analyst makes the shared rows come out right, and so must have work to give up.
+    order = np.lexsort((-usual_cost, ~idle))
+    return packer.pack(
+        order.tolist(), np.zeros(len(options), dtype=bool), _rounded(options, shares)
+    )
+
+
+def greedy_plan(model: Model, rows: Rows, penalty: float) -> Ints:
+    """A fair plan that needs no prices: each analyst in turn takes the best of what is left."""
+    unpriced = Prices(np.zeros(len(rows.room)), penalty)
+    options = Shortlist.of(model, rows, *near_options(model, rows, unpriced, screen(model, rows)))
+    packer, taken = Packer(options, unpriced), np.zeros(len(options), dtype=bool)
+    for analyst in range(len(model.speed)):
+        taken = packer.pack([analyst], taken, favoured=taken).taken
+    return options.analyst_of(taken)
+
+
+def _rounded(options: Shortlist, shares: Floats) -> Bools:
+    """At most one option for each item, so that each analyst gets about their fractional load."""
+    draw = (np.arange(1, len(options.items) + 1) * (math.sqrt(5) - 1) / 2) % 1
+    draw = 0.01 + 0.98 * draw
+    chosen = np.zeros(len(options), dtype=bool)
+    for start, end in zip(options.starts, options.starts[1:], strict=False):
+        items = options.item[start:end]
+        chosen[start:end] = (draw[items] >= 0) & (draw[items] < shares[start:end])
+        draw[items] -= shares[start:end]
+    return chosen

@@ -1,0 +1,77 @@
+"""Step 6. Improve a plan by packing a few analysts again, over and over."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from planner.core.arrays import Floats
+from planner.solver.packing.pack import Packer, Packing
+
+_GROUP = 4
+_MOST_PATIENCE = 200
+
+_PROGRESS = 0.02
+"""The share of the gap that a run of tries must close to earn another run."""
+
+
+def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
+    """The best plan so far after each try, until the tries stop paying."""
+    yield packing
+    rng = np.random.default_rng(0)
+    loss, left_loss = packer.options.losses(packer.prices)
+    analysts = len(packer.spans)
+    patience = min(analysts * (analysts - 1) * 2, 30 + 2 * analysts, _MOST_PATIENCE)
+    waste = _waste(packer, packing, loss, left_loss)
+    mark, tries_left = packing, patience
+    while tries_left:
+        group = _group(packer, waste, loss, rng)
+        insist = (packing.unused < 0).any() and packing.shortfall > 0 and rng.random() < 0.5
+        tried = (_insisting(packer, packing) if insist else packer).pack(
+            group, packing.taken, favoured=packing.taken
+        )
+        if tried.merit >= packing.merit:
+            packing, waste = tried, _waste(packer, tried, loss, left_loss)
+        tries_left -= 1
+        if packing.merit > (-mark.shortfall, mark.gain + _PROGRESS * waste.sum()):
+            mark, tries_left = packing, patience
+        yield packing
+
+
+def _waste(packer: Packer, packing: Packing, loss: Floats, left_loss: Floats) -> Floats:
+    """(analysts,) Each one's part of the distance between the plan and the bound."""
+    options = packer.options
+    dropped = np.where(options.by_item(packing.taken.astype(float)) > 0, 0.0, left_loss)
+    missed = np.where(loss == 0, dropped[options.item], 0.0)
+    idle = options.rows.by_slot(packer.prices.of_row * np.abs(packing.unused))
+    idle[packer.shared] /= len(packer.spans)
+    return options.by_analyst(loss * packing.taken + missed) + idle.sum(axis=0)
+
+
+def _group(packer: Packer, waste: Floats, loss: Floats, rng: np.random.Generator) -> list[int]:
+    """A wasteful analyst, and others who could trade items with those chosen. In random order."""
+    options = packer.options
+    usual = float(waste.mean()) or 1.0
+    appeal, affinity = waste / usual + 0.2, usual / (usual + loss)
+    affinity *= affinity * affinity
+    size = min(_GROUP, len(waste))
+    group: list[int] = []
+    weights, wanted = appeal.copy(), np.zeros(len(options.items))
+    while len(group) < size:
+        weights[group] = 0.0
+        totals = weights.cumsum()
+        group.append(int(totals.searchsorted(rng.random() * totals[-1], "right")))
+        span = packer.spans[group[-1]]
+        wanted[options.item[span]] += affinity[span]
+        shared = options.by_analyst(wanted[options.item] * affinity)
+        weights = appeal * (shared + 0.02)
+    rng.shuffle(group)
+    return group
+
+
+def _insisting(packer: Packer, packing: Packing) -> Packer:
+    """A packer for which the floors now unmet are worth any gain."""
+    prices = packer.prices
+    unmet = (packing.unused < 0) & (packer.options.rows.sign < 0)
+    of_row = np.where(unmet, prices.penalty, prices.of_row)
+    return Packer(packer.options, replace(prices, of_row=of_row))

@@ -1,0 +1,106 @@
+"""Choose one analyst's items, within their minutes and within limits that count cases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.core.arrays import Bools, Floats, Ints
+from planner.solver.packing.knapsack import Knapsack
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The rows that count cases, as one analyst finds them."""
+
+    use: Floats
+    """(rows, items) Negative for a floor."""
+    room: Floats
+    """(rows,)"""
+    price: Floats
+    """(rows,)"""
+    is_cap: Bools
+    """(rows,)"""
+    is_last: Bools
+    """(rows,) No one after this analyst can use the row's room, or meet its floor."""
+    penalty: float
+
+
+def fill_shift(knapsack: Knapsack, counts: Counts) -> Bools:
+    """The items to take. The knapsack's values have the counts' prices taken off already."""
+    greedy, rate = knapsack.greedy()
+    refined = knapsack.refined(greedy, rate) if rate else None
+    taken = greedy if refined is None else refined
+    if not len(counts.room):
+        return taken
+    # A price gets a count about right. It falls to the last analyst to get it exactly right.
+    left = counts.room - counts.use @ taken
+    binding = counts.is_last & (counts.price > 0)
+    broken = (left < 0) & (counts.is_cap | counts.is_last)
+    if not (broken | (binding & (left > 0))).any():
+        return taken
+    worth = knapsack.value + (counts.price * counts.is_last) @ counts.use
+    candidates = [_trimmed(knapsack, counts, taken)]
+    recounted = _recounted(knapsack, counts, taken, rate, worth)
+    if rate or knapsack.weight @ recounted > knapsack.room:
+        kind = _kinds(counts.use[binding | broken])
+        fitted = knapsack.refined(recounted, rate, kind)
+        recounted = recounted if fitted is None else fitted
+    candidates.append(_trimmed(knapsack, counts, recounted))
+
+    def merit(choice: Bools) -> float:
+        unmet = np.maximum(counts.use @ choice - counts.room, 0.0) @ counts.is_last
+        return float(worth @ choice - counts.penalty * unmet)
+
+    return max(candidates, key=merit)
+
+
+def _recounted(
+    knapsack: Knapsack, counts: Counts, taken: Bools, rate: float, worth: Floats
+) -> Bools:
+    """Add and drop the cheapest items until each count is right. Time is only priced, at `rate`."""
+    taken = taken.copy()
+    margin = knapsack.value - rate * knapsack.weight
+    true_margin = worth - rate * knapsack.weight
+    kept = counts.is_cap | counts.is_last
+    for row in np.tile(np.flatnonzero(kept), 2):
+        left = counts.room - counts.use @ taken
+        if left[row] == 0 or (left[row] > 0 and not counts.is_last[row]):
+            continue
+        flip = np.where(taken, -1.0, 1.0)
+        change = counts.use * flip
+        harms = (change > np.maximum(left, 0.0)[:, None])[kept].sum(axis=0) > 0
+        if left[row] < 0:
+            items = np.flatnonzero(change[row] < 0)
+        else:
+            items = np.flatnonzero((change[row] > 0) & (flip * true_margin > 0) & ~harms)
+        sizes = np.abs(change[row, items])
+        order = np.lexsort(
+            (-flip[items] * items, flip[items] * margin[items] / sizes, ~harms[items])
+        )
+        items, reached = items[order[::-1]], sizes[order[::-1]].cumsum()
+        if left[row] < 0:
+            taken[items[: reached.searchsorted(-left[row]) + 1]] ^= True
+        else:
+            taken[items[: reached.searchsorted(left[row], "right")]] ^= True
+    return taken
+
+
+def _trimmed(knapsack: Knapsack, counts: Counts, taken: Bools) -> Bools:
+    """Drop the items of least value until every cap holds."""
+    taken = taken.copy()
+    caps = zip(counts.use[counts.is_cap], counts.room[counts.is_cap], strict=True)
+    for use, room in [*caps, (knapsack.weight, knapsack.room)]:
+        if use @ taken > room:
+            items = np.flatnonzero(taken & (use > 0))
+            items = items[np.argsort(-knapsack.value[items] / use[items], kind="stable")]
+            taken[items[use[items].cumsum() > room]] = False
+    return taken
+
+
+def _kinds(use: Floats) -> Ints:
+    """(items,) Equal for items that count alike on every row, and 0 where they do not count."""
+    kind = np.zeros(use.shape[1], dtype=np.intp)
+    for amounts in np.abs(use).astype(np.intp):
+        combined = np.append(kind * (amounts.max(initial=0) + 1) + amounts, 0)
+        kind = np.unique(combined, return_inverse=True)[1][:-1]
+    return kind

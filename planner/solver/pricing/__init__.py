@@ -1,0 +1,1 @@
+"""The shadow prices of the limits, and the bound that they prove."""

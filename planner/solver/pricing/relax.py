@@ -1,0 +1,105 @@
+"""Step 3. Find the shadow prices: solve the relaxation on a shortlist, price the rest, repeat."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from planner.core.arrays import Floats, Ints
+from planner.solver.model import Model
+from planner.solver.pricing.doubt import in_doubt, is_overturned
+from planner.solver.pricing.interior import solve_relaxation
+from planner.solver.pricing.scan import MOST_OPTIONS, near_options, scan
+from planner.solver.pricing.smooth import smoothed_prices, smoothed_shares
+from planner.solver.rows import Rows
+from planner.solver.shortlist import Prices, Shortlist
+
+_EXACT = 1e-10
+_MANY_ROWS = 100
+_MOST_ROUNDS = 20
+
+_FEW_CHOICES = 400
+"""Fewer take hardly less time to solve."""
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    prices: Prices
+    bound: float
+    """On `gain - penalty * shortfall`, over all plans."""
+    options: Shortlist
+    """The options that pay or nearly pay, and perhaps others."""
+    shares: Floats
+    """(options,) The best fractional plan."""
+
+    @property
+    def shortfall(self) -> float:
+        options = self.options
+        return options.shortfall(options.load(self.shares), options.by_item(self.shares))
+
+    def bound_at(self, shortfall: float) -> float:
+        """On the gain of all plans that fall no further short."""
+        return self.bound + self.prices.penalty * shortfall
+
+
+def relax(
+    model: Model, rows: Rows, items: Ints, guess: Prices, gap: float, deadline: float
+) -> Relaxation:
+    """`items` are a first guess at those that matter. The guessed prices may all be zero.
+
+    The result is exact, but for hundreds of limits, where it comes well within `gap` instead.
+    """
+    tolerance = max(_EXACT, gap / 5 if len(rows.room) > _MANY_ROWS else 0.0)
+    most = 2 * len(items) + 1000
+    options = Shortlist.of(model, rows, *near_options(model, rows, guess, items, blur=0.05))
+    best = None
+    for _ in range(_MOST_ROUNDS):
+        prices, shares = _solve_shortlist(options, guess, deadline, exactly=tolerance == _EXACT)
+        found = scan(model, rows, prices)
+        late = time.monotonic() > deadline
+        if best is not None and late and best.bound < found.bound:
+            break
+        best = Relaxation(prices, found.bound, options, shares)
+        within = _bound_within(options, prices)
+        missed = (found.bound - within) / (max(abs(found.bound), abs(within)) or 1.0)
+        if missed <= tolerance or late:
+            break
+        if len(options) > MOST_OPTIONS // 2:
+            options = options.only(shares > 1e-6)
+        most *= 2
+        better = near_options(model, rows, prices, found.best(most), blur=missed / 3)
+        options, guess = options.including(model, *better), prices
+    assert best is not None
+    return best
+
+
+def _bound_within(options: Shortlist, prices: Prices) -> float:
+    """What the bound would be if the shortlist held every option."""
+    profit = options.gain - options.cost(prices.of_row)
+    out_of_reach = options.rows.demanded - options.required.sum()
+    on_items = options.item_prices(profit, prices.penalty).sum() - prices.penalty * out_of_reach
+    return float(on_items + prices.of_row @ options.rows.room)
+
+
+def _solve_shortlist(
+    options: Shortlist, guess: Prices, deadline: float, *, exactly: bool
+) -> tuple[Prices, Floats]:
+    """Prices and shares. The exact method gets only the choices in doubt at smoothed prices.
+
+    If the exact prices overturn a choice that seemed clear, it gets more.
+    """
+    room, is_cap = options.rows.room, options.rows.sign > 0
+    few = max(_FEW_CHOICES, 8 * len(room))
+    if len(options) > 2 * few:
+        guess, close = smoothed_prices(options, guess, few, deadline)
+        for widening in (1, 3, 10, 100):
+            if not exactly or time.monotonic() > deadline:
+                return guess, smoothed_shares(options, guess, close)
+            live, fixed, _ = in_doubt(options, guess, close * widening)
+            left, shares = room - options.load(fixed), fixed.astype(float)
+            if (left[is_cap] >= 0).all():
+                prices, shares[live] = solve_relaxation(
+                    options.only(live), left, guess, close * widening / 4, deadline
+                )
+                if not is_overturned(options, prices, live, fixed):
+                    return prices, shares
+    return solve_relaxation(options, room, guess, math.inf, deadline)

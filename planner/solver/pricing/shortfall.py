@@ -1,0 +1,76 @@
+"""Floors that cannot all be met: the penalty on missing them, and what it proves."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from planner.core.arrays import Floats, Ints
+from planner.solver.model import Model
+from planner.solver.pricing.relax import Relaxation, relax
+from planner.solver.pricing.scan import scan
+from planner.solver.rows import Rows
+from planner.solver.shortlist import Prices
+
+_SEVERITY = 1e3
+_MOST_ROUNDS = 12
+
+
+def high_penalty(model: Model) -> float:
+    """A price on one case of shortfall that dwarfs any gain.
+
+    It only steers the search. Plans are compared by shortfall first, whatever they gain.
+    """
+    everyone = np.arange(len(model.speed))[:, None]
+    largest = model.ceiling.max(initial=0.0)
+    for limit in model.limits:
+        if limit.lower > 0 and limit.counts is not None:
+            items = np.flatnonzero(limit.counts)
+            losses = -model.gain(everyone, items[:: 1 + len(items) * len(everyone) // 2000])
+            largest = losses[losses < math.inf].max(initial=largest)
+    return _SEVERITY * (float(largest) or 1.0)
+
+
+def without_gains(model: Model) -> Model:
+    def no_gain(analysts: Ints, items: Ints) -> Floats:
+        return np.where(model.gain(analysts, items) > -math.inf, 0.0, -math.inf)
+
+    return replace(model, gain=no_gain, ceiling=np.zeros(len(model.ceiling)))
+
+
+def least_shortfall(model: Model, rows: Rows, prices: Prices) -> float:
+    """Proven: no plan falls less short. It is the usual bound, on a model with no gains."""
+    bound = scan(without_gains(model), rows, prices).bound
+    return max(0, math.ceil(-bound / prices.penalty - 1e-6))
+
+
+def relax_short(
+    model: Model, relaxation: Relaxation, shortfall: float, gap: float, deadline: float
+) -> Relaxation:
+    """The relaxation at the penalty that best bounds plans with this much shortfall.
+
+    That bound is convex in the penalty, and each relaxation gives a tangent to it. The next
+    penalty to try is where the last rising tangent meets the last falling one.
+    """
+    rows, items = relaxation.options.rows, relaxation.options.items
+
+    def at(penalty: float) -> Relaxation:
+        guess = Prices(np.zeros(len(rows.room)), penalty)
+        return relax(model, rows, items, guess, gap, deadline)
+
+    def tangent(found: Relaxation) -> tuple[float, float]:
+        return float(found.options.gain @ found.shares), shortfall - found.shortfall
+
+    tried = [relaxation, at(relaxation.prices.penalty * _SEVERITY**-3)]
+    rising, falling = map(tangent, tried)
+    while rising[1] > -1e-3 > falling[1] and falling[0] > rising[0] and len(tried) < _MOST_ROUNDS:
+        penalty = (falling[0] - rising[0]) / (rising[1] - falling[1])
+        tried.append(at(penalty))
+        gain, slope = tangent(tried[-1])
+        if gain - rising[0] + penalty * (slope - rising[1]) <= 1e-7 * abs(gain):
+            break
+        if slope > -1e-3:
+            rising = gain, slope
+        else:
+            falling = gain, slope
+    return min(reversed(tried), key=lambda found: found.bound_at(shortfall))

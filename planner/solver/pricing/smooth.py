@@ -1,0 +1,101 @@
+"""Close in on the shadow prices cheaply, by Newton steps on a smoothed bound.
+
+The bound has a kink wherever an item's best choice changes. A soft maximum rounds the kinks off
+over a `width` of gain. Each stage narrows the width and sets aside the choices that are by then
+clear, so the later stages are nearly free. Nothing relies on the result but the time taken.
+"""
+
+import math
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from planner.core.arrays import Floats
+from planner.solver.pricing.curvature import curvature
+from planner.solver.pricing.doubt import in_doubt
+from planner.solver.shortlist import Prices, Shortlist
+
+_CLEAR = 10
+"""Widths. A choice that loses this much has next to no share."""
+
+_NARROWING = 3
+_NARROWEST = 1e-5
+_MOST_STEPS = 25
+
+
+def smoothed_prices(
+    options: Shortlist, guess: Prices, open_choices: int, deadline: float
+) -> tuple[Prices, float]:
+    """Prices that leave about `open_choices` in doubt, and the loss past which one is not."""
+    sizes = np.abs(options.gain[options.gain != 0])
+    usual = float(np.median(sizes[:: 1 + len(sizes) // 500])) if len(sizes) else guess.penalty
+    room, unit = options.rows.room, options.usual_use()
+    width = usual / (30 if guess.of_row.any() else 3)
+    guess = _minimised(options, room, unit, guess, width, deadline)
+    if (dearest := (guess.of_row * unit * options.rows.sign).max(initial=0.0)) > 100 * usual:
+        # Floors out of reach drive prices up to the penalty. Begin again on that scale.
+        width = dearest / 10
+        guess = _minimised(options, room, unit, guess, width, deadline)
+    earlier = guess.of_row
+    while True:
+        live, fixed, doubts = in_doubt(options, guess, _CLEAR * width)
+        if doubts <= open_choices or width < _NARROWEST * usual or time.monotonic() > deadline:
+            return guess, _CLEAR * width
+        if np.count_nonzero(live) < 0.7 * len(options):
+            options, room = options.only(live), room - options.load(fixed)
+        width /= _NARROWING
+        # Prices drift in proportion to the width, so the last stage's move foretells the next.
+        ahead = guess.of_row + (guess.of_row - earlier) / _NARROWING
+        earlier, guess = guess.of_row, replace(guess, of_row=ahead)
+        guess = _minimised(options, room, unit, guess, width, deadline)
+
+
+def smoothed_shares(options: Shortlist, prices: Prices, close: float) -> Floats:
+    """(options,) The fractional plan that goes with the result of `smoothed_prices`."""
+    return _Point.at(options, options.rows.room, prices, close / _CLEAR).shares
+
+
+@dataclass(frozen=True)
+class _Point:
+    prices: Prices
+    bound: float
+    shares: Floats
+    """(options,)"""
+
+    @classmethod
+    def at(cls, options: Shortlist, room: Floats, prices: Prices, width: float) -> "_Point":
+        profit = options.gain - options.cost(prices.of_row)
+        best = options.item_prices(profit, prices.penalty)
+        # The floor keeps the arithmetic out of the slow range of subnormal numbers.
+        odds = np.exp(np.maximum((profit - best[options.item]) / width, -40))
+        left_odds = np.exp(np.maximum((-prices.penalty * options.required - best) / width, -40))
+        total = options.by_item(odds) + left_odds
+        bound = best.sum() + width * np.log(total).sum() + prices.of_row @ room
+        return cls(prices, float(bound), odds / total[options.item])
+
+
+def _minimised(
+    options: Shortlist, room: Floats, unit: Floats, prices: Prices, width: float, deadline: float
+) -> Prices:
+    """Damped Newton steps: none moves a usual option's cost by much more than `reach` widths."""
+    highest = np.where(options.rows.sign < 0, prices.penalty, math.inf)
+    prices = replace(prices, of_row=np.clip(prices.of_row, 0.0, highest))
+    point, reach = _Point.at(options, room, prices, width), 4.0
+    for _ in range(_MOST_STEPS):
+        price = point.prices.of_row
+        excess = options.load(point.shares) - room
+        free = np.flatnonzero(np.where(excess > 0, price < highest, price > 0))
+        matrix = curvature(options, point.shares, np.ones(len(options.items)))
+        damping = (np.abs(excess) / reach + 1e-6 * unit) * unit
+        system = (matrix + np.diag(damping))[free][:, free]
+        step = np.zeros(len(price))
+        step[free] = width * np.linalg.solve(system, excess[free])
+        moved = replace(prices, of_row=np.clip(price + step, 0.0, highest))
+        if (np.abs(moved.of_row - price) * unit).max(initial=0.0) < width * min(1.0, reach / 4):
+            return moved
+        trial = _Point.at(options, room, moved, width)
+        point, reach = (trial, reach * 2) if trial.bound < point.bound else (point, reach / 4)
+        if time.monotonic() > deadline:
+            break
+    return point.prices

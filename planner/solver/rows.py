@@ -1,0 +1,162 @@
+"""Step 1. The limits as arrays: one row `signed use <= room` for each side of each limit."""
+
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planner.core.arrays import Bools, Floats, Ints
+from planner.core.limit import Limit
+from planner.solver.model import Model
+
+_SAMPLE = 256
+
+_FINEST_TIME = 3600 * 100
+"""Steps in a minute. Whole seconds and times with up to four decimals are multiples of one."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One thing that an option uses. Every analyst's own limit on minutes is in the same slot."""
+
+    counts: NDArray[Any] | None
+    """(items,) None: minutes."""
+    sign: float
+    """-1 for a floor, which is a cap on the negated count."""
+    shared: bool
+    """Whether it is one row for the whole team."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    limit: Ints
+    """(rows,) The position of each row's limit in the model."""
+    sign: Floats
+    """(rows,)"""
+    room: Floats
+    """(rows,)"""
+    slots: tuple[Slot, ...]
+    row_at: Ints
+    """(slots, analysts) The row that a use counts toward, or `len(room)` for none."""
+    required: NDArray[Any]
+    """(items,) The shortfall of leaving each item out, under floors that ask for all they count.
+
+    Such floors have no row.
+    """
+    tick: Floats
+    """(analysts,) Every review takes a whole number of these minutes. 0: there is no such unit."""
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        tick = _time_units(model) / model.speed
+        required: NDArray[Any] = np.broadcast_to(0.0, model.ceiling.shape)
+        sides: list[tuple[int, float, float]] = []
+        for position, limit in enumerate(model.limits):
+            if limit.upper < math.inf:
+                sides.append((position, 1.0, _usable(limit, tick)))
+            if asks_for_all(limit):
+                required = required + limit.counts
+            elif limit.lower > 0:
+                sides.append((position, -1.0, -limit.lower))
+        positions, sign, room = np.array(sides).reshape(-1, 3).T
+        limits = positions.astype(np.intp)
+        slots, row_at = _slots([model.limits[i] for i in limits], sign, len(model.speed))
+        return cls(limits, sign, room, slots, row_at, required, tick)
+
+    @cached_property
+    def demanded(self) -> float:
+        """The shortfall of leaving out every required item."""
+        return float(self.required.sum())
+
+    def by_slot(self, values: Floats, missing: float = 0.0) -> Floats:
+        """(rows,) values as (slots, analysts)."""
+        return np.append(values, missing)[self.row_at]
+
+    def total(self, amounts: Floats) -> Floats:
+        """(slots, analysts) amounts, added up as (rows,)."""
+        return sums(self.row_at, amounts, len(self.room) + 1)[:-1]
+
+    def uses(self, model: Model, analysts: Ints, items: Ints) -> list[Floats]:
+        """The signed use of some options in each slot, left to broadcast."""
+        return [
+            slot.sign
+            * (model.minutes(analysts, items) if slot.counts is None else slot.counts[items])
+            for slot in self.slots
+        ]
+
+
+def sums(positions: Ints, values: Floats | Bools, size: int) -> Floats:
+    """(size,) The values added up by position. The two have the same shape."""
+    return np.bincount(positions.ravel(), values.ravel(), size).astype(np.float64, copy=False)
+
+
+def asks_for_all(limit: Limit) -> bool:
+    if limit.lower <= 0 or limit.counts is None or limit.analyst is not None:
+        return False
+    return bool(limit.lower == limit.counts.sum())
+
+
+def _usable(limit: Limit, tick: Floats) -> float:
+    """The most that whole reviews can use of a cap. Rounding down tightens the bound."""
+    if limit.counts is not None:
+        return math.floor(limit.allowed)
+    ticks = tick if limit.analyst is None else tick[[limit.analyst]]
+    step = float(ticks[0])
+    if step == 0 or (ticks != step).any():
+        return limit.allowed
+    return min(limit.allowed, math.floor(limit.allowed / step + 1e-6) * step * (1 + 1e-13))
+
+
+def _time_units(model: Model) -> Floats:
+    """(analysts,) The common unit of the efforts on the items that each may take."""
+    effort, eligible = model.effort, model.eligible
+    overall = [_common_unit(efforts) for efforts in effort.rows]
+
+    @cache
+    def unit(times: int, skills: int) -> float:
+        efforts, mine = effort.rows[times], eligible.rows[skills]
+        if len(efforts) == 1 or len(mine) == 1:
+            return overall[times]
+        first = efforts[:_SAMPLE][mine[:_SAMPLE]]
+        coarser = not len(first) or _common_unit(first) > overall[times]
+        return _common_unit(efforts[mine]) if coarser else overall[times]
+
+    return np.array(list(map(unit, effort.row_of.tolist(), eligible.row_of.tolist())))
+
+
+def _common_unit(efforts: Floats) -> float:
+    """The longest time of which every effort is a multiple, or 0."""
+    steps, misfits = 0, efforts
+    while len(misfits):
+        # A few efforts nearly always show the unit; the rest only have to confirm it.
+        sample = np.rint(np.minimum(misfits[:_SAMPLE], 1e12) * _FINEST_TIME).astype(np.int64)
+        finer = math.gcd(steps, int(np.gcd.reduce(sample)))
+        if finer == steps and misfits[:_SAMPLE].any():
+            return 0.0
+        steps = finer
+        multiples = misfits * (_FINEST_TIME / steps) if steps else misfits
+        whole = np.rint(multiples) if steps else 0.0
+        misfits = misfits[np.abs(multiples - whole) > 1e-14 * multiples]
+    return steps / _FINEST_TIME
+
+
+def _slots(limits: list[Limit], signs: Floats, analysts: int) -> tuple[tuple[Slot, ...], Ints]:
+    """Put each row in the first slot of its kind where its analyst has no row yet."""
+    slots: list[Slot] = []
+    row_at: list[Ints] = []
+    none = len(limits)
+    for row, (limit, sign) in enumerate(zip(limits, signs.tolist(), strict=True)):
+        who = slice(None) if limit.analyst is None else limit.analyst
+        for slot, rows in zip(slots, row_at, strict=True):
+            alike = slot.counts is limit.counts and slot.sign == sign
+            if alike and limit.analyst is not None and rows[who] == none:
+                break
+        else:
+            rows = np.full(analysts, none)
+            slots.append(Slot(limit.counts, sign, shared=limit.analyst is None))
+            row_at.append(rows)
+        rows[who] = row
+    return tuple(slots), np.array(row_at, dtype=np.intp).reshape(-1, analysts)

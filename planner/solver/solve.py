@@ -1,0 +1,109 @@
+"""The search, step by step. docs/solver.md follows this file."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from planner.core.arrays import NOBODY
+from planner.solver.branch import branch_on_counts
+from planner.solver.closing import close
+from planner.solver.general import solve_general
+from planner.solver.incumbent import Incumbent
+from planner.solver.model import Model, Settings, Solution
+from planner.solver.packing.flow import exchanges, is_flow
+from planner.solver.packing.pack import Packer, first_packing, greedy_plan
+from planner.solver.packing.repack import repackings
+from planner.solver.packing.ties import earliest_among_equals
+from planner.solver.pricing.relax import Relaxation, relax
+from planner.solver.pricing.screen import screen
+from planner.solver.pricing.shortfall import least_shortfall, relax_short
+from planner.solver.sorting import solve_by_sorting
+from planner.solver.warm import adopt
+
+_FAR = 0.02
+"""A search cut short with a wider gap may not yet have beaten a greedy plan."""
+
+
+def solve(model: Model, settings: Settings, start: Solution | None = None) -> Solution:
+    """The best plan found, with a proven bound.
+
+    `start` solves a similar model with the same items. Its plan and prices are reused where they
+    still fit, and are returned as they are if they still prove the gap.
+    """
+    if settings.solver == "auto" and (solution := solve_by_sorting(model)):
+        return solution
+    best = Incumbent(model, settings)
+    try:
+        _search(best, start)
+    except KeyboardInterrupt:
+        best.standing = replace(best.standing, cut_short=True)
+    if best.standing.cut_short:
+        if not settings.interruptible and time.monotonic() < best.deadline:
+            raise KeyboardInterrupt
+        if not best.standing.settled(model, _FAR):
+            best.offer(greedy_plan(model, best.rows, best.prices.penalty))
+    return best.solution()
+
+
+def _search(best: Incumbent, start: Solution | None) -> None:
+    model, rows, settings, deadline = best.model, best.rows, best.settings, best.deadline
+    auto = settings.solver == "auto"
+    # Limits on counts alone are solved exactly, so a start must be exact to be kept.
+    gap = settings.gap if any(slot.counts is None for slot in rows.slots) else 0.0
+    items = adopt(best, start, gap) if start and auto else None
+    if items is not None and best.standing.settled(model, gap):
+        best.standing = close(model, best.standing, rows, best.prices, settings, deadline)
+        return
+
+    items = screen(model, rows) if items is None else items
+    relaxation = relax(model, rows, items, best.prices, settings.gap, deadline)
+    best.prices = relaxation.prices
+    if relaxation.shortfall > 0.01:
+        least = least_shortfall(model, rows, best.prices)
+        best.standing = replace(best.standing, least_shortfall=least)
+
+    if auto:
+        _pack(best, relaxation)
+        branch_on_counts(best, relaxation)
+        best.standing = close(model, best.standing, rows, best.prices, settings, deadline)
+    else:
+        best.offer(greedy_plan(model, rows, best.prices.penalty))
+        best.prove(relaxation)
+        best.standing = solve_general(model, best.standing, settings, deadline)
+    best.prove(relaxation)
+    choice = earliest_among_equals(model, relaxation.options, best.standing.choice)
+    best.standing = replace(best.standing, choice=choice)
+
+
+def _pack(best: Incumbent, relaxation: Relaxation) -> None:
+    flow = is_flow(relaxation.options)
+    gap = 0.0 if flow else _fair_gap(best, relaxation)
+    best.prove(relaxation)
+    if best.standing.settled(best.model, gap):
+        return
+    packer = Packer(relaxation.options, relaxation.prices)
+    improve = exchanges if flow else repackings
+    best.follow(improve(packer, first_packing(packer, relaxation.shares)), relaxation, gap)
+    if best.standing.choice.shortfall and not best.standing.cut_short:
+        _pack_when_short(best, relaxation)
+
+
+def _fair_gap(best: Incumbent, relaxation: Relaxation) -> float:
+    """The gap asked for, less the tolerance that one item would bring if it outweighs the rest."""
+    gains = np.abs(relaxation.options.gain * relaxation.shares)
+    largest, total = float(gains.max(initial=0.0)), float(gains.sum())
+    return best.settings.gap * (1 - largest / total if 2 * largest > total else 1)
+
+
+def _pack_when_short(best: Incumbent, relaxation: Relaxation) -> None:
+    """The high penalty found the least shortfall. A lower one is needed to tell gains apart."""
+    model, choice, gap = best.model, best.standing.choice, best.settings.gap
+    relaxation = relax_short(model, relaxation, choice.shortfall, gap, best.deadline)
+    best.prices = relaxation.prices
+    items = np.flatnonzero(choice.analyst_of != NOBODY)
+    options = relaxation.options.including(model, choice.analyst_of[items], items)
+    taken = options.chosen_in(choice.analyst_of)
+    packer = Packer(options, relaxation.prices)
+    relaxation = replace(relaxation, options=options, shares=taken.astype(float))
+    best.follow(repackings(packer, packer.measure(taken)), relaxation, gap)
