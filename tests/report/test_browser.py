@@ -5,6 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+import planner
+from tests.report.commands import COMMANDS, HISTORY, SCENARIO
 from tests.report.gallery import MARKUP, gallery
 
 CHROMIUM = next(
@@ -25,34 +27,44 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="There is no Chromium o
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One tab, which compiles Plotly once, and the list of what has gone wrong in it."""
+    faults = []
     # Not for the session: Playwright's event loop would still be running in other tests.
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS) as browser,
+    ):
+        page = browser.new_page(offline=True)
+        page.set_default_timeout(120_000)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: is_local(request) or faults.append(request.url))
+        yield page, faults
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(tab, tmp_path):
     """Opens a result's report. An error, an alert or a request then fails the test."""
-    page = browser.new_page(viewport={"width": 1200, "height": 900}, offline=True)
-    report = tmp_path / "run" / "report.html"
-    faults = []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    local = (report.as_uri(), "data:", "blob:")
-    page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1200, "height": 900})
 
     def open_report(result):
-        result.save(report.parent)
-        page.goto(report.as_uri())
+        result.save(tmp_path / "run")
+        page.goto((tmp_path / "run/report.html").as_uri())
         if page.locator(".plot").count():
             page.wait_for_selector("body.drawn")
         return page
 
     yield open_report
-    page.close()
     assert faults == []
+
+
+def is_local(request):
+    is_report = request.is_navigation_request() and request.url.startswith("file:")
+    return is_report or request.url.startswith(("data:", "blob:"))
 
 
 def drawn(page):
@@ -84,3 +96,58 @@ def test_every_kind_of_chart_is_drawn_and_markup_stays_text(show):
         "plot => Plotly.Fx.hover(plot, [{curveNumber: 0, pointNumber: 2}])"
     )
     assert MARKUP in plot(page, "scatter").locator(".hovertext .nums").text_content()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_report_opens_with_its_answer_and_draws_its_charts(command, show, tmp_path):
+    run, required = COMMANDS[command]
+    result = run(tmp_path / "earlier")
+    page = show(result)
+    assert page.locator("h1").text_content() == result.page.answer
+    assert drawn(page) == list(result.figures)
+    assert required <= set(result.figures)
+    assert page.locator("main b, main tspan[style*=bold]").count() == 0
+
+
+def test_the_slider_shows_what_counting_the_cases_gives(show):
+    page = show(planner.thresholds(HISTORY, SCENARIO))
+    slider, positive = page.locator(".slider"), HISTORY["label"] == 1
+    scores = sorted(set(HISTORY["score"]))
+
+    def cost(flagged):
+        missed = HISTORY["amount"][positive & ~flagged] + 10
+        return missed.sum() + 20 * flagged.sum() + 3 * (flagged & ~positive).sum()
+
+    def readings():
+        labels, values = (slider.locator(tag).all_text_contents() for tag in ("dt", "dd"))
+        return dict(zip(labels, values, strict=True))
+
+    assert readings()["Cost"] == f"{min(cost(HISTORY['score'] >= at) for at in scores):,} USD"
+    for stop in (len(scores), 0, 30, 60):
+        slider.locator("input").fill(str(stop))
+        flagged = HISTORY["score"] >= [*scores, 2][stop]
+        matrix = [
+            (truth & side).sum() for truth in (positive, ~positive) for side in (flagged, ~flagged)
+        ]
+        cells = slider.locator("td.number").all_text_contents()
+        assert [int(cell.split()[0]) for cell in cells] == matrix
+        shown = readings()
+        assert shown["Flagged"] == str(flagged.sum())
+        assert shown["Cost"] == f"{cost(flagged):,} USD"
+        minutes = 10 * flagged.groupby(HISTORY["date"]).sum()
+        assert float(shown["Minutes a day"]) == pytest.approx(minutes.mean(), abs=0.01)
+        assert shown["Fits the team"] == ("Yes" if minutes.max() <= 80 else "No")
+    threshold = float(slider.locator("output").text_content())
+    assert scores[59] < threshold <= scores[60]
+    cursor = "plot => new Promise(requestAnimationFrame).then(() => plot.layout.shapes.at(-1).x0)"
+    assert plot(page, "cost").evaluate(cursor) == threshold
+
+
+def test_a_report_fits_a_phone_and_a_sheet_of_paper(show):
+    page = show(planner.demo())
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert set(chart_widths(page)) == {360 - 2 * 16}
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert set(chart_widths(page)) == {660}

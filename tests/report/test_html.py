@@ -15,7 +15,7 @@ def html_of(page, scenario=None):
 
 
 def tables_of(scenario):
-    blocks = basis.assumptions(load_scenario(scenario).resolved())
+    [blocks] = basis.assumptions({"scenario": load_scenario(scenario).resolved()}).values()
     return {
         block.title: [dict(zip(block.headers, row, strict=True)) for row in block.rows]
         for block in blocks
@@ -67,10 +67,18 @@ def test_the_team_and_the_rules_are_shown_with_their_zeros():
 
 def test_each_compared_scenario_has_its_assumptions():
     page = Page("Title", "Answer", [])
-    scenarios = {name: load_scenario({"costs": {"miss": name}}).resolved() for name in ("a", "b")}
+    scenarios = {
+        name: load_scenario(
+            {"costs": {"miss": f"loss_{name}"}, "rules": [{"at_most": 9}]}
+        ).resolved()
+        for name in ("a", "b")
+    }
     html = report_html(page, {"scenarios": scenarios, "inputs": {}, "version": "1"})
-    assert "Assumptions of a" in html
-    assert "Assumptions of b" in html
+    first, second = html.split("Assumptions of b")
+    assert "loss_a" in first
+    assert "loss_b" in second
+    assert "The same as in a: Rules." in second
+    assert "At most" not in second
 
 
 def test_the_report_is_saved_unless_declined_and_only_then_built(tmp_path):

@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import planner
+from planner.report.html import report_html
+from planner.report.page import Table
+
+CASES = pd.DataFrame(
+    {"case_id": list("abcd"), "score": [0.9, 0.8, 0.3, 0.1], "amount": [1000, 10, 900, 5]}
+)
+SCENARIO = {"probability": "score", "costs": {"miss": "amount"}, "capacity": {"cases": 2}}
+
+
+def test_the_landscape_sets_reviews_against_the_threshold():
+    figure = planner.plan(CASES, SCENARIO).figures["landscape"]
+    assert {trace.name: (trace.x, trace.y) for trace in figure.data} == {
+        "Reviewed, over the threshold": ((0.9,), (1000,)),
+        "Over the threshold, not reviewed": ((0.8,), (10,)),
+        "Reviewed, under the threshold": ((0.3,), (900,)),
+        "Not reviewed": ((0.1,), (5,)),
+    }
+    assert [shape.x0 for shape in figure.layout.shapes] == [0.5]
+
+
+@pytest.mark.parametrize(("probability", "marks"), [("score / 2", [0.4]), ("1 - score", [])])
+def test_the_threshold_is_marked_where_it_falls_among_the_probabilities(probability, marks):
+    figure = planner.plan(CASES, SCENARIO | {"probability": probability}).figures["landscape"]
+    assert [shape.x0 for shape in figure.layout.shapes] == marks
+
+
+def test_savings_and_load_are_those_worked_out_on_paper():
+    figures = planner.plan(CASES, SCENARIO).figures
+    savings = dict(zip(figures["savings"].data[0].y, figures["savings"].data[0].x, strict=True))
+    assert savings["this plan"] == pytest.approx(900 + 270)
+    assert savings["threshold_0.5"] == pytest.approx(900 + 8)
+    assert [trace.x for trace in figures["load"].data] == [(2,), (2,)]
+
+
+def test_the_queue_is_in_working_order():
+    evidence = planner.plan(CASES, SCENARIO).page.evidence()
+    [queue] = [block for block in evidence if isinstance(block, Table)]
+    assert [row[:2] for row in queue.rows] == [["1", "a"], ["2", "c"]]
+
+
+def test_a_large_day_makes_a_small_report_that_holds_only_the_ids_it_shows():
+    rng, size = np.random.default_rng(0), 50_000
+    ids = [f"secret-{number}" for number in range(size)]
+    cases = pd.DataFrame({"case_id": ids, "score": rng.random(size), "amount": rng.random(size)})
+    result = planner.plan(cases, SCENARIO | {"capacity": {"cases": 20_000}})
+    html = report_html(result.page, result.summary)
+    assert "the first 100 of 20,000 reviews" in html
+    assert html.count("secret-") == 100
+    assert len(html.encode()) < 6_000_000
