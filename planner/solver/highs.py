@@ -50,6 +50,19 @@ def run_loaded(highs: Any, request: Request) -> Answer:
     )
 
 
+def solve_linear(program: Program) -> Answer:
+    """For a program with no binaries, on which solvers report no bound."""
+    import highspy
+
+    highs = _loaded(program)
+    highs.run()
+    if len(program.objective):
+        feasible = highs.getModelStatus() != highspy.HighsModelStatus.kInfeasible
+    else:
+        feasible = (program.row_lower <= 0).all() and (program.row_upper >= 0).all()
+    return Answer(np.empty(0), highs.getObjectiveValue()) if feasible else Answer(bound=-math.inf)
+
+
 def shadow_prices(program: Program, deadline: float) -> Floats | None:
     """(rows,) Those of the program with fractions allowed. None where it was not solved."""
     import highspy

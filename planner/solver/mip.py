@@ -11,7 +11,7 @@ from planner.core.arrays import Bools, Ints
 from planner.core.limit import Limit
 from planner.solver.child import run_in_child
 from planner.solver.formulation import Formulation, Row
-from planner.solver.highs import run_highs
+from planner.solver.highs import run_highs, solve_linear
 from planner.solver.program import Answer, Backend, Program, Request
 from planner.solver.standing import Choice, assess, uses
 
@@ -43,8 +43,6 @@ def solve_mip(
     A solver's tolerance lets two cases of 30.0000004 minutes into 60. Such a plan is trimmed to
     fit, and the search is run again with a row that forbids it.
     """
-    if not len(formulation.options):
-        return _solve_without_options(formulation)
     first = None if start is None else formulation.options.chosen_in(start).astype(float)
     best, bound = None, math.inf
     for _ in range(_MOST_CUT_ROUNDS):
@@ -66,18 +64,11 @@ def solve_mip(
     return MipResult(best, bound, cut_short)
 
 
-def _solve_without_options(formulation: Formulation) -> MipResult:
-    """The held decisions are the only plan. Continuous columns are left unbounded."""
-    bound = math.inf
-    if not formulation.continuous:
-        feasible = all(row.lower <= 0 <= row.upper for row in formulation.rows)
-        bound = formulation.constant if feasible else -math.inf
-    return MipResult(assess(formulation.model, formulation.held), bound, cut_short=False)
-
-
 def _ask(backend: Backend, request: Request) -> Answer:
     if time.monotonic() >= request.deadline:
         return Answer()
+    if not request.program.binaries:
+        return solve_linear(request.program)
     if request.program.binaries > _MOST_COLUMNS_IN_PROCESS:
         return run_in_child(backend, request)
     return backend(request)

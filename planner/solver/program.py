@@ -60,7 +60,7 @@ class Program:
         )
 
     def scaled(self) -> tuple[Self, float, Floats]:
-        """The same in numbers that suit a solver's tolerances, with the objective's and rows' units.
+        """The same in numbers that suit a solver, with the objective's unit and each row's.
 
         Every factor is a power of two, so nothing is rounded. The binaries keep their meaning.
         """

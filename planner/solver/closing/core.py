@@ -15,7 +15,7 @@ import numpy as np
 from planner.core.arrays import NOBODY, Floats, Ints
 from planner.solver.formulation import Formulation, Options, formulate, worthwhile_items
 from planner.solver.model import CLOSED_GAP, Model
-from planner.solver.pricing import profits
+from planner.solver.pricing.scan import profits
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 
@@ -98,7 +98,7 @@ class Losses:
         return self.bound + self.penalty * shortfall
 
     def core(self, analyst_of: Ints, shortfall: float, to_beat: float, most: int) -> Core:
-        """Open a plan's own choices, and the first `most` that could be part of a gain `to_beat`."""
+        """Open a plan's own choices, and up to `most` that leave the gain `to_beat` in reach."""
         bound = self.bound_at(shortfall)
         affordable = bound - to_beat + _ROUNDING * (abs(self.bound) + abs(bound))
         count = min(most, int(self.loss[:-1].searchsorted(affordable, side="right")))

@@ -104,7 +104,7 @@ def _changes(profit: Floats, units: Ints, taken: Bools, price: Floats, gap: Floa
     """The changes that lose less than the greedy fill's `gap`, and then one that never pays."""
     loss = np.abs(profit - price[:, None] * units)
     loss[(loss >= gap[:, None]) | (profit == 0) | (units == 0)] = math.inf
-    steps = int(np.isfinite(loss).sum(axis=1).max())
+    steps = int(np.isfinite(loss).sum(axis=1).max(initial=0))
     item = np.argsort(loss, axis=1, kind="stable")[:, :steps].T
     rows, end = np.arange(len(price)), np.zeros((1, len(price)), dtype=np.intp)
     loss = np.vstack([loss[rows, item], end + math.inf])

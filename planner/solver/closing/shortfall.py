@@ -7,9 +7,9 @@ from planner.solver.closing.budget import Budget
 from planner.solver.closing.core import Losses
 from planner.solver.formulation import Options, formulate, worthwhile_items
 from planner.solver.model import Model
-from planner.solver.relax import relax
+from planner.solver.pricing.relax import relax
+from planner.solver.pricing.shortfall import without_gains
 from planner.solver.rows import Rows
-from planner.solver.shortfall import without_gains
 from planner.solver.shortlist import Prices
 from planner.solver.standing import Choice, Standing, assess
 

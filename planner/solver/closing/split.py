@@ -121,7 +121,7 @@ class Split:
         return (row, slot), weights, self.room[analysts]
 
     def bids(self, prices: Floats, tolerance: float, most_fills: int, deadline: float) -> Bids:
-        """The bound may be `tolerance` above the least at these prices, or more if fills run out."""
+        """The bound may be `tolerance` above the least at these prices; more if fills run out."""
         items = len(self.required)
         place, weights, rooms = self._layout
         profit = np.zeros(weights.shape)

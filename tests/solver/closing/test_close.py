@@ -1,0 +1,142 @@
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from planner.core.limit import Limit
+from planner.solver.closing import close, dive, search
+from planner.solver.closing.budget import Budget
+from planner.solver.closing.core import Losses
+from planner.solver.closing.rebuild import Rebuilder
+from planner.solver.model import Settings
+from planner.solver.rows import Rows
+from planner.solver.shortlist import Prices
+from planner.solver.solve import solve
+from planner.solver.standing import assess
+from tests.solver.enumeration import (
+    best_by_enumeration,
+    crowded_model,
+    from_nothing,
+    random_model,
+    soon,
+    table_model,
+    worked_knapsack,
+)
+
+
+def any_prices(model, seed):
+    """Of the right sign and size, and otherwise arbitrary."""
+    size = np.abs(model.ceiling[np.isfinite(model.ceiling)]).max(initial=0) or 1.0
+    of_row = np.random.default_rng(seed).uniform(-0.2, 0.3, len(Rows.of(model).room))
+    return Prices(size * np.maximum(of_row, 0), penalty=size)
+
+
+def closed(model, settings=None, deadline=None, seed=0):
+    settings, prices = settings or Settings(gap=0), any_prices(model, seed)
+    return close(model, from_nothing(model), Rows.of(model), prices, settings, deadline or soon())
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_from_no_plan_and_any_prices_it_proves_the_optimum(seed, monkeypatch):
+    if seed % 2:
+        monkeypatch.setattr(search, "FEW_ENOUGH_FOR_HIGHS", 0)
+    model = random_model(seed)
+    shortfall, gain = best_by_enumeration(model)
+    standing = closed(model, Settings(), seed=seed)
+    assert standing.choice.fits
+    assert standing.choice.shortfall == standing.least_shortfall == shortfall
+    assert standing.choice.gain == pytest.approx(gain, rel=1e-9, abs=0)
+    assert standing.settled(model, gap=0)
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_the_knapsack_bound_on_any_core_is_never_below_the_optimum(seed, monkeypatch):
+    monkeypatch.setattr(dive, "FEW_ENOUGH_FOR_HIGHS", 0)
+    model = random_model(seed)
+    shortfall, gain = best_by_enumeration(model)
+    start = solve(model, Settings()).analyst_of
+    losses = Losses.of(model, Rows.of(model), any_prices(model, seed))
+    core = losses.core(start, shortfall, -math.inf, most=[3, 100, 100][seed % 3])
+    if not len(core.formulation.options):
+        return
+    rebuilder = Rebuilder.of(core, abs(gain) / 50, -math.inf, Budget(soon(), False, work=3e5))
+    assert core.bound(rebuilder.market.bound) >= gain - 1e-9 * losses.penalty
+
+
+def test_whole_cases_bound_more_tightly_than_fractions():
+    """Two shifts of 10 minutes hold 3 1/3 cases of 6 minutes, but only two whole ones."""
+    shifts = [Limit(f"minutes {k}", upper=10, analyst=k) for k in range(2)]
+    model = table_model(np.full((2, 5), 1.5), 6, shifts)
+    losses = Losses.of(model, Rows.of(model), Prices(np.zeros(2), 1.0))
+    core = losses.core(np.full(5, -1), 0.0, -math.inf, most=100)
+    bound = Rebuilder.of(core, 0.1, -math.inf, Budget(soon(), False)).market.bound
+    assert bound == pytest.approx(3, abs=0.01)
+
+
+@pytest.mark.parametrize("every_item", [False, True])
+def test_a_dive_builds_a_plan_close_to_its_bound(every_item):
+    model = crowded_model(3, analysts=6, items=26 if every_item else 50, minutes=58)
+    if every_item:
+        rule = Limit("all", lower=26, counts=np.ones(26, dtype=bool), kind="rule")
+        model = replace(model, limits=(*model.limits, rule))
+    nothing = replace(from_nothing(model).choice, gain=-math.inf)
+    losses = Losses.of(model, Rows.of(model), any_prices(model, 0))
+    core = losses.core(nothing.analyst_of, 0.0, -math.inf, most=1000)
+    rebuilder = Rebuilder.of(core, 2.0, -math.inf, Budget(soon(), False))
+    choice = rebuilder.rebuild(nothing, 6, np.random.default_rng(0))
+    assert (choice.fits, choice.shortfall) == (True, 0)
+    assert 0.98 * rebuilder.market.bound < choice.gain <= rebuilder.market.bound
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1, 1e6])
+def test_a_single_limit_is_exact_under_default_settings(scale):
+    standing = closed(worked_knapsack(scale), Settings())
+    assert np.flatnonzero(standing.choice.analyst_of == 0).tolist() == [0, 1, 2, 4, 6, 7]
+    assert standing.settled(worked_knapsack(scale), gap=0)
+
+
+def test_one_huge_case_does_not_use_up_the_tolerance_of_the_rest():
+    model = table_model([1e12, 7, 5, 5], [1, 6, 5, 5], [Limit("minutes", upper=11)])
+    greedy = replace(from_nothing(model), choice=assess(model, np.array([0, 0, -1, -1])))
+    prices = Prices(np.ones(1), penalty=1.0)
+    standing = close(
+        model, greedy.improved(bound=1e12 + 11), Rows.of(model), prices, Settings(), soon()
+    )
+    assert standing.choice.gain == 1e12 + 10
+
+
+def test_less_shortfall_keeps_the_reviews_that_are_not_in_its_way():
+    """The required item needs analyst 0's whole shift. Analyst 1's queue should not suffer."""
+    gain = [[-1, 5, -math.inf], [-math.inf, -math.inf, 7]]
+    limits = [Limit(f"minutes {k}", upper=10, analyst=k) for k in range(2)]
+    rule = Limit("required", lower=1, counts=np.array([True, False, False]), kind="rule")
+    model = table_model(gain, 10, [*limits, rule])
+    standing = replace(from_nothing(model), choice=assess(model, np.array([-1, 0, 1])))
+    standing = search.reduce_shortfall(model, Rows.of(model), standing, Budget(soon(), False))
+    assert standing.choice.analyst_of.tolist() == [0, -1, 1]
+
+
+def test_default_settings_give_up_after_fixed_work_and_repeat():
+    model = crowded_model(0, analysts=10, items=100, minutes=40)
+    first, again = (solve(model, Settings(gap=0)) for _ in range(2))
+    assert first.status == "stalled"
+    assert (first.gain, first.bound) == (again.gain, again.bound)
+
+
+def test_an_explicit_time_limit_is_used_to_the_end():
+    model = crowded_model(0, analysts=10, items=100, minutes=60)
+    standing = closed(model, Settings(gap=0, time_limit=0.5), time.monotonic() + 0.5)
+    assert standing.cut_short
+    assert standing.choice.fits
+
+
+def test_ctrl_c_keeps_what_was_found():
+    def interrupt(saving, bound):
+        raise KeyboardInterrupt
+
+    model = crowded_model(0, analysts=4, items=40, minutes=40)
+    standing = closed(model, Settings(progress=interrupt))
+    assert standing.cut_short
+    assert standing.bound < math.inf
