@@ -2,7 +2,12 @@
 
 import datetime
 import math
+import reprlib
+import sys
 from collections.abc import Iterable, Mapping
+from numbers import Real
+from os import PathLike
+from pathlib import Path
 from typing import Any, cast, get_args
 
 from planner.core.errors import InputError, suggest
@@ -31,16 +36,31 @@ def as_date(value: DateLike, option: str) -> datetime.date | None:
         raise InputError(f"{option}: {value!r} is not a date. Write it as YYYY-MM-DD.") from None
 
 
+def as_path(value: str | PathLike[str], option: str) -> Path:
+    if not isinstance(value, str | PathLike) or "\0" in str(value):
+        raise InputError(f"{option}: {reprlib.repr(value)} is not a path.")
+    return Path(value)
+
+
 def in_range(value: float, option: str, low: float = 0.0, high: float = math.inf) -> float:
-    if not (low <= value <= high and math.isfinite(value)):
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= min(high, sys.float_info.max)):
+        fault = "out of range" if is_number else "not a number"
         wanted = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
-        raise InputError(f"{option}: {value!r} is out of range. Give a number {wanted}.")
-    return value
+        raise InputError(f"{option}: {reprlib.repr(value)} is {fault}. Give a number {wanted}.")
+    return value if isinstance(value, int) else float(value)
+
+
+def whole(value: float, option: str, low: float = 0.0, high: float = math.inf) -> int:
+    if in_range(value, option, low, high) % 1:
+        raise InputError(f"{option}: {value!r} is not a whole number. Round it.")
+    return int(value)
 
 
 def solver_settings(gap: float, time_limit: float | None, solver: str = "auto") -> Settings:
-    if solver not in get_args(Solver):
-        raise InputError(f"--solver: {solver!r} is unknown. {suggest(solver, get_args(Solver))}")
+    if not (isinstance(solver, str) and solver in get_args(Solver)):
+        offer = suggest(str(solver), get_args(Solver))
+        raise InputError(f"--solver: {reprlib.repr(solver)} is unknown. {offer}")
     return Settings(
         gap=in_range(gap, "--gap", high=1),
         time_limit=None if time_limit is None else in_range(time_limit, "--time-limit"),

@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.api.arguments import DateLike, as_date, in_range, listed
+from planner.api.arguments import DateLike, as_date, in_range, listed, whole
 from planner.calibration import HistoryWindow, calibrate_before
 from planner.core.arrays import Bools
-from planner.core.cases import Cases
+from planner.core.cases import Cases, History
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_history
 from planner.files.tables import Source
 from planner.studies.day import Day, choose_day
+
+_LONGEST_DELAY = 36_500
 
 
 class LoadedDay(NamedTuple):
@@ -26,10 +28,10 @@ class LoadedDay(NamedTuple):
 def history_window(
     label_delay: int, history_from: DateLike, base_rate: float | None
 ) -> HistoryWindow:
-    if base_rate is not None and not 0 < base_rate < 1:
+    if base_rate is not None and in_range(base_rate, "--base-rate", high=1) in (0, 1):
         raise InputError(f"--base-rate: {base_rate!r} is out of range. Give a share such as 0.02.")
     return HistoryWindow(
-        label_delay=int(in_range(label_delay, "--label-delay")),
+        label_delay=whole(label_delay, "--label-delay", high=_LONGEST_DELAY),
         start=as_date(history_from, "--history-from"),
         base_rate=base_rate,
     )
@@ -56,7 +58,7 @@ def open_day(
     history: Source | None,
     window: HistoryWindow,
 ) -> LoadedDay:
-    away = tuple(listed(absent))
+    away = tuple(map(str, listed(absent)))
     if history is None:
         if window != HistoryWindow():
             raise InputError(
@@ -65,18 +67,24 @@ def open_day(
             )
         return LoadedDay(Day(open_cases, scenario, today, away), {})
     past, digest = load_history(history, scenario)
-    past = past.take(np.flatnonzero(_is_earlier(past.cases, today, open_cases)))
-    calibration = calibrate_before(today, past, window)
+    if past.cases.dates is None or today is None:
+        past = known = _without(past, past.cases.ids.isin(open_cases.ids))
+    else:
+        past = _without(past, past.cases.dates >= np.datetime64(today))
+        known = _without(past, _still_open(past.cases, open_cases))
+    calibration = calibrate_before(today, known, window)
     day = Day(open_cases, scenario, today, away, calibration, past.cases)
     return LoadedDay(day, {"history": digest})
 
 
-def _is_earlier(past: Cases, today: datetime.date | None, open_cases: Cases) -> Bools:
-    """No case that is being decided may lend its label to the calibration."""
-    if past.dates is None or today is None:
-        return ~past.ids.isin(open_cases.ids)
-    earlier = past.dates < np.datetime64(today)
-    if open_cases.dates is not None and len(open_cases):
-        still_open = np.flatnonzero(earlier & (past.dates >= open_cases.dates.min()))
-        earlier[still_open] = ~past.ids[still_open].isin(open_cases.ids)
-    return earlier
+def _without(past: History, dropped: Bools) -> History:
+    return past.take(np.flatnonzero(~dropped)) if dropped.any() else past
+
+
+def _still_open(past: Cases, open_cases: Cases) -> Bools:
+    """These count as arrivals, but no case that is being decided may lend its label."""
+    still_open = np.zeros(len(past), dtype=bool)
+    if past.dates is not None and open_cases.dates is not None and len(open_cases):
+        recent = np.flatnonzero(past.dates >= open_cases.dates.min())
+        still_open[recent] = past.ids[recent].isin(open_cases.ids)
+    return still_open

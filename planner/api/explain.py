@@ -1,6 +1,6 @@
 """Why was this case reviewed or not, and what would change that?"""
 
-from planner.api.arguments import Overrides
+from planner.api.arguments import Overrides, as_path
 from planner.api.result import Result, stamped
 from planner.api.run import changed_day
 from planner.files.run_folder import RunFolder, load_run
@@ -22,12 +22,12 @@ def explain(
 
     Given a scenario or overrides, it explains what the case would get if replanned under them.
     """
-    saved, digest = load_run(run_dir)
+    saved, digest = load_run(as_path(run_dir, "RUN_DIR"))
     day = changed_day(saved.day, scenario, overrides)
     evaluation, prices = saved.evaluation, saved.prices
     if day is not saved.day:
         run = Replan(saved, day, None, TimeLeft(None, {}), stability=0.0).run(Settings())
         evaluation, prices = run.evaluation, run.optimum.solution.prices
-    findings = explain_case(evaluation, prices, str(case_id))
+    findings = explain_case(evaluation, prices, str(case_id).strip())
     findings = stamped(findings, "explain", day.scenario, {"run": digest})
     return Result(findings, explain_page)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from planner.api.arguments import DateLike, Overrides, as_date, solver_settings
+from planner.api.arguments import DateLike, Overrides, as_date, as_path, solver_settings
 from planner.api.day import history_window, load_day, open_day
 from planner.api.result import Result, stamped
 from planner.api.run import run_result
@@ -52,7 +52,7 @@ def plan(
     settings = solver_settings(gap, time_limit, solver)
     window = history_window(label_delay, history_from, base_rate)
     if export is not None:
-        check_export_path(Path(export))
+        check_export_path(as_path(export, "--export"))
     if done is not None and carry is None:
         raise InputError("--done lists what an earlier run finished. Name that run with --carry.")
     scenario = load_scenario(scenario, overrides)
@@ -78,7 +78,7 @@ def _carried(
     folder: RunFolder, done: Source | None, arrivals: Cases, scenario: Scenario, date: DateLike
 ) -> tuple[Carry, Cases, dict[str, str]]:
     """What the earlier run leaves open, all of today's open cases, and the hashes of the inputs."""
-    earlier, digest = load_run(folder)
+    earlier, digest = load_run(as_path(folder, "--carry"))
     inputs, finished = {"carry": digest}, None
     if done is not None:
         finished, inputs["done"] = load_done(done, scenario, earlier.day.cases, earlier.day.roster)

@@ -1,5 +1,6 @@
 """Run one subcommand: call the API, save, print, and choose the exit status."""
 
+import os
 import sys
 from typing import Any
 
@@ -25,12 +26,24 @@ def run(name: str, arguments: dict[str, Any]) -> int:
         for problem in error.problems:
             print(f"Error: {printable(problem)}", file=sys.stderr)
         return BAD_INPUT
-    if as_json:
-        print(to_json(result.summary))
-    elif "draft" in result.summary and output is None:
-        print(result.summary["draft"], end="")  # Bare, so that it can be redirected to a file.
-    else:
-        from planner.cli.terminal import show
-
-        show(result.page, saved_in=output)
+    _write(to_json(result.summary) + "\n" if as_json else _for_people(result, output))
     return RULES_UNMET if result.summary.get("rules_met") is False else DONE
+
+
+def _for_people(result: "planner.Result", output: str | None) -> str:
+    if "draft" in result.summary and output is None:
+        return result.summary["draft"]  # Bare, so that it can be redirected to a file.
+    from planner.cli.terminal import rendered
+
+    return rendered(result.page, saved_in=output)
+
+
+def _write(text: str) -> None:
+    """The work is done, so neither a narrow encoding nor a reader who has left is an error."""
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,6 +1,10 @@
 """A page on the terminal."""
 
+import os
+from collections.abc import Iterator
+
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
@@ -9,46 +13,69 @@ from planner.report.page import Facts, Note, Page, Table
 from planner.report.words import printable
 
 _PIPED_WIDTH = 120
+_GUTTER = 3
 
 
-def show(page: Page, saved_in: str | None) -> None:
+def rendered(page: Page, saved_in: str | None) -> str:
+    """As wide as standard output's terminal, and in colour only if it has one."""
     console = Console()
-    if not console.is_terminal:
+    if not (console.is_terminal or "COLUMNS" in os.environ):
         console.width = _PIPED_WIDTH
-    console.print(_text(page.answer, "bold"))
-    follows_note = False
+    with console.capture() as capture:
+        for part in _parts(page, saved_in, console.width):
+            for segments in console.render_lines(part, pad=False):
+                line = Text.assemble(*((each.text, each.style or "") for each in segments))
+                line.rstrip()
+                console.print(line, soft_wrap=True)
+    return capture.get()
+
+
+def _parts(page: Page, saved_in: str | None, width: int) -> Iterator[RenderableType]:
+    yield _text(page.answer, "bold")
+    previous = None
     for block in page.blocks:
-        if not (follows_note and isinstance(block, Note)):
-            console.print()
-        follows_note = isinstance(block, Note)
+        if not (isinstance(previous, Note) and isinstance(block, Note)):
+            yield Text()
+        previous = block
         match block:
             case Facts():
-                console.print(_facts(block))
+                yield _facts(block)
             case Table():
-                console.print(_text(block.title, "bold"), _table(block))
+                yield from (_text(block.title, "bold"), _table(block, width))
             case Note(text, warning):
-                console.print(_text(f"Warning: {text}", "yellow") if warning else _text(text))
+                yield _text(f"Warning: {text}", "yellow") if warning else _text(text)
     if saved_in is not None:
-        console.print(_text(f"\nSaved in {saved_in}", "dim"))
+        yield from (Text(), _text(f"Saved in {saved_in}", "dim"))
 
 
 def _text(text: str, style: str = "") -> Text:
-    # Rich reads markup in a str, and never in a Text.
-    return Text(printable(text), style)
+    # Rich reads markup in a str, and never in a Text. A line break in a name could forge a line.
+    return Text(printable(text).replace("\n", "\\n"), style, overflow="fold")
 
 
-def _facts(facts: Facts) -> RenderableType:
+def _facts(facts: Facts) -> Grid:
     grid = Grid.grid(padding=(0, 2))
     for label, value in facts.items:
         grid.add_row(_text(label, "dim"), _text(value))
     return grid
 
 
-def _table(table: Table) -> RenderableType:
+def _table(table: Table, width: int) -> Grid:
+    """Where room is short, headers and text wrap, so that numbers stay whole."""
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
-    for position, header in enumerate(table.headers):
+    columns = list(zip(table.headers, *table.rows, strict=False))
+    is_tight = sum(_widest(*cells) + _GUTTER for cells in columns) - _GUTTER > width
+    for position, (header, *cells) in enumerate(columns):
         is_text = position in table.text_columns
-        grid.add_column(_text(header), justify="left" if is_text else "right", overflow="fold")
+        grid.add_column(
+            _text(header),
+            justify="left" if is_text else "right",
+            width=_widest(*header.split(), *cells) if is_tight and not is_text else None,
+        )
     for row in table.rows:
         grid.add_row(*map(_text, row))
     return grid
+
+
+def _widest(*texts: str) -> int:
+    return max(map(cell_len, texts), default=0)

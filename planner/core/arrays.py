@@ -42,7 +42,12 @@ class Grid:
         distinct = {id(row): row for row in by_analyst}
         position = {key: index for index, key in enumerate(distinct)}
         row_of = np.array([position[id(row)] for row in by_analyst], dtype=np.intp)
-        return cls(np.stack(np.broadcast_arrays(*distinct.values())), row_of)
+        rows = np.broadcast_arrays(*distinct.values())
+        return cls(rows[0][None] if len(rows) == 1 else np.stack(rows), row_of)
+
+    def across(self, how: np.ufunc) -> NDArray[Any]:
+        """Reduce over the analysts, to (cases,) or (1,)."""
+        return self.rows[0] if len(self.rows) == 1 else how.reduce(self.rows)
 
     def at(self, analysts: Ints | int, cases: Index) -> NDArray[Any]:
         """`matrix[analysts, cases]`, left to broadcast along any axis that does not vary."""

@@ -14,6 +14,14 @@ from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 
+_ROUNDING = 1e-13
+
+
+def net(benefit: Floats, cost: Floats) -> Floats:
+    """The difference, and exactly 0 at break-even, where rounding must not decide an action."""
+    difference = benefit - cost
+    return np.where(np.abs(difference) <= _ROUNDING * cost, 0.0, difference)
+
 
 class Saving(NamedTuple):
     if_positive: Floats
@@ -21,7 +29,7 @@ class Saving(NamedTuple):
 
     def weighted(self, positive: Floats) -> Floats:
         """Probabilities give the expected saving, and labels the realised one."""
-        return positive * self.if_positive + (1 - positive) * self.if_negative
+        return net(positive * self.if_positive, (positive - 1) * self.if_negative)
 
 
 class Reviewer(NamedTuple):

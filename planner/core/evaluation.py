@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
-from planner.core.limit import Limit
+from planner.core.limit import Limit, uses_of
 from planner.core.plan import Plan
 from planner.core.problem import Problem
 
@@ -70,15 +70,16 @@ class Evaluation:
 
     @cached_property
     def uses(self) -> list[tuple[Limit, float]]:
-        return [
-            (limit, limit.use(self.reviewed, self.analysts, self.minutes))
-            for limit in self.problem.limits
-        ]
+        limits = self.problem.limits
+        uses = uses_of(limits, self.reviewed, self.analysts, self.minutes)
+        return list(zip(limits, uses, strict=True))
 
-    @property
+    @cached_property
     def shortfall(self) -> float:
         """Reviews that rules demand and the plan lacks, summed over the rules."""
-        return sum(limit.shortfall(use) for limit, use in self.uses)
+        floors = [limit for limit in self.problem.limits if limit.lower]
+        reviews = self.reviewed, self.analysts, self.minutes
+        return sum(limit.shortfall(limit.use(*reviews)) for limit in floors)
 
     @property
     def exceeded(self) -> list[tuple[Limit, float]]:

@@ -1,13 +1,15 @@
 """One named row of the formulation, and the test of whether it holds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
-from planner.core.arrays import Floats, Ints
+from planner.core.arrays import EVERY, Floats, Ints
 
 TOLERANCE = 1e-12
 """Relative. It lets 0.1 and 0.2 minutes into 0.3, and keeps two of 30.0000004 out of 60."""
@@ -52,3 +54,19 @@ class Limit:
 
     def shortfall(self, use: float) -> float:
         return max(0.0, self.lower - use)
+
+
+def uses_of(
+    limits: Sequence[Limit], reviewed: Ints, analysts: Ints, minutes: Floats
+) -> list[float]:
+    """What some reviews use of each limit. An analyst's limit looks only at their own reviews."""
+    order = np.argsort(analysts, kind="stable")
+    reviewed, analysts, minutes = reviewed[order], analysts[order], minutes[order]
+
+    def use(limit: Limit) -> float:
+        own = EVERY
+        if limit.analyst is not None:
+            own = slice(*analysts.searchsorted((limit.analyst, limit.analyst + 1)))
+        return limit.use(reviewed[own], analysts[own], minutes[own])
+
+    return [use(limit) for limit in limits]

@@ -23,7 +23,8 @@ def capacity_limits(roster: Roster, cases: int) -> Iterator[Limit]:
 
 def rule_limits(scenario: Scenario, scope: Scope, cases: int) -> Iterator[Limit]:
     for rule in scenario.rules:
-        where = True if rule.where is None else scope.condition(rule.where, f"rules.{rule.name}")
+        path = f"rules.{rule.name}.where"
+        where = True if rule.where is None else scope.condition(rule.where, path)
         matches = np.broadcast_to(where, cases)
         lower, upper = _demand(rule, int(np.count_nonzero(matches)))
         yield Limit(rule.name, lower, upper, counts=matches, kind="rule")

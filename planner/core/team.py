@@ -39,15 +39,18 @@ class Team:
         return len(self.speed)
 
     def reviewer(self, analysts: Ints, cases: Index) -> Reviewer:
-        grids = self.review_cost, self.catch_rate, self.false_block_rate
-        return Reviewer(*(grid.at(analysts, cases) for grid in grids))
+        return Reviewer(
+            cost=self.review_cost.at(analysts, cases),
+            catch_rate=self.catch_rate.at(analysts, cases),
+            false_block_rate=self.false_block_rate.at(analysts, cases),
+        )
 
     def ideal_reviewer(self, cases: Index) -> Reviewer:
         """The best of each term. No real analyst saves more on any case."""
         return Reviewer(
-            cost=pick(self.review_cost.rows.min(axis=0), cases),
-            catch_rate=pick(self.catch_rate.rows.max(axis=0), cases),
-            false_block_rate=pick(self.false_block_rate.rows.min(axis=0), cases),
+            cost=pick(self.review_cost.across(np.minimum), cases),
+            catch_rate=pick(self.catch_rate.across(np.maximum), cases),
+            false_block_rate=pick(self.false_block_rate.across(np.minimum), cases),
         )
 
 

@@ -1,12 +1,14 @@
 """A problem in the solver's terms: work items, gains, and the room that is left."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import cast
 
 import numpy as np
 
-from planner.core.arrays import EVERY, Floats, Grid, Ints, pick
+from planner.core.arrays import EVERY, Floats, Grid, Index, Ints, pick
+from planner.core.costs import Reviewer, net
 from planner.core.limit import Limit
 from planner.core.problem import Problem
 from planner.solver.model import Model
@@ -15,32 +17,51 @@ from planner.solver.standing import uses
 
 def as_model(problem: Problem) -> Model:
     """A review's gain is what it saves over leaving the case unreviewed."""
-    items, team, done = problem.items, problem.team, problem.done
+    items, done = problem.items, problem.done
     forgone = problem.unreviewed_saving
     if problem.waiting_value is not None:
         forgone = forgone + problem.waiting_value
     handles = _still_open(problem)
-
-    def case_gain(analysts: Ints, cases: Ints) -> Floats:
-        saving = problem.review_saving(analysts, cases).weighted(problem.probability[cases])
-        gain = np.where(handles.at(analysts, cases), saving - pick(forgone, cases), -np.inf)
-        return np.broadcast_to(gain, np.broadcast_shapes(np.shape(analysts), np.shape(cases)))
-
-    ideal = problem.costs.of_review(EVERY, team.ideal_reviewer(EVERY))
-    ceiling = ideal.weighted(problem.probability) - forgone
-    ceiling[np.broadcast_to(~handles.rows.any(axis=0), ceiling.shape)] = -np.inf
-    done_saving = problem.review_saving(done.analysts, done.cases).weighted(
-        problem.probability[done.cases]
-    )
+    gains = _Gains(problem, handles, forgone if forgone.any() else None)
+    base = forgone.sum()
+    if len(done.cases):
+        base += gains.of(problem.team.reviewer(done.analysts, done.cases), done.cases).sum()
     return Model(
-        gain=lambda analysts, chosen: items.total(case_gain, analysts, chosen),
-        ceiling=items.combine(np.add, ceiling),
+        gain=partial(items.total, gains.of_options),
+        ceiling=items.combine(np.add, gains.ceiling()),
         eligible=replace(handles, rows=items.combine(np.logical_and, handles.rows)),
         effort=replace(problem.effort, rows=items.combine(np.add, problem.effort.rows)),
-        speed=team.speed,
+        speed=problem.team.speed,
         limits=tuple(_room_left(problem)),
-        base=float(forgone.sum() + (done_saving - pick(forgone, done.cases)).sum()),
+        base=float(base),
     )
+
+
+@dataclass(frozen=True)
+class _Gains:
+    """What reviews gain, case by case."""
+
+    problem: Problem
+    handles: Grid
+    forgone: Floats | None
+    """What each case saves without a review today. None where that is nothing."""
+
+    def of(self, reviewer: Reviewer, cases: Index) -> Floats:
+        problem = self.problem
+        saving = problem.costs.of_review(cases, reviewer).weighted(problem.probability[cases])
+        return saving if self.forgone is None else net(saving, pick(self.forgone, cases))
+
+    def of_options(self, analysts: Ints, cases: Ints) -> Floats:
+        gains = np.full(np.broadcast(analysts, cases).shape, -np.inf)
+        reviewer = self.problem.team.reviewer(analysts, cases)
+        np.copyto(gains, self.of(reviewer, cases), where=self.handles.at(analysts, cases))
+        return gains
+
+    def ceiling(self) -> Floats:
+        """(cases,) No analyst gains more."""
+        ceiling = self.of(self.problem.team.ideal_reviewer(EVERY), EVERY)
+        np.copyto(ceiling, -np.inf, where=~self.handles.across(np.logical_or))
+        return ceiling
 
 
 def _still_open(problem: Problem) -> Grid:

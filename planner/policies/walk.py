@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -10,11 +11,8 @@ from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
 from planner.core.limit import TOLERANCE, Limit
 from planner.solver.model import Model
 
-_Choice = tuple[int, float]
-"""An analyst, and the minutes that they would take."""
-
-_BLOCK = 256
-"""Items whose options are worked out together."""
+_BLOCK_OPTIONS = 2**12
+"""About this many options are worked out together."""
 
 
 def walk(model: Model, priority: Floats, wanted: Bools | bool, *, at_a_loss: bool) -> Ints:
@@ -22,109 +20,139 @@ def walk(model: Model, priority: Floats, wanted: Bools | bool, *, at_a_loss: boo
 
     Ties go to the earlier item, and then to the earlier analyst.
     """
-    day = _Day(model)
+    day = _Day(model, priority)
     floors = [limit for limit in model.limits if limit.lower > 0]
     counted = [cast(Ints, limit.counts) > 0 for limit in floors]
     required = [items for items, floor in zip(counted, floors, strict=True) if floor.demands_all]
     if required:
-        day.fill(np.logical_or.reduce(required), priority, least_gain=-math.inf)
+        day.fill(np.logical_or.reduce(required), least_gain=-math.inf)
     for items, floor in zip(counted, floors, strict=True):
-        day.fill(items, priority, least_gain=-math.inf, until=floor)
-    day.fill(wanted, priority, least_gain=-math.inf if at_a_loss else 0.0)
+        day.fill(items, least_gain=-math.inf, until=floor)
+    day.fill(wanted, least_gain=-math.inf if at_a_loss else 0.0)
     return day.analyst_of
+
+
+@dataclass
+class _Room:
+    """What is left of one shared limit, or of every analyst's own limit of one kind."""
+
+    counts: Ints | None
+    """As in Limit."""
+    left: Floats
+    """(analysts,), or (1,) where it is shared."""
+
+    def need(self, items: Ints, minutes: Floats) -> Floats | Ints:
+        return minutes if self.counts is None else self.counts[items]
+
+    def first_overrun(self, analysts: Ints, needs: Floats | Ints) -> int:
+        """The first of a run of reviews that does not fit beside those before it."""
+        owners = self._owners(analysts)
+        overrun = np.flatnonzero(np.bincount(owners, needs, len(self.left)) > self.left)[:, None]
+        running = np.cumsum(needs * (owners == overrun), axis=1)
+        too_much = np.flatnonzero((running > self.left[overrun]).any(axis=0))
+        return int(too_much.min(initial=len(analysts)))
+
+    def spend(self, analysts: Ints, needs: Floats | Ints) -> None:
+        self.left -= np.bincount(self._owners(analysts), needs, len(self.left))
+
+    def _owners(self, analysts: Ints) -> Ints:
+        return analysts if len(self.left) > 1 else np.zeros_like(analysts)
+
+
+def _rooms(model: Model) -> list[_Room]:
+    rooms: dict[object, _Room] = {}
+    for limit in model.limits:
+        if limit.upper < math.inf:
+            shared = limit.analyst is None
+            key, owners = (limit, 1) if shared else (id(limit.counts), len(model.speed))
+            if key not in rooms:
+                rooms[key] = _Room(limit.counts, np.full(owners, math.inf))
+            # Half the tolerance, so that rounding in running totals cannot carry a plan past it.
+            left, owner = rooms[key].left, limit.analyst or 0
+            left[owner] = min(left[owner], limit.upper * (1 + TOLERANCE / 2))
+    return list(rooms.values())
 
 
 class _Day:
     """The reviews placed so far, and the room that they leave."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, model: Model, priority: Floats) -> None:
+        self.model, self.priority = model, priority
         self.analyst_of = np.full(len(model.ceiling), NOBODY)
-        self.ceilings = [limit for limit in model.limits if limit.upper < math.inf]
-        # Half the tolerance, so that rounding in running totals cannot carry a plan past it.
-        self.room = [limit.upper * (1 + TOLERANCE / 2) for limit in self.ceilings]
-        self.rows_of = [
-            [row for row, limit in enumerate(self.ceilings) if limit.analyst in (None, analyst)]
-            for analyst in range(len(model.speed))
-        ]
-        self.least_effort = model.effort.rows.min(axis=0)
+        self.rooms = _rooms(model)
+        self.least_effort = model.effort.across(np.minimum)
+        self.block_size = max(32, _BLOCK_OPTIONS // len(model.speed))
 
-    def fill(
-        self, wanted: Bools | bool, priority: Floats, least_gain: float, until: Limit | None = None
-    ) -> None:
+    def fill(self, wanted: Bools | bool, least_gain: float, until: Limit | None = None) -> None:
         """Place the wanted items in order of priority, or only `until` a floor is met."""
-        taken = self.analyst_of != NOBODY
-        counts = None if until is None else cast(Ints, until.counts)
-        lacking = math.inf if until is None else until.lower - cast(Ints, counts)[taken].sum()
-        waiting = np.flatnonzero(wanted & ~taken & (self.model.ceiling > least_gain))
-        for block in self._ranked_blocks(waiting, priority):
-            for item, choices in self._choices(block, least_gain):
-                if lacking <= 0:
-                    return
-                if self._place(item, choices) and counts is not None:
-                    lacking -= counts[item]
+        is_open = self.analyst_of == NOBODY
+        waiting = np.flatnonzero(wanted & is_open & (self.model.ceiling > least_gain))
+        runs = (run for block in self._ranked(waiting) for run in self._runs(block, least_gain))
+        if until is None:
+            for run in runs:
+                self._place(*run)
+            return
+        counts = cast(Ints, until.counts)
+        lacking = until.lower - counts[~is_open].sum()
+        while lacking > 0 and (run := next(runs, None)):
+            added = np.cumsum(counts[run[0]])
+            enough = np.searchsorted(added, lacking) + 1
+            self._place(*(column[:enough] for column in run))
+            lacking -= added[-1]
 
-    def _ranked_blocks(self, waiting: Ints, priority: Floats) -> Iterator[Ints]:
-        """Sort no more of the ranking than the day has room for."""
-        head_size = 2 * _BLOCK
-        while len(waiting := self._short_enough(waiting)):
-            values = priority[waiting]
+    def _ranked(self, waiting: Ints) -> Iterator[Ints]:
+        """The ranking in blocks. No more of it is sorted than the day has room for."""
+        head_size = _BLOCK_OPTIONS
+        while len(waiting := self._may_fit(waiting)):
+            values = self.priority[waiting]
             cut = max(0, len(waiting) - head_size)
             in_head = values >= np.partition(values, cut)[cut]
             head = waiting[in_head][np.argsort(-values[in_head], kind="stable")]
-            for start in range(0, len(head), _BLOCK):
-                if len(block := self._short_enough(head[start : start + _BLOCK])):
-                    yield block
+            for start in range(0, len(head), _BLOCK_OPTIONS):
+                part = head[start : start + _BLOCK_OPTIONS]
+                while len(part := self._may_fit(part)):
+                    yield part[: self.block_size]
+                    part = part[self.block_size :]
             waiting, head_size = waiting[~in_head], 4 * head_size
 
-    def _short_enough(self, items: Ints) -> Ints:
+    def _may_fit(self, items: Ints) -> Ints:
         """A quick sieve, which drops no item that could still fit."""
-        longest = max(map(self._longest_effort, range(len(self.rows_of))))
-        fits = pick(self.least_effort, items) <= longest * (1 + TOLERANCE)
+        longest = np.full(len(self.model.speed), math.inf)
+        for room in self.rooms:
+            if room.counts is None:
+                longest = np.minimum(longest, room.left * self.model.speed * (1 + TOLERANCE))
+            elif len(room.left) > 1:
+                longest[room.left < 1] = -math.inf
+            elif room.left[0] < 1:
+                items = items[room.counts[items] == 0]
+        fits = pick(self.least_effort, items) <= longest.max()
         return items[np.broadcast_to(fits, items.shape)]
 
-    def _longest_effort(self, analyst: int) -> float:
-        longest = math.inf
-        for row in self.rows_of[analyst]:
-            limit = self.ceilings[row]
-            if limit.counts is None:
-                longest = min(longest, self.room[row] * self.model.speed[analyst])
-            elif limit.kind == "capacity" and self.room[row] < 1:
-                return -math.inf
-        return longest
+    def _runs(self, items: Ints, least_gain: float) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Items with their analysts and minutes. Place each run before asking for the next.
 
-    def _choices(self, items: Ints, least_gain: float) -> Iterator[tuple[int, list[_Choice]]]:
-        """For each item that has any, the choices that fit just now, best first."""
-        analysts = np.arange(len(self.rows_of))[:, None]
-        gains = self.model.gain(analysts, items)
-        minutes = np.broadcast_to(self.model.minutes(analysts, items), gains.shape)
-        usable = gains > least_gain
-        for limit, room in zip(self.ceilings, self.room, strict=True):
-            who = slice(None) if limit.analyst is None else limit.analyst
-            usable[who] &= (minutes[who] if limit.counts is None else limit.counts[items]) <= room
-        live = np.flatnonzero(usable.any(axis=0))
-        ranked = np.argsort(np.where(usable, -gains, np.inf)[:, live], axis=0, kind="stable")
-        for item, count, order, times in zip(
-            items[live].tolist(),
-            usable.sum(axis=0)[live].tolist(),
-            ranked.T.tolist(),
-            minutes[ranked, live].T.tolist(),
-            strict=True,
-        ):
-            yield item, list(zip(order[:count], times, strict=False))
+        Every item goes to its best analyst with room, up to the first that those before it would
+        crowd out. That one and the rest then choose again.
+        """
+        everyone = np.arange(len(self.model.speed))[:, None]
+        gains = self.model.gain(everyone, items)
+        minutes = np.broadcast_to(self.model.minutes(everyone, items), gains.shape)
+        while True:
+            usable = gains > least_gain
+            for room in self.rooms:
+                usable &= room.need(items, minutes) <= room.left[:, None]
+            live = np.flatnonzero(usable.any(axis=0))
+            if not len(live):
+                return
+            analysts = np.where(usable, gains, -math.inf).argmax(axis=0)[live]
+            chosen, times = items[live], minutes[analysts, live]
+            ends = [room.first_overrun(analysts, room.need(chosen, times)) for room in self.rooms]
+            end = min(ends, default=len(live))
+            yield chosen[:end], analysts[:end], times[:end]
+            rest = live[end:]
+            items, gains, minutes = items[rest], gains[:, rest], minutes[:, rest]
 
-    def _place(self, item: int, choices: list[_Choice]) -> bool:
-        for analyst, minutes in choices:
-            uses = []
-            for row in self.rows_of[analyst]:
-                counts = self.ceilings[row].counts
-                use = minutes if counts is None else counts.item(item)
-                if use > self.room[row]:
-                    break
-                uses.append((row, use))
-            else:
-                for row, use in uses:
-                    self.room[row] -= use
-                self.analyst_of[item] = analyst
-                return True
-        return False
+    def _place(self, items: Ints, analysts: Ints, minutes: Floats) -> None:
+        self.analyst_of[items] = analysts
+        for room in self.rooms:
+            room.spend(analysts, room.need(items, minutes))

@@ -40,6 +40,7 @@ def check_queue(day: Day, listing: Listing, settings: Settings) -> Findings:
         "expected_cost": given.expected_cost,
         "expected_saving": given.expected_saving,
         "optimal_saving": best.expected_saving,
+        "optimal_shortfall": int(best.shortfall),
         "saving_bound": run.optimum.bound,
         "gives_up": best.objective - given.objective,
         "analysts": analysts,
@@ -93,7 +94,7 @@ def _violations(given: Evaluation, unplaced: Ints) -> Iterator[Summary]:
         yield violation(limit.kind, limit.name, use - limit.upper, message)
     for limit, use in given.uses:
         if lacking := limit.shortfall(use):
-            message = f"{limit.name}: {use:.0f} reviews, where {limit.lower:.0f} are required."
+            message = f"{limit.name}: {use:,.0f} reviewed, of the {limit.lower:,.0f} required."
             yield violation("rule", limit.name, lacking, message)
     faults = {
         "handles": (given.unqualified, "With an analyst who is off or does not handle them"),

@@ -20,6 +20,10 @@ def check_page(findings: Findings) -> Page:
     else:
         answer = f"This queue keeps every limit. It saves {saving}, and no better plan was found."
     blocks: list[Block] = [Note(each["message"], warning=True) for each in summary["violations"]]
+    if lacking := summary["optimal_shortfall"]:
+        blocks.append(
+            Note(f"The best plan too falls {count(lacking, 'review')} short of the rules.")
+        )
     facts = [
         ("Reviews", f"{number(summary['reviews'])} of {count(summary['cases'], 'case')}"),
         ("Expected saving", saving),

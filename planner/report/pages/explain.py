@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from planner.core.findings import Findings, Summary
 from planner.report.page import Facts, Note, Page, Table
-from planner.report.words import money, number
+from planner.report.words import count, money, number
 
 _MOST_OPTIONS = 12
 _PAST = {"pass": "passed", "review": "reviewed", "block": "blocked"}
@@ -29,7 +29,11 @@ def _facts(summary: Summary) -> Facts:
         ("False-alarm cost", money(costs["false_alarm"], currency)),
         ("Effectiveness", f"{costs['effectiveness']:.4g}"),
     ]
-    return Facts([*facts, ("Rules", ", ".join(summary["rules"]))] if summary["rules"] else facts)
+    if summary["rules"]:
+        facts.append(("Rules", ", ".join(summary["rules"])))
+    if summary["bundled_with"]:
+        facts.append(("Bundled with", count(len(summary["bundled_with"]), "other case")))
+    return Facts(facts)
 
 
 def _options(summary: Summary) -> Table:
@@ -63,16 +67,23 @@ def _turns(summary: Summary) -> Iterator[Note]:
     if turns is None or (turns["probability"] is None and turns["miss"] is None):
         yield Note("No change of probability or miss cost alone would turn this decision.")
         return
-    about = "about " if turns["method"] == "prices" else ""
-    if turns["probability"] is not None:
+    if turns["borderline"]:
         yield Note(
-            f"It would be {_PAST[turns['action_at_probability']]} at a probability of "
-            f"{about}{turns['probability']:.4g}, in place of {summary['probability']:.4g}."
+            "The case is at the margin: how the cases pack into the day decided it, and any "
+            f"small change could see it {_PAST[turns['action_at_probability']]}."
         )
-    if turns["miss"] is not None:
-        yield Note(
-            f"It would be {_PAST[turns['action_at_miss']]} at a miss cost of "
-            f"{about}{number(turns['miss'])}, in place of {number(summary['costs']['miss'])}."
-        )
-    if about:
-        yield Note("These come from what the plan's last minutes and places are worth.")
+        return
+    about = "" if turns["exact"] else "about "
+    inputs = [
+        ("probability", "probability", summary["probability"], "{:.6g}".format),
+        ("miss", "miss cost", summary["costs"]["miss"], number),
+    ]
+    for key, name, now, shown in inputs:
+        if (turn := turns[key]) is not None:
+            yield Note(
+                f"It would be {_PAST[turns[f'action_at_{key}']]} at a {name} "
+                f"{'above' if turn > now else 'below'} {about}{shown(turn)}, "
+                f"in place of {shown(now)}."
+            )
+    if turns["method"] == "prices":
+        yield Note("These are estimates, from what the plan's last minutes and places are worth.")

@@ -7,6 +7,7 @@ from planner.core.findings import Findings, Summary
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.pages import plan_charts
 from planner.report.words import count, money, number, percent, signed
+from planner.solver.model import CLOSED_GAP
 
 _MOST_ANALYSTS = 15
 _MOST_LIMITS = 4
@@ -61,11 +62,11 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     passing = _money(summary, summary["cost_of_passing"])
     cost = _money(summary, summary["expected_cost"])
     yield "Expected cost", f"{cost}, against {passing} for passing every case"
-    for rival in baselines.values():
+    for name, rival in baselines.items():
         if "threshold" in rival:
             overflow = f"{number(rival['overflow'])} of its {count(rival['alerts'], 'alert')}"
             gain = f"{_gain(summary, rival)}; {overflow} would overflow"
-            yield f"Over threshold {rival['threshold']:g}", gain
+            yield f"Over {name.replace('_', ' ')}", gain
     best = summary["best_baseline"]
     yield "Over the best simple policy", f"{_gain(summary, baselines[best])}, against {best}"
     yield "Proof", _proof(summary)
@@ -76,14 +77,18 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
 def _gain(summary: Summary, rival: Summary) -> str:
     gain, share = rival["plan_gain"], rival["plan_gain_share"]
     text = f"{'+' if gain > 0 else ''}{_money(summary, gain)}"
-    return text if share is None else f"{text} ({percent(share)})"
+    text += "" if share is None else f" ({percent(share)})"
+    lacking = rival["shortfall"] - summary["shortfall"]
+    return text + (f", and {count(lacking, 'more required review')}" if lacking > 0 else "")
 
 
 def _proof(summary: Summary) -> str:
     objective = summary["objective"]
-    plans = "no plan" + (f" with {' and '.join(objective['given'])}" * bool(objective["given"]))
+    plans = "no plan" if summary["rules_met"] else "no plan as close to the rules"
+    if objective["given"]:
+        plans += f" with {' and '.join(objective['given'])}"
     when = "" if objective["name"] == "expected_saving" else ", today and later"
-    if summary["gap"] <= 1e-9:
+    if summary["gap"] <= CLOSED_GAP:
         return f"optimal: {plans} saves more{when}"
     stop = {"stalled": "; the search stalled", "time_limit": "; time ran out"}
     return (
@@ -109,6 +114,11 @@ def analyst_table(analysts: list[Summary]) -> Table:
     def out_of(use: float, limit: float | None) -> str:
         return number(round(use)) + (f" of {number(limit)}" if limit else "")
 
+    title = "Analysts"
+    if len(analysts) > _MOST_ANALYSTS:
+        title += f": the {_MOST_ANALYSTS} least loaded of {len(analysts):,} (see analysts.csv)"
+        by_load = sorted(analysts, key=lambda row: (row["load"] is None, row["load"] or 0))
+        analysts = by_load[:_MOST_ANALYSTS]
     rows = [
         (
             row["analyst"],
@@ -120,27 +130,23 @@ def analyst_table(analysts: list[Summary]) -> Table:
         )
         for row in analysts
     ]
-    title = "Analysts"
-    if len(rows) > _MOST_ANALYSTS:
-        title = f"Analysts: the first {_MOST_ANALYSTS} of {len(rows)} (all are in analysts.csv)"
     headers = "Analyst", "Reviews", "Minutes", "Load", "Saving", "Stops because"
-    return Table(title, headers, rows[:_MOST_ANALYSTS], text_columns=(0, 5))
+    return Table(title, headers, rows, text_columns=(0, 5))
 
 
 def _policy_table(summary: Summary) -> Table:
-    rows = [("this plan", number(summary["reviews"]), number(summary["expected_saving"]), "", "")]
-    rows += [
-        (
-            name,
-            number(rival["reviews"]),
-            number(rival["expected_saving"]),
-            signed(rival["plan_gain"]),
-            f"{count(rival['shortfall'], 'review')} short of the rules" * bool(rival["shortfall"]),
-        )
-        for name, rival in summary["baselines"].items()
-    ]
-    headers = "Policy", "Reviews", "Expected saving", "The plan's gain", ""
-    return Table("Under the same capacity and rules", headers, rows, text_columns=(0, 4))
+    baselines = summary["baselines"]
+    policies = {"this plan": summary} | baselines
+    columns = {
+        "Policy": list(policies),
+        "Reviews": [number(row["reviews"]) for row in policies.values()],
+        "Expected saving": [number(row["expected_saving"]) for row in policies.values()],
+        "The plan's gain": ["", *(signed(row["plan_gain"]) for row in baselines.values())],
+    }
+    if any(row["shortfall"] for row in policies.values()):
+        columns["Short of the rules"] = [number(row["shortfall"]) for row in policies.values()]
+    rows = list(zip(*columns.values(), strict=True))
+    return Table("Under the same capacity and rules", list(columns), rows)
 
 
 def _warnings(summary: Summary) -> Iterator[Note]:

@@ -47,11 +47,6 @@ class Decisions:
         """Each case's position in REASONS."""
         problem, plan = self.evaluation.problem, self.evaluation.plan
         reviewed, worthwhile = plan.is_reviewed, self.worth_reviewing
-        capped = [
-            limit
-            for limit, use in self.evaluation.uses
-            if limit.kind == "rule" and use >= limit.upper
-        ]
         applies = {
             "done": self._done,
             "audit": plan.sample is not None and plan.sample.drawn,
@@ -65,7 +60,7 @@ class Decisions:
             "cheaper_to_block": plan.blocked & ~worthwhile,
             "not_worth_reviewing": ~worthwhile,
             "waits": problem.aging is not None and (problem.aging.days_left > 0) & ~plan.blocked,
-            "rule_cap": problem.counted_by(capped),
+            "rule_cap": self._capped(),
             "no_room": True,
         }
         reasons = np.zeros(len(problem), dtype=np.int8)
@@ -92,11 +87,14 @@ class Decisions:
         position = np.arange(len(order)) - np.searchsorted(analysts, analysts) + 1
         columns = {"analyst": columns.pop("analyst"), "position": position} | columns
         own = cases.cells.take(cases.positions[order])
-        taken = {*columns, "action", "outcome"}
-        for name in own.columns.tolist():
-            if name != cases.id_column:
-                clashes = name.strip().lower() in taken
-                columns[f"case_{name}" if clashes else name] = own[name].array
+        # `check` and `replan` read these names back from a queue, and must not get the case's.
+        taken = {name.lower() for name in (*columns, "action", "outcome", "done")}
+        for name in own.columns.drop(cases.id_column, errors="ignore").tolist():
+            header = name
+            while header.strip().lower() in taken:
+                header = f"case_{header}"
+            taken.add(header.strip().lower())
+            columns[header] = own[name].array
         columns["outcome"] = _texts([""], np.zeros(len(order), dtype=np.intp))
         return pd.DataFrame(columns, copy=False)
 
@@ -180,6 +178,15 @@ class Decisions:
                 best_first = np.argsort(-self._gain_of_case[left], kind="stable")
                 overflow[left[best_first[:lacking]]] = True
         return overflow
+
+    def _capped(self) -> Bools:
+        """The cases whose review would take a rule past its maximum."""
+        items = self.evaluation.problem.items
+        capped = np.zeros(items.count, dtype=bool)
+        for limit, use in self.evaluation.uses:
+            if limit.kind == "rule" and limit.upper < np.inf:
+                capped |= items.combine(np.add, cast(Bools, limit.counts)) > limit.upper - use
+        return items.spread(capped)
 
     @cached_property
     def _required(self) -> Bools:

@@ -1,92 +1,160 @@
 """How full each analyst and each limit is, and why any time is left idle."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from planner.core.arrays import Bools, Floats
+from planner.core.arrays import Bools, Floats, Ints, pick
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Summary
+from planner.core.limit import Limit
 from planner.policies.options import as_model
 from planner.solver.model import Model
 
 LIMIT_COLUMNS = ["name", "kind", "unit", "lower", "upper", "use", "shortfall", "price", "binding"]
 
+_CHUNK = 2**12
+
 
 def limit_rows(evaluation: Evaluation, prices: Floats | None = None) -> list[Summary]:
     """A price is the saving from one more minute or case. A rule that costs money has a minus."""
-    rows = []
-    for position, (limit, use) in enumerate(evaluation.uses):
-        # While a rule is short, prices hold the penalty that puts rules first, and are not money.
-        unpriced = prices is None or evaluation.shortfall or limit.demands_all or not limit.upper
-        price = None if prices is None or unpriced else float(prices[position])
-        reached = 0 < limit.upper <= use
-        values = (
-            limit.name,
-            limit.kind,
-            limit.unit,
-            limit.lower,
-            _finite(limit.upper),
-            use,
-            int(limit.shortfall(use)),
-            price,
-            bool(price or reached),
-        )
-        rows.append(dict(zip(LIMIT_COLUMNS, values, strict=True)))
-    return rows
+    # While a rule is short, prices hold the penalty that puts rules first, and are not money.
+    known = [None] * len(evaluation.uses) if prices is None or evaluation.shortfall else prices
+    return [
+        _limit_row(limit, use, price)
+        for (limit, use), price in zip(evaluation.uses, known, strict=True)
+    ]
+
+
+def _limit_row(limit: Limit, use: float, price: float | None) -> Summary:
+    price = None if price is None or limit.demands_all or not limit.upper else float(price)
+    return {
+        "name": limit.name,
+        "kind": limit.kind,
+        "unit": limit.unit,
+        "lower": limit.lower,
+        "upper": _finite(limit.upper),
+        "use": use,
+        "shortfall": int(limit.shortfall(use)),
+        "price": price,
+        "binding": bool(price or 0 < limit.upper <= use),
+    }
 
 
 def analyst_rows(evaluation: Evaluation, worth_reviewing: Bools) -> list[Summary]:
     """`worth_reviewing` marks the cases on which some analyst would gain."""
-    problem = evaluation.problem
-    shifts = problem.team.roster.shifts
-    reviews, minutes, saving = (
+    shifts = evaluation.problem.team.roster.shifts
+    reviews, minutes, savings = (
         np.bincount(evaluation.analysts, weights, len(shifts)).tolist()
         for weights in (None, evaluation.minutes, evaluation.expected_savings[evaluation.reviewed])
     )
-    left_out = worth_reviewing & ~evaluation.plan.is_reviewed
-    left_out = problem.items.combine(np.logical_and, left_out)
-    model = as_model(problem)
+    idle = _Idle(evaluation, worth_reviewing)
     rows = []
     for analyst, shift in enumerate(shifts):
-        room = {"minutes": math.inf, "cases": math.inf}
-        upper = dict(room)
-        for limit, use in evaluation.uses:
-            is_own = limit.analyst == analyst or (len(shifts) == 1 and limit.kind == "capacity")
-            if is_own and limit.upper < upper[limit.unit]:
-                upper[limit.unit], room[limit.unit] = limit.upper, limit.allowed - use
-        shares = [minutes[analyst] / upper["minutes"] if upper["minutes"] else 0.0]
-        shares += [reviews[analyst] / upper["cases"] if upper["cases"] else 0.0]
+        own = idle.own_limits[analyst]
+        most = {
+            unit: min((limit.upper for limit in own if limit.unit == unit), default=None)
+            for unit in ("cases", "minutes")
+        }
+        loads = [idle.use[limit] / limit.upper for limit in own if limit.upper]
         rows.append(
             {
                 "analyst": shift.name,
                 "reviews": reviews[analyst],
                 "minutes": float(minutes[analyst]),
-                "expected_saving": float(saving[analyst]),
-                "case_limit": _finite(upper["cases"]),
-                "minute_limit": _finite(upper["minutes"]),
-                "load": max(shares) if 0 < min(upper.values()) < math.inf else None,
-                "stops_because": _why_no_more(model, left_out, analyst, room)
-                if shift.present
-                else "not on shift",
+                "expected_saving": float(savings[analyst]),
+                "case_limit": most["cases"],
+                "minute_limit": most["minutes"],
+                "load": max(loads, default=None) if shift.present else None,
+                "stops_because": idle.reason(analyst) if shift.present else "not on shift",
             }
         )
     return rows
 
 
-def _why_no_more(model: Model, left_out: Bools, analyst: int, room: dict[str, float]) -> str:
-    if room["cases"] < 1:
-        return "full"
-    who, items = np.array([analyst]), np.flatnonzero(left_out)
-    items = items[model.gain(who, items) > 0]
-    if not len(items):
-        return "nothing else is worth their review"
-    if (model.minutes(who, items) > room["minutes"]).all():
-        return "full"
-    for limit in model.limits:
-        if limit.analyst is None and limit.upper < math.inf:
-            return "a team limit or a rule is reached"
-    return "what is left is within the gap"
+@dataclass(frozen=True)
+class _Idle:
+    """Why each analyst takes no more of the worthwhile items that are left."""
+
+    evaluation: Evaluation
+    worth_reviewing: Bools
+
+    def reason(self, analyst: int) -> str:
+        own = self.own_limits[analyst]
+        if any(self.use[limit] >= limit.upper for limit in own):
+            return "full"
+        items = self._within(own, analyst, self._short_enough(analyst))
+        items = items[self._gains(analyst, items) > 0]
+        if not len(items):
+            return "nothing else fits" if self._gains_on_any(analyst) else "nothing else pays"
+        for limit in self._shared_limits:
+            if not len(items := self._within([limit], analyst, items)):
+                return f"{limit.name} is reached"
+        if self.evaluation.plan.sample is not None:
+            return "time is kept for the audit"
+        return "another case would fit"
+
+    @cached_property
+    def use(self) -> dict[Limit, float]:
+        return dict(self.evaluation.uses)
+
+    @cached_property
+    def own_limits(self) -> list[list[Limit]]:
+        """By analyst. In a team of one, the team's capacity is theirs."""
+        own: list[list[Limit]] = [[] for _ in range(len(self.evaluation.problem.team))]
+        for limit in self.use:
+            if limit.analyst is not None or (len(own) == 1 and limit.kind == "capacity"):
+                own[limit.analyst or 0].append(limit)
+        return own
+
+    @cached_property
+    def _shared_limits(self) -> list[Limit]:
+        return [limit for limit in self.use if limit.analyst is None and limit.upper < math.inf]
+
+    @cached_property
+    def _model(self) -> Model:
+        return as_model(self.evaluation.problem)
+
+    @cached_property
+    def _counts(self) -> dict[Limit, Ints | None]:
+        """What each limit counts, by item."""
+        return {a: b.counts for a, b in zip(self.use, self._model.limits, strict=True)}
+
+    @cached_property
+    def _left_out(self) -> Ints:
+        cases = self.worth_reviewing & ~self.evaluation.plan.is_reviewed
+        return np.flatnonzero(self.evaluation.problem.items.combine(np.logical_and, cases))
+
+    @cached_property
+    def _least_effort(self) -> Floats:
+        least = pick(self._model.effort.across(np.minimum), self._left_out)
+        return np.broadcast_to(least, self._left_out.shape)
+
+    def _short_enough(self, analyst: int) -> Ints:
+        """A quick sieve of what is left out, which drops no item that fits."""
+        timed = [limit for limit in self.own_limits[analyst] if limit.counts is None]
+        minutes = min((limit.allowed - self.use[limit] for limit in timed), default=math.inf)
+        return self._left_out[self._least_effort / self._model.speed[analyst] <= minutes]
+
+    def _within(self, limits: list[Limit], analyst: int, items: Ints) -> Ints:
+        """The items that these limits still have room for."""
+        for limit in limits:
+            counts = self._counts[limit]
+            who = np.array([analyst])
+            needs = self._model.minutes(who, items) if counts is None else counts[items]
+            room = max(0.0, limit.allowed - self.use[limit])
+            items = items[np.broadcast_to(needs <= room, items.shape)]
+        return items
+
+    def _gains(self, analyst: int, items: Ints) -> Floats:
+        return self._model.gain(np.array([analyst]), items)
+
+    def _gains_on_any(self, analyst: int) -> bool:
+        items = self._left_out
+        chunks = (items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
+        return any((self._gains(analyst, chunk) > 0).any() for chunk in chunks)
 
 
 def _finite(limit: float) -> float | None:

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings, LazyTables, Summary
 from planner.core.problem import Problem
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.recommended import recommended
@@ -57,16 +58,17 @@ class Run:
             "warnings": self._warnings(),
             **self.day.summary(),
         }
+        policies = [{"policy": name} | row for name, row in baselines.items()]
         tables = {
-            "decisions": decisions.table(),
-            "queue": decisions.queue(),
-            "analysts": pd.DataFrame(analysts),
-            "baselines": pd.DataFrame([{"policy": name} | row for name, row in baselines.items()]),
-            "limits": pd.DataFrame(limits, columns=loads.LIMIT_COLUMNS),
+            "decisions": decisions.table,
+            "queue": decisions.queue,
+            "analysts": partial(pd.DataFrame, analysts),
+            "baselines": partial(pd.DataFrame, policies),
+            "limits": partial(pd.DataFrame, limits, columns=loads.LIMIT_COLUMNS),
         }
         if self.problem.aging is not None:
-            tables["backlog"] = decisions.backlog()
-        return Findings(summary, tables, {"landscape": self._landscape()})
+            tables["backlog"] = decisions.backlog
+        return Findings(summary, LazyTables(tables), LazyTables({"landscape": self._landscape}))
 
     def _outcome(self) -> Summary:
         evaluation, optimum = self.evaluation, self.optimum

@@ -1,0 +1,121 @@
+"""Each simple policy against a naive walk of its definition."""
+
+import math
+import runpy
+
+import pandas as pd
+import pytest
+
+import planner
+from planner.core.problem import Problem
+from planner.files.case_file import load_cases
+from planner.policies import walk
+from planner.policies.simple import SimplePolicies
+from tests.oracle import Oracle
+from tests.random_days import random_day
+
+
+def naive(oracle, priority, wanted=lambda item: True, at_a_loss=False):
+    assignment = {}
+    ranking = sorted(filter(oracle.able, oracle.items), key=lambda item: -priority(item))
+
+    def place(item, least_gain=-math.inf):
+        for analyst in sorted(oracle.able(item), key=lambda name: -oracle.gain(item, name)):
+            added = dict.fromkeys(item, analyst)
+            if item[0] not in assignment and oracle.gain(item, analyst) > least_gain:
+                assignment.update(added if oracle.fits(assignment | added) else {})
+
+    required = set().union(*(cases for cases, fewest, _ in oracle.demands if fewest == len(cases)))
+    for item in ranking:
+        if required.intersection(item):
+            place(item)
+    for cases, fewest, _ in oracle.demands:
+        for item in ranking:
+            if cases.intersection(item) and len(cases & assignment.keys()) < fewest:
+                place(item)
+    for item in filter(wanted, ranking):
+        place(item, -math.inf if at_a_loss else 0)
+    return assignment
+
+
+def naive_policies(oracle):
+    def score(item):
+        return max(oracle.cases[case]["score"] for case in item)
+
+    def miss(item):
+        return sum(oracle.value(oracle.costs["miss"], case) for case in item)
+
+    def value(item):
+        return max(oracle.gain(item, name) for name in oracle.able(item))
+
+    def rate(item):
+        return max(
+            oracle.gain(item, name) / oracle.minutes(item, name) for name in oracle.able(item)
+        )
+
+    return {
+        "threshold_0.5": naive(oracle, score, lambda item: score(item) >= 0.5, at_a_loss=True),
+        "top_score": naive(oracle, score, at_a_loss=True),
+        "top_miss_cost": naive(oracle, miss, at_a_loss=True),
+        "top_value": naive(oracle, value),
+        "value_per_minute": naive(oracle, rate),
+    }
+
+
+def baselines(frame, mapping):
+    scenario = planner.load_scenario(mapping)
+    cases = load_cases(frame, scenario).data
+    oracle = Oracle(frame, mapping)
+    probability = [oracle.value(mapping["probability"], case) for case in cases.ids]
+    return SimplePolicies(Problem.of(cases, scenario, probability, oracle.date)).baselines()
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_each_policy_makes_the_reviews_of_its_definition(monkeypatch, seed):
+    # Small blocks, so that small days cross their edges.
+    monkeypatch.setattr(walk, "_BLOCK_OPTIONS", 2 ** (seed % 5 * 3))
+    cases, scenario = random_day(seed, size=12 + seed % 3 * 14)
+    oracle = Oracle(cases, scenario)
+    expected = naive_policies(oracle)
+    for name, evaluation in baselines(cases, scenario).items():
+        problem = evaluation.problem
+        names = [problem.team.roster.names[analyst] for analyst in evaluation.analysts]
+        assert (
+            dict(zip(problem.cases.ids[evaluation.reviewed], names, strict=True)) == expected[name]
+        )
+        assert evaluation.expected_saving == pytest.approx(oracle.total_saving(expected[name]))
+        assert evaluation.shortfall == oracle.shortfall(expected[name])
+
+
+def test_greedy_by_saving_a_minute_has_its_known_value_on_desk(shared):
+    cases, scenario = runpy.run_path(str(shared / "tools" / "workload.py"))["build"]("desk")
+    saving = baselines(cases, scenario)["value_per_minute"].expected_saving
+    assert saving == pytest.approx(33_058.40, abs=0.005)
+
+
+def test_a_threshold_counts_the_alerts_that_overflow():
+    cases = pd.DataFrame({"case_id": list("abcde"), "score": [0.9, 0.8, 0.7, 0.6, 0.1]})
+    scenario = {
+        "probability": "score",
+        "costs": {"miss": 10},
+        "capacity": {"cases": 1},
+        "rules": [{"where": "score == 0.9", "review": "none"}],
+        "thresholds": [0.6, 0.95],
+    }
+    rows = planner.plan(cases, scenario).summary["baselines"]
+    counts = [
+        [rows[f"threshold_{t}"][key] for key in ("alerts", "reviews", "overflow")]
+        for t in (0.6, 0.95)
+    ]
+    assert counts == [[4, 1, 2], [0, 0, 0]]
+
+
+def test_scores_beyond_1_have_no_default_threshold():
+    cases = pd.DataFrame({"case_id": ["a"], "score": [700]})
+    summary = planner.plan(cases, {"probability": "score / 1000", "costs": {"miss": 1}}).summary
+    assert list(summary["baselines"]) == [
+        "top_score",
+        "top_miss_cost",
+        "top_value",
+        "value_per_minute",
+    ]

@@ -1,0 +1,111 @@
+"""An explanation's arithmetic, and whether the decision really turns where it says."""
+
+import pandas as pd
+import pytest
+
+import planner
+from planner import examples
+from tests.oracle import Oracle
+from tests.random_days import random_day
+
+CASES = pd.DataFrame({"case_id": list("abc"), "score": [0.5, 0.2, 0.01], "amount": 100})
+SCENARIO = {
+    "probability": "score",
+    "costs": {"miss": "amount", "review": 2, "false_alarm": 1},
+    "handling_minutes": 10,
+    "capacity": {"minutes": 15},
+}
+
+
+@pytest.fixture
+def explain(tmp_path):
+    def explained(case, cases=CASES, scenario=SCENARIO, **options):
+        if not (tmp_path / "run").exists():
+            planner.plan(cases, scenario).save(tmp_path / "run", report=False)
+        return planner.explain(tmp_path / "run", case, **options)
+
+    return explained
+
+
+def test_a_case_that_is_crowded_out_on_paper(explain):
+    summary = explain("b").summary
+    assert (summary["action"], summary["reason"]) == ("pass", "no_room")
+    review = summary["options"][1]
+    assert (review["cost_if_positive"], review["cost_if_negative"]) == (2, 3)
+    assert review["expected_saving"] == pytest.approx(20 - 2.8)
+    (limit,) = summary["kept_out_by"]
+    assert (limit["name"], limit["needs"], limit["left"]) == ("capacity minutes", 10, 5)
+    # It must save more than the 47.5 of case a: 101 p - 3, or 0.2 miss - 2.8.
+    turns = summary["turns_at"]
+    assert (turns["probability"], turns["miss"]) == pytest.approx((0.5, 251.5))
+    assert turns["exact"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_decision_turns_just_past_the_stated_point_and_not_before(explain, seed):
+    cases, scenario = random_day(seed)
+    cases = cases.assign(probability=cases["score"], miss=cases["amount"])
+    scenario = scenario | {
+        "probability": "probability",
+        "costs": scenario["costs"] | {"miss": "miss"},
+    }
+    row = seed % len(cases)
+    case, oracle = cases["case_id"][row], Oracle(cases, scenario)
+    result = explain(case, cases, scenario)
+    summary, turns = result.summary, result.summary["turns_at"]
+    assert result.page.answer.startswith(f"Case {case} is ")
+    for option in summary["options"]:
+        cost = oracle.cost(case, option["action"], option["analyst"])
+        assert option["expected_cost"] == pytest.approx(cost)
+
+    def action_at(column, value):
+        changed = cases.copy()
+        changed.loc[row, column] = value
+        return planner.plan(changed, scenario, gap=0).decisions["action"][row]
+
+    assert turns["exact"]
+    for column, extremes in {"probability": (1e-6, 1 - 1e-6), "miss": (1e-6, 1e5)}.items():
+        if (turn := turns[column]) is None:
+            assert {action_at(column, value) for value in extremes} == {summary["action"]}
+        else:
+            step = 1e-4 * (turn - cases[column][row])
+            assert action_at(column, turn - step) == summary["action"]
+            assert action_at(column, turn + step) == turns[f"action_at_{column}"]
+
+
+def test_on_a_large_day_the_estimate_from_prices_is_near_the_real_turn(tmp_path):
+    cases = pd.read_csv(examples.CARD_CASES)
+    scenario = {
+        "probability": "score",
+        "costs": {"miss": "amount + 15"},
+        "handling_minutes": "3 + log1p(amount)",
+        "analysts": [{"name": "a", "minutes": 900}, {"name": "b", "minutes": 700, "speed": 0.8}],
+    }
+    planned = planner.plan(cases, scenario)
+    planned.save(tmp_path / "run", report=False)
+    row = cases["score"].idxmin()
+    turns = planner.explain(tmp_path / "run", cases["case_id"][row]).summary["turns_at"]
+    assert (turns["method"], turns["exact"]) == ("prices", False)
+    for factor, action in [(0.8, "pass"), (1.2, "review")]:
+        cases.loc[row, "score"] = factor * turns["probability"]
+        assert planner.plan(cases, scenario, gap=1e-4).decisions["action"][row] == action
+
+
+def test_no_probability_brings_in_a_case_that_is_longer_than_any_shift(explain):
+    cases = pd.DataFrame({"case_id": range(300), "score": 0.5, "amount": 100})
+    cases["effort"] = [99, *[1] * 299]
+    analysts = [{"name": "ana", "count": 2, "minutes": 60}]
+    scenario = SCENARIO | {"handling_minutes": "effort", "capacity": None, "analysts": analysts}
+    summary = explain(0, cases, scenario).summary
+    assert [limit["name"] for limit in summary["kept_out_by"]] == ["ana-1 minutes", "ana-2 minutes"]
+    assert summary["turns_at"]["probability"] is summary["turns_at"]["miss"] is None
+
+
+def test_overrides_explain_the_case_under_other_settings(explain):
+    assert explain("b", overrides={"capacity.minutes": 20}).summary["action"] == "review"
+
+
+@pytest.mark.parametrize("case", ["B", "", "zz", "\udc80"])
+def test_an_unknown_id_is_refused(explain, case):
+    with pytest.raises(planner.InputError, match="no case"):
+        explain(case)
