@@ -4,13 +4,14 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import published, scale, solver, sweeps, week
+from benchmarks import published, scale, scan, solver, sweeps, week
 from benchmarks.bench import Bench
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     "solver": solver.run,
     "scale": scale.run,
     "published": published.run,
+    "scan": scan.run,
     "sweeps": sweeps.run,
     "week": week.run,
 }

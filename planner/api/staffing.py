@@ -26,7 +26,8 @@ def staffing(
 ) -> Result:
     """Plan one day for many teams. `gap` and `time_limit` apply to each plan.
 
-    The tables are `staffing` (saving against head count) and `marginal` (the worth of more).
+    The tables are `staffing` (saving against each role's head count), `teams` (every team that
+    was tried) and `marginal` (the worth of a little more).
     """
     settings = solver_settings(gap, time_limit)
     window = history_window(label_delay, history_from, base_rate)

@@ -144,7 +144,7 @@ def _evidence(findings: Findings) -> list[Block]:
             capacity=days["capacity_cases"] if days["capacity_cases"].notna().any() else None,
         ),
     ]
-    if dated:
+    if dated and days["backlog"].any():
         caption = "Alerts still waiting each evening, when the oldest are worked first."
         heading = Heading("backlog", "The backlog that builds", caption)
         waiting = Series("Waiting", days["date"], days["backlog"])

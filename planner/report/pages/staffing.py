@@ -32,7 +32,7 @@ def _answer(summary: Summary) -> str:
     if (best := summary["best_team"]) is None:
         most = max(summary["marginal"], key=lambda margin: margin["worth"])
         return f"{_change(most)} is worth {_money(summary, most['worth'])} a day."
-    if best["is_current"]:
+    if best["current"]:
         return f"Keep the team at {count(best['analysts'], 'analyst')}: no change found pays."
     answer = f"The best team found has {count(best['analysts'], 'analyst')} ({_team(best)})"
     if removed := summary["shortfall"] - best["shortfall"]:
@@ -49,7 +49,7 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         return f"{people}{count(team['reviews'], 'review')}, saving {saved}{wages}"
 
     yield "Today's team", saving(summary)
-    if (best := summary["best_team"]) and not best["is_current"]:
+    if (best := summary["best_team"]) and not best["current"]:
         yield "Best team", saving(best) + "; the search was cut short" * (not best["settled"])
 
 
@@ -77,22 +77,27 @@ def _pays(margin: Summary) -> str:
 
 
 def _evidence(findings: Findings) -> list[Block]:
-    curve, currency = findings.tables["staffing"], findings.summary["scenario"].get("currency")
-    along, axis = "analysts", Axis("Head count", "analysts", "count")
-    if "role" not in curve:
-        along, axis = "capacity_share", Axis("Capacity", "% of today's", "share")
+    summary, curve = findings.summary, findings.tables["staffing"]
+    if summary["analysts"] is None:
         curve = curve.assign(role="Saving")
-    roles = list(curve.groupby("role", sort=False))[:_MOST_ROLES]
-    today = curve[curve["current"]].iloc[0]
+        along, axis = "capacity_share", Axis("Capacity", "% of today's", "share")
+        lines, marked = {"Saving": curve}, {"Today": summary | {"capacity_share": 1}}
+    else:
+        along, axis = "analysts", Axis("Head count", "analysts", "count")
+        roles = list(curve.groupby("role", sort=False))
+        lines = {f"Changing {role}": rows for role, rows in roles[:_MOST_ROLES]}
+        if len(roles) > 1:
+            # Among teams of one size, the best is listed first.
+            lines["Best mix tried"] = findings.tables["teams"].drop_duplicates("analysts")
+        marked = {"Today": summary, "Best team": summary["best_team"]}
     titles = {"expected_saving": "Expected saving", "net_saving": "Saving after wages"}
-    caption = "Each point is a fresh plan. A line changes one role, and keeps the others as today."
     blocks: list[Block] = [
         charts.lines(
-            Heading(key, f"{title} against {axis.label.lower()}", caption),
+            Heading(key, f"{title} against {axis.label.lower()}", "Each point is a fresh plan."),
             axis,
-            Axis.money(f"{title} a day", currency),
-            [Series(str(role), rows[along], rows[key]) for role, rows in roles],
-            points=[Point("Today", today[along], today[key])],
+            Axis.money(f"{title} a day", summary["scenario"].get("currency")),
+            [Series(name, rows[along], rows[key]) for name, rows in lines.items()],
+            points=[Point(name, team[along], team[key]) for name, team in marked.items() if team],
         )
         for key, title in titles.items()
         if key in curve

@@ -21,7 +21,7 @@ def load(work: Work, crew: Crew) -> float:
     if not len(work):
         return 0.0
     by_role = crew.by_role
-    able = work.able & (by_role > 0).all(axis=0)[:, None]
+    able = work.able & (by_role.min(axis=0)[:, None] > 0)
     if not (able.any(axis=0).all() and crew.team.cases > 0):
         return math.inf
     roles = np.flatnonzero(able.any(axis=1))

@@ -40,7 +40,7 @@ def can_assign(work: Work, crew: Crew, *, whole: bool) -> bool | None:
 
 def _surely_rounds(work: Work, crew: Crew) -> bool:
     """Divided alerts can be made whole, adding at most one review's minutes to anyone's day, and
-    nothing to a count of cases or to the team's minutes (Shmoys and Tardos, 1993)."""
+    nothing to a count of cases or to the team's minutes (Shmoys-Tardos rounding)."""
     longest = work.minutes.max(axis=1, where=work.able, initial=0.0)
     may_overrun = np.minimum(crew.cases, len(work)) * longest > crew.minutes * FULL
     if not may_overrun.any():
@@ -66,7 +66,7 @@ def _is_dealt(work: Work, crew: Crew) -> bool:
     for _ in range(_TRADES_EACH * len(role_of)):
         if used.max() <= FULL or not _trade(owner, used, share, crew):
             break
-        used = np.bincount(owner, share[role_of[owner], np.arange(len(work))], len(role_of))
+        used[:] = np.bincount(owner, share[role_of[owner], np.arange(len(work))], len(role_of))
     minutes = work.minutes[role_of[owner], np.arange(len(work))]
     return bool(used.max() <= FULL and minutes.sum() <= crew.team.minutes * FULL)
 

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -47,11 +47,12 @@ def check_threshold(
 ) -> Findings:
     """`past` holds labelled cases to calibrate the score on."""
     cases, (volume, base_rate) = sample.cases, (production.volume, production.base_rate)
-    workload = Workload.of(cases, scenario, volume, production.fit, undated_day=production.date)
-    day = Day(cases, scenario, calibration=past and _calibration(past, sample, workload))
+    workload = Workload.of(cases, scenario, volume, production.fit, production.date)
+    calibration = None if past is None else _calibration(past, sample, workload)
+    day = Day(cases, scenario, calibration=calibration)
     outcomes = Outcomes.of(sample, day, workload.sizes.item() / len(workload.days), base_rate)
     if outcomes and outcomes.sizes is not None:
-        workload = replace(workload, sizes=workload.sizes * outcomes.sizes)
+        workload = workload.reweighted(outcomes.sizes)
     scope, ranking = Scope(cases, scenario), Ranking.of(cases.score)
     table = None if scenario.costs.miss is None else CostTable.of(scenario, scope)
     alerts = Alerts(workload, ranking, ranking.cutoff(threshold), outcomes, table)
@@ -100,7 +101,7 @@ def check_figures(
     if scenario.costs.miss is not None and not varying(scenario, COST_KEYS):
         table = CostTable.of(scenario, Scope(case, scenario))
     size = np.array([caught + false_alarms])
-    workload = Workload.of(case, scenario, None, production.fit, size, production.date)
+    workload = Workload.of(case, scenario, None, production.fit, production.date).reweighted(size)
     outcomes = Outcomes("figures", np.array([caught]), np.array([false_alarms]))
     cutoff = int(caught > 0)
     alerts = Alerts(workload, Ranking.of(case.score), cutoff, outcomes, table)

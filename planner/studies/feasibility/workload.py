@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import islice
@@ -53,18 +53,18 @@ class Workload:
         scenario: Scenario,
         volume: float | None = None,
         fit: Fit = 1.0,
-        sizes: Floats | None = None,
         undated_day: date | None = None,
     ) -> Self:
         scope = Scope(cases, scenario)
         days, day_of = days_of(cases, undated_day)
-        sizes = np.ones(1) if sizes is None else sizes
-        if volume is not None:
-            sizes = sizes * (volume * len(days) / len(cases))
+        sizes = np.array([1.0 if volume is None else volume * len(days) / len(cases)])
         # A lone day stands for every day, so waiting would only pass its excess on.
         backlog = scenario.backlog if len(days) > 1 else None
         may_wait = None if backlog is None else np.floor(scope.number(backlog.days, "backlog.days"))
         return cls(scenario, days, day_of, sizes, skills_of(scenario, scope), may_wait, fit)
+
+    def reweighted(self, factors: Floats) -> Self:
+        return replace(self, sizes=self.sizes * factors)
 
     @cached_property
     def whole(self) -> bool:
@@ -200,9 +200,8 @@ class Workload:
         """Whether enough days are within everyone's capacity together, skills aside."""
         day, days = self.day_of[alerts], len(self.days)
         size = np.broadcast_to(pick(self.sizes, alerts), len(alerts))
-        demand = [
-            np.bincount(day, each, days) for each in (size * pick(self._fastest, alerts), size)
-        ]
+        fastest = pick(self._least_effort, alerts) / self.skills.speed.max()
+        demand = [np.bincount(day, each, days) for each in (size * fastest, size)]
         over = (np.transpose(demand) > self._allowances * FULL).any(axis=1)
         return bool(over.sum() <= self._days_to_spare)
 
@@ -212,9 +211,9 @@ class Workload:
         return np.split(np.argsort(day, kind="stable"), ends[:-1])
 
     @cached_property
-    def _fastest(self) -> Floats:
-        """No analyst takes fewer minutes."""
-        return self.skills.effort.rows.min(axis=0) / self.skills.speed.max()
+    def _least_effort(self) -> Floats:
+        rows = self.skills.effort.rows
+        return rows[0] if len(rows) == 1 else rows.min(axis=0)
 
     @cached_property
     def _allowances(self) -> Floats:

@@ -31,7 +31,7 @@ class TeamSearch:
         current = self.teams.current
         fixed = [role for role in range(len(current)) if role not in self.wages]
         starts = [team for team in self.teams.tried if all(team[r] == current[r] for r in fixed)]
-        best, settled = max(starts, key=self._merit), None
+        best, settled = max(starts, key=self.merit), None
         while best != settled:
             settled = best
             for move in self._moves():
@@ -48,7 +48,7 @@ class TeamSearch:
                 for more, fewer in (1, 1), (1, 2), (2, 1):
                     yield {hired: more, released: -fewer}
 
-    def _merit(self, counts: HeadCounts) -> tuple[float, float, int]:
+    def merit(self, counts: HeadCounts) -> tuple[float, float, int]:
         """The rules come before money. Of equal teams, the smaller is better."""
         trial = self.teams.trial(counts)
         return -trial.shortfall, trial.saving - self.payroll(counts), -sum(counts)
@@ -58,11 +58,11 @@ class TeamSearch:
             return False
         if team not in self.teams.tried and (self.gave_up or self._is_ruled_out(team, best)):
             return False
-        return self._merit(team) > self._merit(best)
+        return self.merit(team) > self.merit(best)
 
     def _is_ruled_out(self, team: HeadCounts, best: HeadCounts) -> bool:
         """No team that meets the rules saves more than the bound of a larger one."""
-        shortfall, net, _ = self._merit(best)
+        shortfall, net, _ = self.merit(best)
         return not shortfall and any(
             is_within(team, larger) and trial.bound - self.payroll(team) < net
             for larger, trial in self.teams.tried.items()

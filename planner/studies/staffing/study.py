@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from operator import mul
+from operator import mul, neg
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ def study_staffing(day: Day, settings: Settings) -> Findings:
             "Add `analysts`, each with `minutes` or `cases`, and a `daily_cost`."
         )
     teams.trial(teams.current)
-    answers, curve = _by_role(teams) if scenario.analysts else _by_capacity(teams)
+    answers, tables = _by_role(teams) if scenario.analysts else _by_capacity(teams)
     now = teams.trial(teams.current)
     summary = {
         **day.summary(),
@@ -39,53 +39,68 @@ def study_staffing(day: Day, settings: Settings) -> Findings:
         **answers,
         "warnings": list(_warnings(teams, now)),
     }
-    return Findings(summary, {"staffing": curve, "marginal": pd.DataFrame(answers["marginal"])})
+    return Findings(summary, tables | {"marginal": pd.DataFrame(answers["marginal"])})
 
 
-def _by_role(teams: Teams) -> tuple[Summary, pd.DataFrame]:
-    roles, current = teams.day.scenario.analysts, teams.current
-    on_shift = _on_shift(teams.day)
-    points = [
-        (role, moved(current, {role: count - current[role]}))
-        for role in on_shift
-        for count in _counts_to_try(current[role], few_roles=len(on_shift) <= FEW_ROLES)
-    ]
-    for _, team in points:
-        teams.trial(team)
+def _by_role(teams: Teams) -> tuple[Summary, dict[str, pd.DataFrame]]:
+    roles, current, on_shift = teams.day.scenario.analysts, teams.current, _on_shift(teams.day)
+    for role in on_shift:
+        for count in _counts_to_try(current[role], few_roles=len(on_shift) <= FEW_ROLES):
+            teams.trial(moved(current, {role: count - current[role]}))
     wages = {role: wage for role in on_shift if (wage := roles[role].daily_cost) is not None}
     search = TeamSearch(teams, wages)
-    best = search.best() if wages else current
-    if len(wages) == 1:
-        [role] = wages
-        points += [(role, team) for team in teams.tried if _differs_only_in(role, team, current)]
-
-    def row(team: HeadCounts) -> Summary:
-        trial, payroll = teams.trial(team), search.payroll(team)
-        net = {"wages": payroll, "net_saving": trial.saving - payroll} if wages else {}
-        return {"analysts": sum(team), **_figures(trial), **net}
-
-    now, marginal = teams.trial(current), []
-    for role in on_shift:
-        name, wage = roles[role].name, wages.get(role)
-        marginal.append(_worth("analyst", name, now, teams.trial(moved(current, {role: 1})), wage))
-        if roles[role].minutes is not None and current[role]:
-            marginal.append(_worth("overtime", name, now, teams.with_overtime(role)))
-    marginal += _team_margins(teams)
-
-    counts = dict(zip((role.name for role in roles), best, strict=True))
-    extra_wages = search.payroll(best) - search.payroll(current)
-    gain = _worth("team", None, now, teams.trial(best), extra_wages)
-    best_team = {"counts": counts, **row(best), "gain": gain["net"], "pays": gain["pays"]}
-    best_team |= {"is_current": best == current, "settled": not search.gave_up}
+    answers = {
+        "best_team": _best_team(search) if wages else None,
+        "marginal": [*_role_margins(teams, on_shift), *_team_margins(teams)],
+    }
     curve = [
-        {"role": roles[role].name, "count": team[role], **row(team), "current": team == current}
-        for role, team in sorted(set(points))
+        {"role": roles[role].name, "count": team[role], **_row(search, team)}
+        for role in on_shift
+        for team in sorted(teams.tried)
+        if moved(team, {role: current[role] - team[role]}) == current
     ]
-    answers = {**row(current), "marginal": marginal, "best_team": best_team if wages else None}
-    return answers, pd.DataFrame(curve)
+    ranked = sorted(teams.tried, key=lambda team: (sum(team), *map(neg, search.merit(team))))
+    tried = [{"counts": _named(teams, team), **_row(search, team)} for team in ranked]
+    tables = {"staffing": pd.DataFrame(curve), "teams": pd.json_normalize(tried)}
+    today = {key: value for key, value in _row(search, current).items() if key != "current"}
+    return today | answers, tables
 
 
-def _by_capacity(teams: Teams) -> tuple[Summary, pd.DataFrame]:
+def _row(search: TeamSearch, team: HeadCounts) -> Summary:
+    trial, payroll = search.teams.trial(team), search.payroll(team)
+    net = {"wages": payroll, "net_saving": trial.saving - payroll} if search.wages else {}
+    is_current = team == search.teams.current
+    return {"analysts": sum(team), **_figures(trial), **net, "current": is_current}
+
+
+def _named(teams: Teams, team: HeadCounts) -> dict[str, int]:
+    return {role.name: count for role, count in zip(teams.day.scenario.analysts, team, strict=True)}
+
+
+def _best_team(search: TeamSearch) -> Summary:
+    teams, best = search.teams, search.best()
+    extra_wages = search.payroll(best) - search.payroll(teams.current)
+    gain = _worth("team", None, teams.trial(teams.current), teams.trial(best), extra_wages)
+    return {
+        "counts": _named(teams, best),
+        **_row(search, best),
+        "gain": gain["net"],
+        "pays": gain["pays"],
+        "settled": not search.gave_up,
+    }
+
+
+def _role_margins(teams: Teams, on_shift: list[int]) -> Iterator[Summary]:
+    now = teams.trial(teams.current)
+    for position in on_shift:
+        role = teams.day.scenario.analysts[position]
+        hired = teams.trial(moved(teams.current, {position: 1}))
+        yield _worth("analyst", role.name, now, hired, role.daily_cost)
+        if role.minutes is not None and role.names:
+            yield _worth("overtime", role.name, now, teams.with_overtime(position))
+
+
+def _by_capacity(teams: Teams) -> tuple[Summary, dict[str, pd.DataFrame]]:
     """With no roster, from none of the team's capacity to twice as much."""
     rows, trial = [], None
     for share in np.linspace(0, 2, _CURVE_POINTS).tolist():
@@ -96,7 +111,7 @@ def _by_capacity(teams: Teams) -> tuple[Summary, pd.DataFrame]:
         team = vars(roster_on(teams.day.date, scenario).team)
         limits = {unit: limit for unit, limit in team.items() if math.isfinite(limit)}
         rows.append({"capacity_share": share, **limits, **_figures(trial), "current": share == 1})
-    return {"marginal": _team_margins(teams), "best_team": None}, pd.DataFrame(rows)
+    return {"marginal": _team_margins(teams), "best_team": None}, {"staffing": pd.DataFrame(rows)}
 
 
 def _team_margins(teams: Teams) -> list[Summary]:
@@ -123,10 +138,6 @@ def _counts_to_try(count: int, few_roles: bool) -> list[int]:
     near = {max(0, count - 1), count, count + 1}
     spread = np.linspace(0, min(max(2 * count, count + 2), MAX_PEOPLE), _CURVE_POINTS)
     return sorted(near | set(map(round, spread.tolist())) if few_roles else near)
-
-
-def _differs_only_in(role: int, team: HeadCounts, other: HeadCounts) -> bool:
-    return moved(team, {role: other[role] - team[role]}) == other
 
 
 def _figures(trial: Trial) -> Summary:

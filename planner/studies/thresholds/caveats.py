@@ -25,9 +25,9 @@ def left_out(scenario: Scenario) -> Iterator[str]:
         for role in scenario.analysts
     )
     parts = {
-        "the analysts' accuracy and review costs": varied,
+        "how analysts differ in accuracy or cost": varied,
         "auto_block": scenario.auto_block,
-        "rules": scenario.rules,
+        "the rules": scenario.rules,
         "bundles": scenario.bundle,
         "the audit sample": scenario.audit,
         "the backlog's decay": scenario.backlog and scenario.backlog.decay.constant != 0,
@@ -35,8 +35,12 @@ def left_out(scenario: Scenario) -> Iterator[str]:
     if ignored := [name for name, present in parts.items() if present]:
         yield (
             "A flagged case is costed as one review at the top-level costs, and the rest as "
-            f"passed. This ignores {', '.join(ignored)}."
+            f"passed. This ignores {_in_words(ignored)}."
         )
+
+
+def _in_words(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def about_labels(history: History) -> Iterator[str]:

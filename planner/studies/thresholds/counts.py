@@ -66,10 +66,10 @@ def cost_counts(question: Question, table: CostTable | None) -> pd.DataFrame:
     """A row for each of `question.counts`."""
     tp, fp, fn, tn = np.array(question.counts).T
     cases = tp + fp + fn + tn
-    up = down = np.ones(len(cases), dtype=np.intp)
+    up = down = np.ones(len(cases))
     if (rate := question.base_rate) is not None:
         up, down = np.transpose([shifts(seen, rate) for seen in (tp + fn) / cases])
-    tp, fn, fp, tn = up * tp, up * fn, down * fp, down * tn
+        tp, fn, fp, tn = up * tp, up * fn, down * fp, down * tn
     columns: Columns = {"flagged": tp + fp, **rates(tp, fp, fn, tn)}
     columns |= {f_name(beta): f_score(tp, fp, tp + fn, beta) for beta in question.betas}
     columns |= rate_intervals(Side(tp, up), Side(fp, down), Side(fn, up))

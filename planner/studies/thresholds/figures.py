@@ -28,12 +28,13 @@ def figures(scan: Scan, table: CostTable | None, cutoffs: Ints | slice = EVERY) 
     if table is None:
         return columns
     costs, passed = scan.costs(table), positives.totals(table.miss)
-    stopped = passed - positives.totals(table.miss * table.effectiveness)
+    unstopped = positives.totals(table.miss * (1 - table.effectiveness), cutoffs)
     return columns | {
         "cost": costs[cutoffs],
-        "miss_cost": passed[-1] - passed[cutoffs] + stopped[cutoffs],
-        "review_cost": (positives.totals(table.review) + negatives.totals(table.review))[cutoffs],
-        "false_alarm_cost": negatives.totals(table.false_alarm)[cutoffs],
+        "miss_cost": passed[-1] - passed[cutoffs] + unstopped,
+        "review_cost": positives.totals(table.review, cutoffs)
+        + negatives.totals(table.review, cutoffs),
+        "false_alarm_cost": negatives.totals(table.false_alarm, cutoffs),
         "share_saved": ratio(costs[0] - costs[cutoffs], costs[0]),
     }
 
@@ -62,11 +63,14 @@ def f_name(beta: float) -> str:
     return f"f{beta:g}"
 
 
-def best_f(scan: Scan, beta: float) -> int | None:
-    """None where there is no positive to catch."""
+def best_f(scan: Scan, *betas: float) -> list[int | None]:
+    """The cut-off for each beta. None where there is no positive to catch."""
     cutoffs = scan.catching
-    tp, fp = scan.positives.count[cutoffs], scan.negatives.count[cutoffs]
-    return int(cutoffs[least(-f_score(tp, fp, tp[-1], beta))]) if tp[-1] else None
+    tp, flagged = (each.count[cutoffs].astype(float) for each in (scan.positives, scan.negatives))
+    if not tp[-1]:
+        return [None] * len(betas)
+    flagged += tp
+    return [int(cutoffs[least(tp / (-(beta**2) * tp[-1] - flagged))]) for beta in betas]
 
 
 def crossing(scan: Scan) -> int | None:
@@ -95,12 +99,12 @@ def break_even(table: CostTable) -> float | None:
 
 
 def ratio(part: Floats, whole: Floats) -> Floats:
-    """Where the whole is 0, so is the part, and the ratio is NaN."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        shares = part / whole
-    shares[np.isinf(shares)] = np.nan
-    return shares
+    """NaN where the whole is 0."""
+    return part / (whole if whole.all() else np.where(whole, whole, np.nan))
 
 
 def records(rows: pd.DataFrame) -> list[Summary]:
-    return rows.astype(object).where(rows.notna(), None).to_dict("records")
+    return [
+        {key: None if pd.isna(value) else value for key, value in row.items()}
+        for row in rows.to_dict("records")
+    ]

@@ -38,7 +38,7 @@ def compare_scores(
 def _best(scan: Scan, table: CostTable | None, objective: Objective) -> int:
     if table is not None and objective == "cost":
         return least(scan.costs(table))
-    return best_f(scan, 2 if objective == "f2" else 1) or 0
+    return best_f(scan, 2 if objective == "f2" else 1)[0] or 0
 
 
 def _rows(

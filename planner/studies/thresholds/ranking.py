@@ -4,18 +4,19 @@ Cut-offs are numbered. Cut-off 0 flags nothing, and each later one adds the case
 distinct score, so tied scores are never split.
 """
 
-import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from operator import neg
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.core.arrays import Floats, Ints
 
 _EXACT_POWERS = 22
 """A float holds the powers of ten exactly up to this one."""
+_POWERS = np.array([float(10**power) for power in range(_EXACT_POWERS + 1)])
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class Ranking:
 
     @classmethod
     def of(cls, score: Floats) -> Self:
-        order = np.argsort(score)[::-1].copy()
-        ranked = np.concatenate(([np.inf], score[order], [-np.inf]))
-        flagged = np.flatnonzero(ranked[:-1] != ranked[1:])
-        return cls(order, flagged, ranked[flagged])
+        ranked = np.full(len(score) + 1, np.inf)
+        order = np.argsort(np.negative(score, out=ranked[1:]))
+        np.take(score, order, out=ranked[1:], mode="clip")  # Any other mode would buffer `out`.
+        flagged = np.flatnonzero(np.append(ranked[:-1] != ranked[1:], True))
+        return cls(order, flagged, ranked if len(flagged) == len(ranked) else ranked[flagged])
 
     def __len__(self) -> int:
         return len(self.flagged)
@@ -47,8 +49,12 @@ class Ranking:
     def totals(self, values: Floats) -> Floats:
         """(cut-offs,) The sum over the flagged cases of `values`, which is (cases,) or (1,)."""
         if values.size == 1:
-            return values.item() * self.flagged
-        return running_total(values[self.order])[self.flagged]
+            return np.multiply(values.item(), self.flagged, dtype=float)
+        return self.at_cutoffs(running_total(values[self.order]))
+
+    def at_cutoffs(self, by_rank: NDArray[Any]) -> NDArray[Any]:
+        """From a value for each number of cases flagged, those at which no tie is split."""
+        return by_rank if len(by_rank) == len(self) else by_rank[self.flagged]
 
     def threshold(self, cutoff: int) -> float | None:
         """The shortest decimal that flags the same cases. None flags nothing."""
@@ -71,25 +77,27 @@ def running_total(values: Floats) -> Floats:
 
 
 def shortest_decimals(above: Floats, up_to: Floats) -> Floats:
-    """In each interval, the highest of the numbers that take fewest digits to write."""
-    shortest, pending = up_to.copy(), np.arange(len(up_to))
-    whole_digits = math.ceil(math.log10(np.abs(up_to).max(initial=1.0)))
-    for places in range(-min(whole_digits, _EXACT_POWERS), _EXACT_POWERS + 1):
-        if not len(pending):
-            break
-        rounded = _rounded_down(up_to, places)
-        found = (above < rounded) & (rounded <= up_to)
-        if found.any():
-            shortest[pending[found]] = rounded[found]
-            left = np.flatnonzero(~found)
-            pending, above, up_to = pending[left], above[left], up_to[left]
+    """In each interval, the highest of the numbers that take fewest digits to write.
+
+    An interval holds at most one multiple of a power of ten that is wider than itself. If there is
+    one, it is the shortest. If not, the next power down has some.
+    """
+    with np.errstate(divide="ignore", over="ignore"):
+        places = np.floor(-np.log10(up_to - above) - 1e-6)
+        places = places.clip(-_EXACT_POWERS, _EXACT_POWERS - 2).astype(np.intp)
+        shortest = _rounded_down(up_to, places)
+        pending = np.flatnonzero(~((above < shortest) & (shortest <= up_to)))
+        for finer in 1, 2:
+            low, high = above[pending], up_to[pending]
+            shortest[pending] = rounded = _rounded_down(high, places[pending] + finer)
+            pending = pending[~((low < rounded) & (rounded <= high))]
+    shortest[pending] = up_to[pending]
     return shortest + 0.0  # Never -0.0.
 
 
-def _rounded_down(values: Floats, places: int) -> Floats:
+def _rounded_down(values: Floats, places: Ints) -> Floats:
     """Scaling a whole number by an exact power of ten gives the float that its digits parse to."""
-    power = 10.0 ** abs(places)
-    scale, unscale = (np.multiply, np.divide) if places >= 0 else (np.divide, np.multiply)
-    with np.errstate(over="ignore"):
-        nearest = np.rint(scale(values, power))
-        return unscale(nearest - (unscale(nearest, power) > values), power)
+    up, down = _POWERS.take(places, mode="clip"), _POWERS.take(-places, mode="clip")
+    nearest = np.rint(values * up / down)
+    nearest -= nearest * down / up > values
+    return nearest * down / up

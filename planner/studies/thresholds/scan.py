@@ -24,42 +24,42 @@ _ROUNDING = 1e-13
 class Tally:
     """The positive cases, or the negative ones, and how many of them each cut-off flags."""
 
-    cases: Ints
-    """From the highest score down."""
+    ranking: Ranking
+    members: Bools
+    """(cases,) From the highest score down."""
     flagged: Ints
     """(cut-offs,)"""
     weights: Floats | None
-    """The audit weight of each of `cases`."""
+    """(cases,) Of an audit sample, in the file's order."""
     shift: float = 1.0
     """How many times more common this class is at the base rate asked for."""
 
-    @classmethod
-    def of(cls, members: Bools, ranking: Ranking, weights: Floats | None) -> Self:
-        ranked = members[ranking.order]
-        seen = np.zeros(len(ranked) + 1, dtype=np.intp)
-        seen[1:] = ranked
-        cases = ranking.order[ranked]
-        flagged = np.cumsum(seen, out=seen)[ranking.flagged]
-        return cls(cases, flagged, None if weights is None else weights[cases])
+    @cached_property
+    def cases(self) -> Ints:
+        return self.ranking.order[np.flatnonzero(self.members)]
 
     @cached_property
     def count(self) -> Floats:
         """(cut-offs,) The weighted number flagged. Integers, where there are no weights."""
         plain: Any = self.flagged
         if self.weights is not None:
-            plain = running_total(self.weights)[self.flagged]
+            plain = running_total(self.weights[self.cases])[self.flagged]
         return plain if self.shift == 1 else self.shift * plain
 
-    def totals(self, values: Floats) -> Floats:
-        """(cut-offs,) The weighted sum, over those flagged, of `values`: (all cases,) or (1,)."""
+    def totals(self, values: Floats, cutoffs: Ints | slice = EVERY) -> Floats:
+        """The weighted sum, over the members flagged, of `values`: (cases,), or one for all."""
         if values.size == 1:
-            return values.item() * self.count
-        own = values[self.cases] if self.weights is None else values[self.cases] * self.weights
-        return self.shift * running_total(own)[self.flagged]
+            return values.item() * self.count[cutoffs]
+        own = values[self.cases]
+        if self.weights is not None:
+            own *= self.weights[self.cases]
+        return self.shift * running_total(own)[self.flagged[cutoffs]]
 
     @cached_property
     def squared(self) -> Self:
         """With each weight squared, for variances."""
+        if self.weights is None and self.shift == 1:
+            return self
         weights = None if self.weights is None else self.weights**2
         return replace(self, weights=weights, shift=self.shift**2)
 
@@ -74,7 +74,18 @@ class Scan:
     def of(cls, history: History, score: Floats | None = None) -> Self:
         ranking = Ranking.of(history.cases.score if score is None else score)
         labels, weights = history.labels, history.weights
-        return cls(ranking, *(Tally.of(labels == label, ranking, weights) for label in (1, 0)))
+        positive = (labels == 1)[ranking.order]
+        caught = _flagged(positive, ranking)
+        if np.isnan(labels).any():
+            negative = (labels == 0)[ranking.order]
+            false_alarms = _flagged(negative, ranking)
+        else:
+            negative, false_alarms = ~positive, ranking.flagged - caught
+        return cls(
+            ranking,
+            Tally(ranking, positive, caught, weights),
+            Tally(ranking, negative, false_alarms, weights),
+        )
 
     @property
     def base_rate(self) -> float | None:
@@ -108,13 +119,16 @@ class Scan:
         flagged: Any = self.ranking.flagged
         return flagged if len(self.sizes) == 1 else self.ranking.totals(self.sizes)
 
-    def costs(self, table: CostTable) -> Floats:
-        """(cut-offs,) The total, with the flagged cases reviewed and the rest passed."""
+    def costs(self, table: CostTable, cutoffs: Ints | slice = EVERY) -> Floats:
+        """The total at each cut-off, with the flagged cases reviewed and the rest passed.
+
+        `cutoffs` must end at one that catches every positive.
+        """
         saving = table.of_review(EVERY)
-        cost = self.positives.totals(table.miss)
+        cost = self.positives.totals(table.miss, cutoffs)
         np.subtract(cost[-1], cost, out=cost)
-        cost += self.positives.totals(table.miss - saving.if_positive)
-        cost -= self.negatives.totals(saving.if_negative)
+        cost += self.positives.totals(table.miss - saving.if_positive, cutoffs)
+        cost -= self.negatives.totals(saving.if_negative, cutoffs)
         return cost
 
     @cached_property
@@ -122,6 +136,12 @@ class Scan:
         """Cut-off 0, and those that flag a new positive. Any other is worse than the one before."""
         flagged = self.positives.flagged
         return np.flatnonzero(np.append(True, flagged[1:] != flagged[:-1]))
+
+
+def _flagged(members: Bools, ranking: Ranking) -> Ints:
+    seen = np.zeros(len(members) + 1, dtype=np.intp)
+    seen[1:] = members
+    return ranking.at_cutoffs(np.cumsum(seen, out=seen))
 
 
 def shifts(observed: float | None, rate: float) -> tuple[float, float]:

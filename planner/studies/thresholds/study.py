@@ -70,7 +70,6 @@ class _Study:
     scan: Scan
     """At the base rate asked for."""
     workload: Workload
-    costs: Floats
     deepest: int | None
     """The last cut-off that fits. None where the roster needs a date that there is not."""
     best: dict[str, int | None]
@@ -78,25 +77,29 @@ class _Study:
 
     @classmethod
     def of(cls, history: History, scenario: Scenario, question: Question) -> Self:
-        cases, table, costs = history.cases, None, np.zeros(0)
+        cases, table = history.cases, None
         if scenario.costs.miss is not None and not np.isnan(history.labels).all():
             table = CostTable.of(scenario, Scope(cases, scenario))
+        workload = Workload.of(cases, scenario, question.volume, question.fit, question.date)
         started = time.perf_counter()
         observed = Scan.of(history)
         scan = observed.at_base_rate(question.base_rate)
-        workload = Workload.of(
-            cases, scenario, question.volume, question.fit, scan.sizes, question.date
-        )
+        workload = workload.reweighted(scan.sizes)
         deepest = workload.deepest(scan.ranking) if workload.has_calendar else None
         best: dict[str, int | None] = {"best": None, "best_feasible": None}
         if table is not None:
-            costs = scan.costs(table)
-            best["best"] = least(costs)
-            best["best_feasible"] = None if deepest is None else least(costs[: deepest + 1])
-        best |= {f_name(beta): best_f(scan, beta) for beta in (1, 2, *question.betas)}
+            cutoffs = scan.catching
+            costs = scan.costs(table, cutoffs)
+            best["best"] = int(cutoffs[least(costs)])
+            if deepest is not None:
+                fitting = costs[: np.searchsorted(cutoffs, deepest, side="right")]
+                best["best_feasible"] = int(cutoffs[least(fitting)])
+        betas = 1, 2, *question.betas
+        best |= zip(map(f_name, betas), best_f(scan, *betas), strict=True)
         seconds = time.perf_counter() - started
-        inputs = history, scenario, question, table
-        return cls(*inputs, observed, scan, workload, costs, deepest, best, seconds)
+        return cls(
+            history, scenario, question, table, observed, scan, workload, deepest, best, seconds
+        )
 
     def named(self) -> dict[str, int | None]:
         floors = {"recall": self.question.min_recall, "precision": self.question.min_precision}
@@ -130,11 +133,10 @@ class _Study:
             columns["minutes"] = ranking.totals(minutes * scan.sizes)
             columns["minutes_per_day"] = columns["minutes"] * self._a_day
         columns["alerts_per_day"] = columns["flagged"] * self._a_day
-        position = np.arange(len(ranking))
-        if self._band is not None:
-            columns["plausible"] = (self._band[0] <= position) & (position <= self._band[1])
+        if self._stakes is not None:
+            columns["plausible"] = self._stakes.band(columns["cost"])
         if workload.is_limited and self.deepest is not None:
-            columns["feasible"] = position <= self.deepest
+            columns["feasible"] = np.arange(len(ranking)) <= self.deepest
         return pd.DataFrame(columns, copy=False)
 
     def rows(self, cutoffs: Ints) -> pd.DataFrame:
@@ -143,14 +145,15 @@ class _Study:
         tp, fp, fn = uncertainty.sides(self.scan, self.history, cutoffs)
         more = uncertainty.rate_intervals(tp, fp, fn)
         if (best := self.best["best"]) is not None:
-            more["over_best"] = np.maximum(self.costs[cutoffs] - self.costs[best], 0)
+            more["over_best"] = np.maximum(self._costs[cutoffs] - self._costs[best], 0)
         if self.question.volume is not None:
-            counts = {"alerts": (rows["flagged"].to_numpy(), 1.0), "caught": tp}
+            alerts = uncertainty.Side(rows["flagged"].to_numpy(), np.ones(1))
+            counts = {"alerts": alerts, "caught": tp}
             for name, (count, unit) in counts.items():
                 ends = uncertainty.count_interval(count, len(self.history.cases), unit)
                 more |= uncertainty.per_day(name, count, ends, self._a_day)
             if self._stakes is not None:
-                more |= self._stakes.a_day(self.costs, cutoffs, self._a_day)
+                more |= self._stakes.a_day(self._costs, cutoffs, self._a_day)
         return rows.assign(**more)
 
     def curve(self, named: Ints) -> pd.DataFrame:
@@ -168,8 +171,8 @@ class _Study:
         labels, ranking, workload = self.history.labels, self.scan.ranking, self.workload
         return {
             "cases": len(labels),
-            "positives": len(self.scan.positives.cases),
-            "negatives": len(self.scan.negatives.cases),
+            "positives": int(self.scan.positives.flagged[-1]),
+            "negatives": int(self.scan.negatives.flagged[-1]),
             "unlabelled": int(np.isnan(labels).sum()),
             "distinct_scores": len(ranking) - 1,
             "days": len(workload.days),
@@ -186,8 +189,7 @@ class _Study:
             **ranking_quality(self.scan),
             "constant_costs": self.table is not None and is_constant(self.table),
             "analytic_threshold": self._break_even,
-            "band": self._band
-            and {"high": ranking.threshold(self._band[0]), "low": ranking.threshold(self._band[1])},
+            "band": self._band(),
             "held_out": self._stakes and self._stakes.held_out(workload),
             "base_rate_shift": self._shift(),
             "objective": self.question.objective or ("f1" if self.table is None else "cost"),
@@ -195,7 +197,8 @@ class _Study:
         }
 
     def comparisons(self) -> dict[str, pd.DataFrame]:
-        question, tables = self.question, {}
+        question = self.question
+        tables: dict[str, pd.DataFrame] = {}
         if question.objective == "cost" and self.scenario.costs.miss is None:
             raise InputError("--objective cost needs costs. Set costs.miss, or choose f1 or f2.")
         if len(question.scores) > 1:
@@ -215,16 +218,22 @@ class _Study:
         if not len(cutoffs := np.flatnonzero(np.all(met, axis=0))):
             return None
         if self.table is not None:
-            return int(cutoffs[least(self.costs[cutoffs])])
+            return int(cutoffs[least(self._costs[cutoffs])])
         caught = self.scan.positives.count[cutoffs]
         return int(cutoffs[0 if "recall" in floors else caught.argmax()])
+
+    def _band(self) -> Summary | None:
+        if self.table is None:
+            return None
+        high, low = np.flatnonzero(self.every_cutoff["plausible"])[[0, -1]].tolist()
+        return {"low": self.scan.ranking.threshold(low), "high": self.scan.ranking.threshold(high)}
 
     def _shift(self) -> Summary | None:
         """The best cut-off at the file's own base rate, there and if it is kept at the new one."""
         if self.question.base_rate is None:
             return None
         table, observed = self.table, self.observed
-        best = np.array([best_f(observed, 1) if table is None else least(observed.costs(table))])
+        best = np.array(best_f(observed, 1) if table is None else [least(observed.costs(table))])
         before = pd.DataFrame(figures(observed, table, best))
         before["alerts_per_day"] = before["flagged"] * self._a_day
         return {
@@ -241,11 +250,11 @@ class _Study:
 
     @cached_property
     def _stakes(self) -> uncertainty.Stakes | None:
-        return self.table and uncertainty.Stakes(self.scan, self.table)
+        return None if self.table is None else uncertainty.Stakes(self.scan, self.table)
 
-    @cached_property
-    def _band(self) -> tuple[int, int] | None:
-        return self._stakes and self._stakes.band(self.costs, least(self.costs))
+    @property
+    def _costs(self) -> Floats:
+        return self.every_cutoff["cost"].to_numpy()
 
     @cached_property
     def _break_even(self) -> float | None:
