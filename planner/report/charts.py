@@ -221,7 +221,7 @@ def heat_map(
         trace |= {"colorscale": _BLUES_UNDER_TEXT}
     downward = {"autorange": "reversed"} if y.kind == "category" else {}
     layout = {"xaxis": _cell_axis(x, columns), "yaxis": _cell_axis(y, rows) | downward}
-    return heading.over([trace], layout | {"height": 400})
+    return heading.over([trace], layout | ({"height": 400} if len(rows) > 2 else {}))
 
 
 def surface(

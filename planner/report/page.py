@@ -19,6 +19,8 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: Sequence[int] = (0,)
     """The others hold numbers, and are aligned right."""
+    folded: bool = False
+    """The report shows only its title, until that is clicked."""
 
 
 @dataclass(frozen=True)

@@ -52,3 +52,16 @@ def test_a_large_day_makes_a_small_report_that_holds_only_the_ids_it_shows():
     assert "the first 100 of 20,000 reviews" in html
     assert html.count("secret-") == 100
     assert len(html.encode()) < 6_000_000
+
+
+def test_with_limits_of_both_kinds_the_load_is_that_of_the_tighter():
+    both = {"handling_minutes": 10, "capacity": {"cases": 5, "minutes": 400}}
+    figure = planner.plan(CASES, SCENARIO | both).figures["load"]
+    assert [trace.x for trace in figure.data] == [(4 / 5,), (1,)]
+
+
+def test_the_queues_of_a_large_team_are_folded():
+    cases = pd.DataFrame({"case_id": range(20), "score": 0.5, "amount": 10})
+    team = {"capacity": None, "analysts": [{"name": "ana", "count": 20, "cases": 1}]}
+    result = planner.plan(cases, SCENARIO | team)
+    assert report_html(result.page, result.summary).count("<summary>Queue of ana-") == 20

@@ -6,12 +6,13 @@ import pandas as pd
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
+from planner.report.estimates import cut_off
 from planner.report.figure import BLUE, GREEN, RED, Axis, Bars, Heading, Mark, Series
 from planner.report.page import Block, Chart, Table
 from planner.report.words import count, number, percent
 
 _PLAN = "this plan"
-_MOST_BARS = 40
+_SMALL_TEAM = 8
 _MOST_QUEUE_ROWS = 3_000
 _MOST_ROWS_EACH = 100
 _LOGARITHMIC_SPREAD = 30
@@ -52,7 +53,7 @@ def _landscape(sample: pd.DataFrame, summary: Summary) -> Chart:
     cost = Axis.money("Cost if missed", summary["scenario"]["currency"])
     return charts.scatter(
         Heading("landscape", "Which cases the plan reviews, and why", caption, wide=True),
-        Axis("Probability that the case is positive", "%", "share", (-0.02, 1.02)),
+        Axis("Probability that the case is positive", "%", "share"),
         Axis(cost.label, cost.unit, "log" if logarithmic else "linear"),
         [
             Series(name, shown["probability"][of], shown["miss"][of], reference=not hue, colour=hue)
@@ -69,7 +70,8 @@ def _threshold_mark(sample: pd.DataFrame, summary: Summary) -> list[Mark]:
     if not rules:
         return []
     threshold, probability = rules[0]["threshold"], sample["probability"]
-    label = f"Today's threshold, {threshold}"
+    name = "Today's threshold" if "thresholds" in summary["scenario"] else "Threshold"
+    label = f"{name}: {cut_off(threshold)}"
     if probability.equals(sample["score"]):
         return [Mark(label, threshold)]
     lowest = probability[sample["flagged"]].min()
@@ -96,24 +98,26 @@ def _savings(summary: Summary) -> Chart:
 
 
 def _loads(analysts: list[Summary]) -> Chart:
-    shown = analysts[:_MOST_BARS]
-    timed = any(row["minute_limit"] for row in analysts)
-    unit, use, limit = (
-        ("minutes", "minutes", "minute_limit") if timed else ("cases", "reviews", "case_limit")
-    )
-    limits = [row[limit] for row in shown]
-    caption = (
-        "Capacity is a ceiling: a review that saves nothing is made only if a rule demands it."
-    )
-    if len(shown) < len(analysts):
-        caption += f" These are the first {len(shown)} of {number(len(analysts))} analysts."
+    def each(key: str) -> list[float | None]:
+        return [row[key] for row in analysts]
+
+    minutes, cases = each("minute_limit"), each("case_limit")
+    if any(minutes) and any(cases):
+        axis, work = Axis("Work", "% of the tighter limit", "share"), each("load")
+        limits = [None if load is None else 1.0 for load in work]
+    elif any(minutes):
+        axis, work, limits = Axis("Work", "minutes"), each("minutes"), minutes
+    else:
+        axis, work, limits = Axis("Work", "cases"), each("reviews"), cases
+    caption = "Capacity is a ceiling: a review that saves nothing is made only for a rule."
+    large_team = len(analysts) > _SMALL_TEAM
     return charts.bars(
-        Heading("load", "Each analyst's load", caption),
+        Heading("load", "Each analyst's load", caption, wide=large_team),
         Axis("Analyst", "", "category"),
-        Axis("Work", unit),
-        [row["analyst"] for row in shown],
-        [Bars("Planned", [row[use] for row in shown])],
-        horizontal=True,
+        axis,
+        each("analyst"),
+        [Bars("Planned", work)],
+        horizontal=not large_team,
         capacity=limits if any(limits) else None,
     )
 
@@ -136,4 +140,5 @@ def _queues(queue: pd.DataFrame, id_column: str) -> Iterator[Table]:
         if len(rows) < len(reviews):
             size = f"the first {len(rows)} of {size} (all are in queue.csv)"
         headers = ["#", "Case", "Why", "Probability", "Saving"] + ["Minutes"] * bool(timed)
-        yield Table(f"Queue of {analyst}: {size}", headers, rows, text_columns=(0, 1, 2))
+        folded = by_analyst.ngroups > _SMALL_TEAM
+        yield Table(f"Queue of {analyst}: {size}", headers, rows, (0, 1, 2), folded)

@@ -19,7 +19,7 @@ Cutoff = Mapping[str, Any]
 _THRESHOLD = Axis("Threshold", "score")
 _WHOLE = (0, 1.02)
 _NAMES = {"best": "Cheapest", "best_feasible": "Cheapest that fits", "f1": "Best F1"}
-_NAMES |= {"f2": "Best F2", "crossing": "Rates cross"}
+_NAMES |= {"f2": "Best F2", "crossing": "FPR meets FNR"}
 
 
 def evidence(findings: Findings) -> list[Block]:
@@ -82,7 +82,7 @@ def _cost(curve: pd.DataFrame, summary: Summary) -> Chart:
     cropped = dearest > 2 * unflagged > 0
     label = Axis.money("Total cost", summary["scenario"]["currency"])
     axis = Axis(label.label, label.unit, span=(0, 2 * unflagged) if cropped else None)
-    in_use = [Mark("In use", row["threshold"]) for row in summary["in_use"]]
+    in_use = [Mark("In use", at) for at in summary["scenario"].get("thresholds", ())]
     caption = "What the whole file would have cost at each threshold."
     caption += " The lowest thresholds run off the top." if cropped else ""
     return charts.lines(
