@@ -46,8 +46,9 @@ def compare(
     """
     settings = solver_settings(gap, time_limit)
     window = history_window(label_delay, history_from, base_rate)
-    is_one = isinstance(scenarios, str | PathLike | Mapping | Scenario)
-    sources = [scenarios] if is_one else list(scenarios or ())
+    if isinstance(scenarios, str | PathLike | Mapping | Scenario):
+        scenarios = [scenarios]
+    sources = list(scenarios or ())
     if not 2 <= len(sources) <= MOST_SCENARIOS:
         raise InputError(
             f"compare takes from 2 to {MOST_SCENARIOS} scenarios, and was given {len(sources)}. "

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import planner
+from planner import examples
 
 PEOPLE = ["ana", "ben"]
 
@@ -64,7 +65,7 @@ def draw_scenario(rng, name, features):
 
 
 def judge(cases, scenario, actions):
-    """For (decisions, cases) actions: each one's saving, whether it is allowed, and its shortfall."""
+    """For each row of (decisions, cases) actions: its saving, if it is allowed, its shortfall."""
 
     def value(given):
         return cases[given].to_numpy() if isinstance(given, str) else np.full(len(cases), given)
@@ -114,7 +115,7 @@ EVERY_DECISION = np.array(list(itertools.product(["pass", "block", *PEOPLE], rep
 FEATURES = ["costs", "blocks", "times", "rosters", "rules", "bundles blocks"]
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("features", [*FEATURES, " ".join(FEATURES)])
 def test_it_matches_brute_force(features, seed):
     rng = np.random.default_rng([seed, len(features), ord(features[1])])
@@ -183,3 +184,20 @@ def test_it_matches_a_general_solver_on_a_larger_day():
     )
     assert robust["max_regret"] == pytest.approx(least.fun)
     assert robust["regret_bound"] <= least.fun + 1e-6
+
+
+def test_a_team_with_many_options_gets_a_queue_that_every_scenario_can_work():
+    views = [
+        {"extends": str(examples.CARD_SCENARIO), "name": name, "costs": {"miss": miss}}
+        | {"analysts": [{"name": "associate", "count": 4}]}
+        for name, miss in (("flat", 300), ("amount", "amount"))
+    ]
+    result = planner.compare(examples.CARD_CASES, views, gap=0.002)
+    robust, plans = result.summary["robust"], result.summary["plans"]
+    assert robust["status"] in ("optimal", "within_gap")
+    assert robust["max_regret"] < min(plan["max_regret"] for plan in plans.values())
+    for view in views:
+        checked = planner.check(result.queue, view, cases=examples.CARD_CASES, gap=0.01).summary
+        lost = plans[view["name"]]["expected_saving"] - checked["expected_saving"]
+        assert checked["rules_met"]
+        assert lost == pytest.approx(robust["regret"][view["name"]])

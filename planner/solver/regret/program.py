@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Bools, Ints
+from planner.core.arrays import NOBODY, Ints
 from planner.solver.formulation import Column, Formulation, Options, Row, formulate
 from planner.solver.highs import run_highs
 from planner.solver.mip import cover_cuts
 from planner.solver.program import Program, Request
 from planner.solver.regret.dilemma import Candidate, Dilemma
+from planner.solver.regret.survivors import Part
 
 _MOST_CUT_ROUNDS = 20
 
@@ -28,13 +29,12 @@ class Outcome(NamedTuple):
 def redecide(
     dilemma: Dilemma,
     plan: Candidate,
-    items: Bools,
-    options: Options,
+    part: Part,
     nodes: int | None,
     deadline: float,
 ) -> Outcome:
-    free = items[dilemma.block_items]
-    if not len(options) and not free.any():
+    items, options, free = part
+    if not part.columns:
         return Outcome(plan, -math.inf if items.any() else plan.worst, interrupted=False)
     held = dilemma.measure(np.where(items, NOBODY, plan.analyst_of), plan.blocked & ~free)
     timed = [

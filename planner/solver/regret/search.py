@@ -7,27 +7,39 @@ that it meets, and then lets an integer program balance the regrets of the best 
 
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.core import defaults
-from planner.core.arrays import NOBODY, Bools, Floats
+from planner.core.arrays import NOBODY, Floats, Ints
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution
 from planner.solver.regret.dilemma import Candidate, Dilemma
 from planner.solver.regret.program import redecide
-from planner.solver.regret.survivors import Survivors
+from planner.solver.regret.survivors import Part, Survivors
 from planner.solver.regret.weights import hardest_weights
 from planner.solver.solve import solve
+from planner.solver.standing import assess
 
 _ROUNDS_A_MODEL = 8
-_NEIGHBOURHOODS = (40, 160)
-"""How many of the closest calls are decided again together."""
+_WEIGHTS_SHARE = 0.2
+"""Of the gap, what the weights may leave unproven."""
+_CLOSEST = 80
+"""Items that are decided again together."""
+_GROUP = 3
+_PATIENCE = 6
+"""Rounds without progress."""
 _NODES = 500
+_PROOF_WORK = 200_000_000
+"""Nodes times columns squared, which is a few seconds."""
 _FEW_COLUMNS = 400
 """A proof over no more than these is tried even once the gap is met."""
+_MANY_COLUMNS = 2_000
+"""Past these, even the first node takes seconds, so it needs an explicit time limit."""
 _MOST_COLUMNS = 5_000
+"""Past these, HiGHS would overrun the deadline."""
 
 
 @dataclass(frozen=True)
@@ -74,10 +86,13 @@ class _Search:
         dilemma, gap = self.dilemma, max(self.settings.gap, defaults.GAP)
         weights = np.full(len(dilemma.models), 1 / len(dilemma.models))
         weighings: list[_Weighing] = []
-        regrets = []
+        regrets, attained = [], -math.inf
         for _ in range(_ROUNDS_A_MODEL * len(weights)):
             blend = dilemma.blend(weights, timing)
             solution = self._solve(blend, gap, weighings[-1].solution if weighings else None)
+            shortfall = assess(blend, solution.analyst_of).shortfall
+            if solution.status == "short" and shortfall > dilemma.shortfall:
+                return _Weighing(math.inf, weights, blend, solution)
             left_out = solution.analyst_of[dilemma.block_items] == NOBODY
             blocked = left_out & (weights @ dilemma.block_gains > 0)
             plan = dilemma.measure(solution.analyst_of, blocked)
@@ -85,34 +100,43 @@ class _Search:
             regrets.append(plan.regrets)
             bound = float(weights @ dilemma.targets) - blend.base - solution.bound
             weighings.append(_Weighing(bound, weights, blend, solution))
-            proof = max(weighings, key=lambda weighing: weighing.bound)
+            attained = max(attained, float(weights @ plan.regrets))
             weights, attainable = hardest_weights(np.array(regrets))
-            close_enough = attainable - proof.bound <= gap * abs(solution.bound)
+            close_enough = attainable - attained <= _WEIGHTS_SHARE * gap * abs(solution.bound)
             if close_enough or self.cut_short or solution.status == "stalled":
                 break
-        return proof
+        return max(weighings, key=lambda weighing: weighing.bound)
 
     def balance(self, proof: _Weighing) -> None:
-        """Decide the closest calls again, and then every item that is still in doubt."""
+        """Decide a few items again at a time, and then every item that is still in doubt."""
         scale = abs(proof.solution.bound)
         if self._done(CLOSED_GAP * scale):
             return
         survivors = Survivors.of(self.dilemma, proof.weights, proof.blend, proof.solution.prices)
-        for size in _NEIGHBOURHOODS:
-            undecided = survivors.undecided(self.best)
-            if self._columns(survivors, undecided) <= _FEW_COLUMNS:
+        patience = _PATIENCE if self.settings.time_limit is None else 4 * _PATIENCE
+        fruitless = 0
+        for analysts, size in _neighbourhoods(len(proof.blend.speed)):
+            if survivors.in_doubt(self.best).columns <= _FEW_COLUMNS:
                 break
-            changes = np.where(undecided, survivors.changes_of_action(self.best), math.inf)
-            closest = np.zeros(len(undecided), dtype=bool)
-            closest[np.argsort(changes, kind="stable")[:size]] = True
-            self._redecide(survivors, closest & undecided, _NODES)
-            if self._done(self.settings.gap * scale):
+            before = self.best.worst
+            self._redecide(survivors.closest_calls(self.best, analysts, size), _NODES)
+            progress = self.best.worst < before - _WEIGHTS_SHARE * self.settings.gap * scale
+            fruitless = 0 if progress else fruitless + 1
+            if self._done(self.settings.gap * scale) or fruitless >= patience:
                 break
-        undecided = survivors.undecided(self.best)
-        met = self._done(self.settings.gap * scale)
-        if self._columns(survivors, undecided) <= (_FEW_COLUMNS if met else _MOST_COLUMNS):
-            nodes = _NODES if met or self.settings.time_limit is None else None
-            self.bound = max(self.bound, self._redecide(survivors, undecided, nodes))
+        self._prove(survivors.in_doubt(self.best), self._done(self.settings.gap * scale))
+
+    def _prove(self, doubt: Part, gap_is_met: bool) -> None:
+        """Spend little once the gap is met, fixed work by default, and else the time limit."""
+        nodes: int | None
+        if gap_is_met:
+            most_columns, nodes = _FEW_COLUMNS, _NODES
+        elif self.settings.time_limit is None:
+            most_columns, nodes = _MANY_COLUMNS, _PROOF_WORK // max(doubt.columns, 100) ** 2
+        else:
+            most_columns, nodes = _MOST_COLUMNS, None
+        if doubt.columns <= most_columns:
+            self.bound = max(self.bound, self._redecide(doubt, nodes))
 
     def _solve(self, blend: Model, gap: float, start: Solution | None) -> Solution:
         """One hard blend may take no more than a share of the time that is left."""
@@ -122,21 +146,29 @@ class _Search:
         self.cut_short |= time.monotonic() >= self.deadline
         return solution
 
-    def _redecide(self, survivors: Survivors, items: Bools, nodes: int | None) -> float:
+    def _redecide(self, part: Part, nodes: int | None) -> float:
         if self.cut_short:
             return -math.inf
-        options = survivors.on(items, self.best)
-        outcome = redecide(self.dilemma, self.best, items, options, nodes, self.deadline)
+        outcome = redecide(self.dilemma, self.best, part, nodes, self.deadline)
+        if outcome.interrupted and not self.settings.interruptible:
+            raise KeyboardInterrupt
         self._offer(outcome.plan)
         self.cut_short |= outcome.interrupted or time.monotonic() >= self.deadline
         return outcome.bound
-
-    def _columns(self, survivors: Survivors, items: Bools) -> int:
-        return len(survivors.on(items, self.best)) + int(items[self.dilemma.block_items].sum())
 
     def _offer(self, plan: Candidate) -> None:
         if plan.worst < self.best.worst:
             self.best = plan
 
     def _done(self, tolerance: float) -> bool:
-        return self.cut_short or self.best.worst - self.bound <= tolerance
+        return self.cut_short or self.best.worst <= self.bound + tolerance
+
+
+def _neighbourhoods(analysts: int) -> Iterator[tuple[Ints, int]]:
+    """Whose work to decide again, and how many items. Large teams go a few people at a time."""
+    everyone, rng = np.arange(analysts), np.random.default_rng(0)
+    yield everyone, _CLOSEST // 2
+    if analysts <= _GROUP:
+        yield from ((everyone, times * _CLOSEST) for times in (2, 8))
+    while analysts > _GROUP:
+        yield rng.choice(analysts, _GROUP, replace=False), _CLOSEST

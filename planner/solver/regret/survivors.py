@@ -6,17 +6,29 @@ of each of its decisions: how far it falls below the best priced decision on the
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Bools, Floats
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.solver.formulation import Options, option_blocks
 from planner.solver.model import Model
 from planner.solver.regret.dilemma import Candidate, Dilemma
 from planner.solver.rows import asks_for_all
 
 _ROUNDING = 1e-9
+
+
+class Part(NamedTuple):
+    """Some items to decide again, with the choices that are open on them."""
+
+    items: Bools
+    options: Options
+    blocks: Bools
+
+    @property
+    def columns(self) -> int:
+        return len(self.options) + int(self.blocks.sum())
 
 
 @dataclass(frozen=True)
@@ -58,26 +70,37 @@ class Survivors:
             block_gains=weights @ dilemma.block_gains,
         )
 
-    def affordable(self, rival: Candidate) -> float:
+    def in_doubt(self, plan: Candidate) -> Part:
+        """Every item on which a plan as good as this one might differ from it."""
+        usable = self.losses <= self._affordable(plan)
+        changes = self._changes_of_action(plan, usable)
+        items = np.isfinite(changes) & (changes <= self._affordable(plan))
+        items[self.options.items[usable & ~self.options.chosen_in(plan.analyst_of)]] = True
+        return self._part(items, usable)
+
+    def closest_calls(self, plan: Candidate, analysts: Ints, size: int) -> Part:
+        """The items, of these analysts or of nobody, on which another action would lose least."""
+        usable = (self.losses <= self._affordable(plan)) & np.isin(self.options.analysts, analysts)
+        candidates = np.flatnonzero(np.isin(plan.analyst_of, [NOBODY, *analysts]))
+        changes = self._changes_of_action(plan, usable)[candidates]
+        closest = np.argsort(changes, kind="stable")[:size]
+        items = np.zeros(len(plan.analyst_of), dtype=bool)
+        items[candidates[closest[np.isfinite(changes[closest])]]] = True
+        return self._part(items, usable)
+
+    def _affordable(self, rival: Candidate) -> float:
         """The most that a plan can lose on one item and still match `rival`."""
         return rival.worst - self.floor + _ROUNDING * float(np.abs(self.dilemma.targets).max())
 
-    def changes_of_action(self, plan: Candidate) -> Floats:
+    def _changes_of_action(self, plan: Candidate, usable: Bools) -> Floats:
         """(items,) The least loss of any action but the plan's. Another analyst is no change."""
         taken, blocks = plan.analyst_of != NOBODY, self.dilemma.block_items
         least = np.full(len(taken), math.inf)
-        np.minimum.at(least, self.options.items, self.losses)
+        np.minimum.at(least, self.options.items[usable], self.losses[usable])
         reversal = np.maximum(np.where(plan.blocked, self.block_gains, -self.block_gains), 0.0)
         np.minimum.at(least, blocks, self.leaving_out[blocks] + reversal)
         return np.where(taken, self.leaving_out, least)
 
-    def undecided(self, plan: Candidate) -> Bools:
-        """(items,) Those on which a plan as good as this one might differ from it."""
-        changes, most = self.changes_of_action(plan), self.affordable(plan)
-        undecided = np.isfinite(changes) & (changes <= most)
-        others = (self.losses <= most) & ~self.options.chosen_in(plan.analyst_of)
-        undecided[self.options.items[others]] = True
-        return undecided
-
-    def on(self, items: Bools, rival: Candidate) -> Options:
-        return self.options[items[self.options.items] & (self.losses <= self.affordable(rival))]
+    def _part(self, items: Bools, usable: Bools) -> Part:
+        options = self.options[usable & items[self.options.items]]
+        return Part(items, options, items[self.dilemma.block_items])

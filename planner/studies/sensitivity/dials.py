@@ -36,8 +36,9 @@ class Dial:
         return cls(path, values, _current(scenario, path))
 
     @property
-    def ends(self) -> Self:
-        return replace(self, values=(self.values[0], self.values[-1]))
+    def thinned(self) -> Self:
+        step = math.ceil(len(self.values) / _POINTS_IN_A_RANGE)
+        return replace(self, values=(*self.values[:-1:step], self.values[-1]))
 
     @property
     def assumption(self) -> str | None:
@@ -110,8 +111,8 @@ class Design:
 
     @property
     def lines(self) -> list[Grid]:
-        """Each dial alone. For a dial of a larger grid, the ends give the tornado its bar."""
-        own = self.grid if len(self.grid) == 1 else [dial.ends for dial in self.grid]
+        """Each dial alone. For one of a larger grid, a few values give the tornado its bar."""
+        own = self.grid if len(self.grid) == 1 else [dial.thinned for dial in self.grid]
         return [(dial,) for dial in (*own, *self.ranges) or self.with_effectiveness]
 
     @property

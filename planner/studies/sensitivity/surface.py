@@ -123,7 +123,7 @@ class Surface:
     def _corners(self) -> Ints:
         """Constant costs are least at a corner of the ROC curve's convex hull, which has few."""
         caught, alarms = self.scan.positives.count, self.scan.negatives.count
-        cutoffs = np.flatnonzero(np.diff(caught, prepend=-1))
+        cutoffs = self.scan.catching
         while True:
             up, across = np.diff(caught[cutoffs]), np.diff(alarms[cutoffs])
             dents = np.flatnonzero(up[:-1] * across[1:] <= up[1:] * across[:-1]) + 1
