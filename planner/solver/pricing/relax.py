@@ -2,7 +2,9 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from planner.core.arrays import Floats, Ints
 from planner.solver.model import Model
@@ -88,6 +90,8 @@ def _solve_shortlist(
     If the exact prices overturn a choice that seemed clear, it gets more.
     """
     room, is_cap = options.rows.room, options.rows.sign > 0
+    if len(room) == len(options.rows.tick) == 1 and is_cap[0] and not options.rows.demanded:
+        return _solve_one_row(options, guess)
     few = max(_FEW_CHOICES, 8 * len(room))
     if len(options) > 2 * few:
         guess, close = smoothed_prices(options, guess, few, deadline)
@@ -103,3 +107,16 @@ def _solve_shortlist(
                 if not is_overturned(options, prices, live, fixed):
                     return prices, shares
     return solve_relaxation(options, room, guess, math.inf, deadline)
+
+
+def _solve_one_row(options: Shortlist, guess: Prices) -> tuple[Prices, Floats]:
+    """One analyst under one cap takes items by gain for use, and a part of the first too large."""
+    use, room = options.use[0], options.rows.room[0]
+    items = np.flatnonzero((options.gain > 0) & (use > 0))
+    rates = options.gain[items] / use[items]
+    order = np.argsort(-rates, kind="stable")
+    items, reached = items[order], use[items[order]].cumsum()
+    shares = (options.gain > 0).astype(float)
+    shares[items] = np.clip(1 + (room - reached) / use[items], 0.0, 1.0)
+    price = rates[order][reached > room].max(initial=0.0)
+    return replace(guess, of_row=np.array([price])), shares

@@ -12,7 +12,7 @@ import numpy as np
 
 from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.solver.model import Model
-from planner.solver.pricing.screen import largest, least_effort
+from planner.solver.pricing.screen import largest
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 
@@ -122,7 +122,7 @@ def _hopeful_items(model: Model, rows: Rows, prices: Prices) -> Ints:
     rates = rows.by_slot(prices.of_row * (1 - _NEAR * rows.sign))
     for rate, slot in zip(rates, rows.slots, strict=True):
         rate *= slot.sign / (model.speed if slot.counts is None else 1)
-    effort = least_effort(model)
+    effort = model.effort.across(np.minimum)
 
     def could_pay(items: Ints | slice, lowest_rates: Floats) -> Bools:
         profit = model.ceiling[items]

@@ -22,14 +22,14 @@ def screen(model: Model, rows: Rows) -> Ints:
     count = len(model.ceiling)
     if count <= _AT_LEAST:
         return np.arange(count)
-    minutes, cases = _team_capacity(model)
-    effort = np.broadcast_to(least_effort(model), count)
+    effort = np.broadcast_to(model.effort.across(np.minimum), count)
     gainful = np.flatnonzero(model.ceiling > 0)
-    usual_share = max(effort[gainful].sum() / max(len(gainful), 1) / minutes, 1 / cases, 1 / count)
-    wanted = round(_SURPLUS / usual_share) + _AT_LEAST
+    usual_effort = float(effort[gainful].sum()) / max(len(gainful), 1) or 1.0
+    reviews, by_time = _likely_reviews(model, usual_effort)
+    wanted = round(_SURPLUS * min(reviews, count)) + _AT_LEAST
 
     def share(items: Ints) -> Floats:
-        return effort[items] / minutes + (1 / cases + 1e-3 * usual_share)
+        return effort[items] * (by_time / usual_effort) + (1.001 - by_time)
 
     rates = model.ceiling[gainful] / share(gainful)
     best = largest(rates, wanted)
@@ -51,12 +51,6 @@ def screen(model: Model, rows: Rows) -> Ints:
     return np.flatnonzero(chosen)
 
 
-def least_effort(model: Model) -> Floats:
-    """(items,) or (1,)"""
-    efforts = model.effort.rows
-    return efforts[0] if len(efforts) == 1 else efforts.min(axis=0)
-
-
 def largest(values: Floats, most: int) -> Ints:
     """The positions of the `most` largest values, ascending. Ties go to the earlier."""
     if most >= len(values) or most <= 0:
@@ -67,16 +61,16 @@ def largest(values: Floats, most: int) -> Ints:
     return np.flatnonzero(keep)
 
 
-def _team_capacity(model: Model) -> tuple[float, float]:
-    """Roughly the effort and the cases that the whole team can take. Each is at least 1."""
-    own = {unit: np.full(len(model.speed), math.inf) for unit in ("minutes", "cases")}
-    team = {"minutes": math.inf, "cases": math.inf}
+def _likely_reviews(model: Model, usual_effort: float) -> tuple[float, float]:
+    """About how many items fit, and the part of those that time limits and not a count."""
+    speed = np.append(model.speed, model.speed.max())
+    room = {unit: np.full(len(speed), math.inf) for unit in ("minutes", "cases")}
     for limit in model.limits:
-        if limit.analyst is not None:
-            own[limit.unit][limit.analyst] = limit.upper
-        elif limit.kind == "capacity":
-            team[limit.unit] = limit.upper
-    own["minutes"][own["cases"] == 0] = own["cases"][own["minutes"] == 0] = 0  # Not on shift.
-    minutes = min(own["minutes"] @ model.speed, team["minutes"] * model.speed.max())
-    cases = min(own["cases"].sum(), team["cases"])
-    return max(float(minutes), 1.0), max(float(cases), 1.0)
+        if limit.kind == "capacity":
+            room[limit.unit][-1 if limit.analyst is None else limit.analyst] = limit.upper
+    in_time = room["minutes"] * speed / usual_effort
+    reviews, timed = np.minimum(in_time, room["cases"]), in_time < room["cases"]
+    own = float(reviews[:-1].sum())
+    if reviews[-1] <= own:
+        return float(reviews[-1]), float(timed[-1])
+    return own, float(reviews[:-1] @ timed[:-1]) / (own or 1.0)
