@@ -199,5 +199,5 @@ def test_a_team_with_many_options_gets_a_queue_that_every_scenario_can_work():
     for view in views:
         checked = planner.check(result.queue, view, cases=examples.CARD_CASES, gap=0.01).summary
         lost = plans[view["name"]]["expected_saving"] - checked["expected_saving"]
-        assert checked["rules_met"]
+        assert checked["feasible"]
         assert lost == pytest.approx(robust["regret"][view["name"]])

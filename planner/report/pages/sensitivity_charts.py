@@ -16,7 +16,7 @@ _OUTCOMES = {
     "expected_saving": ("Expected saving", "The day is planned again at each point."),
     "regret": ("Regret of today's queue", "Blank where today's queue does not fit."),
     "threshold": ("Cheapest threshold", "Blank where flagging nothing is cheapest."),
-    "cost": ("Cost at the cheapest threshold", "The total over the labelled cases."),
+    "cost": ("Lowest cost", "At the cheapest threshold, over all the labelled cases."),
 }
 
 
