@@ -17,7 +17,7 @@ from planner.solver.packing.repack import repackings
 from planner.solver.packing.ties import earliest_among_equals
 from planner.solver.pricing.relax import Relaxation, relax
 from planner.solver.pricing.screen import screen
-from planner.solver.pricing.shortfall import least_shortfall, relax_short
+from planner.solver.pricing.shortfall import least_shortfall, prices_between, relax_short
 from planner.solver.sorting import solve_by_sorting
 from planner.solver.warm import adopt
 
@@ -96,14 +96,16 @@ def _fair_gap(best: Incumbent, relaxation: Relaxation) -> float:
     return best.settings.gap * (1 - largest / total if 2 * largest > total else 1)
 
 
-def _pack_when_short(best: Incumbent, relaxation: Relaxation) -> None:
-    """The high penalty found the least shortfall. A lower one is needed to tell gains apart."""
-    model, choice, gap = best.model, best.standing.choice, best.settings.gap
-    relaxation = relax_short(model, relaxation, choice.shortfall, gap, best.deadline)
-    best.prices = relaxation.prices
-    items = np.flatnonzero(choice.analyst_of != NOBODY)
-    options = relaxation.options.including(model, choice.analyst_of[items], items)
-    taken = options.chosen_in(choice.analyst_of)
-    packer = Packer(options, relaxation.prices)
-    relaxation = replace(relaxation, options=options, shares=taken.astype(float))
-    best.follow(repackings(packer, packer.measure(taken)), relaxation, gap)
+def _pack_when_short(best: Incumbent, severe: Relaxation) -> None:
+    """The high penalty found the least shortfall. Lower ones are needed to tell gains apart."""
+    model, gap = best.model, best.settings.gap
+    mild = relax_short(model, severe, best.standing.choice.shortfall, gap, best.deadline)
+    best.prices = mild.prices
+    best.prove(mild)
+    for prices in prices_between(mild.prices, severe.prices):
+        plan = best.standing.choice.analyst_of
+        items = np.flatnonzero(plan != NOBODY)
+        options = mild.options.including(model, plan[items], items)
+        taken, packer = options.chosen_in(plan), Packer(options, prices)
+        held = replace(mild, options=options, shares=taken.astype(float))
+        best.follow(repackings(packer, packer.measure(taken)), held, gap)

@@ -45,7 +45,9 @@ def solve_relaxation(
     scaled = replace(options, gain=options.gain / money, use=use)
 
     path = _Path(scaled, room / unit + _EXTRA_ROOM, guess.penalty / money)
-    path.start(guess.of_row * unit / money, min(doubt / money, 1.0))
+    # Floors that cannot be met take the prices up to the scale of the penalty.
+    widest = max(path.penalty, 1.0) if len(path.floors) or options.required.any() else 1.0
+    path.start(guess.of_row * unit / money, min(doubt / money, widest))
     for _ in range(_MOST_STEPS):
         if path.step() < _ACCURACY or time.monotonic() > deadline:
             break

@@ -1,6 +1,7 @@
 """Floors that cannot all be met: the penalty on missing them, and what it proves."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -74,3 +75,15 @@ def relax_short(
         else:
             falling = gain, slope
     return min(reversed(tried), key=lambda found: found.bound_at(shortfall))
+
+
+def prices_between(mild: Prices, severe: Prices) -> Iterator[Prices]:
+    """Prices for penalties that fall toward the mild one.
+
+    At the mild penalty a case of shortfall only just outweighs gain, and packing tends to give
+    one up. At the severe one, gain is lost in the rounding to whole items.
+    """
+    for times in (8, 2, 1):
+        if (penalty := times * mild.penalty) < severe.penalty:
+            part = (penalty - mild.penalty) / (severe.penalty - mild.penalty)
+            yield Prices(mild.of_row + part * (severe.of_row - mild.of_row), penalty)
