@@ -19,12 +19,16 @@ async function draw(plot) {
   const { data, layout } = dataIn(plot.parentElement);
   // On a touch screen, a drag should scroll the page and not zoom the chart.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
-  await Plotly.newPlot(plot, data, { ...layout, width: plot.clientWidth }, CONFIG);
-  new ResizeObserver(() => matchMedia("print").matches || fit(plot, plot.clientWidth)).observe(plot);
+  await Plotly.newPlot(plot, data, { ...layout, ...sizeOf(plot) }, CONFIG);
+  new ResizeObserver(() => matchMedia("print").matches || fit(plot)).observe(plot);
 }
 
-function fit(plot, width) {
-  if (width > 0 && width !== plot.layout.width) Plotly.relayout(plot, { width });
+function sizeOf(plot) {
+  return { width: plot.clientWidth, height: plot.clientHeight };
+}
+
+function fit(plot, size = sizeOf(plot)) {
+  if (size.width > 0 && size.width !== plot.layout.width) Plotly.relayout(plot, size);
 }
 
 // A line right across the chart, or a dot where there is a y.
@@ -63,8 +67,8 @@ function connect(slider) {
   show();
 }
 
-addEventListener("beforeprint", () => plots.forEach((plot) => fit(plot, PRINT_WIDTH)));
-addEventListener("afterprint", () => plots.forEach((plot) => fit(plot, plot.clientWidth)));
+addEventListener("beforeprint", () => plots.forEach((plot) => fit(plot, { width: PRINT_WIDTH })));
+addEventListener("afterprint", () => plots.forEach((plot) => fit(plot)));
 
 Promise.all([...plots.values()].map(draw)).then(() => {
   document.querySelectorAll(".slider").forEach(connect);
