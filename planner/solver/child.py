@@ -16,6 +16,8 @@ from planner.solver.program import Answer, Backend, Request
 _GRACE = 0.5
 """Seconds past the deadline, or past Ctrl-C, in which the solver may still hand in its best."""
 
+_OVERRUN = 1.08
+
 
 def run_in_child(backend: Backend, request: Request) -> Answer:
     """`backend(request)`, or an empty answer if that takes too long or runs out of memory."""
@@ -43,7 +45,7 @@ def _wait(child: subprocess.Popen[bytes], deadline: float) -> bool:
     interrupted = False
     try:
         try:
-            child.wait(deadline + _GRACE - time.monotonic())
+            child.wait(_OVERRUN * (deadline - time.monotonic()) + _GRACE)
         except KeyboardInterrupt:
             interrupted = True
             if sys.platform != "win32":

@@ -19,7 +19,8 @@ from planner.solver.pricing.scan import profits
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 
-_MOST_CHOICES = 200_000
+_CHOICE = np.dtype([("analyst", np.intp), ("item", np.intp), ("loss", float)])
+_MOST_CHOICES = 100_000
 _ROUNDING = 1e-12
 _SCATTER = 0x9E3779B97F4A7C15 - 2**64
 """Multiplying by it shuffles whole numbers, the same way every time."""
@@ -48,6 +49,14 @@ class Core:
             inside = constant + math.floor(inside - constant + noise)
         return max(inside, self.outside)
 
+    def narrowed(self, bound_with: Floats, analyst_of: Ints, to_beat: float) -> Self:
+        """Without the options whose bounds are not above the gain `to_beat`, but with a plan's."""
+        whole = self.formulation
+        keep = (bound_with > to_beat) | whole.options.chosen_in(analyst_of)
+        formulation = formulate(whole.model, whole.options[keep], self.shortfall, whole.held)
+        outside = self.bound(bound_with[~keep].max(initial=-math.inf))
+        return type(self)(formulation, self.shortfall, outside)
+
 
 @dataclass(frozen=True)
 class Losses:
@@ -67,31 +76,28 @@ class Losses:
 
     @classmethod
     def of(cls, model: Model, rows: Rows, prices: Prices) -> Self:
-        items = worthwhile_items(model)
         best = np.full(len(model.ceiling), NOBODY)
         terms = [float(prices.of_row @ rows.room)]
-        found, unlisted = (np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)), math.inf
-        for block, profit in profits(model, rows, prices.of_row, items):
+        listed, unlisted = np.empty(0, _CHOICE), math.inf
+        for items, profit in profits(model, rows, prices.of_row, worthwhile_items(model)):
             # Nobody comes first, so as to win ties.
-            profit = np.vstack([-prices.penalty * rows.required[block], profit])
-            top, place = profit.argmax(axis=0), np.arange(len(block))
-            best[block] = top + NOBODY
-            terms.append(math.fsum(profit[top, place].tolist()))
-            loss = profit[top, place] - profit
-            loss[top, place] = math.inf
+            profit = np.vstack([-prices.penalty * rows.required[items], profit])
+            top = profit.argmax(axis=0), np.arange(len(items))
+            best[items] = top[0] + NOBODY
+            terms.append(math.fsum(profit[top].tolist()))
+            loss = profit[top] - profit
+            loss[top] = math.inf
             who, place = np.nonzero(loss < unlisted)
-            more = (who + NOBODY, block[place], loss[who, place])
-            found = tuple(map(np.concatenate, zip(found, more, strict=True)))
-            if len(found[2]) > _MOST_CHOICES:
-                unlisted = np.partition(found[2], _MOST_CHOICES // 2)[_MOST_CHOICES // 2]
-                found = tuple(values[found[2] < unlisted] for values in found)
-        analysts, items, loss = found
+            more = np.rec.fromarrays([who + NOBODY, items[place], loss[who, place]], _CHOICE)
+            listed = np.concatenate([listed, more])
+            if len(listed) > 2 * _MOST_CHOICES:
+                unlisted = np.partition(listed["loss"], _MOST_CHOICES)[_MOST_CHOICES]
+                listed = listed[listed["loss"] < unlisted]
         # Among equal losses, no analyst or item is always listed last.
-        order = np.lexsort(((items * len(model.speed) + analysts) * _SCATTER, loss))
-        loss = np.append(loss[order], unlisted)
-        return cls(
-            model, prices.penalty, math.fsum(terms), best, analysts[order], items[order], loss
-        )
+        shuffled = (listed["item"] * len(model.speed) + listed["analyst"]) * _SCATTER
+        listed = listed[np.lexsort((shuffled, listed["loss"]))]
+        losses, bound = np.append(listed["loss"], unlisted), math.fsum(terms)
+        return cls(model, prices.penalty, bound, best, listed["analyst"], listed["item"], losses)
 
     def bound_at(self, shortfall: float) -> float:
         """On the gain of plans that fall short by no more than this."""

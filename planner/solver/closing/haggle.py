@@ -23,6 +23,8 @@ _PATIENCE = 4
 class Market:
     prices: Floats
     bound: float
+    bound_with: Floats
+    """(options,) On the plans that take each option."""
     shares: Floats
     """(options,) The average bid."""
     bids: Bools
@@ -47,10 +49,11 @@ def haggle(split: Split, prices: Floats, terms: Terms, budget: Budget) -> Market
         return found
 
     prices = prices * split.priced
-    first = bids_at(prices)
-    bound, shares, unused, bids = first.bound, 1.0 * first.taken, first.unused, [first.taken]
+    best = bids_at(prices)
+    bids, shares, unused = [best.taken], best.taken.astype(float), best.unused
+    bound_with = best.bound_with
     stride, failures = terms.stride, 0
-    while len(bids) <= terms.rounds and bound > terms.enough and not budget.spent:
+    while len(bids) <= terms.rounds and best.bound > terms.enough and not budget.spent:
         # A price at its lowest cannot fall, however much is unused.
         most = np.where(prices <= split.lowest_prices, 0.0, np.inf)
         heading = np.minimum(unused, most)
@@ -63,16 +66,17 @@ def haggle(split: Split, prices: Floats, terms: Terms, budget: Budget) -> Market
         weight = max(_shortest_mix(heading, slope), 1 / len(bids))
         shares += weight * (latest.taken - shares)
         unused = unused + weight * (latest.unused - unused)
-        if latest.bound < bound:
-            prices, bound, failures = tried, latest.bound, 0
+        bound_with = np.minimum(bound_with, latest.bound_with)
+        if latest.bound < best.bound:
+            prices, best, failures = tried, latest, 0
             stride *= 1.3 if slope @ heading >= 0 else 1.0
         elif (failures := failures + 1) % _PATIENCE == 0:
             stride *= 0.66
-    return Market(prices, bound, shares, np.array(bids))
+    return Market(prices, best.bound, bound_with, shares, np.array(bids))
 
 
 def _shortest_mix(old: Floats, new: Floats) -> float:
     """The weight of `new`, within limits, that makes the mix of the two shortest."""
     change = new - old
-    weight = -(old @ change) / max(change @ change, 1e-9)
+    weight = -float(old @ change) / max(float(change @ change), 1e-9)
     return min(max(weight, _NEWEST[0]), _NEWEST[1])

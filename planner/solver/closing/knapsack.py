@@ -36,6 +36,8 @@ class Packing:
     """(knapsacks, items)"""
     bound: Floats
     """(knapsacks,) No fill earns more."""
+    cost_of_taking: Floats
+    """(knapsacks, items) Every fill that has the item earns at least this much below the bound."""
     work: int
     """The number of fills looked at, with overheads counted as so many fills."""
 
@@ -74,10 +76,12 @@ def pack(
     usable = (profit > 0) & (weight <= room[:, None])
     units = np.ldexp(np.where(usable, weight, 0.0), shift[:, None]).astype(np.intp)
     capacity = np.ldexp(room, shift).astype(np.intp)
-    profit = np.where(usable, profit, 0.0)
-    taken, price = _greedy(profit, units, capacity)
+    earning = np.where(usable, profit, 0.0)
+    taken, price = _greedy(earning, units, capacity)
     slack = capacity - (units * taken).sum(axis=1)
-    changes = _changes(profit, units, taken, price, price * slack)
+    fractional = (earning * taken).sum(axis=1) + price * slack
+    with_item = fractional[:, None] + np.minimum(profit - price[:, None] * units, 0.0)
+    changes = _changes(earning, units, taken, price, price * slack)
     search = _Search(changes, price, slack, capacity, bits, tolerance)
     most_fills = min(most_fills, _MOST_TRAILS // len(changes.item))
     while search.hopeful:
@@ -85,7 +89,8 @@ def pack(
     knapsacks, steps = search.best_changes()
     taken[knapsacks, changes.item[steps, knapsacks]] ^= True
     work = search.work + 4 * _STEP_WORK + profit.size
-    return Packing(taken, (profit * taken).sum(axis=1) + search.doubt(), work)
+    bound = (profit * taken).sum(axis=1) + search.doubt()
+    return Packing(taken, bound, np.maximum(bound[:, None] - with_item, 0.0), work)
 
 
 def _greedy(profit: Floats, units: Ints, capacity: Ints) -> tuple[Bools, Floats]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,8 @@ from planner.solver.standing import Choice
 _ROUNDS_FOR_BOUND = 100
 _ROUNDS_IN_DIVE = 14
 """For one unit of effort."""
+
+_OPTIONS_FOR_A_REVIEW = 6
 
 # These are shares of the gap.
 _FIRST_STRIDE = 0.3
@@ -51,17 +54,18 @@ class Rebuilder:
         chosen = whole.options.chosen_in(choice.analyst_of)
         group = self._rivals(chosen, min(size, len(parts.analysts)), rng)
         taken = chosen & ~np.isin(parts.analyst, group)
+        enough = choice.gain + max(0.7 * self.core.grain, _TOLERANCE * self.gap)
+        hopeful = self.market.bound_with >= max(enough, self._cut_off)
         rest = parts.after(taken)
+        rest = rest.only(np.isin(rest.analyst, group) & (hopeful | chosen)[rest.columns])
         gap = self.gap * len(group) / len(parts.analysts)
         terms = Terms(
-            rounds=round(_ROUNDS_IN_DIVE * math.sqrt(self.budget.effort)),
+            rounds=round(_ROUNDS_IN_DIVE * (1 + math.log(self.budget.effort, 4))),
             stride=gap * rng.uniform(*_STRIDES_IN_DIVE),
             tolerance=gap * _TOLERANCE,
-            enough=choice.gain + max(self.core.grain, 2 * gap * _TOLERANCE) * 0.99,
+            enough=enough,
         )
-        ended = dive(
-            rest.only(np.isin(rest.analyst, group)), self.market.prices, terms, self.budget
-        )
+        ended = dive(rest, self.market.prices, terms, self.budget)
         if ended is None:
             return None
         columns, still_open = ended
@@ -69,6 +73,13 @@ class Rebuilder:
         held = whole.plan(taken)
         last = formulate(whole.model, whole.options[still_open], self.core.shortfall, held)
         return self.budget.touch_up(last).choice
+
+    @cached_property
+    def _cut_off(self) -> float:
+        """Dives are quicker, and no worse, without the options whose bounds are lowest."""
+        bounds = np.sort(self.market.bound_with)
+        most = round(_OPTIONS_FOR_A_REVIEW * (self.market.shares.sum() + 20))
+        return float(bounds[-most:][0])
 
     def _rivals(self, chosen: Bools, size: int, rng: np.random.Generator) -> Ints:
         """A random group of analysts, each likely to bid for items that the others now have."""

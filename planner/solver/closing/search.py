@@ -19,7 +19,7 @@ from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 from planner.solver.standing import Choice, Standing, assess
 
-_EFFORTS = tuple(2**doublings for doublings in range(13))
+_EFFORTS = (1, 4, 16, 64, 256, 1024, 4096)
 """Default settings stop after the first."""
 
 # These three are for one unit of effort.
@@ -28,7 +28,7 @@ _CHOICES_TO_BRANCH_ON = 400
 _FILLS = 20_000
 
 _GROUPS = (3, 4, 3, 5)
-"""How many analysts to rebuild at a time. After these comes the whole team."""
+"""How many analysts to rebuild at a time. Between these comes the whole team, which takes longer."""
 
 _USUAL_GAP = 0.005
 """A wider gap says that the plan is poor, and not that prices have further to move."""
@@ -98,13 +98,25 @@ class Search:
         if self._pack_apart(core, self.allowance / 10):
             return
         rebuilder = self._haggle(core)
-        # HiGHS is worth its time where it can finish a proof, or there are few knapsacks.
-        few_knapsacks = rebuilder is None or rebuilder.split.knapsacks <= min(_GROUPS)
-        branching = few_knapsacks or core.formulation.width <= _CHOICES_TO_BRANCH_ON * effort
-        if rebuilder and (effort > 1 or not branching):
-            self._rebuild(rebuilder)
-        if branching and not self.finished:
+        if rebuilder is None:
             self._branch(self._core(_CHOICES_TO_BRANCH_ON * effort, self.allowance / 2))
+            return
+        # HiGHS is worth its time where it can finish a proof, or there are few knapsacks.
+        few_knapsacks = rebuilder.split.knapsacks <= min(_GROUPS)
+        if effort > 1 or not (few_knapsacks or self._narrowed(rebuilder)):
+            self._rebuild(rebuilder)
+        if narrowed := self._narrowed(rebuilder):
+            self._branch(narrowed)
+        elif few_knapsacks:
+            self._branch(self._core(_CHOICES_TO_BRANCH_ON * effort, self.allowance / 2))
+
+    def _narrowed(self, rebuilder: Rebuilder) -> Core | None:
+        """What the knapsack bound leaves open, if that is little enough to branch on."""
+        to_beat = self.choice.gain + max(self.allowance / 2, 0.7 * rebuilder.core.grain)
+        core = rebuilder.core.narrowed(rebuilder.market.bound_with, self.choice.analyst_of, to_beat)
+        return (
+            core if core.formulation.width <= _CHOICES_TO_BRANCH_ON * self.budget.effort else None
+        )
 
     def _pack_apart(self, core: Core, tolerance: float) -> bool:
         """Where nothing ties the analysts together, their knapsacks are the whole problem."""
@@ -131,12 +143,15 @@ class Search:
         return rebuilder
 
     def _rebuild(self, rebuilder: Rebuilder) -> None:
-        for size in cycle((*_GROUPS, len(self.model.speed))):
+        team = len(self.model.speed)
+        for size in cycle((*_GROUPS, team) if self.budget.effort == 1 else (team, *_GROUPS)):
             if self.finished or self.budget.spent:
                 return
             self._offer(rebuilder.rebuild(self.choice, size, self.rng))
 
     def _branch(self, core: Core) -> None:
+        if self.finished:
+            return
         # HiGHS measures its gap on the open options alone.
         allowance, open_gain = self.allowance, abs(self.choice.gain - core.formulation.constant)
         gap = 0.9 * allowance / (open_gain + allowance) if allowance else 0.0

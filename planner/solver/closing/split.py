@@ -26,6 +26,8 @@ class Bids:
     taken: Bools
     """(options,)"""
     bound: float
+    bound_with: Floats
+    """(options,) On the plans that take each option."""
     unused: Floats
     """(prices,) What is left of each item and shared limit. Negative: more is taken than exists."""
     work: int
@@ -77,7 +79,7 @@ class Split:
             room=np.maximum(self.room - used, 0.0),
             shared_room=self.shared_room - self.shared @ taken,
             required=self.required & ~gone,
-            constant=self.constant + self.gain @ taken,
+            constant=self.constant + float(self.gain @ taken),
         )
         return rest.only(~gone[self.item] & rest.fits())
 
@@ -131,7 +133,8 @@ class Split:
         supply = np.append(np.ones(items), self.shared_room)
         demand = np.append(np.bincount(self.item, taken, items), self.shared @ taken)
         bound = self.constant + packing.bound.sum() + prices @ supply
-        return Bids(taken, float(bound), (supply - demand) * self.priced, packing.work)
+        bound_with = bound - packing.cost_of_taking[place]
+        return Bids(taken, float(bound), bound_with, (supply - demand) * self.priced, packing.work)
 
 
 def split(formulation: Formulation) -> Split:
@@ -210,7 +213,8 @@ def _without_shortfalls(formulation: Formulation) -> Formulation:
     ]
     if len(floors) > 1:
         columns = np.concatenate([row.columns for row in floors])
-        use = np.bincount(columns, np.concatenate([row.coefficients for row in floors]))
+        counts = np.concatenate([row.coefficients for row in floors])
+        use = np.bincount(columns, counts).astype(float)
         need = sum(row.lower for row in floors)
         floors.append(Row("all floors", np.flatnonzero(use), use[use > 0], need))
     eased = [replace(row, lower=row.lower - total.upper) for row in floors]

@@ -63,6 +63,8 @@ def test_the_knapsack_bound_on_any_core_is_never_below_the_optimum(seed, monkeyp
         return
     rebuilder = Rebuilder.of(core, abs(gain) / 50, -math.inf, Budget(soon(), False, work=3e5))
     assert core.bound(rebuilder.market.bound) >= gain - 1e-9 * losses.penalty
+    in_best_plan = core.formulation.options.chosen_in(start)
+    assert (rebuilder.market.bound_with[in_best_plan] >= gain - 1e-9 * losses.penalty).all()
 
 
 def test_whole_cases_bound_more_tightly_than_fractions():
