@@ -57,7 +57,7 @@ def among_texts(members: list[str], column: pd.Categorical) -> Values:
     """In any letter case: a rule on 'crypto' must not miss a row that says 'Crypto'."""
     wanted = {member.lower() for member in members}
     matches = [text.lower() in wanted for text in column.categories.tolist()]
-    return np.array(matches, dtype=bool)[column.codes]
+    return np.array(matches, dtype=bool).take(column.codes)
 
 
 def order_text(comparison: Comparison, text: str, column: pd.Categorical) -> Values:

@@ -159,7 +159,12 @@ class Scenario(Section):
 
     def override(self, overrides: Mapping[str, Any]) -> Self:
         """The scenario after `--set path=value` for each item."""
-        return self.from_data(self.resolved(), overrides, self._provenance) if overrides else self
+        if not overrides:
+            return self
+        # Sweeps call this for every point, and a section left as it is needs no second check.
+        touched = {"assumptions", *(str(path).partition(".")[0].strip() for path in overrides)}
+        changing = {key: value for key, value in self.resolved().items() if key in touched}
+        return self.from_data(dict(self) | changing, overrides, self._provenance)
 
     def number_at(self, path: str) -> float | None:
         """The number at a `--set` path. None where it is unset, or is not simply a number."""
