@@ -12,6 +12,7 @@ from planner.core.arrays import NOBODY, Ints
 from planner.solver.model import Model, Settings, Solution, Status
 from planner.solver.packing.pack import Packing
 from planner.solver.pricing.relax import Relaxation
+from planner.solver.pricing.scan import with_shut_rows_priced
 from planner.solver.pricing.shortfall import high_penalty
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
@@ -61,7 +62,8 @@ class Incumbent:
 
     def solution(self) -> Solution:
         choice, prices = self.standing.choice, np.zeros(len(self.model.limits))
-        np.add.at(prices, self.rows.limit, self.rows.sign * self.prices.of_row)
+        of_row = with_shut_rows_priced(self.model, self.rows, self.prices).of_row
+        np.add.at(prices, self.rows.limit, self.rows.sign * of_row)
         return Solution(choice.analyst_of, choice.gain, self.standing.bound, self._status(), prices)
 
     def _supposing(self, packing: Packing, relaxation: Relaxation) -> Standing:

@@ -132,6 +132,13 @@ class Shortlist:
         return plan
 
 
+def usual_size(values: Floats) -> float:
+    """About the median size of those that are not zero, which no huge case can move; or 0."""
+    sizes = np.abs(values[values != 0])
+    sample = np.sort(sizes[:: 1 + len(sizes) // 500])
+    return float(sample[len(sample) // 2]) if len(sample) else 0.0
+
+
 def _renumbered(values: Ints, size: int) -> tuple[Ints, Ints]:
     """`np.unique(values, return_inverse=True)` for values below `size`, without its sort."""
     seen = np.zeros(size, dtype=bool)

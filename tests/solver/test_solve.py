@@ -120,6 +120,24 @@ def test_a_price_is_the_gain_from_one_more_unit():
     assert solution.prices == pytest.approx([7, -5], rel=1e-4)
 
 
+def test_an_analyst_with_no_room_is_priced_by_their_first_case():
+    model = table_model([[9, 7, 4], [9, 7, 4]], 0, [cases(3, 1, 0), cases(3, 0, 1)])
+    assert solve(model, DEFAULTS).prices == pytest.approx([7, 7], rel=1e-4)
+
+
+def test_a_huge_gain_does_not_blur_the_prices_or_the_rest_of_the_plan():
+    rng = np.random.default_rng(1)
+    gain, effort = rng.lognormal(1, 1, 300) * rng.uniform(0.7, 1, (5, 1)), rng.uniform(3, 20, 300)
+    shifts = [Limit("minutes", upper=100, analyst=k) for k in range(5)]
+    solutions = []
+    for largest in (1e3, 1e13):
+        gain[:, 7] = largest
+        solutions.append(solve(table_model(gain, effort, shifts), DEFAULTS))
+    usual, skewed = solutions
+    assert skewed.prices == pytest.approx(usual.prices, rel=1e-3)
+    assert skewed.gain - 1e13 == pytest.approx(usual.gain - 1e3, rel=0.01)
+
+
 def test_required_items_beyond_capacity_are_proven_short():
     everything = Limit("all", lower=500, counts=np.ones(500, dtype=bool), kind="rule")
     gain = -np.arange(1.0, 501)

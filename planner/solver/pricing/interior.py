@@ -16,7 +16,7 @@ import numpy as np
 
 from planner.core.arrays import Floats
 from planner.solver.pricing.curvature import curvature
-from planner.solver.shortlist import Prices, Shortlist
+from planner.solver.shortlist import Prices, Shortlist, usual_size
 
 _MOST_STEPS = 100
 
@@ -37,16 +37,16 @@ def solve_relaxation(
     """
     if not len(options):
         return replace(guess, of_row=np.where(room < 0, guess.penalty, 0.0)), np.zeros(0)
-    money = (
-        float((np.abs(options.gain) + np.abs(options.cost(guess.of_row))).mean()) or guess.penalty
-    )
+    sizes = np.abs(options.gain) + np.abs(options.cost(guess.of_row))
+    money = usual_size(sizes) or guess.penalty
     unit = np.where(options.rows.sign > 0, options.usual_use(), 1.0)
     use = options.use / np.append(unit, 1.0)[options.row]
     scaled = replace(options, gain=options.gain / money, use=use)
 
     path = _Path(scaled, room / unit + _EXTRA_ROOM, guess.penalty / money)
-    # Floors that cannot be met take the prices up to the scale of the penalty.
-    widest = max(path.penalty, 1.0) if len(path.floors) or options.required.any() else 1.0
+    # Prices can reach the scale of the largest gains or, where floors fail, of the penalty.
+    demands = len(path.floors) or options.required.any()
+    widest = max(1.0, sizes.mean() / money, path.penalty if demands else 0.0)
     path.start(guess.of_row * unit / money, min(doubt / money, widest))
     for _ in range(_MOST_STEPS):
         if path.step() < _ACCURACY or time.monotonic() > deadline:

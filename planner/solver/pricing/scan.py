@@ -6,18 +6,20 @@ the best profit on each item, plus the priced room, plus the penalty on the plan
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.solver.model import Model
-from planner.solver.pricing.screen import largest
+from planner.solver.pricing.screen import largest, screen
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 
 _NEAR = 0.3
 """An option is near break-even if it would pay with prices this much more in its favour."""
+
+_PROHIBITIVE = 1e200
 
 _BLOCK = 100_000
 """Options held at once while pricing."""
@@ -48,6 +50,23 @@ def scan(model: Model, rows: Rows, prices: Prices) -> Scan:
     # With a high penalty the terms nearly cancel, and their rounding would show.
     bound = terms.sum() + 1e-15 * np.abs(terms).sum()
     return Scan(float(bound), items, best - left_out)
+
+
+def with_shut_rows_priced(model: Model, rows: Rows, prices: Prices) -> Prices:
+    """A cap of zero rules its options out, and so gets no price. Give it that of its first unit."""
+    shut, everyone = rows.room == 0, np.arange(len(model.speed))[:, None]
+    if not shut.any():
+        return prices
+    items = screen(model, rows)
+    reopened = replace(rows, room=np.where(shut, math.inf, rows.room))
+    worth = np.zeros(len(shut) + 1)
+    both = (profits(model, either, prices.of_row, items) for either in (rows, reopened))
+    for (block, now), (_, then) in zip(*both, strict=True):
+        surplus = then - np.maximum(now.max(axis=0), -prices.penalty * rows.required[block])
+        for row, use in zip(rows.row_at, rows.uses(model, everyone, block), strict=True):
+            rates = np.divide(surplus, use, out=np.zeros(surplus.shape), where=use > 0)
+            np.maximum.at(worth, row, rates.max(axis=1, initial=0.0))
+    return replace(prices, of_row=prices.of_row + shut * worth[:-1])
 
 
 def near_options(
@@ -119,7 +138,8 @@ def profits(
 
 def _hopeful_items(model: Model, rows: Rows, prices: Prices) -> Ints:
     """All items but those that are far from paying even at their ceiling and the lowest prices."""
-    rates = rows.by_slot(prices.of_row * (1 - _NEAR * rows.sign))
+    favourable = prices.of_row * (1 - _NEAR * rows.sign)
+    rates = rows.by_slot(np.where(rows.room == 0, _PROHIBITIVE, favourable))
     for rate, slot in zip(rates, rows.slots, strict=True):
         rate *= slot.sign / (model.speed if slot.counts is None else 1)
     effort = model.effort.across(np.minimum)

@@ -14,7 +14,7 @@ import numpy as np
 from planner.core.arrays import Floats
 from planner.solver.pricing.curvature import curvature
 from planner.solver.pricing.doubt import in_doubt
-from planner.solver.shortlist import Prices, Shortlist
+from planner.solver.shortlist import Prices, Shortlist, usual_size
 
 _CLEAR = 10
 """Widths. A choice that loses this much has next to no share."""
@@ -28,8 +28,7 @@ def smoothed_prices(
     options: Shortlist, guess: Prices, open_choices: int, deadline: float
 ) -> tuple[Prices, float]:
     """Prices that leave about `open_choices` in doubt, and the loss past which one is not."""
-    sizes = np.abs(options.gain[options.gain != 0])
-    usual = float(np.median(sizes[:: 1 + len(sizes) // 500])) if len(sizes) else guess.penalty
+    usual = usual_size(options.gain) or guess.penalty
     room, unit = options.rows.room, options.usual_use()
     width = usual / (30 if guess.of_row.any() else 3)
     guess = _minimised(options, room, unit, guess, width, deadline)
