@@ -5,7 +5,6 @@ import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -180,7 +179,12 @@ class Month:
         return Workload(cases, self._scenario(shifts)).plan(gap=0.005)["saving_bound"]
 
     def _scenario(self, team: list[dict[str, Any]]) -> dict[str, Any]:
-        return dict(probability="score", costs=_COSTS, handling_minutes="effort", analysts=team)
+        return {
+            "probability": "score",
+            "costs": _COSTS,
+            "handling_minutes": "effort",
+            "analysts": team,
+        }
 
 
 def _backlog_table(bench: Bench) -> None:

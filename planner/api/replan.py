@@ -3,20 +3,22 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from planner.api.arguments import Overrides, in_range, listed, solver_settings
+from planner.api.arguments import Overrides, as_path, in_range, listed, solver_settings
 from planner.api.result import Result, stamped
 from planner.api.run import changed_day, run_result
 from planner.core import defaults
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.formula import parse_number
+from planner.files.arrivals import check_new, with_arrivals
 from planner.files.case_file import load_cases
-from planner.files.run_folder import RunFolder, check_new, load_run, with_arrivals
+from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource
 from planner.files.tables import Source
 from planner.files.work_file import load_done
 from planner.report.pages.replan import replan_page
 from planner.studies.day import Day
+from planner.studies.plan.saved import SavedRun
 from planner.studies.replan import Replan, TimeLeft
 
 Left = str | float | Mapping[str, float]
@@ -42,10 +44,10 @@ def replan(
     """
     settings = solver_settings(gap, time_limit)
     time_left, allowed_loss = _time_left(left), _number(stability, "--stability", high=1)
-    earlier, digest = load_run(run_dir)
-    inputs, finished = {"run": digest}, None
+    earlier = load_run(as_path(run_dir, "RUN_DIR")).data
+    inputs, finished = _origins(earlier), None
     day = changed_day(earlier.day, scenario, overrides)
-    day = replace(day, absent=tuple(dict.fromkeys([*day.absent, *listed(absent)])))
+    day = replace(day, absent=tuple(dict.fromkeys([*day.absent, *map(str, listed(absent))])))
     if cases is not None:
         arrivals, inputs["cases"] = load_cases(cases, day.scenario)
         day = _with_arrivals(day, arrivals)
@@ -53,8 +55,15 @@ def replan(
         finished, inputs["done"] = load_done(done, day.scenario, day.cases, day.roster)
     study = Replan(earlier, day, finished, time_left, allowed_loss)
     run = study.run(settings)
-    findings = stamped(study.findings(run), "replan", day.scenario, inputs)
-    return run_result(run, findings, replan_page, xlsx)
+    findings = stamped(study.findings(run), "replan", run.day.scenario, inputs)
+    return run_result(run, findings, replan_page, xlsx, earlier.handed_over)
+
+
+def _origins(earlier: SavedRun) -> dict[str, str]:
+    """Every run that this one stems from. As inputs, none of them can be saved over."""
+    before = {f"plan {number}": each for number, each in enumerate(earlier.lineage[:-1], start=1)}
+    carried = {"carry": earlier.carried_from} if earlier.carried_from else {}
+    return {"run": earlier.digest, **before, **carried}
 
 
 def _with_arrivals(day: Day, arrivals: Cases) -> Day:
@@ -83,7 +92,7 @@ def _time_left(left: Left | Iterable[Left] | None) -> TimeLeft:
             name, _, amount = part.rpartition("=")
             minutes[name.strip()] = _number(amount, "--left")
         elif isinstance(part, Mapping):
-            minutes |= {name: _number(amount, "--left") for name, amount in part.items()}
+            minutes |= {str(name): _number(amount, "--left") for name, amount in part.items()}
         else:
             share = _number(part, "--left (as in 50%, or NAME=MINUTES)", high=1)
     return TimeLeft(share, minutes)

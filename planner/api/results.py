@@ -1,20 +1,23 @@
 """What did we plan, finish and really save this week?"""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import pandas as pd
 
-from planner.api.arguments import Overrides, listed
+from planner.api.arguments import Overrides, as_path, listed
 from planner.api.result import Result, stamped
 from planner.api.run import changed_day
 from planner.core.errors import InputError
+from planner.files.arrivals import spelt_like
+from planner.files.case_file import load_history
 from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource
 from planner.files.tables import Source
 from planner.files.work_file import load_outcomes
 from planner.report.pages.results import results_page
-from planner.studies.ledger import Ledger
-from planner.studies.results import Results
+from planner.studies.plan.saved import SavedRun
+from planner.studies.results import Ledger, Results
 
 
 def results(
@@ -23,19 +26,35 @@ def results(
     *,
     outcomes: Source | Iterable[Source],
     overrides: Overrides = None,
+    history: Source | None = None,
 ) -> Result:
     """Set saved runs against outcomes. The tables are `days`, `analysts` and `history`.
 
-    Given a scenario or overrides, it values the same decisions at those costs.
+    Given a scenario or overrides, it values the same decisions at those costs. Given an earlier
+    `history`, the table of that name continues it.
     """
-    loaded = [load_run(folder) for folder in listed(run_dirs)]
     files = [outcomes] if isinstance(outcomes, pd.DataFrame) else listed(outcomes)
-    if not (loaded and files):
+    if not (files and (folders := listed(run_dirs))):
         raise InputError("Name at least one run folder, and one file with --outcomes.")
-    runs = [run.revalued(changed_day(run.day, scenario, overrides)) for run, _ in loaded]
-    latest = runs[-1].day.scenario
-    reports = [load_outcomes(file, latest) for file in files]
-    findings = Results(Ledger.of(runs, [report.data for report in reports])).findings()
-    inputs = {f"run {number}": run.digest for number, run in enumerate(loaded, start=1)}
+    runs = _load_runs(folders, scenario, overrides)
+    reports = [load_outcomes(file, runs[0].day.scenario) for file in files]
+    inputs = {f"run {number}": run.digest for number, run in enumerate(runs, start=1)}
     inputs |= {f"outcomes {number}": each.digest for number, each in enumerate(reports, start=1)}
-    return Result(stamped(findings, "results", latest, inputs), results_page)
+    ledger = Ledger.of(runs, [report.data for report in reports])
+    latest, earlier = ledger.runs[-1].day, None
+    if history is not None:
+        earlier, inputs["history"] = load_history(history, latest.scenario)
+        earlier = replace(earlier, cases=spelt_like(latest.cases, earlier.cases))
+    findings = Results(ledger, earlier).findings()
+    return Result(stamped(findings, "results", latest.scenario, inputs), results_page)
+
+
+def _load_runs(
+    folders: list[RunFolder], scenario: ScenarioSource, overrides: Overrides
+) -> list[SavedRun]:
+    runs = [load_run(as_path(folder, "RUN_DIR")).data for folder in folders]
+    days = [changed_day(run.day, scenario, overrides) for run in runs]
+    return [
+        run.revalued(replace(day, cases=spelt_like(days[0].cases, day.cases)))
+        for run, day in zip(runs, days, strict=True)
+    ]

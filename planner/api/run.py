@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import pandas as pd
+
 from planner.api.arguments import Overrides
 from planner.api.result import Result
 from planner.core.findings import Findings
+from planner.files.arrivals import reread
 from planner.files.folder import Content
-from planner.files.run_folder import reread, run_files
+from planner.files.run_folder import run_files
 from planner.files.scenario_file import ScenarioSource, load_scenario
 from planner.report.page import Page
 from planner.studies.day import Day
@@ -19,9 +22,10 @@ def run_result(
     findings: Findings,
     describe: Callable[[Findings], Page],
     xlsx: bool,
+    handed_over: pd.Series | None = None,
 ) -> Result:
     def attachments() -> dict[str, Content]:
-        files = run_files(run.day, run.evaluation)
+        files = run_files(run.day, run.evaluation, handed_over)
         if xlsx:
             from planner.files.workbook import queue_workbook
 

@@ -3,23 +3,24 @@
 import datetime
 import hashlib
 import json
-from dataclasses import replace
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
+from pydantic import BaseModel, ValidationError
 
 from planner.calibration import Calibration
-from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Summary
-from planner.core.scenario import Scenario
 from planner.core.version import FORMAT_VERSION
+from planner.files.arrivals import in_file_order
 from planner.files.case_file import Loaded, load_cases
 from planner.files.folder import SUMMARY, Content, file_digest
-from planner.files.header import name_key
 from planner.files.scenario_file import load_scenario
 from planner.studies.day import Day
 from planner.studies.outlook import recent_arrivals
@@ -27,86 +28,89 @@ from planner.studies.plan.saved import SavedRun, state_of
 
 RunFolder = str | PathLike[str]
 
-_CASES, _STATE, _ARRIVALS = "cases.parquet", "state.parquet", "arrivals.parquet"
-_REMEDY = "Restore it from a copy, or plan the day again."
+_CASES, _STATE = "cases.parquet", "state.parquet"
+_ARRIVALS, _HANDED_OVER = "arrivals.parquet", "handed_over.parquet"
 
 
-def run_files(day: Day, evaluation: Evaluation) -> dict[str, Content]:
-    files: dict[str, Content] = {_CASES: _in_file_order(day.cases), _STATE: state_of(evaluation)}
+class _Limit(BaseModel):
+    name: str
+    kind: str
+    upper: float | None
+    price: float | None
+
+
+class _Stored(BaseModel):
+    """The part of a summary that later commands read. They ignore the rest."""
+
+    scenario: dict[str, Any]
+    date: datetime.date | None
+    absent: tuple[str, ...]
+    calibration: dict[str, Any] | None
+    expected_saving: float
+    limits: list[_Limit]
+    inputs: dict[str, str]
+    files: dict[str, str]
+    replaces: list[str] = []
+
+
+def run_files(
+    day: Day, evaluation: Evaluation, handed_over: pd.Series | None = None
+) -> dict[str, Content]:
+    files: dict[str, Content] = {_CASES: in_file_order(day.cases), _STATE: state_of(evaluation)}
     if day.calibration is not None:
         files["calibration.json"] = day.calibration.to_dict()
     if day.scenario.backlog and day.earlier is not None:
-        files[_ARRIVALS] = _in_file_order(recent_arrivals(day.earlier))
+        files[_ARRIVALS] = in_file_order(recent_arrivals(day.earlier))
+    if handed_over is not None:
+        files[_HANDED_OVER] = pd.DataFrame({"id": handed_over.index, "analyst": handed_over.array})
     return files
 
 
 def load_run(path: RunFolder) -> Loaded[SavedRun]:
-    """With the hash of its summary, which in turn holds the hash of each of its files."""
-    folder = Path(path)
+    """Nothing is solved again, and the decisions must give the saving that the summary states."""
+    folder = Path(path).expanduser()
     summary, digest = _summary(folder)
-    try:
-        scenario = load_scenario(summary["scenario"])
-        day = Day(
-            load_cases(_intact(folder / _CASES, summary), scenario).data,
-            scenario,
-            date=summary["date"] and datetime.date.fromisoformat(summary["date"]),
-            absent=tuple(summary["absent"]),
-            calibration=summary["calibration"] and Calibration.from_dict(summary["calibration"]),
-        )
-        if _ARRIVALS in summary["files"]:
-            earlier = load_cases(_intact(folder / _ARRIVALS, summary), scenario).data
-            day = replace(day, earlier=earlier)
-        run = SavedRun(str(path), day, summary, pd.read_parquet(_intact(folder / _STATE, summary)))
-        run.check()
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{folder / SUMMARY} is damaged ({error!r}). {_REMEDY}") from None
+    with _refusing_damage(folder):
+        stored = _Stored.model_validate_json(json.dumps(summary), strict=True)
+        state = pd.read_parquet(_intact(folder / _STATE, stored))
+        handed_over = None
+        if _HANDED_OVER in stored.files:
+            listed = pd.read_parquet(_intact(folder / _HANDED_OVER, stored))
+            handed_over = listed.set_index("id")["analyst"].replace("", None)
+        run = SavedRun(str(path), digest, _day(folder, stored), summary, state, handed_over)
+        scale = abs(run.evaluation.expected_savings).sum()
+        if not math.isclose(
+            run.evaluation.expected_saving, stored.expected_saving, abs_tol=1e-9 * scale
+        ):
+            raise InputError(f"its decisions do not give the saving that {SUMMARY} states.")
     return Loaded(run, digest)
 
 
-def reread(cases: Cases, scenario: Scenario) -> Cases:
-    """For another scenario, which may use other columns."""
-    return replace(load_cases(_in_file_order(cases), scenario).data, source=cases.source)
-
-
-def check_new(arrivals: Cases, earlier: Cases) -> None:
-    if len(repeated := np.flatnonzero(arrivals.ids.isin(earlier.ids))):
-        more = f" So are {len(repeated) - 1:,} more." if len(repeated) > 1 else ""
-        raise InputError(
-            f"{arrivals.locate(int(repeated[0]))}: this case is already in the earlier run.{more} "
-            "Give only the cases that are new."
-        )
-
-
-def with_arrivals(earlier: Cases, arrivals: Cases) -> Cases:
-    """One set of cases, though the two files may spell a header differently."""
-    spelling = {name_key(name): name for name in earlier.cells.columns}
-    cells = arrivals.cells.rename(columns=lambda name: spelling.get(name_key(name), name))
-    return Cases.joined([earlier, replace(arrivals, cells=cells)])
-
-
-def _in_file_order(cases: Cases) -> pd.DataFrame:
-    return cases.cells.take(np.sort(cases.positions))
+def _day(folder: Path, stored: _Stored) -> Day:
+    scenario, earlier = load_scenario(stored.scenario), None
+    if _ARRIVALS in stored.files:
+        earlier = load_cases(_intact(folder / _ARRIVALS, stored), scenario).data
+    cases = load_cases(_intact(folder / _CASES, stored), scenario).data
+    calibration = None if stored.calibration is None else Calibration.from_dict(stored.calibration)
+    return Day(cases, scenario, stored.date, stored.absent, calibration, earlier)
 
 
 def _summary(folder: Path) -> tuple[Summary, str]:
     try:
         stored = (folder / SUMMARY).read_bytes()
-        summary = json.loads(stored)
-        version, command = summary["format_version"], summary["command"]
-        is_newer = version > FORMAT_VERSION
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise InputError(
-            f"{folder} is not a run folder: its {SUMMARY} cannot be read ({error.strerror}). "
-            "Name the folder that `planner plan -o` wrote."
+            f"{folder} is not a run folder: its {SUMMARY} cannot be read "
+            f"({getattr(error, 'strerror', error)}). Name the folder that `planner plan -o` wrote."
         ) from None
-    except (LookupError, TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"{folder / SUMMARY} is damaged ({error!r}). {_REMEDY}") from None
+    with _refusing_damage(folder):
+        summary = json.loads(stored)
+        is_newer = summary["format_version"] > FORMAT_VERSION
+        command = None if is_newer else summary["command"]
     if is_newer:
         raise InputError(
-            f"{folder} is in format {version}, which is newer than the format {FORMAT_VERSION} "
-            "that this version reads. Upgrade queue-planner."
+            f"{folder} is in format {summary['format_version']}, which is newer than the format "
+            f"{FORMAT_VERSION} that this version reads. Upgrade queue-planner."
         )
     if command not in ("plan", "replan"):
         raise InputError(
@@ -115,7 +119,29 @@ def _summary(folder: Path) -> tuple[Summary, str]:
     return summary, hashlib.sha256(stored).hexdigest()
 
 
-def _intact(file: Path, summary: Summary) -> Path:
-    if not file.is_file() or file_digest(file) != summary["files"][file.name]:
-        raise InputError(f"{file.parent} is damaged: {file.name} is missing or changed. {_REMEDY}")
+def _intact(file: Path, stored: _Stored) -> Path:
+    if not file.is_file() or file_digest(file) != stored.files.get(file.name):
+        raise InputError(f"{file.name} is missing or changed.")
     return file
+
+
+@contextmanager
+def _refusing_damage(folder: Path) -> Iterator[None]:
+    """Whatever goes wrong in reading a run back, the folder is not as it was written."""
+    try:
+        yield
+    except (LookupError, OSError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{folder} is damaged: {_fault(error)} Restore it from a copy, or plan the day again."
+        ) from None
+
+
+def _fault(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return error.problems[0]
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{SUMMARY}, {'.'.join(map(str, first['loc']))}: {first['msg']}."
+    if isinstance(error, OSError):
+        return f"a file cannot be read ({error.strerror or error})."
+    return f"{SUMMARY} is cut short, or has been edited."

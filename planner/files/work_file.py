@@ -5,7 +5,7 @@ import pandas as pd
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.cases import Cases
-from planner.core.errors import suggest
+from planner.core.errors import InputError, suggest
 from planner.core.plan import ACTIONS
 from planner.core.roster import Roster
 from planner.core.scenario import Scenario
@@ -13,7 +13,7 @@ from planner.core.work import Listing, Outcomes
 from planner.files.case_file import Loaded
 from planner.files.tables import Source, Table, read_table
 
-_OWN_COLUMNS = ("action", "analyst", "minutes", "outcome")
+_OWN_COLUMNS = ("action", "analyst", "minutes", "done", "outcome")
 
 
 def load_decisions(
@@ -55,7 +55,15 @@ def load_outcomes(source: Source, scenario: Scenario) -> Loaded[Outcomes]:
 
 
 def _read(source: Source, scenario: Scenario) -> Table:
-    return read_table(source, scenario.input, [scenario.columns.id, *_OWN_COLUMNS])
+    """A scenario's decimal mark and sheet are its case files'. A queue of ours has its own."""
+    expect = [scenario.columns.id, scenario.columns.label, *_OWN_COLUMNS]
+    written = scenario.input.model_copy(update={"decimal": None})
+    try:
+        return read_table(source, written, expect)
+    except InputError:
+        if written.sheet is None:
+            raise
+        return read_table(source, written.model_copy(update={"sheet": None}), expect)
 
 
 def _id_column(table: Table, scenario: Scenario) -> str:

@@ -1,46 +1,172 @@
 """A random sample of the cases that would pass, so that labels exist below the queue too.
 
-The chances are exact only if every possible draw can be worked. So the reserve is gathered on a few
-analysts, and the size of the sample is what fits if it draws the longest cases.
+Room is reserved before the plan is made, and the sample is drawn after it. So neither the plan nor
+the size of the sample depends on the draw, and the chances are exact.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
-from planner.core.limit import TOLERANCE, Limit
+from planner.core.limit import Limit
 from planner.core.plan import Plan, Sample
 from planner.core.problem import Problem
 from planner.core.scenario import Audit
 from planner.policies.optimal import Optimum
-from planner.policies.options import as_model
+from planner.policies.options import as_model, holding
+from planner.policies.sampling import Frame
 from planner.policies.simple import SimplePolicies
-from planner.solver.model import Model
+from planner.solver.model import Model, Settings
+from planner.solver.solve import solve
+from planner.solver.standing import uses
+
+Planner = Callable[[Problem], Optimum]
 
 
-def audited(problem: Problem, audit: Audit, plan: Callable[[Problem], Optimum]) -> Optimum:
+def audited(problem: Problem, audit: Audit, plan: Planner) -> Optimum:
     """Reserve a share of capacity, `plan` the rest, and spend the reserve on the sample."""
     model = as_model(problem)
-    auditors = _auditors(model, audit.share)
-    reserve = _reserve(model, auditors, audit.share)
-    less_reserve = (
-        replace(limit, upper=limit.upper - held)
-        for limit, held in zip(problem.limits, reserve, strict=True)
+    if not len(items := np.flatnonzero(_would_pass(problem))):
+        return _with_sample(plan(problem), problem, NOBODY, chance=0.0)
+    budget = _Budget(model, audit.share)
+    frame = budget.narrowed(Frame.of(model, items, audit.share))
+    most = budget.most_items(frame)
+    planned = _around(frame.most_used(frame.largest(most, budget.allows)), problem, plan)
+
+    taken = planned.evaluation.analyst_of_item
+    room = np.array([limit.allowed for limit in model.limits]) - uses(model, taken)
+    frame = frame.only(taken[frame.items] == NOBODY).within(room)
+    size = frame.largest(most, lambda use: budget.allows(use) and bool((use <= room).all()))
+    random = np.random.default_rng([audit.seed, problem.day.toordinal() if problem.day else 0])
+    chance = np.zeros(len(taken))
+    chance[frame.items] = size / max(1, len(frame))
+    spread = problem.items.spread
+    return _with_sample(planned, problem, spread(frame.draw(size, random)), spread(chance))
+
+
+def with_sample_kept(problem: Problem, sample: Sample, plan: Planner) -> Optimum:
+    """Replan around a sample that has been drawn already.
+
+    A drawn case competes for the plan like any other, and leaves the sample if it wins a place.
+    Otherwise the sample would stand for cases that the plan reviews anyway.
+    """
+    assert problem.queued is not None
+    model, queued, combine = as_model(problem), problem.queued, problem.items.combine
+    wanted, auditors = combine(np.logical_or, sample.drawn), combine(np.maximum, queued.analyst_of)
+    reserve = uses(model, _placed(model, wanted, auditors))
+    others = replace(queued, analyst_of=np.where(sample.drawn, NOBODY, queued.analyst_of))
+    planned = _around(np.array(reserve), replace(problem, queued=others), plan)
+
+    taken = planned.evaluation.analyst_of_item
+    left = holding(model, np.flatnonzero(taken != NOBODY), taken)
+    analyst_of = problem.items.spread(_placed(left, wanted, auditors))
+    done = problem.done.cases[sample.drawn[problem.done.cases]]
+    analyst_of[done] = planned.evaluation.plan.analyst_of[done]
+    staying = np.count_nonzero(sample.drawn & (analyst_of != NOBODY))
+    lost = np.count_nonzero(
+        sample.drawn & (analyst_of == NOBODY) & ~planned.evaluation.plan.is_reviewed
     )
-    rest = replace(problem, limits=tuple(less_reserve))
+    could_be_drawn = sample.drawn | (sample.inclusion < 1)
+    chance = sample.inclusion * could_be_drawn * (staying / (staying + lost) if lost else 1)
+    return _with_sample(planned, problem, analyst_of, chance)
+
+
+def _would_pass(problem: Problem) -> Bools:
+    """(items,) Those that close today as passed, unless the plan reviews them."""
+    passes = ~problem.required & (problem.unreviewed_saving == 0)
+    if problem.aging is not None:
+        passes &= problem.aging.days_left == 0
+    return problem.items.combine(np.logical_and, passes)
+
+
+@dataclass(frozen=True)
+class _Budget:
+    """What the sample may take."""
+
+    model: Model
+    share: float
+
+    def allows(self, use: Floats) -> bool:
+        """`use` is (limits,)."""
+        within_share = all(use[pool].sum() <= most for pool, most in self._pools)
+        return within_share and bool((use <= self._ceilings).all())
+
+    def narrowed(self, frame: Frame) -> Frame:
+        """To the items that fit the reserve. However small its share, a usual item does."""
+        room = self._ceilings.copy()
+        for pool, most in self._pools:
+            if used := [frame.uses[position] for position in pool if position in frame.uses]:
+                usual = np.median(np.sum(used, axis=0)) if len(frame) else 0.0
+                room[pool] = np.minimum(room[pool], max(most, usual))
+        return frame.within(room)
+
+    def most_items(self, frame: Frame) -> int:
+        """Where capacity is unlimited, the share is of the items that are worth a review."""
+        limited = {limit.analyst for limit in self.model.limits if limit.kind == "capacity"}
+        if None in limited or limited >= set(np.unique(frame.analysts).tolist()):
+            return len(frame)
+        return round(self.share * np.count_nonzero(self.model.ceiling > 0))
+
+    @cached_property
+    def _pools(self) -> list[tuple[list[int], float]]:
+        """The limits on one kind of capacity, such as everyone's minutes, and their share."""
+        limits, pools = self.model.limits, dict[tuple[str, bool], list[int]]()
+        for position, limit in enumerate(limits):
+            if limit.kind == "capacity":
+                pools.setdefault((limit.unit, limit.analyst is None), []).append(position)
+        return [
+            (pool, self.share * sum(limits[position].allowed for position in pool))
+            for pool in pools.values()
+        ]
+
+    @cached_property
+    def _ceilings(self) -> Floats:
+        """(limits,) A rule's cap is on the plan too, so the sample takes half of it at most."""
+        return np.array(
+            [limit.upper / (2 if limit.kind == "rule" else 1) for limit in self.model.limits]
+        )
+
+
+def _around(reserve: Floats, problem: Problem, plan: Planner) -> Optimum:
+    """Plan without the reserve, (limits,). Rules come first, and take it back if they need it."""
+
+    def less(limit: Limit, held: float) -> Limit:
+        return replace(limit, upper=max(0.0, limit.upper - held)) if held else limit
+
+    rest = replace(problem, limits=tuple(map(less, problem.limits, reserve.tolist())))
     planned = plan(rest).no_worse_than(SimplePolicies(rest).baselines().values())
-    if planned.evaluation.shortfall:
-        planned = plan(problem)  # Rules come before the audit, which gets what room is left.
-    evaluation = Evaluation(problem, planned.evaluation.plan)
-    room = [
-        min(limit.upper - use, held if held and limit.kind == "capacity" else math.inf)
-        for (limit, use), held in zip(evaluation.uses, reserve, strict=True)
-    ]
-    sampled = Evaluation(problem, _with_sample(evaluation, model, auditors, room, audit))
+    if not planned.evaluation.shortfall:
+        return planned
+    return min(planned, plan(problem), key=lambda optimum: optimum.evaluation.shortfall)
+
+
+def _placed(model: Model, wanted: Bools, auditors: Ints) -> Ints:
+    """As many of the wanted items as fit, each with its own auditor where possible."""
+    open_only = holding(model, np.flatnonzero(~wanted), np.full(len(wanted), NOBODY))
+
+    def gain(analysts: Ints, items: Ints) -> Floats:
+        allowed = open_only.gain(analysts, items) > -math.inf
+        return np.where(allowed, 4.0 + (analysts == auditors[items]), -math.inf)
+
+    ceiling = np.where(open_only.ceiling > -math.inf, 5.0, -math.inf)
+    limits = tuple(replace(limit, lower=0.0) for limit in open_only.limits)
+    counting = replace(open_only, gain=gain, ceiling=ceiling, limits=limits, base=0.0)
+    return solve(counting, Settings()).analyst_of
+
+
+def _with_sample(
+    planned: Optimum, problem: Problem, auditor_of: Ints | int, chance: Floats | float
+) -> Optimum:
+    """`auditor_of` and `chance` are by case."""
+    plan, drawn = planned.evaluation.plan, np.broadcast_to(auditor_of != NOBODY, len(problem))
+    sample = Sample(drawn, inclusion=np.where(plan.is_reviewed & ~drawn, 1.0, chance))
+    analyst_of = np.where(drawn, auditor_of, plan.analyst_of)
+    sampled = Evaluation(problem, Plan(analyst_of, plan.blocked & ~drawn, sample))
     if not sampled.fits:
         raise RuntimeError("The audit sample failed its check. Please report this as a bug.")
     return replace(
@@ -49,115 +175,3 @@ def audited(problem: Problem, audit: Audit, plan: Callable[[Problem], Optimum]) 
         bound=planned.bound + (sampled.objective - planned.evaluation.objective),
         given=(*planned.given, "the audit's reserve and sample"),
     )
-
-
-def _auditors(model: Model, share: float) -> list[int]:
-    """Few analysts who between them handle every kind of case, and have the share to give."""
-    handles = np.broadcast_to(model.eligible.rows, (len(model.eligible.rows), len(model.ceiling)))
-    day = np.ones(len(model.speed))
-    for limit in model.limits:
-        if limit.analyst is not None:
-            day[limit.analyst] = limit.upper
-    present = np.asarray(handles.any(axis=1))[model.eligible.row_of]
-    auditors: list[int] = []
-    uncovered, free = handles.any(axis=0), present.copy()
-    while free.any() and (uncovered.any() or day[auditors].sum() < 2 * share * day[present].sum()):
-        reach = (handles & uncovered if uncovered.any() else handles).sum(axis=1)
-        analyst = int(np.lexsort((-day, -reach[model.eligible.row_of], ~free))[0])
-        auditors.append(analyst)
-        free[analyst] = False
-        uncovered = uncovered & ~handles[model.eligible.row_of[analyst]]
-    return auditors
-
-
-def _reserve(model: Model, auditors: list[int], share: float) -> list[float]:
-    """What is held back from each limit: enough for one usual case, at least."""
-    if not auditors:
-        return [0.0] * len(model.limits)
-    usual = np.median(model.effort.rows, axis=1)[model.effort.row_of] / model.speed
-    reserve = []
-    for limit in model.limits:
-        if limit.upper == math.inf or limit.analyst not in (None, *auditors):
-            held = 0.0
-        elif limit.kind == "rule":
-            held = math.floor(share * limit.upper)
-        else:
-            held = share * limit.upper
-            if limit.analyst is not None:
-                held = share * _pooled(model, limit, None) * limit.upper
-                held = held and held / _pooled(model, limit, auditors)
-            if limit.unit == "cases":
-                held = max(1, math.floor(held * (1 + TOLERANCE)))
-            else:
-                held = max(usual[auditors if limit.analyst is None else limit.analyst].max(), held)
-        reserve.append(float(min(held, limit.upper)))
-    return reserve
-
-
-def _pooled(model: Model, like: Limit, analysts: list[int] | None) -> float:
-    """The personal limits of one unit, summed over some analysts or all."""
-    return sum(
-        limit.upper
-        for limit in model.limits
-        if limit.unit == like.unit
-        and limit.analyst is not None
-        and (analysts is None or limit.analyst in analysts)
-    )
-
-
-def _with_sample(
-    planned: Evaluation, model: Model, auditors: list[int], room: list[float], audit: Audit
-) -> Plan:
-    problem, plan = planned.problem, planned.plan
-    passed = ~plan.is_reviewed & ~plan.blocked
-    if problem.aging is not None:
-        passed &= problem.aging.days_left == 0  # The others have not passed yet.
-    items = np.flatnonzero(problem.items.combine(np.logical_and, passed))
-    takes, slots, most = _slots(model, items, auditors, room)
-    covered = takes.any(axis=0)
-    items, takes = items[covered], takes[:, covered]
-    size = min(most, (slots @ takes).min(initial=len(items)))
-    if not any(limit.kind == "capacity" and limit.upper for limit in model.limits):
-        size = min(size, max(1, audit.share * len(planned.reviewed)))
-    seed = [audit.seed, problem.day.toordinal() if problem.day else 0]
-    draw = np.random.default_rng(seed).choice(len(items), int(size), replace=False)
-
-    analyst_of, chance = np.full(len(model.ceiling), NOBODY), np.zeros(len(model.ceiling))
-    chance[items] = len(draw) / max(1, len(items))
-    for position in draw:
-        auditor = np.argmax(slots * takes[:, position])
-        analyst_of[items[position]] = auditors[auditor]
-        slots[auditor] -= 1
-    analyst_of = problem.items.spread(analyst_of)
-    inclusion = np.where(plan.is_reviewed, 1.0, problem.items.spread(chance))
-    sample = Sample(drawn=analyst_of != NOBODY, inclusion=inclusion)
-    return Plan(np.where(sample.drawn, analyst_of, plan.analyst_of), plan.blocked, sample)
-
-
-def _slots(
-    model: Model, items: Ints, auditors: list[int], room: list[float]
-) -> tuple[Bools, Ints, int]:
-    """Which auditor can take which item, how many each surely can, and how many all can."""
-    analysts = np.array(auditors, dtype=np.intp)[:, None]
-    takes = np.isfinite(model.gain(analysts, items))
-    minutes = np.broadcast_to(model.minutes(analysts, items), takes.shape)
-    rows = []
-    for limit, left in zip(model.limits, room, strict=True):
-        if left < math.inf and limit.analyst in (None, *auditors):
-            use = minutes if limit.counts is None else pick(limit.counts, items)
-            use = use * (analysts == limit.analyst if limit.analyst is not None else 1)
-            takes &= use <= left
-            rows.append((limit.analyst, np.broadcast_to(use, takes.shape), left))
-    slots, most = np.full(len(auditors), len(items)), len(items)
-    for analyst, use, left in rows:
-        fitting = _sure_to_fit((use * takes).max(axis=0, initial=0), left)
-        if analyst is None:
-            most = min(most, fitting)
-        else:
-            slots[auditors.index(analyst)] = min(slots[auditors.index(analyst)], fitting)
-    return takes, slots, most
-
-
-def _sure_to_fit(uses: Floats, room: float) -> int:
-    """How many of the largest fit."""
-    return int(np.searchsorted(np.cumsum(np.sort(uses)[::-1]), room, side="right"))

@@ -54,7 +54,7 @@ def waiting_values(
     waiting longer.
     """
     waits = (aging.days_left > 0) & (today.unreviewed_saving == 0) & ~today.required
-    cases = np.flatnonzero(waits & (as_model(today).ceiling > 0))
+    cases = np.flatnonzero(waits & today.items.spread(as_model(today).ceiling > 0))
     worth = np.zeros(len(cases))
     margins = [_Margin(future, prices, cases) for future, prices in futures]
     for later in range(min(_FURTHEST_DAY, aging.days_left.max(initial=0)), 0, -1):

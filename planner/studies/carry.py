@@ -1,17 +1,19 @@
 """What one day leaves open for the next."""
 
 import datetime
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.backlog import working_days_after
 from planner.core.cases import Cases
 from planner.core.errors import InputError
-from planner.core.findings import Summary
+from planner.core.findings import Findings
 from planner.core.problem import Problem, Queued
 from planner.core.scenario import Scenario
 from planner.core.work import Listing
@@ -60,12 +62,10 @@ class Carry:
 
     @cached_property
     def open_cases(self) -> Ints:
-        """With a backlog, all that has not expired. Without, the reviews that were left undone."""
         if self.scenario.backlog is None:
-            problem = self.earlier.evaluation.problem
-            return np.flatnonzero(self.unfinished | (problem.required & ~self._closed))
+            return np.flatnonzero(self._could_carry)
         alive = open_on(self.today, self.cases, self.scenario)
-        return alive[~self._closed[alive]]
+        return alive[self._could_carry[alive]]
 
     def with_their_analysts(self, problem: Problem) -> Problem:
         """Unfinished reviews stay where they were, as far as a replan would keep them."""
@@ -77,19 +77,54 @@ class Carry:
         analyst_of[today] = self.earlier.analysts_in(problem.team.roster)[cases]
         return replace(problem, queued=Queued(analyst_of, defaults.STABILITY))
 
-    def summary(self, run: Run) -> Summary:
-        queued, now = run.problem.queued, run.evaluation.plan
+    def findings(self, run: Run) -> Findings:
+        found, queued, now = run.findings(), run.problem.queued, run.evaluation.plan
         carried = int(self.unfinished[self.open_cases].sum())
-        kept = (
-            0 if queued is None else (now.is_reviewed & (now.analyst_of == queued.analyst_of)).sum()
-        )
-        return {
+        stays = queued is not None and now.analyst_of == queued.analyst_of
+        counts = {
             "cases": len(self.open_cases),
             "unfinished": carried,
-            "kept_with_analyst": int(kept),
-            "expired": int((~self._closed).sum()) - len(self.open_cases),
+            "kept_with_analyst": int(np.count_nonzero(now.is_reviewed & stays)),
+            "expired": int(np.count_nonzero(self._could_carry)) - len(self.open_cases),
             "expired_unfinished": int(self.unfinished.sum()) - carried,
         }
+        warnings = [*found.summary["warnings"], *self._warnings()]
+        return replace(found, summary=found.summary | {"carry": counts, "warnings": warnings})
+
+    @property
+    def handed_over(self) -> pd.Series | None:
+        """The analyst, where one is named, of each id that --done listed."""
+        if (finished := self.finished) is None:
+            return None
+        names = pd.array([*self.earlier.day.roster.names, None], dtype="str")
+        return pd.Series(names[finished.analysts], self.cases.ids[finished.cases])
+
+    def _warnings(self) -> Iterator[str]:
+        if self.finished is None and self.unfinished.any():
+            yield (
+                f"Without --done, all {self.unfinished.sum():,} open reviews of "
+                f"{self.earlier.source} count as unfinished."
+            )
+        lapsed = self._mandatory & ~self._closed
+        lapsed[self.open_cases] = False
+        if lapsed.any():
+            yield (
+                f"Mandatory cases have expired unreviewed: {lapsed.sum():,}, such as "
+                f"{self.cases.ids[int(lapsed.argmax())]!r}."
+            )
+
+    @cached_property
+    def _could_carry(self) -> Bools:
+        """Without a backlog, only what the plan or a rule wanted reviewed."""
+        if self.scenario.backlog is None:
+            return self.unfinished | (self._mandatory & ~self._closed)
+        return ~self._closed
+
+    @cached_property
+    def _mandatory(self) -> Bools:
+        problem = self.earlier.evaluation.problem
+        mandatory = problem.counted_by(problem.mandates)
+        return mandatory if problem.postponed is None else mandatory | problem.postponed
 
     @cached_property
     def _closed(self) -> Bools:

@@ -37,5 +37,8 @@ def results(
     outcomes: Annotated[
         list[str], Option(metavar="FILE", help="What the cases turned out to be. Repeatable.")
     ],
+    history: Annotated[
+        str | None, Option(metavar="FILE", help="An earlier history for history.csv to continue.")
+    ] = None,
 ) -> None:
     """What did we plan, finish and really save this week?"""

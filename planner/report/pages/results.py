@@ -7,8 +7,11 @@ from itertools import accumulate
 from planner.core.findings import Findings, Summary
 from planner.report import charts
 from planner.report.charts import Axis, Bars, Heading, Series
+from planner.report.figure import GREY
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, money, number, signed
+
+_COUNTS = "planned", "done", "expired", "unknown"
 
 _VERDICTS = {
     "better": "The plans did better, whatever the unknown outcomes are.",
@@ -50,13 +53,13 @@ def _table(title: str, key: str, groups: list[Summary]) -> Table:
     rows = [
         (
             group[key],
-            *(number(group[name]) for name in ("planned", "done", "unknown", "forecast_saving")),
+            *(number(group[name]) for name in (*_COUNTS, "forecast_saving")),
             _range(group),
             number(group["realised_saving"]),
         )
         for group in groups
     ]
-    headers = key.title(), "Planned", "Done", "Unknown", "Forecast", "95% range", "Realised"
+    headers = key.title(), *map(str.title, _COUNTS), "Forecast", "95% range", "Realised"
     return Table(title, headers, rows)
 
 
@@ -70,7 +73,9 @@ def _notes(summary: Summary) -> Iterator[Note]:
             f"Against {name}: {signed(versus['known_difference'])} on known outcomes"
             f"{unknown if versus['unknown_cases'] else ''}. {_VERDICTS[versus['verdict']]}"
         )
-    if not summary["forecast_low"] <= summary["realised_saving"] <= summary["forecast_high"]:
+    if audit := summary["audit"]:
+        yield _audit_note(audit)
+    if not summary["within_range"]:
         text = "The realised saving is outside the forecast's range. Run `planner calibrate`."
         yield Note(text, warning=True)
     if unmatched := summary["unmatched_outcomes"]:
@@ -80,6 +85,17 @@ def _notes(summary: Summary) -> Iterator[Note]:
         "Outcomes show which cases were positive. That reviewing or blocking them stopped the loss "
         "rests on the scenario's effectiveness and catch rates."
     )
+
+
+def _audit_note(audit: Summary) -> Note:
+    text = (
+        f"The audit found {count(audit['positives'], 'positive')} in a sample of "
+        f"{number(audit['sampled'])}, which stands for about "
+        f"{number(round(audit['estimated_positives']))} among the passed cases that it covers."
+    )
+    if unknown := audit["unknown"]:
+        return Note(f"{text} That leaves out {count(unknown, 'unknown outcome')}.", warning=True)
+    return Note(text)
 
 
 def _evidence(summary: Summary) -> list[Block]:
@@ -102,7 +118,10 @@ def _evidence(summary: Summary) -> list[Block]:
             saving,
             [
                 Series(
-                    name, labels, list(accumulate(each(days, key))), reference=name == "Forecast"
+                    name,
+                    ["start", *labels],
+                    list(accumulate(each(days, key), initial=0.0)),
+                    reference=name == "Forecast",
                 )
                 for name, key in kinds.items()
             ],
@@ -124,7 +143,10 @@ def _evidence(summary: Summary) -> list[Block]:
             Axis("Analyst", "", kind="category"),
             saving,
             [analyst["analyst"] for analyst in analysts],
-            [Bars(name, each(analysts, key)) for name, key in kinds.items()],
+            [
+                Bars("Realised", each(analysts, "realised_saving")),
+                Bars("Forecast", each(analysts, "forecast_saving"), colour=GREY),
+            ],
             horizontal=True,
         ),
     ]

@@ -1,6 +1,5 @@
 """A run as it is stored, and brought back without solving anything again."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,6 +11,7 @@ from planner.core.arrays import NOBODY, Floats, Ints
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Summary
+from planner.core.limit import Limit
 from planner.core.plan import Plan, Sample
 from planner.core.problem import Done, Problem
 from planner.core.roster import Roster
@@ -39,9 +39,13 @@ def state_of(evaluation: Evaluation) -> pd.DataFrame:
 class SavedRun:
     source: str
     """The folder, for messages."""
+    digest: str
+    """Of its summary, which in turn holds the hash of each of its files."""
     day: Day
     summary: Summary
     state: pd.DataFrame
+    handed_over: pd.Series | None = None
+    """The analyst, if known, of each id that --done listed when a day was carried into this."""
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -52,7 +56,8 @@ class SavedRun:
         plan = Plan(state["analyst"].astype(np.intp), state["blocked"], sample)
         done = np.flatnonzero(~np.isnan(state["done_minutes"]))
         problem = replace(
-            self._within_saved_limits(self._as_given),
+            self._as_given,
+            limits=tuple(replace(row, upper=self.in_force(row)) for row in self._as_given.limits),
             done=Done(done, plan.analyst_of[done], state["done_minutes"][done]),
             waiting_value=state.get("waiting_value"),
         )
@@ -60,60 +65,54 @@ class SavedRun:
             problem = problem.postponing(state["postponed"])
         return Evaluation(problem, plan)
 
-    def check(self) -> None:
-        """The stored decisions must give the stated saving again."""
-        stated = self.summary["expected_saving"]
-        if not math.isclose(self.evaluation.expected_saving, stated, abs_tol=1e-9 * abs(stated)):
-            raise ValueError("the decisions do not give the saving that it states")
-
-    def revalued(self, day: Day) -> Self:
-        """The same decisions at other costs."""
-        if day is self.day:
-            return self
-        rows = [limit.name for limit in day.as_given().limits]
-        if (day.roster.names, rows) != (
-            self.day.roster.names,
-            [x.name for x in self._as_given.limits],
-        ):
-            raise InputError(
-                f"{self.source} was planned with other analysts, limits or rules. "
-                "Only its costs and assumptions can be changed after the day."
-            )
-        return replace(self, day=day)
+    @property
+    def lineage(self) -> tuple[str, ...]:
+        """The digests of the day's first plan and of each replan since, ending with this run's."""
+        return (*self.summary.get("replaces", ()), self.digest)
 
     @property
-    def revision(self) -> int:
-        """How many times the day has been replanned."""
-        return self.summary.get("revision", 0)
+    def carried_from(self) -> str | None:
+        """The digest of the earlier day's run."""
+        return self.summary["inputs"].get("carry")
 
     @property
     def prices(self) -> Floats:
-        return np.array([limit["price"] or 0.0 for limit in self.summary["limits"]])
+        """(limits,)"""
+        return np.array(
+            [self._stored(limit).get("price") or 0.0 for limit in self._as_given.limits]
+        )
 
-    @property
-    def first_run(self) -> str:
-        """The same for a plan and for all of its replans."""
-        return self.summary.get("first_run") or self.summary["files"]["cases.parquet"]
-
-    @property
-    def shortened_limits(self) -> dict[tuple[str, float], float]:
-        """What is in force, by the name and the scenario's value of each limit."""
-        pairs = zip(self._as_given.limits, self.evaluation.problem.limits, strict=True)
-        return {(whole.name, whole.upper): cut.upper for whole, cut in pairs}
+    def in_force(self, limit: Limit) -> float:
+        """The upper limit as a replan left it, unless the scenario has changed it since."""
+        stored = self._stored(limit).get("upper")
+        unchanged = (limit.name, limit.upper) in self._capacity
+        return stored if unchanged and stored is not None else limit.upper
 
     def analysts_in(self, roster: Roster) -> Ints:
         """Each case's analyst, as a position in another roster. NOBODY if they are not on it."""
         positions = np.append(roster.positions(self.day.roster.names), NOBODY)
         return positions[self.evaluation.plan.analyst_of]
 
+    def revalued(self, day: Day) -> Self:
+        """The same decisions at other costs."""
+        if day.roster.names != self.day.roster.names:
+            raise InputError(
+                f"{self.source} was planned with other analysts. "
+                "Only its costs and assumptions can be changed after the day."
+            )
+        return replace(self, day=day)
+
     @cached_property
     def _as_given(self) -> Problem:
         return self.day.as_given()
 
-    def _within_saved_limits(self, problem: Problem) -> Problem:
-        """A replan may have shortened the day."""
-        limits = (
-            limit if saved["upper"] is None else replace(limit, upper=saved["upper"])
-            for limit, saved in zip(problem.limits, self.summary["limits"], strict=True)
-        )
-        return replace(problem, limits=tuple(limits))
+    @cached_property
+    def _capacity(self) -> set[tuple[str, float]]:
+        return {(row.name, row.upper) for row in self._as_given.limits if row.kind == "capacity"}
+
+    @cached_property
+    def _stored_limits(self) -> dict[tuple[str, str], Summary]:
+        return {(row["kind"], row["name"]): row for row in self.summary["limits"]}
+
+    def _stored(self, limit: Limit) -> Summary:
+        return self._stored_limits.get((limit.kind, limit.name), {})

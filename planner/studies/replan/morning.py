@@ -1,0 +1,129 @@
+"""The earlier run, lined up with today's cases and roster, and the work that is done."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.errors import InputError
+from planner.core.plan import Sample
+from planner.core.problem import Done, Problem
+from planner.core.work import Listing
+from planner.studies.day import Day
+from planner.studies.plan.saved import SavedRun
+
+UNRECORDED = "unrecorded"
+"""Stands in the roster, off shift, for whoever reviewed a case that was in nobody's queue."""
+
+
+@dataclass(frozen=True)
+class Morning:
+    """Each array is (cases,), over today's cases."""
+
+    run: SavedRun
+    day: Day
+    finished: Listing | None
+
+    @cached_property
+    def is_new(self) -> Bools:
+        return self._lined_up(np.zeros(len(self.run.day.cases), dtype=bool), True)
+
+    @cached_property
+    def blocked(self) -> Bools:
+        return self._lined_up(self.run.evaluation.plan.blocked, False)
+
+    @cached_property
+    def analyst_then(self) -> Ints:
+        """In the earlier run's roster."""
+        return self._lined_up(self.run.evaluation.plan.analyst_of, NOBODY)
+
+    @cached_property
+    def analyst_of(self) -> Ints:
+        """In today's roster, and NOBODY for one who is not on it."""
+        return self._lined_up(self.run.analysts_in(self.day.roster), NOBODY)
+
+    @cached_property
+    def is_done(self) -> Bools:
+        """What the earlier run knew to be done, and what is reported now."""
+        is_done = np.zeros(len(self.day.cases), dtype=bool)
+        is_done[self._positions[self.run.evaluation.problem.done.cases]] = True
+        if self.finished is not None:
+            is_done[self.finished.cases] = True
+        return is_done
+
+    @cached_property
+    def is_open(self) -> Bools:
+        """The reviews that are queued and not done."""
+        return (self.analyst_then != NOBODY) & ~self.is_done
+
+    @cached_property
+    def analyst_is_away(self) -> Bools:
+        present = np.array([*(shift.present for shift in self.day.roster.shifts), False])
+        return self.is_open & ~present[self.analyst_of]
+
+    @property
+    def sample(self) -> Sample | None:
+        if (sample := self.run.evaluation.plan.sample) is None:
+            return None
+        return Sample(self._lined_up(sample.drawn, False), self._lined_up(sample.inclusion, 0.0))
+
+    def with_every_reviewer(self) -> "Morning":
+        """With a place on the roster for done work that nobody is named for."""
+        nameless = np.flatnonzero(self.is_done & (self._reviewer_of == NOBODY))
+        if not len(nameless):
+            return self
+        names = np.array([*self.run.day.roster.names, UNRECORDED])[self.analyst_then[nameless]]
+        for case, name in zip(
+            nameless[names != UNRECORDED], names[names != UNRECORDED].tolist(), strict=True
+        ):
+            raise InputError(
+                f"{name!r} has reviewed case {self.day.cases.ids[case]!r}, and is no longer in the "
+                "scenario. Leave them in it, and use --absent."
+            )
+        scenario = self.day.scenario
+        nobody = {"name": UNRECORDED, "cases": 0, "handling_minutes": None}
+        if scenario.handling_minutes is None:
+            nobody["handling_minutes"] = 0
+        scenario = scenario.override({"analysts": [*scenario.resolved()["analysts"], nobody]})
+        return replace(self, day=replace(self.day, scenario=scenario))
+
+    def done(self, problem: Problem) -> Done:
+        """A review takes the time reported, or else the time planned, or else its usual time."""
+        cases = np.flatnonzero(self.is_done)
+        analysts, earlier = self._reviewer_of[cases], self.run.evaluation
+        minutes: Floats = np.full(len(problem), np.nan)
+        minutes[self._positions[earlier.reviewed]] = earlier.minutes
+        minutes[cases[analysts != self.analyst_of[cases]]] = np.nan
+        if self.finished is not None:
+            timed = self.finished.where(~np.isnan(self.finished.minutes))
+            minutes[timed.cases] = timed.minutes
+        usual = problem.team.effort.at(analysts, cases) / problem.team.speed[analysts]
+        return Done(cases, analysts, np.where(np.isnan(minutes[cases]), usual, minutes[cases]))
+
+    @cached_property
+    def _reviewer_of(self) -> Ints:
+        """Who made each review that is done: whoever is named, or else whoever had it queued."""
+        roster = self.day.roster
+        stand_in = 0 if len(roster.shifts) == 1 else roster.positions([UNRECORDED])[0]
+        known = self.analyst_of != NOBODY if not roster.is_named else self.analyst_then != NOBODY
+        reviewer_of = np.where(known, self.analyst_of, stand_in)
+        if self.finished is not None:
+            named = self.finished.where(self.finished.analysts != NOBODY)
+            reviewer_of[named.cases] = named.analysts
+        return reviewer_of
+
+    @cached_property
+    def _positions(self) -> Ints:
+        """Of the earlier run's cases among today's."""
+        earlier, today = self.run.day.cases, self.day.cases
+        if len(earlier) == len(today):
+            return np.arange(len(today))
+        return today.ids.get_indexer(earlier.ids)
+
+    def _lined_up(self, earlier: NDArray[Any], for_arrivals: float) -> NDArray[Any]:
+        values = np.full(len(self.day.cases), for_arrivals, dtype=earlier.dtype)
+        values[self._positions] = earlier
+        return values

@@ -1,0 +1,80 @@
+"""Plan the rest of a day around the work that is done and the queues as they stand."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from planner.core.arrays import NOBODY
+from planner.core.findings import Findings
+from planner.core.problem import Problem, Queued
+from planner.core.work import Listing
+from planner.policies.audit import with_sample_kept
+from planner.policies.optimal import Optimum
+from planner.policies.recommended import recommended
+from planner.policies.steady import steady
+from planner.solver.model import Settings
+from planner.studies.day import Day
+from planner.studies.plan import Run, plan_day
+from planner.studies.plan.saved import SavedRun
+from planner.studies.replan.changes import Changes
+from planner.studies.replan.morning import UNRECORDED, Morning
+from planner.studies.replan.time_left import TimeLeft
+
+
+@dataclass(frozen=True)
+class Replan:
+    earlier: SavedRun
+    day: Day
+    """With any arrivals, absences and changes to the scenario."""
+    finished: Listing | None
+    left: TimeLeft
+    stability: float
+
+    def run(self, settings: Settings) -> Run:
+        return plan_day(self._morning.day, settings, prepare=self._at_noon, decide=self._decide)
+
+    def findings(self, run: Run) -> Findings:
+        found, done = run.findings(), run.problem.done
+        changes = Changes(self._morning, run.evaluation)
+        done_saving = float(run.evaluation.expected_savings[done.cases].sum())
+        summary = found.summary | changes.summary()
+        summary |= {
+            "done": len(done.cases),
+            "arrivals": int(self._morning.is_new.sum()),
+            "done_saving": done_saving,
+            "open_saving": run.evaluation.expected_saving - done_saving,
+            "stability": self.stability,
+            "stability_cost": run.optimum.given_up,
+            "replaces": list(self.earlier.lineage),
+            "warnings": [*summary["warnings"], *self._warnings(run)],
+        }
+        tables = {**found.tables, "changes": changes.table(found.tables["decisions"])}
+        return Findings(summary, tables, found.exhibits)
+
+    @cached_property
+    def _morning(self) -> Morning:
+        return Morning(self.earlier, self.day, self.finished).with_every_reviewer()
+
+    def _at_noon(self, problem: Problem) -> Problem:
+        morning = self._morning
+        queued = Queued(np.where(morning.is_open, morning.analyst_of, NOBODY), self.stability)
+        problem = replace(problem, done=morning.done(problem), queued=queued)
+        return self.left.applied(problem, self.earlier)
+
+    def _decide(self, problem: Problem, settings: Settings) -> Optimum:
+        """An audit sample is drawn once a day."""
+        audit, sample = problem.scenario.audit, self._morning.sample
+        if sample is None or not (audit and audit.share):
+            return recommended(problem, settings)
+        return with_sample_kept(problem, sample, partial(steady, settings=settings))
+
+    def _warnings(self, run: Run) -> list[str]:
+        stand_in = run.day.roster.positions([UNRECORDED])[0]
+        if not (nameless := np.count_nonzero(run.problem.done.analysts == stand_in)):
+            return []
+        return [
+            f"Nobody is named for {nameless:,} of the done reviews, which were in no queue. They "
+            f"stand under {UNRECORDED!r} and take no analyst's time. To change that, give the "
+            "--done file an `analyst` column."
+        ]
