@@ -13,7 +13,8 @@ from planner.report.page import Facts, Note, Page, Table
 from planner.report.words import printable
 
 _PIPED_WIDTH = 120
-_GUTTER = 3
+_GUTTER = 2
+_LONGEST_WORD = 30
 
 
 def rendered(page: Page, saved_in: str | None) -> str:
@@ -23,7 +24,9 @@ def rendered(page: Page, saved_in: str | None) -> str:
         console.width = _PIPED_WIDTH
     with console.capture() as capture:
         for part in _parts(page, saved_in, console.width):
-            for segments in console.render_lines(part, pad=False):
+            # A table that cannot be made to fit runs over, and loses nothing.
+            options = console.options.update_width(getattr(part, "width", None) or console.width)
+            for segments in console.render_lines(part, options, pad=False):
                 line = Text.assemble(*((each.text, each.style or "") for each in segments))
                 line.rstrip()
                 console.print(line, soft_wrap=True)
@@ -60,22 +63,37 @@ def _facts(facts: Facts) -> Grid:
     return grid
 
 
-def _table(table: Table, width: int) -> Grid:
-    """Where room is short, headers and text wrap, so that numbers stay whole."""
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
-    columns = list(zip(table.headers, *table.rows, strict=False))
-    is_tight = sum(_widest(*cells) + _GUTTER for cells in columns) - _GUTTER > width
-    for position, (header, *cells) in enumerate(columns):
+def _table(table: Table, room: int) -> Grid:
+    widths = _widths(table, room)
+    grid = Grid(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        padding=(0, 1, 0, 0),
+        pad_edge=False,
+        header_style="dim",
+        width=_span(widths),
+    )
+    for position, (header, width) in enumerate(zip(table.headers, widths, strict=True)):
         is_text = position in table.text_columns
-        grid.add_column(
-            _text(header),
-            justify="left" if is_text else "right",
-            width=_widest(*header.split(), *cells) if is_tight and not is_text else None,
-        )
+        grid.add_column(_text(header), justify="left" if is_text else "right", width=width)
     for row in table.rows:
         grid.add_row(*map(_text, row))
     return grid
 
 
-def _widest(*texts: str) -> int:
-    return max(map(cell_len, texts), default=0)
+def _widths(table: Table, room: int) -> list[int]:
+    """Where room is short, lines wrap between words. A number is never split or cut off."""
+    columns = [
+        [_text(cell).plain for cell in cells]
+        for cells in zip(table.headers, *table.rows, strict=True)
+    ]
+    widths = [max(1, *map(cell_len, cells)) for cells in columns]
+    words = (" ".join(cells).split() for cells in columns)
+    least = [min(_LONGEST_WORD, max(map(cell_len, each), default=1)) for each in words]
+    while _span(widths) > room and widths != least:
+        widths[max(range(len(widths)), key=lambda column: widths[column] - least[column])] -= 1
+    return widths
+
+
+def _span(widths: list[int]) -> int:
+    return sum(widths) + _GUTTER * (len(widths) - 1)

@@ -111,7 +111,8 @@ class Problem:
 
         mandates = self.mandates
         limits = (without_them(each) if each in mandates else each for each in self.limits)
-        return replace(self, limits=tuple(limits), postponed=cases)
+        may_block = self.may_block & ~cases  # A block would close a case that awaits its review.
+        return replace(self, limits=tuple(limits), may_block=may_block, postponed=cases)
 
     @cached_property
     def required(self) -> Bools:

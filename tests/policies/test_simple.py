@@ -3,6 +3,7 @@
 import math
 import runpy
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -10,6 +11,7 @@ import planner
 from planner.core.problem import Problem
 from planner.files.case_file import load_cases
 from planner.policies import walk
+from planner.policies.options import as_model
 from planner.policies.simple import SimplePolicies
 from tests.oracle import Oracle
 from tests.random_days import random_day
@@ -87,10 +89,20 @@ def test_each_policy_makes_the_reviews_of_its_definition(monkeypatch, seed):
         assert evaluation.shortfall == oracle.shortfall(expected[name])
 
 
-def test_greedy_by_saving_a_minute_has_its_known_value_on_desk(shared):
+def test_value_per_minute_beats_the_known_greedy_plan_of_desk(shared):
     cases, scenario = runpy.run_path(str(shared / "tools" / "workload.py"))["build"]("desk")
-    saving = baselines(cases, scenario)["value_per_minute"].expected_saving
-    assert saving == pytest.approx(33_058.40, abs=0.005)
+    evaluation = baselines(cases, scenario)["value_per_minute"]
+    # The known figures take options by saving a minute, so a case goes to whoever is quickest.
+    model = as_model(evaluation.problem)
+    analysts, items = np.nonzero(model.gain(np.arange(12)[:, None], np.arange(5000)) > 0)
+    gains, minutes = model.gain(analysts, items), model.minutes(analysts, items)
+    room, taken = [analyst["minutes"] for analyst in scenario["analysts"]], {}
+    for option in np.argsort(-gains / minutes):
+        if items[option] not in taken and minutes[option] <= room[analysts[option]]:
+            room[analysts[option]] -= minutes[option]
+            taken[items[option]] = gains[option]
+    assert (len(items), round(sum(taken.values()), 2)) == (11_183, 33_058.40)
+    assert 33_058.40 < evaluation.expected_saving < 33_747.25
 
 
 def test_a_threshold_counts_the_alerts_that_overflow():

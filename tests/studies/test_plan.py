@@ -203,7 +203,7 @@ class TestDecisions:
             "excluded": ("staff", 0.5, 900),
             "no_analyst": ("wire", 0.5, 900),
             "cheaper_to_block": ("known", 0.99, 100),
-            "not_worth_reviewing": ("other", 0.5, 1),
+            "not_worth_reviewing": ("floor", 0.5, 0),
             "no_room": ("other", 0.5, 50),
         }
         kind, score, amount = zip(*rows.values(), strict=True)

@@ -79,7 +79,9 @@ def _turns(summary: Summary) -> Iterator[Note]:
         ("miss", "miss cost", summary["costs"]["miss"], number),
     ]
     for key, name, now, shown in inputs:
-        if (turn := turns[key]) is not None:
+        if (turn := turns[key]) is None:
+            yield Note(f"No {name} alone would turn it.")
+        else:
             yield Note(
                 f"It would be {_PAST[turns[f'action_at_{key}']]} at a {name} "
                 f"{'above' if turn > now else 'below'} {about}{shown(turn)}, "

@@ -144,7 +144,7 @@ def _policy_table(summary: Summary) -> Table:
         "The plan's gain": ["", *(signed(row["plan_gain"]) for row in baselines.values())],
     }
     if any(row["shortfall"] for row in policies.values()):
-        columns["Short of the rules"] = [number(row["shortfall"]) for row in policies.values()]
+        columns["Short of rules"] = [number(row["shortfall"]) for row in policies.values()]
     rows = list(zip(*columns.values(), strict=True))
     return Table("Under the same capacity and rules", list(columns), rows)
 

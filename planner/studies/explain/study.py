@@ -77,7 +77,7 @@ def _options(subject: Subject) -> list[Summary]:
     rows = [_option(subject, "pass", Saving(np.zeros(1), np.zeros(1)))]
     if pick(problem.may_block, subject.case):
         rows.append(_option(subject, "block", problem.costs.of_block(case)))
-    reviews = [
+    reviews: list[Summary] = [
         _option(subject, "review", problem.review_saving(who, case))
         | {"analyst": _name(subject, who[0]), "minutes": problem.minutes(who, case).item()}
         for who in subject.analysts[:, None]

@@ -20,16 +20,18 @@ _CHUNK = 2**12
 
 def limit_rows(evaluation: Evaluation, prices: Floats | None = None) -> list[Summary]:
     """A price is the saving from one more minute or case. A rule that costs money has a minus."""
+    known = [None] * len(evaluation.uses) if prices is None else prices.tolist()
     # While a rule is short, prices hold the penalty that puts rules first, and are not money.
-    known = [None] * len(evaluation.uses) if prices is None or evaluation.shortfall else prices
+    in_money = not evaluation.shortfall
     return [
-        _limit_row(limit, use, price)
+        _limit_row(limit, use, price, in_money)
         for (limit, use), price in zip(evaluation.uses, known, strict=True)
     ]
 
 
-def _limit_row(limit: Limit, use: float, price: float | None) -> Summary:
-    price = None if price is None or limit.demands_all or not limit.upper else float(price)
+def _limit_row(limit: Limit, use: float, price: float | None, in_money: bool) -> Summary:
+    if limit.demands_all or not limit.upper:
+        price = None
     return {
         "name": limit.name,
         "kind": limit.kind,
@@ -38,8 +40,8 @@ def _limit_row(limit: Limit, use: float, price: float | None) -> Summary:
         "upper": _finite(limit.upper),
         "use": use,
         "shortfall": int(limit.shortfall(use)),
-        "price": price,
-        "binding": bool(price or 0 < limit.upper <= use),
+        "price": price if in_money else None,
+        "binding": bool(price or 0 < limit.upper <= use) and not limit.shortfall(use),
     }
 
 

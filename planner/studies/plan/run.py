@@ -59,7 +59,7 @@ class Run:
             **self.day.summary(),
         }
         policies = [{"policy": name} | row for name, row in baselines.items()]
-        tables = {
+        tables: dict[str, Callable[[], pd.DataFrame]] = {
             "decisions": decisions.table,
             "queue": decisions.queue,
             "analysts": partial(pd.DataFrame, analysts),
@@ -129,7 +129,7 @@ class Run:
             "covered": int(np.count_nonzero(passed & (sample.inclusion > 0))),
             "not_covered": int(np.count_nonzero(passed & (sample.inclusion == 0))),
             "minutes": float(self.evaluation.minutes[sample.drawn[self.evaluation.reviewed]].sum()),
-            "cost": max(0.0, without.objective - self.evaluation.objective),
+            "cost": max(0.0, without.objective - self.evaluation.objective - self.optimum.given_up),
         }
 
     def _warnings(self) -> list[str]:

@@ -1,0 +1,33 @@
+"""Tables on terminals of every width."""
+
+import pytest
+
+from planner.cli.terminal import rendered
+from planner.report.page import Page, Table
+
+TABLE = Table(
+    "Rules",
+    ["", "Expected saving", "Why"],
+    [["cheapest that fits", "1,234,567,890", "nothing else fits"], ["審査", "-0.5", ""]],
+    text_columns=(0, 2),
+)
+
+
+def lines(monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    return rendered(Page("Title", "Answer.", [TABLE]), saved_in=None).splitlines()
+
+
+def test_columns_line_up_beside_wide_characters(monkeypatch):
+    assert lines(monkeypatch, 80)[-2:] == [
+        "cheapest that fits    1,234,567,890  nothing else fits",
+        "審査                           -0.5",
+    ]
+
+
+@pytest.mark.parametrize("columns", [10, 32, 40, 50])
+def test_a_narrow_terminal_wraps_between_words_and_loses_none(monkeypatch, columns):
+    shown = lines(monkeypatch, columns)
+    cells = [*TABLE.headers, *TABLE.rows[0], *TABLE.rows[1]]
+    assert set(" ".join(cells).split()) <= set(" ".join(shown).split())
+    assert max(map(len, shown)) <= max(columns, 32)
