@@ -95,4 +95,4 @@ def _halves(branch: _Branch, deadline: float) -> Iterator[_Branch]:
 def _packed(relaxation: Relaxation, repacks: int) -> Ints:
     packer = Packer(relaxation.options, relaxation.prices)
     *_, last = islice(repackings(packer, first_packing(packer, relaxation.shares)), repacks + 1)
-    return relaxation.options.analyst_of(last.taken)
+    return last.analyst_of

@@ -38,17 +38,17 @@ class Incumbent:
     def prove(self, relaxation: Relaxation) -> None:
         self.standing = self._proven(self.standing, relaxation)
 
-    def follow(self, packings: Iterator[Packing], relaxation: Relaxation, gap: float) -> None:
+    def follow(self, packings: Iterator[Packing], proof: Relaxation, gap: float) -> None:
         """Take better and better packings until one is within `gap`, or time is up."""
         best = next(packings)
         try:
-            while not self.may_stop(gap, self._supposing(best, relaxation)):
+            while not self.may_stop(gap, self._supposing(best, proof)):
                 if (better := next(packings, None)) is None:
                     break
                 best = better
         finally:
-            self.offer(relaxation.options.analyst_of(best.taken))
-            self.prove(relaxation)
+            self.offer(best.analyst_of)
+            self.prove(proof)
 
     def may_stop(self, gap: float, standing: Standing | None = None) -> bool:
         """Whether `gap` is met or time is up. It also reports progress."""

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.arrays import Bools, Floats, Ints
 from planner.solver.model import Model
 from planner.solver.rows import Rows, sums
 
@@ -124,12 +124,6 @@ class Shortlist:
 
     def chosen_in(self, analyst_of: Ints) -> Bools:
         return analyst_of[self.items][self.item] == self.analyst
-
-    def analyst_of(self, taken: Bools) -> Ints:
-        """Some options as a plan over all of the model's items."""
-        plan = np.full(len(self.rows.required), NOBODY)
-        plan[self.items[self.item[taken]]] = self.analyst[taken]
-        return plan
 
 
 def usual_size(values: Floats) -> float:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.core.arrays import NOBODY
 from planner.solver.branch import branch_on_counts
 from planner.solver.closing import close
 from planner.solver.general import solve_general
@@ -16,8 +15,10 @@ from planner.solver.packing.pack import Packer, first_packing, greedy_plan
 from planner.solver.packing.repack import repackings
 from planner.solver.packing.ties import earliest_among_equals
 from planner.solver.pricing.relax import Relaxation, relax
+from planner.solver.pricing.scan import around_plan, scan
 from planner.solver.pricing.screen import screen
 from planner.solver.pricing.shortfall import least_shortfall, prices_between, relax_short
+from planner.solver.shortlist import Prices
 from planner.solver.sorting import solve_by_sorting
 from planner.solver.warm import adopt
 
@@ -83,10 +84,29 @@ def _pack(best: Incumbent, relaxation: Relaxation) -> None:
     if best.standing.settled(best.model, gap):
         return
     packer = Packer(relaxation.options, relaxation.prices)
-    improve = exchanges if flow else repackings
-    best.follow(improve(packer, first_packing(packer, relaxation.shares)), relaxation, gap)
-    if best.standing.choice.shortfall and not best.standing.cut_short:
-        _pack_when_short(best, relaxation)
+    packing = first_packing(packer, relaxation.shares)
+    best.follow(exchanges(packer, packing) if flow else iter([packing]), relaxation, gap)
+    if not flow:
+        _repack(best, relaxation, relaxation.prices, gap)
+    shortfall = best.standing.choice.shortfall
+    if shortfall and not best.standing.cut_short:
+        # The high penalty found the least shortfall. Lower ones are needed to tell gains apart.
+        mild = relax_short(best.model, relaxation, shortfall, gap, best.deadline)
+        best.prices = mild.prices
+        best.prove(mild)
+        for prices in prices_between(mild.prices, relaxation.prices):
+            _repack(best, mild, prices, gap)
+
+
+def _repack(best: Incumbent, relaxation: Relaxation, prices: Prices, gap: float) -> None:
+    """Improve the best plan, on a shortlist drawn up afresh around break-even."""
+    if best.may_stop(gap):
+        return
+    model, rows, plan = best.model, best.rows, best.standing.choice.analyst_of
+    items = scan(model, rows, prices).best(3 * len(relaxation.options.items))
+    options = around_plan(model, rows, prices, items, plan)
+    packer = Packer(options, prices)
+    best.follow(repackings(packer, packer.measure(options.chosen_in(plan))), relaxation, gap)
 
 
 def _fair_gap(best: Incumbent, relaxation: Relaxation) -> float:
@@ -94,18 +114,3 @@ def _fair_gap(best: Incumbent, relaxation: Relaxation) -> float:
     gains = np.abs(relaxation.options.gain * relaxation.shares)
     largest, total = float(gains.max(initial=0.0)), float(gains.sum())
     return best.settings.gap * (1 - largest / total if 2 * largest > total else 1)
-
-
-def _pack_when_short(best: Incumbent, severe: Relaxation) -> None:
-    """The high penalty found the least shortfall. Lower ones are needed to tell gains apart."""
-    model, gap = best.model, best.settings.gap
-    mild = relax_short(model, severe, best.standing.choice.shortfall, gap, best.deadline)
-    best.prices = mild.prices
-    best.prove(mild)
-    for prices in prices_between(mild.prices, severe.prices):
-        plan = best.standing.choice.analyst_of
-        items = np.flatnonzero(plan != NOBODY)
-        options = mild.options.including(model, plan[items], items)
-        taken, packer = options.chosen_in(plan), Packer(options, prices)
-        held = replace(mild, options=options, shares=taken.astype(float))
-        best.follow(repackings(packer, packer.measure(taken)), held, gap)

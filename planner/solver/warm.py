@@ -12,8 +12,8 @@ from planner.solver.model import Solution
 from planner.solver.packing.pack import Packer
 from planner.solver.packing.repack import repackings
 from planner.solver.pricing.relax import Relaxation
-from planner.solver.pricing.scan import Scan, near_options, scan
-from planner.solver.shortlist import Prices, Shortlist
+from planner.solver.pricing.scan import Scan, around_plan, scan
+from planner.solver.shortlist import Prices
 
 _REPACKS = 2
 """If these do not mend the plan, it is likely the prices that are stale."""
@@ -53,10 +53,7 @@ def _rescaled_prices(best: Incumbent, start: Solution) -> Prices:
 def _mend(best: Incumbent, plan: Ints, found: Scan, items: Ints, gap: float) -> None:
     """Pack again the analysts whose limits have changed by most, and then a few more."""
     model, rows, prices = best.model, best.rows, best.prices
-    held = np.flatnonzero(plan != NOBODY)
-    held = held[model.gain(plan[held], held) > -math.inf]
-    analysts, near = near_options(model, rows, prices, items)
-    options = Shortlist.of(model, rows, np.append(analysts, plan[held]), np.append(near, held))
+    options = around_plan(model, rows, prices, items, plan)
     packer = Packer(options, prices)
     packing = packer.measure(options.chosen_in(plan))
     broken = rows.by_slot((packing.unused < 0) * rows.sign) > 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.core.arrays import Bools, Floats, Ints
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.solver.model import Model
 from planner.solver.packing.knapsack import Knapsack
 from planner.solver.packing.shift import Counts, fill_shift
@@ -23,12 +23,21 @@ _NUDGE = 1e-7
 class Packing:
     """A plan on a shortlist, within every cap."""
 
+    options: Shortlist
     taken: Bools
     """(options,)"""
     gain: float
     shortfall: float
     unused: Floats
     """(rows,) Negative where a floor is unmet."""
+
+    @property
+    def analyst_of(self) -> Ints:
+        """The plan over all of the model's items."""
+        options = self.options
+        plan = np.full(len(options.rows.required), NOBODY)
+        plan[options.items[options.item[self.taken]]] = options.analyst[self.taken]
+        return plan
 
     @property
     def merit(self) -> tuple[float, float]:
@@ -54,7 +63,7 @@ class Packer:
         options, load = self.options, self._load(taken)
         shortfall = options.shortfall(load, options.by_item(taken))
         gain = float(options.gain[taken].sum())
-        return Packing(taken, gain, shortfall, options.rows.room - load)
+        return Packing(options, taken, gain, shortfall, options.rows.room - load)
 
     def pack(self, analysts: Sequence[int], taken: Bools, favoured: Bools) -> Packing:
         """Empty these analysts' queues and fill them in turn. Ties go to `favoured` options."""
@@ -138,10 +147,11 @@ def greedy_plan(model: Model, rows: Rows, penalty: float) -> Ints:
     """A fair plan that needs no prices: each analyst in turn takes the best of what is left."""
     unpriced = Prices(np.zeros(len(rows.room)), penalty)
     options = Shortlist.of(model, rows, *near_options(model, rows, unpriced, screen(model, rows)))
-    packer, taken = Packer(options, unpriced), np.zeros(len(options), dtype=bool)
+    packer = Packer(options, unpriced)
+    packing = packer.measure(np.zeros(len(options), dtype=bool))
     for analyst in range(len(model.speed)):
-        taken = packer.pack([analyst], taken, favoured=taken).taken
-    return options.analyst_of(taken)
+        packing = packer.pack([analyst], packing.taken, favoured=packing.taken)
+    return packing.analyst_of
 
 
 def _rounded(options: Shortlist, shares: Floats) -> Bools:

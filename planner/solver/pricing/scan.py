@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
+from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Ints, pick
 from planner.solver.model import Model
 from planner.solver.pricing.screen import largest, screen
 from planner.solver.rows import Rows
-from planner.solver.shortlist import Prices
+from planner.solver.shortlist import Prices, Shortlist
 
 _NEAR = 0.3
 """An option is near break-even if it would pay with prices this much more in its favour."""
@@ -97,6 +97,14 @@ def near_options(
         found_analysts.append(analysts)
         found_items.append(block[columns])
     return np.concatenate(found_analysts), np.concatenate(found_items)
+
+
+def around_plan(model: Model, rows: Rows, prices: Prices, items: Ints, plan: Ints) -> Shortlist:
+    """The options of a plan, with those on `items` that pay or nearly do."""
+    held = np.flatnonzero(plan != NOBODY)
+    held = held[model.gain(plan[held], held) > -math.inf]
+    analysts, near = near_options(model, rows, prices, items, blur=0.001)
+    return Shortlist.of(model, rows, np.append(analysts, plan[held]), np.append(near, held))
 
 
 def _best_few(profit: Floats, noise: Floats, each: int) -> Bools:
