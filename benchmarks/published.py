@@ -80,8 +80,9 @@ def _assignments(bench: Bench, folder: Path) -> None:
         costs = [summary["expected_cost"] if complete else math.inf]
         costs += [-peer.result()["HiGHS"].saving] if peer else []
         excess = [cost / optimum - 1 for cost in costs]
+        blank = ["not run"] if bench.peers and is_small else []
         cells = (f"{costs[0]:,.0f}", summary["status"], f"{solve_seconds(summary):.2f}")
-        print_row(name, f"{optimum:,}", *cells, *(f"{share:.3%}" for share in excess))
+        print_row(name, f"{optimum:,}", *cells, *(f"{share:.3%}" for share in excess), *blank)
         if not is_small:
             excesses.append(excess)
     if excesses:

@@ -36,14 +36,14 @@ class Core:
     """No plan within that shortfall gains more by making another choice."""
 
     @cached_property
-    def grain(self) -> float:
-        """1 where all open gains are whole, so that plans differ by whole amounts. Otherwise 0."""
+    def rounded_off(self) -> float:
+        """Where all open gains are whole, a bound this far above a plan rounds down to it."""
         gain = self.formulation.options.gain
-        return float((gain == gain.round()).all())
+        return 0.7 if (gain == gain.round()).all() else 0.0
 
     def bound(self, inside: float) -> float:
         """A bound on all plans, from one on the formulation."""
-        if self.grain and math.isfinite(inside):
+        if self.rounded_off and math.isfinite(inside):
             constant = self.formulation.constant
             noise = min(1e-6 + CLOSED_GAP * abs(inside), 0.25)
             inside = constant + math.floor(inside - constant + noise)

@@ -47,9 +47,8 @@ def _whole_queues(split: Split, market: Market) -> tuple[Bools, Split]:
     """Settle the analysts who made a bid closest to their average."""
     bids, analysts = market.bids[len(market.bids) // 3 :], split.analysts
     distance = np.abs(bids - market.shares) @ (split.analyst[:, None] == analysts)
-    surest = distance.min(axis=0).argsort(kind="stable")[
-        : 1 + int(_ANALYSTS_A_STEP * len(analysts))
-    ]
+    wanted = 1 + int(_ANALYSTS_A_STEP * len(analysts))
+    surest = distance.min(axis=0).argsort(kind="stable")[:wanted]
     queues = [bids[distance[:, k].argmin()] & (split.analyst == analysts[k]) for k in surest]
     taken = _compatible(split, map(np.flatnonzero, queues))
     rest = split.after(taken)

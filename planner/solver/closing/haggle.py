@@ -16,7 +16,8 @@ _MOST_FILLS = 5_000
 _NEWEST = (0.02, 0.1)
 """The least and the most weight that the newest bid has in the average."""
 
-_PATIENCE = 4
+_LONGER, _SHORTER, _PATIENCE = 1.3, 0.66, 4
+"""The stride grows after a round that could have gone further, and shrinks after some failures."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,9 @@ def haggle(split: Split, prices: Floats, terms: Terms, budget: Budget) -> Market
         bound_with = np.minimum(bound_with, latest.bound_with)
         if latest.bound < best.bound:
             prices, best, failures = tried, latest, 0
-            stride *= 1.3 if slope @ heading >= 0 else 1.0
+            stride *= _LONGER if slope @ heading >= 0 else 1.0
         elif (failures := failures + 1) % _PATIENCE == 0:
-            stride *= 0.66
+            stride *= _SHORTER
     return Market(prices, best.bound, bound_with, shares, np.array(bids))
 
 

@@ -18,7 +18,7 @@ from planner.solver.standing import Choice
 
 _ROUNDS_FOR_BOUND = 100
 _ROUNDS_IN_DIVE = 14
-"""For one unit of effort."""
+"""At the least effort. More effort adds rounds."""
 
 _OPTIONS_FOR_A_REVIEW = 6
 
@@ -54,7 +54,7 @@ class Rebuilder:
         chosen = whole.options.chosen_in(choice.analyst_of)
         group = self._rivals(chosen, min(size, len(parts.analysts)), rng)
         taken = chosen & ~np.isin(parts.analyst, group)
-        enough = choice.gain + max(0.7 * self.core.grain, _TOLERANCE * self.gap)
+        enough = choice.gain + max(self.core.rounded_off, _TOLERANCE * self.gap)
         hopeful = self.market.bound_with >= max(enough, self._cut_off)
         rest = parts.after(taken)
         rest = rest.only(np.isin(rest.analyst, group) & (hopeful | chosen)[rest.columns])
@@ -76,7 +76,7 @@ class Rebuilder:
 
     @cached_property
     def _cut_off(self) -> float:
-        """Dives are quicker, and no worse, without the options whose bounds are lowest."""
+        """The bound below which options are left out of dives, to keep them quick."""
         bounds = np.sort(self.market.bound_with)
         most = round(_OPTIONS_FOR_A_REVIEW * (self.market.shares.sum() + 20))
         return float(bounds[-most:][0])

@@ -28,7 +28,7 @@ _CHOICES_TO_BRANCH_ON = 400
 _FILLS = 20_000
 
 _GROUPS = (3, 4, 3, 5)
-"""How many analysts to rebuild at a time. Between these comes the whole team, which takes longer."""
+"""How many analysts to rebuild at a time. Between these comes the whole team."""
 
 _USUAL_GAP = 0.005
 """A wider gap says that the plan is poor, and not that prices have further to move."""
@@ -78,13 +78,17 @@ class Search:
         return 0.99 * gap / (1 + gap) * min(abs(gain), abs(self.model.base + gain))
 
     @cached_property
+    def is_small(self) -> bool:
+        return has_few_options(self.model)
+
+    @cached_property
     def losses(self) -> Losses:
         return Losses.of(self.model, self.rows, self.prices)
 
-    def _core(self, most: int, allowance: float) -> Core:
-        """Plans that beat ours by no more than `allowance` may lie outside it."""
+    def _core(self, most: int, forgone: float) -> Core:
+        """Plans that beat ours by no more than `forgone` may lie outside it."""
         choice = self.choice
-        return self.losses.core(choice.analyst_of, choice.shortfall, choice.gain + allowance, most)
+        return self.losses.core(choice.analyst_of, choice.shortfall, choice.gain + forgone, most)
 
     def _offer(self, choice: Choice | None = None, bound: float = math.inf) -> None:
         self.standing = self.standing.improved(choice, bound)
@@ -94,29 +98,28 @@ class Search:
 
     def _raise_gain(self) -> None:
         effort = self.budget.effort
-        core = self._core(_CHOICES_TO_HAGGLE_OVER * effort, self.allowance / 2)
-        if self._pack_apart(core, self.allowance / 10):
+        forgone = 0.0 if self.is_small else self.allowance / 2
+        core = self._core(_CHOICES_TO_HAGGLE_OVER * effort, forgone)
+        if self._pack_apart(core, tolerance=forgone / 5):
             return
         rebuilder = self._haggle(core)
-        if rebuilder is None:
-            self._branch(self._core(_CHOICES_TO_BRANCH_ON * effort, self.allowance / 2))
-            return
         # HiGHS is worth its time where it can finish a proof, or there are few knapsacks.
-        few_knapsacks = rebuilder.split.knapsacks <= min(_GROUPS)
-        if effort > 1 or not (few_knapsacks or self._narrowed(rebuilder)):
+        few_knapsacks = rebuilder is None or rebuilder.split.knapsacks <= min(_GROUPS)
+        if rebuilder and (effort > 1 or not (few_knapsacks or self._narrowed(rebuilder))):
             self._rebuild(rebuilder)
-        if narrowed := self._narrowed(rebuilder):
+        if self.finished:
+            return
+        if rebuilder and (narrowed := self._narrowed(rebuilder)):
             self._branch(narrowed)
         elif few_knapsacks:
-            self._branch(self._core(_CHOICES_TO_BRANCH_ON * effort, self.allowance / 2))
+            self._branch(self._core(_CHOICES_TO_BRANCH_ON * effort, forgone))
 
     def _narrowed(self, rebuilder: Rebuilder) -> Core | None:
         """What the knapsack bound leaves open, if that is little enough to branch on."""
-        to_beat = self.choice.gain + max(self.allowance / 2, 0.7 * rebuilder.core.grain)
+        to_beat = self.choice.gain + max(self.allowance / 2, rebuilder.core.rounded_off)
         core = rebuilder.core.narrowed(rebuilder.market.bound_with, self.choice.analyst_of, to_beat)
-        return (
-            core if core.formulation.width <= _CHOICES_TO_BRANCH_ON * self.budget.effort else None
-        )
+        few = core.formulation.width <= _CHOICES_TO_BRANCH_ON * self.budget.effort
+        return core if few else None
 
     def _pack_apart(self, core: Core, tolerance: float) -> bool:
         """Where nothing ties the analysts together, their knapsacks are the whole problem."""
@@ -125,7 +128,7 @@ class Search:
             return False
         bids = parts.bids(
             prices=np.zeros(len(parts.priced)),
-            tolerance=max(0.7 * core.grain, tolerance),
+            tolerance=max(core.rounded_off, tolerance),
             most_fills=_FILLS * self.budget.effort,
             deadline=self.budget.deadline,
         )
@@ -137,7 +140,7 @@ class Search:
             return None
         bound = self.losses.bound_at(core.shortfall)
         gap = min(bound - self.choice.gain, _USUAL_GAP * abs(bound) or math.inf)
-        enough = self.choice.gain + max(self.allowance, 0.7 * core.grain)
+        enough = self.choice.gain + max(self.allowance, core.rounded_off)
         if rebuilder := Rebuilder.of(core, gap, enough, self.budget):
             self._offer(bound=core.bound(rebuilder.market.bound))
         return rebuilder
@@ -150,8 +153,6 @@ class Search:
             self._offer(rebuilder.rebuild(self.choice, size, self.rng))
 
     def _branch(self, core: Core) -> None:
-        if self.finished:
-            return
         # HiGHS measures its gap on the open options alone.
         allowance, open_gain = self.allowance, abs(self.choice.gain - core.formulation.constant)
         gap = 0.9 * allowance / (open_gain + allowance) if allowance else 0.0
@@ -160,12 +161,15 @@ class Search:
 
     def _try_for_optimum(self) -> None:
         """The gap is met. On a small problem, closing it altogether is worth a moment."""
-        if not (has_few_options(self.model) and self._matters(self.standing.bound)):
+        if not (self.is_small and self._matters(self.standing.bound)):
             return
-        core = self._core(_CHOICES_TO_BRANCH_ON, allowance=0.0)
-        if not self._pack_apart(core, tolerance=0.0):
-            result = self.budget.touch_up(core.formulation, self.choice.analyst_of)
-            self._offer(result.choice, core.bound(result.bound))
+        core = self._core(_CHOICES_TO_BRANCH_ON, forgone=0.0)
+        if self._pack_apart(core, tolerance=0.0):
+            return
+        # One limit that a whole team shares is a small enough problem to finish.
+        search = self.budget.branch if len(self.model.limits) == 1 else self.budget.touch_up
+        result = search(core.formulation, self.choice.analyst_of)
+        self._offer(result.choice, core.bound(result.bound))
 
     def _matters(self, bound: float) -> bool:
         """Whether a gap is open by the measure of ordinary reviews, and not of one huge one."""

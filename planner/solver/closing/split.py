@@ -102,8 +102,10 @@ class Split:
 
     @property
     def knapsacks(self) -> int:
-        """How many analysts have a limit of their own that binds."""
-        return len(np.unique(self.analyst[self.weight > 0]))
+        """How many analysts have a limit of their own that items fill unevenly."""
+        weights = self._layout[1]
+        lighter = (weights > 0) & (weights < weights.max(axis=1, keepdims=True, initial=0.0))
+        return int(lighter.any(axis=1).sum())
 
     @cached_property
     def lowest_prices(self) -> Floats:
