@@ -14,8 +14,9 @@ from planner.solver.packing.flow import exchanges, is_flow
 from planner.solver.packing.pack import Packer, first_packing, greedy_plan
 from planner.solver.packing.repack import repackings
 from planner.solver.packing.ties import earliest_among_equals
+from planner.solver.pricing.near import around_plan
 from planner.solver.pricing.relax import Relaxation, relax
-from planner.solver.pricing.scan import around_plan, scan
+from planner.solver.pricing.scan import scan
 from planner.solver.pricing.screen import screen
 from planner.solver.pricing.shortfall import least_shortfall, prices_between, relax_short
 from planner.solver.shortlist import Prices

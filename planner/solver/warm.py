@@ -11,8 +11,9 @@ from planner.solver.incumbent import Incumbent
 from planner.solver.model import Solution
 from planner.solver.packing.pack import Packer
 from planner.solver.packing.repack import repackings
+from planner.solver.pricing.near import around_plan
 from planner.solver.pricing.relax import Relaxation
-from planner.solver.pricing.scan import Scan, around_plan, scan
+from planner.solver.pricing.scan import Scan, scan
 from planner.solver.shortlist import Prices
 
 _REPACKS = 2

@@ -10,7 +10,7 @@ from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.solver.model import Model
 from planner.solver.packing.knapsack import Knapsack
 from planner.solver.packing.shift import Counts, fill_shift
-from planner.solver.pricing.scan import near_options
+from planner.solver.pricing.near import near_options
 from planner.solver.pricing.screen import screen
 from planner.solver.rows import Rows, sums
 from planner.solver.shortlist import Prices, Shortlist

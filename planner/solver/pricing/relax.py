@@ -10,7 +10,8 @@ from planner.core.arrays import Floats, Ints
 from planner.solver.model import Model
 from planner.solver.pricing.doubt import in_doubt, is_overturned
 from planner.solver.pricing.interior import solve_relaxation
-from planner.solver.pricing.scan import MOST_OPTIONS, near_options, scan
+from planner.solver.pricing.near import MOST_OPTIONS, near_options
+from planner.solver.pricing.scan import scan
 from planner.solver.pricing.smooth import smoothed_prices, smoothed_shares
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices, Shortlist
