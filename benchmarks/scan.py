@@ -50,7 +50,7 @@ def run(bench: Bench) -> None:
         else:
             seconds, threshold = _timed(prepare(label, score))
             show(name, seconds, cost_of(score >= threshold))
-    print("\nEach peer finds one threshold under the constant costs. Times are medians.")
+    print("\nEach peer finds one threshold, priced at the constant costs. Times are medians.")
 
 
 def _history() -> pd.DataFrame:
@@ -92,10 +92,10 @@ def _empulse(label: Floats, score: Floats) -> Callable[[], float]:
 
 
 def _optimal_cutoffs(label: Floats, score: Floats) -> Callable[[], float]:
+    """Its best F1. Version 0.6 ignores `utility` here, and is far slower on a metric of ours."""
     from optimal_cutoffs import get_optimal_threshold
 
-    utility = {"fn": -_MISS, "fp": -_FALSE_ALARM}
-    return lambda: get_optimal_threshold(label, score, utility=utility).threshold
+    return lambda: get_optimal_threshold(label, score, "f1").threshold
 
 
 def _scikit_learn(label: Floats, score: Floats) -> Callable[[], float]:
@@ -122,6 +122,6 @@ def _scikit_learn(label: Floats, score: Floats) -> Callable[[], float]:
 
 _PEERS = {
     "empulse": ("empulse", _empulse),
-    "optimal-classification-cutoffs": ("optimal_cutoffs", _optimal_cutoffs),
+    "optimal-classification-cutoffs, for F1": ("optimal_cutoffs", _optimal_cutoffs),
     "TunedThresholdClassifierCV": ("sklearn", _scikit_learn),
 }

@@ -1,6 +1,7 @@
 """Demand over capacity, with the work shared among the roles as evenly as their skills allow."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -18,12 +19,28 @@ def load(work: Work, crew: Crew) -> float:
 
     It is infinite where nobody on shift handles one of the alerts.
     """
-    if not len(work):
-        return 0.0
+    *_, (lowest, _) = _bounds(work, crew)
+    return lowest
+
+
+def is_over(work: Work, crew: Crew) -> bool:
+    """Whether the load is above full, which loose bounds on it usually settle."""
+    for lowest, highest in _bounds(work, crew):
+        if lowest > FULL or highest <= FULL:
+            break
+    return lowest > FULL
+
+
+def _bounds(work: Work, crew: Crew) -> Iterator[tuple[float, float]]:
+    """Lower and upper bounds on the load, until they meet."""
     by_role = crew.by_role
     able = work.able & (by_role.min(axis=0)[:, None] > 0)
+    if not len(work):
+        yield 0.0, 0.0
+        return
     if not (able.any(axis=0).all() and crew.team.cases > 0):
-        return math.inf
+        yield math.inf, math.inf
+        return
     roles = np.flatnonzero(able.any(axis=1))
     minutes, cases = work.minutes[roles] * work.size, work.size
     # (limits, roles) The share of each limit that a minute, or a case, of each role takes.
@@ -32,13 +49,15 @@ def load(work: Work, crew: Crew) -> float:
     a_minute = np.vstack([own / by_role[0, roles], nothing, team / crew.team.minutes, 0 * team])
     a_case = np.vstack([nothing, own / by_role[1, roles], 0 * team, team / crew.team.cases])
     if len(roles) == 1:
-        return float((a_minute * minutes.sum() + a_case * cases.sum()).max())
-    return _balanced(able[roles], minutes, cases, a_minute, a_case)
+        share = float((a_minute * minutes.sum() + a_case * cases.sum()).max())
+        yield share, share
+    else:
+        yield from _balanced(able[roles], minutes, cases, a_minute, a_case)
 
 
 def _balanced(
     able: Bools, minutes: Floats, cases: Floats, a_minute: Floats, a_case: Floats
-) -> float:
+) -> Iterator[tuple[float, float]]:
     """Solve for groups of alerts, and split a group whenever the prices would send it two ways.
 
     Any prices give a lower bound, and any groups an upper one. They meet within a few rounds, so
@@ -52,9 +71,10 @@ def _balanced(
         price = (prices @ a_minute)[:, None] * minutes + (prices @ a_case)[:, None] * cases
         price[~able] = np.inf
         lowest = float(price.min(axis=0).sum())
+        yield lowest, highest
         finer = pd.factorize(len(able) * group + price.argmin(axis=0))[0]
         if lowest >= highest * (1 - 1e-9) or finer.max() == group.max():
-            return lowest
+            return
         group = finer
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from planner.core.arrays import NOBODY, Floats, Grid, Ints
 from planner.core.limit import Limit
 from planner.studies.feasibility.crew import Crew, Work
-from planner.studies.feasibility.load import FULL, load
+from planner.studies.feasibility.load import FULL, is_over
 
 _MOST_PAIRS_TO_DEAL = 2_000_000
 _MOST_PAIRS_TO_SEARCH = 10_000
@@ -15,7 +15,7 @@ _FEW_ALERTS, _FEW_EACH = 40, 10
 _TRADES_EACH = 20
 
 
-def can_assign(work: Work, crew: Crew, *, whole: bool) -> bool | None:
+def can_assign(work: Work, crew: Crew, *, whole: bool, search: bool = True) -> bool | None:
     """None where the alerts fit in total, but neither an assignment nor a proof was found.
 
     Unless `whole`, the alerts are a scaled sample, and analysts may share one.
@@ -24,29 +24,28 @@ def can_assign(work: Work, crew: Crew, *, whole: bool) -> bool | None:
     if work.size.sum() > cases or work.minutes.min(axis=0) @ work.size > minutes:
         return False
     work = crew.within_reach(work)
-    if whole:
-        crew = crew.in_whole_reviews(work)
-    if load(work, crew) > FULL:
-        return False
-    if not whole or _surely_rounds(work, crew):
+    if not whole:
+        return not is_over(work, crew)
+    crew = crew.in_whole_reviews(work)
+    if not is_over(work, _with_room_to_round(work, crew)):
         return True
+    if is_over(work, crew):
+        return False
     people = crew.people.sum()
     if people * len(work) <= _MOST_PAIRS_TO_DEAL and _is_dealt(work, crew):
         return True
     # With many reviews each, trading fails only within a hair of full, and so would a search.
     few_each = len(work) <= max(_FEW_ALERTS, _FEW_EACH * people)
-    return _search(work, crew) if few_each and people * len(work) <= _MOST_PAIRS_TO_SEARCH else None
+    small = few_each and people * len(work) <= _MOST_PAIRS_TO_SEARCH
+    return _search(work, crew) if search and small else None
 
 
-def _surely_rounds(work: Work, crew: Crew) -> bool:
+def _with_room_to_round(work: Work, crew: Crew) -> Crew:
     """Divided alerts can be made whole, adding at most one review's minutes to anyone's day, and
     nothing to a count of cases or to the team's minutes (Shmoys-Tardos rounding)."""
     longest = work.minutes.max(axis=1, where=work.able, initial=0.0)
     may_overrun = np.minimum(crew.cases, len(work)) * longest > crew.minutes * FULL
-    if not may_overrun.any():
-        return True
-    minutes = np.where(may_overrun, crew.minutes - longest, np.inf)
-    return load(work, replace(crew, minutes=minutes)) <= FULL
+    return replace(crew, minutes=np.where(may_overrun, crew.minutes - longest, np.inf))
 
 
 def _is_dealt(work: Work, crew: Crew) -> bool:

@@ -33,7 +33,7 @@ class Queue:
         self.days_left: Floats = np.zeros(0)
 
     def open(self, crew: Crew) -> None:
-        self.crew = crew
+        self.crew, self.is_fresh = crew, not len(self.alerts)
         if crew.people.any():
             self.days_left -= 1
 
@@ -55,9 +55,9 @@ class Queue:
     def _left(self, urgent: Bools) -> Floats:
         """Taking alerts in order can leave some that a better assignment would have placed."""
         work = Work.of(self.skills, self.alerts, self.size)
-        if can_assign(work, self.crew, whole=self.whole):
-            return np.zeros(len(work))
         left = left_undone(work, self.crew, whole=self.whole)
+        if not left.any() or can_assign(work, self.crew, whole=self.whole, search=self.is_fresh):
+            return np.zeros(len(work))
         due = np.flatnonzero(urgent)
         if left[due].any() and can_assign(work.take(due), self.crew, whole=self.whole):
             return np.where(urgent, 0.0, work.size)

@@ -63,7 +63,7 @@ def check_threshold(
     else:
         deepest = min(deepest, alerts.cutoff - 1)
         summary["ways_out"]["raise_threshold"] = alerts.raised_to(deepest)
-        summary["ways_out"]["auto_block"] = alerts.tiered(scope)
+        summary["ways_out"]["auto_block"] = alerts.tiered(scope, guess=deepest)
         if table and day.has_probabilities and base_rate is None:
             summary["ways_out"]["rank_better"] = ranked_better(workload, day, threshold)
         else:

@@ -54,10 +54,11 @@ class Alerts:
             "saving_lost_per_day": dropped["saving_per_day"],
         }
 
-    def tiered(self, scope: Scope) -> Summary | None:
+    def tiered(self, scope: Scope, guess: int) -> Summary | None:
         """Block the fewest top alerts that let the rest fit, within what `auto_block` allows.
 
-        With no `auto_block`, it shows what allowing it for every case would do.
+        With no `auto_block`, it shows what allowing it for every case would do. `guess` is
+        about how many cut-offs the team can review.
         """
         scenario, cases, flagged = scope.scenario, self.cases, self.ranking.flagged
         allowed = np.ones(len(cases), dtype=bool)
@@ -71,7 +72,7 @@ class Alerts:
 
         if not self.workload.fits(split(0)[1]):
             return None
-        kept = last_true(lambda cutoffs: self.workload.fits(split(cutoffs)[1]), self.cutoff)
+        kept = last_true(lambda cutoffs: self.workload.fits(split(cutoffs)[1]), self.cutoff, guess)
         blocked, reviewed = split(kept)
         tiers = self.figures(cases) | {
             "block_threshold": self.ranking.threshold(self.cutoff - kept),

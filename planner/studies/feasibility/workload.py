@@ -132,7 +132,10 @@ class Workload:
             return True
         if not self._fits_in_total(alerts):
             return False
-        days = zip(self.days, self.by_day(alerts), strict=True)
+        # The busiest days come first, since they are the likeliest to settle it.
+        days = sorted(
+            zip(self.days, self.by_day(alerts), strict=True), key=lambda day: -len(day[1])
+        )
         failures = (day for day, own in days if not self.can_assign(day, own))
         return len(list(islice(failures, self._days_to_spare + 1))) <= self._days_to_spare
 
