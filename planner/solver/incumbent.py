@@ -37,6 +37,7 @@ class Incumbent:
 
     def prove(self, relaxation: Relaxation) -> None:
         self.standing = self._proven(self.standing, relaxation)
+        self._report(self.standing)
 
     def follow(self, packings: Iterator[Packing], proof: Relaxation, gap: float) -> None:
         """Take better and better packings until one is within `gap`, or time is up."""
@@ -53,9 +54,7 @@ class Incumbent:
     def may_stop(self, gap: float, standing: Standing | None = None) -> bool:
         """Whether `gap` is met or time is up. It also reports progress."""
         standing = standing or self.standing
-        if self.settings.progress:
-            base = self.model.base
-            self.settings.progress(base + standing.choice.gain, base + standing.bound)
+        self._report(standing)
         if time.monotonic() > self.deadline:
             self.standing = replace(self.standing, cut_short=True)
         return self.standing.cut_short or standing.settled(self.model, gap)
@@ -65,6 +64,11 @@ class Incumbent:
         of_row = with_shut_rows_priced(self.model, self.rows, self.prices).of_row
         np.add.at(prices, self.rows.limit, self.rows.sign * of_row)
         return Solution(choice.analyst_of, choice.gain, self.standing.bound, self._status(), prices)
+
+    def _report(self, standing: Standing) -> None:
+        if self.settings.progress:
+            base = self.model.base
+            self.settings.progress(base + standing.choice.gain, base + standing.bound)
 
     def _supposing(self, packing: Packing, relaxation: Relaxation) -> Standing:
         """Going by a packing's own figures. The full check waits for the last one."""

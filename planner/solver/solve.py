@@ -23,6 +23,9 @@ from planner.solver.shortlist import Prices
 from planner.solver.sorting import solve_by_sorting
 from planner.solver.warm import adopt
 
+_NOISE = 0.01
+"""Cases of shortfall in a fractional plan that may be only its inexactness."""
+
 _FAR = 0.02
 """A search cut short with a wider gap may not yet have beaten a greedy plan."""
 
@@ -59,9 +62,9 @@ def _search(best: Incumbent, start: Solution | None) -> None:
         return
 
     items = screen(model, rows) if items is None else items
-    relaxation = relax(model, rows, items, best.prices, settings.gap, deadline)
+    relaxation = relax(model, rows, items, best.prices, settings.gap, deadline, best.prove)
     best.prices = relaxation.prices
-    if relaxation.shortfall > 0.01:
+    if relaxation.shortfall > _NOISE:
         least = least_shortfall(model, rows, best.prices)
         best.standing = replace(best.standing, least_shortfall=least)
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from planner.core.arrays import NOBODY, Ints
+from planner.core.limit import uses_of
 from planner.solver.model import CLOSED_GAP, Model, relative_gap
 
 FEW_OPTIONS = 200
@@ -35,7 +36,7 @@ def uses(model: Model, analyst_of: Ints) -> list[float]:
     items = np.flatnonzero(analyst_of != NOBODY)
     analysts = analyst_of[items]
     minutes = model.minutes(analysts, items)
-    return [limit.use(items, analysts, minutes) for limit in model.limits]
+    return uses_of(model.limits, items, analysts, minutes)
 
 
 def assess(model: Model, analyst_of: Ints) -> Choice:

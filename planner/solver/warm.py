@@ -32,8 +32,11 @@ def adopt(best: Incumbent, start: Solution, gap: float) -> Ints | None:
     best.offer(plan)
     if len(start.prices) != len(model.limits) or not start.prices.any():
         return None
-    best.prices = _rescaled_prices(best, start)
-    found = scan(model, best.rows, best.prices)
+    prices = _rescaled_prices(best, start)
+    found = scan(model, best.rows, prices)
+    if found.bound > best.standing.bound:  # No prices at all prove more.
+        return None
+    best.prices = prices
     allowance = best.prices.penalty * best.standing.choice.shortfall
     best.standing = best.standing.improved(bound=found.bound + allowance)
     items = found.best(2 * int(np.count_nonzero(plan != NOBODY)) + 200)

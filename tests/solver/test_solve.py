@@ -174,12 +174,12 @@ def interrupting(after):
     return Settings(gap=0, progress=progress)
 
 
-@pytest.mark.parametrize("after", [0, 3])
-def test_ctrl_c_returns_the_best_plan_so_far(after):
+@pytest.mark.parametrize(("after", "gap"), [(0, 0.1), (1, 0.02), (8, 0.02)])
+def test_ctrl_c_returns_the_best_plan_so_far(after, gap):
     model = crowded_model(0, 6, 500, 60)
     solution = solve(model, interrupting(after))
     assert solution.status == "time_limit"
-    assert 0 < relative_gap(solution.gain, solution.bound) < 0.02
+    assert 0 < relative_gap(solution.gain, solution.bound) < gap
 
 
 def test_ctrl_c_is_passed_on_where_a_solve_is_one_of_many():

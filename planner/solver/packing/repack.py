@@ -21,6 +21,7 @@ def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
     rng = np.random.default_rng(0)
     loss, left_loss = packer.options.losses(packer.prices)
     analysts = len(packer.spans)
+    # A small team has only a few groups and orders to try.
     patience = min(analysts * (analysts - 1) * 2, 30 + 2 * analysts, _MOST_PATIENCE)
     waste = _waste(packer, packing, loss, left_loss)
     mark, tries_left = packing, patience
@@ -41,7 +42,7 @@ def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
 def _waste(packer: Packer, packing: Packing, loss: Floats, left_loss: Floats) -> Floats:
     """(analysts,) Each one's part of the distance between the plan and the bound."""
     options = packer.options
-    dropped = np.where(options.by_item(packing.taken.astype(float)) > 0, 0.0, left_loss)
+    dropped = np.where(options.by_item(packing.taken) > 0, 0.0, left_loss)
     missed = np.where(loss == 0, dropped[options.item], 0.0)
     idle = options.rows.by_slot(packer.prices.of_row * np.abs(packing.unused))
     idle[packer.shared] /= len(packer.spans)
@@ -53,7 +54,7 @@ def _group(packer: Packer, waste: Floats, loss: Floats, rng: np.random.Generator
     options = packer.options
     usual = float(waste.mean()) or 1.0
     appeal, affinity = waste / usual + 0.2, usual / (usual + loss)
-    affinity *= affinity * affinity
+    affinity *= affinity * affinity  # Near 1 for an option whose loss is well below usual waste.
     size = min(_GROUP, len(waste))
     group: list[int] = []
     weights, wanted = appeal.copy(), np.zeros(len(options.items))

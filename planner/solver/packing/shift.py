@@ -57,11 +57,15 @@ def fill_shift(knapsack: Knapsack, counts: Counts) -> Bools:
 def _recounted(
     knapsack: Knapsack, counts: Counts, taken: Bools, rate: float, worth: Floats
 ) -> Bools:
-    """Add and drop the cheapest items until each count is right. Time is only priced, at `rate`."""
+    """Add and drop the cheapest items until each count is right. Time is only priced, at `rate`.
+
+    A broken row is mended at any cost. Room left in one is used where that gains in true `worth`.
+    """
     taken = taken.copy()
     margin = knapsack.value - rate * knapsack.weight
     true_margin = worth - rate * knapsack.weight
     kept = counts.is_cap | counts.is_last
+    # Twice over, as putting one row right can upset another.
     for row in np.tile(np.flatnonzero(kept), 2):
         left = counts.room - counts.use @ taken
         if left[row] == 0 or (left[row] > 0 and not counts.is_last[row]):
@@ -74,10 +78,10 @@ def _recounted(
         else:
             items = np.flatnonzero((change[row] > 0) & (flip * true_margin > 0) & ~harms)
         sizes = np.abs(change[row, items])
-        order = np.lexsort(
-            (-flip[items] * items, flip[items] * margin[items] / sizes, ~harms[items])
-        )
-        items, reached = items[order[::-1]], sizes[order[::-1]].cumsum()
+        # Harmless changes first, then the cheapest. Ties add the earlier and drop the later.
+        cost = -flip[items] * margin[items] / sizes
+        order = np.lexsort((flip[items] * items, cost, harms[items]))
+        items, reached = items[order], sizes[order].cumsum()
         if left[row] < 0:
             taken[items[: reached.searchsorted(-left[row]) + 1]] ^= True
         else:

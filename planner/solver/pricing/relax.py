@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,8 +18,10 @@ from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices, Shortlist
 
 _EXACT = 1e-10
-_MANY_ROWS = 100
 _MOST_ROUNDS = 20
+
+_MANY_ROWS = 100
+"""Past this, exact prices cost far more than nearly exact ones."""
 
 _FEW_CHOICES = 400
 """Fewer take hardly less time to solve."""
@@ -45,7 +48,13 @@ class Relaxation:
 
 
 def relax(
-    model: Model, rows: Rows, items: Ints, guess: Prices, gap: float, deadline: float
+    model: Model,
+    rows: Rows,
+    items: Ints,
+    guess: Prices,
+    gap: float,
+    deadline: float,
+    between_rounds: Callable[[Relaxation], None] = lambda _: None,
 ) -> Relaxation:
     """`items` are a first guess at those that matter. The guessed prices may all be zero.
 
@@ -54,25 +63,24 @@ def relax(
     tolerance = max(_EXACT, gap / 5 if len(rows.room) > _MANY_ROWS else 0.0)
     most = 2 * len(items) + 1000
     options = Shortlist.of(model, rows, *near_options(model, rows, guess, items, blur=0.05))
-    best = None
-    for _ in range(_MOST_ROUNDS):
+    rounds: list[Relaxation] = []
+    while len(rounds) < _MOST_ROUNDS:
         prices, shares = _solve_shortlist(options, guess, deadline, exactly=tolerance == _EXACT)
         found = scan(model, rows, prices)
-        late = time.monotonic() > deadline
-        if best is not None and late and best.bound < found.bound:
-            break
-        best = Relaxation(prices, found.bound, options, shares)
+        rounds.append(Relaxation(prices, found.bound, options, shares))
         within = _bound_within(options, prices)
         missed = (found.bound - within) / (max(abs(found.bound), abs(within)) or 1.0)
-        if missed <= tolerance or late:
+        if missed <= tolerance:
+            return rounds[-1]
+        if time.monotonic() > deadline:
             break
+        between_rounds(rounds[-1])
         if len(options) > MOST_OPTIONS // 2:
             options = options.only(shares > 1e-6)
         most *= 2
         better = near_options(model, rows, prices, found.best(most), blur=missed / 3)
         options, guess = options.including(model, *better), prices
-    assert best is not None
-    return best
+    return min(rounds, key=lambda found: found.bound)
 
 
 def _bound_within(options: Shortlist, prices: Prices) -> float:

@@ -20,6 +20,7 @@ NEAR = 0.3
 """An option is near break-even if it would pay with prices this much more in its favour."""
 
 _PROHIBITIVE = 1e200
+"""A price that no gain pays, yet is zero for an item that uses nothing."""
 
 _BLOCK = 100_000
 """Options held at once while pricing."""

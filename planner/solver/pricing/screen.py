@@ -29,6 +29,7 @@ def screen(model: Model, rows: Rows) -> Ints:
     wanted = round(_SURPLUS * min(reviews, count)) + _AT_LEAST
 
     def share(items: Ints) -> Floats:
+        """Of capacity, where a usual item takes about 1. It is never zero."""
         return effort[items] * (by_time / usual_effort) + (1.001 - by_time)
 
     rates = model.ceiling[gainful] / share(gainful)
@@ -44,10 +45,10 @@ def screen(model: Model, rows: Rows) -> Ints:
             profit = model.ceiling[items] - _SURPLUS * break_even * share(items)
             chosen[items[largest(profit, round(-2 * rows.room[row]) + 20)]] = True
         else:
+            # What a cap turns away has to be made up from the items that it does not count.
             others = np.flatnonzero(slot.counts[gainful] == 0)
-            chosen[
-                gainful[others[largest(rates[others], wanted - round(_SURPLUS * rows.room[row]))]]
-            ] = True
+            rest = wanted - round(_SURPLUS * rows.room[row])
+            chosen[gainful[others[largest(rates[others], rest)]]] = True
     return np.flatnonzero(chosen)
 
 
