@@ -17,6 +17,7 @@ _GRACE = 0.5
 """Seconds past the deadline, or past Ctrl-C, in which the solver may still hand in its best."""
 
 _OVERRUN = 1.08
+"""With the grace, it keeps a time limit to within a tenth and a second."""
 
 
 def run_in_child(backend: Backend, request: Request) -> Answer:
@@ -34,6 +35,8 @@ def run_in_child(backend: Backend, request: Request) -> Answer:
             start_new_session=True,
         )
         interrupted = _wait(child, request.deadline)
+        if child.returncode > 0 and not interrupted and time.monotonic() < request.deadline:
+            raise RuntimeError(f"The solver's process failed with status {child.returncode}.")
         outcome = Answer() if child.returncode else pickle.loads((folder / "answer").read_bytes())
     if isinstance(outcome, Exception):
         raise outcome

@@ -116,6 +116,7 @@ def test_ctrl_c_returns_the_best_so_far():
     model = crowded_model(0, analysts=10, items=100, minutes=60)
     start = np.append(0, np.full(99, -1))
     hard, main = formulate(model), threading.main_thread().ident
+    solve_mip(formulate(worked_knapsack()), soon())  # So that no import is interrupted.
     ctrl_c = threading.Timer(0.5, signal.pthread_kill, (main, signal.SIGINT))
     ctrl_c.start()
     try:

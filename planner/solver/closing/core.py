@@ -104,19 +104,22 @@ class Losses:
         return self.bound + self.penalty * shortfall
 
     def core(self, analyst_of: Ints, shortfall: float, to_beat: float, most: int) -> Core:
-        """Open a plan's own choices, and up to `most` that leave the gain `to_beat` in reach."""
+        """Open up to `most` choices that leave the gain `to_beat` in reach, around a plan.
+
+        As many of the plan's strays are opened too: the items where its choice is not `best`.
+        """
         bound = self.bound_at(shortfall)
         affordable = bound - to_beat + _ROUNDING * (abs(self.bound) + abs(bound))
         count = min(most, int(self.loss[:-1].searchsorted(affordable, side="right")))
         strays = np.flatnonzero(analyst_of != self.best)
-        contested = np.union1d(self.items[:count], strays)
-        analysts = np.concatenate([self.analysts[:count], analyst_of[strays], self.best[contested]])
-        items = np.concatenate([self.items[:count], strays, contested])
+        strays = strays[np.lexsort((strays * _SCATTER, analyst_of[strays] != NOBODY))]
+        opened = np.union1d(self.items[:count], strays[:most])
+        analysts = np.concatenate([self.analysts[:count], analyst_of[opened], self.best[opened]])
+        items = np.concatenate([self.items[:count], opened, opened])
         team = len(self.model.speed)
         items, analysts = np.divmod(np.unique((items * team + analysts)[analysts != NOBODY]), team)
-        held = self.best.copy()
-        held[contested] = NOBODY
-        formulation = formulate(
-            self.model, Options.of(self.model, analysts, items), shortfall, held
-        )
-        return Core(formulation, shortfall, bound - self.loss[count])
+        held = analyst_of.copy()
+        held[opened] = NOBODY
+        options = Options.of(self.model, analysts, items)
+        outside = bound - self.loss[count] if len(strays) <= most else bound
+        return Core(formulate(self.model, options, shortfall, held), shortfall, outside)

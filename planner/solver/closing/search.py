@@ -20,7 +20,6 @@ from planner.solver.shortlist import Prices
 from planner.solver.standing import Choice, Standing, assess
 
 _EFFORTS = (1, 4, 16, 64, 256, 1024, 4096)
-"""Default settings stop after the first."""
 
 # These three are for one unit of effort.
 _CHOICES_TO_HAGGLE_OVER = 20_000
@@ -52,13 +51,13 @@ class Search:
         self.rng = np.random.default_rng(0)
 
     def run(self) -> None:
-        for effort in _EFFORTS[:1] if self.settings.time_limit is None else _EFFORTS:
+        for effort in _EFFORTS:
             self.budget.renew(effort)
             if not (self.finished or self.standing.shortfall_is_least):
                 self.standing = reduce_shortfall(self.model, self.rows, self.standing, self.budget)
             if not self.finished:
                 self._raise_gain()
-            if self.finished:
+            if self.finished or not self.persists:
                 break
         if self.standing.settled(self.model, self.settings.gap) and not self.budget.cut_short:
             self._try_for_optimum()
@@ -70,6 +69,12 @@ class Search:
     @property
     def finished(self) -> bool:
         return self.standing.settled(self.model, self.settings.gap) or self.budget.cut_short
+
+    @property
+    def persists(self) -> bool:
+        """One round is all, but for an explicit time limit or rules that might yet all be met."""
+        in_doubt = self.standing.least_shortfall == 0 < self.choice.shortfall
+        return self.settings.time_limit is not None or in_doubt
 
     @property
     def allowance(self) -> float:

@@ -13,7 +13,7 @@ from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 from planner.solver.standing import Choice, Standing, assess
 
-_CHOICES = 3_000
+_CHOICES = 500
 """For each unit of effort."""
 
 _ONE_CASE = 0.999

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from planner.core.limit import Limit
-from planner.solver.closing import close, dive, search
+from planner.solver.closing import budget, close, dive, search
 from planner.solver.closing.budget import Budget
 from planner.solver.closing.core import Losses
 from planner.solver.closing.rebuild import Rebuilder
@@ -109,6 +109,14 @@ def test_one_huge_case_does_not_use_up_the_tolerance_of_the_rest():
     assert standing.choice.gain == 1e12 + 10
 
 
+def test_a_core_too_small_for_a_plans_strays_proves_nothing_more():
+    model = crowded_model(0, analysts=3, items=12, minutes=40)
+    losses = Losses.of(model, Rows.of(model), Prices(np.zeros(3), 1.0))
+    core = losses.core(np.full(12, -1), 0.0, -math.inf, most=2)
+    assert len(np.unique(core.formulation.options.items)) <= 4
+    assert core.outside == losses.bound == pytest.approx(model.ceiling.sum())
+
+
 def test_less_shortfall_keeps_the_reviews_that_are_not_in_its_way():
     """The required item needs analyst 0's whole shift. Analyst 1's queue should not suffer."""
     gain = [[-1, 5, -math.inf], [-math.inf, -math.inf, 7]]
@@ -120,7 +128,8 @@ def test_less_shortfall_keeps_the_reviews_that_are_not_in_its_way():
     assert standing.choice.analyst_of.tolist() == [0, -1, 1]
 
 
-def test_default_settings_give_up_after_fixed_work_and_repeat():
+def test_default_settings_give_up_after_fixed_work_and_repeat(monkeypatch):
+    monkeypatch.setattr(budget, "_WORK", 1e6)
     model = crowded_model(0, analysts=10, items=100, minutes=40)
     first, again = (solve(model, Settings(gap=0)) for _ in range(2))
     assert first.status == "stalled"
