@@ -20,7 +20,11 @@ _MISS, _FALSE_ALARM = 160, 8
 _CONSTANT = {"costs": {"miss": _MISS, "false_alarm": _FALSE_ALARM}}
 _BY_ROW = {"costs": {"miss": "amount", "review": 1, "false_alarm": _FALSE_ALARM}}
 _MINUTES = {"handling_minutes": "4 + log1p(amount)", "capacity": {"minutes": 5000}}
-_SCENARIOS = {"constant costs": _CONSTANT, "row costs": _BY_ROW, "minutes": _BY_ROW | _MINUTES}
+_SCENARIOS: dict[str, dict[str, Any]] = {
+    "constant costs": _CONSTANT,
+    "row costs": _BY_ROW,
+    "minutes": _BY_ROW | _MINUTES,
+}
 
 
 def run(bench: Bench) -> None:

@@ -57,7 +57,7 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Backlog that builds", built
     if summary["analysts_needed"] is not None:
         yield (
-            "Analysts needed",
+            "Analysts for the worst day" if days > 1 else "Analysts needed",
             f"{summary['analysts_needed']:,}, against {summary['analysts']:,}",
         )
     if summary["basis"]:

@@ -28,15 +28,17 @@ def floors(summary: Summary) -> dict[str, str]:
 
 
 def side_by_side(summary: Summary) -> Table:
-    columns = {"Threshold": _threshold, "Flagged": _number("flagged"), "Caught": _number("tp")}
+    rows, title = _named(summary), "Side by side"
+    columns = {"Threshold": _threshold, "Flagged": _number("flagged")}
     columns |= {"Precision": _percent("precision"), "Recall": _percent("recall")}
-    title = "Side by side"
     if summary["best"]:
-        columns |= {"Cost": _number("cost"), "Over cheapest": _over_best}
-        title += " (~ marks a difference that is not established)"
+        columns |= {"Cost": _number("cost"), "Over best": _over_best}
+        title = _with_key(title, rows)
+    else:
+        columns |= {"F1": _ratio("f1"), "F2": _ratio("f2")}
     if "feasible" in summary["flag_nothing"]:
         columns["Fits"] = lambda row: "yes" if row["feasible"] else "no"
-    return _table(title, _named(summary), columns)
+    return _table(title, rows, columns)
 
 
 def intervals(summary: Summary) -> Table:
@@ -77,14 +79,14 @@ def models(summary: Summary) -> Iterator[Table]:
     own_best = f"Each score at its own best {summary['objective'].replace('f', 'F')}"
     columns = {"Threshold": _threshold, "Flagged": _number("flagged"), "Caught": _number("tp")}
     if summary["best"]:
-        columns |= {"Cost": _number("cost"), "Over cheapest": _over_best}
+        columns |= {"Cost": _number("cost"), "Over best": _over_best}
     quality = {"F1": _ratio("f1"), "F2": _ratio("f2"), "ROC AUC": _ratio("roc_auc")}
     quality["Avg precision"] = _ratio("average_precision")
     rates = {"Precision": _percent("precision"), "Recall": _percent("recall")}
     bases = {"own_best": (own_best, quality), "equal_volume": ("At equal volume", rates)}
     for basis, (title, more) in bases.items():
         rows = [(row["score"], row) for row in summary["models"] if row["basis"] == basis]
-        yield _table(title, rows, columns | more)
+        yield _table(_with_key(title, rows), rows, columns | more)
     pairs = [
         (f"{row['score']}, {row['other']}: {row['basis'].replace('_', ' ')}", row)
         for row in summary["overlap"]
@@ -138,7 +140,16 @@ def _threshold(row: Summary) -> str:
 
 
 def _over_best(row: Summary) -> str:
-    return f"{'~' * bool(row['plausible'] and row['over_best'])}{signed(row['over_best'])}"
+    return f"{'~' * _is_doubtful(row)}{signed(row['over_best'])}"
+
+
+def _is_doubtful(row: Summary) -> bool:
+    return bool(row.get("plausible") and row["over_best"])
+
+
+def _with_key(title: str, rows: Named) -> str:
+    marked = any(_is_doubtful(row) for _, row in rows)
+    return f"{title} (~ marks a difference that is not established)" if marked else title
 
 
 def _number(key: str) -> Cell:

@@ -25,12 +25,12 @@ def left_out(scenario: Scenario) -> Iterator[str]:
         for role in scenario.analysts
     )
     parts = {
-        "how analysts differ in accuracy or cost": varied,
         "auto_block": scenario.auto_block,
         "the rules": scenario.rules,
         "bundles": scenario.bundle,
         "the audit sample": scenario.audit,
         "the backlog's decay": scenario.backlog and scenario.backlog.decay.constant != 0,
+        "how analysts differ in accuracy or cost": varied,
     }
     if ignored := [name for name, present in parts.items() if present]:
         yield (
