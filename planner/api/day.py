@@ -13,6 +13,7 @@ from planner.core.cases import Cases, History
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_history
+from planner.files.id_column import check_id_column
 from planner.files.tables import Source
 from planner.studies.day import Day, choose_day
 
@@ -58,6 +59,7 @@ def open_day(
     history: Source | None,
     window: HistoryWindow,
 ) -> LoadedDay:
+    check_id_column(open_cases)
     away = tuple(map(str, listed(absent)))
     if history is None:
         if window != HistoryWindow():

@@ -77,9 +77,11 @@ class Evaluation:
     @cached_property
     def shortfall(self) -> float:
         """Reviews that rules demand and the plan lacks, summed over the rules."""
-        floors = [limit for limit in self.problem.limits if limit.lower]
-        reviews = self.reviewed, self.analysts, self.minutes
-        return sum(limit.shortfall(limit.use(*reviews)) for limit in floors)
+        return sum(
+            limit.shortfall(limit.use(self.reviewed, self.analysts, self.minutes))
+            for limit in self.problem.limits
+            if limit.lower
+        )
 
     @property
     def exceeded(self) -> list[tuple[Limit, float]]:

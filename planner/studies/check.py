@@ -82,7 +82,9 @@ def _best_analysts(problem: Problem, analyst_of: Ints, cases: Ints, settings: Se
     named = np.flatnonzero(analyst_of != NOBODY)
     done = Done(named, analyst_of[named], problem.minutes(analyst_of[named], named))
     rest = replace(problem, limits=limits, done=done)
-    return rest.items.spread(solve(as_model(rest), settings).analyst_of)[cases]
+    # Cut short by Ctrl-C, this would report reviews as having no room when they do.
+    shared_out = solve(as_model(rest), replace(settings, interruptible=False))
+    return rest.items.spread(shared_out.analyst_of)[cases]
 
 
 def _violations(given: Evaluation, unplaced: Ints) -> Iterator[Summary]:

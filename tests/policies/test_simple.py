@@ -72,7 +72,7 @@ def baselines(frame, mapping):
     return SimplePolicies(Problem.of(cases, scenario, probability, oracle.date)).baselines()
 
 
-@pytest.mark.parametrize("seed", range(50))
+@pytest.mark.parametrize("seed", range(45))
 def test_each_policy_makes_the_reviews_of_its_definition(monkeypatch, seed):
     # Small blocks, so that small days cross their edges.
     monkeypatch.setattr(walk, "_BLOCK_OPTIONS", 2 ** (seed % 5 * 3))

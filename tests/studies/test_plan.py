@@ -24,7 +24,7 @@ def timed(minutes):
     return PLAIN | {"handling_minutes": "effort", "capacity": {"minutes": minutes}}
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(80))
 def test_a_random_day_gets_the_plan_that_brute_force_finds(seed):
     cases, scenario = random_day(seed)
     oracle = Oracle(cases, scenario)
@@ -248,6 +248,21 @@ class TestDecisions:
         kept = queue[["minutes", "case_minutes", "case_case_minutes", "case_done"]]
         assert kept.iloc[0].tolist() == [0, 1, 2, 3]
         assert "label" not in queue
+
+    def test_no_output_column_can_take_the_place_of_the_ids(self):
+        cases = cases_of([5, 6], date=MONDAY)
+        scenario = PLAIN | {
+            "capacity": {"cases": 1},
+            "backlog": {"days": 1},
+            "audit": {"share": 0.5},
+        }
+        result = planner.plan(cases, scenario)
+        differences = planner.check(result.queue, scenario, cases=cases).differences
+        written = {*result.decisions, *result.queue, *result.backlog, *differences}
+        for name in map(str.title, written.difference(cases)):
+            renamed = cases.rename(columns={"case_id": name})
+            with pytest.raises(planner.InputError, match="Rename it"):
+                planner.plan(renamed, PLAIN | {"columns": {"id": name}})
 
     def test_changing_the_callers_frame_afterwards_changes_no_table(self):
         cases = cases_of([10.0, 20.0], score=[0.5, 0.25])

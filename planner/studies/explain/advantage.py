@@ -33,7 +33,8 @@ def advantages(subject: Subject) -> Advantages:
     is_small = len(problem.team) == 1 or options <= FEW_OPTIONS
     # Only the prices know of the audit's reserve.
     if subject.evaluation.shortfall or (is_small and subject.evaluation.plan.sample is None):
-        return _by_solving(subject, Settings(gap=0.0 if is_small else defaults.GAP))
+        gap = 0.0 if is_small else defaults.GAP
+        return _by_solving(subject, Settings(gap=gap, interruptible=False))
     return Advantages(_by_prices(subject), "prices", exact=False)
 
 
