@@ -15,6 +15,7 @@ from planner.core.errors import InputError
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.core.stopwatch import Seconds, timed
 from planner.policies.simple import thresholds_in_use
 from planner.studies.chance import NOTABLE_MISS, Interval, unseen_variance, weighted_share
 from planner.studies.holdout import Holdout
@@ -79,9 +80,11 @@ def calibrate(
     history: History, scenario: Scenario, holdout: Holdout, window: HistoryWindow
 ) -> Findings:
     earlier = holdout.known_days(holdout.first_test, history.cases, window)
-    # A stated base rate is today's, and not that of the days that are checked.
-    trial = replace(window, base_rate=None).calibrate(history.take(holdout.cases_of(earlier)))
-    final = window.calibrate(window.before(None, history))
+    seconds: Seconds = {}
+    with timed(seconds, "scan"):
+        # A stated base rate is today's, and not that of the days that are checked.
+        trial = replace(window, base_rate=None).calibrate(history.take(holdout.cases_of(earlier)))
+        final = window.calibrate(window.before(None, history))
     labelled = _labelled(history, scenario, holdout, trial)
     tested = labelled.where(labelled.day >= holdout.first_test)
     if not len(tested.case):
@@ -104,6 +107,7 @@ def calibrate(
         "unknown_labels": len(history.labels) - len(labelled.case),
         "checked_calibration": trial.to_dict(),
         "calibration": final.to_dict(),
+        "seconds": seconds,
     }
     tables = {"reliability": _reliability(tested), "curve": _curve(history.cases.score, final)}
     if holdout.seed is None:

@@ -12,6 +12,7 @@ from planner.core.cases import Column, History
 from planner.core.errors import InputError
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
+from planner.core.stopwatch import Seconds, timed
 from planner.policies.simple import thresholds_in_use
 from planner.solver.model import Settings
 from planner.studies.backtest import tables
@@ -54,8 +55,11 @@ def backtest(
     replay = Replay(
         cases, scenario.model_copy(update={"thresholds": thresholds}), holdout, settings
     )
-    mornings, fits = learn(replay, history, trial.window, trial.refit, workers)
-    workdays = _workdays(replay, mornings, history, workers)
+    seconds: Seconds = {}
+    with timed(seconds, "scan"):
+        mornings, fits = learn(replay, history, trial.window, trial.refit, workers)
+    with timed(seconds, "solve"):
+        workdays = _workdays(replay, mornings, history, workers)
     acts = {name: Acts.joined(day.acts for day in made) for name, made in workdays.items()}
     policies = _policies(pairing, workdays, acts)
     versus = {
@@ -75,6 +79,7 @@ def backtest(
         "fits": fits,
         "causal_assumptions": causal_assumptions(scenario),
         "by": trial.by and trial.by.name,
+        "seconds": seconds,
     }
     found = {
         "policies": pd.DataFrame([{"policy": name, **row} for name, row in policies.items()]),

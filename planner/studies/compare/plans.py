@@ -1,7 +1,6 @@
 """Each scenario's plan, the regret between them, and the robust queue."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +14,7 @@ from planner.core.findings import Findings, Summary
 from planner.core.plan import ACTIONS
 from planner.core.progress import counted
 from planner.core.scenario import Scenario
+from planner.core.stopwatch import Seconds, timed
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.robust import Robust, host_of, robust
 from planner.policies.transfer import fitting, misfit, transferred
@@ -27,14 +27,14 @@ from planner.studies.plan.decisions import Decisions
 
 def compare_plans(scenarios: Sequence[Scenario], day: Day, settings: Settings) -> Findings:
     """An audit's random sample is left out, because no cost decides it."""
-    started = time.perf_counter()
+    seconds: Seconds = {}
     settings = replace(settings, progress=None, interruptible=False)
-    runs = [
-        plan_day(replace(day, scenario=scenario), settings, decide=optimal)
-        for scenario in counted(scenarios, len(scenarios), "Planning scenario")
-    ]
-    yardstick, found = _robust(Yardstick.of([run.optimum for run in runs]), settings)
-    seconds = time.perf_counter() - started
+    with timed(seconds, "solve"):
+        runs = [
+            plan_day(replace(day, scenario=scenario), settings, decide=optimal)
+            for scenario in counted(scenarios, len(scenarios), "Planning scenario")
+        ]
+        yardstick, found = _robust(Yardstick.of([run.optimum for run in runs]), settings)
 
     bests = dict(zip(yardstick.names, yardstick.bests, strict=True))
     plans = {
@@ -58,7 +58,7 @@ def compare_plans(scenarios: Sequence[Scenario], day: Day, settings: Settings) -
         "robust": _robust_summary(found, yardstick, settings),
         "reviewed_by_all": int((cases["scenarios_reviewing"] == len(bests)).sum()),
         "depend_on_scenario": int(cases["depends_on_scenario"].sum()),
-        "seconds": {"solve": seconds},
+        "seconds": seconds,
         **day.summary(),
     }
     pairs = [(a, b, regret[a][b], misfits[a][b]) for a in bests for b in bests]

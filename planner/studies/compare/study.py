@@ -28,5 +28,6 @@ def compare(
         parts.append(compare_thresholds(scenarios, history, date))
     summary: Summary = {"plans_skipped": day is None, "regret": None, "robust": None}
     for part in parts:
-        summary |= part.summary
+        seconds = summary.get("seconds", {}) | part.summary.get("seconds", {})
+        summary |= part.summary | {"seconds": seconds}
     return Findings(summary, {name: table for part in parts for name, table in part.tables.items()})

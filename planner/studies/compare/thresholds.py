@@ -14,6 +14,7 @@ from planner.core.costs import CostTable
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.core.stopwatch import Seconds, timed
 from planner.studies.feasibility.workload import Workload
 from planner.studies.thresholds.scan import Scan, least
 
@@ -48,8 +49,10 @@ def compare_thresholds(
     scenarios: Sequence[Scenario], history: History, day: date | None
 ) -> Findings:
     """`day` is that of a file without dates."""
-    scan = Scan.of(history)
-    curves = {each.name: _Curve.of(scan, history.cases, each, day) for each in scenarios}
+    seconds: Seconds = {}
+    with timed(seconds, "scan"):
+        scan = Scan.of(history)
+        curves = {each.name: _Curve.of(scan, history.cases, each, day) for each in scenarios}
     rows = {name: _row(scan, curve) for name, curve in curves.items()}
     same = len({curve.best for curve in curves.values()}) == 1
     summary = {
@@ -58,6 +61,7 @@ def compare_thresholds(
         "same_threshold_is_feasible": same and all(row["feasible"] for row in rows.values()),
         "same_feasible_threshold": len({curve.best_feasible for curve in curves.values()}) == 1,
         "thresholds": rows,
+        "seconds": seconds,
         "threshold_loss": {
             name: {true: curve.loss(chosen.best, curve.best) for true, curve in curves.items()}
             for name, chosen in curves.items()

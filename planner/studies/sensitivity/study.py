@@ -1,6 +1,5 @@
 """Run a design's sweeps, and rank what they show."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ import pandas as pd
 
 from planner.core.cases import Cases, History
 from planner.core.findings import Findings, Summary
+from planner.core.stopwatch import timed
 from planner.solver.model import Settings
 from planner.studies.causal import causal_assumptions
 from planner.studies.day import Day
@@ -38,23 +38,20 @@ def sensitivity(
     summary: Summary = {"plans_skipped": day is None, "as_written": {}, "seconds": {}}
     crossings: list[Summary] = []
     if day is not None:
-        started, settings = (
-            time.perf_counter(),
-            replace(settings, progress=None, interruptible=False),
-        )
-        today = plan_day(day, settings)
-        _replan(outcomes, Replanner(day, cases, today.optimum, settings), workers)
-        summary["seconds"]["solve"] = time.perf_counter() - started
+        settings = replace(settings, progress=None, interruptible=False)
+        with timed(summary["seconds"], "solve"):
+            today = plan_day(day, settings)
+            _replan(outcomes, Replanner(day, cases, today.optimum, settings), workers)
         summary["as_written"] |= _plan_as_written(today)
         summary |= {"rules_met": not today.evaluation.shortfall, **day.summary()}
         summary["statuses"] = dict(Counter(s for g in design.runs for s in outcomes[g]["status"]))
         queues = break_evens.Queues.of(today)
         crossings += [row for dial in design.with_effectiveness for row in queues.break_evens(dial)]
     if history is not None:
-        started, surface = time.perf_counter(), Surface.of(history, design.scenario)
-        for grid, columns in outcomes.items():
-            columns |= surface.columns(points(grid))
-        summary["seconds"]["scan"] = time.perf_counter() - started
+        with timed(summary["seconds"], "scan"):
+            surface = Surface.of(history, design.scenario)
+            for grid, columns in outcomes.items():
+                columns |= surface.columns(points(grid))
         summary["as_written"] |= _threshold_as_written(surface)
         for dial in design.with_effectiveness:
             crossings += break_evens.of_thresholds(dial, surface)

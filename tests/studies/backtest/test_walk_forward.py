@@ -165,7 +165,7 @@ def test_workers_do_not_change_the_result(cluster):
     alone, shared = (
         planner.backtest(history, MONEY, refit=1, cluster=at) for at in (None, cluster)
     )
-    assert alone.summary == shared.summary
+    assert alone.summary | {"seconds": None} == shared.summary | {"seconds": None}
     assert alone.decisions.equals(shared.decisions)
 
 
