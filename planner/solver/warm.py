@@ -13,8 +13,9 @@ from planner.solver.packing.pack import Packer
 from planner.solver.packing.repack import repackings
 from planner.solver.pricing.near import around_plan
 from planner.solver.pricing.relax import Relaxation
-from planner.solver.pricing.scan import Scan, scan
+from planner.solver.pricing.scan import scan
 from planner.solver.shortlist import Prices
+from planner.solver.standing import uses
 
 _REPACKS = 2
 """If these do not mend the plan, it is likely the prices that are stale."""
@@ -40,8 +41,16 @@ def adopt(best: Incumbent, start: Solution, gap: float) -> Ints | None:
     allowance = best.prices.penalty * best.standing.choice.shortfall
     best.standing = best.standing.improved(bound=found.bound + allowance)
     items = found.best(2 * int(np.count_nonzero(plan != NOBODY)) + 200)
-    if gap and not best.may_stop(gap):
-        _mend(best, plan, found, items, gap)
+    if (
+        gap
+        and not best.may_stop(gap)
+        and (analysts := _misfits(best, plan, gap / 4 * abs(found.bound)))
+    ):
+        options = around_plan(model, best.rows, prices, items, plan)
+        packer, taken = Packer(options, prices), options.chosen_in(plan)
+        packings = repackings(packer, packer.pack(analysts, taken, favoured=taken))
+        proof = Relaxation(prices, found.bound, options, taken.astype(float))
+        best.follow(islice(packings, _REPACKS + 1), proof, gap)
     return items
 
 
@@ -54,15 +63,9 @@ def _rescaled_prices(best: Incumbent, start: Solution) -> Prices:
     return replace(best.prices, of_row=of_row)
 
 
-def _mend(best: Incumbent, plan: Ints, found: Scan, items: Ints, gap: float) -> None:
-    """Pack again the analysts whose limits have changed by most, and then a few more."""
-    model, rows, prices = best.model, best.rows, best.prices
-    options = around_plan(model, rows, prices, items, plan)
-    packer = Packer(options, prices)
-    packing = packer.measure(options.chosen_in(plan))
-    broken = rows.by_slot((packing.unused < 0) * rows.sign) > 0
-    idle = rows.by_slot(prices.of_row * packing.unused) > gap / 4 * abs(found.bound)
-    changed = np.flatnonzero((broken | idle).any(axis=0))
-    packing = packer.pack(changed.tolist(), packing.taken, favoured=packing.taken)
-    relaxation = Relaxation(prices, found.bound, options, packing.taken.astype(float))
-    best.follow(islice(repackings(packer, packing), _REPACKS + 1), relaxation, gap)
+def _misfits(best: Incumbent, plan: Ints, much: float) -> list[int]:
+    """The analysts under a limit that the plan now breaks, or leaves room in that is worth much."""
+    rows = best.rows
+    unused = rows.room - rows.sign * np.array(uses(best.model, plan))[rows.limit]
+    misfit = (unused < 0) | (best.prices.of_row * unused > much)
+    return np.flatnonzero(rows.by_slot(misfit.astype(float)).any(axis=0)).tolist()

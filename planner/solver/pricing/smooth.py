@@ -30,7 +30,7 @@ def smoothed_prices(
     """Prices that leave about `open_choices` in doubt, and the loss past which one is not."""
     usual = usual_size(options.gain) or guess.penalty
     room, unit = options.rows.room, options.usual_use()
-    width = usual / (30 if guess.of_row.any() else 3)
+    width = usual / (100 if guess.of_row.any() else 3)
     guess = _minimised(options, room, unit, guess, width, deadline)
     if (dearest := (guess.of_row * unit * options.rows.sign).max(initial=0.0)) > 100 * usual:
         # Floors out of reach drive prices up to the penalty. Begin again on that scale.
