@@ -1,7 +1,6 @@
 """A working week: is a replan steady, does a backlog pay, and does the audit see what is missed?"""
 
 import datetime
-import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -31,7 +30,9 @@ def run(bench: Bench) -> None:
 
 class Noon(NamedTuple):
     moved: float
-    """As a share of the open reviews of the analysts who are still there."""
+    """As a share of the open reviews."""
+    moved_of_present: float
+    """As a share of those whose analyst is still there."""
     loss: float
     """Against the proven bound of a separate plan of the open work, as a share."""
     time: float
@@ -57,23 +58,27 @@ def noons(morning: Workload, arrivals: pd.DataFrame) -> Iterator[Noon]:
             noon = planner.replan(folder, done=done[["case_id"]], cases=arrivals, absent=[absent])
             staying = (queue.drop(done.index)["analyst"] != absent).sum()
             yield Noon(
-                moved=noon.summary["moved"] / staying,
+                moved=noon.summary["moved"] / noon.summary["open_before"],
+                moved_of_present=noon.summary["moved"] / staying,
                 loss=1 - noon.summary["open_saving"] / afresh.plan(absent=[absent])["saving_bound"],
                 time=solve_seconds(noon.summary) / seconds,
             )
 
 
 def _replan_table(bench: Bench) -> None:
-    columns = ("moved, median", "moved, most", "loss, most", "time, median", "time, most")
-    print_header("Replanning, over who is absent", "workload", "seed", *columns)
+    columns = ("moved", "of those still there", "time", "moved, most", "loss, most", "time, most")
+    print_header("Replanning: medians over who is absent", "workload", "seed", *columns)
     for name in bench.chosen(["desk", "team"]):
         for seed in range(bench.seeds or 3):
             morning = Draw(bench.shared, seed).generated(name)
             new = Draw(bench.shared, seed + 1000).generated(name, len(morning.cases) // 20).cases
             arrivals = new.assign(case_id="new " + new["case_id"])
-            moved, loss, time = zip(*noons(morning, arrivals), strict=True)
-            shares = f"{statistics.median(moved):.1%}", f"{max(moved):.1%}", f"{max(loss):.2%}"
-            print_row(name, seed, *shares, f"{statistics.median(time):.1f}x", f"{max(time):.1f}x")
+            found = list(noons(morning, arrivals))
+            usual, most = Noon(*np.median(found, axis=0)), Noon(*np.max(found, axis=0))
+            cells = f"{usual.moved:.1%}", f"{usual.moved_of_present:.1%}", f"{usual.time:.1f}x"
+            print_row(
+                name, seed, *cells, f"{most.moved:.1%}", f"{most.loss:.2%}", f"{most.time:.1f}x"
+            )
 
 
 _FIRST_DAY = pd.Timestamp("2027-02-01")
@@ -145,19 +150,22 @@ class Month:
     def saving(
         self, policy: Callable[[Day], Evaluation] = _backlog_aware, history: bool = False
     ) -> float:
-        """Expected, over the month. What is still open after its last day counts for nothing."""
+        """Expected, over the month. What is still open after its last day counts for nothing.
+
+        Without `history`, a day knows the arrivals of the month so far, as under `plan --carry`.
+        """
         backlog = {"days": "due", "decay": self.decay}
         scenario = planner.load_scenario(self._scenario(self.team) | {"backlog": backlog})
         cases = load_cases(self.cases, scenario).data
         assert cases.dates is not None
-        unreviewed, total = cases.dates >= np.datetime64(self.days[0]), 0.0
+        this_month = cases.dates >= np.datetime64(self.days[0])
+        unreviewed, total = this_month.copy(), 0.0
         for date in self.days:
             today = open_on(date, cases, scenario)
             today = today[unreviewed[today]]
-            earlier = cases.take(np.flatnonzero(cases.dates < np.datetime64(date)))
-            made = policy(
-                Day(cases.take(today), scenario, date, earlier=earlier if history else None)
-            )
+            seen = (cases.dates < np.datetime64(date)) & (history | this_month)
+            earlier = cases.take(np.flatnonzero(seen))
+            made = policy(Day(cases.take(today), scenario, date, earlier=earlier))
             unreviewed[today[made.reviewed]] = False
             total += made.expected_saving
         return total

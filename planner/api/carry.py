@@ -3,6 +3,8 @@
 import datetime
 from typing import NamedTuple
 
+import numpy as np
+
 from planner.core.cases import Cases
 from planner.core.scenario import Scenario
 from planner.files.arrivals import check_new, reread, with_arrivals
@@ -17,6 +19,8 @@ class LoadedCarry(NamedTuple):
     carry: Carry
     open_cases: Cases
     """Those carried in, and today's arrivals."""
+    arrived_before: Cases | None
+    """What a backlog forecasts from, where there is no --history."""
     inputs: dict[str, str]
 
 
@@ -39,4 +43,13 @@ def load_carry(
     check_new(arrivals, before)
     carry = Carry(earlier, before, finished, scenario, today)
     open_cases = with_arrivals(before.take(carry.open_cases), arrivals.dated(today, column))
-    return LoadedCarry(carry, open_cases, inputs)
+    remembered = _remembered(then.earlier, before, scenario) if scenario.backlog else None
+    return LoadedCarry(carry, open_cases, remembered, inputs)
+
+
+def _remembered(older: Cases | None, yesterday: Cases, scenario: Scenario) -> Cases:
+    """Each run hands on the arrivals that it has seen."""
+    if older is None or older.dates is None:
+        return yesterday
+    new = yesterday.take(np.flatnonzero(~yesterday.ids.isin(older.ids)))
+    return with_arrivals(reread(older, scenario), new)

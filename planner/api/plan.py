@@ -1,6 +1,7 @@
 """Who reviews what today, and what does that save?"""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -59,10 +60,11 @@ def plan(
         run = plan_day(day, settings)
         findings, handed_over = run.findings(), None
     else:
-        carried, open_cases, carry_inputs = load_carry(
+        carried, open_cases, arrived_before, carry_inputs = load_carry(
             earlier, done, arrivals, scenario, as_date(date, "--date")
         )
         day, inputs = open_day(open_cases, scenario, carried.today, absent, history, window)
+        day = replace(day, earlier=day.earlier or arrived_before)
         inputs |= carry_inputs
         run = plan_day(day, settings, prepare=carried.with_their_analysts)
         findings, handed_over = carried.findings(run), carried.handed_over

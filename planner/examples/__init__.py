@@ -5,6 +5,7 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 CARD_CASES = FOLDER / "card_cases.csv"
 CARD_HISTORY = FOLDER / "card_history.csv.gz"
+CARD_WEEK = FOLDER / "week"
 CLAIMS = FOLDER / "claims.csv"
 AML_ALERTS = FOLDER / "aml_alerts.csv"
 

@@ -34,6 +34,20 @@ def card_history() -> pd.DataFrame:
     return _card_payments(random, days.repeat(arrivals), first_id=100_001)
 
 
+def card_week() -> dict[str, pd.DataFrame]:
+    """The arrivals of a working week and of the next Monday, and what they turned out to be."""
+    volumes = {"mon": 330, "mon_noon": 40, "tue": 150, "wed": 260, "thu": 110, "fri": 220}
+    days = TODAY + pd.to_timedelta([0, 0, 1, 2, 3, 4, 7], unit="D")
+    files = np.repeat([*volumes, "next_mon"], counts := [*volumes.values(), 300])
+    cases = _card_payments(RandomState(5), days.repeat(counts), first_id=300_001)
+    arrivals = {str(name): part for name, part in cases.drop(columns="label").groupby(files)}
+    monday = arrivals["mon"].assign(stake=lambda day: day["score"] * day["amount"])
+    first = monday.nlargest(18, "stake")
+    in_turn = np.resize(["senior", "associate-1", "associate-2"], len(first))
+    done = first[["case_id"]].assign(analyst=np.where(first["amount"] > 2000, "senior", in_turn))
+    return arrivals | {"mon_done": done, "outcomes": cases[["case_id", "label"]]}
+
+
 def _card_payments(random: RandomState, dates: pd.DatetimeIndex, first_id: int) -> pd.DataFrame:
     count = len(dates)
     channel = random.choice(["online", "in_store", "atm"], count, p=[0.6, 0.3, 0.1])
@@ -101,6 +115,7 @@ def contents() -> dict[Path, str]:
         examples.CARD_HISTORY: card_history(),
         examples.CLAIMS: claims(),
         examples.AML_ALERTS: aml_alerts(),
+        **{examples.CARD_WEEK / f"{name}.csv": table for name, table in card_week().items()},
     }
     return {path: table.to_csv(index=False, lineterminator="\n") for path, table in tables.items()}
 

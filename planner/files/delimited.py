@@ -1,5 +1,6 @@
 """Delimited text (CSV, TSV and the like) to cells, every one of them text."""
 
+import codecs
 import csv
 import io
 from collections.abc import Collection
@@ -53,6 +54,8 @@ def read_delimited(
 
 
 def _as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
+    if data.startswith(codecs.BOM_UTF8):
+        encoding = "utf-8"  # The files that we write have it, whatever the scenario says of others.
     if encoding is None:
         import chardet
 

@@ -27,6 +27,10 @@ from planner.solver.standing import uses
 
 Planner = Callable[[Problem], Optimum]
 
+_LONG_TAIL, _WORTH_CUTTING = 0.01, 1.25
+"""Room for the longest case can idle most of a reserve. This share of the cases is left out, where
+that makes the sample at least this many times larger."""
+
 
 def audited(problem: Problem, audit: Audit, plan: Planner) -> Optimum:
     """Reserve a share of capacity, `plan` the rest, and spend the reserve on the sample."""
@@ -103,7 +107,10 @@ class _Budget:
             if used := [frame.uses[position] for position in pool if position in frame.uses]:
                 usual = np.median(np.sum(used, axis=0)) if len(frame) else 0.0
                 room[pool] = np.minimum(room[pool], max(most, usual))
-        return frame.within(room)
+        whole = frame.within(room)
+        quicker = whole.without_longest(_LONG_TAIL)
+        size, larger = (each.largest(len(each), self.allows) for each in (whole, quicker))
+        return quicker if larger >= _WORTH_CUTTING * size else whole
 
     def most_items(self, frame: Frame) -> int:
         """Where capacity is unlimited, the share is of the items that are worth a review."""

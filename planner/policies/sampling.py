@@ -64,6 +64,11 @@ class Frame:
             fits &= use <= room[position]
         return self.only(fits)
 
+    def without_longest(self, share: float) -> Self:
+        minutes = self.model.minutes(self.analysts, self.items)
+        cut = np.quantile(minutes, 1 - share, method="higher") if len(self) else 0.0
+        return self.only(minutes <= cut)
+
     def most_used(self, size: int) -> Floats:
         """(limits,) No draw of this size uses more."""
         first, last = self._positions(size, start=0), self._positions(size, start=len(self) - 1)

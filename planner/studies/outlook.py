@@ -3,11 +3,12 @@
 import datetime
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Floats
+from planner.core.arrays import NOBODY, Floats, Ints
 from planner.core.backlog import Aging, working_days_after
 from planner.core.cases import Cases
 from planner.core.problem import Problem
@@ -21,6 +22,10 @@ _POOLED_DAYS = 3
 
 _FUTURES = 4
 _RECENT_DAYS = 21
+
+_CAUTION = 0.5
+"""A case put off for room that never comes is lost. So a forecast from one day takes the future to
+be this much busier, and one from many days hardly so."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +45,11 @@ class Outlook:
         unreviewed = today.items.spread(solve(as_model(today), ROUGHLY).analyst_of == NOBODY)
         left_over = cases.take(np.flatnonzero(unreviewed & (self.aging.days_left > 0)))
         futures = []
+        room = pooled_days / (1 + _CAUTION / max(1, len(self._recent_days)))
         for number, arrivals in enumerate(self._arrivals(pooled_days)):
             day = days[number % len(days)]
             crowd = Cases.joined([_bare(part) for part in (left_over, *arrivals)])
-            prices = solve(_stretched(as_model(self._on(day, crowd)), pooled_days), ROUGHLY).prices
+            prices = solve(_stretched(as_model(self._on(day, crowd)), room), ROUGHLY).prices
             futures.append((self._tomorrow(day, days[0]), prices))
         return waiting_values(today, self.aging, futures)
 
@@ -52,20 +58,25 @@ class Outlook:
             return [None]
         return list(islice(working_days_after(self.today.day, self.today.scenario), _FUTURES))
 
+    @cached_property
+    def _recent_days(self) -> list[Ints]:
+        """The earlier arrivals of each, latest first."""
+        return list(self.earlier.by_day.values())[::-1][:_RECENT_DAYS] if self.earlier else []
+
     def _arrivals(self, pooled_days: int) -> Iterator[list[Cases]]:
         """For each future, the arrivals of a run of recent days."""
-        if self.earlier is None or not len(self.earlier):
+        if not self.earlier:
             newest = self.aging.age == self.aging.age.min()
             yield [self.today.cases.take(np.flatnonzero(newest))] * pooled_days
             return
-        recent = list(self.earlier.by_day.values())[-_RECENT_DAYS:][::-1]
+        recent = self._recent_days
         run = max(1, round(pooled_days * self._arrival_days_per_working_day(self.earlier)))
         for first in range(0, min(_FUTURES * run, len(recent)), run):
             yield [self.earlier.take(recent[(first + k) % len(recent)]) for k in range(run)]
 
     def _arrival_days_per_working_day(self, earlier: Cases) -> float:
-        """Cases may arrive at weekends, when nobody works."""
-        if earlier.dates is None or self.today.day is None:
+        """Cases may arrive at weekends, when nobody works. It takes a week to tell."""
+        if len(earlier.by_day) < 7 or self.today.day is None:
             return 1.0
         dates = np.array(list(earlier.by_day)[-_RECENT_DAYS:])
         arrival_share = len(dates) / (1 + (dates[-1] - dates[0]).astype(int))
@@ -95,7 +106,7 @@ def _bare(cases: Cases) -> Cases:
     return replace(cases, dates=None, cells=cases.cells.iloc[:, :0])
 
 
-def _stretched(model: Model, days: int) -> Model:
+def _stretched(model: Model, days: float) -> Model:
     """With the room of several days."""
     limits = tuple(replace(limit, upper=limit.upper * days) for limit in model.limits)
     return replace(model, limits=limits)

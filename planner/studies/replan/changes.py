@@ -85,4 +85,6 @@ class Changes:
             if limit.kind == "capacity"
             and problem.done.use_of(limit) + limit.use(queued, analysts, minutes) > limit.allowed
         }
-        return np.isin(morning.analyst_of[cases], list(over - {None})) | (None in over)
+        return np.isin(morning.analyst_of[cases], [who for who in over if who is not None]) | (
+            None in over
+        )

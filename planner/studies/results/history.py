@@ -29,14 +29,23 @@ def history_table(ledger: Ledger, earlier: History | None) -> pd.DataFrame:
             f"{undated} has no dates and other cases do, so they cannot form one history. "
             "Take them one at a time."
         )
-    label = ledger.runs[-1].day.scenario.columns.label
+    scenario = ledger.runs[-1].day.scenario
     frames = [
         cases.own_cells.assign(
-            **{label: pd.array(labels, dtype="Int8")}, inclusion_probability=inclusion
+            **{scenario.columns.label: pd.array(labels, dtype="Int8")},
+            inclusion_probability=inclusion,
         )
         for cases, labels, inclusion in parts
     ]
+    if scenario.input.decimal == ",":
+        frames = list(map(_with_decimal_commas, frames))
     return pd.concat(frames, ignore_index=True)
+
+
+def _with_decimal_commas(frame: pd.DataFrame) -> pd.DataFrame:
+    """The scenario will read the history as it reads any case file."""
+    numbers = frame.select_dtypes("floating").astype("str")
+    return frame.assign(**{name: text.str.replace(".", ",") for name, text in numbers.items()})
 
 
 def _days(ledger: Ledger) -> Iterator[_Part]:

@@ -1,0 +1,162 @@
+import random
+from collections import Counter
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import planner
+from benchmarks.week import arrivals_on, missed_positives
+from benchmarks.workloads import Draw, Workload
+from tests.oracle import Oracle, assignment_of
+from tests.random_days import random_day
+from tests.week.days import MON, PLAIN, TUE, cases, column, listing, queues
+
+HUNDRED = cases({f"c{number:02}": 1000 - number for number in range(100)})
+
+
+def sample_of(plan):
+    return set(plan.decisions.query("reason == 'audit'")["case_id"])
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_every_draw_fits_and_the_stated_chances_are_exact(seed, monkeypatch):
+    day, scenario = random_day(seed, size=12)
+    scenario["audit"] = {"share": random.Random(seed).choice([0.05, 0.3, 0.6])}
+    oracle, draws, starts = Oracle(day, scenario), Counter(), [1]
+    usual_generator = np.random.default_rng
+
+    def plan_from(start):
+        def integers(count):
+            starts[0] = count
+            return start
+
+        def generator(seed):
+            return (
+                SimpleNamespace(integers=integers)
+                if isinstance(seed, list)
+                else usual_generator(seed)
+            )
+
+        monkeypatch.setattr(np.random, "default_rng", generator)
+        return planner.plan(day, scenario)
+
+    first = plan_from(0)
+    stated = column(first.decisions, "inclusion_probability")
+    for plan in (first, *map(plan_from, range(1, starts[0]))):
+        oracle.check(plan)
+        assert column(plan.decisions, "inclusion_probability") == stated
+        draws.update(assignment_of(plan).keys())
+    assert {case: draws[case] / starts[0] for case in stated} == pytest.approx(stated)
+    unaudited = planner.plan(day, scenario | {"audit": None}).summary
+    assert first.summary["shortfall"] == unaudited["shortfall"]
+
+
+def test_a_tenth_of_twenty_reviews_is_two_of_the_eighty_two_that_would_pass():
+    plan = planner.plan(HUNDRED, PLAIN | {"capacity": {"cases": 20}, "audit": {"share": 0.1}})
+    assert list(plan.decisions["inclusion_probability"]) == [1] * 18 + [2 / 82] * 82
+    audit, sample = plan.summary["audit"], HUNDRED[HUNDRED["case_id"].isin(sample_of(plan))]
+    assert (audit["sampled"], audit["covered"], audit["not_covered"]) == (2, 82, 0)
+    assert audit["cost"] == pytest.approx((982 + 981 - sample["amount"].sum()) / 2)
+
+
+def test_the_draw_goes_by_seed_and_date_and_not_by_row_order():
+    def draw(day, date=MON, seed=0):
+        audit = {"audit": {"share": 0.1, "seed": seed}}
+        return sample_of(planner.plan(day, PLAIN | {"capacity": {"cases": 20}} | audit, date=date))
+
+    assert draw(HUNDRED) == draw(HUNDRED[::-1])
+    assert draw(HUNDRED, TUE) != draw(HUNDRED) != draw(HUNDRED, seed=1)
+
+
+def test_however_small_the_share_one_case_is_drawn():
+    scenario = PLAIN | {
+        "handling_minutes": 10,
+        "capacity": {"minutes": 50},
+        "audit": {"share": 0.001},
+    }
+    plan = planner.plan(HUNDRED, scenario)
+    assert (plan.summary["reviews"], len(sample_of(plan))) == (5, 1)
+
+
+def test_without_a_limit_the_share_is_of_the_reviews():
+    scenario = PLAIN | {"costs": {"miss": "amount", "review": 480.2}, "audit": {"share": 0.1}}
+    plan = planner.plan(HUNDRED, scenario)
+    assert (plan.summary["reviews"], len(sample_of(plan))) == (44, 4)
+
+
+def test_cases_that_the_reserve_cannot_take_are_reported_as_not_covered():
+    day = HUNDRED.assign(effort=[5] * 97 + [500, 5, 5], kind=["x"] * 98 + ["secret", "odd"])
+    scenario = PLAIN | {
+        "handling_minutes": "effort",
+        "analysts": [{"name": "ana", "minutes": 100, "handles": "kind != 'odd'"}],
+        "rules": [{"name": "secret", "where": "kind == 'secret'", "review": "none"}],
+        "audit": {"share": 0.2},
+    }
+    plan = planner.plan(day, scenario)
+    assert list(plan.decisions["inclusion_probability"]) == [1] * 16 + [4 / 81] * 81 + [0] * 3
+    assert plan.summary["audit"]["not_covered"] == 3
+
+
+def test_with_a_backlog_only_what_expires_tonight_has_passed():
+    scenario = PLAIN | {
+        "capacity": {"cases": 10},
+        "backlog": {"days": "due"},
+        "audit": {"share": 0.2},
+    }
+    plan = planner.plan(HUNDRED.assign(due=[0] * 50 + [1] * 50, date=MON), scenario)
+    assert list(plan.decisions["inclusion_probability"]) == [1] * 8 + [2 / 42] * 42 + [0] * 50
+
+
+@pytest.mark.parametrize(("seed", "share"), [(0, 0.02), (1, 0.02), (2, 0.05), (3, 0.2)])
+def test_on_a_desk_most_of_the_share_is_spent_and_nearly_all_is_covered(shared, seed, share):
+    desk = Draw(shared, seed).generated("desk").with_scenario(audit={"share": share})
+    audit = desk.plan(gap=0.005)["audit"]
+    reserve = share * sum(analyst["minutes"] for analyst in desk.scenario["analysts"])
+    assert 0.4 * reserve <= audit["minutes"] <= reserve
+    assert audit["not_covered"] <= 0.015 * audit["covered"]
+
+
+def test_weights_estimate_the_missed_positives_and_the_labels_alone_do_not():
+    day = arrivals_on(pd.DatetimeIndex([MON] * 400), seed=0)
+    workload = Workload(day, PLAIN | {"capacity": {"cases": 100}})
+    found = pd.DataFrame(missed_positives(workload, seed, share=0.4) for seed in range(25))
+    errors = (found.mean() - found["true"].mean()).abs() / found.sem().clip(lower=1e-9)
+    assert errors["weighted"] < 3
+    assert errors["naive"] > 20
+
+
+class TestReplan:
+    @pytest.fixture
+    def morning(self):
+        team = [{"name": "ana", "cases": 10}, {"name": "ben", "cases": 10}]
+        return planner.plan(HUNDRED, PLAIN | {"analysts": team, "audit": {"share": 0.2, "seed": 2}})
+
+    def test_the_sample_and_its_chances_are_kept(self, morning, saved):
+        done = listing(["c00", max(sample_of(morning))])
+        noon = planner.replan(saved(morning), done=done)
+        later = planner.replan(saved(noon))
+        for plan in (noon, later):
+            assert assignment_of(plan) == assignment_of(morning)
+            assert plan.decisions["inclusion_probability"].equals(
+                morning.decisions["inclusion_probability"]
+            )
+
+    def test_the_sample_outlasts_its_analyst(self, morning, saved):
+        (auditor,) = {queues(morning)[case] for case in sample_of(morning)}
+        noon = planner.replan(saved(morning), absent=auditor, stability=0)
+        assert sample_of(noon) == sample_of(morning)
+        assert list(noon.decisions["inclusion_probability"]) == [1] * 6 + [0] * 10 + [4 / 84] * 84
+
+    def test_a_drawn_case_that_the_plan_now_wants_stands_only_for_itself(self, morning, saved):
+        wanted = min(sample_of(morning))
+        rule = {"name": "now", "where": f"case_id == '{wanted}'", "review": "all"}
+        noon = planner.replan(saved(morning), overrides={"rules": [rule]})
+        assert sample_of(noon) == sample_of(morning) - {wanted}
+        assert column(noon.decisions, "inclusion_probability")[wanted] == 1
+
+    def test_a_sample_that_is_cut_short_has_smaller_chances(self, morning, saved):
+        noon = planner.replan(saved(morning), left=0.1)
+        assert len(sample_of(noon)) == 2
+        assert noon.decisions["inclusion_probability"].iloc[-1] == pytest.approx(2 / 84)
