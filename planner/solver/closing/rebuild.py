@@ -1,7 +1,7 @@
 """Improve a plan by emptying some analysts' queues and diving for new ones."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -23,7 +23,7 @@ _ROUNDS_IN_DIVE = 14
 _OPTIONS_FOR_A_REVIEW = 6
 
 # These are shares of the gap.
-_FIRST_STRIDE = 0.3
+_FIRST_STRIDE = 0.05
 _STRIDES_IN_DIVE = (0.005, 0.03)
 _TOLERANCE = 0.01
 
@@ -33,20 +33,28 @@ class Rebuilder:
     core: Core
     split: Split
     market: Market
-    """Haggled over the whole core. Every dive starts from its prices."""
+    """Over the whole core. Every dive starts from its prices."""
     gap: float
     """The size of gain that is in question."""
     budget: Budget
 
     @classmethod
-    def of(cls, core: Core, gap: float, enough: float, budget: Budget) -> Self | None:
-        """Haggle, until the bound is `enough` at the latest. None: the deadline came first."""
+    def of(cls, core: Core, gap: float, budget: Budget) -> Self | None:
+        """With the bids at the fractional plan's prices. None: the deadline came first."""
         parts = split(core.formulation)
         prices = first_prices(core.formulation, parts, budget.deadline)
         if prices is None:
             return None
-        terms = Terms(_ROUNDS_FOR_BOUND, _FIRST_STRIDE * gap, _TOLERANCE * gap, enough)
+        terms = Terms(rounds=0, stride=0.0, tolerance=_TOLERANCE * gap, enough=-math.inf)
         return cls(core, parts, haggle(parts, prices, terms, budget), gap, budget)
+
+    def improves_on(self, bound: float) -> bool:
+        return self.market.bound < bound - _TOLERANCE * self.gap
+
+    def haggled(self, enough: float) -> Self:
+        """With a lower bound, though no lower than `enough` is looked for."""
+        terms = Terms(_ROUNDS_FOR_BOUND, _FIRST_STRIDE * self.gap, _TOLERANCE * self.gap, enough)
+        return replace(self, market=haggle(self.split, self.market.prices, terms, self.budget))
 
     def rebuild(self, choice: Choice, size: int, rng: np.random.Generator) -> Choice | None:
         """A plan with new queues for a random group of analysts. It may be no better."""

@@ -145,9 +145,15 @@ class Search:
             return None
         bound = self.losses.bound_at(core.shortfall)
         gap = min(bound - self.choice.gain, _USUAL_GAP * abs(bound) or math.inf)
-        enough = self.choice.gain + max(self.allowance, core.rounded_off)
-        if rebuilder := Rebuilder.of(core, gap, enough, self.budget):
-            self._offer(bound=core.bound(rebuilder.market.bound))
+        rebuilder = Rebuilder.of(core, gap, self.budget)
+        if rebuilder is None:
+            return None
+        if rebuilder.improves_on(bound) or self.budget.effort > 1:
+            rebuilder = rebuilder.haggled(self.choice.gain + max(self.allowance, core.rounded_off))
+        else:
+            # Alone, each analyst can fill a shift exactly. Such knapsacks are slow and tell little.
+            self.budget.work = 0.0
+        self._offer(bound=core.bound(rebuilder.market.bound))
         return rebuilder
 
     def _rebuild(self, rebuilder: Rebuilder) -> None:

@@ -33,6 +33,10 @@ def any_prices(model, seed):
     return Prices(size * np.maximum(of_row, 0), penalty=size)
 
 
+def haggled(core, gap, work=1e7):
+    return Rebuilder.of(core, gap, Budget(soon(), False, work=work)).haggled(-math.inf)
+
+
 def closed(model, settings=None, deadline=None, seed=0):
     settings, prices = settings or Settings(gap=0), any_prices(model, seed)
     return close(model, from_nothing(model), Rows.of(model), prices, settings, deadline or soon())
@@ -61,7 +65,7 @@ def test_the_knapsack_bound_on_any_core_is_never_below_the_optimum(seed, monkeyp
     core = losses.core(start, shortfall, -math.inf, most=[3, 100, 100][seed % 3])
     if not len(core.formulation.options):
         return
-    rebuilder = Rebuilder.of(core, abs(gain) / 50, -math.inf, Budget(soon(), False, work=3e5))
+    rebuilder = haggled(core, gap=abs(gain) / 50, work=3e5)
     assert core.bound(rebuilder.market.bound) >= gain - 1e-9 * losses.penalty
     in_best_plan = core.formulation.options.chosen_in(start)
     assert (rebuilder.market.bound_with[in_best_plan] >= gain - 1e-9 * losses.penalty).all()
@@ -73,7 +77,7 @@ def test_whole_cases_bound_more_tightly_than_fractions():
     model = table_model(np.full((2, 5), 1.5), 6, shifts)
     losses = Losses.of(model, Rows.of(model), Prices(np.zeros(2), 1.0))
     core = losses.core(np.full(5, -1), 0.0, -math.inf, most=100)
-    bound = Rebuilder.of(core, 0.1, -math.inf, Budget(soon(), False)).market.bound
+    bound = haggled(core, gap=0.1).market.bound
     assert bound == pytest.approx(3, abs=0.01)
 
 
@@ -86,7 +90,7 @@ def test_a_dive_builds_a_plan_close_to_its_bound(every_item):
     nothing = replace(from_nothing(model).choice, gain=-math.inf)
     losses = Losses.of(model, Rows.of(model), any_prices(model, 0))
     core = losses.core(nothing.analyst_of, 0.0, -math.inf, most=1000)
-    rebuilder = Rebuilder.of(core, 2.0, -math.inf, Budget(soon(), False))
+    rebuilder = haggled(core, gap=2.0)
     choice = rebuilder.rebuild(nothing, 6, np.random.default_rng(0))
     assert (choice.fits, choice.shortfall) == (True, 0)
     assert 0.98 * rebuilder.market.bound < choice.gain <= rebuilder.market.bound
