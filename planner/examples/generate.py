@@ -45,7 +45,8 @@ def card_week() -> dict[str, pd.DataFrame]:
     first = monday.nlargest(18, "stake")
     in_turn = np.resize(["senior", "associate-1", "associate-2"], len(first))
     done = first[["case_id"]].assign(analyst=np.where(first["amount"] > 2000, "senior", in_turn))
-    return arrivals | {"mon_done": done, "outcomes": cases[["case_id", "label"]]}
+    outcomes = cases.loc[files != "next_mon", ["case_id", "label"]]
+    return arrivals | {"mon_done": done, "outcomes": outcomes}
 
 
 def _card_payments(random: RandomState, dates: pd.DatetimeIndex, first_id: int) -> pd.DataFrame:

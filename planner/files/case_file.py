@@ -54,6 +54,8 @@ def load_history(
     cases = reader.cases(ordered)
     labels = table.flags(label) if table.find(label) else np.full(len(table), np.nan)
     weights = _weights(table, labels)[cases.positions] if table.find(INCLUSION) else None
+    if weights is not None and (weights == 1).all():
+        weights = None  # Nothing was sampled.
     return Loaded(History(cases, labels[cases.positions], weights), reader.digest(label, INCLUSION))
 
 

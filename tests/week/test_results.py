@@ -73,6 +73,7 @@ def test_a_full_label_file_credits_only_the_reviews(monday):
     found = planner.results(monday, outcomes=MONDAY.assign(label=[0, 1, 1, 0]))
     assert figures(found.summary, "realised_saving", "done", "positives_missed") == (280, 2, 1)
     assert list(found.history["inclusion_probability"]) == [1] * 4
+    assert load_history(found.history).data.weights is None
 
 
 def test_positives_that_only_complaints_brought_to_light_get_no_weight(monday):
@@ -246,6 +247,7 @@ def test_bad_outcomes_are_named(monday, outcomes, message):
 def test_outcomes_of_other_cases_are_counted_and_left_out(monday):
     summary = planner.results(monday, outcomes=listing("axy", outcome=1)).summary
     assert figures(summary, "unmatched_outcomes", "realised_saving") == (2, 790)
+    assert summary["unmatched_examples"] == ["x", "y"]
 
 
 @pytest.mark.parametrize(

@@ -176,7 +176,7 @@ def _notes(summary: Summary) -> Iterator[Note]:
         ages = ", ".join(f"{number(n)} aged {age}" for age, n in backlog["carried_by_age"].items())
         yield Note(
             f"Backlog: {count(backlog['carried'], 'case')} carried over ({ages or 'none'}), "
-            f"expected to save {_money(summary, backlog['expected_later'])} later. "
+            f"with a waiting value of {_money(summary, backlog['expected_later'])}. "
             f"{number(backlog['expiring'])} expire tonight, of which "
             f"{number(backlog['expiring_worth_reviewing'])} were worth a review "
             f"({_money(summary, backlog['expiring_saving'])})."

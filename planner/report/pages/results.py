@@ -79,8 +79,9 @@ def _notes(summary: Summary) -> Iterator[Note]:
         text = "The realised saving is outside the forecast's range. Run `planner calibrate`."
         yield Note(text, warning=True)
     if unmatched := summary["unmatched_outcomes"]:
-        text = f"Not counted: {count(unmatched, 'outcome')} for cases in none of these runs."
-        yield Note(text, warning=True)
+        text = f"Not counted: {count(unmatched, 'outcome')} for ids in none of these runs"
+        examples = ", ".join(map(repr, summary["unmatched_examples"]))
+        yield Note(f"{text}, such as {examples}.", warning=True)
     yield Note(
         "Outcomes show which cases were positive. That reviewing or blocking them stopped the loss "
         "rests on the scenario's effectiveness and catch rates."

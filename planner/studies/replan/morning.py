@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.errors import InputError
 from planner.core.plan import Sample
 from planner.core.problem import Done, Problem
+from planner.core.roster import TEAM
+from planner.core.scenario import Scenario
 from planner.core.work import Listing
 from planner.studies.day import Day
 from planner.studies.plan.saved import SavedRun
@@ -70,25 +72,19 @@ class Morning:
             return None
         return Sample(self._lined_up(sample.drawn, False), self._lined_up(sample.inclusion, 0.0))
 
-    def with_every_reviewer(self) -> "Morning":
+    def with_every_reviewer(self) -> Self:
         """With a place on the roster for done work that nobody is named for."""
         nameless = np.flatnonzero(self.is_done & (self._reviewer_of == NOBODY))
         if not len(nameless):
             return self
-        names = np.array([*self.run.day.roster.names, UNRECORDED])[self.analyst_then[nameless]]
-        for case, name in zip(
-            nameless[names != UNRECORDED], names[names != UNRECORDED].tolist(), strict=True
-        ):
-            raise InputError(
-                f"{name!r} has reviewed case {self.day.cases.ids[case]!r}, and is no longer in the "
-                "scenario. Leave them in it, and use --absent."
-            )
-        scenario = self.day.scenario
-        nobody = {"name": UNRECORDED, "cases": 0, "handling_minutes": None}
-        if scenario.handling_minutes is None:
-            nobody["handling_minutes"] = 0
-        scenario = scenario.override({"analysts": [*scenario.resolved()["analysts"], nobody]})
-        return replace(self, day=replace(self.day, scenario=scenario))
+        names_then = [*self.run.day.roster.names, UNRECORDED]
+        for case in nameless.tolist():
+            if (name := names_then[self.analyst_then[case]]) not in (UNRECORDED, TEAM):
+                raise InputError(
+                    f"{name!r} has reviewed case {self.day.cases.ids[case]!r}, and is no longer in "
+                    "the scenario. Leave them in it, and use --absent."
+                )
+        return replace(self, day=replace(self.day, scenario=_with_stand_in(self.day.scenario)))
 
     def done(self, problem: Problem) -> Done:
         """A review takes the time reported, or else the time planned, or else its usual time."""
@@ -107,9 +103,10 @@ class Morning:
     def _reviewer_of(self) -> Ints:
         """Who made each review that is done: whoever is named, or else whoever had it queued."""
         roster = self.day.roster
+        if not roster.is_named:
+            return np.zeros(len(self.day.cases), dtype=np.intp)
         stand_in = 0 if len(roster.shifts) == 1 else roster.positions([UNRECORDED])[0]
-        known = self.analyst_of != NOBODY if not roster.is_named else self.analyst_then != NOBODY
-        reviewer_of = np.where(known, self.analyst_of, stand_in)
+        reviewer_of = np.where(self.analyst_then == NOBODY, stand_in, self.analyst_of)
         if self.finished is not None:
             named = self.finished.where(self.finished.analysts != NOBODY)
             reviewer_of[named.cases] = named.analysts
@@ -127,3 +124,10 @@ class Morning:
         values = np.full(len(self.day.cases), for_arrivals, dtype=earlier.dtype)
         values[self._positions] = earlier
         return values
+
+
+def _with_stand_in(scenario: Scenario) -> Scenario:
+    stand_in = {"name": UNRECORDED, "cases": 0}
+    if scenario.handling_minutes is None:
+        stand_in["handling_minutes"] = 0
+    return scenario.override({"analysts": [*scenario.resolved()["analysts"], stand_in]})

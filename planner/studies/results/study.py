@@ -36,7 +36,7 @@ class Results:
             "still_open": int(rows["still_open"].sum()),
             "positives_missed": int(rows["positives_missed"].sum()),
             "audit": self._audit(),
-            "unmatched_outcomes": self._unmatched(),
+            **self._unmatched(),
             "by_day": _totals_by("day", rows),
             "by_analyst": _totals_by("analyst", rows.sort_values("analyst", kind="stable")),
             "versus": {name: self._versus(acts) for name, acts in rules.items()},
@@ -49,9 +49,12 @@ class Results:
         }
         return Findings(summary, tables)
 
-    def _unmatched(self) -> int:
+    def _unmatched(self) -> Summary:
+        """Outcomes of cases that are in neither the runs nor the earlier history."""
         strays = self.ledger.reports.index[~self.ledger.reports["matched"]]
-        return len(strays if self.earlier is None else strays.difference(self.earlier.cases.ids))
+        if self.earlier is not None:
+            strays = strays.difference(self.earlier.cases.ids)
+        return {"unmatched_outcomes": len(strays), "unmatched_examples": strays[:3].tolist()}
 
     def _audit(self) -> Summary | None:
         """Each positive in the sample stands for one over its chance of being drawn."""
