@@ -12,7 +12,7 @@ import pandas as pd
 
 import planner
 from planner.files.case_file import load_cases
-from planner.policies.options import as_model
+from planner.policies.modelling import as_model
 from planner.solver.model import Model
 from planner.studies.day import Day
 

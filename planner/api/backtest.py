@@ -9,7 +9,7 @@ from planner.api.arguments import (
     in_range,
     solver_settings,
 )
-from planner.api.day import history_window
+from planner.api.loading.day import history_window
 from planner.api.result import Result, stamped
 from planner.core import defaults
 from planner.core.cases import Column

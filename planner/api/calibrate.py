@@ -1,7 +1,7 @@
 """Can the scores be multiplied by money?"""
 
 from planner.api.arguments import DateLike, Overrides, as_date, in_range
-from planner.api.day import history_window
+from planner.api.loading.day import history_window
 from planner.api.result import Result, stamped
 from planner.files.case_file import load_history
 from planner.files.scenario_file import ScenarioSource, load_scenario

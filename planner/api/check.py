@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from planner.api.arguments import DateLike, Overrides, solver_settings
-from planner.api.day import history_window, load_day
+from planner.api.loading.day import history_window, load_day
 from planner.api.result import Result, stamped
 from planner.core import defaults
 from planner.files.case_file import load_cases
+from planner.files.reported import load_decisions
 from planner.files.scenario_file import ScenarioSource, load_scenario
 from planner.files.tables import Source
-from planner.files.work_file import load_decisions
 from planner.report.pages.check import check_page
 from planner.studies.check import check_queue
 

@@ -8,8 +8,8 @@ from os import PathLike
 import numpy as np
 
 from planner.api.arguments import DateLike, Overrides, as_date, solver_settings
-from planner.api.day import history_window
-from planner.api.evidence import load_evidence
+from planner.api.loading.day import history_window
+from planner.api.loading.evidence import load_evidence
 from planner.api.result import Result, stamped
 from planner.core import defaults
 from planner.core.cases import Cases

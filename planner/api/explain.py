@@ -2,7 +2,7 @@
 
 from planner.api.arguments import Overrides, as_path
 from planner.api.result import Result, stamped
-from planner.api.run import changed_day
+from planner.api.saved_run import changed_day
 from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource
 from planner.report.pages.explain import explain_page

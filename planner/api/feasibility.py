@@ -1,8 +1,8 @@
 """Can the team work this threshold? If not, what then?"""
 
 from planner.api.arguments import DateLike, Overrides, as_date
+from planner.api.loading.sample import Figure, as_fit, as_number, as_positive, as_share, load_sample
 from planner.api.result import Result, stamped
-from planner.api.sample import Figure, as_fit, as_number, as_positive, as_share, load_sample
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_history

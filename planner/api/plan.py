@@ -6,10 +6,10 @@ from os import PathLike
 from pathlib import Path
 
 from planner.api.arguments import DateLike, Overrides, as_date, as_path, solver_settings
-from planner.api.carry import load_carry
-from planner.api.day import history_window, load_day, open_day
+from planner.api.loading.carry import load_carry
+from planner.api.loading.day import history_window, load_day, open_day
 from planner.api.result import Result, stamped
-from planner.api.run import run_result
+from planner.api.saved_run import run_result
 from planner.core import defaults
 from planner.core.errors import InputError
 from planner.files.case_file import load_cases

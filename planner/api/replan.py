@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from planner.api.arguments import Overrides, as_path, in_range, listed, solver_settings
 from planner.api.result import Result, stamped
-from planner.api.run import changed_day, run_result
+from planner.api.saved_run import changed_day, run_result
 from planner.core import defaults
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.formula import parse_number
-from planner.files.arrivals import check_new, with_arrivals
 from planner.files.case_file import load_cases
+from planner.files.joining import check_new, with_arrivals
+from planner.files.reported import load_done
 from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource
 from planner.files.tables import Source
-from planner.files.work_file import load_done
 from planner.report.pages.replan import replan_page
 from planner.studies.day import Day
 from planner.studies.plan.saved import SavedRun

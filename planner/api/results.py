@@ -7,14 +7,14 @@ import pandas as pd
 
 from planner.api.arguments import Overrides, as_path, listed
 from planner.api.result import Result, stamped
-from planner.api.run import changed_day
+from planner.api.saved_run import changed_day
 from planner.core.errors import InputError
-from planner.files.arrivals import spelt_like
 from planner.files.case_file import load_history
+from planner.files.joining import spelt_like
+from planner.files.reported import load_outcomes
 from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource
 from planner.files.tables import Source
-from planner.files.work_file import load_outcomes
 from planner.report.pages.results import results_page
 from planner.studies.plan.saved import SavedRun
 from planner.studies.results import Ledger, Results

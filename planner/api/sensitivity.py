@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pydantic import ValidationError
 
 from planner.api.arguments import DateLike, Overrides, solver_settings
-from planner.api.day import history_window
-from planner.api.evidence import load_evidence
+from planner.api.loading.day import history_window
+from planner.api.loading.evidence import load_evidence
 from planner.api.result import Result, stamped
 from planner.core import defaults
 from planner.core.errors import InputError

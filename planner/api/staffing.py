@@ -1,7 +1,7 @@
 """What is the next analyst worth, and how many should there be?"""
 
 from planner.api.arguments import DateLike, Overrides, solver_settings
-from planner.api.day import history_window, load_day
+from planner.api.loading.day import history_window, load_day
 from planner.api.result import Result, stamped
 from planner.core import defaults
 from planner.files.case_file import load_cases

@@ -5,8 +5,8 @@ from decimal import Decimal
 from typing import cast, get_args
 
 from planner.api.arguments import DateLike, Overrides, as_date, listed
+from planner.api.loading.sample import Figure, as_fit, as_number, as_positive, as_share, load_sample
 from planner.api.result import Result, stamped
-from planner.api.sample import Figure, as_fit, as_number, as_positive, as_share, load_sample
 from planner.core.errors import InputError, suggest
 from planner.files.scenario_file import ScenarioSource, load_scenario
 from planner.files.tables import Source

@@ -15,8 +15,8 @@ from planner.core.cases import Cases, Column
 from planner.core.costs import CostTable, Saving
 from planner.core.items import Bundles, WorkItems
 from planner.core.limit import Limit
-from planner.core.limits import capacity_limits, rule_limits
 from planner.core.roster import roster_on
+from planner.core.rules import rule_limits
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.team import Team
@@ -88,10 +88,7 @@ class Problem:
             may_block=np.zeros(1, dtype=bool)
             if scenario.auto_block is None
             else scope.condition(scenario.auto_block, "auto_block"),
-            limits=(
-                *capacity_limits(roster, len(cases)),
-                *rule_limits(scenario, scope, len(cases)),
-            ),
+            limits=(*roster.limits(len(cases)), *rule_limits(scenario, scope)),
             aging=aging,
         )
 

@@ -1,7 +1,7 @@
 """Who is on shift on a given day, and for how much work."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Ints
 from planner.core.errors import InputError, suggest
+from planner.core.limit import Limit
 from planner.core.scenario import WEEKDAYS, Analyst, DailyLimit, Scenario
 
 TEAM = "team"
@@ -21,6 +22,13 @@ class Allowance:
 
     minutes: float = math.inf
     cases: float = math.inf
+
+    def limits(self, owner: str, analyst: int | None, ones: Ints) -> Iterator[Limit]:
+        """`ones` has a 1 for each case."""
+        if math.isfinite(self.minutes):
+            yield Limit(f"{owner} minutes", upper=self.minutes, analyst=analyst)
+        if math.isfinite(self.cases):
+            yield Limit(f"{owner} cases", upper=self.cases, counts=ones, analyst=analyst)
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,13 @@ class Roster:
     @property
     def is_named(self) -> bool:
         return self.names != [TEAM]
+
+    def limits(self, cases: int) -> Iterator[Limit]:
+        """Each analyst's capacity and then the team's, on a day of this many cases."""
+        ones = np.broadcast_to(1, cases)
+        for analyst, shift in enumerate(self.shifts):
+            yield from shift.allowance.limits(shift.name, analyst, ones)
+        yield from self.team.limits("capacity", None, ones)
 
     def positions(self, names: Iterable[str]) -> Ints:
         """NOBODY for a name that is not on the roster, in any letter case."""

@@ -13,7 +13,7 @@ import pandas as pd
 
 from planner.core.errors import InputError
 from planner.core.version import FORMAT_VERSION
-from planner.files.formats import to_json, write_csv, write_parquet
+from planner.files.writers import to_json, write_csv, write_parquet
 
 __all__ = ["Content", "to_json", "write_folder"]
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
-from planner.files.formats import write_csv
-from planner.policies.options import as_model
+from planner.files.writers import write_csv
+from planner.policies.modelling import as_model
 from planner.solver.general import check_export_path, export
 
 __all__ = ["check_export_path", "export_model"]

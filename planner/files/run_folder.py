@@ -18,12 +18,12 @@ from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Summary
 from planner.core.version import FORMAT_VERSION
-from planner.files.arrivals import in_file_order
 from planner.files.case_file import Loaded, load_cases
 from planner.files.folder import SUMMARY, Content, file_digest
+from planner.files.joining import in_file_order
 from planner.files.scenario_file import load_scenario
+from planner.policies.outlook import recent_arrivals
 from planner.studies.day import Day
-from planner.studies.outlook import recent_arrivals
 from planner.studies.plan.saved import SavedRun, state_of
 
 RunFolder = str | PathLike[str]

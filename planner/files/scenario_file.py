@@ -57,7 +57,7 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
     def with_roster(data: Mapping[str, Any], layer: _Layer) -> Mapping[str, Any]:
         if not _is_path(data.get("analysts")):
             return data
-        from planner.files.roster import read_roster
+        from planner.files.roster_file import read_roster
 
         path = layer.beside(data["analysts"])
         analysts, digests[str(path)] = read_roster(path, _roster_format(layers, overrides))

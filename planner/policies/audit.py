@@ -17,8 +17,8 @@ from planner.core.limit import Limit
 from planner.core.plan import Plan, Sample
 from planner.core.problem import Problem
 from planner.core.scenario import Audit
+from planner.policies.modelling import as_model, holding
 from planner.policies.optimal import Optimum
-from planner.policies.options import as_model, holding
 from planner.policies.sampling import Frame
 from planner.policies.simple import SimplePolicies
 from planner.solver.model import Model, Settings

@@ -8,7 +8,7 @@ import numpy as np
 from planner.core.arrays import NOBODY, Floats, Ints
 from planner.core.backlog import Aging
 from planner.core.problem import Problem
-from planner.policies.options import as_model, priced_gain
+from planner.policies.modelling import as_model, priced_gain
 from planner.solver.model import Settings
 from planner.solver.solve import solve
 

@@ -10,7 +10,7 @@ import numpy as np
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Problem
-from planner.policies.options import as_model
+from planner.policies.modelling import as_model
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution, Status, relative_gap
 from planner.solver.solve import solve
 

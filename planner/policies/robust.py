@@ -11,7 +11,7 @@ from planner.core.evaluation import Evaluation
 from planner.core.items import Bundles, WorkItems
 from planner.core.plan import Plan
 from planner.core.problem import Problem
-from planner.policies.options import as_model
+from planner.policies.modelling import as_model
 from planner.policies.transfer import positions_in
 from planner.solver.model import Model, Settings
 from planner.solver.regret.dilemma import Dilemma, across

@@ -10,7 +10,7 @@ from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.core.scenario import Scenario
-from planner.policies.options import as_model, best_gains
+from planner.policies.modelling import as_model, best_gains
 from planner.policies.walk import walk
 from planner.solver.model import Model
 

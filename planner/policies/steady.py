@@ -15,8 +15,8 @@ import numpy as np
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Floats, Ints, pick
 from planner.core.problem import Problem, Queued
+from planner.policies.modelling import as_model, holding
 from planner.policies.optimal import Optimum, optimal
-from planner.policies.options import as_model, holding
 from planner.solver.formulation import Options, Row, formulate, has_few_options, useful_options
 from planner.solver.mip import solve_mip
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution

@@ -8,7 +8,8 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from planner.core.findings import Summary
-from planner.report import basis, words
+from planner.report import words
+from planner.report.assumptions import assumptions
 from planner.report.page import Chart, Page
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def report_html(page: Page, summary: Summary) -> str:
     return template.render(
         page=page,
         evidence=evidence,
-        scenarios=basis.assumptions(summary),
+        scenarios=assumptions(summary),
         inputs=summary["inputs"],
         version=summary["version"],
         style=_asset("report.css"),

@@ -17,8 +17,8 @@ from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.stopwatch import Seconds, timed
 from planner.policies.simple import thresholds_in_use
-from planner.studies.chance import NOTABLE_MISS, Interval, unseen_variance, weighted_share
 from planner.studies.holdout import Holdout
+from planner.studies.intervals import NOTABLE_MISS, Interval, unseen_variance, weighted_share
 
 # Finer towards the top, where a plan spends.
 _BIN_QUANTILES = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999)

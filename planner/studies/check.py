@@ -12,8 +12,8 @@ from planner.core.findings import Findings, Summary
 from planner.core.limit import Limit
 from planner.core.plan import ACTIONS, Plan
 from planner.core.problem import Done, Problem
-from planner.core.work import Listing
-from planner.policies.options import as_model
+from planner.core.reported import Listing
+from planner.policies.modelling import as_model
 from planner.solver.model import Settings
 from planner.solver.solve import solve
 from planner.studies.day import Day

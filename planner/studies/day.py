@@ -17,7 +17,7 @@ from planner.core.roster import Roster, roster_on
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.policies.backlog import with_mandates_that_fit
-from planner.studies.outlook import Outlook
+from planner.policies.outlook import Outlook
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.findings import Summary
-from planner.studies.chance import Interval
+from planner.studies.intervals import Interval
 
 
 class Arrivals(NamedTuple):

@@ -11,7 +11,7 @@ import planner
 from planner.core.problem import Problem
 from planner.files.case_file import load_cases
 from planner.policies import walk
-from planner.policies.options import as_model
+from planner.policies.modelling import as_model
 from planner.policies.simple import SimplePolicies
 from tests.oracle import Oracle
 from tests.random_days import random_day

@@ -4,7 +4,7 @@ import sys
 from plotly.graph_objects import Figure
 
 from planner.files.scenario_file import load_scenario
-from planner.report import basis
+from planner.report.assumptions import assumptions
 from planner.report.html import MOST_ROWS, report_html
 from planner.report.page import Note, Page, Table
 from tests.report.gallery import MARKUP, every_chart, gallery, result_of
@@ -15,7 +15,7 @@ def html_of(page, scenario=None):
 
 
 def tables_of(scenario):
-    [blocks] = basis.assumptions({"scenario": load_scenario(scenario).resolved()}).values()
+    [blocks] = assumptions({"scenario": load_scenario(scenario).resolved()}).values()
     return {
         block.title: [dict(zip(block.headers, row, strict=True)) for row in block.rows]
         for block in blocks

@@ -10,7 +10,7 @@ from planner.core.arrays import Bools, Floats, Ints
 from planner.core.cases import Column
 from planner.studies.backtest.acts import Acts
 from planner.studies.backtest.pairing import Pairing
-from planner.studies.chance import weighted_share
+from planner.studies.intervals import weighted_share
 
 
 def group_rates(pairing: Pairing, by: Column, acts: Mapping[str, Acts]) -> pd.DataFrame:

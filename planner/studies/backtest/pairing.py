@@ -9,8 +9,8 @@ from planner.core.cases import Cases
 from planner.core.findings import Summary
 from planner.studies.backtest.acts import Acts
 from planner.studies.backtest.outcomes import Outcomes, Record
-from planner.studies.chance import NOTABLE_MISS, Interval, unseen_variance
 from planner.studies.holdout import Holdout
+from planner.studies.intervals import NOTABLE_MISS, Interval, unseen_variance
 
 # Two cases carry a result when they make up more than this share of it.
 _CARRYING_SHARE = 0.5

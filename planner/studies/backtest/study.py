@@ -12,6 +12,7 @@ from planner.core.cases import Column, History
 from planner.core.errors import InputError
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
+from planner.core.scenario.causal import causal_assumptions
 from planner.core.stopwatch import Seconds, timed
 from planner.policies.simple import thresholds_in_use
 from planner.solver.model import Settings
@@ -23,7 +24,6 @@ from planner.studies.backtest.learning import learn
 from planner.studies.backtest.outcomes import Outcomes
 from planner.studies.backtest.pairing import Pairing
 from planner.studies.backtest.replay import HINDSIGHT, OPTIMAL, TUNED, Morning, Replay
-from planner.studies.causal import causal_assumptions
 from planner.studies.holdout import Holdout
 from planner.studies.parallel import Workers
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
-from planner.studies.causal import causal_assumptions
+from planner.core.scenario.causal import causal_assumptions
 
 _PROVENANCE = ["value", "unit", "source", "owner", "effective", "causal"]
 

@@ -15,7 +15,7 @@ from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.stopwatch import Seconds, timed
-from planner.studies.feasibility.workload import Workload
+from planner.studies.capacity.workload import Workload
 from planner.studies.thresholds.scan import Scan, least
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Floats
-from planner.policies.options import holding, priced_gain
+from planner.policies.modelling import holding, priced_gain
 from planner.solver.model import CLOSED_GAP, Settings, relative_gap
 from planner.solver.solve import solve
 from planner.solver.standing import FEW_OPTIONS, assess

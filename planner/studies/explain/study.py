@@ -13,9 +13,9 @@ from planner.core.errors import InputError, suggest
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Findings, Summary
 from planner.core.plan import ACTIONS
-from planner.policies.options import best_gains
+from planner.policies.modelling import best_gains
 from planner.studies.explain.subject import Subject
-from planner.studies.explain.turns import turning_points
+from planner.studies.explain.turning_points import turning_points
 from planner.studies.plan.decisions import REASONS, Decisions
 
 _SETTLED = ("done", "audit")

@@ -10,7 +10,7 @@ from planner.core.costs import Reviewer
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.core.problem import Problem
-from planner.policies.options import as_model
+from planner.policies.modelling import as_model
 from planner.solver.model import Model
 
 

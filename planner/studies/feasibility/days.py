@@ -9,10 +9,10 @@ import pandas as pd
 
 from planner.core.arrays import Floats, Ints
 from planner.core.findings import Summary
-from planner.studies.feasibility.crew import Crew, Work, whole_above
-from planner.studies.feasibility.load import load
-from planner.studies.feasibility.packing import can_assign
-from planner.studies.feasibility.workload import Workload, last_true
+from planner.studies.capacity.crew import Crew, Work, whole_above
+from planner.studies.capacity.load import load
+from planner.studies.capacity.packing import can_assign
+from planner.studies.capacity.workload import Workload, last_true
 
 
 def day_table(workload: Workload, alerts: Ints) -> pd.DataFrame:

@@ -14,15 +14,15 @@ from planner.core.errors import InputError
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.studies.capacity.load import FULL
+from planner.studies.capacity.workload import Fit, Workload
 from planner.studies.day import Day
 from planner.studies.feasibility.days import day_summary, day_table, team_that_fits
-from planner.studies.feasibility.load import FULL
 from planner.studies.feasibility.outcomes import Outcomes
 from planner.studies.feasibility.ways_out import Alerts, planned_days, ranked_better
-from planner.studies.feasibility.workload import Fit, Workload
-from planner.studies.no_file import CAPACITY_KEYS, COST_KEYS, require_constant, stand_in, varying
+from planner.studies.ranking import Ranking
+from planner.studies.stand_in import CAPACITY_KEYS, COST_KEYS, require_constant, stand_in, varying
 from planner.studies.thresholds import caveats
-from planner.studies.thresholds.ranking import Ranking
 
 WAYS = ("raise_threshold", "auto_block", "rank_better", "add_analysts")
 

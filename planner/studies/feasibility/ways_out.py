@@ -15,11 +15,11 @@ from planner.core.scope import Scope
 from planner.policies.optimal import optimal
 from planner.policies.simple import SimplePolicies
 from planner.solver.model import Settings
+from planner.studies.capacity.crew import Crew, whole_below
+from planner.studies.capacity.workload import Workload, last_true
 from planner.studies.day import Day
-from planner.studies.feasibility.crew import Crew, whole_below
 from planner.studies.feasibility.outcomes import Outcomes
-from planner.studies.feasibility.workload import Workload, last_true
-from planner.studies.thresholds.ranking import Ranking
+from planner.studies.ranking import Ranking
 
 PLANNED_DAYS = 14
 """The plan is tried on this many of the latest days."""

@@ -10,7 +10,7 @@ from planner.core.arrays import Bools, Floats, Ints, pick
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Summary
 from planner.core.limit import Limit
-from planner.policies.options import as_model
+from planner.policies.modelling import as_model
 from planner.solver.model import Model
 
 LIMIT_COLUMNS = ["name", "kind", "unit", "lower", "upper", "use", "shortfall", "price", "binding"]

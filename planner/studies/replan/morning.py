@@ -11,9 +11,9 @@ from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.errors import InputError
 from planner.core.plan import Sample
 from planner.core.problem import Done, Problem
+from planner.core.reported import Listing
 from planner.core.roster import TEAM
 from planner.core.scenario import Scenario
-from planner.core.work import Listing
 from planner.studies.day import Day
 from planner.studies.plan.saved import SavedRun
 

@@ -8,7 +8,7 @@ import numpy as np
 from planner.core.arrays import NOBODY
 from planner.core.findings import Findings
 from planner.core.problem import Problem, Queued
-from planner.core.work import Listing
+from planner.core.reported import Listing
 from planner.policies.audit import with_sample_kept
 from planner.policies.optimal import Optimum
 from planner.policies.recommended import recommended

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from planner.core.arrays import Bools
-from planner.core.work import Outcomes
+from planner.core.reported import Outcomes
 from planner.studies.plan.saved import SavedRun
 from planner.studies.results.sources import merged_reports, worked_runs
 from planner.studies.results.workday import Workday

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from planner.core.errors import InputError, suggest
-from planner.core.work import Outcomes
+from planner.core.reported import Outcomes
 from planner.studies.plan.saved import SavedRun
 
 

@@ -11,7 +11,7 @@ from planner.core.cases import History
 from planner.core.findings import Findings, Summary
 from planner.studies.results.history import history_table
 from planner.studies.results.ledger import Ledger
-from planner.studies.results.rules import rules_in_use
+from planner.studies.results.rivals import rules_in_use
 
 _COUNTS = ["planned", "done", "unfinished", "unknown", "blocked", "expired", "positives_caught"]
 _PAYOFFS = ["if_positive", "if_negative"]

@@ -11,11 +11,11 @@ from planner.core.arrays import pick
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Summary
 from planner.core.plan import Plan
-from planner.policies.options import as_model
+from planner.policies.modelling import as_model
 from planner.policies.simple import thresholds_in_use
 from planner.studies.day import Day
 from planner.studies.plan import Run
-from planner.studies.sensitivity.dials import Dial
+from planner.studies.sensitivity.design import Dial
 from planner.studies.sensitivity.surface import Surface
 
 COLUMNS = ["path", "kind", "value", "side", "current", "threshold"]

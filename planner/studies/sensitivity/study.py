@@ -10,14 +10,14 @@ import pandas as pd
 
 from planner.core.cases import Cases, History
 from planner.core.findings import Findings, Summary
+from planner.core.scenario.causal import causal_assumptions
 from planner.core.stopwatch import timed
 from planner.solver.model import Settings
-from planner.studies.causal import causal_assumptions
 from planner.studies.day import Day
 from planner.studies.parallel import Workers
 from planner.studies.plan import Run, plan_day
 from planner.studies.sensitivity import break_evens
-from planner.studies.sensitivity.dials import Design, Dial, Grid, one_by_one, points
+from planner.studies.sensitivity.design import Design, Dial, Grid, one_by_one, points
 from planner.studies.sensitivity.plans import CHUNK, Replanner
 from planner.studies.sensitivity.surface import Surface
 

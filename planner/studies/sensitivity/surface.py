@@ -12,7 +12,7 @@ from planner.core.costs import CostTable
 from planner.core.progress import counted
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.studies.sensitivity.dials import Points, assumption_at, one_by_one
+from planner.studies.sensitivity.design import Points, assumption_at, one_by_one
 from planner.studies.thresholds.scan import Scan, least, least_of_each
 
 _SCANNED = ("miss", "review", "false_alarm", "effectiveness")

@@ -13,8 +13,8 @@ from planner.core.findings import Findings, Summary
 from planner.core.roster import roster_on
 from planner.core.scenario.sections import MAX_PEOPLE
 from planner.solver.model import Settings
+from planner.studies.capacity.crew import Crew
 from planner.studies.day import Day
-from planner.studies.feasibility.crew import Crew
 from planner.studies.staffing.search import FEW_ROLES, TeamSearch, moved
 from planner.studies.staffing.teams import HeadCounts, Teams, Trial, at_least, with_capacity
 

@@ -9,7 +9,7 @@ from planner.core.errors import InputError
 from planner.core.findings import Findings
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.studies.no_file import COST_KEYS, require_constant, stand_in
+from planner.studies.stand_in import COST_KEYS, require_constant, stand_in
 from planner.studies.thresholds.figures import Columns, break_even, f_name, f_score, rates, records
 from planner.studies.thresholds.question import Question
 from planner.studies.thresholds.scan import least, shifts

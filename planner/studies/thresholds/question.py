@@ -4,7 +4,7 @@ import datetime
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from planner.studies.feasibility.workload import Fit
+from planner.studies.capacity.workload import Fit
 
 Objective = Literal["cost", "f1", "f2"]
 

@@ -14,7 +14,7 @@ from planner.core.arrays import EVERY, Bools, Floats, Ints
 from planner.core.cases import History
 from planner.core.costs import CostTable
 from planner.core.errors import InputError
-from planner.studies.thresholds.ranking import Ranking, running_total
+from planner.studies.ranking import Ranking, running_total
 
 _ROUNDING = 1e-13
 """Figures this close, for their scale, are tied."""

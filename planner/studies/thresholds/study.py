@@ -16,7 +16,7 @@ from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.policies.simple import thresholds_in_use
-from planner.studies.feasibility.workload import Workload
+from planner.studies.capacity.workload import Workload
 from planner.studies.thresholds import caveats, uncertainty
 from planner.studies.thresholds.counts import constant_costs, cost_counts
 from planner.studies.thresholds.figures import (
@@ -29,9 +29,9 @@ from planner.studies.thresholds.figures import (
     ranking_quality,
     records,
 )
-from planner.studies.thresholds.models import compare_scores
 from planner.studies.thresholds.question import Question
 from planner.studies.thresholds.scan import Scan, is_constant, least
+from planner.studies.thresholds.scores import compare_scores
 
 _CURVE_POINTS = 2000
 

@@ -12,8 +12,8 @@ from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.core.cases import History
 from planner.core.costs import CostTable, Saving
 from planner.core.findings import Summary
-from planner.studies.chance import UPPER_QUANTILE, wilson
-from planner.studies.feasibility.workload import Workload
+from planner.studies.capacity.workload import Workload
+from planner.studies.intervals import UPPER_QUANTILE, wilson
 from planner.studies.thresholds.figures import DAYS_A_YEAR, Columns
 from planner.studies.thresholds.scan import Scan, Tally, least
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import planner
-from planner.studies.thresholds.ranking import Ranking
+from planner.studies.ranking import Ranking
 
 VARIED = {"miss": "amount", "review": "fee", "false_alarm": "2 * fee", "effectiveness": 0.7}
 CONSTANT = {"miss": 0.9, "review": 0.1, "false_alarm": 0.2, "effectiveness": 1}

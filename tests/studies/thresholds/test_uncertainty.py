@@ -7,7 +7,7 @@ import pytest
 import planner
 from planner.core.cases import History
 from planner.core.costs import CostTable
-from planner.studies.no_file import stand_in
+from planner.studies.stand_in import stand_in
 from planner.studies.thresholds import uncertainty
 from planner.studies.thresholds.scan import Scan
 from tests.histories import simulated

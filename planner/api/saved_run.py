@@ -8,8 +8,8 @@ import pandas as pd
 from planner.api.arguments import Overrides
 from planner.api.result import Result
 from planner.core.findings import Findings
-from planner.files.arrivals import reread
 from planner.files.folder import Content
+from planner.files.joining import reread
 from planner.files.run_folder import run_files
 from planner.files.scenario_file import ScenarioSource, load_scenario
 from planner.report.page import Page
@@ -27,7 +27,7 @@ def run_result(
     def attachments() -> dict[str, Content]:
         files = run_files(run.day, run.evaluation, handed_over)
         if xlsx:
-            from planner.files.workbook import queue_workbook
+            from planner.files.queue_workbook import queue_workbook
 
             on_shift = [shift.name for shift in run.day.roster.shifts if shift.present]
             files["queue.xlsx"] = queue_workbook(findings.tables["queue"], on_shift)

@@ -8,8 +8,8 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from planner.core.errors import InputError
+from planner.files.queue_workbook import queue_workbook
 from planner.files.tables import read_table
-from planner.files.workbook import queue_workbook
 from tests.files.test_tables import workbook
 
 

@@ -13,7 +13,7 @@ from planner.core.backlog import Aging, working_days_after
 from planner.core.cases import Cases
 from planner.core.problem import Problem
 from planner.policies.backlog import ROUGHLY, waiting_values
-from planner.policies.options import as_model
+from planner.policies.modelling import as_model
 from planner.solver.model import Model
 from planner.solver.solve import solve
 

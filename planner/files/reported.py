@@ -7,9 +7,9 @@ from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.cases import Cases
 from planner.core.errors import InputError, suggest
 from planner.core.plan import ACTIONS
+from planner.core.reported import Listing, Outcomes
 from planner.core.roster import Roster
 from planner.core.scenario import Scenario
-from planner.core.work import Listing, Outcomes
 from planner.files.case_file import Loaded
 from planner.files.tables import Source, Table, read_table
 

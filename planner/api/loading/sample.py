@@ -13,7 +13,7 @@ from planner.core.formula import parse_number
 from planner.core.scenario import Scenario
 from planner.files.case_file import Loaded, load_history
 from planner.files.tables import Source
-from planner.studies.feasibility.workload import Fit
+from planner.studies.capacity.workload import Fit
 
 Figure = float | str
 """A number, or text such as 0.02, 2% or 1e6."""

@@ -1,4 +1,4 @@
-"""Capacity and rules, compiled into the rows that every policy obeys."""
+"""The scenario's rules, as limits."""
 
 import math
 from collections.abc import Iterator
@@ -6,26 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from planner.core.limit import Limit
-from planner.core.roster import Roster
 from planner.core.scenario import Rule, Scenario
 from planner.core.scope import Scope
 
 
-def capacity_limits(roster: Roster, cases: int) -> Iterator[Limit]:
-    each = np.broadcast_to(1, cases)
-    personal = [(shift.name, shift.allowance, index) for index, shift in enumerate(roster.shifts)]
-    for owner, allowance, analyst in [*personal, ("capacity", roster.team, None)]:
-        if math.isfinite(allowance.minutes):
-            yield Limit(f"{owner} minutes", upper=allowance.minutes, analyst=analyst)
-        if math.isfinite(allowance.cases):
-            yield Limit(f"{owner} cases", upper=allowance.cases, counts=each, analyst=analyst)
-
-
-def rule_limits(scenario: Scenario, scope: Scope, cases: int) -> Iterator[Limit]:
+def rule_limits(scenario: Scenario, scope: Scope) -> Iterator[Limit]:
     for rule in scenario.rules:
         path = f"rules.{rule.name}.where"
         where = True if rule.where is None else scope.condition(rule.where, path)
-        matches = np.broadcast_to(where, cases)
+        matches = np.broadcast_to(where, len(scope.cases))
         lower, upper = _demand(rule, int(np.count_nonzero(matches)))
         yield Limit(rule.name, lower, upper, counts=matches, kind="rule")
 

@@ -15,8 +15,8 @@ from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.findings import Findings
 from planner.core.problem import Problem, Queued
+from planner.core.reported import Listing
 from planner.core.scenario import Scenario
-from planner.core.work import Listing
 from planner.studies.day import open_on
 from planner.studies.plan import Run
 from planner.studies.plan.saved import SavedRun

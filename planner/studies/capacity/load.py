@@ -8,7 +8,7 @@ import pandas as pd
 
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.limit import TOLERANCE
-from planner.studies.feasibility.crew import Crew, Work
+from planner.studies.capacity.crew import Crew, Work
 
 FULL = 1 + TOLERANCE
 """The highest load that keeps every limit."""

@@ -17,11 +17,11 @@ from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.team import Team
-from planner.studies.feasibility.crew import Crew, Work, skills_of, whole_above
-from planner.studies.feasibility.load import FULL, load
-from planner.studies.feasibility.packing import can_assign
-from planner.studies.feasibility.queue import Evening, Queue
-from planner.studies.thresholds.ranking import Ranking
+from planner.studies.capacity.crew import Crew, Work, skills_of, whole_above
+from planner.studies.capacity.load import FULL, load
+from planner.studies.capacity.packing import can_assign
+from planner.studies.capacity.queue import Evening, Queue
+from planner.studies.ranking import Ranking
 
 Fit = float | Literal["average"]
 """The share of days that must fit, or else the mean day."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.api.arguments import DateLike
-from planner.api.day import load_day
+from planner.api.loading.day import load_day
 from planner.calibration import HistoryWindow
 from planner.core.cases import Cases, History
 from planner.core.scenario import Scenario

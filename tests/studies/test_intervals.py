@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import binomtest, ttest_1samp
 
-from planner.studies.chance import Interval, unseen_variance, weighted_share, wilson
+from planner.studies.intervals import Interval, unseen_variance, weighted_share, wilson
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 10), (3, 10), (10, 10), (71, 200)])

@@ -7,11 +7,11 @@ import numpy as np
 
 from planner.core.cases import Cases
 from planner.core.scenario import Scenario
-from planner.files.arrivals import check_new, reread, with_arrivals
+from planner.files.joining import check_new, reread, with_arrivals
+from planner.files.reported import load_done
 from planner.files.tables import Source
-from planner.files.work_file import load_done
-from planner.studies.carry import Carry, next_day, unseen
 from planner.studies.day import choose_day
+from planner.studies.plan.carry import Carry, next_day, unseen
 from planner.studies.plan.saved import SavedRun
 
 

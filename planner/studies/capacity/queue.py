@@ -8,9 +8,9 @@ import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.team import Team
-from planner.studies.feasibility.crew import Crew, Work
-from planner.studies.feasibility.load import FULL
-from planner.studies.feasibility.packing import can_assign
+from planner.studies.capacity.crew import Crew, Work
+from planner.studies.capacity.load import FULL
+from planner.studies.capacity.packing import can_assign
 
 
 class Evening(NamedTuple):

@@ -6,8 +6,9 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Floats, Grid, Ints
 from planner.core.limit import Limit
-from planner.studies.feasibility.crew import Crew, Work
-from planner.studies.feasibility.load import FULL, is_over
+from planner.core.roster import Allowance
+from planner.studies.capacity.crew import Crew, Work
+from planner.studies.capacity.load import FULL, is_over
 
 _MOST_PAIRS_TO_DEAL = 2_000_000
 _MOST_PAIRS_TO_SEARCH = 10_000
@@ -110,16 +111,10 @@ def _search(work: Work, crew: Crew) -> bool | None:
     def gain(analysts: Ints, alerts: Ints) -> Floats:
         return np.where(work.able[role_of[analysts], alerts], 0.0, -np.inf)
 
-    owners = [
-        *zip(range(len(role_of)), crew.minutes[role_of], crew.cases[role_of], strict=True),
-        (None, crew.team.minutes, crew.team.cases),
-    ]
-    limits = [
-        Limit("capacity", upper=float(upper), counts=counts, analyst=analyst)
-        for analyst, minutes, cases in owners
-        for upper, counts in ((minutes, None), (cases, each))
-        if np.isfinite(upper)
-    ]
+    limits = []
+    for analyst, role in enumerate(role_of):
+        limits += Allowance(crew.minutes[role], crew.cases[role]).limits("analyst", analyst, each)
+    limits += crew.team.limits("team", None, each)
     limits.append(Limit("alerts", lower=len(work), counts=each, kind="rule"))
     effort, speed = Grid(work.minutes, role_of), np.ones(len(role_of))
     model = Model(gain, np.zeros(len(work)), eligible, effort, speed, tuple(limits))

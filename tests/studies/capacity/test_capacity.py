@@ -8,9 +8,9 @@ import pytest
 from scipy.optimize import linprog
 
 from planner.core.roster import Allowance
-from planner.studies.feasibility.crew import Crew, Work
-from planner.studies.feasibility.load import load
-from planner.studies.feasibility.packing import can_assign
+from planner.studies.capacity.crew import Crew, Work
+from planner.studies.capacity.load import load
+from planner.studies.capacity.packing import can_assign
 
 
 def random_day(seed, alerts):
