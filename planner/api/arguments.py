@@ -5,8 +5,10 @@ import math
 import reprlib
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from numbers import Real
-from os import PathLike
+from os import PathLike, fsencode
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -37,9 +39,10 @@ def as_date(value: DateLike, option: str) -> datetime.date | None:
 
 
 def as_path(value: str | PathLike[str], option: str) -> Path:
-    if not isinstance(value, str | PathLike) or "\0" in str(value):
-        raise InputError(f"{option}: {reprlib.repr(value)} is not a path.")
-    return Path(value)
+    with suppress(TypeError, UnicodeError):
+        if (encoded := fsencode(value)) and b"\0" not in encoded:
+            return Path(value)
+    raise InputError(f"{option}: {reprlib.repr(value)} is not a path. Name a file or a folder.")
 
 
 def in_range(value: float, option: str, low: float = 0.0, high: float = math.inf) -> float:
@@ -65,8 +68,12 @@ def solver_settings(gap: float, time_limit: float | None, solver: str = "auto") 
         gap=in_range(gap, "--gap", high=1),
         time_limit=None if time_limit is None else in_range(time_limit, "--time-limit"),
         solver=cast(Solver, solver),
-        progress=_log_search,
     )
+
+
+def watched(settings: Settings) -> Settings:
+    """For a command that is one search: it reports progress, and Ctrl-C keeps its best plan."""
+    return replace(settings, progress=_log_search, interruptible=True)
 
 
 def _log_search(saving: float, bound: float) -> None:

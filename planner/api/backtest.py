@@ -1,7 +1,5 @@
 """On days that it had not seen, did the plan beat the rules?"""
 
-from dataclasses import replace
-
 from planner.api.arguments import (
     DateLike,
     Overrides,
@@ -41,9 +39,7 @@ def backtest(
     cluster: str | None = None,
 ) -> Result:
     """The result has the tables `policies`, `days`, `decisions` and, with `by`, `groups`."""
-    # Progress and Ctrl-C are for the whole walk, and not for one day's solve.
-    settings = replace(solver_settings(gap, time_limit), progress=None, interruptible=False)
-    workers = Workers(jobs, cluster)
+    settings, workers = solver_settings(gap, time_limit), Workers(jobs, cluster)
     window, first = history_window(label_delay, history_from, base_rate), as_date(start, "--from")
     seed = int(in_range(seed, "--seed"))
     refit = None if refit is None else int(in_range(refit, "--refit", low=1))

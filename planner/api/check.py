@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from planner.api.arguments import DateLike, Overrides, solver_settings
+from planner.api.arguments import DateLike, Overrides, solver_settings, watched
 from planner.api.loading.day import history_window, load_day
 from planner.api.result import Result, stamped
 from planner.core import defaults
@@ -30,7 +30,7 @@ def check(
     time_limit: float | None = None,
 ) -> Result:
     """Judge a queue. The tables are `violations`, `differences`, `analysts` and `limits`."""
-    settings = solver_settings(gap, time_limit)
+    settings = watched(solver_settings(gap, time_limit))
     window = history_window(label_delay, history_from, base_rate)
     scenario = load_scenario(scenario, overrides)
     loaded, digest = load_cases(cases, scenario)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from planner.api.arguments import DateLike, Overrides, as_date, as_path, solver_settings
+from planner.api.arguments import DateLike, Overrides, as_date, as_path, solver_settings, watched
 from planner.api.loading.carry import load_carry
 from planner.api.loading.day import history_window, load_day, open_day
 from planner.api.result import Result, stamped
@@ -44,7 +44,7 @@ def plan(
 
     Rules that cannot all be met give the closest plan, with `summary["rules_met"]` false.
     """
-    settings = solver_settings(gap, time_limit, solver)
+    settings = watched(solver_settings(gap, time_limit, solver))
     window = history_window(label_delay, history_from, base_rate)
     if export is not None:
         check_export_path(as_path(export, "--export"))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from planner.api.arguments import Overrides, as_path, in_range, listed, solver_settings
+from planner.api.arguments import Overrides, as_path, in_range, listed, solver_settings, watched
 from planner.api.result import Result, stamped
 from planner.api.saved_run import changed_day, run_result
 from planner.core import defaults
@@ -42,7 +42,7 @@ def replan(
 
     `left` is a share of the day (0.5 or "50%"), or minutes by analyst ({"ana": 90} or "ana=90").
     """
-    settings = solver_settings(gap, time_limit)
+    settings = watched(solver_settings(gap, time_limit))
     time_left, allowed_loss = _time_left(left), _number(stability, "--stability", high=1)
     earlier = load_run(as_path(run_dir, "RUN_DIR")).data
     inputs, finished = _origins(earlier), None

@@ -48,7 +48,7 @@ class Settings:
     solver: Solver = "auto"
     progress: Callable[[float, float], None] | None = None
     """Called now and then with the best saving so far and its bound."""
-    interruptible: bool = True
+    interruptible: bool = False
     """Whether Ctrl-C ends only this solve, with its best plan. If not, it is raised again."""
 
 

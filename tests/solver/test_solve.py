@@ -171,7 +171,7 @@ def interrupting(after):
         if next(calls) == after:
             raise KeyboardInterrupt
 
-    return Settings(gap=0, progress=progress)
+    return Settings(gap=0, progress=progress, interruptible=True)
 
 
 @pytest.mark.parametrize(("after", "gap"), [(0, 0.1), (1, 0.02), (8, 0.02)])

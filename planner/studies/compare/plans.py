@@ -28,7 +28,6 @@ from planner.studies.plan.decisions import Decisions
 def compare_plans(scenarios: Sequence[Scenario], day: Day, settings: Settings) -> Findings:
     """An audit's random sample is left out, because no cost decides it."""
     seconds: Seconds = {}
-    settings = replace(settings, progress=None, interruptible=False)
     with timed(seconds, "solve"):
         runs = [
             plan_day(replace(day, scenario=scenario), settings, decide=optimal)

@@ -34,7 +34,7 @@ def advantages(subject: Subject) -> Advantages:
     # Only the prices know of the audit's reserve.
     if subject.evaluation.shortfall or (is_small and subject.evaluation.plan.sample is None):
         gap = 0.0 if is_small else defaults.GAP
-        return _by_solving(subject, Settings(gap=gap, interruptible=False))
+        return _by_solving(subject, Settings(gap=gap))
     return Advantages(_by_prices(subject), "prices", exact=False)
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -38,7 +37,6 @@ def sensitivity(
     summary: Summary = {"plans_skipped": day is None, "as_written": {}, "seconds": {}}
     crossings: list[Summary] = []
     if day is not None:
-        settings = replace(settings, progress=None, interruptible=False)
         with timed(summary["seconds"], "solve"):
             today = plan_day(day, settings)
             _replan(outcomes, Replanner(day, cases, today.optimum, settings), workers)
