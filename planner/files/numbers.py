@@ -61,16 +61,32 @@ class NumberReader:
             mark = proven_mark(sample) if sample else self.setting or "."
         if mark and self.setting in (None, mark) and (numbers := _cast(texts, mark)) is not None:
             return numbers
-        return map_distinct(texts, self._read_distinct, np.float64)
+        encoded = texts.dictionary_encode()
+        return self._read_by_shape(encoded.dictionary)[encoded.indices.to_numpy()]
 
-    def _read_distinct(self, texts: list[str]) -> list[float]:
+    def _read_by_shape(self, texts: pa.Array) -> Floats:
+        """Texts that differ only in digits other than 0 are read alike, so one of each is parsed.
+
+        Where those are worth what their bare digits say, so are the rest.
+        """
+        shapes = pc.replace_substring_regex(texts, "[2-9]", "1").dictionary_encode()
+        _, first, shape_of = np.unique(shapes.indices, return_index=True, return_inverse=True)
+        mark, samples = self._parsed(texts.take(first).to_pylist())
+        bare = _cast(pc.replace_substring_regex(texts, f"[^0-9{mark}]+", ""), mark)
+        if bare is not None and np.array_equal(bare[first], np.abs(samples), equal_nan=True):
+            return np.copysign(bare, samples[shape_of])
+        return self._parsed(texts.to_pylist())[1]
+
+    def _parsed(self, texts: list[str]) -> tuple[str, Floats]:
+        """The decimal mark of some distinct texts, and their values."""
         numbers = {text: _parse(text) for text in texts if text.casefold() not in BLANKS}
         for text, number in numbers.items():
             if not number.readings:
                 raise BadCellError(text, "is not a number. Write it like 1234.5.")
         _check_one_currency(numbers)
         mark = self._decimal_mark(numbers)
-        return [numbers[text].readings[mark] if text in numbers else math.nan for text in texts]
+        values = (numbers[text].readings[mark] if text in numbers else math.nan for text in texts)
+        return mark, np.fromiter(values, np.float64)
 
     def _decimal_mark(self, numbers: dict[str, _Number]) -> str:
         proofs = _proofs(numbers.items())
