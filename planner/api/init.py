@@ -1,5 +1,6 @@
 """Draft a scenario from a case file's own columns."""
 
+from functools import partial
 from pathlib import Path
 
 from planner.api.arguments import Overrides
@@ -34,7 +35,7 @@ def init(cases: Source, scenario: ScenarioSource = None, *, overrides: Overrides
     table = read_table(cases, settings.input, [*COMMON_NAMES, *dict(settings.columns).values()])
     path = table.source if table.file_digest and cases != "-" else None
     if path and settings.name == Scenario().name:
-        stem = Path(path).name.partition(".")[0].strip()
+        stem = Path(path).name.partition(".")[0].strip().encode(errors="replace").decode()
         settings = settings.override({"name": stem[:100] or None})
     roles = guess_roles(table, settings.columns)
     starter = Starter(table, path, roles, settings)
@@ -52,4 +53,4 @@ def init(cases: Source, scenario: ScenarioSource = None, *, overrides: Overrides
         ],
     }
     findings = stamped(Findings(summary, {}), "init", drafted, {"cases": digest})
-    return Result(findings, describe, lambda: {DRAFT_FILE: text})
+    return Result(findings, describe, partial(dict, {DRAFT_FILE: text}))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from planner.api.arguments import as_path
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.version import FORMAT_VERSION, __version__
@@ -57,6 +58,7 @@ class Result:
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the summary, the tables and the report: all of them, or nothing."""
+        folder = as_path(folder, "--output")
         tables = {f"{name}.csv": table for name, table in self.tables.items()}
         pages = {"report.html": report_html(self.page, self.summary)} if report else {}
         write_folder(

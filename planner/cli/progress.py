@@ -10,7 +10,7 @@ from planner.core.progress import log
 
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2
-_LOG_LINE_SECONDS = 5.0
+_LOG_LINE_SECONDS = 15.0
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -19,7 +19,8 @@ class _ProgressLine(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self.next_due = time.monotonic() + _QUIET_SECONDS
+        quiet = _QUIET_SECONDS if sys.stderr.isatty() else _LOG_LINE_SECONDS
+        self.next_due = time.monotonic() + quiet
         self.drawn = False
 
     def emit(self, record: logging.LogRecord) -> None:

@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import planner
@@ -18,8 +21,8 @@ def run(name: str, arguments: dict[str, Any]) -> int:
     output, no_report, as_json = (arguments.pop(key) for key in ("output", "no_report", "as_json"))
     try:
         arguments["overrides"] = parse_overrides(arguments["overrides"] or ())
-        with showing_progress():
-            result = getattr(planner, name)(**arguments)
+        with showing_progress(), _holding_export(arguments) as held:
+            result = getattr(planner, name)(**held)
             if output is not None:
                 result.save(output, report=not no_report)
     except InputError as error:
@@ -28,6 +31,18 @@ def run(name: str, arguments: dict[str, Any]) -> int:
         return BAD_INPUT
     _write(to_json(result.summary) + "\n" if as_json else _for_people(result, output))
     return RULES_UNMET if result.summary.get("rules_met") is False else DONE
+
+
+@contextmanager
+def _holding_export(arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A run whose folder cannot be saved must leave no model file either."""
+    if arguments.get("export") is None:
+        yield arguments
+        return
+    from planner.files.model_file import held_back
+
+    with held_back(Path(arguments["export"])) as draft:
+        yield arguments | {"export": draft}
 
 
 def _for_people(result: "planner.Result", output: str | None) -> str:

@@ -1,7 +1,6 @@
 """Formulas worked out for one set of cases, with errors that point at the case and the formula."""
 
 import math
-import sys
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from planner.core.cases import Cases, Column
 from planner.core.errors import InputError
 from planner.core.formula import Formula, Role
 from planner.core.scenario import Scenario
+from planner.core.scenario.values import LARGEST
 
 
 class Scope:
@@ -42,7 +42,7 @@ class Scope:
             extremes = values.min(initial=math.inf), values.max(initial=-math.inf)
             self._numbers[formula] = _read_only(values), *extremes
         values, smallest, largest = self._numbers[formula]
-        floor, ceiling = max(low, -sys.float_info.max), min(high, sys.float_info.max)
+        floor, ceiling = max(low, -LARGEST), min(high, LARGEST)
         if floor <= smallest and largest <= ceiling:
             return values
 
@@ -55,7 +55,8 @@ class Scope:
             )
         patched, invalid = self._patched[formula, low, high]
         if (invalid if where is None else invalid & where).any():
-            span = f"{low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+            is_open = high == math.inf and not LARGEST < largest < math.inf
+            span = f"{low:g} or more" if is_open else f"from {low:g} to {ceiling:g}"
             faulty = invalid if where is None or len(values) == 1 else invalid & where
             raise self._error(formula, "number", path, values, faulty, f"a number, {span}")
         return patched

@@ -1,6 +1,5 @@
 """A table and the scenarios that will use it, to checked cases with their labels kept apart."""
 
-import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +20,6 @@ from planner.files.tables import Source, Table, read_table
 
 INCLUSION = "inclusion_probability"
 _AFTER_THE_FACT = ("outcome", INCLUSION)
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 Data = TypeVar("Data")
 
@@ -212,8 +210,7 @@ def _ids(table: Table, name: str, ordered: bool) -> tuple[pa.Array, Ints | None]
     ids = table.arrow_text(name)
     blank = pc.equal(ids, "").to_numpy(zero_copy_only=False)
     table.refuse(blank, name, "is no id. Give each case one, or remove the row.")
-    if len(ids) and _TOTAL.fullmatch(ids[-1].as_py()):
-        table.refuse(np.arange(len(ids)) == len(ids) - 1, name, "is not a case. Remove the row.")
+    table.refuse_total_row(name, "a case")
     if _ascend(ids):
         return ids, None
     order = pc.sort_indices(ids).to_numpy().astype(np.intp) if ordered else None
@@ -240,6 +237,8 @@ def _repeated_id(table: Table, name: str) -> InputError:
 def _dates(table: Table, name: str) -> Dates:
     dates = table.dates(name)
     table.refuse(np.isnat(dates), name, "is no date. Fill it in, or remove the row.")
+    is_stand_in = (dates < np.datetime64("1900")) | (dates >= np.datetime64("3000"))
+    table.refuse(is_stand_in, name, "is not a day on which a case can arrive. Correct it.")
     return dates
 
 

@@ -63,8 +63,7 @@ def _read_distinct(texts: list[str], setting: str | None) -> list[dt.date | None
             )
         orders = fitting
     for text, dates in readings.items():
-        # Nobody puts the month first in 31.01.2027.
-        if len({dates[order] for order in orders}) > 1 and text.count(".") != 2:
+        if len({dates[order] for order in orders}) > 1:
             choices = (f"--set input.date_order={order} for {dates[order]}" for order in orders)
             raise BadCellError(text, f"is ambiguous. Use {', or '.join(choices)}.")
     return [readings[text][orders[0]] if text in readings else None for text in texts]

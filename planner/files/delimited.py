@@ -18,6 +18,7 @@ from planner.core.errors import InputError
 from planner.files.escape import unescape
 from planner.files.header import ROWS_SEARCHED, column_names, find_header
 from planner.files.limits import check_shape
+from planner.files.text import as_utf8
 
 _SEPARATORS = ",;\t|"
 _BYTES_SEARCHED = 1 << 18
@@ -42,7 +43,7 @@ def read_delimited(
     data: bytes, source: str, encoding: str | None, expect: Collection[str]
 ) -> tuple[pd.DataFrame, str]:
     """The cells, indexed by row number, and the separator that was found."""
-    data = _as_utf8(data, source, encoding)
+    data = _decoded(data, source, encoding)
     layout = _find_layout(data[:_BYTES_SEARCHED].decode(errors="ignore"), source, expect)
     breaks = data.count(b"\n", layout.header_end) or data.count(b"\r", layout.header_end)
     lines = breaks + (not data.endswith((b"\n", b"\r")))
@@ -53,23 +54,15 @@ def read_delimited(
     return _cells(table, layout, source), layout.separator
 
 
-def _as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
+def _decoded(data: bytes, source: str, encoding: str | None) -> bytes:
     if data.startswith(codecs.BOM_UTF8):
         encoding = "utf-8"  # The files that we write have it, whatever the scenario says of others.
-    if encoding is None:
-        import chardet
-
-        # The whole file, because its first accent may stand in its last row.
-        era = chardet.EncodingEra.MODERN_WEB
-        encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
-        if encoding == "ascii":
-            return data
     try:
-        return data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+        return as_utf8(data, encoding)
     except (UnicodeError, LookupError):
         raise InputError(
             f"{source} is not {encoding or 'readable'} text. Save it as CSV in UTF-8, as Parquet "
-            "or as a workbook, or name its encoding, as in --set input.encoding=cp1252."
+            "or as a workbook, or name its encoding, as in --set input.encoding=cp1250."
         ) from None
 
 

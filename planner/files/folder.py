@@ -77,7 +77,7 @@ def _write_file(file: Path, content: Content) -> None:
     if isinstance(content, dict):
         content = to_json(content) + "\n"
     if isinstance(content, str):
-        content = content.encode()
+        content = content.encode(errors="backslashreplace")  # A path need not be valid text.
     if isinstance(content, bytes):
         file.write_bytes(content)
     else:

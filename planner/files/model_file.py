@@ -1,5 +1,8 @@
 """The day's integer program as an MPS or LP file, with a key to its names."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -7,17 +10,46 @@ import pandas as pd
 
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
+from planner.core.problem import Problem
 from planner.files.writers import write_csv
 from planner.policies.modelling import as_model
-from planner.solver.general import check_export_path, export
+from planner.solver.general import Key, export
 
-__all__ = ["check_export_path", "export_model"]
+
+def check_export_path(path: Path) -> None:
+    if path.suffix.lower() not in (".mps", ".lp"):
+        raise InputError(f"Cannot export the model to {path}: the name must end in .mps or .lp.")
+
+
+@contextmanager
+def held_back(path: Path) -> Iterator[Path]:
+    """Where to write the model and its key. They move to `path` only if the block succeeds."""
+    check_export_path(path)
+    try:
+        target = path.absolute()
+        if target.is_dir() or _key_file(target).is_dir():
+            raise IsADirectoryError("a folder has that name")
+        home = next(place for place in target.parents if place.exists())
+        with tempfile.TemporaryDirectory(dir=home, prefix=".planner-") as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            target.parent.mkdir(parents=True, exist_ok=True)
+            _key_file(draft).replace(_key_file(target))
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot export the model to {path}: {error.strerror or error}. Choose another path."
+        ) from None
 
 
 def export_model(evaluation: Evaluation, path: Path) -> None:
     """Write `path`, and beside it PATH.key.csv, which names each variable's case and analyst."""
-    problem = evaluation.problem
-    key = export(as_model(problem), path, evaluation.shortfall)
+    with held_back(path) as draft:
+        key = export(as_model(evaluation.problem), draft, evaluation.shortfall)
+        write_csv(_key_table(key, evaluation.problem), _key_file(draft))
+
+
+def _key_table(key: Key, problem: Problem) -> pd.DataFrame:
     first_case = problem.items.combine(np.minimum, np.arange(len(problem)))
     variables = pd.DataFrame(
         {
@@ -27,8 +59,8 @@ def export_model(evaluation: Evaluation, path: Path) -> None:
         }
     )
     rows = pd.DataFrame({"name": list(key.rows), "limit": list(key.rows.values())}, dtype="str")
-    key_file = path.with_name(f"{path.name}.key.csv")
-    try:
-        write_csv(pd.concat([rows, variables]), key_file)
-    except OSError as error:
-        raise InputError(f"{key_file} cannot be written: {error.strerror or error}.") from None
+    return pd.concat([rows, variables])
+
+
+def _key_file(path: Path) -> Path:
+    return path.with_name(f"{path.name}.key.csv")

@@ -46,7 +46,7 @@ def load_outcomes(source: Source, scenario: Scenario) -> Loaded[Outcomes]:
         {
             "id": table.text(_id_column(table, scenario)),
             "label": table.flags(label),
-            "analyst": table.text("analyst") if table.find("analyst") else "",
+            "analyst": table.names("analyst") if table.find("analyst") else "",
             "done": table.flags("done") if table.find("done") else np.nan,
             "source": table.source,
         }
@@ -103,7 +103,7 @@ def _actions(table: Table) -> Ints:
 def _analysts(table: Table, roster: Roster) -> Ints:
     if not (table.find("analyst") and roster.is_named):
         return np.full(len(table), NOBODY)
-    names = table.text("analyst")
+    names = table.names("analyst")
     analysts = roster.positions(names)
     unknown: Bools = (analysts == NOBODY) & (names != "").to_numpy()
     if unknown.any():

@@ -19,18 +19,22 @@ from planner.files.tables import Table, read_table
 
 _LIMITS = ("cases", "minutes")
 _KEYS = {name_key(key): key for key in Analyst.model_fields} | {"analyst": "name"}
-_REMARKS = ("note", "notes", "comment", "comments", "email")
+_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "email")
 _NUMERAL = r"[^\w`(]?\s*\d[\d.,\s]*[^\w)]?"
 _DAY_SEPARATOR = r"[;|\n]|,(?!\s*\d{4}\s*(?:[;|,]|to\b|$))|(?<=\d)(?<! to)\s+(?=\d+[-/.]\d)"
 _DAY_SPAN = r"\s+(?:to|-)\s+|\s*\.\.\s*"
 _LONGEST_LEAVE = np.timedelta64(366, "D")
 
 
-def read_roster(path: Path, format: InputFormat) -> tuple[list[Draft], str]:
-    """The analysts, still to be checked, and the file's SHA-256. A blank cell is left unset."""
-    table = read_table(path.absolute() if str(path) == "-" else path, format, expect=_KEYS)
+def read_roster(source: Path | pd.DataFrame, format: InputFormat) -> tuple[list[Draft], str]:
+    """The analysts, still to be checked, and the table's SHA-256. A blank cell is left unset."""
+    if isinstance(source, Path) and str(source) == "-":
+        source = source.absolute()
+    table = read_table(source, format, expect=_KEYS)
     if not 0 < len(table) <= MAX_PEOPLE:
-        raise InputError(f"{path} has {len(table):,} rows. A roster has from 1 to {MAX_PEOPLE:,}.")
+        raise InputError(
+            f"{table.source} has {len(table):,} rows. A roster has from 1 to {MAX_PEOPLE:,}."
+        )
     analysts = {row: Draft() for row in table.cells.index}
     by_weekday: dict[tuple[int, str], dict[str, Any]] = {}
     for (key, day), column in _headers(table).items():
@@ -83,6 +87,7 @@ def _cells(table: Table, column: str, key: str) -> Iterator[tuple[int, Any]]:
     texts = table.text(column)
     if key == "name":
         table.refuse((texts == "").to_numpy(), column, "is not a name. Fill it in.")
+        table.refuse_total_row(column, "an analyst")
     texts = texts[texts != ""].astype(object)
     if key == "days_off":
         yield from _days_off(table, texts).items()

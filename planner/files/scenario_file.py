@@ -1,22 +1,23 @@
 """A scenario from a YAML file or a mapping, with what it extends, its roster and `--set`."""
 
-import codecs
 import hashlib
 import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from pydantic import ValidationError
 
 from planner.core.errors import InputError
 from planner.core.scenario import InputFormat, Scenario
-from planner.core.scenario.draft import merge, origin_of, with_override
+from planner.core.scenario.draft import Draft, merge, origin_of, with_override
 from planner.core.scenario.scenario import Provenance
-from planner.files.yaml_text import NULLS, parse_yaml
+from planner.files.text import as_utf8
+from planner.files.yaml_text import NULLS, parse_faulty_yaml, parse_yaml
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario | None
 
@@ -33,10 +34,16 @@ class _Layer:
     data: Mapping[str, Any]
     file: Path | None = None
     digest: str = ""
+    problems: Sequence[str] = ()
 
     def beside(self, path: str | os.PathLike[str]) -> Path:
         folder = self.file.parent if self.file else Path()
         return folder / os.path.expanduser(path)  # noqa: PTH111 (pathlib's raises on "~nobody")
+
+    def with_analysts(self, analysts: Sequence[Mapping[str, Any]]) -> "_Layer":
+        data = merge(None, self.data)
+        data["analysts"] = analysts
+        return replace(self, data=data)
 
     def place(self, key: str) -> str:
         return f"{origin}: {key}" if (origin := origin_of(self.data, key)) else key
@@ -47,35 +54,27 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
     if not isinstance(overrides, Mapping | None):
         raise InputError("overrides is a mapping from paths to values, as in {'costs.miss': 400}.")
     overrides = dict(overrides or {})
+    _check_printable(overrides, source if isinstance(source, Mapping) else {})
     if isinstance(source, Scenario):
-        if not _is_path(overrides.get("analysts")):
+        if not _is_table(overrides.get("analysts")):
             return source.override(overrides)
         source = source.resolved()
     layers = _chain(_first_layer(source))
+    problems = [problem for layer in layers for problem in layer.problems]
     digests = {str(layer.file): layer.digest for layer in layers if layer.file}
-
-    def with_roster(data: Mapping[str, Any], layer: _Layer) -> Mapping[str, Any]:
-        if not _is_path(data.get("analysts")):
-            return data
-        from planner.files.roster_file import read_roster
-
-        path = layer.beside(data["analysts"])
-        analysts, digests[str(path)] = read_roster(path, _roster_format(layers, overrides))
-        replaced = merge(None, data)
-        replaced["analysts"] = analysts
-        return replaced
-
-    data: Any = {}
-    for layer in reversed(layers):
-        # A file is not named after the one that it extends.
-        data.pop("name", None)
-        data = merge(data, with_roster(layer.data, layer))
-        data.pop("extends", None)
-    if layers[0].file and data.get("name") is None:
-        data["name"] = layers[0].file.stem
-    if _is_path(overrides.get("analysts")):
-        overrides |= with_roster({"analysts": overrides["analysts"]}, _Layer({}))
-    return Scenario.from_data(data, overrides, Provenance(digests=digests))
+    try:
+        layers, overrides, of_rosters = _with_rosters(layers, overrides)
+        digests |= of_rosters
+    except InputError as error:
+        problems += error.problems
+        layers, overrides = _with_stand_in(layers, overrides)
+    try:
+        scenario = Scenario.from_data(_merged(layers), overrides, Provenance(digests=digests))
+    except InputError as error:
+        raise InputError(*problems, *error.problems) from None
+    if problems:
+        raise InputError(*problems)
+    return scenario
 
 
 def scenario_digests(scenario: Scenario) -> dict[str, str]:
@@ -106,6 +105,69 @@ def _override_value(path: str, text: str) -> Any:
 
 def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def _is_table(value: object) -> bool:
+    return _is_path(value) or isinstance(value, pd.DataFrame)
+
+
+def _check_printable(*mappings: Mapping[str, Any]) -> None:
+    """Messages quote values, and Python refuses to print an integer of thousands of digits."""
+    try:
+        repr(mappings)
+    except (ValueError, RecursionError):
+        raise InputError(
+            "The scenario has a value that is far too long or too deeply nested. Correct it."
+        ) from None
+
+
+def _merged(layers: list[_Layer]) -> Mapping[str, Any]:
+    data: Any = {}
+    for layer in reversed(layers):
+        # A file is not named after the one that it extends.
+        data.pop("name", None)
+        data = merge(data, layer.data)
+        data.pop("extends", None)
+    if layers[0].file and data.get("name") is None:
+        data["name"] = layers[0].file.stem.encode(errors="replace").decode()
+    return data
+
+
+def _with_rosters(
+    layers: list[_Layer], overrides: dict[str, Any]
+) -> tuple[list[_Layer], dict[str, Any], dict[str, str]]:
+    """The layers and overrides with analysts in place of each roster, and the rosters' hashes."""
+    digests = {}
+
+    def read(layer: _Layer) -> list[Draft]:
+        from planner.files.roster_file import read_roster
+
+        roster = layer.data["analysts"]
+        table = layer.beside(roster) if _is_path(roster) else roster
+        name = str(table) if _is_path(table) else "analysts"
+        analysts, digests[name] = read_roster(table, _roster_format(layers, overrides))
+        return analysts
+
+    filled = [
+        layer.with_analysts(read(layer)) if _is_table(layer.data.get("analysts")) else layer
+        for layer in layers
+    ]
+    if _is_table(overrides.get("analysts")):
+        return filled, overrides | {"analysts": read(_Layer(overrides))}, digests
+    return filled, overrides, digests
+
+
+def _with_stand_in(
+    layers: list[_Layer], overrides: dict[str, Any]
+) -> tuple[list[_Layer], dict[str, Any]]:
+    """One analyst who fits any scenario, so that the rest can be checked despite a bad roster."""
+    stand_in = [{"name": "anyone", "handling_minutes": 1}]
+    others = {path: value for path, value in overrides.items() if _section(path) != "analysts"}
+    return [layer.with_analysts(stand_in) for layer in layers], others
+
+
+def _section(path: object) -> str:
+    return str(path).partition(".")[0]
 
 
 def _first_layer(source: object) -> _Layer:
@@ -145,19 +207,15 @@ def _read_layer(file: Path, named_by: str) -> _Layer:
         raise InputError(f"{named_by}{file} cannot be read: {why}. Check the path.") from None
     if len(stored) > MAX_BYTES:
         raise InputError(f"{file} is over {MAX_BYTES / 1e6:g} MB, the most for a scenario file.")
-    data = parse_yaml(_decode(stored), lambda line: f"{file}, line {line}")
+    try:
+        text = as_utf8(stored).decode()
+    except UnicodeError:
+        raise InputError(f"{file} is not text. A scenario is a YAML file, best in UTF-8.") from None
+    data, problems = parse_faulty_yaml(text, lambda line: f"{file}, line {line}")
     if not isinstance(data, Mapping):
         found = "is empty" if data is None else "is not a scenario"
         raise InputError(f"{file} {found}. It needs keys and values, as in costs: {{miss: 100}}.")
-    return _Layer(data, file, hashlib.sha256(stored).hexdigest())
-
-
-def _decode(stored: bytes) -> str:
-    is_wide = stored.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return stored.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        return stored.decode("cp1252", errors="replace")
+    return _Layer(data, file, hashlib.sha256(stored).hexdigest(), problems)
 
 
 def _roster_format(layers: list[_Layer], overrides: Mapping[str, Any]) -> InputFormat:
@@ -166,7 +224,7 @@ def _roster_format(layers: list[_Layer], overrides: Mapping[str, Any]) -> InputF
     for layer in reversed(layers):
         data = merge(data, {"input": layer.data.get("input", {})})
     for path, value in overrides.items():
-        if str(path).partition(".")[0] == "input":
+        if _section(path) == "input":
             data = with_override(data, path, value)
     with suppress(ValidationError):  # Reported with every other problem, once the roster is read.
         settings = InputFormat.model_validate(data.get("input") or {})

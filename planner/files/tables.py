@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -15,7 +17,7 @@ import pyarrow.compute as pc
 from planner.core.arrays import Bools, Dates, Floats
 from planner.core.errors import InputError, suggest
 from planner.core.scenario import InputFormat
-from planner.files.cells import BadCellError, is_number, to_arrow, to_text, trimmed_text
+from planner.files.cells import BadCellError, cell_text, is_number, to_arrow, to_text, trimmed_text
 from planner.files.contents import ZIP, read_bytes, unpack
 from planner.files.dates import read_dates, without_times
 from planner.files.delimited import read_delimited
@@ -29,6 +31,7 @@ Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _PARQUET = b"PAR1"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _ROWS_LISTED = 5
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,10 @@ class Table:
         """As typed but for spaces at either end, with "" for a blank. Indexed as `cells` is."""
         return pd.Series(pd.array(self.arrow_text(name), dtype="str"), self.cells.index, name=name)
 
+    def names(self, name: str) -> pd.Series:
+        """Like `text`, with each accent joined to its letter, as in a scenario's names."""
+        return self.text(name).str.normalize("NFC")
+
     def arrow_text(self, name: str) -> pa.Array:
         return trimmed_text(self._array(name))
 
@@ -140,6 +147,12 @@ class Table:
             problems.append(f"The same holds for {unlisted:,} more of its rows.")
         raise InputError(*problems)
 
+    def refuse_total_row(self, name: str, what: str) -> None:
+        """Raise if the last row sums up the others, as its cell in this column tells."""
+        if len(self) and _TOTAL.fullmatch(cell_text(self.cells[self.find(name)].iloc[-1]).strip()):
+            is_last = np.arange(len(self)) == len(self) - 1
+            self.refuse(is_last, name, f"is not {what}. Remove the row.")
+
     def _written_numbers(self, name: str, texts: pa.Array) -> Floats:
         column = self.cells[self.find(name)]
         # A workbook can mix text with true numbers, which have no decimal mark to be misread.
@@ -163,7 +176,13 @@ class Table:
         )
 
     def _array(self, name: str) -> pa.Array:
-        return to_arrow(self.cells[self.require(name, "it is needed here")])
+        if (found := self.require(name, "it is needed here")) not in self._arrays:
+            self._arrays[found] = to_arrow(self.cells[found])
+        return self._arrays[found]
+
+    @cached_property
+    def _arrays(self) -> dict[str, pa.Array]:
+        return {}
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
@@ -219,9 +238,27 @@ def _frame_cells(frame: pd.DataFrame, source: str) -> pd.DataFrame:
         cells.index = pd.RangeIndex(len(cells))
     check_shape(source, *cells.shape)
     typed = cells.columns.tolist()
-    if (names := column_names(list(map(str, typed)), source)) != typed:
+    spelt = [str(name).encode(errors="backslashreplace").decode() for name in typed]
+    if (names := column_names(spelt, source)) != typed:
         cells.columns = names
+    for name in cells.columns[cells.dtypes == "object"]:
+        _check_objects(cells[name], source)
     return cells
+
+
+def _check_objects(column: pd.Series, source: str) -> None:
+    """Python objects can be what no file holds: half a character, or thousands of digits."""
+    with suppress(ValueError):
+        to_arrow(column)
+        return
+    for row, value in column.items():
+        try:
+            cell_text(value).encode()
+        except ValueError as error:
+            raise InputError(
+                f"{source}, row {row}, column {column.name!r}: the value cannot be written as "
+                f"text ({error}). Correct it, or drop the column."
+            ) from None
 
 
 def _parquet_cells(data: bytes, source: str) -> pd.DataFrame:

@@ -28,10 +28,18 @@ _QUOTE_IT = (
 
 def parse_yaml(text: str, place: Callable[[int], str]) -> Any:
     """Drafts, lists, text and None. `place` words a line number for messages."""
-    text = _tabs_as_spaces(text)
+    data, problems = parse_faulty_yaml(text, place)
+    if problems:
+        raise InputError(*problems)
+    return data
+
+
+def parse_faulty_yaml(text: str, place: Callable[[int], str]) -> tuple[Any, list[str]]:
+    """The data without any faulty keys, and their problems. Broken syntax still raises."""
+    text = _with_plain_spaces(text)
     try:
         builder = _Builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), place)
-        return builder.document()
+        return builder.document(), builder.problems
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line if mark else 0
@@ -42,8 +50,9 @@ def parse_yaml(text: str, place: Callable[[int], str]) -> Any:
         raise InputError(f"{place(1)}: it has characters that YAML does not allow.") from None
 
 
-def _tabs_as_spaces(text: str) -> str:
-    """Indenting with tabs throughout is unambiguous, though YAML forbids it."""
+def _with_plain_spaces(text: str) -> str:
+    """YAML forbids indenting with tabs, and takes a web page's non-breaking spaces for letters."""
+    text = re.sub(r"(?m)^[- \xa0]+|:\xa0+", lambda gap: gap[0].replace("\xa0", " "), text)
     if re.search(r"(?m)^ +[^\s#]", text):
         return text
     return re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text)
@@ -64,8 +73,6 @@ class _Builder:
                 documents.append(value)
                 if len(documents) > 1:
                     raise self._error(event, "a second document starts here. Give it its own file.")
-        if self.problems:
-            raise InputError(*self.problems)
         return documents[0] if documents else None
 
     def _node(self, event: Any, depth: int) -> Any:

@@ -59,17 +59,11 @@ class Key(NamedTuple):
     """The limit of each row that has one."""
 
 
-def check_export_path(path: Path) -> None:
-    if path.suffix.lower() not in (".mps", ".lp"):
-        raise InputError(f"Cannot export the model to {path}: the name must end in .mps or .lp.")
-
-
 def export(model: Model, path: Path, shortfall: float = 0.0) -> Key:
     """Write the most gain among plans that fall short by at most `shortfall`, as MPS or LP.
 
     Every name is generated, so that none of the user's text can be read as syntax.
     """
-    check_export_path(path)
     formulation = formulate(model, shortfall=shortfall)
     options, program = formulation.options, Program.of(formulation)
     names = [f"x_{i}_{a}" for i, a in zip(options.items, options.analysts, strict=True)]
@@ -78,19 +72,10 @@ def export(model: Model, path: Path, shortfall: float = 0.0) -> Key:
     item_of_row = options.items[program.columns[program.starts[len(limits) : -1]]]
     rows = [*limits, *(f"item_{item}" for item in item_of_row)]
     problem, _ = _problem(program, names + shortfalls, rows)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            draft = Path(folder, path.name)
-            if path.suffix.lower() == ".mps":
-                problem.writeMPS(str(draft), with_objsense=True)
-            else:
-                problem.writeLP(str(draft))
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"Cannot export the model to {path}: {error.strerror}. Choose another path."
-        ) from error
+    if path.suffix.lower() == ".mps":
+        problem.writeMPS(str(path), with_objsense=True)
+    else:
+        problem.writeLP(str(path))
     return Key(names, options.analysts, options.items, limits)
 
 

@@ -178,3 +178,35 @@ def test_a_closed_pipe_and_a_narrow_encoding_are_no_error():
         )
     assert (finished.returncode, finished.stderr) == (0, b"")
     assert Path("run/queue.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("export", "folder"),
+    [("old.lp", "cases.csv"), ("new/a.lp", ""), ("taken.lp", "run"), ("cases.csv/a.lp", "run")],
+)
+def test_the_model_and_the_folder_are_both_written_or_neither(export, folder):
+    Path("old.lp").write_text("An earlier model")
+    Path("taken.lp").mkdir()
+    before = files()
+    assert run(*PLAN, "--export", export, "-o", folder).exit_code == 2
+    assert files() == before
+
+
+def test_the_model_can_go_in_the_runs_folder():
+    assert run(*PLAN, "--export", "run/day.lp", "-o", "run").exit_code == 0
+    assert {"day.lp", "day.lp.key.csv", "queue.csv"} <= {path.name for path in files()}
+
+
+def test_an_accent_stored_apart_from_its_letter_is_the_same_letter():
+    Path("cases.csv").write_text("case_id,score,amount,shop\na,1,9,café\nb,1,99,bar\n", "utf-8")
+    Path("queue.csv").write_text("case_id,analyst\na,Zoe\u0308\n", "utf-8")
+    team = "analysts=[{name: Zoë, handles: shop == 'cafe\u0301'}]"
+    result = run("check", "queue.csv", "--cases", "cases.csv", "-s", "scenario.yaml", "--set", team)
+    assert result.stdout.startswith("This queue keeps every limit. It saves 4")
+
+
+def test_a_cost_that_would_overflow_a_sum_is_bad_input():
+    Path("cases.csv").write_text("case_id,score,amount\na,1,1e308\nb,1,1e308\n")
+    result = run(*PLAN)
+    assert result.exit_code == 2
+    assert "row 2" in result.stderr

@@ -87,3 +87,14 @@ def test_days_off(roster, cell):
 def test_refusals_say_where(roster, text, advice):
     with pytest.raises(InputError, match=advice):
         roster(text)
+
+
+def test_a_row_of_totals_is_no_analyst(roster):
+    with pytest.raises(InputError, match="row 4, column 'name': 'Total' is not an analyst"):
+        roster("name,minutes\nAnn,400\nBo,300\nTotal,700\n")
+
+
+def test_a_roster_can_be_a_dataframe():
+    team = pd.DataFrame({"Name": ["Ann", "Bo"], "Cases": [3, None]})
+    for scenario in load_scenario({"analysts": team}), load_scenario(None, {"analysts": team}):
+        assert [(each.name, each.cases) for each in scenario.analysts] == [("Ann", 3), ("Bo", None)]

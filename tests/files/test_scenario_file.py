@@ -200,3 +200,27 @@ def test_any_damaged_file_is_a_scenario_or_bad_input(edits):
         assert all("s.yaml" in problem for problem in error.problems)
     else:
         assert load_scenario(scenario.resolved()) == scenario
+
+
+def test_a_repeated_key_and_a_bad_roster_hide_no_other_problem():
+    write("name,minuts\nAnn,5\n", "team.csv")
+    text = "name: a\nname: b\nanalysts: team.csv\ncapacity: {minutes: 9}\nthreshold: 1\n"
+    with pytest.raises(InputError) as raised:
+        load_scenario(write(text), {"analysts.Ann.count": 2})
+    repeated, roster, misspelt = raised.value.problems
+    assert "line 2: 'name' is repeated" in repeated
+    assert "team.csv: column 'minuts'" in roster
+    assert "line 5: threshold is not a known key" in misspelt
+
+
+def test_spaces_pasted_from_a_web_page():
+    scenario = load_scenario(write("name:\xa0a\xa0b\ncapacity:\n\xa0\xa0cases:\xa07\n"))
+    assert (scenario.name, scenario.capacity.cases) == ("a\xa0b", 7)
+
+
+@pytest.mark.parametrize("value", [10**5000, "\ud800"], ids=["5,001 digits", "half a character"])
+def test_a_value_that_cannot_be_printed_is_bad_input(value):
+    with pytest.raises(InputError):
+        load_scenario({"analysts": [{"name": value}]})
+    with pytest.raises(InputError):
+        load_scenario(None, {"currency": value})

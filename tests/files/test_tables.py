@@ -110,6 +110,19 @@ def test_an_accent_in_the_last_row_of_a_long_file(read, encoding):
     assert read(text.encode(encoding)).text("case_id").iloc[-1] == "café"
 
 
+@pytest.mark.parametrize("rows", [0, 200])
+@pytest.mark.parametrize("word", ["café", "Zoë", "£", "Ångström", "Hélène", "Größe", "Nº 4"])
+def test_one_accented_word_in_windows_text(read, word, rows):
+    text = "case_id,score\n" + "".join(f"z{row},0.1\n" for row in range(rows)) + f"{word},1\n"
+    assert read(text.encode("cp1252")).text("case_id").iloc[-1] == word
+
+
+@pytest.mark.parametrize("value", ["\ud800", 10**5000], ids=["half a character", "5,001 digits"])
+def test_an_object_that_no_file_could_hold_is_located(value):
+    with pytest.raises(InputError, match=r"row 1, column 'note': .* cannot be written as text"):
+        read_table(pd.DataFrame({"note": pd.Series(["fine", value], dtype=object)}))
+
+
 def test_the_encoding_can_be_named(read):
     data = "case_id\nŁódź\n".encode("cp1250")
     assert read(data, encoding="cp1250").text("case_id").tolist() == ["Łódź"]

@@ -132,7 +132,6 @@ def test_dates(text):
         (column("03/04/2027", date_order="month_first"), "2027-03-04"),
         (column("27/03/04", date_order="year_first"), "2027-03-04"),
         (column("2027-03-04", "", date_order="day_first"), "2027-03-04"),
-        (column("03.04.2027"), "2027-04-03"),
         (column("04/04/2027"), "2027-04-04"),
     ],
 )
@@ -144,6 +143,7 @@ def test_what_decides_the_order_of_a_date(table, first):
     ("table", "message"),
     [
         (column("03/04/2027 10:00"), r"row 0.*input\.date_order=day_first for 2027-04-03"),
+        (column("03.04.2027"), "day_first for 2027-04-03"),
         (column("27-01-14"), "year_first for 2027-01-14"),
         (column("13/04/2027", "04/13/2027"), "row 1.* is not day_first, as the dates above"),
         (column("04/13/2027", date_order="day_first"), r"as input\.date_order"),
@@ -153,3 +153,19 @@ def test_what_decides_the_order_of_a_date(table, first):
 def test_doubtful_dates_stop(table, message):
     with pytest.raises(InputError, match=message):
         table.dates("x")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "factor"),
+    [
+        ("${:,.2f}", 1),
+        ("({:,.2f})", -1),
+        ("kr. {:,.2f}", 1),
+        ("{:.2f}%", 0.01),
+        ("{:.2f}e2 €", 100),
+    ],
+)
+def test_numbers_of_one_shape_keep_their_own_values(pattern, factor):
+    amounts = np.random.default_rng(0).lognormal(5, 3, 300).round(2)
+    table = read_table(pd.DataFrame({"amount": list(map(pattern.format, amounts))}))
+    assert table.numbers("amount") == pytest.approx(factor * amounts, rel=1e-14)

@@ -5,7 +5,6 @@ import highspy
 import numpy as np
 import pytest
 
-from planner.core.errors import InputError
 from planner.core.limit import Limit
 from planner.solver.general import cbc_distance_to_bound, export, solve_general
 from planner.solver.model import Settings
@@ -112,12 +111,3 @@ def test_the_users_text_stays_out_of_the_file(suffix, tmp_path):
     assert "hours" not in (tmp_path / f"m{suffix}").read_text()
     assert key.rows == {"limit_0": name}
     assert [path.name for path in tmp_path.iterdir()] == [f"m{suffix}"]
-
-
-def test_a_bad_path_is_bad_input_and_leaves_nothing(tmp_path):
-    (tmp_path / "taken.lp").mkdir()
-    with pytest.raises(InputError, match=r"must end in \.mps or \.lp"):
-        export(worked_knapsack(), tmp_path / "model.txt")
-    with pytest.raises(InputError, match="Choose another path"):
-        export(worked_knapsack(), tmp_path / "taken.lp")
-    assert [path.name for path in tmp_path.rglob("*")] == ["taken.lp"]

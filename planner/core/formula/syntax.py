@@ -7,6 +7,7 @@ Python's parser sees only operators and placeholders. So any word can name a col
 import ast
 import math
 import re
+import unicodedata
 from functools import lru_cache
 
 from planner.core.errors import InputError
@@ -39,6 +40,7 @@ _ADVICE = {
     '"': _UNCLOSED,
     "`": _UNCLOSED,
     **dict.fromkeys("$€£¥", "Write money as a plain number."),
+    **dict.fromkeys("\u2018\u2019\u201c\u201d", "Use straight quotes, as in 'wire'."),
 }
 
 
@@ -66,7 +68,7 @@ def parse(text: str) -> ast.expr:
         raise InputError("The formula is empty. Give a number or a formula.")
     operands: dict[str, ast.expr] = {}
     skeleton = []
-    for position, token in enumerate(_TOKEN.finditer(text)):
+    for position, token in enumerate(_TOKEN.finditer(unicodedata.normalize("NFC", text))):
         if token.lastgroup == "operator":
             skeleton.append(token[0])
         elif token[0].lower() in _KEYWORDS:

@@ -7,6 +7,7 @@ Files and `--set` give every value as text, and the field decides what it means.
 import datetime
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from numbers import Real
@@ -80,6 +81,8 @@ def _truth(value: object) -> object:
 
 
 def _text(value: object) -> object:
+    if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+        raise InputError("It has a broken character. Type it again.")
     is_scalar = isinstance(value, Real | datetime.date) and not isinstance(value, bool)
     return str(value) if is_scalar else value
 
@@ -87,7 +90,8 @@ def _text(value: object) -> object:
 def _name(value: str) -> str:
     if not value.strip() or len(value) > 200:
         raise InputError("A name has from 1 to 200 characters.")
-    return value.strip()
+    # Some systems store an accent apart from its letter. It is still the same name.
+    return unicodedata.normalize("NFC", value.strip())
 
 
 def _day(value: object) -> datetime.date:

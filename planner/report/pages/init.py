@@ -15,6 +15,6 @@ def describe(findings: Findings) -> Page:
             Facts([(f"{role} column", name) for role, name in summary["roles"].items()]),
             Table("To replace", ("line", "setting", "what it needs"), rows, text_columns=(1, 2)),
             Note("Until they are replaced, a plan's savings mean nothing.", warning=True),
-            Note(f"To try it: {summary['plan_with']}"),
+            Note(f"To try it, with the draft's own path after -s: {summary['plan_with']}"),
         ],
     )
