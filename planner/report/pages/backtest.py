@@ -7,10 +7,19 @@ import pandas as pd
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
-from planner.report.charts import Axis, Heading, Series
-from planner.report.estimates import cut_off, share_within, signed_range
+from planner.report.figure import Axis, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, money, number, percent, signed
+from planner.report.words import (
+    count,
+    currency_of,
+    cut_off,
+    money,
+    number,
+    percent,
+    share_within,
+    signed,
+    span,
+)
 
 _PLAN, _TUNED, _HINDSIGHT = "optimal", "tuned_threshold", "hindsight"
 _MOST_GROUPS, _MOST_REPORTED_GROUPS = 12, 100
@@ -33,12 +42,8 @@ def backtest_page(findings: Findings) -> Page:
     return Page("Backtest", _answer(summary), blocks, partial(_evidence, findings))
 
 
-def _money(summary: Summary, amount: float | None) -> str:
-    return money(amount, summary["scenario"].get("currency"))
-
-
 def _range(lead: Summary) -> str:
-    return signed_range(lead["low"], lead["high"])
+    return span(lead["low"], lead["high"], signed)
 
 
 def _answer(summary: Summary) -> str:
@@ -47,7 +52,7 @@ def _answer(summary: Summary) -> str:
     if summary["split"] == "random":
         where = "On a random half of the cases"
     interval = "too little for an interval" if lead["low"] is None else f"95%: {_range(lead)}"
-    size = _money(summary, abs(lead["difference"]))
+    size = money(summary, abs(lead["difference"]))
     return (
         f"{where} that it had not seen, {_ANSWERS[lead['verdict']]}: it saved "
         f"{size} {'less' if lead['difference'] < 0 else 'more'} ({interval})."
@@ -62,8 +67,8 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         "Test cases",
         f"{number(summary['test_cases'])}; {number(summary['test_positives'])} positive",
     )
-    yield "The plan saved", _money(summary, plan["realised_saving"])
-    yield "It had forecast", _money(summary, summary["forecast"]["forecast"])
+    yield "The plan saved", money(summary, plan["realised_saving"])
+    yield "It had forecast", money(summary, summary["forecast"]["forecast"])
     yield "Largest daily gap to the best", percent(round(plan["largest_gap"], 9))
     yield "Last tuned threshold" if len(summary["fits"]) > 1 else "Tuned threshold", cut_off(tuned)
 
@@ -154,8 +159,8 @@ def _warnings(summary: Summary) -> Iterator[str]:
     if (forecast := summary["forecast"])["overshoots"]:
         chance = "more than chance explains" if forecast["beyond_chance"] else "which may be chance"
         yield (
-            f"The plan's forecast overshoots: it expected {_money(summary, forecast['forecast'])} "
-            f"and realised {_money(summary, forecast['realised'])}, {chance}. `planner calibrate` "
+            f"The plan's forecast overshoots: it expected {money(summary, forecast['forecast'])} "
+            f"and realised {money(summary, forecast['realised'])}, {chance}. `planner calibrate` "
             "checks the probabilities."
         )
     if unknown := summary["unknown_labels"]:
@@ -202,7 +207,7 @@ def _notes(summary: Summary) -> Iterator[str]:
     if "backlog" in scenario:
         yield (
             "Each policy starts with no backlog and carries its own. Cases left open at the end "
-            "count for nothing, and hindsight, which plans one day at a time, is no proven ceiling."
+            "count for nothing. Hindsight is then the best walk found, and not a proven ceiling."
         )
     causal = (f"{path} ({value})" for path, value in summary["causal_assumptions"].items())
     yield (
@@ -213,7 +218,7 @@ def _notes(summary: Summary) -> Iterator[str]:
 
 def _evidence(findings: Findings) -> list[Block]:
     summary = findings.summary
-    currency = summary["scenario"].get("currency")
+    currency = currency_of(summary)
     leads = {name: lead for name, lead in summary["versus"].items() if name != _HINDSIGHT}
     blocks: list[Block] = [
         charts.intervals(

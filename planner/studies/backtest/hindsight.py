@@ -11,6 +11,7 @@ from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.policies.optimal import optimal
 from planner.studies.backtest.acts import Acts, Workday
+from planner.studies.backtest.pairing import Pairing
 from planner.studies.backtest.replay import Morning, Replay
 
 
@@ -31,6 +32,16 @@ def hindsight(
             best = best.no_worse_than(_same_reviews(problem, cases, day.acts) for day in others)
         workday = replay.workday(morning, cases, best.evaluation, gap=best.gap)
         yield workday
+
+
+def best_walk(pairing: Pairing, *walks: list[Workday]) -> list[Workday]:
+    """With a backlog, the best on each day can lose overall to a policy that looked ahead."""
+
+    def merit(days: list[Workday]) -> tuple[float, float]:
+        record = pairing.record(Acts.joined(day.acts for day in days))
+        return -sum(day.shortfall for day in days), float(record.realised.sum())
+
+    return max(walks, key=merit)
 
 
 def _same_reviews(problem: Problem, cases: Ints, acts: Acts) -> Evaluation:

@@ -19,7 +19,7 @@ from planner.solver.model import Settings
 from planner.studies.backtest import tables
 from planner.studies.backtest.acts import Acts, Workday
 from planner.studies.backtest.groups import group_rates
-from planner.studies.backtest.hindsight import hindsight
+from planner.studies.backtest.hindsight import best_walk, hindsight
 from planner.studies.backtest.learning import learn
 from planner.studies.backtest.outcomes import Outcomes
 from planner.studies.backtest.pairing import Pairing
@@ -60,6 +60,8 @@ def backtest(
         mornings, fits = learn(replay, history, trial.window, trial.refit, workers)
     with timed(seconds, "solve"):
         workdays = _workdays(replay, mornings, history, workers)
+    if HINDSIGHT in workdays and scenario.backlog:
+        workdays[HINDSIGHT] = best_walk(pairing, workdays[HINDSIGHT], *workdays.values())
     acts = {name: Acts.joined(day.acts for day in made) for name, made in workdays.items()}
     policies = _policies(pairing, workdays, acts)
     versus = {

@@ -143,6 +143,20 @@ def test_each_policy_carries_its_own_backlog():
     assert result.summary["policies"]["oldest_first"]["left_open"] == 1
 
 
+def test_with_a_backlog_no_policy_is_above_hindsight():
+    # Taking the best of each day leaves "urgent" to expire, and the second day idle.
+    rows = [
+        ("past", 1, 0.1, 100, 1),
+        ("urgent", 2, 0.9, 100, 1),
+        ("patient", 2, 0.8, 1000, 1),
+        ("clean", 3, 0.01, 10, 0),
+    ]
+    scenario = STATED | {"capacity": {"cases": 1}, "backlog": {"days": "1 if amount > 500 else 0"}}
+    policies = planner.backtest(table(rows), scenario, start="2026-03-02").summary["policies"]
+    assert policies["hindsight"]["realised_saving"] == 95 + 995
+    assert all(policy["realised_saving"] <= 95 + 995 for policy in policies.values())
+
+
 def test_with_a_backlog_no_case_is_acted_on_twice_or_after_it_expires():
     history = simulated(days=8, per_day=30)
     acts = planner.backtest(history, MONEY | BACKLOG).decisions
