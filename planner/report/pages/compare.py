@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
-from planner.report.charts import Axis, Bars, Heading
-from planner.report.estimates import cut_off
+from planner.report.figure import Axis, Bars, Heading
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import MISSING, count, money, number, percent
+from planner.report.words import (
+    MISSING,
+    as_written,
+    count,
+    currency_of,
+    cut_off,
+    money,
+    number,
+    percent,
+)
 
 _NO_FIT = "does not fit"
 _ROBUST = "the robust queue"
@@ -27,14 +34,6 @@ def compare_page(findings: Findings) -> Page:
     )
 
 
-def _currency(summary: Summary) -> str:
-    return max(scenario["currency"] for scenario in summary["scenarios"].values())
-
-
-def _money(summary: Summary, amount: float | None) -> str:
-    return money(amount, _currency(summary))
-
-
 def _answer(summary: Summary) -> str:
     clauses = [] if summary["plans_skipped"] else [_on_queues(summary)]
     if "thresholds" in summary:
@@ -44,14 +43,15 @@ def _answer(summary: Summary) -> str:
 
 
 def _on_queues(summary: Summary) -> str:
-    robust, every = summary["robust"], f"all {len(summary['scenarios'])} scenarios"
+    robust, number_of = summary["robust"], len(summary["scenarios"])
+    every = "both scenarios" if number_of == 2 else f"all {number_of} scenarios"
     if robust["max_regret"] is None:
         found = "fits" if robust["status"] == "none_fits" else "was found that fits"
         return f"no one queue {found} the limits of {every}"
     queue = f"one queue of {count(robust['reviews'], 'review')}"
     if not robust["max_regret"]:
         return f"{queue} is best under {every}"
-    return f"{queue} comes within {_money(summary, robust['max_regret'])} of the best under {every}"
+    return f"{queue} comes within {money(summary, robust['max_regret'])} of the best under {every}"
 
 
 def _on_thresholds(summary: Summary) -> str:
@@ -94,8 +94,8 @@ def _plan_blocks(summary: Summary) -> Iterator[Block]:
         ("Depend on the scenario", count(summary["depend_on_scenario"], "case")),
     ]
     if robust["max_regret"] is not None:
-        facts.append(("Robust queue's worst regret", _money(summary, robust["max_regret"])))
-        facts.append(("No queue's is below", _money(summary, robust["regret_bound"])))
+        facts.append(("Robust queue's worst regret", money(summary, robust["max_regret"])))
+        facts.append(("No queue's is below", money(summary, robust["regret_bound"])))
     yield Facts(facts)
     yield _plan_table(plans)
     yield from _regret_table(summary)
@@ -173,7 +173,7 @@ def _threshold_blocks(summary: Summary) -> Iterator[Block]:
         safest = summary["safest_threshold"]
         yield Note(
             f"Of the thresholds that fit every scenario, {cut_off(safest['threshold'])} is "
-            f"safest: it costs at most {_money(summary, safest['max_loss'])} more than a "
+            f"safest: it costs at most {money(summary, safest['max_loss'])} more than a "
             "scenario's own best that fits."
         )
     yield Note(
@@ -186,7 +186,7 @@ def _threshold_blocks(summary: Summary) -> Iterator[Block]:
 def _differences(summary: Summary, most: int) -> Block:
     if not (differences := summary["differences"]):
         return Note("The scenarios differ in nothing that can change a result.")
-    rows = [(path, *map(_written, values.values())) for path, values in differences.items()]
+    rows = [(path, *map(as_written, values.values())) for path, values in differences.items()]
     headers, title = ("Setting", *summary["scenarios"]), "What differs"
     if len(rows) > most:
         title += f": the first {most} of {len(rows)} (all are in differences.csv)"
@@ -197,7 +197,7 @@ def _provenance(summary: Summary) -> Table:
     """An assumption that scenarios share has one row."""
     keys = "name", "value", "source", "owner", "effective"
     rows = dict.fromkeys(
-        tuple(_written(row[key]) for key in keys) for row in summary["assumptions"]
+        tuple(as_written(row[key]) for key in keys) for row in summary["assumptions"]
     )
     headers = "Assumption", "Value", "Source", "Owner", "In effect from"
     return Table("Who vouches for each number", headers, list(rows), (0, 2, 3, 4))
@@ -209,10 +209,6 @@ def _causal(summary: Summary) -> Table:
     rows = [(name, *(each.get(name, MISSING) for each in causal.values())) for name in names]
     title = "Needs causal evidence: labels cannot confirm it"
     return Table(title, ("Assumption", *causal), rows, range(len(causal) + 1))
-
-
-def _written(value: Any) -> str:
-    return MISSING if value is None else str(value).removesuffix(".0")
 
 
 def _evidence(findings: Findings) -> list[Block]:
@@ -238,7 +234,7 @@ def _regret_charts(summary: Summary) -> Iterator[Block]:
         yield charts.bars(
             Heading("worst_regret", "Worst regret", caption),
             Axis("Planned under", "", "category"),
-            Axis.money("Worst regret", _currency(summary)),
+            Axis.money("Worst regret", currency_of(summary)),
             [*plans, _ROBUST],
             [Bars("Worst regret", worst)],
             horizontal=True,
@@ -254,7 +250,7 @@ def _square(
         heading,
         Axis("True scenario", "", "category"),
         Axis("Chosen under", "", "category"),
-        Axis.money("Regret", _currency(summary)),
+        Axis.money("Regret", currency_of(summary)),
         list(summary["scenarios"]),
         [name for name, _ in rows],
         cells,

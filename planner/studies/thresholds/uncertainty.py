@@ -19,6 +19,8 @@ from planner.studies.thresholds.scan import Scan, Tally, least
 
 FOLDS = 5
 
+_Z = NormalDist().inv_cdf(UPPER_QUANTILE)
+
 SEARCHED_Z = 2.71
 """In place of 1.96, for a difference from a minimum that was searched for on the same data. It is
 sqrt(-2 log(1 - sqrt(0.95))), the 95% point of the likelihood ratio for the place of a change."""
@@ -86,10 +88,12 @@ def count_interval(count: Floats, cases: float, unit: Floats | float) -> tuple[F
     return cases * low, np.maximum(cases * high, count)
 
 
-def total_interval(total: Floats, squares: Floats, cases: float) -> tuple[Floats, Floats]:
+def total_interval(
+    total: Floats, squares: Floats, cases: float, z: Floats | float = _Z
+) -> tuple[Floats, Floats]:
     """The normal interval for a sum over cases, from the sum of their squares."""
     variance = np.maximum(squares - total**2 / cases, 0)
-    reach = NormalDist().inv_cdf(UPPER_QUANTILE) * np.sqrt(variance)
+    reach = z * np.sqrt(variance)
     return total - reach, total + reach
 
 
@@ -140,7 +144,8 @@ class Stakes:
         passing = self.scan.positives.squared.totals(miss**2)[-1]
         change = self._squares(Saving((miss - gain) ** 2 - miss**2, loss**2), cutoffs)
         low, high = total_interval(cost, passing + change, cases)
-        saving_ends = total_interval(saving, self._squares(self.variances[0], cutoffs), cases)
+        z = np.where(cutoffs == least(costs), SEARCHED_Z, _Z)
+        saving_ends = total_interval(saving, self._squares(self.variances[0], cutoffs), cases, z)
         columns = per_day("cost", cost, (np.maximum(low, 0), high), scale)
         return columns | per_day("saving", saving, saving_ends, scale)
 

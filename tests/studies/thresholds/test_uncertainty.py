@@ -93,3 +93,12 @@ def test_volume_scales_totals_and_their_intervals():
     assert row["alerts_per_day_low"] < row["alerts_per_day"] < row["alerts_per_day_high"]
     assert row["cost_per_year"] == pytest.approx(365_000 * cost.mean())
     assert row["cost_per_day_high"] == pytest.approx(1000 * cost.mean() + reach)
+
+
+def test_the_cheapest_cut_off_of_a_noise_score_seldom_shows_a_sure_saving():
+    rng, sure = np.random.default_rng(3), 0
+    for _ in range(100):
+        history = pd.DataFrame({"score": rng.random(400), "label": rng.random(400) < 0.1})
+        best = planner.thresholds(history, COSTS, volume=1000).summary["best"]
+        sure += best["saving_per_day_low"] > 0
+    assert sure <= 2
