@@ -5,7 +5,7 @@ from typing import Any
 
 from planner.core.findings import Summary
 from planner.report.page import Block, Note, Table
-from planner.report.words import MISSING
+from planner.report.words import MISSING, as_written
 
 Resolved = Mapping[str, Any]
 
@@ -92,7 +92,7 @@ def _tables(scenario: Resolved) -> list[Table]:
 
 
 def _named(name: str, assumption: Resolved) -> Resolved:
-    span = " to ".join(map(_written, assumption.get("range", ())))
+    span = " to ".join(map(as_written, assumption.get("range", ())))
     return {"name": name, "source": "not stated", **assumption, "range": span}
 
 
@@ -102,7 +102,7 @@ def _settings(scenario: Resolved) -> Table:
         section, _, key = path.rpartition(".")
         value = (scenario.get(section, {}) if section else scenario).get(key)
         if value is not None:
-            rows.append((path, _written(value), meaning))
+            rows.append((path, as_written(value), meaning))
     currency = scenario["currency"]
     title = f"Costs ({currency}) and settings" if currency else "Costs and settings"
     return Table(title, ("Setting", "Value or formula", "Meaning"), rows, (0, 1, 2))
@@ -110,21 +110,7 @@ def _settings(scenario: Resolved) -> Table:
 
 def _records(title: str, headers: Mapping[str, str], records: Sequence[Resolved]) -> Table:
     """A row for each record, without the columns that all of them leave empty."""
-    cells = [{key: _written(record.get(key, "")) for key in headers} for record in records]
+    cells = [{key: as_written(record.get(key, "")) for key in headers} for record in records]
     used = [key for key in headers if any(row[key] for row in cells)]
     rows = [[row[key] or MISSING for key in used] for row in cells]
     return Table(title, [headers[key] for key in used], rows, range(len(used)))
-
-
-def _written(value: Any) -> str:
-    """As its author gave it. An assumption is never rounded."""
-    match value:
-        case bool():
-            return "yes" if value else "no"
-        case int() | float():
-            return f"{value:,}".removesuffix(".0")
-        case list():
-            return ", ".join(map(_written, value))
-        case dict():
-            return ", ".join(f"{key} {_written(item)}" for key, item in value.items())
-    return str(value)

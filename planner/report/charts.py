@@ -1,7 +1,6 @@
 """The kinds of chart that reports draw. They take plain text and arrays, and escape the text."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from planner.report.figure import (
     BLUE,
@@ -27,9 +26,6 @@ from planner.report.figure import (
 from planner.report.page import Chart
 from planner.report.words import number, percent
 
-__all__ = ["Axis", "Bars", "Heading", "Mark", "Point", "Series"]
-__all__ += ["areas", "bars", "heat_map", "intervals", "lines", "scatter", "surface", "tornado"]
-
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _SYMBOLS = ("circle", "diamond", "square", "x")
 _BLUES = [[0, "#cfe4f3"], [0.5, "#5ea6d3"], [1, "#08386b"]]
@@ -48,14 +44,11 @@ def lines(
     *,
     marks: Sequence[Mark] = (),
     points: Sequence[Point] = (),
-    steps: Literal["hv", "vh"] | None = None,
 ) -> Chart:
-    """With `steps`, a value holds up to the next x ("hv") or back to the previous one ("vh")."""
     traces: list[Json] = []
     for position, (one, colour) in enumerate(zip(series, _colours(series), strict=True)):
-        shape = {"shape": steps or "linear"}
         if one.band:
-            edge: Json = {"mode": "lines", "line": {"width": 0} | shape, "hoverinfo": "skip"}
+            edge: Json = {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
             edge |= {"type": "scatter", "x": x.place(one.x), "showlegend": False}
             fill = {"fill": "tonexty", "fillcolor": translucent(colour, 0.15)}
             traces += [
@@ -63,11 +56,11 @@ def lines(
                 edge | fill | {"y": numbers(one.band[1])},
             ]
         dash = "dot" if one.reference else _DASHES[position // len(PALETTE) % len(_DASHES)]
-        dotted = len(one.x) <= _MOST_MARKERS and not (one.reference or steps)
+        dotted = len(one.x) <= _MOST_MARKERS and not one.reference
         traces.append(
             _trace(one, x, y)
             | {"mode": "lines+markers" if dotted or len(one.x) == 1 else "lines"}
-            | {"line": {"color": colour, "width": 2, "dash": dash} | shape}
+            | {"line": {"color": colour, "width": 2, "dash": dash}}
             | {"marker": {"symbol": _SYMBOLS[position % len(_SYMBOLS)]}}
         )
     for position, point in enumerate(points):
@@ -79,23 +72,15 @@ def lines(
     return heading.over(traces, _plane(x, y, series, marks) | {"showlegend": len(traces) > 1})
 
 
-def areas(
-    heading: Heading,
-    x: Axis,
-    y: Axis,
-    series: Sequence[Series],
-    *,
-    marks: Sequence[Mark] = (),
-    steps: Literal["hv", "vh"] | None = None,
-) -> Chart:
+def areas(heading: Heading, x: Axis, y: Axis, series: Sequence[Series]) -> Chart:
     """Series over the same x, stacked from the first upward."""
     traces = [
         _trace(one, x, y)
         | {"mode": "lines", "stackgroup": "all", "fillcolor": translucent(colour, 0.8)}
-        | {"line": {"width": 0, "color": colour, "shape": steps or "linear"}}
+        | {"line": {"width": 0, "color": colour}}
         for one, colour in zip(series, _colours(series), strict=True)
     ]
-    return heading.over(traces, _plane(x, y, series, marks) | {"hovermode": "x unified"})
+    return heading.over(traces, _plane(x, y, series, marks=()) | {"hovermode": "x unified"})
 
 
 def scatter(
@@ -106,10 +91,7 @@ def scatter(
     for position, (one, colour) in enumerate(zip(series, _colours(series), strict=True)):
         symbol = "circle" if one.reference else _SYMBOLS[-position % len(_SYMBOLS)]
         marker = {"color": colour, "size": 4 if one.reference else 8, "symbol": symbol}
-        labels = {} if one.labels is None else {"hovertext": [*map(literal, one.labels)]}
-        traces.append(
-            _trace(one, x, y) | {"mode": "markers", "marker": marker | {"opacity": 0.8}} | labels
-        )
+        traces.append(_trace(one, x, y) | {"mode": "markers", "marker": marker | {"opacity": 0.8}})
     return heading.over(traces, _plane(x, y, series, marks) | {"height": 440})
 
 
@@ -121,7 +103,6 @@ def bars(
     series: Sequence[Bars],
     *,
     horizontal: bool = False,
-    stacked: bool = False,
     capacity: Values = None,
     highlight: str | None = None,
 ) -> Chart:
@@ -151,11 +132,9 @@ def bars(
             | {base: places, length: numbers(capacity)}
             | {"marker": tick | {"line": {"width": 2, "color": INK}}}
         )
-    layout = {"barmode": "relative" if stacked else "group", "bargap": 0.3}
+    layout = {"barmode": "group", "bargap": 0.3}
     if horizontal:
-        return heading.over(
-            traces, layout | row_layout(along, value, labels, stacked or len(series))
-        )
+        return heading.over(traces, layout | row_layout(along, value, labels, len(series)))
     return heading.over(traces, layout | {"xaxis": along.layout(labels), "yaxis": value.layout()})
 
 

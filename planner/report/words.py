@@ -1,6 +1,16 @@
-"""Numbers as a reader expects them."""
+"""Numbers as a reader expects them. Each kind of figure is spelt one way, on every page."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from planner.core.findings import Summary
 
 MISSING = "-"
+
+Spelling = Callable[[float | None], str]
 
 
 def number(value: float | None) -> str:
@@ -12,7 +22,14 @@ def number(value: float | None) -> str:
     return f"{value:.2f}" if abs(value) >= 0.01 else f"{value:.3g}"
 
 
-def money(value: float | None, currency: str | None) -> str:
+def currency_of(summary: Summary) -> str:
+    """Empty where none is named. Scenarios that are compared never name two."""
+    scenarios = summary["scenarios"].values() if "scenarios" in summary else [summary["scenario"]]
+    return max(scenario["currency"] for scenario in scenarios)
+
+
+def money(summary: Summary, value: float | None) -> str:
+    currency = currency_of(summary)
     return f"{number(value)} {currency}" if currency and value is not None else number(value)
 
 
@@ -26,8 +43,52 @@ def percent(share: float | None) -> str:
     return f"{share:.1%}" if abs(share) >= 0.01 or share == 0 else f"{100 * share:.2g}%"
 
 
-def count(amount: float, noun: str, plural: str | None = None) -> str:
-    return f"{number(amount)} {noun if amount == 1 else plural or noun + 's'}"
+def count(amount: float, noun: str) -> str:
+    return f"{number(amount)} {noun if amount == 1 else noun + 's'}"
+
+
+def ratio(value: float | None) -> str:
+    """A measure from 0 to 1 that is no share, such as an F-score."""
+    return MISSING if value is None else f"{value:.4f}"
+
+
+def cut_off(threshold: float | None) -> str:
+    """In full, since a rounded threshold flags other cases."""
+    return "flag nothing" if threshold is None else np.format_float_positional(threshold, trim="-")
+
+
+def span(low: float | None, high: float | None, spell: Spelling = number) -> str:
+    return MISSING if low is None else f"{spell(low)} to {spell(high)}"
+
+
+def with_interval(row: Summary, key: str, spell: Spelling = number) -> str:
+    """The figure under `key`, with the ends that stand beside it as KEY_low and KEY_high."""
+    if row[key] is None:
+        return MISSING
+    return f"{spell(row[key])} ({span(row[f'{key}_low'], row[f'{key}_high'], spell)})"
+
+
+def share_within(share: float | None, low: float, high: float) -> str:
+    """A share with its interval, short enough for a row of several."""
+    if share is None or math.isnan(share):
+        return MISSING
+    return f"{percent(share)} ({percent(low).removesuffix('%')}-{percent(high)})"
+
+
+def as_written(value: Any) -> str:
+    """As its author gave it. An assumption is never rounded."""
+    match value:
+        case None:
+            return MISSING
+        case bool():
+            return "yes" if value else "no"
+        case int() | float():
+            return f"{value:,}".removesuffix(".0")
+        case list():
+            return ", ".join(map(as_written, value))
+        case dict():
+            return ", ".join(f"{key} {as_written(item)}" for key, item in value.items())
+    return str(value)
 
 
 def printable(text: str) -> str:

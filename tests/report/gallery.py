@@ -6,7 +6,7 @@ from planner.api.result import Result, stamped
 from planner.core.findings import Findings
 from planner.files.scenario_file import load_scenario
 from planner.report import charts
-from planner.report.charts import Axis, Bars, Heading, Mark, Point, Series
+from planner.report.figure import Axis, Bars, Heading, Mark, Point, Series
 from planner.report.page import Facts, Note, Page, Table
 
 MARKUP = "</script><script>alert(1)</script><b>%{x}</b> $a$ &amp;"
@@ -21,7 +21,7 @@ def every_chart(text):
     labels = ["007", "1e3", text]
     dates = ["2027-01-04", "2027-01-05", "2027-01-06"]
     line = Series(text, [1, 2, 3], [2, math.nan, 5], band=([1, 2, 3], [3, 5, math.inf]))
-    other = Series("Other", [1, 2, 3], [1, 2, 3], reference=True, labels=labels)
+    other = Series("Other", [1, 2, 3], [1, 2, 3], reference=True)
     bars = [Bars(text, [3, 1, -2]), Bars("Other", [1, None, 2])]
     cells = [[1, 2, None], [3000, 4, 5], [6, 7, 8]]
     marks = [Mark(text, 2), Mark("Level", 4, "y")]
@@ -29,9 +29,9 @@ def every_chart(text):
         charts.lines(
             heading("lines"), x, y, [line, other], marks=marks, points=[Point(text, 3, 5)]
         ),
-        charts.areas(heading("areas"), x, y, [line, other], steps="vh"),
+        charts.areas(heading("areas"), x, y, [line, other]),
         charts.scatter(heading("scatter"), Axis(text, "", "log"), y, [other, line], marks=marks),
-        charts.bars(heading("days"), days, y, dates, bars, stacked=True, capacity=[4, 4, 2]),
+        charts.bars(heading("days"), days, y, dates, bars, capacity=[4, 4, 2]),
         charts.bars(heading("rows"), names, y, labels, bars[:1], horizontal=True, highlight=text),
         charts.intervals(heading("intervals"), y, labels, [2, -2, 1], [1, -3, None], [3, -1, None]),
         charts.tornado(heading("tornado"), y, labels, 2, bars),

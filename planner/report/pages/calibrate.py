@@ -7,10 +7,9 @@ import pandas as pd
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
-from planner.report.charts import Axis, Heading, Mark, Series
-from planner.report.estimates import cut_off, share_within
+from planner.report.figure import Axis, Heading, Mark, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import MISSING, count, number, percent
+from planner.report.words import MISSING, count, currency_of, cut_off, number, percent, share_within
 
 _PARTS = {
     "all": "all cases",
@@ -82,7 +81,7 @@ def _totals(summary: Summary, measure: str) -> Table:
         )
         for name, check in summary["checks"].items()
     ]
-    currency = summary["scenario"].get("currency")
+    currency = currency_of(summary)
     title = (
         "Positives"
         if measure == "positives"

@@ -10,12 +10,11 @@ _MOST_DIFFERENCES = 50
 
 def check_page(findings: Findings) -> Page:
     summary = findings.summary
-    currency = summary["scenario"].get("currency")
-    saving = money(summary["expected_saving"], currency)
+    saving = money(summary, summary["expected_saving"])
     if not summary["feasible"]:
         answer = f"This queue breaks {count(len(summary['violations']), 'limit')}."
     elif summary["gives_up"] > 0:
-        less = money(summary["gives_up"], currency)
+        less = money(summary, summary["gives_up"])
         answer = f"This queue keeps every limit. It saves {saving}, {less} less than the best plan."
     else:
         answer = f"This queue keeps every limit. It saves {saving}, and no better plan was found."
@@ -27,7 +26,7 @@ def check_page(findings: Findings) -> Page:
     facts = [
         ("Reviews", f"{number(summary['reviews'])} of {count(summary['cases'], 'case')}"),
         ("Expected saving", saving),
-        ("The best plan's", money(summary["optimal_saving"], currency)),
+        ("The best plan's", money(summary, summary["optimal_saving"])),
     ]
     blocks += [Facts(facts), analyst_table(summary["analysts"])]
     if unlisted := summary["unlisted"]:

@@ -21,12 +21,12 @@ def explain_page(findings: Findings) -> Page:
 
 
 def _facts(summary: Summary) -> Facts:
-    costs, currency = summary["costs"], summary["scenario"].get("currency")
+    costs = summary["costs"]
     facts = [
         ("Score", f"{summary['score']:.6g}"),
         ("Probability", f"{summary['probability']:.6g}"),
-        ("Miss cost", money(costs["miss"], currency)),
-        ("False-alarm cost", money(costs["false_alarm"], currency)),
+        ("Miss cost", money(summary, costs["miss"])),
+        ("False-alarm cost", money(summary, costs["false_alarm"])),
         ("Effectiveness", f"{costs['effectiveness']:.4g}"),
     ]
     if summary["rules"]:

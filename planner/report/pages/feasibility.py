@@ -6,10 +6,9 @@ from typing import Any
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
-from planner.report.estimates import cut_off
-from planner.report.figure import Axis, Heading, Series
+from planner.report.figure import Axis, Bars, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, money, number, percent
+from planner.report.words import count, cut_off, money, number, percent
 
 
 def feasibility_page(findings: Findings) -> Page:
@@ -72,7 +71,7 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
 
 
 def _ways_out(summary: Summary) -> Iterator[Block]:
-    ways, currency = summary["ways_out"], summary["scenario"].get("currency")
+    ways = summary["ways_out"]
     described = {"raise_threshold": _raised, "auto_block": _tiered, "add_analysts": _added}
     rows = [
         (
@@ -88,7 +87,7 @@ def _ways_out(summary: Summary) -> Iterator[Block]:
         days = f" over the last {plan['days']} days" * (plan["days"] > 1)
         yield Note(
             f"Or rank better. With the same team, the optimal plan is expected to save "
-            f"{money(plan['expected_saving_per_day'], currency)} a day{days}, against "
+            f"{money(summary, plan['expected_saving_per_day'])} a day{days}, against "
             f"{number(plan['threshold_expected_saving_per_day'])} for working this threshold from "
             "the top. These two figures are under the whole scenario."
         )
@@ -132,7 +131,7 @@ def _evidence(findings: Findings) -> list[Block]:
             along,
             Axis("Load", "% of capacity", "share"),
             labels,
-            [charts.Bars("Load", days["load"])],
+            [Bars("Load", days["load"])],
             capacity=[1] * len(days),
         ),
         charts.bars(
@@ -140,7 +139,7 @@ def _evidence(findings: Findings) -> list[Block]:
             along,
             Axis("Alerts", "cases"),
             labels,
-            [charts.Bars("Alerts", days["alerts"])],
+            [Bars("Alerts", days["alerts"])],
             capacity=days["capacity_cases"] if days["capacity_cases"].notna().any() else None,
         ),
     ]

@@ -31,7 +31,7 @@ def _answer(summary: Summary) -> str:
     return (
         f"{short}{'review' if short else 'Review'} {number(summary['reviews'])} of "
         f"{count(summary['cases'], 'case')}{blocked}, for an expected saving of "
-        f"{_money(summary, summary['expected_saving'])}."
+        f"{money(summary, summary['expected_saving'])}."
     )
 
 
@@ -53,14 +53,10 @@ def plan_blocks(summary: Summary) -> Iterator[Block]:
     yield from _notes(summary)
 
 
-def _money(summary: Summary, amount: float) -> str:
-    return money(amount, summary["scenario"].get("currency"))
-
-
 def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     baselines = summary["baselines"]
-    passing = _money(summary, summary["cost_of_passing"])
-    cost = _money(summary, summary["expected_cost"])
+    passing = money(summary, summary["cost_of_passing"])
+    cost = money(summary, summary["expected_cost"])
     yield "Expected cost", f"{cost}, against {passing} for passing every case"
     for name, rival in baselines.items():
         if "threshold" in rival:
@@ -71,12 +67,12 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "Over the best simple policy", f"{_gain(summary, baselines[best])}, against {best}"
     yield "Proof", _proof(summary)
     if binding := [limit for limit in summary["limits"] if limit["binding"]]:
-        yield "Binding limits", _binding(summary, binding)
+        yield "Binding limits", _binding(binding)
 
 
 def _gain(summary: Summary, rival: Summary) -> str:
     gain, share = rival["plan_gain"], rival["plan_gain_share"]
-    text = f"{'+' if gain > 0 else ''}{_money(summary, gain)}"
+    text = f"{'+' if gain > 0 else ''}{money(summary, gain)}"
     text += "" if share is None else f" ({percent(share)})"
     lacking = rival["shortfall"] - summary["shortfall"]
     return text + (f", and {count(lacking, 'more required review')}" if lacking > 0 else "")
@@ -93,11 +89,11 @@ def _proof(summary: Summary) -> str:
     stop = {"stalled": "; the search stalled", "time_limit": "; time ran out"}
     return (
         f"within {percent(summary['gap'])} of the best: {plans} saves over "
-        f"{_money(summary, summary['saving_bound'])}{when}{stop.get(summary['status'], '')}"
+        f"{money(summary, summary['saving_bound'])}{when}{stop.get(summary['status'], '')}"
     )
 
 
-def _binding(summary: Summary, limits: list[Summary]) -> str:
+def _binding(limits: list[Summary]) -> str:
     """Rules first, then the limits where one more unit is worth most."""
     limits = sorted(limits, key=lambda limit: (limit["kind"] != "rule", -abs(limit["price"] or 0)))
     named = [
@@ -176,15 +172,15 @@ def _notes(summary: Summary) -> Iterator[Note]:
         ages = ", ".join(f"{number(n)} aged {age}" for age, n in backlog["carried_by_age"].items())
         yield Note(
             f"Backlog: {count(backlog['carried'], 'case')} carried over ({ages or 'none'}), "
-            f"with a waiting value of {_money(summary, backlog['expected_later'])}. "
+            f"with a waiting value of {money(summary, backlog['expected_later'])}. "
             f"{number(backlog['expiring'])} expire tonight, of which "
             f"{number(backlog['expiring_worth_reviewing'])} were worth a review "
-            f"({_money(summary, backlog['expiring_saving'])})."
+            f"({money(summary, backlog['expiring_saving'])})."
         )
     if audit := summary["audit"]:
         yield Note(
             f"Audit: {number(audit['sampled'])} of {count(audit['covered'], 'passed case')} drawn "
-            f"at random, at a cost of {_money(summary, audit['cost'])}. It does not cover "
+            f"at random, at a cost of {money(summary, audit['cost'])}. It does not cover "
             f"{count(audit['not_covered'], 'passed case')} that its reserve cannot take.",
             warning=not audit["sampled"] and bool(audit["not_covered"]),
         )

@@ -6,10 +6,9 @@ import pandas as pd
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
-from planner.report.estimates import cut_off
 from planner.report.figure import BLUE, GREEN, RED, Axis, Bars, Heading, Mark, Series
 from planner.report.page import Block, Chart, Table
-from planner.report.words import count, number, percent
+from planner.report.words import count, currency_of, cut_off, number, percent
 
 _PLAN = "this plan"
 _SMALL_TEAM = 8
@@ -50,7 +49,7 @@ def _landscape(sample: pd.DataFrame, summary: Summary) -> Chart:
         ("Reviewed, over the threshold", reviewed & flagged, BLUE),
         ("Reviewed" + ", under the threshold" * bool(flagged.any()), reviewed & ~flagged, GREEN),
     ]
-    cost = Axis.money("Cost if missed", summary["scenario"]["currency"])
+    cost = Axis.money("Cost if missed", currency_of(summary))
     return charts.scatter(
         Heading("landscape", "Which cases the plan reviews, and why", caption, wide=True),
         Axis("Probability that the case is positive", "%", "share"),
@@ -89,7 +88,7 @@ def _savings(summary: Summary) -> Chart:
     return charts.bars(
         Heading("savings", "Saving against the simple policies", caption),
         Axis("Policy", "", "category"),
-        Axis.money("Expected saving", summary["scenario"]["currency"]),
+        Axis.money("Expected saving", currency_of(summary)),
         names,
         [Bars("Expected saving", [savings[name] for name in names])],
         horizontal=True,

@@ -11,20 +11,20 @@ _MOST_CHANGES = 200
 
 def replan_page(findings: Findings) -> Page:
     summary = findings.summary
-    currency, changes = summary["scenario"].get("currency"), summary["changes"]
+    changes = summary["changes"]
     answer = (
         f"{shortfall_notice(summary)}{number(summary['kept'])} of "
         f"{count(summary['open_before'], 'open review')} stay in place, and the open work is "
-        f"expected to save {money(summary['open_saving'], currency)}."
+        f"expected to save {money(summary, summary['open_saving'])}."
     )
     allowed = f"{percent(summary['stability'])} allowed"
     facts = [
-        ("Done", f"{count(summary['done'], 'review')}, {money(summary['done_saving'], currency)}"),
+        ("Done", f"{count(summary['done'], 'review')}, {money(summary, summary['done_saving'])}"),
         ("Changes", ", ".join(f"{number(n)} {kind}" for kind, n in changes.items()) or "none"),
         ("Moved", f"{number(summary['moved'])} from analysts still here"),
         (
             "Cost of stability",
-            f"{money(summary['stability_cost'], currency)} ({allowed})",
+            f"{money(summary, summary['stability_cost'])} ({allowed})",
         ),
     ]
     return Page(

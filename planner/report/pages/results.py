@@ -6,10 +6,9 @@ from itertools import accumulate
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
-from planner.report.charts import Axis, Bars, Heading, Series
-from planner.report.figure import GREY
+from planner.report.figure import GREY, Axis, Bars, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, money, number, signed
+from planner.report.words import count, currency_of, money, number, signed, span
 
 _COUNTS = "planned", "done", "expired", "unknown"
 
@@ -22,10 +21,9 @@ _VERDICTS = {
 
 def results_page(findings: Findings) -> Page:
     summary = findings.summary
-    currency = summary["scenario"].get("currency")
     answer = (
         f"Over {count(summary['days'], 'day')}, the cases with a known outcome saved "
-        f"{money(summary['realised_saving'], currency)}, against a forecast of "
+        f"{money(summary, summary['realised_saving'])}, against a forecast of "
         f"{number(summary['forecast_saving'])} ({_range(summary)})."
     )
     facts = [
@@ -46,7 +44,7 @@ def results_page(findings: Findings) -> Page:
 
 
 def _range(totals: Summary) -> str:
-    return f"{number(totals['forecast_low'])} to {number(totals['forecast_high'])}"
+    return span(totals["forecast_low"], totals["forecast_high"])
 
 
 def _table(title: str, key: str, groups: list[Summary]) -> Table:
@@ -100,7 +98,7 @@ def _audit_note(audit: Summary) -> Note:
 
 
 def _evidence(summary: Summary) -> list[Block]:
-    saving = Axis.money("Saving", summary["scenario"].get("currency"))
+    saving = Axis.money("Saving", currency_of(summary))
     days, analysts = summary["by_day"], summary["by_analyst"]
     labels = [day["day"] for day in days]
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from planner.core.findings import Findings, Summary
-from planner.report.estimates import cut_off
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.pages.sensitivity_charts import evidence, name_of
-from planner.report.words import MISSING, count, money, number
+from planner.report.words import MISSING, count, cut_off, money, number, span
 
 _MOST_RUNS = 12
 _EVENTS = {
@@ -29,10 +28,6 @@ def sensitivity_page(findings: Findings) -> Page:
     )
 
 
-def _money(summary: Summary, amount: float) -> str:
-    return money(amount, summary["scenario"]["currency"])
-
-
 def _value(value: float | None) -> str:
     return MISSING if value is None else f"{value:.4g}" if abs(value) < 1000 else number(value)
 
@@ -50,7 +45,7 @@ def _answer(summary: Summary) -> str:
         return f"{lead}: over part of its range, today's queue does not fit the limits."
     return (
         f"{lead}: at {_value(top['regret_at'])}, keeping today's {decision} gives up "
-        f"{_money(summary, top['regret'])}."
+        f"{money(summary, top['regret'])}."
     )
 
 
@@ -58,10 +53,10 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     today = summary["as_written"]
     if "reviews" in today:
         yield "Today's queue", count(today["reviews"], "review")
-        yield "Its expected saving", _money(summary, today["expected_saving"])
+        yield "Its expected saving", money(summary, today["expected_saving"])
     if "cost" in today:
         yield "Today's cheapest threshold", cut_off(today["threshold"])
-        yield "Its cost, over the file", _money(summary, today["cost"])
+        yield "Its cost, over the file", money(summary, today["cost"])
     yield "Points tried", number(len(summary["runs"]))
 
 
@@ -90,7 +85,7 @@ def _tornado(summary: Summary) -> Table:
         (
             name_of(bar["path"]),
             _value(bar["current"]),
-            f"{_value(bar['low'])} to {_value(bar['high'])}",
+            span(bar["low"], bar["high"], _value),
             number(bar["regret"]) if bar["always_fits"] else "may not fit",
             number(bar["swing"]),
             "yes" if bar["matters"] else "no",

@@ -7,9 +7,9 @@ import pandas as pd
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
-from planner.report.charts import Axis, Bars, Heading, Mark, Series
-from planner.report.estimates import cut_off
+from planner.report.figure import Axis, Bars, Heading, Mark, Series
 from planner.report.page import Block, Note
+from planner.report.words import currency_of, cut_off
 
 _MOST_CURVES = 8
 _OUTCOMES = {
@@ -41,7 +41,7 @@ def _axis(summary: Summary, outcome: str) -> Axis:
     label = _OUTCOMES[outcome][0]
     if outcome == "threshold":
         return Axis(label, "score")
-    return Axis.money(label, summary["scenario"]["currency"])
+    return Axis.money(label, currency_of(summary))
 
 
 def _dial_axis(summary: Summary, path: str) -> Axis:
@@ -53,7 +53,7 @@ def _dial_axis(summary: Summary, path: str) -> Axis:
 
 
 def _tornado(summary: Summary) -> Iterator[Block]:
-    bars, currency = summary["tornado"], summary["scenario"]["currency"]
+    bars, currency = summary["tornado"], currency_of(summary)
     paths = [name_of(bar["path"]) for bar in bars]
     decision = "threshold" if summary["plans_skipped"] else "queue"
     regrets = charts.bars(

@@ -9,7 +9,7 @@ from planner.core.findings import Findings, Summary
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Point, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import MISSING, count, money, number, signed
+from planner.report.words import count, currency_of, money, number, signed, span
 
 _CHANGES = {
     "analyst": "One more {}",
@@ -31,21 +31,21 @@ def staffing_page(findings: Findings) -> Page:
 def _answer(summary: Summary) -> str:
     if (best := summary["best_team"]) is None:
         most = max(summary["marginal"], key=lambda margin: margin["worth"])
-        return f"{_change(most)} is worth {_money(summary, most['worth'])} a day."
+        return f"{_change(most)} is worth {money(summary, most['worth'])} a day."
     if best["current"]:
         return f"Keep the team at {count(best['analysts'], 'analyst')}: no change found pays."
     answer = f"The best team found has {count(best['analysts'], 'analyst')} ({_team(best)})"
     if removed := summary["shortfall"] - best["shortfall"]:
         return f"{answer}, which makes {count(removed, 'more required review')}."
     proven = "" if best["pays"] else ", which is not proven"
-    return f"{answer}, a gain of {_money(summary, best['gain'])} a day after wages{proven}."
+    return f"{answer}, a gain of {money(summary, best['gain'])} a day after wages{proven}."
 
 
 def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     def saving(team: Summary) -> str:
         people = "" if team["analysts"] is None else f"{count(team['analysts'], 'analyst')}, "
         wages = f", {number(team['net_saving'])} after wages" if "net_saving" in team else ""
-        saved = _money(summary, team["expected_saving"])
+        saved = money(summary, team["expected_saving"])
         return f"{people}{count(team['reviews'], 'review')}, saving {saved}{wages}"
 
     yield "Today's team", saving(summary)
@@ -58,9 +58,7 @@ def _margins(summary: Summary) -> Table:
         (
             _change(margin),
             signed(margin["worth"]),
-            MISSING
-            if margin["low"] is None
-            else f"{number(margin['low'])} to {number(margin['high'])}",
+            span(margin["low"], margin["high"]),
             number(margin["daily_cost"]),
             _pays(margin),
         )
@@ -95,7 +93,7 @@ def _evidence(findings: Findings) -> list[Block]:
         charts.lines(
             Heading(key, f"{title} against {axis.label.lower()}", "Each point is a fresh plan."),
             axis,
-            Axis.money(f"{title} a day", summary["scenario"].get("currency")),
+            Axis.money(f"{title} a day", currency_of(summary)),
             [Series(name, rows[along], rows[key]) for name, rows in lines.items()],
             points=[Point(name, team[along], team[key]) for name, team in marked.items() if team],
         )
@@ -120,7 +118,3 @@ def _change(margin: Summary) -> str:
 
 def _team(team: Summary) -> str:
     return ", ".join(f"{people} {role}" for role, people in team["counts"].items())
-
-
-def _money(summary: Summary, amount: float) -> str:
-    return money(amount, summary["scenario"].get("currency"))

@@ -8,10 +8,9 @@ import pandas as pd
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
-from planner.report.estimates import cut_off
 from planner.report.figure import BLUE, GREY, RED, SKY, Axis, Heading, Mark, Point, Series
 from planner.report.page import Block, Chart, Facts, Slider, Stop, Table
-from planner.report.words import money, number, percent
+from planner.report.words import currency_of, cut_off, money, number, percent, ratio
 
 Cutoff = Mapping[str, Any]
 """One threshold's figures, with None for those that are undefined."""
@@ -53,7 +52,7 @@ def _stop(cutoff: Cutoff, summary: Summary, along: Sequence[str]) -> Stop:
         ("Recall", percent(cutoff["recall"])),
     ]
     if "cost" in cutoff:
-        facts.append(("Cost", money(cutoff["cost"], summary["scenario"]["currency"])))
+        facts.append(("Cost", money(summary, cutoff["cost"])))
     for key, label in (("alerts_per_day", "Alerts a day"), ("minutes_per_day", "Minutes a day")):
         if key in cutoff:
             facts.append((label, number(cutoff[key])))
@@ -80,7 +79,7 @@ def _cost(curve: pd.DataFrame, summary: Summary) -> Chart:
     unflagged, dearest = curve["cost"].iloc[0], curve["cost"].max()
     # Flagging everything can cost so much that it would flatten the part worth reading.
     cropped = dearest > 2 * unflagged > 0
-    label = Axis.money("Total cost", summary["scenario"]["currency"])
+    label = Axis.money("Total cost", currency_of(summary))
     axis = Axis(label.label, label.unit, span=(0, 2 * unflagged) if cropped else None)
     in_use = [Mark("In use", at) for at in summary["scenario"].get("thresholds", ())]
     caption = "What the whole file would have cost at each threshold."
@@ -101,7 +100,7 @@ def _cost_by_kind(curve: pd.DataFrame, summary: Summary) -> Chart:
     return charts.areas(
         Heading("cost_by_kind", "Where the cost comes from", caption),
         _THRESHOLD,
-        Axis.money("Total cost", summary["scenario"]["currency"]),
+        Axis.money("Total cost", currency_of(summary)),
         _series(curve, kinds, (RED, BLUE, SKY)),
     )
 
@@ -205,4 +204,4 @@ def _dot(cutoff: Cutoff, x: str, y: str) -> tuple[float | None, float | None]:
 
 
 def _ratio(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.3f}"
+    return "undefined" if value is None else ratio(value)

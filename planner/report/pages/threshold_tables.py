@@ -3,19 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from planner.core.findings import Summary
-from planner.report.estimates import cut_off
 from planner.report.page import Table
-from planner.report.words import MISSING, number, percent, signed
+from planner.report.words import MISSING, cut_off, number, percent, ratio, signed, with_interval
 
 Cell = Callable[[Summary], str]
 Named = Sequence[tuple[str, Summary]]
-
-
-def span(row: Summary, key: str, spell: Callable[[float | None], str] = number) -> str:
-    """A figure with its interval."""
-    if row[key] is None:
-        return MISSING
-    return f"{spell(row[key])} ({spell(row[f'{key}_low'])} to {spell(row[f'{key}_high'])})"
 
 
 def floors(summary: Summary) -> dict[str, str]:
@@ -42,20 +34,18 @@ def side_by_side(summary: Summary) -> Table:
 
 
 def intervals(summary: Summary) -> Table:
-    columns: dict[str, Cell] = {
-        "Threshold": _threshold,
-        "Precision": lambda row: span(row, "precision", percent),
-        "Recall": lambda row: span(row, "recall", percent),
-    }
-    betas = dict.fromkeys(f"{beta:g}" for beta in (1, 2, *summary["betas"]))
-    columns |= {f"F{beta}": _ratio(f"f{beta}") for beta in betas}
+    columns = {"Threshold": _threshold} | _rates(summary)
     return _table("Rates, with 95% intervals", _named(summary), columns)
 
 
 def at_volume(summary: Summary) -> Table:
     row = summary["best"] or summary["f1"] or summary["flag_everything"]
     figures = [
-        (name.capitalize(), span(row, f"{name}_per_day"), span(row, f"{name}_per_year"))
+        (
+            name.capitalize(),
+            with_interval(row, f"{name}_per_day"),
+            with_interval(row, f"{name}_per_year"),
+        )
         for name in ("alerts", "caught", "cost", "saving")
         if f"{name}_per_day" in row
     ]
@@ -98,17 +88,19 @@ def models(summary: Summary) -> Iterator[Table]:
 
 def counts(summary: Summary) -> Table:
     rows = summary["counts"]
-    columns: dict[str, Cell] = {
-        "Flagged": _number("flagged"),
-        "Precision": lambda row: span(row, "precision", percent),
-        "Recall": lambda row: span(row, "recall", percent),
-    }
-    betas = dict.fromkeys(f"{beta:g}" for beta in (1, 2, *summary["betas"]))
-    columns |= {f"F{beta}": _ratio(f"f{beta}") for beta in betas}
+    columns = {"Flagged": _number("flagged")} | _rates(summary)
     optional = {"Cost": "cost", "Alerts a day": "alerts_per_day", "Cost a day": "cost_per_day"}
     columns |= {header: _number(key) for header, key in optional.items() if key in rows[0]}
     named = [(f"Point {position}", row) for position, row in enumerate(rows, 1)]
     return _table("Operating points, with 95% intervals", named, columns)
+
+
+def _rates(summary: Summary) -> dict[str, Cell]:
+    return {
+        "Precision": lambda row: with_interval(row, "precision", percent),
+        "Recall": lambda row: with_interval(row, "recall", percent),
+        **{f"F{beta:g}": _ratio(f"f{beta:g}") for beta in (1, 2, *summary["betas"])},
+    }
 
 
 def _named(summary: Summary) -> Named:
@@ -161,4 +153,4 @@ def _percent(key: str) -> Cell:
 
 
 def _ratio(key: str) -> Cell:
-    return lambda row: MISSING if row[key] is None else f"{row[key]:.4f}"
+    return lambda row: ratio(row[key])

@@ -3,11 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from planner.core.findings import Findings, Summary
-from planner.report.estimates import cut_off
 from planner.report.page import Block, Facts, Note, Page
 from planner.report.pages import threshold_charts, threshold_tables
-from planner.report.pages.threshold_tables import span
-from planner.report.words import MISSING, count, money, number, percent
+from planner.report.words import (
+    count,
+    cut_off,
+    money,
+    number,
+    percent,
+    ratio,
+    with_interval,
+)
 
 
 def thresholds_page(findings: Findings) -> Page:
@@ -30,7 +36,7 @@ def _answer(summary: Summary) -> str:
             f"The best F1 is at {cut_off(f1['threshold'])}, which flags {number(f1['flagged'])} of "
             f"{count(summary['cases'], 'case')} and catches {percent(f1['recall'])} of positives."
         )
-    cost, passing = (_money(summary, row["cost"]) for row in (best, summary["flag_nothing"]))
+    cost, passing = (money(summary, row["cost"]) for row in (best, summary["flag_nothing"]))
     if best["threshold"] is None:
         return f"Flagging nothing is cheapest on this file, at {cost}."
     answer = (
@@ -71,13 +77,13 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Not told from the cheapest", "none" if band["low"] == band["high"] else others
         yield "On unseen cases", _held_out(summary)
     if (row := summary["best"] or summary["f1"]) and row["threshold"] is not None:
-        rates = (f"{rate} {span(row, rate, percent)}" for rate in ("recall", "precision"))
+        rates = (f"{rate} {with_interval(row, rate, percent)}" for rate in ("recall", "precision"))
         yield f"At {cut_off(row['threshold'])} (95%)", ", ".join(rates)
     if summary["constant_costs"]:
         yield "Break-even", _break_even(summary) + _why_it_differs(summary)
     if summary["average_precision"] is not None:
-        area = MISSING if summary["roc_auc"] is None else f"{summary['roc_auc']:.4f}"
-        yield "Ranking", f"ROC AUC {area}, average precision {summary['average_precision']:.4f}"
+        area, precision = ratio(summary["roc_auc"]), ratio(summary["average_precision"])
+        yield "Ranking", f"ROC AUC {area}, average precision {precision}"
     if "feasible" in summary["flag_nothing"]:
         yield "Fits means", summary["fit_meaning"]
 
@@ -89,7 +95,7 @@ def _held_out(summary: Summary) -> str:
     if held["method"] == "later_days":
         how = f"{cut_off(held['threshold'])}, tuned before {held['from']}, then costs"
     return (
-        f"{how} {_money(summary, held['cost'])}, against {number(held['in_sample_cost'])} in "
+        f"{how} {money(summary, held['cost'])}, against {number(held['in_sample_cost'])} in "
         f"hindsight and {number(held['flag_nothing_cost'])} for flagging nothing"
     )
 
@@ -107,7 +113,7 @@ def _why_it_differs(summary: Summary) -> str:
         return "; these scores are not probabilities"
     if row["plausible"]:
         return "; as a threshold, these labels cannot tell it from the cheapest"
-    over = _money(summary, row["over_best"])
+    over = money(summary, row["over_best"])
     return f"; as a threshold it costs {over} more, so the score is not a true probability"
 
 
@@ -116,7 +122,7 @@ def _answer_without_file(summary: Summary) -> str:
         return f"At these costs, {_break_even(summary)}."
     if summary["best"] is None or len(summary["counts"]) == 1:
         first = summary["counts"][0]
-        cost = f", and costs {_money(summary, first['cost'])}" if "cost" in first else ""
+        cost = f", and costs {money(summary, first['cost'])}" if "cost" in first else ""
         return (
             f"Point 1 flags {number(first['flagged'])}, with a precision of "
             f"{percent(first['precision'])} and a recall of {percent(first['recall'])}{cost}."
@@ -135,7 +141,3 @@ def _without_file(summary: Summary) -> Iterator[Block]:
         yield Note("Counts alone cannot establish a difference between points. A file can.")
     if summary["analytic_threshold"] is not None:
         yield Note("The break-even is a threshold only for a score that is calibrated.")
-
-
-def _money(summary: Summary, amount: float) -> str:
-    return money(amount, summary["scenario"].get("currency"))
