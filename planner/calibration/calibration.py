@@ -35,7 +35,9 @@ class Scale:
     @classmethod
     def of(cls, score: Floats) -> Self:
         if score.min() < 0 or score.max() > 1:
-            return cls(False, float(score.mean()), float(score.std()) or 1.0)
+            size = np.abs(score).max()  # Squares of the scores themselves could overflow.
+            scaled = score / size
+            return cls(False, float(size * scaled.mean()), float(size * scaled.std()) or 1.0)
         to_end = np.minimum(score, 1 - score)
         # A score of 0 or 1 was rounded, so it belongs next to its neighbours and not far beyond.
         margin = 0.0 if to_end.all() else to_end.min(where=to_end > 0, initial=0.01) / 2

@@ -186,3 +186,9 @@ def test_plain_data_reproduces_a_calibration_exactly():
 def test_a_damaged_calibration_is_refused(damage):
     with pytest.raises(InputError, match="damaged"):
         Calibration.from_dict(fitted([0.1, 0.9], [0, 1]).to_dict() | damage)
+
+
+def test_the_unit_of_the_score_does_not_matter_however_large():
+    score, label = drawn(lambda score: score, size=500)
+    small, large = (fitted(unit * score, label).probability(unit * score) for unit in (10, 1e300))
+    assert large == pytest.approx(small)
