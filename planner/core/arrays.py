@@ -24,6 +24,11 @@ def pick(values: NDArray[Any], cases: Index) -> NDArray[Any]:
     return values[0] if len(values) == 1 else values[cases]
 
 
+def is_share(values: Floats) -> bool:
+    """Whether all of them lie in 0..1, as probabilities do."""
+    return bool(values.min(initial=0) >= 0 and values.max(initial=1) <= 1)
+
+
 @dataclass(frozen=True)
 class Grid:
     """An (analysts, cases) matrix that stores each distinct row once.

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.core.arrays import Floats, Index, pick
+from planner.core.arrays import EVERY, Floats, Index, pick
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -74,6 +74,15 @@ class CostTable:
         stoppable = pick(self.miss, cases) * pick(self.effectiveness, cases)
         harm = pick(self.false_alarm, cases) + false_block_rate * pick(self.false_block, cases)
         return Saving(if_positive=stoppable * catch_rate - cost, if_negative=-(cost + harm))
+
+    def of_counts(self, caught: Floats, false_alarms: Floats, missed: Floats) -> Floats:
+        """The cost of reviewing so many positives and negatives, and of passing so many positives.
+
+        The counts broadcast against the table's own arrays.
+        """
+        saving = self.of_review(EVERY)
+        reviewed = caught * (self.miss - saving.if_positive) - false_alarms * saving.if_negative
+        return missed * self.miss + reviewed
 
     def decayed(self, share: Floats) -> Self:
         """With only this share of each review's benefit left."""

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.costs import Saving
+from planner.core.findings import Summary
 from planner.core.limit import Limit, uses_of
 from planner.core.plan import Plan
 from planner.core.problem import Problem
@@ -44,6 +46,12 @@ class Evaluation:
         savings[self.reviewed] = review.weighted(positive[self.reviewed])
         savings[blocked] = problem.costs.of_block(blocked).weighted(positive[blocked])
         return savings
+
+    @cached_property
+    def payoffs(self) -> Saving:
+        """What each case's action saves, whichever way the case turns out."""
+        count = len(self.problem)
+        return Saving(self.savings(np.ones(count)), self.savings(np.zeros(count)))
 
     @cached_property
     def expected_savings(self) -> Floats:
@@ -118,6 +126,15 @@ class Evaluation:
         analyst_of = self.plan.analyst_of.copy()
         analyst_of[self.problem.done.cases] = NOBODY
         return self.problem.items.combine(np.maximum, analyst_of)
+
+    def summary(self) -> Summary:
+        """The figures that stand for a plan, under the same keys in every command."""
+        return {
+            "expected_saving": self.expected_saving,
+            "reviews": len(self.reviewed),
+            "blocked": int(self.plan.blocked.sum()),
+            "shortfall": int(self.shortfall),
+        }
 
     def beats(self, other: "Evaluation") -> bool:
         """Least shortfall comes first, then the objective."""

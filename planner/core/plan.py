@@ -39,6 +39,11 @@ class Plan:
         return self.analyst_of != NOBODY
 
     @property
+    def is_acted_on(self) -> Bools:
+        """Reviewed or blocked."""
+        return self.is_reviewed | self.blocked
+
+    @property
     def actions(self) -> Ints:
         """Each case's position in ACTIONS."""
         return self.is_reviewed + 2 * self.blocked.astype(np.intp)

@@ -138,6 +138,15 @@ class Problem:
         keys = cast(pd.Categorical, self.cases.columns[Column(bundle.by, "text")])
         return Bundles.by(keys, apart)
 
+    @property
+    def item_sizes(self) -> Ints:
+        return self.items.combine(np.add, np.broadcast_to(1, len(self)))
+
+    @property
+    def item_scores(self) -> Floats:
+        """A bundle has the highest of its cases'."""
+        return self.items.combine(np.maximum, self.cases.score)
+
     @cached_property
     def effort(self) -> Grid:
         """Each case's handling minutes at speed 1, less what it saves by being in a bundle."""

@@ -76,7 +76,7 @@ def _room_left(problem: Problem) -> Iterator[Limit]:
     items, done = problem.items, problem.done
     still_open = np.ones(len(problem), dtype=bool)
     still_open[done.cases] = False
-    sizes = items.combine(np.add, np.broadcast_to(1, len(problem)))
+    sizes = problem.item_sizes
     for limit in problem.limits:
         if limit.counts is None:
             counts = None

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from planner.core.evaluation import Evaluation
+from planner.core.findings import Summary
 from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.policies.modelling import as_model
@@ -56,6 +57,10 @@ class Optimum:
         if self.gap <= CLOSED_GAP:
             return "optimal"
         return "within_gap" if self.gap <= self.settings.gap + CLOSED_GAP else "stalled"
+
+    def summary(self) -> Summary:
+        proof = {"status": self.status, "saving_bound": self.bound, "gap": self.gap}
+        return self.evaluation.summary() | proof
 
     def no_worse_than(self, rivals: Iterable[Evaluation]) -> Self:
         """Within the gap, or at the deadline, a simple policy can be ahead. Then take its plan."""

@@ -1,11 +1,12 @@
 """The rules that teams use today, worked under the same capacity and rules as the plan."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from planner.core.arrays import Bools, Floats
+from planner.core.arrays import Bools, Floats, is_share
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Problem
@@ -19,7 +20,7 @@ def thresholds_in_use(scenario: Scenario, score: Floats) -> dict[str, float]:
     """Today's rules by policy name. Unless the scenario says, 0.5 where scores are in 0..1."""
     thresholds = scenario.thresholds
     if thresholds is None:
-        thresholds = (0.5,) if np.all((score >= 0) & (score <= 1)) else ()
+        thresholds = (0.5,) if is_share(score) else ()
     return {f"threshold_{np.format_float_positional(t, trim='-')}": t for t in thresholds}
 
 
@@ -35,35 +36,39 @@ class SimplePolicies:
 
     def baselines(self) -> dict[str, Evaluation]:
         """Those that stand beside every plan, by name."""
-        problem = self.problem
-        gain, rate = self.best_gains
-        miss = problem.items.combine(np.add, problem.costs.miss)
+        return {name: decide() for name, decide in self.by_name.items()}
+
+    @property
+    def by_name(self) -> dict[str, Callable[[], Evaluation]]:
+        """The baselines, each to be worked only when it is called."""
         return {
-            **{name: self.threshold(t) for name, t in self.thresholds.items()},
-            "top_score": self.threshold(-np.inf),
-            "top_miss_cost": self.ranked(np.broadcast_to(miss, gain.shape), at_a_loss=True),
-            "top_value": self.ranked(gain),
-            "value_per_minute": self.ranked(rate),
+            **{name: partial(self.threshold, t) for name, t in self.thresholds.items()},
+            "top_score": partial(self.threshold, -np.inf),
+            "top_miss_cost": self._by_miss_cost,
+            "top_value": lambda: self.ranked(self.best_gains[0]),
+            "value_per_minute": lambda: self.ranked(self.best_gains[1]),
             **self._by_waiting_time(),
         }
 
-    def _by_waiting_time(self) -> dict[str, Evaluation]:
+    def _by_miss_cost(self) -> Evaluation:
+        miss = self.problem.items.combine(np.add, self.problem.costs.miss)
+        return self.ranked(np.broadcast_to(miss, self._model.ceiling.shape), at_a_loss=True)
+
+    def _by_waiting_time(self) -> dict[str, Callable[[], Evaluation]]:
         """The cases worth a review, by age or by deadline, and within each by score."""
         if (aging := self.problem.aging) is None:
             return {}
-        combine = self.problem.items.combine
-        score_rank = np.unique(self._score, return_inverse=True)[1] / max(1, len(self._score))
+        combine, score = self.problem.items.combine, self.problem.item_scores
+        score_rank = np.unique(score, return_inverse=True)[1] / max(1, len(score))
         return {
-            "oldest_first": self.ranked(combine(np.maximum, aging.age) + score_rank),
-            "earliest_due": self.ranked(score_rank - combine(np.minimum, aging.days_left)),
+            "oldest_first": partial(self.ranked, combine(np.maximum, aging.age) + score_rank),
+            "earliest_due": partial(self.ranked, score_rank - combine(np.minimum, aging.days_left)),
         }
 
-    def threshold(self, threshold: float, closed: Bools | None = None) -> Evaluation:
-        """Work the alerts from the highest score down, but for any cases `closed` already."""
-        alerts = self._score >= threshold
-        if closed is not None:
-            alerts &= ~self.problem.items.combine(np.logical_and, closed)
-        return self.ranked(self._score, among=alerts, at_a_loss=True)
+    def threshold(self, threshold: float) -> Evaluation:
+        """Work the alerts from the highest score down."""
+        score = self.problem.item_scores
+        return self.ranked(score, among=score >= threshold, at_a_loss=True)
 
     def ranked(
         self, priority: Floats, among: Bools | bool = True, *, at_a_loss: bool = False
@@ -76,11 +81,6 @@ class SimplePolicies:
     def best_gains(self) -> tuple[Floats, Floats]:
         """Each item's best gain, and its best gain a minute."""
         return best_gains(self._model)
-
-    @cached_property
-    def _score(self) -> Floats:
-        """A bundle has the highest of its cases'."""
-        return self.problem.items.combine(np.maximum, self.problem.cases.score)
 
     @cached_property
     def _model(self) -> Model:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from planner.core.findings import Summary
+from planner.core.scenario import Rule
 from planner.report.page import Block, Note, Table
 from planner.report.words import MISSING, as_written
 
@@ -52,13 +53,7 @@ _ANALYST = {
     "handles": "Handles",
     "days_off": "Days off",
 }
-_RULE = {
-    "name": "Name",
-    "where": "Covers",
-    "review": "Review",
-    "at_least": "At least",
-    "at_most": "At most",
-}
+_RULE = {key: key.replace("_", " ").capitalize() for key in Rule.model_fields} | {"where": "Covers"}
 _CAUSAL = (
     "Labels show what happened, not what a review or a block changed. So they cannot confirm the "
     "effectiveness, a catch rate, the backlog's decay, that a block prevents the whole loss, or "

@@ -9,7 +9,7 @@ import pandas as pd
 
 from planner.calibration import Calibration, HistoryWindow, label_weights
 from planner.calibration.curves import log_loss
-from planner.core.arrays import Bools, Floats, Ints
+from planner.core.arrays import Bools, Floats, Ints, is_share
 from planner.core.cases import History
 from planner.core.errors import InputError
 from planner.core.findings import Findings, Summary
@@ -126,7 +126,7 @@ def _labelled(
     if scenario.probability is not None:
         stated = scope.number(scenario.probability, "probability", high=1)
         forecasts["before"] = np.broadcast_to(stated, len(cases))
-    elif cases.score.min() >= 0 and cases.score.max() <= 1:
+    elif is_share(cases.score):
         forecasts["before"] = cases.score
     forecasts["after"] = calibration.probability(cases.score)
     miss = None

@@ -159,6 +159,11 @@ class Rule(Section):
     at_most: Count | None = None
     """Review no more than this many a day."""
 
+    def for_sample(self, scale: float) -> Self:
+        """The same demand on a sample in which each case stands for `scale` cases."""
+        counts = {"at_least": self.at_least, "at_most": self.at_most}
+        return self.model_copy(update={key: n and round(n / scale) for key, n in counts.items()})
+
     @model_validator(mode="after")
     def _makes_one_demand(self) -> Self:
         counted = self.at_least is not None or self.at_most is not None

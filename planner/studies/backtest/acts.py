@@ -29,14 +29,14 @@ class Acts(NamedTuple):
     def of(cls, evaluation: Evaluation, cases: Ints, day: int) -> "Acts":
         """`cases` has the position in the history of each case of the evaluation."""
         problem, plan = evaluation.problem, evaluation.plan
-        acted = np.flatnonzero(plan.is_reviewed | plan.blocked)
+        acted = np.flatnonzero(plan.is_acted_on)
         return cls(
             case=cases[acted],
             day=np.full(len(acted), day),
             analyst=plan.analyst_of[acted],
             probability=problem.probability[acted],
-            if_positive=evaluation.savings(np.ones(len(problem)))[acted],
-            if_negative=evaluation.savings(np.zeros(len(problem)))[acted],
+            if_positive=evaluation.payoffs.if_positive[acted],
+            if_negative=evaluation.payoffs.if_negative[acted],
             miss=np.broadcast_to(problem.costs.miss, len(problem))[acted],
         )
 

@@ -64,7 +64,7 @@ class Replay:
                 if name in cut_offs:
                     made = simple.threshold(cut_offs[name])
                 else:
-                    made = (run.baselines if shared else simple.baselines())[name]
+                    made = run.baselines[name] if shared else simple.by_name[name]()
                 today[name] = self.workday(morning, own, made, cut_offs.get(name, np.inf))
             yield today
             yesterday = today
@@ -88,7 +88,7 @@ class Replay:
         gap: float | None = None,
     ) -> Workday:
         problem = made.problem
-        waits = self._open_next(morning, problem) & ~made.plan.is_reviewed & ~made.plan.blocked
+        waits = self._open_next(morning, problem) & ~made.plan.is_acted_on
         alerts = problem.required | (problem.cases.score >= cut_off)
         if problem.postponed is not None:
             alerts |= problem.postponed

@@ -36,11 +36,10 @@ def descents(replay: Replay, mornings: Sequence[Morning]) -> Iterator[Descent]:
         every, none = simple.threshold(-np.inf), simple.threshold(np.inf)
         yesterday = replay.workday(morning, cases, every)
         added = np.flatnonzero(every.plan.is_reviewed & ~none.plan.is_reviewed)
-        outcomes = np.ones(len(problem)), np.zeros(len(problem))
         yield Descent(
             cases[added],
-            items.spread(items.combine(np.maximum, problem.cases.score))[added],
-            Saving(*((every.savings(label) - none.savings(label))[added] for label in outcomes)),
+            items.spread(problem.item_scores)[added],
+            Saving(*np.subtract(every.payoffs, none.payoffs)[:, added]),
         )
 
 

@@ -92,14 +92,8 @@ def _plan_row(optimum: Optimum, yardstick: Yardstick) -> Summary:
     evaluation = optimum.evaluation
     worst = yardstick.worst(evaluation)
     return {
-        "status": optimum.status,
-        "reviews": len(evaluation.reviewed),
-        "blocked": int(evaluation.plan.blocked.sum()),
-        "shortfall": int(evaluation.shortfall),
-        "expected_saving": evaluation.expected_saving,
+        **optimum.summary(),
         "expected_cost": evaluation.expected_cost,
-        "saving_bound": optimum.bound,
-        "gap": optimum.gap,
         "max_regret": worst if worst < math.inf else None,
     }
 

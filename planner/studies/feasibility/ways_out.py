@@ -16,7 +16,7 @@ from planner.policies.optimal import optimal
 from planner.policies.simple import SimplePolicies
 from planner.solver.model import Settings
 from planner.studies.capacity.crew import Crew, whole_below
-from planner.studies.capacity.workload import Workload, last_true
+from planner.studies.capacity.workload import Workload
 from planner.studies.day import Day
 from planner.studies.feasibility.outcomes import Outcomes
 from planner.studies.ranking import Ranking
@@ -54,11 +54,10 @@ class Alerts:
             "saving_lost_per_day": dropped["saving_per_day"],
         }
 
-    def tiered(self, scope: Scope, guess: int) -> Summary | None:
+    def tiered(self, scope: Scope) -> Summary | None:
         """Block the fewest top alerts that let the rest fit, within what `auto_block` allows.
 
-        With no `auto_block`, it shows what allowing it for every case would do. `guess` is
-        about how many cut-offs the team can review.
+        With no `auto_block`, it shows what allowing it for every case would do.
         """
         scenario, cases, flagged = scope.scenario, self.cases, self.ranking.flagged
         allowed = np.ones(len(cases), dtype=bool)
@@ -66,16 +65,15 @@ class Alerts:
             condition = scope.condition(scenario.auto_block, "auto_block")
             allowed = np.broadcast_to(condition, len(scope.cases))[cases]
 
-        def split(reviewed_cutoffs: int) -> tuple[Ints, Ints]:
-            blocked = allowed & (np.arange(len(cases)) < flagged[self.cutoff - reviewed_cutoffs])
-            return cases[blocked], cases[~blocked]
+        def blocking(cutoff: int, ranks: Ints) -> tuple[Workload, Ints]:
+            return self.workload, ranks[~allowed[ranks] | (ranks >= flagged[cutoff])]
 
-        if not self.workload.fits(split(0)[1]):
+        if (cutoff := self.workload.least_relief(cases, blocking, self.cutoff)) is None:
             return None
-        kept = last_true(lambda cutoffs: self.workload.fits(split(cutoffs)[1]), self.cutoff, guess)
-        blocked, reviewed = split(kept)
+        _, kept = blocking(cutoff, np.arange(len(cases)))
+        blocked, reviewed = np.delete(cases, kept), cases[kept]
         tiers = self.figures(cases) | {
-            "block_threshold": self.ranking.threshold(self.cutoff - kept),
+            "block_threshold": self.ranking.threshold(cutoff),
             "alerts_per_day": self._a_day(reviewed),
             "blocked_per_day": self._a_day(blocked),
             "false_blocks_per_day": self.outcomes and float(self.outcomes.negative[blocked].sum()),
@@ -132,14 +130,6 @@ def _for_sample(scenario: Scenario, crew: Crew, scale: float) -> Scenario:
         role.model_copy(update={"count": None, "days_off": (), **limits(*pooled)})
         for role, pooled in zip(scenario.analysts, crew.by_role.T.tolist(), strict=False)
     )
-    rules = tuple(
-        rule.model_copy(
-            update={
-                "at_least": rule.at_least and round(rule.at_least / scale),
-                "at_most": rule.at_most and round(rule.at_most / scale),
-            }
-        )
-        for rule in scenario.rules
-    )
+    rules = tuple(rule.for_sample(scale) for rule in scenario.rules)
     capacity = Capacity.model_validate(limits(crew.team.minutes, crew.team.cases))
     return scenario.model_copy(update={"analysts": analysts, "rules": rules, "capacity": capacity})

@@ -201,14 +201,13 @@ class Decisions:
 
     @cached_property
     def _left_over(self) -> Bools:
-        return ~self.evaluation.plan.is_reviewed & ~self.evaluation.plan.blocked
+        return ~self.evaluation.plan.is_acted_on
 
     @cached_property
     def _gain_of_case(self) -> Floats:
         """A bundle's gain is shared equally among its cases."""
-        items = self.evaluation.problem.items
-        sizes = items.combine(np.add, np.broadcast_to(1, len(self.evaluation.problem)))
-        return items.spread(self.best_gain / sizes)
+        problem = self.evaluation.problem
+        return problem.items.spread(self.best_gain / problem.item_sizes)
 
     @cached_property
     def _minutes(self) -> Floats:

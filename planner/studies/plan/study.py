@@ -74,18 +74,12 @@ class Run:
         evaluation, optimum = self.evaluation, self.optimum
         looks_ahead = self.problem.waiting_value is not None
         return {
-            "status": optimum.status,
+            **optimum.summary(),
             "rules_met": not evaluation.shortfall,
-            "shortfall": int(evaluation.shortfall),
             "cases": len(self.problem),
-            "reviews": len(evaluation.reviewed),
-            "blocked": int(evaluation.plan.blocked.sum()),
             "minutes": float(evaluation.minutes.sum()),
             "expected_cost": evaluation.expected_cost,
-            "expected_saving": evaluation.expected_saving,
             "cost_of_passing": evaluation.cost_of_passing,
-            "saving_bound": optimum.bound,
-            "gap": optimum.gap,
             "objective": {
                 "name": "saving_today_and_later" if looks_ahead else "expected_saving",
                 "value": evaluation.objective,

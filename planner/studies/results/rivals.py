@@ -12,7 +12,6 @@ from planner.policies.backlog import with_mandates_that_fit
 from planner.policies.simple import SimplePolicies, thresholds_in_use
 from planner.studies.day import open_on
 from planner.studies.plan.saved import SavedRun
-from planner.studies.results.workday import payoffs
 
 
 def rules_in_use(runs: Sequence[SavedRun]) -> dict[str, pd.DataFrame]:
@@ -31,8 +30,8 @@ def _acts(runs: Sequence[SavedRun], threshold: float) -> pd.DataFrame:
         if acts:
             cases = cases.take(np.flatnonzero(~cases.ids.isin(pd.concat(acts).index)))
         made = SimplePolicies(_problem(run, cases)).threshold(threshold)
-        acted = made.plan.is_reviewed | made.plan.blocked
-        acts.append(pd.DataFrame(payoffs(made), index=cases.ids)[acted])
+        acted = made.plan.is_acted_on
+        acts.append(pd.DataFrame(made.payoffs._asdict(), index=cases.ids)[acted])
         waiting = cases.take(np.flatnonzero(~acted))
     return pd.concat(acts)
 

@@ -12,15 +12,6 @@ from planner.core.plan import Plan
 from planner.studies.plan.saved import SavedRun
 
 
-def payoffs(evaluation: Evaluation) -> dict[str, Floats]:
-    """What each case's action saves, whichever way the case turns out."""
-    count = len(evaluation.problem)
-    return {
-        "if_positive": evaluation.savings(np.ones(count)),
-        "if_negative": evaluation.savings(np.zeros(count)),
-    }
-
-
 @dataclass(frozen=True)
 class Workday:
     """Each array is (cases,), over the run's cases."""
@@ -58,7 +49,7 @@ class Workday:
             "label": label,
             "ends": ends,
             "acted": acted,
-            **payoffs(Evaluation(problem, actual)),
+            **Evaluation(problem, actual).payoffs._asdict(),
             "planned_saving": planned.expected_savings,
             "planned": queued,
             "done": confirmed | (reviewed & ~np.isnan(label)),

@@ -65,7 +65,9 @@ class Queues:
             thresholds_in_use(run.day.scenario, run.day.cases.score),
         )
         rules = {threshold: run.baselines[name].plan for name, threshold in thresholds.items()}
-        cases = np.flatnonzero(np.any([each.actions for each in (plan, *rules.values())], axis=0))
+        cases = np.flatnonzero(
+            np.any([each.is_acted_on for each in (plan, *rules.values())], axis=0)
+        )
 
         def cut(whole: Plan) -> Plan:
             return Plan(whole.analyst_of[cases], whole.blocked[cases])

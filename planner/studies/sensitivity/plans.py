@@ -58,24 +58,16 @@ class Replanner:
 
 def _row(optimum: Optimum, kept: Evaluation | None) -> Summary:
     """`kept` is today's queue at this point, where it fits."""
-    evaluation = optimum.evaluation
-    best = _chosen(evaluation)
+    best = _chosen(optimum.evaluation)
     return {
-        "expected_saving": evaluation.expected_saving,
-        "reviews": len(evaluation.reviewed),
-        "blocked": int(evaluation.plan.blocked.sum()),
-        "shortfall": int(evaluation.shortfall),
-        "status": optimum.status,
-        "saving_bound": optimum.bound,
-        "gap": optimum.gap,
+        **optimum.summary(),
         "regret": None if kept is None else max(0.0, best.objective - kept.objective),
         "changed": None if kept is None else _changed(best.plan, kept.plan),
     }
 
 
 def _changed(one: Plan, other: Plan) -> int:
-    differs = (one.is_reviewed != other.is_reviewed) | (one.blocked != other.blocked)
-    return int(np.count_nonzero(differs))
+    return int(np.count_nonzero(one.actions != other.actions))
 
 
 def _chosen(evaluation: Evaluation) -> Evaluation:

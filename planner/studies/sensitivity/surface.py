@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from planner.core.arrays import EVERY, Floats, Ints
+from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases, Column, History
 from planner.core.costs import CostTable
 from planner.core.progress import counted
@@ -110,12 +110,8 @@ class Surface:
     def _all_at_once(self, table: CostTable) -> Cheapest:
         cutoffs = np.append(self._corners, self.as_written[0])
         caught, alarms = self.scan.positives.count, self.scan.negatives.count
-        saving = table.of_review(EVERY)
-        costs = (
-            np.outer(caught[-1] - caught[cutoffs], table.miss)
-            + np.outer(caught[cutoffs], table.miss - saving.if_positive)
-            - np.outer(alarms[cutoffs], saving.if_negative)
-        )
+        tp, fp = caught[cutoffs, None], alarms[cutoffs, None]
+        costs = table.of_counts(tp, fp, missed=caught[-1] - tp)
         best = least_of_each(costs[:-1])
         return Cheapest(cutoffs[best], costs[best, np.arange(len(best))], costs[-1], costs[0])
 

@@ -81,10 +81,10 @@ def cost_counts(question: Question, table: CostTable | None) -> pd.DataFrame:
         return pd.DataFrame(columns)
 
     gain, loss = table.of_review(EVERY)
-    each = np.array([np.broadcast_to(cost, 1) for cost in (table.miss - gain, -loss, table.miss)])
-    columns["cost"] = cost = (each * [tp, fp, fn]).sum(axis=0)
+    columns["cost"] = cost = table.of_counts(tp, fp, fn)
     columns["saving"] = gain * tp + loss * fp
     if question.volume is not None:
+        each = table.of_counts(*np.eye(3))[:, None]  # Of one case of each kind.
         squares = (each**2 * [up * tp, down * fp, up * fn]).sum(axis=0)
         low, high = total_interval(cost, squares, cases)
         columns |= per_day("cost", cost, (np.maximum(low, 0), high), question.volume / cases)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import Floats, Ints
+from planner.core.arrays import Floats, Ints, is_share
 from planner.core.cases import Column, History
 from planner.core.costs import CostTable
 from planner.core.errors import InputError
@@ -113,7 +113,7 @@ class _Study:
     def typed(self) -> list[tuple[str, float]]:
         """The thresholds that are reported as they were given, each under its summary key."""
         score = self.history.cases.score
-        like_probability = score.min() >= 0 and score.max() <= 1
+        like_probability = is_share(score)
         in_use = [*thresholds_in_use(self.scenario, score).values(), *[0.5] * int(like_probability)]
         typed = [("at", threshold) for threshold in self.question.at]
         typed += [("in_use", threshold) for threshold in dict.fromkeys(in_use)]
