@@ -6,6 +6,10 @@ import pandas as pd
 import pytest
 
 import planner
+from planner.files.case_file import load_cases
+from planner.solver.model import Settings
+from planner.studies.day import Day
+from planner.studies.staffing.teams import Teams
 
 SAVINGS = [100, 90, 80, 70, 30, 20, 10, 5]
 CASES = pd.DataFrame({"case_id": list("abcdefgh"), "score": 1.0, "amount": SAVINGS})
@@ -59,6 +63,29 @@ def test_two_roles_agree_with_planning_for_every_team(seed):
     best = max(itertools.starmap(net, itertools.product(range(5), repeat=2)))
     found = study(cases, analysts=[senior, junior]).summary["best_team"]
     assert found["net_saving"] == pytest.approx(best, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_team_saves_more_than_the_ceiling_from_another(seed):
+    rng = np.random.default_rng(seed)
+    cases = pd.DataFrame({"case_id": range(30), "score": rng.random(30)})
+    cases["amount"] = rng.lognormal(5, 1, 30)
+    terms = {
+        "handling_minutes": "5 + amount / 100",
+        "capacity": {"cases": 14},
+        "rules": [{"where": "amount < 80", "at_least": seed}],
+        "analysts": [
+            {"name": "senior", "minutes": 40, "speed": 1.5},
+            {"name": "junior", "minutes": 30, "cases": 4, "handles": "amount < 200"},
+        ],
+    }
+    scenario = planner.load_scenario(BASE | terms)
+    teams = Teams(Day(load_cases(cases, scenario).data, scenario), Settings())
+    for team in itertools.product(range(3), repeat=2):
+        teams.trial(team)
+    for (team, trial), other in itertools.product(teams.tried.items(), teams.tried.values()):
+        assert trial.shortfall or trial.saving <= other.ceiling.at(team) + 1e-6
+    assert teams.tried[1, 1].ceiling.at((1, 1)) < 1.1 * teams.tried[1, 1].saving
 
 
 def test_the_rules_come_before_wages():

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from planner.core.scenario.sections import MAX_PEOPLE
-from planner.studies.staffing.teams import HeadCounts, Teams, is_within
+from planner.solver.model import CLOSED_GAP
+from planner.studies.staffing.teams import HeadCounts, Teams
 
 FEW_ROLES = 4
 """Up to this many, swaps between every pair of roles are tried."""
@@ -61,13 +62,11 @@ class TeamSearch:
         return self.merit(team) > self.merit(best)
 
     def _is_ruled_out(self, team: HeadCounts, best: HeadCounts) -> bool:
-        """No team that meets the rules saves more than the bound of a larger one."""
         shortfall, net, _ = self.merit(best)
-        return not shortfall and any(
-            is_within(team, larger) and trial.bound - self.payroll(team) < net
-            for larger, trial in self.teams.tried.items()
-            if trial.bound is not None and not trial.shortfall
-        )
+        # Rounding must not rule out a team that ties.
+        needed = (net + self.payroll(team)) * (1 - CLOSED_GAP)
+        trials = self.teams.tried.values()
+        return not shortfall and any(t.ceiling and t.ceiling.at(team) < needed for t in trials)
 
 
 def moved(counts: HeadCounts, move: Mapping[int, int], times: int = 1) -> HeadCounts:

@@ -38,6 +38,7 @@ def study_staffing(day: Day, settings: Settings) -> Findings:
         **_figures(now),
         **answers,
         "warnings": list(_warnings(teams, now)),
+        "seconds": teams.seconds,
     }
     return Findings(summary, tables | {"marginal": pd.DataFrame(answers["marginal"])})
 

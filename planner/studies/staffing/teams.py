@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from planner.core.progress import log
 from planner.core.scenario import Scenario
+from planner.core.stopwatch import Seconds, timed
 from planner.policies.recommended import recommended
 from planner.policies.simple import SimplePolicies
 from planner.solver.model import Settings
 from planner.studies.day import Day
+from planner.studies.staffing.ceiling import Ceiling
 
 HeadCounts = tuple[int, ...]
 """By role."""
@@ -23,6 +25,8 @@ class Trial(NamedTuple):
     """Proven. None where a backlog or an audit gives up some of today's saving on purpose."""
     reviews: int
     shortfall: float
+    ceiling: Ceiling | None
+    """None where there is no `bound`."""
 
 
 @dataclass
@@ -30,27 +34,29 @@ class Teams:
     day: Day
     settings: Settings
     tried: dict[HeadCounts, Trial] = field(default_factory=dict)
+    seconds: Seconds = field(default_factory=dict)
 
     @property
     def current(self) -> HeadCounts:
         return tuple(len(role.names) for role in self.day.scenario.analysts)
 
     def plan(self, scenario: Scenario) -> Trial:
-        problem = replace(self.day, scenario=scenario).problem()
-        optimum = recommended(problem, self.settings)
-        plain = problem.waiting_value is None and not optimum.given
-        if plain:
-            optimum = optimum.no_worse_than(SimplePolicies(problem).baselines().values())
+        with timed(self.seconds, "solve"):
+            problem = replace(self.day, scenario=scenario).problem()
+            optimum = recommended(problem, self.settings)
+            plain = problem.waiting_value is None and not optimum.given
+            if plain:
+                optimum = optimum.no_worse_than(SimplePolicies(problem).baselines().values())
         plan = optimum.evaluation
-        bound = optimum.bound if plain else None
-        return Trial(plan.expected_saving, bound, len(plan.reviewed), plan.shortfall)
+        bound, ceiling = (optimum.bound, Ceiling.of(optimum)) if plain else (None, None)
+        return Trial(plan.expected_saving, bound, len(plan.reviewed), plan.shortfall, ceiling)
 
     def trial(self, counts: HeadCounts) -> Trial:
         """The best plan known for a team, which can always work a smaller team's plan."""
         if counts not in self.tried:
             log.info("Planning for team %d", len(self.tried) + 1)
             self.tried[counts] = self.plan(self._with_counts(counts))
-        smaller = (trial for other, trial in self.tried.items() if is_within(other, counts))
+        smaller = (trial for other, trial in self.tried.items() if _is_within(other, counts))
         return at_least(self.tried[counts], *smaller)
 
     def with_overtime(self, role: int | None) -> Trial:
@@ -76,7 +82,7 @@ class Teams:
         return scenario.model_copy(update={"analysts": tuple(roles)})
 
 
-def is_within(counts: HeadCounts, larger: HeadCounts) -> bool:
+def _is_within(counts: HeadCounts, larger: HeadCounts) -> bool:
     return all(count <= most for count, most in zip(counts, larger, strict=True))
 
 

@@ -1,0 +1,44 @@
+"""What one team's shadow prices prove about every other team."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from planner.core.arrays import Floats
+from planner.policies.modelling import as_model, priced_gain
+from planner.policies.optimal import Optimum
+
+
+class Ceiling(NamedTuple):
+    """No team that meets the rules saves more than `fixed`, and `a_head` for each of its people.
+
+    Any prices give a bound: each case's best gain less the price of its use, plus the price of
+    every limit. With one price for all of a role, only the last part depends on the head counts.
+    """
+
+    fixed: float
+    a_head: Floats
+    """(roles,) Infinite for a role that had nobody, and so has no price."""
+
+    @classmethod
+    def of(cls, optimum: Optimum) -> Self:
+        problem, prices = optimum.evaluation.problem, optimum.solution.prices
+        model = as_model(problem)
+        of_limits: dict[int | None, float] = dict.fromkeys([None, *range(len(model.speed))], 0.0)
+        for limit, price in zip(model.limits, prices.tolist(), strict=True):
+            if price:
+                of_limits[limit.analyst] += price * (limit.upper if price > 0 else limit.lower)
+        one_of = {shift.role.name: place for place, shift in enumerate(problem.team.roster.shifts)}
+        items, best = np.arange(len(model.ceiling)), np.zeros(len(model.ceiling))
+        for analyst in one_of.values():
+            best = np.maximum(best, priced_gain(model, prices, np.array([analyst]), items))
+        a_head = [
+            of_limits[one_of[role.name]] if role.name in one_of else np.inf
+            for role in problem.scenario.analysts
+        ]
+        return cls(model.base + float(best.sum()) + of_limits[None], np.array(a_head))
+
+    def at(self, counts: Sequence[int]) -> float:
+        staffed = np.flatnonzero(counts)
+        return self.fixed + float(self.a_head[staffed] @ np.take(counts, staffed))
