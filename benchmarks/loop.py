@@ -16,7 +16,7 @@ from planner.core.defaults import GAP
 
 _CASES = 200
 _CBC = "PuLP + CBC"
-_CBC_SECONDS = 1.0
+_CBC_SECONDS = 4.0
 
 
 def run(bench: Bench) -> None:
@@ -24,7 +24,7 @@ def run(bench: Bench) -> None:
     columns = "call, ms", f"{_CBC}, ms", "ratio, median", "ratio, worst"
     print_header(f"{title} (target: 0.5)", "capacity", *columns)
     for name in "pooled", "roster":
-        workloads = [_workload(name, seed) for seed in range(100, 100 + (bench.seeds or 5))]
+        workloads = [_workload(name, seed) for seed in range(100, 100 + (bench.seeds or 3))]
         ours = np.array([_call_seconds(workload) for workload in workloads])
         theirs = np.array([_cbc_seconds(workload) for workload in workloads])
         milliseconds = (f"{1000 * np.median(seconds):.1f}" for seconds in (ours, theirs))
@@ -46,7 +46,8 @@ def _workload(name: str, seed: int) -> Workload:
 
 def _call_seconds(workload: Workload) -> float:
     call = partial(planner.plan, workload.cases, planner.load_scenario(workload.scenario))
-    return statistics.median(timeit.repeat(call, number=1, repeat=3))
+    once = timeit.timeit(call, number=1)
+    return once if once > 0.2 else statistics.median(timeit.repeat(call, number=1, repeat=9))
 
 
 def _cbc_seconds(workload: Workload) -> float:

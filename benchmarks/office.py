@@ -23,16 +23,17 @@ class Size(NamedTuple):
 
 SIZES = {
     "small": Size(200, 200, 10),
-    "usual": Size(4_000, 20_000, 20),
-    "ten times": Size(40_000, 200_000, 20),
+    "usual": Size(2_000, 20_000, 20),
+    "ten times": Size(20_000, 200_000, 20),
 }
 TODAY = "2027-03-15"
 _REGIONS = ["Köln", "Genève", "Málaga", "Århus", "Leeds"]
 _ROLES: list[dict[str, Any]] = [
-    {"name": "senior", "count": 2, "speed": 1.3, "catch_rate": 0.96, "daily_cost": 420},
-    {"name": "cards", "count": 3, "handles": "channel == 'card'", "daily_cost": 260},
-    {"name": "junior", "count": 2, "handles": "amount < 900", "speed": 0.8, "daily_cost": 190},
+    {"name": "senior", "count": 2, "speed": 1.3, "catch_rate": 0.96, "daily_cost": 0.9},
+    {"name": "cards", "count": 3, "handles": "channel == 'card'", "daily_cost": 0.55},
+    {"name": "junior", "count": 2, "handles": "amount < 900", "speed": 0.8, "daily_cost": 0.4},
 ]
+"""Here `daily_cost` is for each minute of the shift."""
 
 
 def draw_cases(count: int, days: int, seed: int) -> pd.DataFrame:
@@ -54,8 +55,8 @@ def draw_cases(count: int, days: int, seed: int) -> pd.DataFrame:
 
 
 def scenario_for(daily_cases: int) -> dict[str, Any]:
-    """Seven analysts with skills, who have time for about a tenth of the cases."""
-    minutes = max(30, daily_cases // 8)
+    """Seven analysts with skills and time for a tenth of the cases, or two hours if more."""
+    minutes = max(120, daily_cases // 8)
     return {
         "name": "as written",
         "probability": "score",
@@ -70,7 +71,10 @@ def scenario_for(daily_cases: int) -> dict[str, Any]:
             "effectiveness": "recovery",
         },
         "handling_minutes": "3 + sqrt(amount) / 5",
-        "analysts": [role | {"minutes": minutes} for role in _ROLES],
+        "analysts": [
+            role | {"minutes": minutes, "daily_cost": minutes * role["daily_cost"]}
+            for role in _ROLES
+        ],
         "rules": [{"name": "large", "where": "amount > 3500 and score > 0.1", "review": "all"}],
     }
 

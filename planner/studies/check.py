@@ -45,6 +45,7 @@ def check_queue(day: Day, listing: Listing, settings: Settings) -> Findings:
         "gives_up": best.objective - given.objective,
         "analysts": analysts,
         "limits": limits,
+        "seconds": {"solve": run.seconds},
         **day.summary(),
     }
     tables = {
