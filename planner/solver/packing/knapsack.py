@@ -10,6 +10,9 @@ from planner.core.arrays import Bools, Floats, Ints
 _CORE = 16
 """Items on each side of break-even that the dynamic programme decides."""
 
+_ALIKE = 2
+"""Items of one weight that come before any more of it."""
+
 _MOST_CELLS = 4096
 
 
@@ -44,8 +47,8 @@ class Knapsack:
         margin = self.value - rate * self.weight
         useful = ((self.value > 0) | (kind > 0)) & (self.weight <= self.room)
         inside, outside = np.flatnonzero(taken), np.flatnonzero(useful & ~taken)
-        inside = inside[margin[inside].argsort(kind="stable")[:_CORE]]
-        outside = outside[(-margin[outside]).argsort(kind="stable")[: 2 * _CORE - len(inside)]]
+        inside = self._nearest(inside, margin[inside], _CORE)
+        outside = self._nearest(outside, -margin[outside], 2 * _CORE - len(inside))
         core = np.sort(np.concatenate([inside, outside]))
         result = taken.copy()
         result[core] = False
@@ -62,6 +65,17 @@ class Knapsack:
             return None
         result[chosen] = True
         return result
+
+    def _nearest(self, items: Ints, distance: Floats, most: int) -> Ints:
+        """The nearest items, but only a few of each weight: gaps are filled by differences."""
+        items = items[distance.argsort(kind="stable")]
+        if len(items) <= most:
+            return items
+        by_weight = self.weight[items].argsort(kind="stable")
+        weights = self.weight[items[by_weight]]
+        turn = np.empty(len(items), dtype=np.intp)
+        turn[by_weight] = (np.arange(len(items)) - weights.searchsorted(weights)) // _ALIKE
+        return items[turn.argsort(kind="stable")[:most]]
 
     def _best_subset(self, groups: list[tuple[Ints, int | None]], room: float) -> list[int] | None:
         """Dynamic programming over the room used. Each group is some items and how many to take."""
