@@ -26,6 +26,10 @@ from planner.studies.ranking import Ranking
 Fit = float | Literal["average"]
 """The share of days that must fit, or else the mean day."""
 
+Relief = Callable[[int, Ints], tuple["Workload", Ints]]
+"""Takes a number of steps, and positions among some alerts. Gives the workload and the positions
+that are then left. Each further step adds capacity or takes alerts away."""
+
 _LONGEST_WAIT = 366
 """Calendar days with no arrivals, after which alerts that still wait count as expired."""
 
@@ -149,24 +153,31 @@ class Workload:
             return last_true(lambda cutoff: self.fits(ranking.alerts(cutoff)), last, deepest)
         if self.whole and not self.scenario.analysts:
             return deepest
-        deepest = self._deepest_by_day(ranking, deepest)
-        # An assignment that is found for some alerts can be missed for fewer.
-        while not self.fits(ranking.alerts(deepest)):
-            deepest -= 1
-        return deepest
 
-    def _deepest_by_day(self, ranking: Ranking, deepest: int) -> int:
-        """Each day that fails sets a limit of its own. The fit lets the lowest few be broken."""
-        limits: list[int] = []
-        positions = self._positions_by_day(ranking.alerts(deepest))
-        for day, ranks in zip(self.days, positions, strict=True):
-            ranks = ranks[ranks < ranking.flagged[deepest]]
-            if (fitting := self._most_that_fit(day, ranking.order[ranks])) < len(ranks):
-                limit = int(np.searchsorted(ranking.flagged, ranks[fitting], "right")) - 1
-                limits = sorted([*limits, limit])
-                if len(limits) > self._days_to_spare:
-                    deepest = limits[self._days_to_spare]
-        return deepest
+        def raised(steps: int, ranks: Ints) -> tuple[Workload, Ints]:
+            return self, ranks[ranks < ranking.flagged[deepest - steps]]
+
+        return deepest - (self.least_relief(ranking.alerts(deepest), raised, deepest) or 0)
+
+    def least_relief(self, alerts: Ints, relief: Relief, most: int) -> int | None:
+        """The fewest steps of relief with which the alerts fit. None where `most` are too few."""
+
+        def fits(steps: int) -> bool:
+            workload, kept = relief(steps, np.arange(len(alerts)))
+            return workload.fits(alerts[kept])
+
+        if self.fit == "average" or self.may_wait is not None:
+            return first_true(fits, 0, most) if fits(most) else None
+        # Each day that fails has a need of its own. The fit lets the greatest few go unmet.
+        steps, needs = 0, list[int]()
+        for day, own in zip(self.days, self._positions_by_day(alerts), strict=True):
+            if steps <= most and (need := _need(day, alerts, own, relief, steps, most)) > steps:
+                needs = sorted([*needs, need], reverse=True)
+                if len(needs) > self._days_to_spare:
+                    steps = needs[self._days_to_spare]
+        # An assignment that is found for some alerts can be missed for fewer.
+        steps = first_true(fits, steps, most)
+        return steps if steps <= most else None
 
     def evenings(self, alerts: Ints) -> Iterator[Evening]:
         """Work the alerts day by day, carrying over what is left.
@@ -191,13 +202,6 @@ class Workload:
             day = after + timedelta(days)
             queue.open(self.crew(day))
             yield queue.work(day, last=days == _LONGEST_WAIT)
-
-    def _most_that_fit(self, day: date | None, alerts: Ints) -> int:
-        if self.can_assign(day, alerts):
-            return len(alerts)
-        fewer = len(alerts) - 1
-        too_few = last_true(lambda dropped: not self.can_assign(day, alerts[:-dropped]), fewer)
-        return fewer - too_few
 
     def _fits_in_total(self, alerts: Ints) -> bool:
         """Whether enough days are within everyone's capacity together, skills aside."""
@@ -228,6 +232,20 @@ class Workload:
         return len(self.days) - int(whole_above(np.array(share * len(self.days))))
 
 
+def _need(day: date | None, alerts: Ints, own: Ints, relief: Relief, least: int, most: int) -> int:
+    """The steps of relief that one day needs, from `least`."""
+    known: dict[tuple[float | None, int], bool] = {}
+
+    def fits(steps: int) -> bool:
+        workload, kept = relief(steps, own)
+        # Most steps take away only the alerts of other days.
+        if (state := (workload.growth, len(kept))) not in known:
+            known[state] = bool(workload.can_assign(day, alerts[kept]))
+        return known[state]
+
+    return first_true(fits, least, most)
+
+
 def days_of(cases: Cases, undated_day: date | None = None) -> tuple[tuple[date | None, ...], Ints]:
     """The days present, earliest first, and each case's position among them. It sorts nothing."""
     if cases.dates is None:
@@ -248,3 +266,8 @@ def last_true(holds: Callable[[int], bool], most: float = math.inf, guess: int =
     while high > low and holds(high):
         low, high = high, int(min(2 * high, most))
     return low + bisect_left(range(low + 1, high), True, key=lambda number: not holds(number))
+
+
+def first_true(holds: Callable[[int], bool], least: int, most: int) -> int:
+    """The first number from `least` for which `holds`. It is above `most` where there is none."""
+    return least + last_true(lambda count: not holds(least + count - 1), most - least + 1)

@@ -111,14 +111,14 @@ def team_that_fits(workload: Workload, alerts: Ints) -> Summary | None:
     # One step is one more person or, with no personal limits, one more case or minute a day.
     steps = sum(roster.values()) if by_heads else min(limits.values(), default=0)
 
-    def grown(extra: int) -> Workload:
-        return replace(workload, growth=1 + extra / steps)
+    def grown(extra: int, kept: Ints) -> tuple[Workload, Ints]:
+        return replace(workload, growth=1 + extra / steps), kept
 
     total = workload.work(alerts)
     ample = int(total.size.sum() + total.minutes.max(axis=0) @ total.size + 1) * int(steps + 1)
-    if not steps or not grown(ample).fits(alerts):
+    if not steps or (extra := workload.least_relief(alerts, grown, ample)) is None:
         return None
-    factor = 1 + last_true(lambda extra: not grown(extra - 1).fits(alerts), ample) / steps
+    factor = 1 + extra / steps
     if not by_heads:
         return {"capacity": {unit: factor * limit for unit, limit in limits.items()}}
     team = {name: int(whole_above(np.array(factor * count))) for name, count in roster.items()}

@@ -14,6 +14,7 @@ from planner.core.errors import InputError
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.core.stopwatch import Seconds, timed
 from planner.studies.capacity.load import FULL
 from planner.studies.capacity.workload import Fit, Workload
 from planner.studies.day import Day
@@ -56,16 +57,20 @@ def check_threshold(
     scope, ranking = Scope(cases, scenario), Ranking.of(cases.score)
     table = None if scenario.costs.miss is None else CostTable.of(scenario, scope)
     alerts = Alerts(workload, ranking, ranking.cutoff(threshold), outcomes, table)
-    summary, days = _verdict(alerts, production)
-    deepest = workload.deepest(ranking)
+    seconds: Seconds = {}
+    with timed(seconds, "scan"):
+        summary, days = _verdict(alerts, production)
+        deepest = workload.deepest(ranking)
     if summary["feasible"]:
         deepest = max(deepest, alerts.cutoff)
     else:
         deepest = min(deepest, alerts.cutoff - 1)
         summary["ways_out"]["raise_threshold"] = alerts.raised_to(deepest)
-        summary["ways_out"]["auto_block"] = alerts.tiered(scope, guess=deepest)
+        with timed(seconds, "scan"):
+            summary["ways_out"]["auto_block"] = alerts.tiered(scope)
         if table and day.has_probabilities and base_rate is None:
-            summary["ways_out"]["rank_better"] = ranked_better(workload, day, threshold)
+            with timed(seconds, "solve"):
+                summary["ways_out"]["rank_better"] = ranked_better(workload, day, threshold)
         else:
             summary["notes"].append(
                 "The optimal plan was not priced. It needs costs.miss, probabilities (from "
@@ -76,6 +81,7 @@ def check_threshold(
         "cases": len(cases),
         "lowest_feasible_threshold": ranking.threshold(deepest),
         "calibration": day.calibration and day.calibration.to_dict(),
+        "seconds": seconds,
     }
     if outcomes and outcomes.basis == "labels":
         summary["warnings"] += caveats.about_labels(sample)
