@@ -129,7 +129,7 @@ class Cost(NamedTuple):
 
 
 def _inside(summary: Summary) -> float:
-    return sum(summary.get("seconds", {}).values())
+    return sum(summary.get("seconds", {}).get(kind, 0.0) for kind in ("solve", "scan"))
 
 
 def _by_command_line(call: Call) -> tuple[Cost, float]:

@@ -1,4 +1,4 @@
-"""The `seconds` of a summary: how long the solves and scans took, apart from everything else."""
+"""The `seconds` of a summary: how long solves, scans and fits took, apart from everything else."""
 
 import time
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ Seconds = dict[str, float]
 
 
 @contextmanager
-def timed(seconds: Seconds, kind: Literal["solve", "scan"]) -> Iterator[None]:
+def timed(seconds: Seconds, kind: Literal["solve", "scan", "fit"]) -> Iterator[None]:
     started = time.perf_counter()
     yield
     seconds[kind] = seconds.get(kind, 0.0) + time.perf_counter() - started

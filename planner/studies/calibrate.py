@@ -81,7 +81,7 @@ def calibrate(
 ) -> Findings:
     earlier = holdout.known_days(holdout.first_test, history.cases, window)
     seconds: Seconds = {}
-    with timed(seconds, "scan"):
+    with timed(seconds, "fit"):
         # A stated base rate is today's, and not that of the days that are checked.
         trial = replace(window, base_rate=None).calibrate(history.take(holdout.cases_of(earlier)))
         final = window.calibrate(window.before(None, history))

@@ -56,7 +56,7 @@ def backtest(
         cases, scenario.model_copy(update={"thresholds": thresholds}), holdout, settings
     )
     seconds: Seconds = {}
-    with timed(seconds, "scan"):
+    with timed(seconds, "fit"):
         mornings, fits = learn(replay, history, trial.window, trial.refit, workers)
     with timed(seconds, "solve"):
         workdays = _workdays(replay, mornings, history, workers)
