@@ -1,23 +1,27 @@
-"""The types of the API's arguments, and checks on those that several functions take."""
+"""The types of the API's arguments, and their checks. An error names the command-line option."""
 
 import datetime
 import math
 import reprlib
-import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from os import PathLike, fsencode
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, Literal, get_args
 
 from planner.core.errors import InputError, suggest
+from planner.core.formula import parse_number
 from planner.core.progress import log
 from planner.solver.model import Settings, Solver
 
 Overrides = Mapping[str, Any] | None
 DateLike = str | datetime.date | None
+Figure = float | str
+"""A number, or text such as 0.02, 2% or 1e6."""
+
+_LARGEST = 1e15
 
 
 def listed(values: object) -> list[Any]:
@@ -45,29 +49,71 @@ def as_path(value: str | PathLike[str], option: str) -> Path:
     raise InputError(f"{option}: {reprlib.repr(value)} is not a path. Name a file or a folder.")
 
 
-def in_range(value: float, option: str, low: float = 0.0, high: float = math.inf) -> float:
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (is_number and low <= value <= min(high, sys.float_info.max)):
-        fault = "out of range" if is_number else "not a number"
+def one_of(value: object, choices: Any, option: str) -> Any:
+    """`choices` is a Literal of texts."""
+    if not (isinstance(value, str) and value in get_args(choices)):
+        offer = suggest(str(value), get_args(choices))
+        raise InputError(f"{option}: {reprlib.repr(value)} is unknown. {offer}")
+    return value
+
+
+def as_number(value: Figure, option: str) -> float:
+    number: Any = parse_number(value) if isinstance(value, str) else value
+    with suppress(OverflowError):
+        if isinstance(number, Real) and not isinstance(number, bool) and math.isfinite(number):
+            return float(number)
+    raise InputError(
+        f"{option}: {reprlib.repr(value)} is not a number. Write one such as 0.25 or 1e6."
+    )
+
+
+def in_range(value: Figure, option: str, low: float = 0.0, high: float = math.inf) -> float:
+    if not low <= (number := as_number(value, option)) <= high:
         wanted = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
-        raise InputError(f"{option}: {reprlib.repr(value)} is {fault}. Give a number {wanted}.")
-    return value if isinstance(value, int) else float(value)
+        raise InputError(f"{option}: {value!r} is out of range. Give a number {wanted}.")
+    return number
 
 
 def whole(value: float, option: str, low: float = 0.0, high: float = math.inf) -> int:
-    if in_range(value, option, low, high) % 1:
+    if (number := in_range(value, option, low, high)) % 1:
         raise InputError(f"{option}: {value!r} is not a whole number. Round it.")
-    return int(value)
+    return value if isinstance(value, int) else int(number)
+
+
+def as_positive(value: Figure, option: str) -> float:
+    if not 0 < (number := as_number(value, option)) <= _LARGEST:
+        raise InputError(f"{option}: {value!r} is out of range. Give a number above 0, up to 1e15.")
+    return number
+
+
+def as_share(value: Figure | None, option: str, ends: Literal["[]", "(]", "()"]) -> float | None:
+    """`ends` says, as for an interval, whether 0 and 1 are allowed."""
+    if value is None:
+        return None
+    share = as_number(value, option)
+    if not (0 < share < 1 or (share, ends[0]) == (0, "[") or (share, ends[1]) == (1, "]")):
+        span = {"[]": "from 0 to 1", "(]": "above 0, up to 1", "()": "between 0 and 1"}[ends]
+        raise InputError(f"{option}: {value!r} is out of range. Give a share {span}, such as 20%.")
+    return share
+
+
+def as_fit(value: Figure) -> float | Literal["average"]:
+    if str(value).strip().lower() == "average":
+        return "average"
+    try:
+        return as_share(value, "--fit", ends="(]") or 1.0
+    except InputError:
+        raise InputError(
+            f"--fit: {value!r} is unknown. Give the share of days that must fit, such as 0.9, "
+            "or `average` for the mean day."
+        ) from None
 
 
 def solver_settings(gap: float, time_limit: float | None, solver: str = "auto") -> Settings:
-    if not (isinstance(solver, str) and solver in get_args(Solver)):
-        offer = suggest(str(solver), get_args(Solver))
-        raise InputError(f"--solver: {reprlib.repr(solver)} is unknown. {offer}")
     return Settings(
+        solver=one_of(solver, Solver, "--solver"),
         gap=in_range(gap, "--gap", high=1),
         time_limit=None if time_limit is None else in_range(time_limit, "--time-limit"),
-        solver=cast(Solver, solver),
     )
 
 

@@ -1,12 +1,6 @@
 """On days that it had not seen, did the plan beat the rules?"""
 
-from planner.api.arguments import (
-    DateLike,
-    Overrides,
-    as_date,
-    in_range,
-    solver_settings,
-)
+from planner.api.arguments import DateLike, Figure, Overrides, as_date, solver_settings, whole
 from planner.api.loading.day import history_window
 from planner.api.result import Result, stamped
 from planner.core import defaults
@@ -31,7 +25,7 @@ def backtest(
     by: str | None = None,
     label_delay: int = 0,
     history_from: DateLike = None,
-    base_rate: float | None = None,
+    base_rate: Figure | None = None,
     seed: int = 0,
     gap: float = defaults.GAP,
     time_limit: float | None = None,
@@ -41,8 +35,8 @@ def backtest(
     """The result has the tables `policies`, `days`, `decisions` and, with `by`, `groups`."""
     settings, workers = solver_settings(gap, time_limit), Workers(jobs, cluster)
     window, first = history_window(label_delay, history_from, base_rate), as_date(start, "--from")
-    seed = int(in_range(seed, "--seed"))
-    refit = None if refit is None else int(in_range(refit, "--refit", low=1))
+    seed = whole(seed, "--seed")
+    refit = None if refit is None else whole(refit, "--refit", low=1)
     scenario = load_scenario(scenario, overrides)
     if base_rate is not None and scenario.probability is not None:
         raise InputError(

@@ -1,6 +1,6 @@
 """Can the scores be multiplied by money?"""
 
-from planner.api.arguments import DateLike, Overrides, as_date, in_range
+from planner.api.arguments import DateLike, Figure, Overrides, as_date, whole
 from planner.api.loading.day import history_window
 from planner.api.result import Result, stamped
 from planner.files.case_file import load_history
@@ -19,12 +19,12 @@ def calibrate(
     start: DateLike = None,
     label_delay: int = 0,
     history_from: DateLike = None,
-    base_rate: float | None = None,
+    base_rate: Figure | None = None,
     seed: int = 0,
 ) -> Result:
     """The result has the tables `reliability`, `curve` and, given several days, `drift`."""
     window, first = history_window(label_delay, history_from, base_rate), as_date(start, "--from")
-    seed = int(in_range(seed, "--seed"))
+    seed = whole(seed, "--seed")
     scenario = load_scenario(scenario, overrides)
     past, digest = load_history(history, scenario)
     if len(past.cases.by_day) > 1:

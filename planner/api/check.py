@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from planner.api.arguments import DateLike, Overrides, solver_settings, watched
+from planner.api.arguments import DateLike, Figure, Overrides, solver_settings, watched
 from planner.api.loading.day import history_window, load_day
 from planner.api.result import Result, stamped
 from planner.core import defaults
@@ -25,7 +25,7 @@ def check(
     history: Source | None = None,
     label_delay: int = 0,
     history_from: DateLike = None,
-    base_rate: float | None = None,
+    base_rate: Figure | None = None,
     gap: float = defaults.GAP,
     time_limit: float | None = None,
 ) -> Result:

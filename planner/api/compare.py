@@ -1,4 +1,4 @@
-"""`planner compare`."""
+"""How do these scenarios differ, and which queue is safe under all of them?"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,7 +7,7 @@ from os import PathLike
 
 import numpy as np
 
-from planner.api.arguments import DateLike, Overrides, as_date, solver_settings
+from planner.api.arguments import DateLike, Figure, Overrides, as_date, solver_settings
 from planner.api.loading.day import history_window
 from planner.api.loading.evidence import load_evidence
 from planner.api.result import Result, stamped
@@ -34,11 +34,11 @@ def compare(
     history: Source | None = None,
     label_delay: int = 0,
     history_from: DateLike = None,
-    base_rate: float | None = None,
+    base_rate: Figure | None = None,
     gap: float = defaults.GAP,
     time_limit: float | None = None,
 ) -> Result:
-    """How do these scenarios differ, and which queue is safe under all of them?
+    """Plan under each scenario, and judge each plan under the others.
 
     The result has the tables `differences` and `assumptions`. With probabilities it has `plans`,
     `regret` and `cases`, and the robust queue as `queue`, `decisions` and `analysts`. With labels

@@ -1,7 +1,16 @@
 """Can the team work this threshold? If not, what then?"""
 
-from planner.api.arguments import DateLike, Overrides, as_date
-from planner.api.loading.sample import Figure, as_fit, as_number, as_positive, as_share, load_sample
+from planner.api.arguments import (
+    DateLike,
+    Figure,
+    Overrides,
+    as_date,
+    as_fit,
+    as_number,
+    as_positive,
+    as_share,
+)
+from planner.api.loading.sample import load_sample
 from planner.api.result import Result, stamped
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario

@@ -14,7 +14,7 @@ from planner.files.scenario_file import DRAFT_FILE, ScenarioSource, load_scenari
 from planner.files.starter import Starter, placeholders
 from planner.files.tables import Source, read_table
 from planner.files.yaml_text import parse_yaml
-from planner.report.pages.init import describe
+from planner.report.pages.init import init_page
 
 _TAKEN_OVER = ("name", "currency", "columns", "input")
 
@@ -53,4 +53,4 @@ def init(cases: Source, scenario: ScenarioSource = None, *, overrides: Overrides
         ],
     }
     findings = stamped(Findings(summary, {}), "init", drafted, {"cases": digest})
-    return Result(findings, describe, partial(dict, {DRAFT_FILE: text}))
+    return Result(findings, init_page, partial(dict, {DRAFT_FILE: text}))

@@ -5,7 +5,15 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from planner.api.arguments import DateLike, Overrides, as_date, as_path, solver_settings, watched
+from planner.api.arguments import (
+    DateLike,
+    Figure,
+    Overrides,
+    as_date,
+    as_path,
+    solver_settings,
+    watched,
+)
 from planner.api.loading.carry import load_carry
 from planner.api.loading.day import history_window, load_day, open_day
 from planner.api.result import Result, stamped
@@ -33,7 +41,7 @@ def plan(
     history: Source | None = None,
     label_delay: int = 0,
     history_from: DateLike = None,
-    base_rate: float | None = None,
+    base_rate: Figure | None = None,
     gap: float = defaults.GAP,
     time_limit: float | None = None,
     solver: str = "auto",

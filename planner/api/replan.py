@@ -9,7 +9,6 @@ from planner.api.saved_run import changed_day, run_result
 from planner.core import defaults
 from planner.core.cases import Cases
 from planner.core.errors import InputError
-from planner.core.formula import parse_number
 from planner.files.case_file import load_cases
 from planner.files.joining import check_new, with_arrivals
 from planner.files.reported import load_done
@@ -43,7 +42,7 @@ def replan(
     `left` is a share of the day (0.5 or "50%"), or minutes by analyst ({"ana": 90} or "ana=90").
     """
     settings = watched(solver_settings(gap, time_limit))
-    time_left, allowed_loss = _time_left(left), _number(stability, "--stability", high=1)
+    time_left, allowed_loss = _time_left(left), in_range(stability, "--stability", high=1)
     earlier = load_run(as_path(run_dir, "RUN_DIR")).data
     inputs, finished = _origins(earlier), None
     day = changed_day(earlier.day, scenario, overrides)
@@ -90,16 +89,9 @@ def _time_left(left: Left | Iterable[Left] | None) -> TimeLeft:
     for part in listed(left):
         if isinstance(part, str) and "=" in part:
             name, _, amount = part.rpartition("=")
-            minutes[name.strip()] = _number(amount, "--left")
+            minutes[name.strip()] = in_range(amount, "--left")
         elif isinstance(part, Mapping):
-            minutes |= {str(name): _number(amount, "--left") for name, amount in part.items()}
+            minutes |= {str(name): in_range(amount, "--left") for name, amount in part.items()}
         else:
-            share = _number(part, "--left (as in 50%, or NAME=MINUTES)", high=1)
+            share = in_range(part, "--left (as in 50%, or NAME=MINUTES)", high=1)
     return TimeLeft(share, minutes)
-
-
-def _number(value: str | float, option: str, high: float = float("inf")) -> float:
-    number = parse_number(value) if isinstance(value, str) else value
-    if number is None:
-        raise InputError(f"{option}: {value!r} is not a number.")
-    return in_range(number, option, high=high)

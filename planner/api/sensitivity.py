@@ -1,10 +1,10 @@
-"""`planner sensitivity`."""
+"""Which assumptions change the decision, and at what value?"""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import ValidationError
 
-from planner.api.arguments import DateLike, Overrides, solver_settings
+from planner.api.arguments import DateLike, Figure, Overrides, listed, solver_settings
 from planner.api.loading.day import history_window
 from planner.api.loading.evidence import load_evidence
 from planner.api.result import Result, stamped
@@ -32,16 +32,13 @@ def sensitivity(
     history: Source | None = None,
     label_delay: int = 0,
     history_from: DateLike = None,
-    base_rate: float | None = None,
+    base_rate: Figure | None = None,
     gap: float = defaults.GAP,
     time_limit: float | None = None,
     jobs: int = 1,
     cluster: str | None = None,
 ) -> Result:
-    """Which assumptions change the decision, and at what value?
-
-    The result has the tables `runs`, `tornado` and `break_evens`.
-    """
+    """Sweep the scenario's numbers. The tables are `runs`, `tornado` and `break_evens`."""
     settings, workers = solver_settings(gap, time_limit), Workers(jobs, cluster)
     window = history_window(label_delay, history_from, base_rate)
     design = study.Design.of(load_scenario(scenario, overrides), _sweeps(vary))
@@ -55,8 +52,7 @@ def sensitivity(
 
 
 def _sweeps(vary: Vary) -> dict[str, Sweep]:
-    texts = [vary] if isinstance(vary, str) else vary or ()
-    given = vary.items() if isinstance(vary, Mapping) else map(_split, texts)
+    given = vary.items() if isinstance(vary, Mapping) else map(_split, listed(vary))
     sweeps = {}
     for path, span in given:
         if path in sweeps:

@@ -1,6 +1,6 @@
 """What is the next analyst worth, and how many should there be?"""
 
-from planner.api.arguments import DateLike, Overrides, solver_settings
+from planner.api.arguments import DateLike, Figure, Overrides, solver_settings
 from planner.api.loading.day import history_window, load_day
 from planner.api.result import Result, stamped
 from planner.core import defaults
@@ -20,7 +20,7 @@ def staffing(
     history: Source | None = None,
     label_delay: int = 0,
     history_from: DateLike = None,
-    base_rate: float | None = None,
+    base_rate: Figure | None = None,
     gap: float = defaults.GAP,
     time_limit: float | None = None,
 ) -> Result:

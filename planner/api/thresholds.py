@@ -2,12 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import cast, get_args
 
-from planner.api.arguments import DateLike, Overrides, as_date, listed
-from planner.api.loading.sample import Figure, as_fit, as_number, as_positive, as_share, load_sample
+from planner.api.arguments import (
+    DateLike,
+    Figure,
+    Overrides,
+    as_date,
+    as_fit,
+    as_number,
+    as_positive,
+    as_share,
+    listed,
+    one_of,
+)
+from planner.api.loading.sample import load_sample
 from planner.api.result import Result, stamped
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError
 from planner.files.scenario_file import ScenarioSource, load_scenario
 from planner.files.tables import Source
 from planner.report.pages.thresholds import thresholds_page
@@ -40,9 +50,6 @@ def thresholds(
     The tables are `cutoffs` (those named in the summary) and `scan` (all of them), with `models`
     and `overlap` for several scores, and `counts`.
     """
-    if objective not in (None, *get_args(Objective)):
-        offer = suggest(str(objective), get_args(Objective))
-        raise InputError(f"--objective: {objective!r} is unknown. {offer}")
     question = Question(
         at=_thresholds(listed(at)),
         min_recall=as_share(min_recall, "--min-recall", ends="[]"),
@@ -53,7 +60,7 @@ def thresholds(
         fit=as_fit(fit),
         date=as_date(date, "--date"),
         scores=tuple(dict.fromkeys(listed(score))),
-        objective=cast(Objective | None, objective),
+        objective=None if objective is None else one_of(objective, Objective, "--objective"),
         counts=tuple(map(_counts, listed(counts))),
     )
     scenario = load_scenario(scenario, overrides)

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from planner.calibration.curves import Curve, Sample, fit_isotonic, fit_logistic, log_loss, logit
-from planner.core.arrays import Floats
+from planner.core.arrays import Floats, is_share
 from planner.core.cases import History
 from planner.core.errors import InputError
 
@@ -34,7 +34,7 @@ class Scale:
 
     @classmethod
     def of(cls, score: Floats) -> Self:
-        if score.min() < 0 or score.max() > 1:
+        if not is_share(score):
             size = np.abs(score).max()  # Squares of the scores themselves could overflow.
             scaled = score / size
             return cls(False, float(size * scaled.mean()), float(size * scaled.std()) or 1.0)

@@ -29,7 +29,7 @@ HistoryFrom = Annotated[
     str | None, Option(metavar="YYYY-MM-DD", help="Calibrate on no day before this one.")
 ]
 BaseRate = Annotated[
-    float | None, Option(metavar="SHARE", help="The share of positives now, if it has shifted.")
+    str | None, Option(metavar="SHARE", help="The share of positives now, if it has shifted.")
 ]
 
 Workbook = Annotated[

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.api.arguments import DateLike, as_date, in_range, listed, whole
+from planner.api.arguments import DateLike, Figure, as_date, as_share, listed, whole
 from planner.calibration import HistoryWindow, calibrate_before
 from planner.core.arrays import Bools
 from planner.core.cases import Cases, History
@@ -27,14 +27,12 @@ class LoadedDay(NamedTuple):
 
 
 def history_window(
-    label_delay: int, history_from: DateLike, base_rate: float | None
+    label_delay: int, history_from: DateLike, base_rate: Figure | None
 ) -> HistoryWindow:
-    if base_rate is not None and in_range(base_rate, "--base-rate", high=1) in (0, 1):
-        raise InputError(f"--base-rate: {base_rate!r} is out of range. Give a share such as 0.02.")
     return HistoryWindow(
         label_delay=whole(label_delay, "--label-delay", high=_LONGEST_DELAY),
         start=as_date(history_from, "--history-from"),
-        base_rate=base_rate,
+        base_rate=as_share(base_rate, "--base-rate", ends="()"),
     )
 
 

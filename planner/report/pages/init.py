@@ -5,7 +5,7 @@ from planner.report.page import Facts, Note, Page, Table
 from planner.report.words import count
 
 
-def describe(findings: Findings) -> Page:
+def init_page(findings: Findings) -> Page:
     summary = findings.summary
     rows = [(str(item["line"]), item["setting"], item["with"]) for item in summary["replace"]]
     return Page(

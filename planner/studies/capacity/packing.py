@@ -111,7 +111,7 @@ def _search(work: Work, crew: Crew) -> bool | None:
     def gain(analysts: Ints, alerts: Ints) -> Floats:
         return np.where(work.able[role_of[analysts], alerts], 0.0, -np.inf)
 
-    limits = []
+    limits: list[Limit] = []
     for analyst, role in enumerate(role_of):
         limits += Allowance(crew.minutes[role], crew.cases[role]).limits("analyst", analyst, each)
     limits += crew.team.limits("team", None, each)
