@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -24,16 +25,19 @@ def run_result(
     xlsx: bool,
     handed_over: pd.Series | None = None,
 ) -> Result:
-    def attachments() -> dict[str, Content]:
-        files = run_files(run.day, run.evaluation, handed_over)
-        if xlsx:
-            from planner.files.queue_workbook import queue_workbook
+    return Result(findings, describe, partial(_attachments, run, findings, xlsx, handed_over))
 
-            on_shift = [shift.name for shift in run.day.roster.shifts if shift.present]
-            files["queue.xlsx"] = queue_workbook(findings.tables["queue"], on_shift)
-        return files
 
-    return Result(findings, describe, attachments)
+def _attachments(
+    run: Run, findings: Findings, xlsx: bool, handed_over: pd.Series | None
+) -> dict[str, Content]:
+    files = run_files(run.day, run.evaluation, handed_over)
+    if xlsx:
+        from planner.files.queue_workbook import queue_workbook
+
+        on_shift = [shift.name for shift in run.day.roster.shifts if shift.present]
+        files["queue.xlsx"] = queue_workbook(findings.tables["queue"], on_shift)
+    return files
 
 
 def changed_day(day: Day, scenario: ScenarioSource, overrides: Overrides) -> Day:

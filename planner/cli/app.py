@@ -35,7 +35,8 @@ def _root(
 
 def _shared_options(
     scenario: Annotated[
-        str | None, typer.Option("--scenario", "-s", metavar="FILE", help="The scenario file.")
+        list[str] | None,
+        typer.Option("--scenario", "-s", metavar="FILE", help="The scenario file."),
     ] = None,
     overrides: Annotated[
         list[str] | None,

@@ -21,6 +21,8 @@ def run(name: str, arguments: dict[str, Any]) -> int:
     output, no_report, as_json = (arguments.pop(key) for key in ("output", "no_report", "as_json"))
     try:
         arguments["overrides"] = parse_overrides(arguments["overrides"] or ())
+        if "scenario" in arguments:
+            arguments["scenario"] = _only_scenario(name, arguments["scenario"] or [None])
         with showing_progress(), _holding_export(arguments) as held:
             result = getattr(planner, name)(**held)
             if output is not None:
@@ -31,6 +33,15 @@ def run(name: str, arguments: dict[str, Any]) -> int:
         return BAD_INPUT
     _write(to_json(result.summary) + "\n" if as_json else _for_people(result, output))
     return RULES_UNMET if result.summary.get("rules_met") is False else DONE
+
+
+def _only_scenario(name: str, given: list[str | None]) -> str | None:
+    if len(given) > 1:
+        raise InputError(
+            f"{name} takes one scenario, and -s names {len(given)}. To combine two, put "
+            "`extends:` in one of them. To set them side by side, use `planner compare`."
+        )
+    return given[0]
 
 
 @contextmanager

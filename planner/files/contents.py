@@ -35,6 +35,8 @@ _HELD_IN_MEMORY = 1 << 26
 def read_bytes(path: str) -> bytes:
     """The file as it is stored. The path "-" is standard input."""
     if path == "-":
+        if sys.stdin is None:
+            raise InputError("Standard input is closed. Pipe the file in, or give its path.")
         return _drain(sys.stdin.buffer, "standard input")
     if "://" in path:
         raise InputError(f"{path}: only local files are read. Download it, and give its path.")

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
@@ -84,6 +85,8 @@ def _find_layout(head: str, source: str, expect: Collection[str]) -> _Layout:
         end = len(head[: ends[found.position]].encode())
         layout = _Layout(separator, header, found.position + 1, end)
         ranked.append(((found.matches, len(header) > 1, regular, len(header)), layout))
+    if not ranked and re.search(r'[^\s,;|"]', head):
+        raise InputError(f"{source} does not start like a table. Export it as CSV, with a header.")
     if not ranked:
         raise InputError(f"{source} is empty. It needs at least a header that names its columns.")
     return max(ranked, key=lambda candidate: candidate[0])[1]

@@ -12,21 +12,20 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from planner.core.errors import InputError
-from planner.core.version import FORMAT_VERSION
 from planner.files.writers import to_json, write_csv, write_parquet
 
 __all__ = ["Content", "to_json", "write_folder"]
 
 Content: TypeAlias = pd.DataFrame | dict[str, Any] | str | bytes
 
-SUMMARY = "summary.json"
+SUMMARY, HASHES = "summary.json", "hashes.json"
 
 
 def write_folder(path: str | os.PathLike[str], files: Mapping[str, Content]) -> None:
     """Write `files`, by name, in place of any earlier run in the folder.
 
-    The summary records each file's hash under `files`. That is how a later run tells what it may
-    replace from what the user has added or edited since.
+    Each file's hash goes in HASHES. That is how a later run tells what it may replace from what
+    the user has added or edited since.
     """
     try:
         folder = Path(path).expanduser().resolve()
@@ -63,14 +62,9 @@ def _refuse_to_replace_inputs(folder: Path, summary: Content | None) -> None:
 
 
 def _write_files(folder: Path, files: Mapping[str, Content]) -> None:
-    others = sorted(name for name in files if name != SUMMARY)
-    for name in others:
-        _write_file(folder / name, files[name])
-    summary = files.get(SUMMARY, {})
-    if not isinstance(summary, dict):
-        raise TypeError(f"{SUMMARY} must be given as a dict")
-    digests = {name: file_digest(folder / name) for name in others}
-    _write_file(folder / SUMMARY, {"format_version": FORMAT_VERSION} | summary | {"files": digests})
+    for name, content in files.items():
+        _write_file(folder / name, content)
+    _write_file(folder / HASHES, {name: file_digest(folder / name) for name in sorted(files)})
 
 
 def _write_file(file: Path, content: Content) -> None:
@@ -115,18 +109,23 @@ def _replace_run(folder: Path, new: Path, old: Path) -> None:
 def _earlier_run(folder: Path) -> list[str]:
     """The files that an earlier run wrote here and that are still as it left them."""
     try:
-        summary = json.loads((folder / SUMMARY).read_bytes())
+        digests = stored_hashes(folder)
     except (OSError, ValueError):
         return []
-    if not isinstance(summary, dict) or "format_version" not in summary:
+    if SUMMARY not in digests:
         return []
-    if not isinstance(digests := summary.get("files"), dict):
-        return []
-    return [SUMMARY] + [
+    intact = [
         file.name
         for file in folder.iterdir()
         if file.name in digests and file.is_file() and file_digest(file) == digests[file.name]
     ]
+    return sorted([*intact, HASHES], key=lambda name: name != SUMMARY)
+
+
+def stored_hashes(folder: Path) -> dict[str, str]:
+    """The SHA-256 of each file of the folder's run, as it was written."""
+    digests = json.loads((folder / HASHES).read_bytes())
+    return digests if isinstance(digests, dict) else {}
 
 
 def file_digest(file: Path) -> str:

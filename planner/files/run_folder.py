@@ -19,7 +19,7 @@ from planner.core.evaluation import Evaluation
 from planner.core.findings import Summary
 from planner.core.version import FORMAT_VERSION
 from planner.files.case_file import Loaded, load_cases
-from planner.files.folder import SUMMARY, Content, file_digest
+from planner.files.folder import HASHES, SUMMARY, Content, file_digest, stored_hashes
 from planner.files.joining import in_file_order
 from planner.files.scenario_file import load_scenario
 from planner.policies.outlook import recent_arrivals
@@ -49,7 +49,6 @@ class _Stored(BaseModel):
     expected_saving: float
     limits: list[_Limit]
     inputs: dict[str, str]
-    files: dict[str, str]
     replaces: list[str] = []
 
 
@@ -72,12 +71,14 @@ def load_run(path: RunFolder) -> Loaded[SavedRun]:
     summary, digest = _summary(folder)
     with _refusing_damage(folder):
         stored = _Stored.model_validate_json(json.dumps(summary), strict=True)
-        state = pd.read_parquet(_intact(folder / _STATE, stored))
+        hashes = _hashes(folder)
+        state = pd.read_parquet(_intact(folder / _STATE, hashes))
         handed_over = None
-        if _HANDED_OVER in stored.files:
-            listed = pd.read_parquet(_intact(folder / _HANDED_OVER, stored))
+        if _HANDED_OVER in hashes:
+            listed = pd.read_parquet(_intact(folder / _HANDED_OVER, hashes))
             handed_over = listed.set_index("id")["analyst"].replace("", None)
-        run = SavedRun(str(path), digest, _day(folder, stored), summary, state, handed_over)
+        day = _day(folder, stored, hashes)
+        run = SavedRun(str(path), digest, day, summary, state, handed_over)
         scale = abs(run.evaluation.expected_savings).sum()
         if not math.isclose(
             run.evaluation.expected_saving, stored.expected_saving, abs_tol=1e-9 * scale
@@ -86,11 +87,11 @@ def load_run(path: RunFolder) -> Loaded[SavedRun]:
     return Loaded(run, digest)
 
 
-def _day(folder: Path, stored: _Stored) -> Day:
+def _day(folder: Path, stored: _Stored, hashes: dict[str, str]) -> Day:
     scenario, earlier = load_scenario(stored.scenario), None
-    if _ARRIVALS in stored.files:
-        earlier = load_cases(_intact(folder / _ARRIVALS, stored), scenario).data
-    cases = load_cases(_intact(folder / _CASES, stored), scenario).data
+    if _ARRIVALS in hashes:
+        earlier = load_cases(_intact(folder / _ARRIVALS, hashes), scenario).data
+    cases = load_cases(_intact(folder / _CASES, hashes), scenario).data
     calibration = None if stored.calibration is None else Calibration.from_dict(stored.calibration)
     return Day(cases, scenario, stored.date, stored.absent, calibration, earlier)
 
@@ -119,8 +120,15 @@ def _summary(folder: Path) -> tuple[Summary, str]:
     return summary, hashlib.sha256(stored).hexdigest()
 
 
-def _intact(file: Path, stored: _Stored) -> Path:
-    if not file.is_file() or file_digest(file) != stored.files.get(file.name):
+def _hashes(folder: Path) -> dict[str, str]:
+    try:
+        return stored_hashes(folder)
+    except (OSError, ValueError):
+        raise InputError(f"{HASHES} is missing or changed.") from None
+
+
+def _intact(file: Path, hashes: dict[str, str]) -> Path:
+    if not file.is_file() or file_digest(file) != hashes.get(file.name):
         raise InputError(f"{file.name} is missing or changed.")
     return file
 

@@ -79,7 +79,7 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
 
 def scenario_digests(scenario: Scenario) -> dict[str, str]:
     """The SHA-256 of the scenario's file, of each file that it extends, and of its roster."""
-    return dict(scenario.provenance.digests)
+    return {_as_text(path): digest for path, digest in scenario.provenance.digests.items()}
 
 
 def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
@@ -101,6 +101,11 @@ def _override_value(path: str, text: str) -> Any:
     if text.startswith(("[", "{")) or re.fullmatch(r"'[^']*'|\"[^\"]*\"", text):
         return parse_yaml(text, lambda _: f"--set {path}")
     return None if text in NULLS else text
+
+
+def _as_text(path: str) -> str:
+    """A file's name can have bytes that are not text."""
+    return path.encode(errors="replace").decode()
 
 
 def _is_path(value: object) -> bool:
@@ -129,7 +134,7 @@ def _merged(layers: list[_Layer]) -> Mapping[str, Any]:
         data = merge(data, layer.data)
         data.pop("extends", None)
     if layers[0].file and data.get("name") is None:
-        data["name"] = layers[0].file.stem.encode(errors="replace").decode()
+        data["name"] = _as_text(layers[0].file.stem)
     return data
 
 

@@ -12,6 +12,7 @@ import yaml
 
 from planner.core.errors import InputError
 from planner.core.scenario.draft import MAX_NESTING, Draft
+from planner.core.scenario.messages import MOST_LISTED
 
 MAX_VALUES = 200_000
 """Counting an alias as everything that it stands for."""
@@ -117,6 +118,8 @@ class _Builder:
                 )
             else:
                 mapping.put(key, value, place)
+            if len(self.problems) >= MOST_LISTED:
+                raise self._error(event, "there are too many problems to read on.")
         _apply_merge_key(mapping)
         return mapping
 

@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -62,9 +63,8 @@ def test_nothing_is_written_without_a_folder():
 def test_json_is_alone_on_standard_output_and_is_the_saved_summary():
     printed = json.loads(run(*PLAN, "--json", "-o", "run").stdout)
     saved = json.loads(Path("run/summary.json").read_text())
-    assert printed | {"files": saved["files"]} == saved
+    assert printed == saved
     assert (printed["expected_saving"], printed["saving_bound"], printed["gap"]) == (145, 145, 0)
-    assert {"decisions.csv", "queue.csv"} <= saved["files"].keys()
 
 
 def test_a_saved_plan_can_be_checked_and_explained():
@@ -210,3 +210,22 @@ def test_a_cost_that_would_overflow_a_sum_is_bad_input():
     result = run(*PLAN)
     assert result.exit_code == 2
     assert "row 2" in result.stderr
+
+
+@pytest.mark.parametrize("command", [planner.plan, planner.init])
+def test_a_pickled_result_saves_its_summary_as_it_is(command):
+    result = command("cases.csv", "scenario.yaml")
+    pickle.loads(pickle.dumps(result)).save("run", report=False)
+    assert json.loads(Path("run/summary.json").read_text()) == result.summary
+
+
+@pytest.mark.parametrize("folder", [None, "", "a\0b", "\ud800"], ids=ascii)
+def test_saving_needs_a_path(folder):
+    with pytest.raises(planner.InputError, match="is not a path"):
+        planner.plan("cases.csv", "scenario.yaml").save(folder)
+
+
+def test_a_second_scenario_is_not_silently_preferred():
+    result = run(*PLAN, "-s", "scenario.yaml")
+    assert result.exit_code == 2
+    assert "takes one scenario" in result.stderr

@@ -28,15 +28,13 @@ def test_a_run_replaces_the_last_and_nothing_else(tmp_path, monkeypatch):
     write_folder(".", FIRST)
     write_folder(".", SECOND)
     found = contents(tmp_path)
-    summary = json.loads(found.pop("summary.json"))
+    hashes = json.loads(found.pop("hashes.json"))
+    assert hashes == {name: hashlib.sha256(found[name]).hexdigest() for name in SECOND}
+    assert json.loads(found.pop("summary.json")) == {"run": 2}
     assert found == {"cases.csv": b"mine", "a.txt": b"two", "b.txt": b"new"}
-    assert summary["run"] == 2
-    assert summary["files"] == {
-        name: hashlib.sha256(found[name]).hexdigest() for name in ("a.txt", "b.txt")
-    }
 
 
-@pytest.mark.parametrize("name", ["a.txt", "b.txt", "summary.json"])
+@pytest.mark.parametrize("name", ["a.txt", "b.txt", "summary.json", "hashes.json"])
 def test_a_file_that_the_user_wrote_or_edited_is_never_overwritten(tmp_path, name):
     write_folder(tmp_path, FIRST)
     (tmp_path / name).write_text('{"files": {}}')
@@ -54,7 +52,7 @@ def test_an_edited_file_is_not_stale(tmp_path):
 
 
 @pytest.mark.parametrize("moved", [False, True])
-@pytest.mark.parametrize("step", range(6))
+@pytest.mark.parametrize("step", range(8))
 def test_an_interruption_at_any_move_leaves_the_earlier_run(tmp_path, monkeypatch, step, moved):
     write_folder(tmp_path, FIRST)
     before = contents(tmp_path)
@@ -79,7 +77,7 @@ def test_a_failed_run_leaves_nothing(tmp_path):
     assert contents(tmp_path) == {}
     write_folder(tmp_path / "runs" / "a", FIRST)
     assert [path.name for path in tmp_path.iterdir()] == ["runs"]
-    assert set(contents(tmp_path / "runs" / "a")) == set(FIRST)
+    assert set(contents(tmp_path / "runs" / "a")) == {*FIRST, "hashes.json"}
 
 
 @pytest.mark.parametrize("path", ["file", "file/run"])
@@ -140,7 +138,7 @@ def test_a_users_own_apostrophes_are_kept(tmp_path):
 )
 def test_our_own_tables_read_back_exactly(tmp_path_factory, rows):
     folder = tmp_path_factory.getbasetemp() / "round-trip"
-    write_folder(folder, {"a.csv": pd.DataFrame(rows, columns=["case_id", "saving"])})
+    write_folder(folder, FIRST | {"a.csv": pd.DataFrame(rows, columns=["case_id", "saving"])})
     table = read_table(folder / "a.csv", expect=["case_id"])
     assert list(zip(table.text("case_id"), table.numbers("saving"), strict=True)) == rows
     with (folder / "a.csv").open(encoding="utf-8-sig", newline="") as file:

@@ -224,3 +224,16 @@ def test_a_value_that_cannot_be_printed_is_bad_input(value):
         load_scenario({"analysts": [{"name": value}]})
     with pytest.raises(InputError):
         load_scenario(None, {"currency": value})
+
+
+def test_a_flood_of_repeated_keys_is_cut_short():
+    with pytest.raises(InputError, match="too many problems") as raised:
+        load_scenario(write("name: a\n" * 5000))
+    assert len(raised.value.problems) == 101
+
+
+def test_a_decomposed_accent_in_an_assumption():
+    scenario = load_scenario(
+        {"assumptions": {"pe\u0301age": 1, "fe\u0301e": 2}, "costs": {"miss": "péage"}}
+    )
+    assert list(scenario.assumptions) == ["péage", "fée"]

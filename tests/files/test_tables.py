@@ -281,3 +281,14 @@ def test_the_row_limit(read, monkeypatch, form):
     monkeypatch.setattr(limits, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="limit of 2 rows"):
         read(FORMS[form])
+
+
+def test_one_endless_cell_is_not_called_empty(read):
+    with pytest.raises(InputError, match="does not start like a table"):
+        read("x" * 200_000)
+
+
+def test_closed_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(InputError, match="Standard input is closed"):
+        read_table("-")

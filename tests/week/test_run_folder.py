@@ -36,7 +36,7 @@ def test_a_newer_format_is_refused_whatever_it_holds(folder, reader):
         READERS[reader](folder)
 
 
-@pytest.mark.parametrize("name", ["summary.json", "cases.parquet", "state.parquet"])
+@pytest.mark.parametrize("name", ["summary.json", "hashes.json", "cases.parquet", "state.parquet"])
 @pytest.mark.parametrize(
     "damage",
     [
@@ -68,7 +68,6 @@ def test_no_edit_of_the_summary_changes_a_result_or_crashes(folder, value):
         "command",
         "scenario",
         "limits",
-        "files",
         "expected_saving",
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from planner.core.errors import InputError, suggest
-from planner.core.scenario.values import WEEKDAYS, weekday
+from planner.core.scenario.values import WEEKDAYS, plain_name, weekday
 
 MAX_NESTING = 20
 NAMED_LISTS = ("analysts", "rules")
@@ -31,7 +31,7 @@ def origin_of(data: object, key: object) -> str | None:
 
 def item_name(item: object) -> str | None:
     name = item.get("name") if isinstance(item, Mapping) else None
-    return None if name is None else str(name).strip()
+    return None if name is None else plain_name(str(name))
 
 
 def item_label(item: object, index: int) -> str:

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from planner.core.errors import InputError, suggest
 from planner.core.scenario.draft import NAMED_LISTS, item_label
 
-_MOST_LISTED = 100
+MOST_LISTED = 100
 _KEYS_AND_VALUES = "Give keys with values, as in {key: value}."
 _ADVICE = {
     "model_type": _KEYS_AND_VALUES,
@@ -44,15 +44,15 @@ def explain(
 ) -> Iterator[str]:
     findings = error.errors()
     findings += _hidden_conflicts(findings, model, data)
-    for finding in findings[:_MOST_LISTED]:
+    for finding in findings[:MOST_LISTED]:
         cause = finding.get("ctx", {}).get("error")
         if isinstance(cause, ConflictError):
             yield from (f"{located(path, origins)}: {message}" for path, message in cause.args)
         else:
             place = located(_dotted(finding["loc"], data), origins)
             yield place + _predicate(finding, cause, model)
-    if len(findings) > _MOST_LISTED:
-        yield f"There are {len(findings) - _MOST_LISTED:,} more problems."
+    if len(findings) > MOST_LISTED:
+        yield f"There are {len(findings) - MOST_LISTED:,} more problems."
 
 
 def _hidden_conflicts(

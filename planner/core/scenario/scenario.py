@@ -43,6 +43,7 @@ from planner.core.scenario.values import (
     Numbers,
     Rate,
     Text,
+    plain_name,
     weekday,
 )
 
@@ -124,7 +125,7 @@ class Scenario(Section):
         """Applies the overrides and checks the result, raising every problem at once."""
         data = draft.with_rule_names(data)
         problems: list[str] = []
-        assumed = draft.names_in(data, "assumptions")
+        assumed = dict.fromkeys(map(plain_name, draft.names_in(data, "assumptions")))
         for path, value in overrides.items():
             try:
                 data = draft.with_rule_names(draft.with_override(data, str(path), value))
@@ -138,7 +139,7 @@ class Scenario(Section):
             problems += explain(error, cls, data, origins)
             raise InputError(*problems) from None
         for name in scenario.assumptions:
-            if name.strip() not in map(str.strip, assumed) and not scenario._uses(name):
+            if name not in assumed and not scenario._uses(name):
                 problems.append(
                     f"--set assumptions.{name}: no formula uses {name!r}. {suggest(name, assumed)}"
                 )

@@ -38,6 +38,11 @@ def weekday(name: object) -> Weekday | None:
     )
 
 
+def plain_name(name: str) -> str:
+    """Some systems store an accent apart from its letter. It is still the same name."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
 def _number(value: object) -> float:
     if isinstance(value, str) and ":" in value:
         raise InputError(
@@ -90,8 +95,7 @@ def _text(value: object) -> object:
 def _name(value: str) -> str:
     if not value.strip() or len(value) > 200:
         raise InputError("A name has from 1 to 200 characters.")
-    # Some systems store an accent apart from its letter. It is still the same name.
-    return unicodedata.normalize("NFC", value.strip())
+    return plain_name(value)
 
 
 def _day(value: object) -> datetime.date:
