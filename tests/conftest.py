@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 
 import pytest
@@ -21,3 +22,16 @@ def cluster():
         n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as local:
         yield local.scheduler_address
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Saves a result in a new folder, and gives the folder."""
+    numbers = itertools.count()
+
+    def save(result):
+        folder = tmp_path / f"run-{next(numbers)}"
+        result.save(folder, report=False)
+        return folder
+
+    return save

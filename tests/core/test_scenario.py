@@ -131,6 +131,7 @@ def test_overrides_remove_add_and_replace():
         ("costs.miss", float("nan"), "finite"),
         ("costs.miss", "1 / 0", "finite"),
         ("costs.miss", "amount * label", "uses the label"),
+        ("bundle.by", "label", "uses the label"),
         ("costs.effectiveness", 90, "from 0 to 1"),
         ("costs.false_block", None, "needs costs.false_block"),
         ("handling_minutes", None, "needs handling_minutes"),

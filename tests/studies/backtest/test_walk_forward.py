@@ -60,6 +60,23 @@ def test_a_label_that_is_late_or_still_in_the_backlog_is_not_learned_from(option
     assert first == second
 
 
+def test_each_refit_learns_what_a_single_fit_on_that_day_would():
+    history = simulated(days=8, per_day=20)
+    fits = planner.backtest(history, MONEY, start="2026-03-03", refit=2).summary["fits"]
+    assert len({fit["tuned_threshold"] for fit in fits}) > 1
+    for fit in fits:
+        assert [fit] == planner.backtest(history, MONEY, start=fit["date"]).summary["fits"]
+
+
+def test_a_random_split_learns_from_one_half_only():
+    history = simulated().drop(columns="date")
+    first = planner.backtest(history, MONEY)
+    tested = history.case_id.isin(first.decisions.case_id)
+    second = planner.backtest(history.assign(label=history.label.mask(tested, 0)), MONEY)
+    assert first.summary["fits"][0]["cases"] == len(history) / 2
+    assert first.summary["fits"] == second.summary["fits"]
+
+
 def test_refitting_takes_in_the_days_since():
     fits = planner.backtest(simulated(), MONEY, refit=3, history_from="2026-03-04").summary["fits"]
     assert [(fit["date"], fit["calibration"]["cases"]) for fit in fits] == [("2026-03-07", 180)]

@@ -114,3 +114,24 @@ def test_a_role_that_is_off_today_is_left_alone():
 def test_unlimited_capacity_has_no_team_to_size():
     with pytest.raises(planner.InputError, match="no team to size"):
         planner.staffing(CASES, BASE)
+
+
+@pytest.mark.parametrize(("absent", "saving", "worth"), [("a-1", 190, 150), ("a", 0, 190)])
+def test_those_who_are_away_are_off_the_team(absent, saving, worth):
+    scenario = BASE | {"analysts": [{"name": "a", "count": 2, "minutes": 120}]}
+    summary = planner.staffing(CASES, scenario, absent=[absent]).summary
+    assert (summary["expected_saving"], summary["marginal"][0]["worth"]) == (saving, worth)
+    assert summary["absent"] == [absent]
+    with pytest.raises(planner.InputError, match="no analyst is called 'b'"):
+        planner.staffing(CASES, scenario, absent=["b"])
+
+
+@pytest.mark.parametrize("unit", ["cases", "minutes"])
+def test_the_first_review_of_a_team_with_no_capacity_is_worth_most(unit):
+    [margin] = study(capacity={unit: 0}).summary["marginal"]
+    assert (margin["worth"], margin["low"], margin["high"]) == (100, 100, 100)
+
+
+def test_a_day_on_which_the_team_is_closed_is_refused():
+    with pytest.raises(planner.InputError, match="Nobody works on 2026-03-03"):
+        study(CASES.assign(date="2026-03-03"), capacity={"cases": {"mon": 2}})

@@ -7,7 +7,7 @@ import pytest
 
 import planner
 from benchmarks.week import RIVALS, Month
-from tests.week.days import (
+from tests.small_days import (
     FRI,
     MON,
     NEXT_MON,

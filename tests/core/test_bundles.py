@@ -5,7 +5,7 @@ import pytest
 import planner
 from tests.oracle import Oracle, assignment_of
 from tests.random_days import random_day
-from tests.week.days import MON, PLAIN, TUE, cases, column, listing, queues
+from tests.small_days import MON, PLAIN, TUE, cases, column, listing, queues
 
 DAY = cases(
     {"a": 100, "b": 900, "c": 20, "d": 300, "e": 250, "f": 10},

@@ -7,7 +7,7 @@ import pytest
 
 import planner
 from planner import examples
-from tests.week.days import MON, PLAIN, cases, listing, queues
+from tests.small_days import MON, PLAIN, cases, listing, queues
 
 DAY = cases({"a": 800, "b": 600, "c": 400}, date=MON)
 SCENARIO = PLAIN | {"capacity": {"cases": 2}}

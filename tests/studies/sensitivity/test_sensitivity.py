@@ -7,7 +7,7 @@ import pytest
 import planner
 from planner import InputError, examples
 
-BANK = Path(__file__).parents[1] / "data" / "bank_15000.csv"
+BANK = Path(__file__).parents[2] / "data" / "bank_15000.csv"
 CASES = pd.DataFrame(
     {"case_id": ["a", "b", "c"], "score": [0.8, 0.4, 0.1], "amount": [10, 200, 500]}
 )

@@ -9,7 +9,7 @@ from benchmarks.week import noons
 from benchmarks.workloads import Draw
 from tests.oracle import Oracle, assignment_of
 from tests.random_days import random_day
-from tests.week.days import MON, PLAIN, TUE, cases, column, listing, queues
+from tests.small_days import MON, PLAIN, TUE, cases, column, listing, queues
 
 DAY = cases({"a": 800, "b": 600, "c": 400, "d": 200, "e": 100, "f": 50}, kind=list("xyxyxy"))
 PAIR = PLAIN | {

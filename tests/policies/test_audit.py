@@ -11,7 +11,7 @@ from benchmarks.week import arrivals_on, missed_positives
 from benchmarks.workloads import Draw, Workload
 from tests.oracle import Oracle, assignment_of
 from tests.random_days import random_day
-from tests.week.days import MON, PLAIN, TUE, cases, column, listing, queues
+from tests.small_days import MON, PLAIN, TUE, cases, column, listing, queues
 
 HUNDRED = cases({f"c{number:02}": 1000 - number for number in range(100)})
 

@@ -8,7 +8,7 @@ from python_calamine import CalamineWorkbook
 
 import planner
 from planner.files.case_file import load_history
-from tests.week.days import FRI, MON, PLAIN, THU, TUE, WED, cases, column, listing
+from tests.small_days import FRI, MON, PLAIN, THU, TUE, WED, cases, column, listing
 
 TEAM = {
     "probability": "score",
