@@ -10,6 +10,7 @@ from planner.api.arguments import (
     as_positive,
     as_share,
 )
+from planner.api.loading.day import check_has_history, history_window
 from planner.api.loading.sample import load_sample
 from planner.api.result import Result, stamped
 from planner.core.errors import InputError
@@ -32,6 +33,8 @@ def feasibility(
     fit: Figure = "1",
     date: DateLike = None,
     history: Source | None = None,
+    label_delay: int = 0,
+    history_from: DateLike = None,
     precision: Figure | None = None,
     recall: Figure | None = None,
 ) -> Result:
@@ -45,6 +48,9 @@ def feasibility(
         fit=as_fit(fit),
         date=as_date(date, "--date"),
     )
+    # Here --base-rate restates the cases themselves, so the calibration must not shift too.
+    window = history_window(label_delay, history_from, base_rate=None)
+    check_has_history(window, history)
     precision = as_share(precision, "--precision", ends="(]")
     recall = as_share(recall, "--recall", ends="[]")
     scenario, inputs = load_scenario(scenario, overrides), {}
@@ -57,7 +63,7 @@ def feasibility(
         sample, inputs["cases"] = load_sample(cases, scenario, production.date, need_labels=False)
         if history is not None:
             past, inputs["history"] = load_history(history, scenario)
-        findings = check_threshold(sample, scenario, threshold, production, past)
+        findings = check_threshold(sample, scenario, threshold, production, past, window)
     else:
         raise InputError(
             "Give either a file of cases with --threshold, or no file and all of --precision, "

@@ -1,5 +1,7 @@
 """What is the next analyst worth, and how many should there be?"""
 
+from collections.abc import Iterable
+
 from planner.api.arguments import DateLike, Figure, Overrides, solver_settings
 from planner.api.loading.day import history_window, load_day
 from planner.api.result import Result, stamped
@@ -17,6 +19,7 @@ def staffing(
     *,
     overrides: Overrides = None,
     date: DateLike = None,
+    absent: Iterable[str] | None = None,
     history: Source | None = None,
     label_delay: int = 0,
     history_from: DateLike = None,
@@ -33,7 +36,7 @@ def staffing(
     window = history_window(label_delay, history_from, base_rate)
     scenario = load_scenario(scenario, overrides)
     loaded, digest = load_cases(cases, scenario)
-    day, inputs = load_day(loaded, scenario, date, None, history, window)
+    day, inputs = load_day(loaded, scenario, date, absent, history, window)
     findings = study_staffing(day, settings)
     return Result(
         stamped(findings, "staffing", scenario, {"cases": digest, **inputs}), staffing_page

@@ -87,12 +87,16 @@ class Roster:
 _OFF = Allowance(cases=0.0)
 
 
-def roster_on(day: date | None, scenario: Scenario, absent: Collection[str] = ()) -> Roster:
+def check_absent(absent: Collection[str], scenario: Scenario) -> None:
     """`absent` names analysts, or whole roles."""
     known = [name for role in scenario.analysts for name in (*role.names, role.name)]
     for name in absent:
         if name not in known:
             raise InputError(f"--absent: no analyst is called {name!r}. {suggest(name, known)}")
+
+
+def roster_on(day: date | None, scenario: Scenario, absent: Collection[str] = ()) -> Roster:
+    check_absent(absent, scenario)
     shifts = tuple(
         Shift(name, role, _OFF if name in absent or role.name in absent else _shift(role, day))
         for role in scenario.analysts

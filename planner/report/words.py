@@ -1,7 +1,7 @@
 """Numbers as a reader expects them. Each kind of figure is spelt one way, on every page."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,10 @@ def money(summary: Summary, value: float | None) -> str:
 
 def signed(value: float | None) -> str:
     return f"+{number(value)}" if value is not None and value > 0 else number(value)
+
+
+def head_counts(team: Mapping[str, int]) -> str:
+    return ", ".join(f"{people:,} {role}" for role, people in team.items())
 
 
 def percent(share: float | None) -> str:

@@ -36,6 +36,14 @@ def history_window(
     )
 
 
+def check_has_history(window: HistoryWindow, history: Source | None) -> None:
+    if history is None and window != HistoryWindow():
+        raise InputError(
+            "--label-delay, --history-from and --base-rate adjust a calibration. "
+            "Pass the labelled cases with --history FILE."
+        )
+
+
 def load_day(
     cases: Cases,
     scenario: Scenario,
@@ -59,12 +67,8 @@ def open_day(
 ) -> LoadedDay:
     check_id_column(open_cases)
     away = tuple(map(str, listed(absent)))
+    check_has_history(window, history)
     if history is None:
-        if window != HistoryWindow():
-            raise InputError(
-                "--label-delay, --history-from and --base-rate adjust a calibration. "
-                "Pass the labelled cases with --history FILE."
-            )
         return LoadedDay(Day(open_cases, scenario, today, away), {})
     past, digest = load_history(history, scenario)
     if past.cases.dates is None or today is None:

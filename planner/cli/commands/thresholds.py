@@ -73,6 +73,8 @@ def feasibility(
     fit: Fit = "1",
     date: RosterDate = None,
     history: options.HistoryFile = None,
+    label_delay: options.LabelDelay = 0,
+    history_from: options.HistoryFrom = None,
     precision: Annotated[
         str | None, Option(metavar="SHARE", help="With no file: the share of alerts that are true.")
     ] = None,
@@ -87,6 +89,7 @@ def feasibility(
 def staffing(
     cases: options.Cases,
     date: options.Date = None,
+    absent: options.Absent = None,
     history: options.HistoryFile = None,
     label_delay: options.LabelDelay = 0,
     history_from: options.HistoryFrom = None,

@@ -8,7 +8,7 @@ from planner.core.findings import Findings, Summary
 from planner.report import charts
 from planner.report.figure import Axis, Bars, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, cut_off, money, number, percent
+from planner.report.words import count, cut_off, head_counts, money, number, percent
 
 
 def feasibility_page(findings: Findings) -> Page:
@@ -39,7 +39,8 @@ def _answer(summary: Summary) -> str:
 def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     minutes, backlog, days = summary["minutes_per_day"], summary["backlog"], summary["days"]
     yield "Demand a day", _amounts({"alerts": summary["alerts_per_day"], "minutes": minutes})
-    yield "Capacity a day", _amounts(summary["capacity"]) or "unlimited"
+    no_total = "each analyst's own" if "analysts" in summary["scenario"] else "unlimited"
+    yield "Capacity a day", _amounts(summary["capacity"]) or no_total
     if (load := summary["highest_staffed_load"]) is not None:
         worst = f" on {summary['worst_day']}" * (days > 1 and not summary["unstaffed_days"])
         staffed = " of the staffed days" * bool(summary["unstaffed_days"])
@@ -83,6 +84,14 @@ def _ways_out(summary: Summary) -> Iterator[Block]:
         if (way := ways[name])
     ]
     yield Table("Ways out, a day", ("", "Reviews", "Caught", "Saving"), rows)
+    needed, added = summary["analysts_needed"], ways["add_analysts"] or {}
+    if needed and added.get("analysts", needed) != needed:
+        yield Note(
+            f"The {needed:,} analysts needed are those on shift on the worst day, in today's "
+            f"proportions. The {added['analysts']:,} are a whole roster that makes the threshold "
+            f"feasible, with each role rounded up: {head_counts(added['team'])}. "
+            "`planner staffing` looks for a better mix."
+        )
     if plan := ways["rank_better"]:
         days = f" over the last {plan['days']} days" * (plan["days"] > 1)
         yield Note(

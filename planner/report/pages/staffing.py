@@ -9,7 +9,7 @@ from planner.core.findings import Findings, Summary
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Point, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, currency_of, money, number, signed, span
+from planner.report.words import count, currency_of, head_counts, money, number, signed, span
 
 _CHANGES = {
     "analyst": "One more {}",
@@ -34,7 +34,8 @@ def _answer(summary: Summary) -> str:
         return f"{_change(most)} is worth {money(summary, most['worth'])} a day."
     if best["current"]:
         return f"Keep the team at {count(best['analysts'], 'analyst')}: no change found pays."
-    answer = f"The best team found has {count(best['analysts'], 'analyst')} ({_team(best)})"
+    size, roles = count(best["analysts"], "analyst"), head_counts(best["counts"])
+    answer = f"The best team found has {size} ({roles})"
     if removed := summary["shortfall"] - best["shortfall"]:
         return f"{answer}, which makes {count(removed, 'more required review')}."
     proven = "" if best["pays"] else ", which is not proven"
@@ -114,7 +115,3 @@ def _trials(curve: pd.DataFrame) -> Table:
 
 def _change(margin: Summary) -> str:
     return _CHANGES[margin["change"]].format(margin["role"] or "the team")
-
-
-def _team(team: Summary) -> str:
-    return ", ".join(f"{people} {role}" for role, people in team["counts"].items())

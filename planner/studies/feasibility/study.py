@@ -20,12 +20,14 @@ from planner.studies.capacity.workload import Fit, Workload
 from planner.studies.day import Day
 from planner.studies.feasibility.days import day_summary, day_table, team_that_fits
 from planner.studies.feasibility.outcomes import Outcomes
-from planner.studies.feasibility.ways_out import Alerts, planned_days, ranked_better
+from planner.studies.feasibility.ways_out import Alerts, ranked_better
 from planner.studies.ranking import Ranking
 from planner.studies.stand_in import CAPACITY_KEYS, COST_KEYS, require_constant, stand_in, varying
 from planner.studies.thresholds import caveats
 
 WAYS = ("raise_threshold", "auto_block", "rank_better", "add_analysts")
+
+_MOST_PLANNED_DAYS = 14
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,14 @@ def check_threshold(
     scenario: Scenario,
     threshold: float,
     production: Production,
-    past: History | None = None,
+    past: History | None,
+    window: HistoryWindow,
 ) -> Findings:
     """`past` holds labelled cases to calibrate the score on."""
     cases, (volume, base_rate) = sample.cases, (production.volume, production.base_rate)
     workload = Workload.of(cases, scenario, volume, production.fit, production.date)
-    calibration = None if past is None else _calibration(past, sample, workload)
+    planned = _planned_days(workload, sample, past)
+    calibration = None if past is None else _calibration(past, window, sample, workload, planned)
     day = Day(cases, scenario, calibration=calibration)
     outcomes = Outcomes.of(sample, day, workload.sizes.item() / len(workload.days), base_rate)
     if outcomes and outcomes.sizes is not None:
@@ -70,7 +74,9 @@ def check_threshold(
             summary["ways_out"]["auto_block"] = alerts.tiered(scope)
         if table and day.has_probabilities and base_rate is None:
             with timed(seconds, "solve"):
-                summary["ways_out"]["rank_better"] = ranked_better(workload, day, threshold)
+                summary["ways_out"]["rank_better"] = ranked_better(
+                    workload, day, threshold, planned
+                )
         else:
             summary["notes"].append(
                 "The optimal plan was not priced. It needs costs.miss, probabilities (from "
@@ -121,12 +127,20 @@ def check_figures(
     return _findings(summary, days)
 
 
-def _calibration(past: History, sample: History, workload: Workload) -> Calibration:
+def _planned_days(workload: Workload, sample: History, past: History | None) -> range:
+    """The latest. Where the history holds the same cases, half the days are left to learn from."""
+    days = len(workload.days)
+    overlaps = past is not None and past.cases.ids.isin(sample.cases.ids).any()
+    return range(days // 2 if overlaps else 0, days)[-_MOST_PLANNED_DAYS:]
+
+
+def _calibration(
+    past: History, window: HistoryWindow, sample: History, workload: Workload, planned: range
+) -> Calibration:
     """On no case of the days that are planned."""
-    first = planned_days(workload)[0]
-    planned = sample.cases.ids[workload.day_of >= first]
-    earlier = past.take(np.flatnonzero(~past.cases.ids.isin(planned)))
-    return calibrate_before(workload.days[first], earlier, HistoryWindow())
+    ids = sample.cases.ids[workload.day_of >= planned.start]
+    earlier = past.take(np.flatnonzero(~past.cases.ids.isin(ids)))
+    return calibrate_before(workload.days[planned.start], earlier, window)
 
 
 def _verdict(alerts: Alerts, production: Production) -> tuple[Summary, pd.DataFrame]:
@@ -174,7 +188,8 @@ def _warnings(workload: Workload, summary: Summary) -> Iterator[str]:
     if summary["unstaffed_days"]:
         yield (
             f"On {summary['unstaffed_days']} of {summary['days']} days, nobody on shift handles "
-            "some of the alerts. Their load has no finite value, and no head count mends it."
+            "some of the alerts. Their load has no finite value, and more people on the same "
+            "shifts would not mend it."
         )
     elif scenario.analysts and summary["analysts_needed"] is None:
         yield "Some alerts take longer than anyone's shift, so no head count is enough."

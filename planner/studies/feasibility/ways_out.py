@@ -21,9 +21,6 @@ from planner.studies.day import Day
 from planner.studies.feasibility.outcomes import Outcomes
 from planner.studies.ranking import Ranking
 
-PLANNED_DAYS = 14
-"""The plan is tried on this many of the latest days."""
-
 
 @dataclass(frozen=True)
 class Alerts:
@@ -89,16 +86,12 @@ class Alerts:
         return float(self.workload.work(cases).size.sum()) / len(self.workload.days)
 
 
-def planned_days(workload: Workload) -> range:
-    return range(len(workload.days))[-PLANNED_DAYS:]
-
-
-def ranked_better(workload: Workload, day: Day, threshold: float) -> Summary:
+def ranked_better(workload: Workload, day: Day, threshold: float, positions: range) -> Summary:
     """The optimal plan beside the threshold worked from the top, each on a day's own arrivals.
 
     Both are under the whole scenario, with its rules and its analysts' accuracy.
     """
-    scale, figures, positions = workload.sizes.item(), [], planned_days(workload)
+    scale, figures = workload.sizes.item(), []
     for position in counted(positions, len(positions), "Planning day"):
         own, date = np.flatnonzero(workload.day_of == position), workload.days[position]
         cases = day.cases.take(own[day.cases.ids[own].argsort()])

@@ -16,20 +16,29 @@ from planner.solver.model import Settings
 from planner.studies.capacity.crew import Crew
 from planner.studies.day import Day
 from planner.studies.staffing.search import FEW_ROLES, TeamSearch, moved
-from planner.studies.staffing.teams import HeadCounts, Teams, Trial, at_least, with_capacity
+from planner.studies.staffing.teams import (
+    HeadCounts,
+    Teams,
+    Trial,
+    at_least,
+    with_capacity,
+    with_counts,
+    without_absent,
+)
 
 _CURVE_POINTS = 9
 
 
 def study_staffing(day: Day, settings: Settings) -> Findings:
-    scenario, teams = day.scenario, Teams(day, settings)
+    scenario, teams = day.scenario, Teams(without_absent(day), settings)
     if not (scenario.analysts or scenario.capacity):
         raise InputError(
             "The scenario sets no analysts and no capacity, so there is no team to size. "
             "Add `analysts`, each with `minutes` or `cases`, and a `daily_cost`."
         )
+    on_shift = _on_shift(day)
     teams.trial(teams.current)
-    answers, tables = _by_role(teams) if scenario.analysts else _by_capacity(teams)
+    answers, tables = _by_role(teams, on_shift) if scenario.analysts else _by_capacity(teams)
     now = teams.trial(teams.current)
     summary = {
         **day.summary(),
@@ -43,8 +52,8 @@ def study_staffing(day: Day, settings: Settings) -> Findings:
     return Findings(summary, tables | {"marginal": pd.DataFrame(answers["marginal"])})
 
 
-def _by_role(teams: Teams) -> tuple[Summary, dict[str, pd.DataFrame]]:
-    roles, current, on_shift = teams.day.scenario.analysts, teams.current, _on_shift(teams.day)
+def _by_role(teams: Teams, on_shift: list[int]) -> tuple[Summary, dict[str, pd.DataFrame]]:
+    roles, current = teams.day.scenario.analysts, teams.current
     for role in on_shift:
         for count in _counts_to_try(current[role], few_roles=len(on_shift) <= FEW_ROLES):
             teams.trial(moved(current, {role: count - current[role]}))
@@ -127,9 +136,9 @@ def _team_margins(teams: Teams) -> list[Summary]:
 
 
 def _on_shift(day: Day) -> list[int]:
-    """The roles that would work on the day, if they had anyone."""
-    one_each = tuple(role.model_copy(update={"count": 1}) for role in day.scenario.analysts)
-    crew = Crew.on(day.date, day.scenario.model_copy(update={"analysts": one_each}))
+    """The roles that would work on the day, if they had anyone and the team any capacity."""
+    one_each = with_counts(day.scenario, (1,) * len(day.scenario.analysts))
+    crew = Crew.on(day.date, with_capacity(one_each, minutes=lambda _: 1, cases=lambda _: 1))
     if not crew.people.any():
         raise InputError(f"Nobody works on {day.date or 'this day'}. Choose another --date.")
     return np.flatnonzero(crew.people).tolist()

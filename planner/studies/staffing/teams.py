@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from planner.core.progress import log
+from planner.core.roster import check_absent
 from planner.core.scenario import Scenario
 from planner.core.stopwatch import Seconds, timed
 from planner.policies.recommended import recommended
 from planner.policies.simple import SimplePolicies
-from planner.solver.model import Settings
+from planner.solver.model import CLOSED_GAP, Settings
 from planner.studies.day import Day
 from planner.studies.staffing.ceiling import Ceiling
 
@@ -48,14 +49,15 @@ class Teams:
             if plain:
                 optimum = optimum.no_worse_than(SimplePolicies(problem).baselines().values())
         plan = optimum.evaluation
-        bound, ceiling = (optimum.bound, Ceiling.of(optimum)) if plain else (None, None)
+        proven = plan.objective if optimum.gap <= CLOSED_GAP else optimum.bound
+        bound, ceiling = (proven, Ceiling.of(optimum)) if plain else (None, None)
         return Trial(plan.expected_saving, bound, len(plan.reviewed), plan.shortfall, ceiling)
 
     def trial(self, counts: HeadCounts) -> Trial:
         """The best plan known for a team, which can always work a smaller team's plan."""
         if counts not in self.tried:
             log.info("Planning for team %d", len(self.tried) + 1)
-            self.tried[counts] = self.plan(self._with_counts(counts))
+            self.tried[counts] = self.plan(with_counts(self.day.scenario, counts))
         smaller = (trial for other, trial in self.tried.items() if _is_within(other, counts))
         return at_least(self.tried[counts], *smaller)
 
@@ -73,13 +75,23 @@ class Teams:
             scenario = scenario.model_copy(update={"analysts": tuple(roles)})
         return at_least(self.plan(scenario), self.trial(self.current))
 
-    def _with_counts(self, counts: HeadCounts) -> Scenario:
-        scenario = self.day.scenario
-        roles = (
-            role if count == len(role.names) else role.model_copy(update={"count": count})
-            for role, count in zip(scenario.analysts, counts, strict=True)
-        )
-        return scenario.model_copy(update={"analysts": tuple(roles)})
+
+def with_counts(scenario: Scenario, counts: HeadCounts) -> Scenario:
+    roles = (
+        role if count == len(role.names) else role.model_copy(update={"count": count})
+        for role, count in zip(scenario.analysts, counts, strict=True)
+    )
+    return scenario.model_copy(update={"analysts": tuple(roles)})
+
+
+def without_absent(day: Day) -> Day:
+    """Those who are away are taken off the team, since other teams have other names."""
+    check_absent(day.absent, day.scenario)
+    counts = tuple(
+        0 if role.name in day.absent else len(set(role.names).difference(day.absent))
+        for role in day.scenario.analysts
+    )
+    return replace(day, scenario=with_counts(day.scenario, counts), absent=())
 
 
 def _is_within(counts: HeadCounts, larger: HeadCounts) -> bool:
@@ -103,7 +115,7 @@ def with_capacity(scenario: Scenario, **changes: Callable[[float], float]) -> Sc
 
 
 def changed(limit: Any, change: Callable[[float], float]) -> Any:
-    """A daily limit, changed on each day that it lets anyone work."""
+    """A daily limit, if there is one, changed. A weekday on which nobody works stays so."""
     if isinstance(limit, Mapping):
-        return {day: changed(each, change) for day, each in limit.items()}
-    return limit and change(limit)
+        return {day: each and change(each) for day, each in limit.items()}
+    return None if limit is None else change(limit)

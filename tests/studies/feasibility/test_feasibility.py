@@ -201,3 +201,23 @@ def test_audit_weights_never_change_the_volume():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(planner.InputError, match=message):
         planner.feasibility(**arguments)
+
+
+def test_a_team_in_whole_roles_is_explained_where_it_differs_from_the_head_count():
+    analysts = [{"name": "senior", "minutes": 50}, {"name": "junior", "count": 2, "cases": 5}]
+    scenario = {"analysts": analysts, "handling_minutes": 10}
+    result = planner.feasibility(alerts_on({2: 20}), scenario, threshold=0.5)
+    assert result.summary["analysts_needed"] == 4
+    assert result.summary["ways_out"]["add_analysts"]["team"] == {"senior": 2, "junior": 3}
+    assert "rounded up: 2 senior, 3 junior" in str(result.page.blocks)
+    assert "unlimited" not in str(result.page.blocks)
+
+
+@pytest.mark.parametrize(
+    ("window", "days"), [({}, 4), ({"label_delay": 1}, 3), ({"history_from": "2026-03-04"}, 2)]
+)
+def test_a_short_file_can_be_its_own_history(window, days):
+    cases, scenario = simulated(days=8), {"costs": {"miss": "amount"}, "capacity": {"cases": 2}}
+    summary = check(cases, scenario, history=cases, **window)
+    assert summary["calibration"]["cases"] == 60 * days
+    assert summary["ways_out"]["rank_better"]["days"] == 4
