@@ -21,7 +21,8 @@ DateLike = str | datetime.date | None
 Figure = float | str
 """A number, or text such as 0.02, 2% or 1e6."""
 
-_LARGEST = 1e15
+_SMALLEST, _LARGEST = 1e-15, 1e15
+"""For a figure that must be above 0, so that its square neither vanishes nor overflows."""
 
 
 def listed(values: object) -> list[Any]:
@@ -81,9 +82,7 @@ def whole(value: float, option: str, low: float = 0.0, high: float = math.inf) -
 
 
 def as_positive(value: Figure, option: str) -> float:
-    if not 0 < (number := as_number(value, option)) <= _LARGEST:
-        raise InputError(f"{option}: {value!r} is out of range. Give a number above 0, up to 1e15.")
-    return number
+    return in_range(value, option, _SMALLEST, _LARGEST)
 
 
 def as_share(value: Figure | None, option: str, ends: Literal["[]", "(]", "()"]) -> float | None:
@@ -91,7 +90,7 @@ def as_share(value: Figure | None, option: str, ends: Literal["[]", "(]", "()"])
     if value is None:
         return None
     share = as_number(value, option)
-    if not (0 < share < 1 or (share, ends[0]) == (0, "[") or (share, ends[1]) == (1, "]")):
+    if not (_SMALLEST <= share < 1 or (share, ends[0]) == (0, "[") or (share, ends[1]) == (1, "]")):
         span = {"[]": "from 0 to 1", "(]": "above 0, up to 1", "()": "between 0 and 1"}[ends]
         raise InputError(f"{option}: {value!r} is out of range. Give a share {span}, such as 20%.")
     return share

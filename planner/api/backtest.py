@@ -43,7 +43,7 @@ def backtest(
             "--base-rate adjusts a calibration, and the scenario states its own `probability`. "
             "Leave the option out, or calibrate with --set probability=null."
         )
-    groups = None if by is None else Column(by, "text")
+    groups = None if by is None else Column(str(by), "text")
     past, digest = load_history(history, scenario, extra=[groups] if groups else [])
     if past.cases.dates is None:
         holdout = Holdout.at_random(past.cases, first, seed)

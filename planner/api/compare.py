@@ -1,13 +1,12 @@
 """How do these scenarios differ, and which queue is safe under all of them?"""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from os import PathLike
 
 import numpy as np
 
-from planner.api.arguments import DateLike, Figure, Overrides, as_date, solver_settings
+from planner.api.arguments import DateLike, Figure, Overrides, as_date, listed, solver_settings
 from planner.api.loading.day import history_window
 from planner.api.loading.evidence import load_evidence
 from planner.api.result import Result, stamped
@@ -46,9 +45,7 @@ def compare(
     """
     settings = solver_settings(gap, time_limit)
     window = history_window(label_delay, history_from, base_rate)
-    if isinstance(scenarios, str | PathLike | Mapping | Scenario):
-        scenarios = [scenarios]
-    sources = list(scenarios or ())
+    sources = [scenarios] if isinstance(scenarios, Scenario) else listed(scenarios)
     if not 2 <= len(sources) <= MOST_SCENARIOS:
         raise InputError(
             f"compare takes from 2 to {MOST_SCENARIOS} scenarios, and was given {len(sources)}. "

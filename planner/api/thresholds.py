@@ -59,7 +59,7 @@ def thresholds(
         base_rate=as_share(base_rate, "--base-rate", ends="()"),
         fit=as_fit(fit),
         date=as_date(date, "--date"),
-        scores=tuple(dict.fromkeys(listed(score))),
+        scores=tuple(dict.fromkeys(map(str, listed(score)))),
         objective=None if objective is None else one_of(objective, Objective, "--objective"),
         counts=tuple(map(_counts, listed(counts))),
     )

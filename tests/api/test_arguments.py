@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import planner
+from tests.histories import STATED, simulated
 
 CASES = pd.DataFrame({"case_id": ["a", "b"], "score": [0.5, 0.2], "date": "2027-01-11"})
 SCENARIO = {"probability": "score", "costs": {"miss": 5}}
@@ -49,3 +50,30 @@ def test_dates_and_numbers_may_come_from_numpy_or_pandas(date):
         CASES, SCENARIO, date=date, gap=np.float32(0), time_limit=np.int64(5)
     ).summary
     assert (summary["date"], summary["reviews"]) == ("2027-01-11", 2)
+
+
+STUDY_ARGUMENTS = {
+    "thresholds": "min_recall volume base_rate fit date score objective counts",
+    "feasibility": "volume base_rate fit history label_delay history_from precision",
+    "staffing": "absent date gap",
+    "calibrate": "start label_delay base_rate seed",
+    "backtest": "start refit by seed",
+    "compare": "scenarios",
+    "sensitivity": "vary",
+}
+
+
+@pytest.mark.parametrize("command", STUDY_ARGUMENTS)
+def test_studies_refuse_nonsense_in_each_argument(command):
+    history, scenario = simulated(days=1).drop(columns="date"), STATED | {"thresholds": [0.5]}
+    for name in STUDY_ARGUMENTS[command].split():
+        for value in [*NEVER_VALID, {"a": 1}]:
+            given = {name: value} if command == "compare" else {"scenario": scenario, name: value}
+            with pytest.raises(planner.InputError):
+                getattr(planner, command)(history, **given)
+
+
+@pytest.mark.parametrize("name", ["beta", "base_rate"])
+def test_a_figure_whose_square_vanishes_is_refused(name):
+    with pytest.raises(planner.InputError, match="out of range"):
+        planner.thresholds(simulated(), **{name: 1e-300})
