@@ -6,8 +6,8 @@ from planner.core.cases import Column
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_cases, load_history
-from planner.files.folder import write_folder
 from planner.files.tables import read_table
+from planner.files.writers import write_parquet
 
 CASES = """Case ID;Date;Score;Amount;Channel;Label
 9;14.01.2027 09:30;0,5;1.234;wire;yes
@@ -136,8 +136,8 @@ def test_stored_cells_give_the_same_cases_one_row_at_a_time(file, tmp_path, miss
     used = scenario(miss, input=settings)
     cases = load_cases(file(), used).data
     for case, position in enumerate(cases.positions):
-        write_folder(tmp_path / "run", {"cases.parquet": cases.cells.iloc[[position]]})
-        again = load_cases(tmp_path / "run" / "cases.parquet", used).data
+        write_parquet(cases.cells.iloc[[position]], tmp_path / "cases.parquet")
+        again = load_cases(tmp_path / "cases.parquet", used).data
         assert (again.ids[0], again.dates[0]) == (cases.ids[case], cases.dates[case])
         for column, values in cases.columns.items():
             np.testing.assert_equal(again.columns[column][0], values[case])
