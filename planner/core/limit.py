@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,15 @@ class Limit:
         if self.analyst is not None:
             amounts = amounts[analysts == self.analyst]
         return math.fsum(amounts.tolist()) if self.counts is None else float(amounts.sum())
+
+    def needs(self, analysts: Ints, reviewed: Ints, minutes: Floats) -> Floats:
+        """What each of some reviews would add to the use. The three broadcast together."""
+        amounts = minutes if self.counts is None else self.counts[reviewed]
+        return amounts * (self.analyst is None or analysts == self.analyst)
+
+    def after(self, use: float) -> Self:
+        """The demand and the room that are left."""
+        return replace(self, lower=self.shortfall(use), upper=max(0.0, self.upper - use))
 
     def shortfall(self, use: float) -> float:
         return max(0.0, self.lower - use)

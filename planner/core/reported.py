@@ -1,10 +1,9 @@
 """What users report back: lists of decisions or finished reviews, and outcomes."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
-from numpy.typing import NDArray
 
 from planner.core.arrays import Bools, Floats, Ints
 
@@ -13,9 +12,6 @@ from planner.core.arrays import Bools, Floats, Ints
 class Listing:
     """Some of a day's cases, each at most once. Each array is (listed,)."""
 
-    source: str
-    rows: NDArray[Any]
-    """In the file, for messages."""
     cases: Ints
     actions: Ints
     """Positions in ACTIONS."""
@@ -27,7 +23,6 @@ class Listing:
     def where(self, chosen: Bools) -> Self:
         return replace(
             self,
-            rows=self.rows[chosen],
             cases=self.cases[chosen],
             actions=self.actions[chosen],
             analysts=self.analysts[chosen],
@@ -36,6 +31,6 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class ReportedOutcomes:
     rows: pd.DataFrame
     """id, label and done (1, 0 or NaN), analyst ("" if not said), and source and row."""

@@ -7,7 +7,7 @@ from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.cases import Cases
 from planner.core.errors import InputError, suggest
 from planner.core.plan import ACTIONS
-from planner.core.reported import Listing, Outcomes
+from planner.core.reported import Listing, ReportedOutcomes
 from planner.core.roster import Roster
 from planner.core.scenario import Scenario
 from planner.files.case_file import Loaded
@@ -36,7 +36,7 @@ def load_done(source: Source, scenario: Scenario, cases: Cases, roster: Roster) 
     return Loaded(listing.where(finished), table.digest)
 
 
-def load_outcomes(source: Source, scenario: Scenario) -> Loaded[Outcomes]:
+def load_outcomes(source: Source, scenario: Scenario) -> Loaded[ReportedOutcomes]:
     table = _read(source, scenario)
     label = "outcome"
     if not table.find(label) and table.find(scenario.columns.label):
@@ -51,7 +51,7 @@ def load_outcomes(source: Source, scenario: Scenario) -> Loaded[Outcomes]:
             "source": table.source,
         }
     )
-    return Loaded(Outcomes(rows.rename_axis("row").reset_index()), table.digest)
+    return Loaded(ReportedOutcomes(rows.rename_axis("row").reset_index()), table.digest)
 
 
 def _read(source: Source, scenario: Scenario) -> Table:
@@ -83,8 +83,6 @@ def _listing(table: Table, scenario: Scenario, cases: Cases, roster: Roster) -> 
         ids.duplicated().to_numpy(), column, "is listed twice. Keep one row for each case."
     )
     return Listing(
-        source=table.source,
-        rows=table.cells.index.to_numpy(),
         cases=positions,
         actions=_actions(table),
         analysts=_analysts(table, roster),

@@ -84,9 +84,7 @@ def _room_left(problem: Problem) -> Iterator[Limit]:
             counts = sizes
         else:
             counts = items.combine(np.add, limit.counts & still_open)
-        used = done.use_of(limit)
-        upper = max(0.0, limit.upper - used)
-        yield replace(limit, lower=limit.shortfall(used), upper=upper, counts=counts)
+        yield replace(limit.after(done.use_of(limit)), counts=counts)
 
 
 def best_gains(model: Model) -> tuple[Floats, Floats]:
@@ -116,8 +114,7 @@ def priced_gain(model: Model, prices: Floats, analysts: Ints, items: Ints) -> Fl
     gain, minutes = model.gain(analysts, items), model.minutes(analysts, items)
     for limit, price in zip(model.limits, prices, strict=True):
         if price:
-            use = minutes if limit.counts is None else limit.counts[items]
-            gain = gain - price * use * (limit.analyst is None or analysts == limit.analyst)
+            gain = gain - price * limit.needs(analysts, items, minutes)
     return gain
 
 
@@ -125,10 +122,7 @@ def holding(model: Model, items: Ints, analyst_of: Ints) -> Model:
     """What is left to decide once `items` are settled, as `analyst_of` has them."""
     is_open = np.ones(len(model.ceiling), dtype=bool)
     is_open[items] = False
-    limits = tuple(
-        replace(limit, lower=limit.shortfall(use), upper=max(0.0, limit.upper - use))
-        for limit, use in zip(model.limits, uses(model, analyst_of), strict=True)
-    )
+    limits = tuple(map(Limit.after, model.limits, uses(model, analyst_of)))
     return replace(
         model,
         gain=lambda analysts, some: np.where(is_open[some], model.gain(analysts, some), -np.inf),

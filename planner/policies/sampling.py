@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.solver.model import Model
 
 
@@ -51,10 +51,9 @@ class Frame:
         minutes = self.model.minutes(self.analysts, self.items)
         uses = {}
         for position, limit in enumerate(self.model.limits):
-            counted = limit.analyst is None or self.analysts == limit.analyst
-            if limit.upper < math.inf and np.any(counted):
-                use = minutes if limit.counts is None else pick(limit.counts, self.items)
-                uses[position] = np.broadcast_to(use * counted, len(self))
+            touched = limit.analyst is None or limit.analyst in self.analysts
+            if touched and limit.upper < math.inf:
+                uses[position] = limit.needs(self.analysts, self.items, minutes)
         return uses
 
     def within(self, room: Floats) -> Self:

@@ -10,6 +10,8 @@ from planner.core.arrays import Bools, Floats, Ints
 
 UPPER_QUANTILE = 0.975
 
+FEW_POSITIVES = 30
+"""With fewer, a figure is called rough."""
 NOTABLE_MISS = 0.1
 """A forecast that is off by more than this share is worth pointing out."""
 

@@ -10,6 +10,7 @@ from planner.report import charts
 from planner.report.figure import Axis, Heading, Mark, Series
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import MISSING, count, currency_of, cut_off, number, percent, share_within
+from planner.studies.intervals import FEW_POSITIVES
 
 _PARTS = {
     "all": "all cases",
@@ -18,7 +19,6 @@ _PARTS = {
     "costly": "the costliest cases",
 }
 _OFF = {"too_high": "too high", "too_low": "too low"}
-_FEW_POSITIVES = 30
 
 
 def calibrate_page(findings: Findings) -> Page:
@@ -120,7 +120,7 @@ def _warnings(summary: Summary) -> Iterator[str]:
             f"Even after calibration, the forecast is {off}. Either the rate has drifted (see "
             "--history-from and --base-rate), or the score misses something that matters there."
         )
-    if (positives := summary["calibration"]["positives"]) < _FEW_POSITIVES:
+    if (positives := summary["calibration"]["positives"]) < FEW_POSITIVES:
         yield f"With only {count(positives, 'positive')}, both the fit and its checks are rough."
     if unknown := summary["unknown_labels"]:
         weighted = summary["calibration"]["weighted"]

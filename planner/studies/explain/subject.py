@@ -56,10 +56,8 @@ class Subject:
 
     def needs(self, limit: Limit) -> Floats:
         """What the review would use of one of the model's limits, with each of `analysts`."""
-        counts, analysts = limit.counts, self.analysts
-        amount = self.model.minutes(analysts, self.item) if counts is None else counts[self.item]
-        counted = np.ones(len(analysts)) if limit.analyst is None else analysts == limit.analyst
-        return amount * counted
+        needs = limit.needs(self.analysts, self.item, self.model.minutes(self.analysts, self.item))
+        return np.broadcast_to(needs, self.analysts.shape)
 
     def held_by(self, analyst: int) -> Ints:
         """A plan of this item alone."""

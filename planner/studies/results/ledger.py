@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from planner.core.arrays import Bools
-from planner.core.reported import Outcomes
+from planner.core.reported import ReportedOutcomes
 from planner.studies.plan.saved import SavedRun
 from planner.studies.results.sources import merged_reports, worked_runs
 from planner.studies.results.workday import Workday
@@ -23,7 +23,7 @@ class Ledger:
     """By id: label, done, analyst, and whether it matched a case."""
 
     @classmethod
-    def of(cls, runs: Sequence[SavedRun], outcomes: Sequence[Outcomes]) -> Self:
+    def of(cls, runs: Sequence[SavedRun], outcomes: Sequence[ReportedOutcomes]) -> Self:
         worked = worked_runs(runs)
         return cls(worked, merged_reports(outcomes, worked))
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from planner.core.errors import InputError, suggest
-from planner.core.reported import Outcomes
+from planner.core.reported import ReportedOutcomes
 from planner.studies.plan.saved import SavedRun
 
 
@@ -42,7 +42,7 @@ def _check_compatible(first: SavedRun, second: SavedRun) -> None:
             )
 
 
-def merged_reports(outcomes: Sequence[Outcomes], runs: Sequence[SavedRun]) -> pd.DataFrame:
+def merged_reports(outcomes: Sequence[ReportedOutcomes], runs: Sequence[SavedRun]) -> pd.DataFrame:
     """One row an id. A case may be in several files, as when it was queued again."""
     rows = pd.concat([each.rows for each in outcomes], ignore_index=True)
     _check_labels(rows)

@@ -8,7 +8,9 @@ import pandas as pd
 
 from planner.core.arrays import Floats
 from planner.core.cases import History
+from planner.core.costs import Saving
 from planner.core.findings import Findings, Summary
+from planner.studies.intervals import Interval
 from planner.studies.results.history import history_table
 from planner.studies.results.ledger import Ledger
 from planner.studies.results.rivals import rules_in_use
@@ -84,7 +86,7 @@ class Results:
             "unknown_cases": len(unknown),
             "low": low,
             "high": high,
-            "verdict": "better" if low > 0 else "worse" if high < 0 else "not_proven",
+            "verdict": Interval(low, high).verdict,
         }
 
 
@@ -96,8 +98,8 @@ def _totals(rows: pd.DataFrame) -> Summary:
     """Realised saving stands beside the forecast for the same cases: those with an outcome."""
     known = rows[rows["acted"] & rows["label"].notna()]
     chance, label = known["probability"].to_numpy(), known["label"].to_numpy()
-    stake = (known["if_positive"] - known["if_negative"]).to_numpy()
-    forecast = float(known["if_negative"].sum() + chance @ stake)
+    saving = Saving(*known[_PAYOFFS].to_numpy().T)
+    stake, forecast = saving.if_positive - saving.if_negative, float(saving.weighted(chance).sum())
     below, above = _surprises(chance, stake)
     surprise, rounding = float((label - chance) @ stake), 1e-9 * np.abs(stake).sum()
     return {
@@ -106,7 +108,7 @@ def _totals(rows: pd.DataFrame) -> Summary:
         "forecast_saving": forecast,
         "forecast_low": forecast + below,
         "forecast_high": forecast + above,
-        "realised_saving": math.fsum(np.where(label == 1, *known[_PAYOFFS].to_numpy().T)),
+        "realised_saving": math.fsum(saving.weighted(label)),
         "within_range": bool(below - rounding <= surprise <= above + rounding),
     }
 

@@ -7,8 +7,7 @@ import numpy as np
 from planner.core.cases import History
 from planner.core.findings import Summary
 from planner.core.scenario import Scenario
-
-_FEW_POSITIVES = 30
+from planner.studies.intervals import FEW_POSITIVES
 
 
 def of_scan(history: History, scenario: Scenario, summary: Summary) -> Summary:
@@ -67,7 +66,7 @@ def _missing_figures(scenario: Scenario, summary: Summary) -> Iterator[str]:
         )
     elif not negatives:
         yield "No label is negative, so the false positive rate and ROC AUC cannot be computed."
-    elif positives < _FEW_POSITIVES:
+    elif positives < FEW_POSITIVES:
         yield f"With {positives} positive{'s' * (positives > 1)}, every figure here is rough."
     if summary["distinct_scores"] == 1:
         yield "All scores are equal, so a threshold can only flag everything or nothing."

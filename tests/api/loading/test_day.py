@@ -1,12 +1,11 @@
 """Which part of `--history` a day's plan may know."""
 
-import pytest
-
 import planner
 from tests.histories import MONEY, simulated
 
 TODAY, YESTERDAY = "2026-03-07", "2026-03-06"
 BACKLOG = MONEY | {"backlog": {"days": 1}}
+ROOMY = BACKLOG | {"capacity": {"cases": 12}}
 
 
 def planned(cases, scenario, history, date=None):
@@ -14,11 +13,11 @@ def planned(cases, scenario, history, date=None):
     return summary["calibration"], summary["objective"]
 
 
-@pytest.mark.parametrize("scenario", [MONEY, BACKLOG], ids=["plain", "backlog"])
-def test_the_history_of_today_and_later_changes_nothing(scenario):
+def test_the_history_of_today_and_later_changes_neither_the_fit_nor_the_arrivals_expected():
     history = simulated()
     earlier = history[history.date < TODAY]
-    assert planned(history, scenario, history, TODAY) == planned(history, scenario, earlier, TODAY)
+    busier = history.assign(amount=history.amount.where(history.date < TODAY, 10_000))
+    assert planned(history, ROOMY, busier, TODAY) == planned(history, ROOMY, earlier, TODAY)
 
 
 def test_a_case_that_is_still_open_lends_no_label():
