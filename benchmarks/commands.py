@@ -104,16 +104,18 @@ def _typical(*words: Any) -> float:
     return statistics.median(_python(*words).seconds for _ in range(3))
 
 
-class Floors(dict[Path, float]):
-    """The seconds of a script that imports pandas and reads each file."""
+def _reading(path: Path) -> tuple[str, str]:
+    """The floor: a script that imports pandas and reads the file."""
+    read = {
+        "messy.csv": "read_csv({}, sep=';', decimal=',', skiprows=2, encoding='cp1252')",
+        "today.xlsx": "read_excel({}, engine='calamine')",
+    }.get(path.name, "read_csv({})")
+    return "-c", f"import pandas; pandas.{read.format(repr(str(path)))}"
 
-    def __missing__(self, path: Path) -> float:
-        read = {
-            "messy.csv": "read_csv({}, sep=';', decimal=',', skiprows=2, encoding='cp1252')",
-            "today.xlsx": "read_excel({}, engine='calamine')",
-        }.get(path.name, "read_csv({})")
-        self[path] = _typical("-c", f"import pandas; pandas.{read.format(repr(str(path)))}")
-        return self[path]
+
+def _floor(call: Call) -> float:
+    """Taken anew beside each call, since a machine's speed drifts."""
+    return _python(*_reading(call.reads)).seconds
 
 
 class Cost(NamedTuple):
@@ -160,20 +162,20 @@ def _by_api(call: Call) -> tuple[Cost, float]:
 
 def run(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as name:
-        folder, floors = Path(name), Floors()
+        folder = Path(name)
         if bench.chosen(["start"]):
             _start(bench, folder)
         if bench.chosen(["loop"]):
             loop.run(bench)
         if names := bench.chosen(CALLS):
             offices = [Office.opened(folder, size, _SEED) for size in SIZES.values()]
-            _every_command(names, offices, floors)
+            _every_command(names, offices)
         if bench.chosen(["backlog"]):
             office = Office.opened(folder, Size(0, 6_000, 20), _SEED, _WAITING)
-            _once("A backlog and bundles, 300 cases a day", _WITH_BACKLOG, office, floors)
+            _once("A backlog and bundles, 300 cases a day", _WITH_BACKLOG, office)
         if bench.chosen(["million"]):
             calls = {name: CALLS[name] for name in ("thresholds", "feasibility", "calibrate")}
-            _once("A million cases", calls, Office.opened(folder, _MILLION, _SEED), floors)
+            _once("A million cases", calls, Office.opened(folder, _MILLION, _SEED))
 
 
 def _start(bench: Bench, folder: Path) -> None:
@@ -181,7 +183,7 @@ def _start(bench: Bench, folder: Path) -> None:
     team.cases.to_csv(cases := folder / "team.csv", index=False)
     (scenario := folder / "team.yaml").write_text(yaml.safe_dump(team.scenario))
     plan = [*_on("plan", cases, scenario).line(), "-o", folder / "team", "--no-report"]
-    pandas, read = _typical("-c", "import pandas"), Floors()[cases]
+    pandas, read = _typical("-c", "import pandas"), _typical(*_reading(cases))
     print_header("Whole processes", "command", "seconds", "floor", "seconds", "ratio", "target")
     for name, seconds, floor_name, floor, target in (
         ("--help", _typical("-m", "planner", "--help"), "import pandas", pandas, 0.5),
@@ -193,7 +195,7 @@ def _start(bench: Bench, folder: Path) -> None:
         )
 
 
-def _every_command(names: list[str], offices: list[Office], floors: Floors) -> None:
+def _every_command(names: list[str], offices: list[Office]) -> None:
     title = "Time outside solves and scans, in floors, without / with the report (targets: 3 / 5)"
     columns = [f"{way}, {size}" for way in ("CLI", "API") for size in SIZES]
     print_header(title, "command", *columns)
@@ -201,10 +203,10 @@ def _every_command(names: list[str], offices: list[Office], floors: Floors) -> N
     for name in names:
         calls = [CALLS[name](office) for office in offices]
         _by_api(calls[0])  # Its imports are already counted, in the command line's time.
+        floors = list(map(_floor, calls))
         lines, peaks = zip(*map(_by_command_line, calls), strict=True)
         apis = [_by_api(call)[0] for call in calls]
-        reading = [floors[call.reads] for call in calls]
-        print_row(name, *map(Cost.over, (*lines, *apis), 2 * reading))
+        print_row(name, *map(Cost.over, (*lines, *apis), 2 * floors))
         usual, large = (cost.reported + cost.inside for cost in apis[1:])
         times = f"{usual:.2f}", f"{large:.2f}", f"{large / usual:.1f}x"
         growth.append((name, *times, f"{peaks[2]:.0f}", f"{peaks[2] / peaks[1]:.1f}x"))
@@ -214,11 +216,9 @@ def _every_command(names: list[str], offices: list[Office], floors: Floors) -> N
         print_row(*row)
 
 
-def _once(
-    title: str, calls: Mapping[str, Callable[[Office], Call]], office: Office, floors: Floors
-) -> None:
+def _once(title: str, calls: Mapping[str, Callable[[Office], Call]], office: Office) -> None:
     columns = "solves and scans, s", "outside them, in floors", "report, MB"
     print_header(f"{title}, by the API", "command", *columns)
     for name, make in calls.items():
         cost, size = _by_api(call := make(office))
-        print_row(name, f"{cost.inside:.2f}", cost.over(floors[call.reads]), f"{size:.1f}")
+        print_row(name, f"{cost.inside:.2f}", cost.over(_floor(call)), f"{size:.1f}")
