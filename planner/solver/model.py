@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
+
+import numpy as np
 
 from planner.core import defaults
 from planner.core.arrays import Floats, Grid, Ints
@@ -35,6 +38,11 @@ class Model:
     limits: tuple[Limit, ...]
     base: float = 0.0
     """What is saved with no item taken. The reported gap is on `base + gain`."""
+
+    @cached_property
+    def least_effort(self) -> Floats:
+        """(items,) or (1,) Over the analysts."""
+        return self.effort.across(np.minimum)
 
     def minutes(self, analysts: Ints, items: Ints) -> Floats:
         return self.effort.at(analysts, items) / self.speed[analysts]

@@ -29,6 +29,12 @@ _NOISE = 0.01
 _FAR = 0.02
 """A search cut short with a wider gap may not yet have beaten a greedy plan."""
 
+_FINISHING = 7e-7
+"""Seconds an item, kept back from the deadline to pack and check a plan."""
+
+_LAST_CHANCE = 0.3
+"""Seconds past the deadline. Any later, and a greedy plan would not be ready within a second."""
+
 
 def solve(model: Model, settings: Settings, start: Solution | None = None) -> Solution:
     """The best plan found, with a proven bound.
@@ -46,22 +52,24 @@ def solve(model: Model, settings: Settings, start: Solution | None = None) -> So
     if best.standing.cut_short:
         if not settings.interruptible and time.monotonic() < best.deadline:
             raise KeyboardInterrupt
-        if not best.standing.settled(model, _FAR):
+        in_time = time.monotonic() < best.deadline + _LAST_CHANCE
+        if in_time and not best.standing.settled(model, _FAR):
             best.offer(greedy_plan(model, best.rows, best.prices.penalty))
     return best.solution()
 
 
 def _search(best: Incumbent, start: Solution | None) -> None:
-    model, rows, settings, deadline = best.model, best.rows, best.settings, best.deadline
+    model, rows, settings = best.model, best.rows, best.settings
     auto = settings.solver == "auto"
     # Limits on counts alone are solved exactly, so a start must be exact to be kept.
     gap = settings.gap if any(slot.counts is None for slot in rows.slots) else 0.0
     items = adopt(best, start, gap) if start and auto else None
     if items is not None and best.standing.settled(model, gap):
-        best.standing = close(model, best.standing, rows, best.prices, settings, deadline)
+        best.standing = close(model, best.standing, rows, best.prices, settings, best.deadline)
         return
 
     items = screen(model, rows) if items is None else items
+    deadline = best.deadline = best.deadline - _FINISHING * len(items)
     relaxation = relax(model, rows, items, best.prices, settings.gap, deadline, best.prove)
     best.prices = relaxation.prices
     if relaxation.shortfall > _NOISE:
@@ -77,6 +85,8 @@ def _search(best: Incumbent, start: Solution | None) -> None:
         best.prove(relaxation)
         best.standing = solve_general(model, best.standing, settings, deadline)
     best.prove(relaxation)
+    if best.standing.cut_short:
+        return
     choice = earliest_among_equals(model, relaxation.options, best.standing.choice)
     best.standing = replace(best.standing, choice=choice)
 

@@ -130,6 +130,14 @@ class Packer:
         return fill_shift(knapsack, counts)
 
 
+class _Selfish(Packer):
+    """Leaves nothing for the analysts still to come."""
+
+    def _ahead(self, analysts: Sequence[int]) -> list[tuple[Floats, Bools]]:
+        item, is_last = self.options.item, np.ones(len(self.shared), dtype=bool)
+        return [(self.left_out[item[self.spans[analyst]]], is_last) for analyst in analysts]
+
+
 def first_packing(packer: Packer, shares: Floats) -> Packing:
     """Pack everyone, dearest first, staying close to a fractional plan."""
     options = packer.options
@@ -147,11 +155,8 @@ def greedy_plan(model: Model, rows: Rows, penalty: float) -> Ints:
     """A fair plan that needs no prices: each analyst in turn takes the best of what is left."""
     unpriced = Prices(np.zeros(len(rows.room)), penalty)
     options = Shortlist.of(model, rows, *near_options(model, rows, unpriced, screen(model, rows)))
-    packer = Packer(options, unpriced)
-    packing = packer.measure(np.zeros(len(options), dtype=bool))
-    for analyst in range(len(model.speed)):
-        packing = packer.pack([analyst], packing.taken, favoured=packing.taken)
-    return packing.analyst_of
+    nothing = np.zeros(len(options), dtype=bool)
+    return _Selfish(options, unpriced).pack(range(len(model.speed)), nothing, nothing).analyst_of
 
 
 def _rounded(options: Shortlist, shares: Floats) -> Bools:

@@ -33,5 +33,6 @@ def _squared_by_item(options: Shortlist, values: Floats) -> Floats:
         return table.T @ table
     from scipy.sparse import csr_array  # Hundreds of analysts, with a few on each item.
 
-    sparse = csr_array((values.ravel(), np.divmod(cells.ravel(), rows)), shape=(items, rows))
+    kept = values != 0
+    sparse = csr_array((values[kept], np.divmod(cells[kept], rows)), shape=(items, rows))
     return (sparse.T @ sparse).toarray()

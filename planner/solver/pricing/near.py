@@ -6,7 +6,7 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.solver.model import Model
-from planner.solver.pricing.scan import NEAR, profits
+from planner.solver.pricing.scan import NEAR, is_overdue, profits
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices, Shortlist
 
@@ -15,7 +15,12 @@ MOST_OPTIONS = 400_000
 
 
 def near_options(
-    model: Model, rows: Rows, prices: Prices, items: Ints, blur: float = 1.0
+    model: Model,
+    rows: Rows,
+    prices: Prices,
+    items: Ints,
+    blur: float = 1.0,
+    deadline: float = math.inf,
 ) -> tuple[Ints, Ints]:
     """The analysts and items of the options on `items` that pay, or nearly do.
 
@@ -25,6 +30,8 @@ def near_options(
     unpriced = not prices.of_row.any()
     blur = 1.0 if unpriced else blur
     each = max(3, MOST_OPTIONS // max(len(items), 1))
+    if unpriced and len(model.speed) > 4 * each:
+        return _drawn(model, items, each)
     favourable = prices.of_row * (1 - NEAR * rows.sign)
     relief = rows.by_slot(prices.of_row - favourable)
     everyone = np.arange(len(model.speed))[:, None]
@@ -41,6 +48,8 @@ def near_options(
         analysts, columns = np.nonzero(keep)
         found_analysts.append(analysts)
         found_items.append(block[columns])
+        if is_overdue(deadline):
+            break
     return np.concatenate(found_analysts), np.concatenate(found_items)
 
 
@@ -50,6 +59,14 @@ def around_plan(model: Model, rows: Rows, prices: Prices, items: Ints, plan: Int
     held = held[model.gain(plan[held], held) > -math.inf]
     analysts, near = near_options(model, rows, prices, items, blur=0.001)
     return Shortlist.of(model, rows, np.append(analysts, plan[held]), np.append(near, held))
+
+
+def _drawn(model: Model, items: Ints, each: int) -> tuple[Ints, Ints]:
+    """Up to `each` options an item at random, for a team too large to look through."""
+    analysts = np.random.default_rng(0).integers(len(model.speed), size=(4 * each, len(items)))
+    able = np.broadcast_to(model.eligible.at(analysts, items), analysts.shape)
+    draws, columns = np.nonzero(able & (able.cumsum(axis=0) <= each))
+    return analysts[draws, columns], items[columns]
 
 
 def _best_few(profit: Floats, noise: Floats, each: int) -> Bools:

@@ -62,11 +62,11 @@ def relax(
     """
     tolerance = max(_EXACT, gap / 5 if len(rows.room) > _MANY_ROWS else 0.0)
     most = 2 * len(items) + 1000
-    options = Shortlist.of(model, rows, *near_options(model, rows, guess, items, blur=0.05))
+    options = Shortlist.of(model, rows, *near_options(model, rows, guess, items, 0.05, deadline))
     rounds: list[Relaxation] = []
     while len(rounds) < _MOST_ROUNDS:
         prices, shares = _solve_shortlist(options, guess, deadline, exactly=tolerance == _EXACT)
-        found = scan(model, rows, prices)
+        found = scan(model, rows, prices, deadline)
         rounds.append(Relaxation(prices, found.bound, options, shares))
         within = _bound_within(options, prices)
         missed = (found.bound - within) / (max(abs(found.bound), abs(within)) or 1.0)
@@ -78,7 +78,7 @@ def relax(
         if len(options) > MOST_OPTIONS // 2:
             options = options.only(shares > 1e-6)
         most *= 2
-        better = near_options(model, rows, prices, found.best(most), blur=missed / 3)
+        better = near_options(model, rows, prices, found.best(most), missed / 3, deadline)
         options, guess = options.including(model, *better), prices
     return min(rounds, key=lambda found: found.bound)
 

@@ -5,12 +5,13 @@ the best profit on each item, plus the priced room, plus the penalty on the plan
 """
 
 import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
+from planner.core.arrays import EVERY, Floats, Ints, pick
 from planner.solver.model import Model
 from planner.solver.pricing.screen import largest, screen
 from planner.solver.rows import Rows
@@ -21,6 +22,9 @@ NEAR = 0.3
 
 _PROHIBITIVE = 1e200
 """A price that no gain pays, yet is zero for an item that uses nothing."""
+
+_GRACE = 0.15
+"""Seconds past the deadline. A pass that is nearly done is worth finishing."""
 
 _BLOCK = 100_000
 """Options held at once while pricing."""
@@ -39,15 +43,26 @@ class Scan:
         return self.items[largest(self.surplus, most)]
 
 
-def scan(model: Model, rows: Rows, prices: Prices) -> Scan:
+def scan(model: Model, rows: Rows, prices: Prices, deadline: float = math.inf) -> Scan:
+    """Items not reached in time count at their utmost, so that the bound still holds."""
     items = _hopeful_items(model, rows, prices)
-    blocks = profits(model, rows, prices.of_row, items)
-    best = np.concatenate([profit.max(axis=0) for _, profit in blocks])
+    found = []
+    for _, profit in profits(model, rows, prices.of_row, items):
+        found.append(profit.max(axis=0))
+        if is_overdue(deadline):
+            rest = items[sum(map(len, found)) :]
+            found.append(_utmost(model, rows, _rates(model, rows, prices.of_row), rest))
+            break
+    best = np.concatenate(found)
     left_out = -prices.penalty * rows.required[items]
     terms = np.append(np.maximum(best, left_out), prices.of_row * rows.room)
     # With a high penalty the terms nearly cancel, and their rounding would show.
     bound = terms.sum() + 1e-15 * np.abs(terms).sum()
     return Scan(float(bound), items, best - left_out)
+
+
+def is_overdue(deadline: float) -> bool:
+    return time.monotonic() > deadline + _GRACE
 
 
 def profits(
@@ -74,29 +89,35 @@ def profits(
 
 def _hopeful_items(model: Model, rows: Rows, prices: Prices) -> Ints:
     """All items but those that are far from paying even at their ceiling and the lowest prices."""
-    favourable = prices.of_row * (1 - NEAR * rows.sign)
-    rates = rows.by_slot(np.where(rows.room == 0, _PROHIBITIVE, favourable))
-    for rate, slot in zip(rates, rows.slots, strict=True):
-        rate *= slot.sign / (model.speed if slot.counts is None else 1)
-    effort = model.effort.across(np.minimum)
-
-    def could_pay(items: Ints | slice, lowest_rates: Floats) -> Bools:
-        profit = model.ceiling[items]
-        for rate, slot in zip(lowest_rates.tolist(), rows.slots, strict=True):
-            if rate:
-                profit = profit - rate * pick(effort if slot.counts is None else slot.counts, items)
-        return profit > 0
-
+    rates = _rates(model, rows, prices.of_row * (1 - NEAR * rows.sign))
     required = rows.required > 0
-    items = np.flatnonzero(could_pay(EVERY, rates.min(axis=1)) | required)
+    items = np.flatnonzero((_utmost(model, rows, rates, EVERY) > 0) | required)
     if len(model.eligible.rows) == 1 or len(items) * len(model.speed) < _BLOCK:
         return items
     # One idle specialist makes the lowest price zero, so look at each set of skills apart.
     hopeful = required[items]
     for skills in np.unique(model.eligible.row_of):
-        lowest = rates[:, model.eligible.row_of == skills].min(axis=1)
-        hopeful |= could_pay(items, lowest) & pick(model.eligible.rows[skills], items)
+        could_pay = _utmost(model, rows, rates[:, model.eligible.row_of == skills], items) > 0
+        hopeful |= could_pay & pick(model.eligible.rows[skills], items)
     return items[hopeful]
+
+
+def _rates(model: Model, rows: Rows, row_prices: Floats) -> Floats:
+    """(slots, analysts) What each pays for a unit of effort, or for a case counted."""
+    rates = rows.by_slot(np.where(rows.room == 0, _PROHIBITIVE, row_prices))
+    for rate, slot in zip(rates, rows.slots, strict=True):
+        rate *= slot.sign / (model.speed if slot.counts is None else 1)
+    return rates
+
+
+def _utmost(model: Model, rows: Rows, rates: Floats, items: Ints | slice) -> Floats:
+    """No analyst with these rates has more profit on each item."""
+    profit = model.ceiling[items]
+    for rate, slot in zip(rates.min(axis=1).tolist(), rows.slots, strict=True):
+        if rate:
+            use = model.least_effort if slot.counts is None else slot.counts
+            profit = profit - rate * pick(use, items)
+    return profit
 
 
 def with_shut_rows_priced(model: Model, rows: Rows, prices: Prices) -> Prices:

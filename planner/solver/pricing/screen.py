@@ -22,7 +22,7 @@ def screen(model: Model, rows: Rows) -> Ints:
     count = len(model.ceiling)
     if count <= _AT_LEAST:
         return np.arange(count)
-    effort = np.broadcast_to(model.effort.across(np.minimum), count)
+    effort = np.broadcast_to(model.least_effort, count)
     gainful = np.flatnonzero(model.ceiling > 0)
     usual_effort = float(effort[gainful].sum()) / max(len(gainful), 1) or 1.0
     reviews, by_time = _likely_reviews(model, usual_effort)

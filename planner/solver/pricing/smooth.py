@@ -19,6 +19,9 @@ from planner.solver.shortlist import Prices, Shortlist, usual_size
 _CLEAR = 10
 """Widths. A choice that loses this much has next to no share."""
 
+_SLIGHT = 1e-3
+"""Shares this small hardly bend the bound, and a large team has a great many of them."""
+
 _NARROWING = 3
 _NARROWEST = 1e-5
 _MOST_STEPS = 25
@@ -82,10 +85,13 @@ def _minimised(
     prices = replace(prices, of_row=np.clip(prices.of_row, 0.0, highest))
     point, reach = _Point.at(options, room, prices, width), 4.0
     for _ in range(_MOST_STEPS):
+        if time.monotonic() > deadline:
+            break
         price = point.prices.of_row
         excess = options.load(point.shares) - room
         free = np.flatnonzero(np.where(excess > 0, price < highest, price > 0))
-        matrix = curvature(options, point.shares, np.ones(len(options.items)))
+        shares = point.shares * (point.shares > _SLIGHT)
+        matrix = curvature(options, shares, np.ones(len(options.items)))
         damping = (np.abs(excess) / reach + 1e-6 * unit) * unit
         system = (matrix + np.diag(damping))[free][:, free]
         step = np.zeros(len(price))
@@ -95,6 +101,4 @@ def _minimised(
             return moved
         trial = _Point.at(options, room, moved, width)
         point, reach = (trial, reach * 2) if trial.bound < point.bound else (point, reach / 4)
-        if time.monotonic() > deadline:
-            break
     return point.prices
