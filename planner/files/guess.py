@@ -23,9 +23,11 @@ _HINTS = {
 # Words that rule it out. An amount recorded after a review would give the outcome away.
 _DOUBTS = {
     "label": "score pred predicted prediction probability prior previous",
+    "score": "credit",
     "date": "birth dob due expiry expires closed resolved reviewed policy account",
     "minutes": "since ago age actual spent",
     "amount": "id no nr number count fraud confirmed recovered actual chargeback",
+    "id": "customer client account user",
 }
 COMMON_NAMES = (*Columns().model_dump().values(), "id", "amount")
 
@@ -41,7 +43,7 @@ def guess_roles(table: Table, given: Columns) -> dict[str, str]:
     for role in _HINTS:
         if role not in roles and (found := _best(table, role, taken=set(roles.values()))):
             roles[role] = found
-    wanted = {"id": "a different value in every row", "score": "the model's score in every row"}
+    wanted = {"id": "a different value in every row", "score": "the model's score"}
     if missing := [role for role in wanted if role not in roles]:
         raise InputError(
             *(
@@ -79,7 +81,7 @@ def _is_label(table: Table, name: str) -> bool:
 
 
 def _is_score(table: Table, name: str) -> bool:
-    return not np.isnan(table.numbers(name)).any()
+    return not len(table) or not np.isnan(table.numbers(name)).all()
 
 
 def _is_share(table: Table, name: str) -> bool:

@@ -71,7 +71,7 @@ class Starter:
 
     def text(self) -> str:
         scores = self.table.numbers(self.roles["score"])
-        low, high = float(scores.min(initial=0)), float(scores.max(initial=1))
+        low, high = float(np.nanmin(scores, initial=0)), float(np.nanmax(scores, initial=1))
         is_share = (low, high) == (0, 1)
         shifted = f"(score + {-low:.6g})" if low else "score"
         rescaled = f"clip({shifted} / {high - low:.6g}, 0, 1)"

@@ -1,11 +1,7 @@
 """Text as an editor or a spreadsheet saved it."""
 
-import re
-
 # A few accented words cannot tell one code page from another, so there is only one to choose.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_ANOTHER_SCRIPT = re.compile(rb"[\xc0-\xff]{4}")
-"""No Western word has four accented letters in a row. Most Cyrillic or Greek ones seem to."""
 
 
 def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
@@ -18,6 +14,4 @@ def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
         encoding = found["encoding"]
         if encoding == "ascii":
             return data
-        if encoding and encoding.endswith("1252") and _ANOTHER_SCRIPT.search(data):
-            raise UnicodeError
     return data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()

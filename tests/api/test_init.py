@@ -65,3 +65,15 @@ def test_the_user_settles_what_cannot_be_guessed():
     assert planner.plan(frame, settled.summary["scenario"]).summary["date"] == "2027-04-03"
     with pytest.raises(planner.InputError, match="Edit the draft"):
         planner.init(frame, overrides={"costs.miss": 1})
+
+
+def test_the_customers_own_id_and_score_are_passed_over():
+    names = ["customer_id", "credit_score", "order_id", "fraud_score"]
+    frame = pd.DataFrame([[1, 700, 8, 0.5], [2, 650, 9, 0.2]], columns=names)
+    assert planner.init(frame).summary["roles"] == {"score": "fraud_score", "id": "order_id"}
+
+
+def test_a_blank_score_is_reported_and_no_other_column_stands_in():
+    frame = pd.DataFrame({"id": [1, 2], "model_score": [0.4, None], "discount": [0.1, 0.2]})
+    with pytest.raises(planner.InputError, match="row 1, column 'model_score': a blank"):
+        planner.init(frame)

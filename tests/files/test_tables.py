@@ -130,12 +130,6 @@ def test_the_encoding_can_be_named(read):
         read(data, encoding="utf-8")
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("служба", "cp1251"), ("προσωπικό", "cp1253")])
-def test_text_in_another_script_is_refused_and_not_garbled(read, word, encoding):
-    with pytest.raises(InputError, match=r"input\.encoding"):
-        read(f"case_id\n{word}\n".encode(encoding))
-
-
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS["gzip"])))
     table = read_table("-")
