@@ -123,7 +123,7 @@ class Analyst(Section):
     days_off: Days = ()
     """Dates on which they do not work."""
     daily_cost: NonNegative | None = None
-    """What each person costs a day. Only staffing uses it."""
+    """What each person costs a day. It prices a larger team, and never changes a plan."""
     speed: Positive = 1.0
     """A review takes handling_minutes divided by this."""
     handles: Condition | None = None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import accumulate
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
@@ -40,7 +39,7 @@ def results_page(findings: Findings) -> Page:
         _table("By analyst", "analyst", summary["by_analyst"]),
         *_notes(summary),
     ]
-    return Page("Results", answer, blocks, partial(_evidence, summary))
+    return Page("Results", answer, blocks, partial(_evidence, findings))
 
 
 def _range(totals: Summary) -> str:
@@ -97,18 +96,10 @@ def _audit_note(audit: Summary) -> Note:
     return Note(text)
 
 
-def _evidence(summary: Summary) -> list[Block]:
+def _evidence(findings: Findings) -> list[Block]:
+    summary, analysts = findings.summary, findings.summary["by_analyst"]
+    so_far, surprises = findings.exhibits["cumulative"], findings.exhibits["surprises"]
     saving = Axis.money("Saving", currency_of(summary))
-    days, analysts = summary["by_day"], summary["by_analyst"]
-    labels = [day["day"] for day in days]
-
-    def each(groups: list[Summary], key: str) -> list[float]:
-        return [group[key] for group in groups]
-
-    surprises = (
-        [day["realised_saving"] - day[key] for day in days]
-        for key in ("forecast_saving", "forecast_high", "forecast_low")
-    )
     kinds = {"Realised": "realised_saving", "Forecast": "forecast_saving"}
     return [
         charts.lines(
@@ -116,12 +107,7 @@ def _evidence(summary: Summary) -> list[Block]:
             Axis("Day", "", kind="category"),
             saving,
             [
-                Series(
-                    name,
-                    ["start", *labels],
-                    list(accumulate(each(days, key), initial=0.0)),
-                    reference=name == "Forecast",
-                )
+                Series(name, so_far.index, so_far[key], reference=name == "Forecast")
                 for name, key in kinds.items()
             ],
         ),
@@ -132,8 +118,8 @@ def _evidence(summary: Summary) -> list[Block]:
                 "A day whose interval misses zero fell outside its forecast's 95% range.",
             ),
             saving,
-            labels,
-            *surprises,
+            list(surprises.index),
+            *(surprises[end] for end in ("middle", "low", "high")),
         ),
         charts.bars(
             Heading(
@@ -143,8 +129,8 @@ def _evidence(summary: Summary) -> list[Block]:
             saving,
             [analyst["analyst"] for analyst in analysts],
             [
-                Bars("Realised", each(analysts, "realised_saving")),
-                Bars("Forecast", each(analysts, "forecast_saving"), colour=GREY),
+                Bars("Realised", [analyst["realised_saving"] for analyst in analysts]),
+                Bars("Forecast", [analyst["forecast_saving"] for analyst in analysts], colour=GREY),
             ],
             horizontal=True,
         ),

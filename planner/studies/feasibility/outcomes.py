@@ -14,7 +14,7 @@ from planner.studies.thresholds.scan import shifts
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class DailyOutcomes:
     basis: Literal["labels", "probabilities", "figures"]
     positive: Floats
     """(cases,) The positives a day that each case stands for."""

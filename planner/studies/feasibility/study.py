@@ -19,7 +19,7 @@ from planner.studies.capacity.load import FULL
 from planner.studies.capacity.workload import Fit, Workload
 from planner.studies.day import Day
 from planner.studies.feasibility.days import day_summary, day_table, team_that_fits
-from planner.studies.feasibility.outcomes import Outcomes
+from planner.studies.feasibility.outcomes import DailyOutcomes
 from planner.studies.feasibility.ways_out import Alerts, ranked_better
 from planner.studies.ranking import Ranking
 from planner.studies.stand_in import CAPACITY_KEYS, COST_KEYS, require_constant, stand_in, varying
@@ -55,7 +55,7 @@ def check_threshold(
     planned = _planned_days(workload, sample, past)
     calibration = None if past is None else _calibration(past, window, sample, workload, planned)
     day = Day(cases, scenario, calibration=calibration)
-    outcomes = Outcomes.of(sample, day, workload.sizes.item() / len(workload.days), base_rate)
+    outcomes = DailyOutcomes.of(sample, day, workload.sizes.item() / len(workload.days), base_rate)
     if outcomes and outcomes.sizes is not None:
         workload = workload.reweighted(outcomes.sizes)
     scope, ranking = Scope(cases, scenario), Ranking.of(cases.score)
@@ -114,7 +114,7 @@ def check_figures(
         table = CostTable.of(scenario, Scope(case, scenario))
     size = np.array([caught + false_alarms])
     workload = Workload.of(case, scenario, None, production.fit, production.date).reweighted(size)
-    outcomes = Outcomes("figures", np.array([caught]), np.array([false_alarms]))
+    outcomes = DailyOutcomes("figures", np.array([caught]), np.array([false_alarms]))
     cutoff = int(caught > 0)
     alerts = Alerts(workload, Ranking.of(case.score), cutoff, outcomes, table)
     summary, days = _verdict(alerts, production)

@@ -18,7 +18,7 @@ from planner.solver.model import Settings
 from planner.studies.capacity.crew import Crew, whole_below
 from planner.studies.capacity.workload import Workload
 from planner.studies.day import Day
-from planner.studies.feasibility.outcomes import Outcomes
+from planner.studies.feasibility.outcomes import DailyOutcomes
 from planner.studies.ranking import Ranking
 
 
@@ -29,7 +29,7 @@ class Alerts:
     workload: Workload
     ranking: Ranking
     cutoff: int
-    outcomes: Outcomes | None
+    outcomes: DailyOutcomes | None
     table: CostTable | None
 
     @property

@@ -12,7 +12,7 @@ from planner.core.arrays import Bools
 from planner.core.reported import ReportedOutcomes
 from planner.studies.plan.saved import SavedRun
 from planner.studies.results.sources import merged_reports, worked_runs
-from planner.studies.results.workday import Workday
+from planner.studies.results.workday import WorkedDay
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Ledger:
     @cached_property
     def days(self) -> list[pd.DataFrame]:
         """For each run, a row for each of its cases, by id."""
-        days, latest = list(map(self._workday, self.runs)), self.runs[-1].day.date
+        days, latest = list(map(self._worked_day, self.runs)), self.runs[-1].day.date
         return [
             day.rows(ends, is_last=day.run.day.date == latest).assign(
                 day=day.run.summary["date"] or f"day {number}"
@@ -46,12 +46,12 @@ class Ledger:
         """The run that this one was carried into."""
         return next((later for later in self.runs if later.carried_from in run.lineage), None)
 
-    def _workday(self, run: SavedRun) -> Workday:
+    def _worked_day(self, run: SavedRun) -> WorkedDay:
         later = self.successor(run)
-        return Workday(run, self.reports.reindex(run.day.cases.ids), later and later.handed_over)
+        return WorkedDay(run, self.reports.reindex(run.day.cases.ids), later and later.handed_over)
 
 
-def _endings(days: Sequence[Workday]) -> list[Bools]:
+def _endings(days: Sequence[WorkedDay]) -> list[Bools]:
     """For each day, the cases that ended on it. Where several days are as sure, the last."""
     claims = [
         pd.Series(day.claim * len(days) + position, day.reports.index)

@@ -49,7 +49,7 @@ class Results:
             "analysts": pd.DataFrame(summary["by_analyst"], columns=["analyst", *columns]),
             "history": history_table(self.ledger, self.earlier),
         }
-        return Findings(summary, tables)
+        return Findings(summary, tables, _exhibits(tables["days"]))
 
     def _unmatched(self) -> Summary:
         """Outcomes of cases that are in neither the runs nor the earlier history."""
@@ -88,6 +88,18 @@ class Results:
             "high": high,
             "verdict": Interval(low, high).verdict,
         }
+
+
+def _exhibits(days: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The savings so far, from nothing, and each day's saving less its forecast."""
+    savings = days.set_index("day")[["realised_saving", "forecast_saving"]]
+    start = pd.DataFrame(0.0, ["start"], savings.columns)
+    forecasts = days.set_index("day")[["forecast_saving", "forecast_high", "forecast_low"]]
+    surprises = forecasts.rsub(savings["realised_saving"], axis=0)
+    return {
+        "cumulative": pd.concat([start, savings]).cumsum(),
+        "surprises": surprises.set_axis(["middle", "low", "high"], axis=1),
+    }
 
 
 def _totals_by(key: str, rows: pd.DataFrame) -> list[Summary]:

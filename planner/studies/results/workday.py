@@ -13,7 +13,7 @@ from planner.studies.plan.saved import SavedRun
 
 
 @dataclass(frozen=True)
-class Workday:
+class WorkedDay:
     """Each array is (cases,), over the run's cases."""
 
     run: SavedRun

@@ -11,7 +11,7 @@ from planner.core.costs import CostTable
 from planner.studies.thresholds.figures import best_f, figures, ranking_quality
 from planner.studies.thresholds.question import Objective
 from planner.studies.thresholds.scan import Scan, least
-from planner.studies.thresholds.uncertainty import Stakes
+from planner.studies.thresholds.stakes import Stakes
 
 
 def compare_scores(

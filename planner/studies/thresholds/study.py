@@ -32,6 +32,7 @@ from planner.studies.thresholds.figures import (
 from planner.studies.thresholds.question import Question
 from planner.studies.thresholds.scan import Scan, is_constant, least
 from planner.studies.thresholds.scores import compare_scores
+from planner.studies.thresholds.stakes import Stakes
 
 _CURVE_POINTS = 2000
 
@@ -249,8 +250,8 @@ class _Study:
         return 1 / len(self.workload.days) if volume is None else volume / len(self.history.cases)
 
     @cached_property
-    def _stakes(self) -> uncertainty.Stakes | None:
-        return None if self.table is None else uncertainty.Stakes(self.scan, self.table)
+    def _stakes(self) -> Stakes | None:
+        return None if self.table is None else Stakes(self.scan, self.table)
 
     @property
     def _costs(self) -> Floats:

@@ -10,6 +10,7 @@ from planner.core.costs import CostTable
 from planner.studies.stand_in import stand_in
 from planner.studies.thresholds import uncertainty
 from planner.studies.thresholds.scan import Scan
+from planner.studies.thresholds.stakes import Stakes
 from tests.histories import simulated
 
 COSTS = {"costs": {"miss": 90, "false_alarm": 10}}
@@ -35,7 +36,7 @@ def test_the_band_holds_the_truly_cheapest_cutoff(size, widest):
     for _ in range(200):
         score, labels = draw(rng, size)
         scan = Scan.of(History(stand_in(), labels), score)
-        band = uncertainty.Stakes(scan, TABLE).band(scan.costs(TABLE))
+        band = Stakes(scan, TABLE).band(scan.costs(TABLE))
         held.append(band[scan.ranking.cutoff(0.1)])
         widths.append(band.mean())
     assert np.mean(held) >= 0.95

@@ -1,0 +1,65 @@
+"""Settings that are each valid but do not fit together."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from planner.core.errors import InputError
+from planner.core.scenario.sections import MAX_PEOPLE
+
+if TYPE_CHECKING:
+    from planner.core.scenario.scenario import Scenario
+
+
+def conflicts_in(scenario: "Scenario") -> list[tuple[str, str]]:
+    """The path of each, and how to mend it."""
+    return [*_missing_settings(scenario), *_name_clashes(scenario), *_misused_names(scenario)]
+
+
+def _missing_settings(scenario: "Scenario") -> Iterator[tuple[str, str]]:
+    needs_minutes = "A limit in minutes needs handling_minutes, the length of a review. Add it."
+    needs_cost = "It needs costs.false_block, the cost of blocking a good case. Add it."
+    if scenario.handling_minutes is None:
+        untimed = [analyst for analyst in scenario.analysts if analyst.handling_minutes is None]
+        team_has_minutes = scenario.capacity and scenario.capacity.minutes is not None
+        if team_has_minutes and (untimed or not scenario.analysts):
+            yield "capacity.minutes", needs_minutes
+        for analyst in untimed:
+            if analyst.minutes is not None:
+                yield f"analysts.{analyst.name}.minutes", needs_minutes
+    if scenario.costs.false_block is None:
+        if scenario.auto_block is not None:
+            yield "auto_block", needs_cost
+        for analyst in scenario.analysts:
+            if analyst.false_block_rate.constant != 0:
+                yield f"analysts.{analyst.name}.false_block_rate", needs_cost
+
+
+def _name_clashes(scenario: "Scenario") -> Iterator[tuple[str, str]]:
+    people = sum(1 if analyst.count is None else analyst.count for analyst in scenario.analysts)
+    if people > MAX_PEOPLE:
+        yield "analysts", f"There are {people:,} people, and the most is {MAX_PEOPLE:,}."
+        return
+    names = {
+        "analysts": [name for a in scenario.analysts for name in dict.fromkeys((a.name, *a.names))],
+        "rules": [rule.name for rule in scenario.rules],
+    }
+    for section, listed in names.items():
+        for name, times in Counter(listed).items():
+            if times > 1:
+                yield f"{section}.{name}", f"{times} {section} have this name. Rename one."
+
+
+def _misused_names(scenario: "Scenario") -> Iterator[tuple[str, str]]:
+    label = scenario.columns.label
+    leak = f"It uses the label, {label!r}, which is not known when a plan is made. Remove it."
+    for path, formula, role in scenario.formulas():
+        if label in formula.names and label not in scenario.assumptions:
+            yield path, leak
+        if not formula.names.isdisjoint(scenario.assumptions):
+            try:
+                formula.columns(role, scenario.assumptions)
+            except InputError as error:
+                yield path, str(error)
+    if scenario.bundle and scenario.bundle.by == label:
+        yield "bundle.by", leak
