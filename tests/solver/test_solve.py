@@ -55,6 +55,16 @@ def test_the_steps_before_closing_keep_the_limits_and_prove_only_what_is_true(se
     assert solution.status != "short" or choice.shortfall == shortfall > 0
 
 
+def test_a_search_that_is_cut_short_still_bounds_the_optimum():
+    fell_short = 0
+    for model in map(random_model, range(60)):
+        _, gain = best_by_enumeration(model)
+        solution = solve(model, Settings(time_limit=0))
+        assert solution.bound >= gain - 1e-12 * abs(gain)
+        fell_short += solution.gain < gain - 1e-9 * abs(gain)
+    assert fell_short, "a plan that is already the best puts no bound to the test"
+
+
 @pytest.mark.parametrize("scale", [1, 1e-12, 1e6])
 def test_one_huge_saving_does_not_hide_the_rest(scale):
     solution = solve(worked_knapsack(scale), DEFAULTS)
