@@ -9,7 +9,7 @@ from planner.core.errors import InputError
 from planner.core.findings import Findings
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_cases
-from planner.files.guess import COMMON_NAMES, guess_roles
+from planner.files.column_roles import COMMON_NAMES, guess_roles
 from planner.files.scenario_file import DRAFT_FILE, ScenarioSource, load_scenario
 from planner.files.starter import Starter, placeholders
 from planner.files.tables import Source, read_table

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.calibration.calibration import Calibration, label_weights
+from planner.calibration.fit import Calibration, label_weights
 from planner.core.arrays import Dates, Ints
 from planner.core.cases import History
 from planner.core.errors import InputError

@@ -15,7 +15,7 @@ from planner.core.cases import Cases, Column, History
 from planner.core.errors import InputError, suggest
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.files.header import name_key
+from planner.files.parsing.header import name_key
 from planner.files.tables import Source, Table, read_table
 
 INCLUSION = "inclusion_probability"

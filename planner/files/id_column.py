@@ -2,7 +2,7 @@
 
 from planner.core.cases import Cases
 from planner.core.errors import InputError
-from planner.files.header import name_key
+from planner.files.parsing.header import name_key
 
 BESIDE_THE_ID = frozenset(
     {

@@ -9,7 +9,7 @@ from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_cases
-from planner.files.header import name_key
+from planner.files.parsing.header import name_key
 
 
 def in_file_order(cases: Cases) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from planner.files.cells import cell_text, is_number, to_arrow, to_text
+from planner.files.parsing.cells import cell_text, is_number, to_arrow, to_text
 
 _NAME_LENGTH = 31
 _ILLEGAL_IN_NAME = re.compile(r"[\[\]:*?/\\\x00-\x1f\U00010000-\U0010ffff]")

@@ -14,7 +14,7 @@ from planner.core.scenario import WEEKDAYS, Analyst, InputFormat
 from planner.core.scenario.draft import Draft
 from planner.core.scenario.sections import MAX_PEOPLE
 from planner.core.scenario.values import weekday
-from planner.files.header import name_key
+from planner.files.parsing.header import name_key
 from planner.files.tables import Table, read_table
 
 _LIMITS = ("cases", "minutes")

@@ -16,7 +16,7 @@ from planner.core.errors import InputError
 from planner.core.scenario import InputFormat, Scenario
 from planner.core.scenario.draft import Draft, merge, origin_of, with_override
 from planner.core.scenario.scenario import Provenance
-from planner.files.text import as_utf8
+from planner.files.parsing.text import as_utf8
 from planner.files.yaml_text import NULLS, parse_faulty_yaml, parse_yaml
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario | None

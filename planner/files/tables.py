@@ -17,14 +17,27 @@ import pyarrow.compute as pc
 from planner.core.arrays import Bools, Dates, Floats
 from planner.core.errors import InputError, suggest
 from planner.core.scenario import InputFormat
-from planner.files.cells import BadCellError, cell_text, is_number, to_arrow, to_text, trimmed_text
-from planner.files.contents import ZIP, read_bytes, unpack
-from planner.files.dates import read_dates, without_times
-from planner.files.delimited import read_delimited
-from planner.files.header import column_names, name_key
-from planner.files.limits import check_shape, check_size
-from planner.files.numbers import SAMPLE_ROWS, NumberReader, are_numbers, proven_mark, read_flags
-from planner.files.sheets import read_workbook
+from planner.files.parsing.cells import (
+    BadCellError,
+    cell_text,
+    is_number,
+    to_arrow,
+    to_text,
+    trimmed_text,
+)
+from planner.files.parsing.contents import ZIP, read_bytes, unpack
+from planner.files.parsing.dates import read_dates, without_times
+from planner.files.parsing.delimited import read_delimited
+from planner.files.parsing.header import column_names, name_key
+from planner.files.parsing.numbers import (
+    SAMPLE_ROWS,
+    NumberReader,
+    are_numbers,
+    proven_mark,
+    read_flags,
+)
+from planner.files.parsing.sheets import read_workbook
+from planner.files.parsing.size import check_shape, check_size
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 

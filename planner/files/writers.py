@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from planner.files.cells import is_number, is_text, to_arrow, to_text
 from planner.files.escape import escape
+from planner.files.parsing.cells import is_number, is_text, to_arrow, to_text
 
 
 def to_json(summary: Mapping[str, Any]) -> str:

@@ -17,7 +17,7 @@ import xlsxwriter
 
 from planner.core.errors import InputError
 from planner.core.scenario import InputFormat
-from planner.files import limits
+from planner.files.parsing import size
 from planner.files.tables import read_table
 
 CLEAN = "case_id,score,city\n007,0.5,Zürich\nNA,0.25,Málaga\n1234567890123456789,1,Köln\n"
@@ -188,7 +188,7 @@ def test_paths_that_are_not_local_files(tmp_path):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda data: zipped(a=data)])
 def test_a_file_past_the_size_limit_is_refused_unread(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(limits, "MAX_BYTES", 1_000_000)
+    monkeypatch.setattr(size, "MAX_BYTES", 1_000_000)
     (tmp_path / "big").write_bytes(pack(bytes(30_000_000)))
     tracemalloc.start()
     with pytest.raises(InputError, match="limit of 1 MB"):
@@ -276,9 +276,9 @@ def test_the_hash_of_a_dataframe_follows_its_values_only():
 
 @pytest.mark.parametrize("form", ["clean", "gzip", "parquet"])
 def test_the_row_limit(read, monkeypatch, form):
-    monkeypatch.setattr(limits, "MAX_ROWS", 3)
+    monkeypatch.setattr(size, "MAX_ROWS", 3)
     assert len(read(FORMS[form])) == 3
-    monkeypatch.setattr(limits, "MAX_ROWS", 2)
+    monkeypatch.setattr(size, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="limit of 2 rows"):
         read(FORMS[form])
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planner.core.arrays import Floats
-from planner.files.cells import BLANKS, BadCellError, map_distinct
+from planner.files.parsing.cells import BLANKS, BadCellError, map_distinct
 
 SAMPLE_ROWS = 200
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planner.core.arrays import Dates
-from planner.files.cells import BLANKS, BadCellError, is_text, map_distinct, trimmed_text
+from planner.files.parsing.cells import BLANKS, BadCellError, is_text, map_distinct, trimmed_text
 
 _DAY = "datetime64[D]"
 _TIME = (

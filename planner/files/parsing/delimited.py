@@ -17,9 +17,9 @@ import pyarrow.csv
 
 from planner.core.errors import InputError
 from planner.files.escape import unescape
-from planner.files.header import ROWS_SEARCHED, column_names, find_header
-from planner.files.limits import check_shape
-from planner.files.text import as_utf8
+from planner.files.parsing.header import ROWS_SEARCHED, column_names, find_header
+from planner.files.parsing.size import check_shape
+from planner.files.parsing.text import as_utf8
 
 _SEPARATORS = ",;\t|"
 _BYTES_SEARCHED = 1 << 18

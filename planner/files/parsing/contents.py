@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from planner.core.errors import InputError
-from planner.files.limits import check_shape, check_size
+from planner.files.parsing.size import check_shape, check_size
 
 ZIP = b"PK\x03\x04"
 DAMAGED = (

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from planner.core.errors import InputError, suggest
-from planner.files.cells import cell_text
-from planner.files.contents import DAMAGED, ZIP
-from planner.files.header import ROWS_SEARCHED, Header, column_names, find_header, name_key
-from planner.files.limits import MAX_SHEET_CELLS, check_shape
+from planner.files.parsing.cells import cell_text
+from planner.files.parsing.contents import DAMAGED, ZIP
+from planner.files.parsing.header import ROWS_SEARCHED, Header, column_names, find_header, name_key
+from planner.files.parsing.size import MAX_SHEET_CELLS, check_shape
 
 _Rows = list[list[Any]]
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
