@@ -15,6 +15,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "sweeps": sweeps.run,
     "week": week.run,
     "commands": commands.run,
+    "heavy": commands.run_heavy,
 }
 
 

@@ -170,6 +170,12 @@ def run(bench: Bench) -> None:
         if names := bench.chosen(CALLS):
             offices = [Office.opened(folder, size, _SEED) for size in SIZES.values()]
             _every_command(names, offices)
+
+
+def run_heavy(bench: Bench) -> None:
+    """The slow shapes, once each."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
         if bench.chosen(["backlog"]):
             office = Office.opened(folder, Size(0, 6_000, 20), _SEED, _WAITING)
             _once("A backlog and bundles, 300 cases a day", _WITH_BACKLOG, office)
@@ -188,7 +194,6 @@ def _start(bench: Bench, folder: Path) -> None:
     for name, seconds, floor_name, floor, target in (
         ("--help", _typical("-m", "planner", "--help"), "import pandas", pandas, 0.5),
         ("plan --no-report, on team", _typical(*plan), "and read the cases", read, 3),
-        ("demo", _typical("-m", "planner", "demo"), "import pandas", pandas, ""),
     ):
         print_row(
             name, f"{seconds:.2f}", floor_name, f"{floor:.2f}", f"{seconds / floor:.2f}", target
