@@ -225,7 +225,7 @@ class Missed(NamedTuple):
     """Those that were seen."""
 
 
-def missed_positives(day: Workload, seed: int, share: float = 0.05) -> Missed:
+def missed_positives(day: Workload, seed: int, share: float) -> Missed:
     """Estimated from the history that `results` writes, which has labels for reviews only."""
     plan = planner.plan(day.cases, day.scenario | {"audit": {"share": share, "seed": seed}})
     reviewed = day.cases["case_id"].isin(plan.queue["case_id"])
@@ -241,12 +241,23 @@ def missed_positives(day: Workload, seed: int, share: float = 0.05) -> Missed:
     )
 
 
+_AUDITED: dict[str, dict[str, Any]] = {
+    "audit of cases": {"capacity": {"cases": 5_000}},
+    "audit of minutes and skills": {
+        "analysts": [analyst | {"minutes": 100 * analyst["minutes"]} for analyst in TEAMS["skills"]]
+    },
+}
+
+
 def _audit_table(bench: Bench) -> None:
+    """The day and the share are large, so that a bias of a few percent would stand out."""
     columns = ("repeats", "true", "weighted", "its standard error", "naive")
-    print_header("Missed positives on desk, with a 5% audit", *columns)
-    if bench.chosen(["audit"]):
-        desk, repeats = Draw(bench.shared, 0).generated("desk"), bench.seeds or 400
-        found = np.array([missed_positives(desk, seed) for seed in range(repeats)])
+    print_header("Missed positives in 10,000 cases, with a 40% audit", "limits", *columns)
+    cases, repeats = arrivals_on(pd.DatetimeIndex([_FIRST_DAY] * 10_000), 0), bench.seeds or 30
+    scenario = {"probability": "score", "costs": _COSTS, "handling_minutes": "effort"}
+    for name in bench.chosen(_AUDITED):
+        day = Workload(cases, scenario | _AUDITED[name])
+        found = np.array([missed_positives(day, seed, share=0.4) for seed in range(repeats)])
         true, weighted, naive = found.mean(axis=0)
-        error = found[:, 1].std(ddof=1) / repeats**0.5
-        print_row(repeats, *(f"{figure:.1f}" for figure in (true, weighted, error, naive)))
+        error = (found[:, 1] - found[:, 0]).std(ddof=1) / repeats**0.5
+        print_row(name, repeats, *(f"{figure:.1f}" for figure in (true, weighted, error, naive)))

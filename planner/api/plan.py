@@ -22,6 +22,7 @@ from planner.core import defaults
 from planner.core.errors import InputError
 from planner.files.case_file import load_cases
 from planner.files.model_file import check_export_path, export_model
+from planner.files.reported import DoneSource
 from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource, load_scenario
 from planner.files.tables import Source
@@ -37,7 +38,7 @@ def plan(
     date: DateLike = None,
     absent: Iterable[str] | None = None,
     carry: RunFolder | None = None,
-    done: Source | None = None,
+    done: DoneSource | None = None,
     history: Source | None = None,
     label_delay: int = 0,
     history_from: DateLike = None,

@@ -9,9 +9,10 @@ from planner.api.saved_run import changed_day, run_result
 from planner.core import defaults
 from planner.core.cases import Cases
 from planner.core.errors import InputError
+from planner.core.roster import people_and_roles
 from planner.files.case_file import load_cases
 from planner.files.joining import check_new, with_arrivals
-from planner.files.reported import load_done
+from planner.files.reported import DoneSource, load_done
 from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource
 from planner.files.tables import Source
@@ -19,6 +20,7 @@ from planner.report.pages.replan import replan_page
 from planner.studies.day import Day
 from planner.studies.plan.saved import SavedRun
 from planner.studies.replan import Replan, TimeLeft
+from planner.studies.replan.morning import with_leavers
 
 Left = str | float | Mapping[str, float]
 
@@ -28,7 +30,7 @@ def replan(
     scenario: ScenarioSource = None,
     *,
     overrides: Overrides = None,
-    done: Source | None = None,
+    done: DoneSource | None = None,
     cases: Source | None = None,
     absent: Iterable[str] | None = None,
     left: Left | Iterable[Left] | None = None,
@@ -46,7 +48,10 @@ def replan(
     earlier = load_run(as_path(run_dir, "RUN_DIR")).data
     inputs, finished = _origins(earlier), None
     day = changed_day(earlier.day, scenario, overrides)
-    day = replace(day, absent=tuple(dict.fromkeys([*day.absent, *map(str, listed(absent))])))
+    if done is not None or len(earlier.evaluation.problem.done.cases):
+        day = changed_day(day, with_leavers(day.scenario, earlier.day), None)
+    still_away = [name for name in day.absent if name in people_and_roles(day.scenario)]
+    day = replace(day, absent=tuple(dict.fromkeys([*still_away, *map(str, listed(absent))])))
     if cases is not None:
         arrivals, inputs["cases"] = load_cases(cases, day.scenario)
         day = _with_arrivals(day, arrivals)
@@ -89,9 +94,17 @@ def _time_left(left: Left | Iterable[Left] | None) -> TimeLeft:
     for part in listed(left):
         if isinstance(part, str) and "=" in part:
             name, _, amount = part.rpartition("=")
-            minutes[name.strip()] = in_range(amount, "--left")
+            minutes[name.strip()] = _minutes(amount)
         elif isinstance(part, Mapping):
-            minutes |= {str(name): in_range(amount, "--left") for name, amount in part.items()}
+            minutes |= {str(name): _minutes(amount) for name, amount in part.items()}
         else:
             share = in_range(part, "--left (as in 50%, or NAME=MINUTES)", high=1)
     return TimeLeft(share, minutes)
+
+
+def _minutes(amount: float | str) -> float:
+    if "%" in str(amount):
+        raise InputError(
+            f"--left: {amount!r} is a share. After a name, give minutes, as in ana=90."
+        )
+    return in_range(amount, "--left")

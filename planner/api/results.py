@@ -11,7 +11,7 @@ from planner.api.saved_run import changed_day
 from planner.core.errors import InputError
 from planner.files.case_file import load_history
 from planner.files.joining import spelt_like
-from planner.files.reported import load_outcomes
+from planner.files.reported import OutcomeSource, load_outcomes
 from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource
 from planner.files.tables import Source
@@ -24,7 +24,7 @@ def results(
     run_dirs: RunFolder | Iterable[RunFolder],
     scenario: ScenarioSource = None,
     *,
-    outcomes: Source | Iterable[Source],
+    outcomes: OutcomeSource | Iterable[OutcomeSource],
     overrides: Overrides = None,
     history: Source | None = None,
 ) -> Result:
@@ -33,7 +33,7 @@ def results(
     Given a scenario or overrides, it values the same decisions at those costs. Given an earlier
     `history`, the table of that name continues it.
     """
-    files = [outcomes] if isinstance(outcomes, pd.DataFrame) else listed(outcomes)
+    files = [outcomes] if isinstance(outcomes, pd.DataFrame | pd.Series) else listed(outcomes)
     if not (files and (folders := listed(run_dirs))):
         raise InputError("Name at least one run folder, and one file with --outcomes.")
     runs = _load_runs(folders, scenario, overrides)

@@ -87,9 +87,13 @@ class Roster:
 _OFF = Allowance(cases=0.0)
 
 
+def people_and_roles(scenario: Scenario) -> list[str]:
+    return [name for role in scenario.analysts for name in (*role.names, role.name)]
+
+
 def check_absent(absent: Collection[str], scenario: Scenario) -> None:
     """`absent` names analysts, or whole roles."""
-    known = [name for role in scenario.analysts for name in (*role.names, role.name)]
+    known = people_and_roles(scenario)
     for name in absent:
         if name not in known:
             raise InputError(f"--absent: no analyst is called {name!r}. {suggest(name, known)}")

@@ -1,5 +1,9 @@
 """Files that list cases by id: a queue to check, finished reviews, and outcomes."""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +17,11 @@ from planner.core.scenario import Scenario
 from planner.files.case_file import Loaded
 from planner.files.tables import Source, Table, read_table
 
+DoneSource: TypeAlias = Source | Iterable[str | int]
+"""A table, or just the ids."""
+OutcomeSource: TypeAlias = Source | Mapping[Any, Any] | pd.Series
+"""A table, or the outcome of each id."""
+
 _OWN_COLUMNS = ("action", "analyst", "minutes", "done", "outcome")
 
 
@@ -24,22 +33,26 @@ def load_decisions(
     return Loaded(_listing(table, scenario, cases, roster), table.digest)
 
 
-def load_done(source: Source, scenario: Scenario, cases: Cases, roster: Roster) -> Loaded[Listing]:
+def load_done(
+    source: DoneSource, scenario: Scenario, cases: Cases, roster: Roster
+) -> Loaded[Listing]:
     """Every review that is listed, or in a partly filled queue, those that have an outcome."""
-    table = _read(source, scenario)
+    table = _done_table(source, scenario, cases)
     listing = _listing(table, scenario, cases, roster)
     finished = listing.actions == ACTIONS.index("review")
     if table.find("done"):
         finished &= table.flags("done") == 1
-    elif table.find("outcome") and (filled := (table.text("outcome") != "").to_numpy()).any():
+    elif (filled := _has_outcome(table)).any():
         finished &= filled
     return Loaded(listing.where(finished), table.digest)
 
 
-def load_outcomes(source: Source, scenario: Scenario) -> Loaded[ReportedOutcomes]:
+def load_outcomes(source: OutcomeSource, scenario: Scenario) -> Loaded[ReportedOutcomes]:
+    if isinstance(source, Mapping | pd.Series):
+        source = pd.DataFrame(list(source.items()), columns=[scenario.columns.id, "outcome"])
     table = _read(source, scenario)
     label = "outcome"
-    if not table.find(label) and table.find(scenario.columns.label):
+    if table.find(scenario.columns.label) and not _has_outcome(table).any():
         label = scenario.columns.label
     table.require(label, "what each case turned out to be: 1, 0 or blank")
     rows = pd.DataFrame(
@@ -52,6 +65,31 @@ def load_outcomes(source: Source, scenario: Scenario) -> Loaded[ReportedOutcomes
         }
     )
     return Loaded(ReportedOutcomes(rows.rename_axis("row").reset_index()), table.digest)
+
+
+def _has_outcome(table: Table) -> Bools:
+    if not table.find("outcome"):
+        return np.zeros(len(table), dtype=bool)
+    return (table.text("outcome") != "").to_numpy()
+
+
+def _done_table(source: DoneSource, scenario: Scenario, cases: Cases) -> Table:
+    """A lone column holds the ids. In a file, its first line may be one of them."""
+    column = scenario.columns.id
+    if isinstance(source, Iterable) and not isinstance(source, str | Mapping | pd.DataFrame):
+        source = pd.DataFrame({column: pd.Series(list(source), dtype=object)})
+    table = _read(source, scenario)
+    if table.find(column) or len(table.cells.columns) != 1:
+        return table
+    first, cells = table.cells.columns[0], table.cells.set_axis([column], axis=1)
+    if isinstance(source, pd.DataFrame) or table.find("id"):
+        return replace(table, cells=cells)
+    if first in cases.ids:
+        return replace(table, cells=pd.concat([pd.DataFrame({column: [first]}), cells]))
+    raise InputError(
+        f"{table.source} starts with {first!r}, which is neither the header {column!r} nor among "
+        f"the day's cases in {cases.source}. Correct or remove it."
+    )
 
 
 def _read(source: Source, scenario: Scenario) -> Table:

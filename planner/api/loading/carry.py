@@ -8,8 +8,7 @@ import numpy as np
 from planner.core.cases import Cases
 from planner.core.scenario import Scenario
 from planner.files.joining import check_new, reread, with_arrivals
-from planner.files.reported import load_done
-from planner.files.tables import Source
+from planner.files.reported import DoneSource, load_done
 from planner.studies.day import choose_day
 from planner.studies.plan.carry import Carry, next_day, unseen
 from planner.studies.plan.saved import SavedRun
@@ -26,7 +25,7 @@ class LoadedCarry(NamedTuple):
 
 def load_carry(
     earlier: SavedRun,
-    done: Source | None,
+    done: DoneSource | None,
     arrivals: Cases,
     scenario: Scenario,
     date: datetime.date | None,

@@ -125,7 +125,10 @@ def with_override(data: Mapping[str, Any], path: str, value: Any) -> Draft:
         names = names_in(data, keys[0])
         adds_item = len(keys) == 2 and isinstance(value, Mapping)
         if keys[1] not in names and not adds_item:
-            raise InputError(f"{origin}: {keys[0]} has no {keys[1]!r}. {suggest(keys[1], names)}")
+            raise InputError(
+                f"{origin}: {keys[0]} has no {keys[1]!r}. {suggest(keys[1], names)} To add one, "
+                f"give its settings together: --set '{keys[0]}.{keys[1]}={{{keys[-1]}: ...}}'."
+            )
     every_day = value_at(data, keys[:-1])
     if weekday(keys[-1]) and keys[-2:-1] in (["cases"], ["minutes"]) and _is_scalar(every_day):
         # Setting one day of a limit that held every day leaves the other days as they were.

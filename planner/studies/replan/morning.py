@@ -12,7 +12,7 @@ from planner.core.errors import InputError
 from planner.core.plan import Sample
 from planner.core.problem import Done, Problem
 from planner.core.reported import Listing
-from planner.core.roster import TEAM
+from planner.core.roster import TEAM, people_and_roles
 from planner.core.scenario import Scenario
 from planner.studies.day import Day
 from planner.studies.plan.saved import SavedRun
@@ -81,8 +81,8 @@ class Morning:
         for case in nameless.tolist():
             if (name := names_then[self.analyst_then[case]]) not in (UNRECORDED, TEAM):
                 raise InputError(
-                    f"{name!r} has reviewed case {self.day.cases.ids[case]!r}, and is no longer in "
-                    "the scenario. Leave them in it, and use --absent."
+                    f"{name!r} has reviewed case {self.day.cases.ids[case]!r}, and is no longer "
+                    "one person in the scenario. Leave them as they were, and add others by name."
                 )
         return replace(self, day=replace(self.day, scenario=_with_stand_in(self.day.scenario)))
 
@@ -124,6 +124,23 @@ class Morning:
         values = np.full(len(self.day.cases), for_arrivals, dtype=earlier.dtype)
         values[self._positions] = earlier
         return values
+
+
+def with_leavers(scenario: Scenario, earlier: Day) -> Scenario | None:
+    """With those whom it dropped kept off shift, so that their done work stays theirs.
+
+    None where nobody has left.
+    """
+    known = {name.casefold() for name in people_and_roles(scenario)}
+    roles = {role["name"]: role for role in earlier.scenario.resolved().get("analysts") or ()}
+    leavers = [
+        roles[shift.role.name] | {"name": shift.name, "count": None, "cases": 0}
+        for shift in earlier.roster.shifts
+        if shift.role.name in roles and shift.name.casefold() not in known
+    ]
+    if not (known and leavers):
+        return None
+    return scenario.override({"analysts": [*scenario.resolved()["analysts"], *leavers]})
 
 
 def _with_stand_in(scenario: Scenario) -> Scenario:

@@ -1,5 +1,6 @@
 """Plan the rest of a day around the work that is done and the queues as they stand."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -69,12 +70,20 @@ class Replan:
             return recommended(problem, settings)
         return with_sample_kept(problem, sample, partial(steady, settings=settings))
 
-    def _warnings(self, run: Run) -> list[str]:
+    def _warnings(self, run: Run) -> Iterator[str]:
         stand_in = run.day.roster.positions([UNRECORDED])[0]
-        if not (nameless := np.count_nonzero(run.problem.done.analysts == stand_in)):
-            return []
-        return [
-            f"Nobody is named for {nameless:,} of the done reviews, which were in no queue. They "
-            f"stand under {UNRECORDED!r} and take no analyst's time. To change that, give the "
-            "--done file an `analyst` column."
-        ]
+        if nameless := np.count_nonzero(run.problem.done.analysts == stand_in):
+            yield (
+                f"Nobody is named for {nameless:,} of the done reviews, which were in no queue. "
+                f"They stand under {UNRECORDED!r} and take no analyst's time. To change that, "
+                "give the --done file an `analyst` column."
+            )
+        working = {shift.name for shift in run.day.roster.shifts if shift.role.cases != 0}
+        on_shift = {shift.name for shift in self.earlier.day.roster.shifts if shift.present}
+        if left := sorted(on_shift.intersection(run.day.roster.names) - working):
+            yield (
+                f"No longer working: {', '.join(left)}. What they have done stays under that "
+                "name, and takes nobody else's time. If it should, say so with --left."
+            )
+        if self.left.share is not None and all(row.kind == "rule" for row in run.problem.limits):
+            yield "--left changes nothing, because the scenario sets no limit on the day's work."

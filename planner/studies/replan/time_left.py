@@ -15,14 +15,19 @@ class TimeLeft:
     share: float | None = None
     """Of everyone's day."""
     minutes: Mapping[str, float] = field(default_factory=dict)
-    """By analyst. It comes before the share."""
+    """By analyst, or for each person in a role. It comes before the share."""
 
     def applied(self, problem: Problem, earlier: SavedRun) -> Problem:
         """With capacity cut to the work that is done plus the time that is left.
 
         Where nothing is said, a day that an earlier replan shortened stays short.
         """
-        stated = {self._minute_limit(problem, name): left for name, left in self.minutes.items()}
+        roles = {role.name: role.names for role in problem.scenario.analysts}
+        stated = {
+            self._minute_limit(problem, person): left
+            for name, left in self.minutes.items()
+            for person in roles.get(name, [name])
+        }
 
         def shortened(limit: Limit) -> Limit:
             if limit.kind == "rule":

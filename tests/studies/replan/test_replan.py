@@ -218,6 +218,56 @@ def test_an_analyst_who_is_removed_hands_over_their_queue(morning):
     assert (queues(noon), noon.summary["moved"]) == ({"a": "ben", "b": "ben"}, 1)
 
 
+def done_by(result):
+    decisions = result.decisions
+    return column(decisions[decisions["reason"] == "done"], "analyst")
+
+
+@pytest.mark.parametrize(
+    "done", [["a", "d"], {"a", "d"}, pd.Series(["a", "d"]), pd.DataFrame(["a", "d"])]
+)
+def test_done_may_be_just_the_ids(morning, done):
+    assert done_by(planner.replan(morning, done=done)) == {"a": "ana", "d": "ben"}
+
+
+@pytest.mark.parametrize("text", ["a\nd\n", "\na\r\n\r\nd", "ID\na\nd\n"])
+def test_a_file_of_ids_needs_no_header(morning, tmp_path, text):
+    (file := tmp_path / "done.txt").write_text(text)
+    assert done_by(planner.replan(morning, done=file)) == {"a": "ana", "d": "ben"}
+
+
+def test_a_mistyped_first_id_is_not_taken_for_a_header(morning, tmp_path):
+    (file := tmp_path / "done.txt").write_text("z\nd\n")
+    with pytest.raises(planner.InputError, match="starts with 'z'"):
+        planner.replan(morning, done=file)
+
+
+def test_done_work_stays_with_an_analyst_who_is_removed(morning, saved):
+    done = listing("c", analyst="ana")
+    noon = planner.replan(morning, done=done, overrides={"analysts.ana": None})
+    assert noon.summary["warnings"][0].startswith("No longer working: ana.")
+    for result in (noon, planner.replan(saved(noon))):
+        assert (done_by(result), queues(result)) == ({"c": "ana"}, {"a": "ben", "b": "ben"})
+        assert result.summary["done_saving"] == 200
+
+
+def test_an_absent_analyst_can_be_removed_later(morning, saved):
+    noon = saved(planner.replan(morning, absent="ana"))
+    later = planner.replan(noon, overrides={"analysts.ana": None})
+    assert (queues(later), later.summary["absent"]) == ({"a": "ben", "b": "ben"}, [])
+
+
+def test_time_left_may_name_a_role(saved):
+    team = PAIR | {"analysts": [{"name": "junior", "count": 2, "minutes": 20}]}
+    noon = planner.replan(saved(planner.plan(DAY, team)), left="junior=10")
+    assert sorted(queues(noon)) == ["a", "b"]
+
+
+def test_a_share_of_an_unlimited_day_is_warned_of(saved):
+    noon = planner.replan(saved(planner.plan(DAY, PLAIN)), left="50%")
+    assert noon.summary["warnings"][0].startswith("--left changes nothing")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -225,8 +275,10 @@ def test_an_analyst_who_is_removed_hands_over_their_queue(morning):
         ({"done": listing("aa")}, "'a' is listed twice"),
         ({"done": listing("a", analyst="anna")}, "'anna' is not an analyst.*'ana'"),
         ({"done": listing("a", minutes=-1)}, "is negative"),
-        ({"done": pd.DataFrame({"id": ["a"]})}, "no column 'case_id'"),
-        ({"done": listing("a"), "overrides": {"analysts.ana": None}}, "use --absent"),
+        ({"done": pd.DataFrame({"ref": ["a"], "minutes": 3})}, "no column 'case_id'"),
+        ({"done": listing("a"), "overrides": {"analysts.ana.count": 2}}, "no longer one person"),
+        ({"overrides": {"analysts.cy.minutes": 9}}, "--set 'analysts.cy={minutes: ...}'"),
+        ({"left": "ana=50%"}, "give minutes"),
         ({"absent": "anna"}, "no analyst is called 'anna'"),
         ({"cases": DAY[:2]}, "already in the earlier run. So are 1 more"),
         ({"cases": cases({"z": 1}, kind="x", date=TUE)}, "Start a new day"),

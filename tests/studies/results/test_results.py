@@ -33,6 +33,16 @@ def monday(saved):
     return saved(planner.plan(MONDAY, TEAM, xlsx=True))
 
 
+@pytest.mark.parametrize(
+    "outcomes",
+    [{"a": 1, "b": 0}, pd.Series({"a": True, "b": False}), listing("ab", outcome="", label=[1, 0])],
+    ids=["mapping", "series", "labels joined to an untouched queue"],
+)
+def test_outcomes_come_in_several_shapes(monday, outcomes):
+    summary = planner.results(monday, outcomes=outcomes).summary
+    assert figures(summary, "unknown", "realised_saving") == (0, 790 - 10)
+
+
 def test_a_filled_in_queue_is_an_outcomes_file(monday):
     queue = pd.read_csv(monday / "queue.csv").assign(outcome=["yes", ""])
     queue.to_csv(monday / "queue.csv", index=False)
