@@ -1,24 +1,29 @@
 """Step 7. Branch on how many items the team, and then each analyst, takes.
 
 Where handling times are much alike, the relaxation gives an analyst twenty and a half items, and
-no plan comes near its bound. Solving it for twenty at most and for twenty-one at least does.
+no plan comes near its bound. Solving it for twenty at most and for twenty-one at least does. The
+same goes for floors that cannot be met, where half a case outweighs any gain.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
 
 from planner.core.arrays import Ints
 from planner.core.limit import Limit
+from planner.solver.counts import WHOLE, Count, demand_counts, review_counts, unmet_demand
 from planner.solver.incumbent import Incumbent
 from planner.solver.model import Model
 from planner.solver.packing.pack import Packer, first_packing
 from planner.solver.packing.repack import repackings
 from planner.solver.pricing.relax import Relaxation, relax
+from planner.solver.pricing.shortfall import least_shortfall
 from planner.solver.rows import Rows
+from planner.solver.standing import Choice
 
 _MOST_ANALYSTS = 20
 """With more, others make up for any one's count, and the bound hardly moves."""
@@ -30,7 +35,12 @@ _SPLITS_A_RUN = 5
 _PROGRESS = 0.1
 """The share of the gap that a run of splits must close to earn another run."""
 
-_WHOLE = 0.03
+_MOST_OPTIONS = 5_000
+"""With a shortfall. On a longer shortlist, each split takes a good part of a second."""
+
+_FIRM = 64
+"""A branch counts each item this often, so that missing its floor is worse than missing a rule."""
+
 _REPACKS = 10
 
 
@@ -40,52 +50,62 @@ class _Branch:
     """With the limits that mark this branch out."""
     relaxation: Relaxation
 
+    @cached_property
+    def least_shortfall(self) -> float:
+        return least_shortfall(self.model, self.relaxation.options.rows, self.relaxation.prices)
+
+    def lead_over(self, choice: Choice) -> float:
+        return self.relaxation.bound_at(choice.shortfall) - choice.gain
+
 
 def branch_on_counts(best: Incumbent, root: Relaxation) -> None:
-    """Improve a plan that has no shortfall, and its bound, for as long as that pays."""
-    if best.standing.choice.shortfall or best.may_stop(best.settings.gap):
+    """Improve the plan and its bounds, for as long as that pays."""
+    model = best.model
+    if best.may_stop(best.settings.gap) or not 1 < len(model.speed) <= _MOST_ANALYSTS:
         return
-    if not 1 < len(best.model.speed) <= _MOST_ANALYSTS or not _times_are_alike(best.model, root):
-        return
+    if not best.standing.choice.shortfall:
+        if _times_are_alike(model, root):
+            _explore(best, root, review_counts, firmness=1)
+    elif len(root.options) <= _MOST_OPTIONS:
+        _explore(best, root, partial(demand_counts, unmet_demand(model, root)), _FIRM)
+
+
+def _explore(
+    best: Incumbent, root: Relaxation, counts_of: Callable[[Relaxation], list[Count]], firmness: int
+) -> None:
+    """Split the branch with the highest bound, on the first of its counts that is not whole."""
     branches, gap = [_Branch(best.model, root)], math.inf
-    while (narrower := best.standing.bound - best.standing.choice.gain) < (1 - _PROGRESS) * gap:
+    while (narrower := branches[-1].lead_over(best.standing.choice)) < (1 - _PROGRESS) * gap:
         gap = narrower
         for _ in range(_SPLITS_A_RUN):
             if best.may_stop(best.settings.gap):
                 return
             highest = branches.pop()
-            halves = list(_halves(highest, best.deadline))
-            best.offer(_packed(highest.relaxation, repacks=0 if halves else _REPACKS))
-            if not halves:
+            count = next((c for c in counts_of(highest.relaxation) if c.fraction >= WHOLE), None)
+            best.offer(_packed(highest.relaxation, repacks=0 if count else _REPACKS))
+            if count is None:
                 return
-            branches = sorted(branches + halves, key=lambda branch: branch.relaxation.bound)
+            branches += _halves(highest, count, firmness, best.deadline)
+            branches.sort(key=lambda branch: branch.relaxation.bound)
             best.prove(branches[-1].relaxation)
+            if not best.standing.shortfall_is_least:
+                least = min(branch.least_shortfall for branch in branches)
+                best.standing = best.standing.short_by_at_least(least)
 
 
 def _times_are_alike(model: Model, relaxation: Relaxation) -> bool:
     options = relaxation.options
-    taken = relaxation.shares > _WHOLE
+    taken = relaxation.shares > WHOLE
     efforts = model.effort.at(options.analyst[taken], options.items[options.item[taken]])
     return bool(taken.any() and np.std(efforts) <= _ALIKE * np.mean(efforts))
 
 
-def _halves(branch: _Branch, deadline: float) -> Iterator[_Branch]:
-    """Two branches that between them hold every plan of this one. None if its counts are whole."""
+def _halves(branch: _Branch, count: Count, firmness: int, deadline: float) -> Iterator[_Branch]:
+    """Two branches that between them hold every plan of this one."""
     options, prices = branch.relaxation.options, branch.relaxation.prices
-    counts = options.by_analyst(branch.relaxation.shares)
-    priced = options.by_analyst(np.abs(options.cost(prices.of_row))) > 0
-    # An analyst with time to spare can round their count at no cost.
-    counts = np.append(counts, counts.sum())
-    fraction = np.abs(counts - np.rint(counts)) * np.append(
-        priced, priced[counts[:-1] > _WHOLE].all()
-    )
-    if fraction.max() < _WHOLE:
-        return
-    analyst = None if fraction[-1] >= _WHOLE else int(fraction.argmax())
-    count = counts[-1 if analyst is None else analyst]
-    each = np.broadcast_to(1, branch.model.ceiling.shape)
-    for lower, upper in (0, math.floor(count)), (math.ceil(count), math.inf):
-        limit = Limit("branch", lower, upper, each, analyst)
+    counts = firmness * count.counts
+    for lower, upper in (0, math.floor(count.value)), (math.ceil(count.value), math.inf):
+        limit = Limit("branch", firmness * lower, firmness * upper, counts, count.analyst)
         model = replace(branch.model, limits=(*branch.model.limits, limit))
         rows = Rows.of(model)
         guess = replace(prices, of_row=np.append(prices.of_row, 0.0)[: len(rows.room)])

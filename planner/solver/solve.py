@@ -29,7 +29,7 @@ _NOISE = 0.01
 _FAR = 0.02
 """A search cut short with a wider gap may not yet have beaten a greedy plan."""
 
-_FINISHING = 7e-7
+_FINISHING = 1.3e-6
 """Seconds an item, kept back from the deadline to pack and check a plan."""
 
 _LAST_CHANCE = 0.3
@@ -79,6 +79,8 @@ def _search(best: Incumbent, start: Solution | None) -> None:
     if auto:
         _pack(best, relaxation)
         branch_on_counts(best, relaxation)
+        if best.standing.choice.shortfall and not best.standing.cut_short:
+            _pack_for_gain(best, relaxation)
         best.standing = close(model, best.standing, rows, best.prices, settings, deadline)
     else:
         best.offer(greedy_plan(model, rows, best.prices.penalty))
@@ -102,14 +104,16 @@ def _pack(best: Incumbent, relaxation: Relaxation) -> None:
     best.follow(exchanges(packer, packing) if flow else iter([packing]), relaxation, gap)
     if not flow:
         _repack(best, relaxation, relaxation.prices, gap)
-    shortfall = best.standing.choice.shortfall
-    if shortfall and not best.standing.cut_short:
-        # The high penalty found the least shortfall. Lower ones are needed to tell gains apart.
-        mild = relax_short(best.model, relaxation, shortfall, gap, best.deadline)
-        best.prices = mild.prices
-        best.prove(mild)
-        for prices in prices_between(mild.prices, relaxation.prices):
-            _repack(best, mild, prices, gap)
+
+
+def _pack_for_gain(best: Incumbent, severe: Relaxation) -> None:
+    """The high penalty found the least shortfall. Lower ones are needed to tell gains apart."""
+    gap, shortfall = _fair_gap(best, severe), best.standing.choice.shortfall
+    mild = relax_short(best.model, severe, shortfall, gap, best.deadline)
+    best.prices = mild.prices
+    best.prove(mild)
+    for prices in prices_between(mild.prices, severe.prices):
+        _repack(best, mild, prices, gap)
 
 
 def _repack(best: Incumbent, relaxation: Relaxation, prices: Prices, gap: float) -> None:

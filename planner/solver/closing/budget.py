@@ -21,6 +21,8 @@ _WORK_OF_A_COLUMN = 8_000
 class Budget:
     deadline: float
     interrupted: bool
+    thorough: bool = True
+    """If not, HiGHS gets few nodes: for a team, what it cannot prove soon it seldom proves."""
     effort: int = 1
     work: float = _WORK
 
@@ -37,7 +39,8 @@ class Budget:
 
     def branch(self, formulation: Formulation, start: Ints, gap: float = 0.0) -> MipResult:
         """Let HiGHS search for as long as the effort allows."""
-        nodes = _COLUMN_NODES * self.effort // (formulation.width + 1)
+        column_nodes = _COLUMN_NODES if self.thorough else _COLUMN_NODES // 5
+        nodes = column_nodes * self.effort // (formulation.width + 1)
         return self._noted(solve_mip(formulation, self.deadline, start, gap, nodes + 1))
 
     def touch_up(self, formulation: Formulation, start: Ints | None = None) -> MipResult:

@@ -47,7 +47,8 @@ class Search:
     ) -> None:
         self.model, self.standing, self.rows, self.prices = model, standing, rows, prices
         self.settings = settings
-        self.budget = Budget(deadline, interrupted=standing.cut_short)
+        thorough = settings.time_limit is not None or len(model.limits) == 1 or self.is_small
+        self.budget = Budget(deadline, standing.cut_short, thorough)
         self.rng = np.random.default_rng(0)
 
     def run(self) -> None:
