@@ -61,6 +61,12 @@ class Scope:
             raise self._error(formula, "number", path, values, faulty, f"a number, {span}")
         return patched
 
+    def probability(self) -> Floats | None:
+        """(cases,) As the scenario states it, if it does."""
+        if (stated := self.scenario.probability) is None:
+            return None
+        return np.broadcast_to(self.number(stated, "probability", high=1), len(self.cases))
+
     def condition(self, formula: Formula, path: str) -> Bools:
         if formula not in self._conditions:
             truth = self._evaluate(formula, "flag")

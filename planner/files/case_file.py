@@ -111,9 +111,8 @@ class _Reader:
             cells=parsed.cells,
             positions=np.arange(len(table)),
         )
-        if not scored and (probability := self.scenario.probability) is not None:
-            score = Scope(cases, self.scenario).number(probability, "probability", high=1)
-            cases = replace(cases, score=np.broadcast_to(score, len(cases)))
+        if not scored and (stated := Scope(cases, self.scenario).probability()) is not None:
+            cases = replace(cases, score=stated)
         return cases if order is None else cases.take(order)
 
     def digest(self, *others: str) -> str:

@@ -19,14 +19,8 @@ Values = Any
 """A list, an array or a pandas column. None, NaN and infinity are drawn as gaps."""
 
 # Okabe and Ito's palette, which stays distinct under each common kind of colour blindness.
-BLUE, RED, GREEN, ORANGE, SKY, PINK = PALETTE = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#e69f00",
-    "#56b4e9",
-    "#cc79a7",
-)
+BLUE, RED, GREEN, SKY = "#0072b2", "#d55e00", "#009e73", "#56b4e9"
+PALETTE = BLUE, RED, GREEN, "#e69f00", SKY, "#cc79a7"
 INK, MUTED, GREY, GRID = "#1b2430", "#586473", "#9aa5b2", "#e9ecf0"
 
 _FONT = '-apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif'

@@ -123,9 +123,8 @@ def _labelled(
     for position, arrivals in enumerate(holdout.days):
         day[arrivals.cases] = position
     forecasts = {}
-    if scenario.probability is not None:
-        stated = scope.number(scenario.probability, "probability", high=1)
-        forecasts["before"] = np.broadcast_to(stated, len(cases))
+    if (stated := scope.probability()) is not None:
+        forecasts["before"] = stated
     elif is_share(cases.score):
         forecasts["before"] = cases.score
     forecasts["after"] = calibration.probability(cases.score)

@@ -44,13 +44,13 @@ class Day:
     def probability(self, cases: Cases) -> Floats:
         if self.calibration is not None:
             return self.calibration.probability(cases.score)
-        if self.scenario.probability is None:
+        if (stated := Scope(cases, self.scenario).probability()) is None:
             raise InputError(
                 "This needs probabilities, and a score is never assumed to be one. If yours is "
                 "calibrated, say so with `probability: score` in the scenario. If not, pass "
                 "labelled earlier cases with --history FILE."
             )
-        return Scope(cases, self.scenario).number(self.scenario.probability, "probability", high=1)
+        return stated
 
     def problem(self) -> Problem:
         return self.looking_ahead(self.as_given())
