@@ -61,6 +61,14 @@ def _table(title: str, key: str, groups: list[Summary]) -> Table:
 
 
 def _notes(summary: Summary) -> Iterator[Note]:
+    if dates := summary["run_missing_before"]:
+        text = (
+            f"Not among these folders: the run that was carried into {', '.join(dates)}. Cases "
+            "that it finished may count as expired. Name each day's last run."
+        )
+        yield Note(text, warning=True)
+    if blocked := summary["blocked"]:
+        yield Note(f"The totals include {count(blocked, 'blocked case')}, under no analyst.")
     for name, versus in summary["versus"].items():
         unknown = (
             f", and between {signed(versus['low'])} and {signed(versus['high'])} with the "

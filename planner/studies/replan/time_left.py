@@ -22,11 +22,10 @@ class TimeLeft:
 
         Where nothing is said, a day that an earlier replan shortened stays short.
         """
-        roles = {role.name: role.names for role in problem.scenario.analysts}
         stated = {
             self._minute_limit(problem, person): left
             for name, left in self.minutes.items()
-            for person in roles.get(name, [name])
+            for person in _people(problem, name)
         }
 
         def shortened(limit: Limit) -> Limit:
@@ -47,6 +46,8 @@ class TimeLeft:
     def _minute_limit(problem: Problem, name: str) -> Limit:
         roster = problem.team.roster
         analyst = roster.position(name, "--left")
+        if not roster.shifts[analyst].present:
+            raise InputError(f"--left: {name!r} is absent or off today. Leave that name out.")
         for limit in problem.limits:
             if limit.unit == "minutes" and (limit.analyst == analyst or not roster.is_named):
                 return limit
@@ -54,3 +55,9 @@ class TimeLeft:
             f"--left: {name!r} has no limit in minutes today. "
             "Give a share of the day, as in --left 50%."
         )
+
+
+def _people(problem: Problem, name: str) -> list[str]:
+    """A role stands for those in it who are on shift."""
+    shifts = problem.team.roster.shifts
+    return [shift.name for shift in shifts if shift.role.name == name and shift.present] or [name]

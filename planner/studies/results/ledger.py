@@ -46,6 +46,13 @@ class Ledger:
         """The run that this one was carried into."""
         return next((later for later in self.runs if later.carried_from in run.lineage), None)
 
+    @property
+    def after_gaps(self) -> list[SavedRun]:
+        """The later days' runs that were carried from a run that is not here."""
+        here = {None, *(digest for run in self.runs for digest in run.lineage)}
+        first = self.runs[0].day.date
+        return [run for run in self.runs if run.day.date != first and run.carried_from not in here]
+
     def _worked_day(self, run: SavedRun) -> WorkedDay:
         later = self.successor(run)
         return WorkedDay(run, self.reports.reindex(run.day.cases.ids), later and later.handed_over)

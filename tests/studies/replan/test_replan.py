@@ -258,8 +258,8 @@ def test_an_absent_analyst_can_be_removed_later(morning, saved):
 
 
 def test_time_left_may_name_a_role(saved):
-    team = PAIR | {"analysts": [{"name": "junior", "count": 2, "minutes": 20}]}
-    noon = planner.replan(saved(planner.plan(DAY, team)), left="junior=10")
+    team = PAIR | {"analysts": [{"name": "junior", "count": 3, "minutes": 20}]}
+    noon = planner.replan(saved(planner.plan(DAY, team)), left="junior=10", absent="junior-2")
     assert sorted(queues(noon)) == ["a", "b"]
 
 
@@ -283,7 +283,8 @@ def test_a_share_of_an_unlimited_day_is_warned_of(saved):
         ({"cases": DAY[:2]}, "already in the earlier run. So are 1 more"),
         ({"cases": cases({"z": 1}, kind="x", date=TUE)}, "Start a new day"),
         ({"left": "anna=5"}, "no analyst is called 'anna'"),
-        ({"left": "ben=5", "absent": "ben"}, "no limit in minutes"),
+        ({"left": "ben=5", "absent": "ben"}, "absent or off today"),
+        ({"left": "ben=5", "overrides": {"analysts.ben.minutes": None}}, "no limit in minutes"),
         ({"left": "50"}, "out of range"),
         ({"left": "ana=soon"}, "not a number"),
         ({"stability": -1}, "--stability"),

@@ -43,6 +43,17 @@ def test_outcomes_come_in_several_shapes(monday, outcomes):
     assert figures(summary, "unknown", "realised_saving") == (0, 790 - 10)
 
 
+def test_a_run_that_is_left_out_of_the_week_is_pointed_out(monday, saved):
+    tuesday = saved(planner.plan(TUESDAY, carry=monday, done=["a"]))
+    wednesday = saved(planner.plan(cases({"g": 900}, date=WED), carry=tuesday, done=["b"]))
+
+    def gaps(*runs):
+        return planner.results(runs, outcomes={"b": 1}).summary["run_missing_before"]
+
+    assert gaps(monday, wednesday) == [WED]
+    assert gaps(monday, tuesday, wednesday) == gaps(tuesday, wednesday) == []
+
+
 def test_a_filled_in_queue_is_an_outcomes_file(monday):
     queue = pd.read_csv(monday / "queue.csv").assign(outcome=["yes", ""])
     queue.to_csv(monday / "queue.csv", index=False)
