@@ -20,8 +20,8 @@ from planner.solver.incumbent import Incumbent
 from planner.solver.model import Model
 from planner.solver.packing.pack import Packer, first_packing
 from planner.solver.packing.repack import repackings
+from planner.solver.pricing.penalty import least_shortfall
 from planner.solver.pricing.relax import Relaxation, relax
-from planner.solver.pricing.shortfall import least_shortfall
 from planner.solver.rows import Rows
 from planner.solver.standing import Choice
 

@@ -11,15 +11,17 @@ from planner.core import defaults
 from planner.core.arrays import NOBODY, Ints
 from planner.solver.model import Model, Settings, Solution, Status
 from planner.solver.packing.pack import Packing
+from planner.solver.pricing.penalty import high_penalty
 from planner.solver.pricing.relax import Relaxation
 from planner.solver.pricing.scan import with_shut_rows_priced
-from planner.solver.pricing.shortfall import high_penalty
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
-from planner.solver.standing import Standing, assess
+from planner.solver.standing import Choice, Standing, assess
 
 
 class Incumbent:
+    """The state of one solve, which every step reads and improves."""
+
     def __init__(self, model: Model, settings: Settings) -> None:
         seconds = defaults.TIME_LIMIT if settings.time_limit is None else settings.time_limit
         self.deadline = time.monotonic() + seconds
@@ -36,7 +38,10 @@ class Incumbent:
             self.standing = self.standing.improved(choice)
 
     def prove(self, relaxation: Relaxation) -> None:
-        self.standing = self._proven(self.standing, relaxation)
+        self.improve(bound=relaxation.bound_at(self.standing.choice.shortfall))
+
+    def improve(self, choice: Choice | None = None, bound: float = math.inf) -> None:
+        self.standing = self.standing.improved(choice, bound)
         self._report(self.standing)
 
     def follow(self, packings: Iterator[Packing], proof: Relaxation, gap: float) -> None:
@@ -73,17 +78,13 @@ class Incumbent:
     def _supposing(self, packing: Packing, relaxation: Relaxation) -> Standing:
         """Going by a packing's own figures. The full check waits for the last one."""
         choice = replace(self.standing.choice, gain=packing.gain, shortfall=packing.shortfall)
-        return self._proven(self.standing.improved(choice), relaxation)
-
-    @staticmethod
-    def _proven(standing: Standing, relaxation: Relaxation) -> Standing:
+        standing = self.standing.improved(choice)
         return standing.improved(bound=relaxation.bound_at(standing.choice.shortfall))
 
     def _status(self) -> Status:
         standing = self.standing
         if standing.choice.shortfall:
-            proven = standing.choice.shortfall <= standing.least_shortfall
-            return "short" if proven else "time_limit"
+            return "short" if standing.shortfall_is_least else "time_limit"
         if standing.settled(self.model, 0.0):
             return "optimal"
         if standing.settled(self.model, self.settings.gap):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from planner.solver.branch import branch_on_counts
-from planner.solver.closing import close
+from planner.solver.closing.search import close
 from planner.solver.general import solve_general
 from planner.solver.incumbent import Incumbent
 from planner.solver.model import Model, Settings, Solution
@@ -15,10 +15,10 @@ from planner.solver.packing.pack import Packer, first_packing, greedy_plan
 from planner.solver.packing.repack import repackings
 from planner.solver.packing.ties import earliest_among_equals
 from planner.solver.pricing.near import around_plan
+from planner.solver.pricing.penalty import least_shortfall, prices_between, relax_short
 from planner.solver.pricing.relax import Relaxation, relax
 from planner.solver.pricing.scan import scan
 from planner.solver.pricing.screen import screen
-from planner.solver.pricing.shortfall import least_shortfall, prices_between, relax_short
 from planner.solver.shortlist import Prices
 from planner.solver.sorting import solve_by_sorting
 from planner.solver.warm import adopt
@@ -65,7 +65,7 @@ def _search(best: Incumbent, start: Solution | None) -> None:
     gap = settings.gap if any(slot.counts is None for slot in rows.slots) else 0.0
     items = adopt(best, start, gap) if start and auto else None
     if items is not None and best.standing.settled(model, gap):
-        best.standing = close(model, best.standing, rows, best.prices, settings, best.deadline)
+        close(best)
         return
 
     items = screen(model, rows) if items is None else items
@@ -73,7 +73,7 @@ def _search(best: Incumbent, start: Solution | None) -> None:
     relaxation = relax(model, rows, items, best.prices, settings.gap, deadline, best.prove)
     best.prices = relaxation.prices
     if relaxation.shortfall > _NOISE:
-        least = least_shortfall(model, rows, best.prices)
+        least = least_shortfall(model, rows, best.prices, deadline)
         best.standing = replace(best.standing, least_shortfall=least)
 
     if auto:
@@ -81,7 +81,7 @@ def _search(best: Incumbent, start: Solution | None) -> None:
         branch_on_counts(best, relaxation)
         if best.standing.choice.shortfall and not best.standing.cut_short:
             _pack_for_gain(best, relaxation)
-        best.standing = close(model, best.standing, rows, best.prices, settings, deadline)
+        close(best)
     else:
         best.offer(greedy_plan(model, rows, best.prices.penalty))
         best.prove(relaxation)
@@ -121,8 +121,8 @@ def _repack(best: Incumbent, relaxation: Relaxation, prices: Prices, gap: float)
     if best.may_stop(gap):
         return
     model, rows, plan = best.model, best.rows, best.standing.choice.analyst_of
-    items = scan(model, rows, prices).best(3 * len(relaxation.options.items))
-    options = around_plan(model, rows, prices, items, plan)
+    items = scan(model, rows, prices, best.deadline).best(3 * len(relaxation.options.items))
+    options = around_plan(model, rows, prices, items, plan, best.deadline)
     packer = Packer(options, prices)
     best.follow(repackings(packer, packer.measure(options.chosen_in(plan))), relaxation, gap)
 

@@ -34,19 +34,19 @@ def adopt(best: Incumbent, start: Solution, gap: float) -> Ints | None:
     if len(start.prices) != len(model.limits) or not start.prices.any():
         return None
     prices = _rescaled_prices(best, start)
-    found = scan(model, best.rows, prices)
+    found = scan(model, best.rows, prices, best.deadline)
     if found.bound > best.standing.bound:  # No prices at all prove more.
         return None
     best.prices = prices
     allowance = best.prices.penalty * best.standing.choice.shortfall
-    best.standing = best.standing.improved(bound=found.bound + allowance)
+    best.improve(bound=found.bound + allowance)
     items = found.best(2 * int(np.count_nonzero(plan != NOBODY)) + 200)
     if (
         gap
         and not best.may_stop(gap)
         and (analysts := _misfits(best, plan, gap / 4 * abs(found.bound)))
     ):
-        options = around_plan(model, best.rows, prices, items, plan)
+        options = around_plan(model, best.rows, prices, items, plan, best.deadline)
         packer, taken = Packer(options, prices), options.chosen_in(plan)
         packings = repackings(packer, packer.pack(analysts, taken, favoured=taken))
         proof = Relaxation(prices, found.bound, options, taken.astype(float))

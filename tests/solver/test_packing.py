@@ -16,7 +16,7 @@ SUBSETS = np.array(list(itertools.product([False, True], repeat=10)))
 
 @pytest.fixture
 def no_closing(monkeypatch):
-    monkeypatch.setattr("planner.solver.solve.close", lambda model, standing, *rest: standing)
+    monkeypatch.setattr("planner.solver.solve.close", lambda best: None)
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -45,7 +45,7 @@ def test_small_models_are_solved_exactly(seed):
 
 @pytest.mark.parametrize("seed", range(200))
 def test_the_steps_before_closing_keep_the_limits_and_prove_only_what_is_true(seed, monkeypatch):
-    monkeypatch.setattr("planner.solver.solve.close", lambda model, standing, *rest: standing)
+    monkeypatch.setattr("planner.solver.solve.close", lambda best: None)
     model = random_model(seed)
     shortfall, gain = best_by_enumeration(model)
     solution = solve(model, DEFAULTS)

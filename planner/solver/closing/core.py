@@ -15,7 +15,7 @@ import numpy as np
 from planner.core.arrays import NOBODY, Floats, Ints
 from planner.solver.formulation import Formulation, Options, formulate, worthwhile_items
 from planner.solver.model import CLOSED_GAP, Model
-from planner.solver.pricing.scan import profits
+from planner.solver.pricing.scan import is_overdue, profits
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 
@@ -75,11 +75,14 @@ class Losses:
     """(choices + 1,) The last is the least loss of any choice that is not listed."""
 
     @classmethod
-    def of(cls, model: Model, rows: Rows, prices: Prices) -> Self:
+    def of(cls, model: Model, rows: Rows, prices: Prices, deadline: float = math.inf) -> Self:
+        """A part of the list would prove nothing, so the deadline is a `TimeoutError`."""
         best = np.full(len(model.ceiling), NOBODY)
         terms = [float(prices.of_row @ rows.room)]
         listed, unlisted = np.empty(0, _CHOICE), math.inf
         for items, profit in profits(model, rows, prices.of_row, worthwhile_items(model)):
+            if is_overdue(deadline):
+                raise TimeoutError
             # Nobody comes first, so as to win ties.
             profit = np.vstack([-prices.penalty * rows.required[items], profit])
             top = profit.argmax(axis=0), np.arange(len(items))

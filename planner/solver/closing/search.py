@@ -1,6 +1,8 @@
 """The order in which closing tries things."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import cycle
 
@@ -14,9 +16,8 @@ from planner.solver.closing.rebuild import Rebuilder
 from planner.solver.closing.shortfall import reduce_shortfall
 from planner.solver.closing.split import split
 from planner.solver.formulation import has_few_options
-from planner.solver.model import CLOSED_GAP, Model, Settings
-from planner.solver.rows import Rows
-from planner.solver.shortlist import Prices
+from planner.solver.incumbent import Incumbent
+from planner.solver.model import CLOSED_GAP
 from planner.solver.standing import Choice, Standing, assess
 
 _EFFORTS = (1, 4, 16, 64, 256, 1024, 4096)
@@ -33,35 +34,39 @@ _USUAL_GAP = 0.005
 """A wider gap says that the plan is poor, and not that prices have further to move."""
 
 
-class Search:
-    """The best plan and bound so far are always in `standing`, in case of Ctrl-C."""
+def close(best: Incumbent) -> None:
+    """Improve the plan and the bound. Any prices give a true bound; good ones save time."""
+    closing = _Closing(best)
+    with suppress(TimeoutError):
+        closing.run()
+    best.standing = replace(best.standing, cut_short=closing.budget.cut_short)
 
-    def __init__(
-        self,
-        model: Model,
-        standing: Standing,
-        rows: Rows,
-        prices: Prices,
-        settings: Settings,
-        deadline: float,
-    ) -> None:
-        self.model, self.standing, self.rows, self.prices = model, standing, rows, prices
-        self.settings = settings
-        thorough = settings.time_limit is not None or len(model.limits) == 1 or self.is_small
-        self.budget = Budget(deadline, standing.cut_short, thorough)
+
+class _Closing:
+    def __init__(self, best: Incumbent) -> None:
+        self.best, self.model, self.settings = best, best.model, best.settings
+        patient = self.settings.time_limit is not None
+        thorough = patient or len(self.model.limits) == 1 or self.is_small
+        self.budget = Budget(best.deadline, best.standing.cut_short, thorough)
         self.rng = np.random.default_rng(0)
 
     def run(self) -> None:
         for effort in _EFFORTS:
             self.budget.renew(effort)
             if not (self.finished or self.standing.shortfall_is_least):
-                self.standing = reduce_shortfall(self.model, self.rows, self.standing, self.budget)
+                self.best.standing = reduce_shortfall(
+                    self.model, self.best.rows, self.standing, self.budget
+                )
             if not self.finished:
                 self._raise_gain()
             if self.finished or not self.persists:
                 break
         if self.standing.settled(self.model, self.settings.gap) and not self.budget.cut_short:
             self._try_for_optimum()
+
+    @property
+    def standing(self) -> Standing:
+        return self.best.standing
 
     @property
     def choice(self) -> Choice:
@@ -89,18 +94,12 @@ class Search:
 
     @cached_property
     def losses(self) -> Losses:
-        return Losses.of(self.model, self.rows, self.prices)
+        return Losses.of(self.model, self.best.rows, self.best.prices, self.budget.deadline)
 
     def _core(self, most: int, forgone: float) -> Core:
         """Plans that beat ours by no more than `forgone` may lie outside it."""
         choice = self.choice
         return self.losses.core(choice.analyst_of, choice.shortfall, choice.gain + forgone, most)
-
-    def _offer(self, choice: Choice | None = None, bound: float = math.inf) -> None:
-        self.standing = self.standing.improved(choice, bound)
-        if self.settings.progress:
-            base = self.model.base
-            self.settings.progress(base + self.choice.gain, base + self.standing.bound)
 
     def _raise_gain(self) -> None:
         effort = self.budget.effort
@@ -138,7 +137,9 @@ class Search:
             most_fills=_FILLS * self.budget.effort,
             deadline=self.budget.deadline,
         )
-        self._offer(assess(self.model, core.formulation.plan(bids.taken)), core.bound(bids.bound))
+        self.best.improve(
+            assess(self.model, core.formulation.plan(bids.taken)), core.bound(bids.bound)
+        )
         return True
 
     def _haggle(self, core: Core) -> Rebuilder | None:
@@ -154,7 +155,7 @@ class Search:
         else:
             # Alone, each analyst can fill a shift exactly. Such knapsacks are slow and tell little.
             self.budget.work = 0.0
-        self._offer(bound=core.bound(rebuilder.market.bound))
+        self.best.improve(bound=core.bound(rebuilder.market.bound))
         return rebuilder
 
     def _rebuild(self, rebuilder: Rebuilder) -> None:
@@ -162,14 +163,14 @@ class Search:
         for size in cycle((*_GROUPS, team) if self.budget.effort == 1 else (team, *_GROUPS)):
             if self.finished or self.budget.spent:
                 return
-            self._offer(rebuilder.rebuild(self.choice, size, self.rng))
+            self.best.improve(rebuilder.rebuild(self.choice, size, self.rng))
 
     def _branch(self, core: Core) -> None:
         # HiGHS measures its gap on the open options alone.
         allowance, open_gain = self.allowance, abs(self.choice.gain - core.formulation.constant)
         gap = 0.9 * allowance / (open_gain + allowance) if allowance else 0.0
         result = self.budget.branch(core.formulation, self.choice.analyst_of, gap)
-        self._offer(result.choice, core.bound(result.bound))
+        self.best.improve(result.choice, core.bound(result.bound))
 
     def _try_for_optimum(self) -> None:
         """The gap is met. On a small problem, closing it altogether is worth a moment."""
@@ -181,7 +182,7 @@ class Search:
         # One limit that a whole team shares is a small enough problem to finish.
         search = self.budget.branch if len(self.model.limits) == 1 else self.budget.touch_up
         result = search(core.formulation, self.choice.analyst_of)
-        self._offer(result.choice, core.bound(result.bound))
+        self.best.improve(result.choice, core.bound(result.bound))
 
     def _matters(self, bound: float) -> bool:
         """Whether a gap is open by the measure of ordinary reviews, and not of one huge one."""

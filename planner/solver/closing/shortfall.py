@@ -7,8 +7,8 @@ from planner.solver.closing.budget import Budget
 from planner.solver.closing.core import Losses
 from planner.solver.formulation import Options, formulate, worthwhile_items
 from planner.solver.model import Model
+from planner.solver.pricing.penalty import without_gains
 from planner.solver.pricing.relax import relax
-from planner.solver.pricing.shortfall import without_gains
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 from planner.solver.standing import Choice, Standing, assess
@@ -25,7 +25,7 @@ def reduce_shortfall(model: Model, rows: Rows, standing: Standing, budget: Budge
     counted = worthwhile_items(gainless)
     unpriced = Prices(np.zeros(len(rows.room)), penalty=1.0)
     prices = relax(gainless, rows, counted, unpriced, 0.0, budget.deadline).prices
-    losses = Losses.of(gainless, rows, prices)
+    losses = Losses.of(gainless, rows, prices, budget.deadline)
     standing = standing.short_by_at_least(-losses.bound)
     if standing.shortfall_is_least:
         return standing

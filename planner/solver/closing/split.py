@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
-from planner.solver.closing.knapsack import pack
+from planner.solver.closing.exact_fills import best_fills
 from planner.solver.formulation import Formulation, Row
 from planner.solver.highs import shadow_prices
 from planner.solver.program import Program
@@ -130,13 +130,15 @@ class Split:
         place, weights, rooms = self._layout
         profit = np.zeros(weights.shape)
         profit[place] = self.gain - prices[self.item] - prices[items:] @ self.shared
-        packing = pack(profit, weights, rooms, most_fills, tolerance / max(len(rooms), 1), deadline)
-        taken = packing.taken[place]
+        fills = best_fills(
+            profit, weights, rooms, most_fills, tolerance / max(len(rooms), 1), deadline
+        )
+        taken = fills.taken[place]
         supply = np.append(np.ones(items), self.shared_room)
         demand = np.append(np.bincount(self.item, taken, items), self.shared @ taken)
-        bound = self.constant + packing.bound.sum() + prices @ supply
-        bound_with = bound - packing.cost_of_taking[place]
-        return Bids(taken, float(bound), bound_with, (supply - demand) * self.priced, packing.work)
+        bound = self.constant + fills.bound.sum() + prices @ supply
+        bound_with = bound - fills.cost_of_taking[place]
+        return Bids(taken, float(bound), bound_with, (supply - demand) * self.priced, fills.work)
 
 
 def split(formulation: Formulation) -> Split:

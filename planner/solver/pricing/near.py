@@ -53,11 +53,13 @@ def near_options(
     return np.concatenate(found_analysts), np.concatenate(found_items)
 
 
-def around_plan(model: Model, rows: Rows, prices: Prices, items: Ints, plan: Ints) -> Shortlist:
+def around_plan(
+    model: Model, rows: Rows, prices: Prices, items: Ints, plan: Ints, deadline: float
+) -> Shortlist:
     """The options of a plan, with those on `items` that pay or nearly do."""
     held = np.flatnonzero(plan != NOBODY)
     held = held[model.gain(plan[held], held) > -math.inf]
-    analysts, near = near_options(model, rows, prices, items, blur=0.001)
+    analysts, near = near_options(model, rows, prices, items, 0.001, deadline)
     return Shortlist.of(model, rows, np.append(analysts, plan[held]), np.append(near, held))
 
 

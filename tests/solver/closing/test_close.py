@@ -1,15 +1,15 @@
 import math
-import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from planner.core.limit import Limit
-from planner.solver.closing import budget, close, dive, search
+from planner.solver.closing import budget, dive, search
 from planner.solver.closing.budget import Budget
 from planner.solver.closing.core import Losses
 from planner.solver.closing.rebuild import Rebuilder
+from planner.solver.incumbent import Incumbent
 from planner.solver.model import Settings
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
@@ -37,9 +37,11 @@ def haggled(core, gap, work=1e7):
     return Rebuilder.of(core, gap, Budget(soon(), False, work=work)).haggled(-math.inf)
 
 
-def closed(model, settings=None, deadline=None, seed=0):
-    settings, prices = settings or Settings(gap=0), any_prices(model, seed)
-    return close(model, from_nothing(model), Rows.of(model), prices, settings, deadline or soon())
+def closed(model, settings, seed=0):
+    best = Incumbent(model, settings)
+    best.standing, best.prices = from_nothing(model), any_prices(model, seed)
+    search.close(best)
+    return best.standing
 
 
 @pytest.mark.parametrize("seed", range(80))
@@ -105,12 +107,11 @@ def test_a_single_limit_is_exact_under_default_settings(scale):
 
 def test_one_huge_case_does_not_use_up_the_tolerance_of_the_rest():
     model = table_model([1e12, 7, 5, 5], [1, 6, 5, 5], [Limit("minutes", upper=11)])
-    greedy = replace(from_nothing(model), choice=assess(model, np.array([0, 0, -1, -1])))
-    prices = Prices(np.ones(1), penalty=1.0)
-    standing = close(
-        model, greedy.improved(bound=1e12 + 11), Rows.of(model), prices, Settings(), soon()
-    )
-    assert standing.choice.gain == 1e12 + 10
+    best = Incumbent(model, Settings())
+    best.improve(assess(model, np.array([0, 0, -1, -1])), bound=1e12 + 11)
+    best.prices = Prices(np.ones(1), penalty=1.0)
+    search.close(best)
+    assert best.standing.choice.gain == 1e12 + 10
 
 
 def test_a_core_too_small_for_a_plans_strays_proves_nothing_more():
@@ -142,16 +143,18 @@ def test_default_settings_give_up_after_fixed_work_and_repeat(monkeypatch):
 
 def test_an_explicit_time_limit_is_used_to_the_end():
     model = crowded_model(0, analysts=10, items=100, minutes=60)
-    standing = closed(model, Settings(gap=0, time_limit=0.5), time.monotonic() + 0.5)
+    standing = closed(model, Settings(gap=0, time_limit=0.5))
     assert standing.cut_short
     assert standing.choice.fits
 
 
-def test_ctrl_c_keeps_what_was_found():
-    def interrupt(saving, bound):
+def test_ctrl_c_keeps_what_was_found(monkeypatch):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
+    monkeypatch.setattr(Budget, "branch", interrupt)
+    monkeypatch.setattr(Budget, "touch_up", interrupt)
     model = crowded_model(0, analysts=4, items=40, minutes=40)
-    standing = closed(model, Settings(progress=interrupt))
-    assert standing.cut_short
-    assert standing.bound < math.inf
+    solution = solve(model, Settings(gap=0, interruptible=True))
+    assert solution.status == "time_limit"
+    assert 0.9 * solution.bound < solution.gain < solution.bound

@@ -31,7 +31,7 @@ _MOST_AT_ONCE = 6
 
 
 @dataclass(frozen=True)
-class Packing:
+class Fills:
     taken: Bools
     """(knapsacks, items)"""
     bound: Floats
@@ -57,14 +57,14 @@ class _Changes:
     """The least that any change from this one on loses for a unit of weight removed."""
 
 
-def pack(
+def best_fills(
     profit: Floats,
     weight: Floats,
     room: Floats,
     most_fills: int,
     tolerance: float = 0.0,
     deadline: float = math.inf,
-) -> Packing:
+) -> Fills:
     """The most profitable fill of each row of `profit` and `weight` within its finite `room`.
 
     At most `most_fills` are carried from step to step. A fill that is better by less than
@@ -82,15 +82,15 @@ def pack(
     fractional = (earning * taken).sum(axis=1) + price * slack
     with_item = fractional[:, None] + np.minimum(profit - price[:, None] * units, 0.0)
     changes = _changes(earning, units, taken, price, price * slack)
-    search = _Search(changes, price, slack, capacity, bits, tolerance)
+    frontier = _Frontier(changes, price, slack, capacity, bits, tolerance)
     most_fills = min(most_fills, _MOST_TRAILS // len(changes.item))
-    while search.hopeful:
-        search.advance(most_fills if time.monotonic() < deadline else 0)
-    knapsacks, steps = search.best_changes()
+    while frontier.hopeful:
+        frontier.advance(most_fills if time.monotonic() < deadline else 0)
+    knapsacks, steps = frontier.best_changes()
     taken[knapsacks, changes.item[steps, knapsacks]] ^= True
-    work = search.work + 4 * _STEP_WORK + profit.size
-    bound = (profit * taken).sum(axis=1) + search.doubt()
-    return Packing(taken, bound, np.maximum(bound[:, None] - with_item, 0.0), work)
+    work = frontier.work + 4 * _STEP_WORK + profit.size
+    bound = (profit * taken).sum(axis=1) + frontier.doubt()
+    return Fills(taken, bound, np.maximum(bound[:, None] - with_item, 0.0), work)
 
 
 def _greedy(profit: Floats, units: Ints, capacity: Ints) -> tuple[Bools, Floats]:
@@ -122,7 +122,7 @@ def _changes(profit: Floats, units: Ints, taken: Bools, price: Floats, gap: Floa
     return _Changes(item, weight, profit, loss, adding, removing)
 
 
-class _Search:
+class _Frontier:
     """The fills still in play, by knapsack and then by weight, and so also by profit.
 
     A fill's `key` holds its knapsack in the high bits and its weight in the low ones. Its `profit`

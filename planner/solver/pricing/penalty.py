@@ -39,9 +39,9 @@ def without_gains(model: Model) -> Model:
     return replace(model, gain=no_gain, ceiling=np.zeros(len(model.ceiling)))
 
 
-def least_shortfall(model: Model, rows: Rows, prices: Prices) -> float:
+def least_shortfall(model: Model, rows: Rows, prices: Prices, deadline: float = math.inf) -> float:
     """Proven: no plan falls less short. It is the usual bound, on a model with no gains."""
-    bound = scan(without_gains(model), rows, prices).bound
+    bound = scan(without_gains(model), rows, prices, deadline).bound
     return max(0, math.ceil(-bound / prices.penalty - 1e-6))
 
 

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from planner.solver.closing.knapsack import pack
+from planner.solver.closing.exact_fills import best_fills
 
 
 def knapsacks(seed):
@@ -21,10 +21,10 @@ def knapsacks(seed):
 def test_it_finds_what_enumeration_does():
     for seed in range(300):
         profit, weight, room, best = knapsacks(seed)
-        packing = pack(profit, weight, room, most_fills=10_000)
-        assert ((weight * packing.taken).sum(axis=1) <= room).all()
-        assert (profit * packing.taken).sum(axis=1) == pytest.approx(best)
-        assert packing.bound == pytest.approx(best)
+        fills = best_fills(profit, weight, room, most_fills=10_000)
+        assert ((weight * fills.taken).sum(axis=1) <= room).all()
+        assert (profit * fills.taken).sum(axis=1) == pytest.approx(best)
+        assert fills.bound == pytest.approx(best)
 
 
 @pytest.mark.parametrize("cut", [{"most_fills": 1}, {"tolerance": 1.0}, {"deadline": 0.0}])
@@ -32,8 +32,8 @@ def test_a_search_cut_short_still_fits_and_still_bounds(cut):
     missed = 0
     for seed in range(200):
         profit, weight, room, best = knapsacks(seed)
-        packing = pack(profit, weight, room, **{"most_fills": 10_000} | cut)
-        assert ((weight * packing.taken).sum(axis=1) <= room).all()
-        assert (packing.bound >= best - 1e-9).all()
-        missed += ((profit * packing.taken).sum(axis=1) < best - 1e-9).any()
+        fills = best_fills(profit, weight, room, **{"most_fills": 10_000} | cut)
+        assert ((weight * fills.taken).sum(axis=1) <= room).all()
+        assert (fills.bound >= best - 1e-9).all()
+        missed += ((profit * fills.taken).sum(axis=1) < best - 1e-9).any()
     assert missed

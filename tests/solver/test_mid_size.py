@@ -1,0 +1,67 @@
+"""Days too large for brute force, against an integer program that shares no code with ours."""
+
+import time
+
+import numpy as np
+import pytest
+
+import planner
+from planner.core.limit import Limit
+from planner.solver.model import Settings
+from planner.solver.pricing import scan
+from planner.solver.rows import Rows
+from planner.solver.shortlist import Prices
+from planner.solver.solve import solve
+from planner.solver.standing import assess
+from tests.oracle import Oracle, assignment_of
+from tests.random_days import random_day
+from tests.solver.enumeration import best_by_enumeration, random_model, table_model
+from tests.solver.reference import reference_plan
+
+TWISTS = [
+    lambda cases: cases,
+    lambda cases: cases.assign(amount=cases["amount"].mask(cases.index == 3, 1e13)),
+    lambda cases: cases.assign(
+        effort=cases["effort"] * np.resize([1, 0, 1e-6, 1, 1e6], len(cases))
+    ),
+    lambda cases: cases.round({"amount": -2, "score": 1, "effort": -1}),
+]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(24))
+def test_no_plan_beats_what_is_proven_and_row_order_is_of_no_account(seed):
+    cases, scenario = random_day(seed, size=40)
+    cases = TWISTS[seed % len(TWISTS)](cases)
+    result, oracle = planner.plan(cases, scenario), Oracle(cases, scenario)
+    oracle.check(result)
+    rival = reference_plan(oracle)
+    assert oracle.fits(rival)
+    assert result.summary["status"] in ("optimal", "within_gap", "short")
+    assert result.summary["shortfall"] == oracle.shortfall(rival)
+    saving = oracle.total_saving(rival)
+    assert result.summary["saving_bound"] >= saving - 1e-9 * abs(saving)
+    assert assignment_of(planner.plan(cases[::-1], scenario)) == assignment_of(result)
+
+
+def test_half_cases_in_separate_markets_do_not_add_up_to_one(monkeypatch):
+    """Each analyst has their own 6-minute cases, and time for 10 1/2 and a little more."""
+    monkeypatch.setattr("planner.solver.solve.close", lambda best: None)
+    gain = np.where(np.arange(40) % 2 == [[0], [1]], 1.0, -np.inf)
+    limits = [Limit(f"minutes {k}", upper=63.5, analyst=k) for k in range(2)]
+    rule = Limit("all", lower=40, counts=np.ones(40, dtype=bool), kind="rule")
+    model = table_model(gain, 6 + np.arange(40) / 1000, [*limits, rule])
+    solution = solve(model, Settings())
+    assert (solution.status, assess(model, solution.analyst_of).shortfall) == ("short", 20)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_scan_that_the_deadline_cuts_still_bounds_every_plan(seed, monkeypatch):
+    monkeypatch.setattr(scan, "_BLOCK", 1)
+    model = random_model(seed)
+    rows, (shortfall, gain) = Rows.of(model), best_by_enumeration(model)
+    size = abs(gain) or 1.0
+    prices = Prices(size * np.random.default_rng(seed).uniform(0, 0.1, len(rows.room)), size)
+    whole, cut = (scan.scan(model, rows, prices, end) for end in (np.inf, time.monotonic() - 1))
+    assert cut.bound >= whole.bound - 1e-12 * size
+    assert whole.bound + prices.penalty * shortfall >= gain - 1e-12 * size
