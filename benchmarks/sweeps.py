@@ -11,7 +11,7 @@ from benchmarks.workloads import Draw, solve_seconds
 
 _BANK = Path(__file__).parents[1] / "tests" / "data" / "bank_15000.csv"
 _SURFACE = {"costs.false_alarm": (1, 100, 40), "costs.miss": (100, 2000, 40)}
-_SWEEPS = {
+_SWEEPS: dict[str, dict[str, tuple[float, float, int]]] = {
     "team fee": {"assumptions.fee": (0, 200, 100)},
     "team effectiveness": {"costs.effectiveness": (0.3, 1, 100)},
     "team minutes": {"analysts.analyst-01.minutes": (120, 615, 100)},

@@ -91,7 +91,10 @@ def scatter(
     for position, (one, colour) in enumerate(zip(series, _colours(series), strict=True)):
         symbol = "circle" if one.reference else _SYMBOLS[-position % len(_SYMBOLS)]
         marker = {"color": colour, "size": 4 if one.reference else 8, "symbol": symbol}
-        traces.append(_trace(one, x, y) | {"mode": "markers", "marker": marker | {"opacity": 0.8}})
+        labels = {} if one.labels is None else {"hovertext": [*map(literal, one.labels)]}
+        traces.append(
+            _trace(one, x, y) | {"mode": "markers", "marker": marker | {"opacity": 0.8}} | labels
+        )
     return heading.over(traces, _plane(x, y, series, marks) | {"height": 440})
 
 

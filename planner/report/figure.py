@@ -109,6 +109,8 @@ class Series:
     """The low and high ends of an interval round a line."""
     reference: bool = False
     """Drawn in grey, as something to compare against."""
+    labels: Sequence[str] | None = None
+    """What a dot of a scatter says when it is pointed at."""
     colour: str | None = None
 
 

@@ -21,7 +21,7 @@ def every_chart(text):
     labels = ["007", "1e3", text]
     dates = ["2027-01-04", "2027-01-05", "2027-01-06"]
     line = Series(text, [1, 2, 3], [2, math.nan, 5], band=([1, 2, 3], [3, 5, math.inf]))
-    other = Series("Other", [1, 2, 3], [1, 2, 3], reference=True)
+    other = Series("Other", [1, 2, 3], [1, 2, 3], reference=True, labels=labels)
     bars = [Bars(text, [3, 1, -2]), Bars("Other", [1, None, 2])]
     cells = [[1, 2, None], [3000, 4, 5], [6, 7, 8]]
     marks = [Mark(text, 2), Mark("Level", 4, "y")]
