@@ -38,7 +38,7 @@ def signed(value: float | None) -> str:
 
 
 def head_counts(team: Mapping[str, int]) -> str:
-    return ", ".join(f"{people:,} {role}" for role, people in team.items())
+    return ", ".join(f"{people:,} {role}" for role, people in team.items() if people) or "nobody"
 
 
 def percent(share: float | None) -> str:
