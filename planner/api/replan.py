@@ -49,7 +49,8 @@ def replan(
     inputs, finished = _origins(earlier), None
     day = changed_day(earlier.day, scenario, overrides)
     if done is not None or len(earlier.evaluation.problem.done.cases):
-        day = changed_day(day, with_leavers(day.scenario, earlier.day), None)
+        everyone = with_leavers(day.scenario, earlier.day.scenario, earlier.day.roster.shifts)
+        day = changed_day(day, everyone, None)
     still_away = [name for name in day.absent if name in people_and_roles(day.scenario)]
     day = replace(day, absent=tuple(dict.fromkeys([*still_away, *map(str, listed(absent))])))
     if cases is not None:

@@ -16,7 +16,9 @@ from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource
 from planner.files.tables import Source
 from planner.report.pages.results import results_page
+from planner.studies.day import Day
 from planner.studies.plan.saved import SavedRun
+from planner.studies.replan.morning import with_leavers
 from planner.studies.results import Ledger, Results
 
 
@@ -53,8 +55,15 @@ def _load_runs(
     folders: list[RunFolder], scenario: ScenarioSource, overrides: Overrides
 ) -> list[SavedRun]:
     runs = [load_run(as_path(folder, "RUN_DIR")).data for folder in folders]
-    days = [changed_day(run.day, scenario, overrides) for run in runs]
+    days = [_at_other_costs(run.day, scenario, overrides) for run in runs]
     return [
         run.revalued(replace(day, cases=spelt_like(days[0].cases, day.cases)))
         for run, day in zip(runs, days, strict=True)
     ]
+
+
+def _at_other_costs(day: Day, scenario: ScenarioSource, overrides: Overrides) -> Day:
+    """A replan may have put people on the roster, off duty, whom no scenario file has."""
+    changed = changed_day(day, scenario, overrides)
+    off_duty = [shift for shift in day.roster.shifts if not shift.present]
+    return changed_day(changed, with_leavers(changed.scenario, day.scenario, off_duty), None)

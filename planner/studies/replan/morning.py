@@ -1,5 +1,6 @@
 """The earlier run, lined up with today's cases and roster, and the work that is done."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +13,7 @@ from planner.core.errors import InputError
 from planner.core.plan import Sample
 from planner.core.problem import Done, Problem
 from planner.core.reported import Listing
-from planner.core.roster import TEAM, people_and_roles
+from planner.core.roster import TEAM, Shift, people_and_roles
 from planner.core.scenario import Scenario
 from planner.studies.day import Day
 from planner.studies.plan.saved import SavedRun
@@ -106,7 +107,8 @@ class Morning:
         if not roster.is_named:
             return np.zeros(len(self.day.cases), dtype=np.intp)
         stand_in = 0 if len(roster.shifts) == 1 else roster.positions([UNRECORDED])[0]
-        reviewer_of = np.where(self.analyst_then == NOBODY, stand_in, self.analyst_of)
+        had_a_name = (self.analyst_then != NOBODY) & self.run.day.roster.is_named
+        reviewer_of = np.where(had_a_name, self.analyst_of, stand_in)
         if self.finished is not None:
             named = self.finished.where(self.finished.analysts != NOBODY)
             reviewer_of[named.cases] = named.analysts
@@ -126,16 +128,16 @@ class Morning:
         return values
 
 
-def with_leavers(scenario: Scenario, earlier: Day) -> Scenario | None:
-    """With those whom it dropped kept off shift, so that their done work stays theirs.
+def with_leavers(scenario: Scenario, earlier: Scenario, shifts: Iterable[Shift]) -> Scenario | None:
+    """With those of `shifts` whom it lacks put back off duty, so that done work stays theirs.
 
     None where nobody has left.
     """
     known = {name.casefold() for name in people_and_roles(scenario)}
-    roles = {role["name"]: role for role in earlier.scenario.resolved().get("analysts") or ()}
+    roles = {role["name"]: role for role in earlier.resolved().get("analysts") or ()}
     leavers = [
         roles[shift.role.name] | {"name": shift.name, "count": None, "cases": 0}
-        for shift in earlier.roster.shifts
+        for shift in shifts
         if shift.role.name in roles and shift.name.casefold() not in known
     ]
     if not (known and leavers):

@@ -74,7 +74,7 @@ class Replan:
         stand_in = run.day.roster.positions([UNRECORDED])[0]
         if nameless := np.count_nonzero(run.problem.done.analysts == stand_in):
             yield (
-                f"Nobody is named for {nameless:,} of the done reviews, which were in no queue. "
+                f"Nobody is named for {nameless:,} of the done reviews, which nobody had queued. "
                 f"They stand under {UNRECORDED!r} and take no analyst's time. To change that, "
                 "give the --done file an `analyst` column."
             )

@@ -251,6 +251,12 @@ def test_done_work_stays_with_an_analyst_who_is_removed(morning, saved):
         assert result.summary["done_saving"] == 200
 
 
+def test_a_pool_can_be_split_into_analysts_after_work_is_done(saved):
+    pool = saved(planner.plan(DAY, PLAIN | {"capacity": {"cases": 3}}))
+    noon = planner.replan(pool, PAIR, done=["a"])
+    assert (done_by(noon), sorted(queues(noon))) == ({"a": "unrecorded"}, list("bcde"))
+
+
 def test_an_absent_analyst_can_be_removed_later(morning, saved):
     noon = saved(planner.replan(morning, absent="ana"))
     later = planner.replan(noon, overrides={"analysts.ana": None})

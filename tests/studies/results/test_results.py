@@ -54,6 +54,12 @@ def test_a_run_that_is_left_out_of_the_week_is_pointed_out(monday, saved):
     assert gaps(monday, tuesday, wednesday) == gaps(tuesday, wednesday) == []
 
 
+def test_a_scenario_file_can_value_a_review_that_nobody_is_named_for(monday, saved):
+    noon = saved(planner.replan(monday, done=["d"]))
+    dearer = TEAM | {"costs": {"miss": "amount", "review": 30}}
+    assert planner.results(noon, dearer, outcomes={"d": 1}).summary["realised_saving"] == 170
+
+
 def test_a_filled_in_queue_is_an_outcomes_file(monday):
     queue = pd.read_csv(monday / "queue.csv").assign(outcome=["yes", ""])
     queue.to_csv(monday / "queue.csv", index=False)
