@@ -36,7 +36,7 @@ _PROGRESS = 0.1
 """The share of the gap that a run of splits must close to earn another run."""
 
 _MOST_OPTIONS = 5_000
-"""With a shortfall. On a longer shortlist, each split takes a good part of a second."""
+"""With floors. On a longer shortlist, each split takes a good part of a second."""
 
 _FIRM = 64
 """A branch counts each item this often, so that missing its floor is worse than missing a rule."""
@@ -63,11 +63,12 @@ def branch_on_counts(best: Incumbent, root: Relaxation) -> None:
     model = best.model
     if best.may_stop(best.settings.gap) or not 1 < len(model.speed) <= _MOST_ANALYSTS:
         return
-    if not best.standing.choice.shortfall:
-        if _times_are_alike(model, root):
-            _explore(best, root, review_counts, firmness=1)
-    elif len(root.options) <= _MOST_OPTIONS:
+    if len(root.options) > _MOST_OPTIONS and any(limit.lower for limit in model.limits):
+        return
+    if best.standing.choice.shortfall:
         _explore(best, root, partial(demand_counts, unmet_demand(model, root)), _FIRM)
+    elif _times_are_alike(model, root):
+        _explore(best, root, review_counts, firmness=1)
 
 
 def _explore(

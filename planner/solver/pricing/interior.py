@@ -10,15 +10,18 @@ The unknowns come in pairs that multiply to zero at the optimum, held in two mat
 """
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.linalg import LinAlgError
 
 from planner.core.arrays import Floats
 from planner.solver.pricing.curvature import curvature
 from planner.solver.shortlist import Prices, Shortlist, usual_size
 
-_MOST_STEPS = 100
+_MOST_STEPS = 250
+"""A dozen are usual. A floor that is only just met can take ten times as many."""
 
 _ACCURACY = 1e-11
 """Of a usual option's gain."""
@@ -48,9 +51,11 @@ def solve_relaxation(
     demands = len(path.floors) or options.required.any()
     widest = max(1.0, sizes.mean() / money, path.penalty if demands else 0.0)
     path.start(guess.of_row * unit / money, min(doubt / money, widest))
-    for _ in range(_MOST_STEPS):
-        if path.step() < _ACCURACY or time.monotonic() > deadline:
-            break
+    # Rounding can end the path early. Its last point will do, as any prices give a true bound.
+    with np.errstate(all="raise", under="ignore"), suppress(LinAlgError, FloatingPointError):
+        for _ in range(_MOST_STEPS):
+            if path.step() < _ACCURACY or time.monotonic() > deadline:
+                break
 
     shares, _, unused, _ = path.split(path.amounts)
     price = path.split(path.slacks)[2]
