@@ -14,7 +14,7 @@ from planner.solver.solve import solve
 
 ROUGHLY = Settings(gap=0.01)
 
-_PATIENCE = 0.98
+PATIENCE = 0.98
 """A forecast is worth a little less than a review today, so no time is left idle on a tie."""
 
 _FURTHEST_DAY = 10
@@ -26,7 +26,8 @@ def with_mandates_that_fit(problem: Problem) -> Problem:
     if (aging := problem.aging) is None:
         return problem
     mandatory = problem.counted_by(problem.mandates)
-    can_wait = mandatory & (aging.days_left > 0)
+    # No later day will lift a rule that forbids the review, so that clash is reported now.
+    can_wait = mandatory & (aging.days_left > 0) & ~problem.forbidden
     can_wait[problem.done.cases] = False
     if not can_wait.any():
         return problem
@@ -60,7 +61,7 @@ def waiting_values(
     for later in range(min(_FURTHEST_DAY, aging.days_left.max(initial=0)), 0, -1):
         share = aging.daily_share[cases] ** (later - 1)
         best = np.mean([np.maximum(margin.at(share), worth) for margin in margins], axis=0)
-        worth = np.where(aging.days_left[cases] >= later, _PATIENCE * best, 0.0)
+        worth = np.where(aging.days_left[cases] >= later, PATIENCE * best, 0.0)
     values = np.zeros(len(today))
     values[cases] = worth
     return values

@@ -213,3 +213,19 @@ class TestCarry:
         folder = saved(planner.plan(self.monday.assign(date=MON), daily(2)))
         with pytest.raises(planner.InputError, match=message):
             planner.plan(arrivals, daily(2), **{"carry": folder} | options)
+
+
+def test_rules_that_clash_are_reported_at_once_and_not_postponed():
+    cases = pd.DataFrame({"case_id": ["a"], "score": [0.5], "date": "2027-01-11"})
+    rules = [{"name": "all", "review": "all"}, {"name": "none", "review": "none"}]
+    scenario = {
+        "probability": "score",
+        "costs": {"miss": 9},
+        "backlog": {"days": 3},
+        "rules": rules,
+    }
+    result = planner.plan(cases, scenario)
+    assert (result.summary["status"], result.decisions["reason"].tolist()) == (
+        "short",
+        ["overflow"],
+    )

@@ -154,7 +154,7 @@ def _warnings(summary: Summary) -> Iterator[Note]:
                 warning=True,
             )
     if postponed := summary["reasons"].get("postponed"):
-        text = f"No room today for {count(postponed, 'mandatory case')}, marked postponed."
+        text = f"Postponed: {count(postponed, 'mandatory case')} that nobody can take today."
         yield Note(f"{text} None of them expires tonight.", warning=True)
     for warning in summary["warnings"]:
         yield Note(warning, warning=True)

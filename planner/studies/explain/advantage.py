@@ -63,7 +63,7 @@ def _by_solving(subject: Subject, settings: Settings) -> Advantages:
     without = _best_with(subject, NOBODY, settings)
     with_each = [_best_with(subject, analyst, settings) for analyst in subject.analysts]
     proven = all(best.proven for best in (without, *with_each))
-    # What a case would save on a later day moves with its costs, and is held fixed here.
+    # What a case would save on a later day is a forecast, and an audit's draw would change.
     fixed = subject.problem.waiting_value is not None or subject.evaluation.plan.sample is not None
     values = np.array([best.over(without) for best in with_each])
     return Advantages(values, "re-solving", exact=proven and not fixed)

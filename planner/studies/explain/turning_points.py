@@ -13,6 +13,7 @@ import numpy as np
 from planner.core.arrays import Floats, Ints, pick
 from planner.core.findings import Summary
 from planner.core.plan import ACTIONS
+from planner.policies.backlog import PATIENCE
 from planner.studies.explain.advantage import advantages
 from planner.studies.explain.subject import Subject
 
@@ -29,14 +30,13 @@ def turning_points(subject: Subject) -> Summary:
     """The nearest probability and miss cost, each changed alone, that change the action."""
     found = advantages(subject)
     probability, miss = subject.probability, float(pick(subject.problem.costs.miss, subject.case))
-    actions = np.array([_PASS, _BLOCK, *[_REVIEW] * len(subject.analysts)])
     worth = _worth(subject, _savings(subject, probability, miss), found.by_analyst)
     per_probability = _savings(subject, 1, miss) - _savings(subject, 0, miss)
     step = max(miss, 1.0)
     per_miss = (_savings(subject, probability, step) - _savings(subject, probability, 0)) / step
     taken = int(subject.evaluation.plan.actions[subject.case])
-    by_probability = _Lines(actions, probability, worth, per_probability).turn(taken, highest=1.0)
-    by_miss = _Lines(actions, miss, worth, per_miss).turn(taken, highest=math.inf)
+    by_probability = _lines(subject, probability, worth, per_probability).turn(taken, highest=1.0)
+    by_miss = _lines(subject, miss, worth, per_miss).turn(taken, highest=math.inf)
     return {
         "probability": by_probability and by_probability.value,
         "action_at_probability": by_probability and by_probability.action,
@@ -61,6 +61,22 @@ def _worth(subject: Subject, savings: Floats, advantages: Floats) -> Floats:
     """Each action's saving less what it displaces, in the order of `_savings`."""
     block = savings[1] if pick(subject.problem.may_block, subject.case) else -math.inf
     return np.concatenate([[0.0, block], max(0.0, block) + advantages])
+
+
+def _lines(subject: Subject, now: float, worth: Floats, slopes: Floats) -> "_Lines":
+    """With one more way to pass: waiting, whose value follows that of a review a day later."""
+    problem, reviews = subject.problem, len(subject.analysts)
+    waiting, slope = 0.0, 0.0
+    if problem.aging and problem.waiting_value is not None:
+        waiting = problem.waiting_value[subject.case]
+        share = PATIENCE * problem.aging.daily_share[subject.case]
+        slope = share * slopes[2:].max(initial=0) if waiting else 0.0
+    return _Lines(
+        actions=np.array([_PASS, _PASS, _BLOCK, *[_REVIEW] * reviews]),
+        now=now,
+        worth=np.concatenate([[waiting], worth[:2], worth[2:] + waiting]),
+        slopes=np.append(slope, slopes),
+    )
 
 
 @dataclass(frozen=True)
@@ -90,7 +106,7 @@ class _Lines:
         return None
 
     def _crossings(self) -> Floats:
-        """Where passing or blocking meets any other action."""
+        """Where waiting, passing or blocking meets any other action."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            steps = (self.worth[:2, None] - self.worth) / (self.slopes - self.slopes[:2, None])
+            steps = (self.worth[:3, None] - self.worth) / (self.slopes - self.slopes[:3, None])
         return self.now + steps[np.isfinite(steps)]

@@ -109,3 +109,18 @@ def test_overrides_explain_the_case_under_other_settings(explain):
 def test_an_unknown_id_is_refused(explain, case):
     with pytest.raises(planner.InputError, match="no case"):
         explain(case)
+
+
+def test_with_a_backlog_the_value_of_waiting_turns_with_the_probability(tmp_path):
+    # With time to spare, a review pays above 2 / 1000, whatever it would be worth tomorrow.
+    cases = pd.DataFrame({"case_id": ["a", "b"], "score": [0.5, 0.4], "date": "2027-01-11"})
+    scenario = {
+        "probability": "score",
+        "costs": {"miss": 1000, "review": 2},
+        "capacity": {"cases": 10},
+        "backlog": {"days": 3, "decay": 0.1},
+    }
+    planner.plan(cases, scenario).save(tmp_path, report=False)
+    turns = planner.explain(tmp_path, "a").summary["turns_at"]
+    assert turns["probability"] == pytest.approx(0.002)
+    assert turns["action_at_probability"] == "pass"
