@@ -44,6 +44,17 @@ def test_no_plan_beats_what_is_proven_and_row_order_is_of_no_account(seed):
     assert assignment_of(planner.plan(cases[::-1], scenario)) == assignment_of(result)
 
 
+def test_a_path_that_rounding_throws_off_still_gives_prices(monkeypatch):
+    def singular(*_):
+        raise np.linalg.LinAlgError
+
+    monkeypatch.setattr(np.linalg, "solve", singular)
+    for model in map(random_model, range(10)):
+        solution, (shortfall, gain) = solve(model, Settings()), best_by_enumeration(model)
+        assert assess(model, solution.analyst_of).shortfall == shortfall
+        assert solution.bound >= gain - 1e-9 * abs(gain)
+
+
 def test_half_cases_in_separate_markets_do_not_add_up_to_one(monkeypatch):
     """Each analyst has their own 6-minute cases, and time for 10 1/2 and a little more."""
     monkeypatch.setattr("planner.solver.solve.close", lambda best: None)

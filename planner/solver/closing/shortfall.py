@@ -1,5 +1,7 @@
 """Find a plan that misses the floors by less, or prove that there is none."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from planner.core.arrays import NOBODY, Ints
@@ -16,6 +18,9 @@ from planner.solver.standing import Choice, Standing, assess
 _CHOICES = 500
 """For each unit of effort."""
 
+_AMPLE_EFFORT = 4
+"""Where this opens every choice, it usually ends in a proof, which is worth the wait."""
+
 _ONE_CASE = 0.999
 
 
@@ -31,8 +36,12 @@ def reduce_shortfall(model: Model, rows: Rows, standing: Standing, budget: Budge
         return standing
     start = np.full(len(before.analyst_of), NOBODY)
     start[counted] = before.analyst_of[counted]
-    core = losses.core(start, before.shortfall, _ONE_CASE, _CHOICES * budget.effort)
-    result = budget.branch(core.formulation.minimising_shortfall(), start=start)
+    ample = budget
+    if len(counted) * len(model.speed) <= _CHOICES * _AMPLE_EFFORT:
+        ample = replace(budget, thorough=True, effort=max(budget.effort, _AMPLE_EFFORT))
+    core = losses.core(start, before.shortfall, _ONE_CASE, _CHOICES * ample.effort)
+    result = ample.branch(core.formulation.minimising_shortfall(), start=start)
+    budget.interrupted |= ample.interrupted
     if result.choice and result.choice.shortfall < before.shortfall:
         displaced = np.flatnonzero(start != before.analyst_of)
         standing = standing.improved(assess(model, result.choice.analyst_of))

@@ -9,6 +9,7 @@ The unknowns come in pairs that multiply to zero at the optimum, held in two mat
     slacks    the option's loss    | the loss of leaving it out  | row's price | penalty - price
 """
 
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -51,14 +52,10 @@ def solve_relaxation(
     demands = len(path.floors) or options.required.any()
     widest = max(1.0, sizes.mean() / money, path.penalty if demands else 0.0)
     path.start(guess.of_row * unit / money, min(doubt / money, widest))
-    # Rounding can end the path early. Its last point will do, as any prices give a true bound.
-    with np.errstate(all="raise", under="ignore"), suppress(LinAlgError, FloatingPointError):
-        for _ in range(_MOST_STEPS):
-            if path.step() < _ACCURACY or time.monotonic() > deadline:
-                break
+    amounts, slacks = path.followed(deadline)
 
-    shares, _, unused, _ = path.split(path.amounts)
-    price = path.split(path.slacks)[2]
+    shares, _, unused, _ = path.split(amounts)
+    price = path.split(slacks)[2]
     of_row = np.where(price < np.minimum(unused, _ACCURACY**0.5), 0.0, price) * money / unit
     of_row[path.floors] = np.minimum(of_row[path.floors], guess.penalty)
     return replace(guess, of_row=of_row), shares
@@ -91,6 +88,20 @@ class _Path:
         shares /= total[self.options.item]
         left /= total
 
+    def followed(self, deadline: float) -> tuple[Floats, Floats]:
+        """The amounts and slacks of the best point reached.
+
+        Rounding can throw the path off. That only loosens the bound, which any prices give.
+        """
+        least, best = math.inf, (self.amounts, self.slacks)
+        with np.errstate(all="raise", under="ignore"), suppress(LinAlgError, FloatingPointError):
+            for _ in range(_MOST_STEPS):
+                if (distance := self.step()) < least:
+                    least, best = distance, (self.amounts, self.slacks)
+                if distance < _ACCURACY or time.monotonic() > deadline:
+                    break
+        return best
+
     def step(self) -> float:
         """Move once, and return how far from optimal the point still is."""
         amounts, slacks = self.amounts, self.slacks
@@ -104,9 +115,9 @@ class _Path:
         wish = (target - min(primal, dual) * d_amounts * d_slacks) / slacks - amounts
         d_amounts, d_slacks = self._direction(system, wish)
         primal, dual = _reach(amounts, d_amounts), _reach(slacks, d_slacks)
-        amounts += 0.99 * primal * d_amounts
-        slacks += 0.99 * dual * d_slacks
-        return float(amounts @ slacks / len(amounts))
+        self.amounts = amounts + 0.99 * primal * d_amounts
+        self.slacks = slacks + 0.99 * dual * d_slacks
+        return float(self.amounts @ self.slacks / len(amounts))
 
     def _linearised(self) -> "_System":
         options = self.options
