@@ -1,4 +1,4 @@
-"""Every `sh` and `python` block of the manual runs as written, in order, from the project's root."""
+"""Every `sh` and `python` block of the manual runs as written, in order."""
 
 import os
 import re
@@ -17,7 +17,7 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_commands_run(page, tmp_path):
     for folder in ("scenarios", "planner/examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.py*"))
