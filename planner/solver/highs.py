@@ -54,13 +54,16 @@ def solve_linear(program: Program) -> Answer:
     """For a program with no binaries, on which solvers report no bound."""
     import highspy
 
+    if not len(program.objective):
+        feasible = (program.row_lower <= 0).all() and (program.row_upper >= 0).all()
+        return Answer(np.empty(0), 0.0) if feasible else Answer(bound=-math.inf)
     highs = _loaded(program)
     highs.run()
-    if len(program.objective):
-        feasible = highs.getModelStatus() != highspy.HighsModelStatus.kInfeasible
-    else:
-        feasible = (program.row_lower <= 0).all() and (program.row_upper >= 0).all()
-    return Answer(np.empty(0), highs.getObjectiveValue()) if feasible else Answer(bound=-math.inf)
+    status, ended = highs.getModelStatus(), highspy.HighsModelStatus
+    if status == ended.kOptimal:
+        return Answer(np.empty(0), highs.getObjectiveValue())
+    # Any other ending, such as "unbounded or infeasible", proves nothing.
+    return Answer(bound=-math.inf if status == ended.kInfeasible else math.inf)
 
 
 def shadow_prices(program: Program, deadline: float) -> Floats | None:
