@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from planner.core.arrays import EVERY, Floats, Grid, Index, Ints, pick
 from planner.core.costs import Reviewer, net
 from planner.core.limit import Limit
 from planner.core.problem import Problem
+from planner.solver.formulation import worthwhile_items
 from planner.solver.model import Model
 from planner.solver.standing import uses
 
@@ -92,14 +92,10 @@ def best_gains(model: Model) -> tuple[Floats, Floats]:
 
     An item that no analyst gains on, and no rule asks for, gets its ceiling for both.
     """
-    wanted = model.ceiling > 0
-    for limit in model.limits:
-        if limit.lower > 0:
-            wanted |= cast(Ints, limit.counts) > 0
     analysts = np.arange(len(model.speed))[:, None]
     timed = model.effort.rows.any()
     gain, rate = model.ceiling.copy(), model.ceiling.copy()
-    candidates = np.flatnonzero(wanted)
+    candidates = worthwhile_items(model)
     for items in np.array_split(candidates, 1 + len(candidates) * len(analysts) // 2**16):
         gains = model.gain(analysts, items)
         gain[items] = gains.max(axis=0)

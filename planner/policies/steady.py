@@ -12,7 +12,6 @@ from typing import Self
 
 import numpy as np
 
-from planner.core import defaults
 from planner.core.arrays import NOBODY, Floats, Ints, pick
 from planner.core.problem import Problem, Queued
 from planner.policies.modelling import as_model, holding
@@ -104,8 +103,7 @@ class _Search:
 
     @classmethod
     def of(cls, problem: Problem, queued: Queued, settings: Settings) -> Self:
-        seconds = defaults.TIME_LIMIT if settings.time_limit is None else settings.time_limit
-        deadline, model, done = time.monotonic() + seconds, as_model(problem), problem.done
+        deadline, model, done = settings.deadline_from_now(), as_model(problem), problem.done
         rough = replace(settings, gap=max(settings.gap, _ROUGHNESS * queued.stability))
         fresh = solve(model, rough)
         saved = problem.review_saving(done.analysts, done.cases)

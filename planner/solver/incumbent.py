@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.core import defaults
 from planner.core.arrays import NOBODY, Ints
 from planner.solver.model import Model, Settings, Solution, Status
 from planner.solver.packing.pack import Packing
@@ -23,8 +22,7 @@ class Incumbent:
     """The state of one solve, which every step reads and improves."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
-        seconds = defaults.TIME_LIMIT if settings.time_limit is None else settings.time_limit
-        self.deadline = time.monotonic() + seconds
+        self.deadline = settings.deadline_from_now()
         self.model, self.settings = model, settings
         self.rows = Rows.of(model)
         self.prices = Prices(np.zeros(len(self.rows.room)), high_penalty(model))

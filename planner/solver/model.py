@@ -1,5 +1,6 @@
 """What the solver is given, and what it gives back."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -58,6 +59,11 @@ class Settings:
     """Called now and then with the best saving so far and its bound."""
     interruptible: bool = False
     """Whether Ctrl-C ends only this solve, with its best plan. If not, it is raised again."""
+
+    def deadline_from_now(self) -> float:
+        """On the clock of `time.monotonic`."""
+        seconds = defaults.TIME_LIMIT if self.time_limit is None else self.time_limit
+        return time.monotonic() + seconds
 
 
 @dataclass(frozen=True)

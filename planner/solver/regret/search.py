@@ -71,8 +71,7 @@ def least_regret(dilemma: Dilemma, settings: Settings) -> LeastRegret:
 
 class _Search:
     def __init__(self, dilemma: Dilemma, settings: Settings) -> None:
-        seconds = defaults.TIME_LIMIT if settings.time_limit is None else settings.time_limit
-        self.deadline = time.monotonic() + seconds
+        self.deadline = settings.deadline_from_now()
         self.dilemma, self.settings = dilemma, settings
         self.best = dilemma.measure(
             np.full(len(dilemma.models[0].ceiling), NOBODY),
