@@ -1,9 +1,11 @@
 import itertools
+import shutil
 from pathlib import Path
 
 import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
+FAULTS = Path(__file__).parent / "data" / "faults"
 
 
 @pytest.fixture(scope="session")
@@ -35,3 +37,13 @@ def saved(tmp_path):
         return folder
 
     return save
+
+
+@pytest.fixture
+def fault(tmp_path, monkeypatch):
+    """Makes a copy of one folder of tests/data/faults the working folder."""
+
+    def enter(name):
+        monkeypatch.chdir(shutil.copytree(FAULTS / name, tmp_path / name))
+
+    return enter
