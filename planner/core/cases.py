@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,14 @@ from pandas.api.types import union_categoricals
 
 from planner.core.arrays import Dates, Floats, Ints
 
+_Scores = TypeVar("_Scores", float, Floats)
+
 
 class Column(NamedTuple):
     """A column of the case file, by the scenario's name for it, and how it is to be read."""
 
     name: str
-    kind: Literal["number", "flag", "text"]
+    kind: Literal["number", "flag", "text", "date"]
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,18 @@ class Cases:
     score: Floats
     dates: Dates | None
     """Days. None where the file has no dates."""
-    columns: Mapping[Column, Floats | pd.Categorical]
+    columns: Mapping[Column, Floats | Dates | pd.Categorical]
     """Those that the scenario uses. Flags are 0 or 1, a blank number or flag is NaN, and text is
-    categorical, with "" for a blank."""
+    categorical, with "" for a blank. Dates are in seconds, with NaT for a blank."""
     cells: pd.DataFrame
     """The whole file but its labels, indexed by row number, for outputs and messages."""
     positions: Ints
     """Where each case stands in `cells`."""
+    lower_is_riskier: bool = False
+    warnings: tuple[str, ...] = ()
+    """Sentences about the file, which every command shows."""
+    skipped_lines: int = 0
+    """Lines of the file that lie outside its table, such as a footer."""
 
     @classmethod
     def joined(cls, parts: Sequence["Cases"]) -> Self:
@@ -62,11 +69,25 @@ class Cases:
             },
             cells=pd.concat([part.own_cells for part in parts]),
             positions=np.arange(len(ids)),
+            lower_is_riskier=parts[0].lower_is_riskier,
+            warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+            # Two parts may come from one file, whose lines count once.
+            skipped_lines=sum({part.source: part.skipped_lines for part in parts}.values()),
         )
         return unsorted.take(ids.argsort())
 
     def __len__(self) -> int:
         return len(self.score)
+
+    @cached_property
+    def risk(self) -> Floats:
+        """The score, turned so that higher is always riskier."""
+        return self.as_risk(self.score)
+
+    def as_risk(self, threshold: _Scores) -> _Scores:
+        """From the scale of `score` to that of `risk`, or back."""
+        # Unlike a minus sign, subtraction never gives -0.0, which would be printed as such.
+        return 0.0 - threshold if self.lower_is_riskier else threshold
 
     @property
     def own_cells(self) -> pd.DataFrame:

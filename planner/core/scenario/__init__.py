@@ -11,6 +11,7 @@ from planner.core.scenario.sections import (
     Columns,
     Costs,
     InputFormat,
+    Labels,
     Rule,
     Sweep,
 )
@@ -28,6 +29,7 @@ __all__ = [
     "Costs",
     "DailyLimit",
     "InputFormat",
+    "Labels",
     "Rule",
     "Scenario",
     "Sweep",

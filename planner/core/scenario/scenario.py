@@ -30,6 +30,7 @@ from planner.core.scenario.sections import (
     Columns,
     Costs,
     InputFormat,
+    Labels,
     Rule,
     Section,
     Sweep,
@@ -37,6 +38,7 @@ from planner.core.scenario.sections import (
 from planner.core.scenario.values import (
     Amount,
     Condition,
+    Flag,
     Name,
     Number,
     Numbers,
@@ -83,10 +85,16 @@ class Scenario(Section):
     """The unit of every cost, such as USD."""
     columns: Columns = Columns.model_construct()
     """What the case file calls its standard columns."""
+    labels: Labels = Labels.model_construct()
+    """What the words of the label column mean."""
+    lower_is_riskier: Flag = False
+    """True if a lower score is more suspicious, as with a credit score."""
     probability: Rate | None = None
     """Your statement that this formula is a calibrated probability that the case is positive."""
     assumptions: dict[Name, _Assumption] = Field(default={})
     """Named numbers for formulas, each a bare number or a value with its provenance."""
+    lookups: dict[Name, dict[Text, Number]] = Field(default={})
+    """Named tables from a key to a number. A formula reads one as rate[currency]."""
     costs: Costs = Costs.model_construct()
     """What each outcome costs."""
     auto_block: Condition | None = None

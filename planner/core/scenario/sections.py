@@ -23,6 +23,7 @@ from planner.core.scenario.values import (
     Rate,
     Share,
     Text,
+    Words,
 )
 
 MAX_PEOPLE = 1000
@@ -52,11 +53,31 @@ class Columns(Section):
     id: Name = "case_id"
     """Identifies a case."""
     score: Name = "score"
-    """The model's score. Higher is more suspicious."""
+    """The model's score. Higher is more suspicious, unless lower_is_riskier."""
     label: Name = "label"
     """The outcome, where known. No formula may use it."""
     date: Name = "date"
     """The day on which a case arrived."""
+
+
+class Labels(Section):
+    """The words of the label column, in any letter case."""
+
+    positive: Words = ()
+    """Words for a positive case, beside 1, yes and true."""
+    negative: Words = ()
+    """Words for a negative case, beside 0, no and false."""
+    unknown: Words = ()
+    """Words for a case whose outcome is not known, beside a blank."""
+
+    @model_validator(mode="after")
+    def _one_meaning_each(self) -> Self:
+        meanings: dict[str, str] = {}
+        for meaning in ("positive", "negative", "unknown"):
+            for word in getattr(self, meaning):
+                if (first := meanings.setdefault(word.casefold(), meaning)) != meaning:
+                    raise InputError(f"{word!r} is both {first} and {meaning}. Keep one.")
+        return self
 
 
 class Assumption(Section):
@@ -241,6 +262,8 @@ class InputFormat(Section):
     """The workbook sheet that holds the cases."""
     encoding: Name | None = None
     """The text encoding, such as cp1252."""
+    one_currency: Flag = False
+    """True if all amounts are in one currency, whatever a currency column says."""
 
     @field_validator("encoding")
     @classmethod

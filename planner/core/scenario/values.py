@@ -161,6 +161,9 @@ Day = Annotated[datetime.date, BeforeValidator(_day)]
 Days = Annotated[
     tuple[Day, ...], BeforeValidator(_one_or_more, json_schema_input_type=list[Day] | Day)
 ]
+Words = Annotated[
+    tuple[Name, ...], BeforeValidator(_one_or_more, json_schema_input_type=list[Name] | Name)
+]
 Numbers = Annotated[
     tuple[Number, ...], BeforeValidator(_one_or_more, json_schema_input_type=list[Number] | Number)
 ]
