@@ -29,6 +29,7 @@ from planner.files.parsing.contents import ZIP, read_bytes, unpack
 from planner.files.parsing.dates import read_dates, without_times
 from planner.files.parsing.delimited import read_delimited
 from planner.files.parsing.header import column_names, name_key
+from planner.files.parsing.keys import lost_digits, without_markers
 from planner.files.parsing.numbers import (
     SAMPLE_ROWS,
     NumberReader,
@@ -59,6 +60,10 @@ class Table:
     file_digest: str | None = None
     usual_mark: str | None = "."
     """The decimal mark where no value shows one. None where either is as likely."""
+    assumed_code_page: str | None = None
+    """What the text was read as, where the file was not Unicode and `input.encoding` is not set."""
+    skipped_lines: int = 0
+    """The lines of a title above the table and of a footer below it. Empty ones do not count."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -109,6 +114,21 @@ class Table:
 
     def arrow_text(self, name: str) -> pa.Array:
         return trimmed_text(self._array(name))
+
+    def ids(self, name: str) -> pa.Array:
+        """Text that tells one thing from another, and so must have all its digits."""
+        texts = self.arrow_text(name)
+        self.refuse(
+            lost_digits(self.cells[self.find(name)], self._array(name), texts),
+            name,
+            "has lost digits, as a long number does in a spreadsheet. Export the column again, "
+            "as text.",
+        )
+        return texts
+
+    def keys(self, name: str) -> pa.Array:
+        """Ids that rows can share or lack. A marker of a blank, such as NULL, is ""."""
+        return without_markers(self.ids(name))
 
     def numbers(self, name: str) -> Floats:
         """Finite numbers, with NaN for a blank."""
@@ -238,8 +258,9 @@ def read_table(
         return Table(name, _parquet_cells(data, name), format, digest, usual_mark=None)
     if data.startswith((ZIP, _OLD_WORKBOOK)):
         return Table(name, read_workbook(data, name, format.sheet, expect), format, digest)
-    cells, separator = read_delimited(data, name, format.encoding, expect)
-    return Table(name, cells, format, digest, usual_mark=None if separator == ";" else ".")
+    text = read_delimited(data, name, format.encoding, expect)
+    mark = None if text.separator == ";" else "."
+    return Table(name, text.cells, format, digest, mark, text.code_page, text.skipped_lines)
 
 
 def _frame_cells(frame: pd.DataFrame, source: str) -> pd.DataFrame:

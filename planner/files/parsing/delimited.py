@@ -19,11 +19,19 @@ from planner.core.errors import InputError
 from planner.files.escape import unescape
 from planner.files.parsing.header import ROWS_SEARCHED, column_names, find_header
 from planner.files.parsing.size import check_shape
-from planner.files.parsing.text import as_utf8
+from planner.files.parsing.text import Decoded, decode
 
 _SEPARATORS = ",;\t|"
 _BYTES_SEARCHED = 1 << 18
 _BATCH_ROWS = 50_000
+
+
+class Delimited(NamedTuple):
+    cells: pd.DataFrame
+    """Indexed by row number."""
+    separator: str
+    code_page: str | None
+    skipped_lines: int
 
 
 class _Layout(NamedTuple):
@@ -33,6 +41,7 @@ class _Layout(NamedTuple):
     """Counted from 1, as a spreadsheet does."""
     header_end: int
     """Where the rows begin, in bytes."""
+    title_lines: int
 
     @property
     def width(self) -> int:
@@ -42,9 +51,8 @@ class _Layout(NamedTuple):
 
 def read_delimited(
     data: bytes, source: str, encoding: str | None, expect: Collection[str]
-) -> tuple[pd.DataFrame, str]:
-    """The cells, indexed by row number, and the separator that was found."""
-    data = _decoded(data, source, encoding)
+) -> Delimited:
+    data, code_page = _decoded(data, source, encoding)
     layout = _find_layout(data[:_BYTES_SEARCHED].decode(errors="ignore"), source, expect)
     breaks = data.count(b"\n", layout.header_end) or data.count(b"\r", layout.header_end)
     lines = breaks + (not data.endswith((b"\n", b"\r")))
@@ -52,14 +60,14 @@ def read_delimited(
     table = _parse_regular(data, layout, lines)
     if table is None:
         table = _parse_irregular(data, layout, source)
-    return _cells(table, layout, source), layout.separator
+    return Delimited(_cells(table, layout, source), layout.separator, code_page, layout.title_lines)
 
 
-def _decoded(data: bytes, source: str, encoding: str | None) -> bytes:
+def _decoded(data: bytes, source: str, encoding: str | None) -> Decoded:
     if data.startswith(codecs.BOM_UTF8):
         encoding = "utf-8"  # The files that we write have it, whatever the scenario says of others.
     try:
-        return as_utf8(data, encoding)
+        return decode(data, encoding)
     except (UnicodeError, LookupError):
         raise InputError(
             f"{source} is not {encoding or 'readable'} text. Save it as CSV in UTF-8, as Parquet "
@@ -83,7 +91,8 @@ def _find_layout(head: str, source: str, expect: Collection[str]) -> _Layout:
         header = rows[found.position]
         regular = sum(len(row) == len(header) for row in rows[found.position :])
         end = len(head[: ends[found.position]].encode())
-        layout = _Layout(separator, header, found.position + 1, end)
+        titles = sum(bool("".join(row).strip()) for row in rows[: found.position])
+        layout = _Layout(separator, header, found.position + 1, end, titles)
         ranked.append(((found.matches, len(header) > 1, regular, len(header)), layout))
     if not ranked and re.search(r'[^\s,;|"]', head):
         raise InputError(f"{source} does not start like a table. Export it as CSV, with a header.")
