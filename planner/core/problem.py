@@ -144,8 +144,12 @@ class Problem:
 
     @property
     def item_scores(self) -> Floats:
-        """A bundle has the highest of its cases'."""
-        return self.items.combine(np.maximum, self.cases.score)
+        """On the scale of `Cases.risk`. A bundle has that of its riskiest case."""
+        return self.items.combine(np.maximum, self.cases.risk)
+
+    def alerts(self, threshold: float) -> Bools:
+        """The cases that a threshold flags. It is in the score's own units."""
+        return self.cases.risk >= self.cases.as_risk(threshold)
 
     @cached_property
     def effort(self) -> Grid:

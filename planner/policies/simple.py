@@ -43,7 +43,7 @@ class SimplePolicies:
         """The baselines, each to be worked only when it is called."""
         return {
             **{name: partial(self.threshold, t) for name, t in self.thresholds.items()},
-            "top_score": partial(self.threshold, -np.inf),
+            "top_score": lambda: self.ranked(self.problem.item_scores, at_a_loss=True),
             "top_miss_cost": self._by_miss_cost,
             "top_value": lambda: self.ranked(self.best_gains[0]),
             "value_per_minute": lambda: self.ranked(self.best_gains[1]),
@@ -66,9 +66,9 @@ class SimplePolicies:
         }
 
     def threshold(self, threshold: float) -> Evaluation:
-        """Work the alerts from the highest score down."""
-        score = self.problem.item_scores
-        return self.ranked(score, among=score >= threshold, at_a_loss=True)
+        """Work the alerts, riskiest first. The threshold is in the score's own units."""
+        flagged = self.problem.items.combine(np.logical_or, self.problem.alerts(threshold))
+        return self.ranked(self.problem.item_scores, among=flagged, at_a_loss=True)
 
     def ranked(
         self, priority: Floats, among: Bools | bool = True, *, at_a_loss: bool = False

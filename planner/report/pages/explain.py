@@ -23,7 +23,7 @@ def explain_page(findings: Findings) -> Page:
 def _facts(summary: Summary) -> Facts:
     costs = summary["costs"]
     facts = [
-        ("Score", f"{summary['score']:.6g}"),
+        ("Score", f"{summary['score']:.6g}" + " (lower is riskier)" * summary["lower_is_riskier"]),
         ("Probability", f"{summary['probability']:.6g}"),
         ("Miss cost", money(summary, costs["miss"])),
         ("False-alarm cost", money(summary, costs["false_alarm"])),

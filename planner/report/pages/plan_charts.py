@@ -43,11 +43,14 @@ def _landscape(sample: pd.DataFrame, summary: Summary) -> Chart:
         caption += "larger groups are thinned evenly."
     reviewed, flagged = shown["reviewed"], shown["flagged"]
     marks = _threshold_mark(sample, summary)
+    over, under = "over", "under"
+    if summary["scenario"].get("lower_is_riskier"):
+        over, under = under, over
     groups = [
         ("Not reviewed", ~reviewed & ~flagged, None),
-        ("Over the threshold, not reviewed", ~reviewed & flagged, RED),
-        ("Reviewed, over the threshold", reviewed & flagged, BLUE),
-        ("Reviewed" + ", under the threshold" * bool(flagged.any()), reviewed & ~flagged, GREEN),
+        (f"{over.title()} the threshold, not reviewed", ~reviewed & flagged, RED),
+        (f"Reviewed, {over} the threshold", reviewed & flagged, BLUE),
+        ("Reviewed" + f", {under} the threshold" * bool(flagged.any()), reviewed & ~flagged, GREEN),
     ]
     cost = Axis.money("Cost if missed", currency_of(summary))
     return charts.scatter(

@@ -39,6 +39,7 @@ def explain_case(evaluation: Evaluation, prices: Floats, case_id: str) -> Findin
         "reason": reason,
         "because": REASONS[reason],
         "score": float(problem.cases.score[case]),
+        "lower_is_riskier": problem.cases.lower_is_riskier,
         "probability": subject.probability,
         "costs": {name: float(pick(cost, case)) for name, cost in vars(problem.costs).items()},
         "expected_saving": float(evaluation.expected_savings[case]),

@@ -102,7 +102,7 @@ class Run:
                 "plan_gain_share": gain / saving if (saving := rival.expected_saving) > 0 else None,
             }
             if name in thresholds:
-                alerts = self.problem.cases.score >= thresholds[name]
+                alerts = self.problem.alerts(thresholds[name])
                 rows[name] |= {
                     "threshold": thresholds[name],
                     "alerts": int(alerts.sum()),
@@ -139,7 +139,8 @@ class Run:
     def _landscape(self) -> pd.DataFrame:
         """Reviews, alerts and an even sample of the other cases, for the chart."""
         problem, reviewed = self.problem, self.evaluation.plan.is_reviewed
-        flagged = problem.cases.score >= next(iter(self.policies.thresholds.values()), np.inf)
+        threshold = next(iter(self.policies.thresholds.values()), None)
+        flagged = np.zeros_like(reviewed) if threshold is None else problem.alerts(threshold)
         groups = map(np.flatnonzero, (reviewed, flagged & ~reviewed, ~flagged & ~reviewed))
         shown = np.concatenate([each[:: 1 + 3 * len(each) // _LANDSCAPE_POINTS] for each in groups])
         columns = {
