@@ -15,6 +15,7 @@ from planner.core.cases import Cases, Column, History
 from planner.core.errors import InputError, suggest
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.files.labels import read_labels
 from planner.files.parsing.header import name_key
 from planner.files.tables import Source, Table, read_table
 
@@ -50,7 +51,9 @@ def load_history(
     if need_labels:
         table.require(label, "the outcomes; to use another, --set columns.label=NAME")
     cases = reader.cases(ordered)
-    labels = table.flags(label) if table.find(label) else np.full(len(table), np.nan)
+    labels = np.full(len(table), np.nan)
+    if table.find(label):
+        labels = read_labels(table, label, reader.scenario.labels)
     weights = _weights(table, labels)[cases.positions] if table.find(INCLUSION) else None
     if weights is not None and (weights == 1).all():
         weights = None  # Nothing was sampled.
@@ -110,6 +113,9 @@ class _Reader:
             columns={column: values[column] for column in self.needs},
             cells=parsed.cells,
             positions=np.arange(len(table)),
+            # Without a score, the probability stands in for one, and that always rises with risk.
+            lower_is_riskier=scored and self.scenario.lower_is_riskier,
+            skipped_lines=table.skipped_lines,
         )
         if not scored and (stated := Scope(cases, self.scenario).probability()) is not None:
             cases = replace(cases, score=stated)
@@ -195,11 +201,17 @@ class _Reader:
 def _check_same_columns(scenarios: Sequence[Scenario]) -> None:
     first = scenarios[0]
     for other in scenarios[1:]:
-        if (dict(other.columns), dict(other.input)) != (dict(first.columns), dict(first.input)):
+        if _reading(other) != _reading(first):
             raise InputError(
                 f"The scenarios {first.name!r} and {other.name!r} read the same file, so they need "
-                "the same `columns` and `input`. Put those in a scenario that both extend."
+                "the same `columns` and `input`, `labels` and `lower_is_riskier`. Put those in a "
+                "scenario that both extend."
             )
+
+
+def _reading(scenario: Scenario) -> list[object]:
+    sections = scenario.columns, scenario.input, scenario.labels
+    return [*map(dict, sections), scenario.lower_is_riskier]
 
 
 def _ids(table: Table, name: str, ordered: bool) -> tuple[pa.Array, Ints | None]:

@@ -1,0 +1,15 @@
+"""Labels as cells that the scenario reads back with the same meaning."""
+
+import numpy as np
+import pandas as pd
+
+from planner.core.arrays import Floats
+from planner.core.scenario import Labels
+
+
+def label_cells(labels: Floats, words: Labels) -> pd.api.extensions.ExtensionArray:
+    """1, 0 and blank, or the scenario's own words where it gives 1 or 0 another meaning."""
+    if "1" not in words.negative + words.unknown and "0" not in words.positive + words.unknown:
+        return pd.array(labels, dtype="Int8")
+    positive, negative = (*words.positive, "true")[0], (*words.negative, "false")[0]
+    return pd.array(np.select([labels == 1, labels == 0], [positive, negative], ""), dtype="str")

@@ -1,0 +1,114 @@
+"""Labels in the words that a team uses for them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from planner.core.arrays import Floats
+from planner.core.errors import InputError
+from planner.core.scenario import Labels
+from planner.files.parsing.cells import BadCellError, map_distinct
+from planner.files.parsing.numbers import read_flags
+from planner.files.tables import Table
+from planner.files.yaml_scalars import flow_list
+
+MOST_WORDS = 12
+"""A column with more distinct words than this is free text."""
+
+_VALUES = {"positive": 1.0, "negative": 0.0, "unknown": math.nan}
+
+# These serve only to propose a `labels` setting, and never to read a file. Words such as
+# "approved" are left out, since they may speak of the payment or of the alert.
+_YES = "sim s si sí sì oui ja j tak ano evet igen kyllä ya да так ναι نعم כן 是 はい 예"  # noqa: RUF001
+_NO = "não nao n non nein nee nej nei nie ne hayır nem ei tidak нет ні όχι لا לא 否 いいえ 아니요"  # noqa: RUF001
+_BAD = (
+    "fraud fraudulent fraude fraudulento frauduleux frode betrug oszustwo мошенничество фрод 欺诈 "
+    "不正 chargeback bad positive pos tp truepositive confirmedfraud fraudconfirmed violation sar "
+    "illicit scam spam abuse anomaly fail failed"
+)
+_GOOD = (
+    "ok good legit legitimate legítimo legítima legitimo légitime genuine valid normal clean "
+    "benign licit negative neg fp falsepositive falsealarm pass passed ham 正常"
+)
+_OPEN = (
+    "unknown unkn unk pending open unreviewed notreviewed inreview inprogress inconclusive tbd "
+    "pendente pendiente offen unbekannt inconnu desconocido desconhecido"
+)
+_USUAL_MEANINGS = {
+    word: meaning
+    for meaning, words in zip(_VALUES, (f"{_YES} {_BAD}", f"{_NO} {_GOOD}", _OPEN), strict=True)
+    for word in words.split()
+} | {f"{no}{word}": "negative" for no in ("no", "not", "non") for word in _BAD.split()}
+
+
+def read_labels(table: Table, name: str, words: Labels) -> Floats:
+    """1 positive, 0 negative, NaN unknown. A listed word wins over its usual meaning."""
+    listed = {
+        _key(word): _VALUES[meaning] for meaning in _VALUES for word in getattr(words, meaning)
+    }
+    if not listed and table.cells[table.require(name, "the labels")].dtype.kind in "fiub":
+        numbers = table.numbers(name)
+        if ((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all():
+            return numbers
+    texts = table.arrow_text(name)
+    try:
+        return map_distinct(texts, lambda cells: [_label(cell, listed) for cell in cells], float)
+    except BadCellError as bad:
+        row = table.cells.index[pc.index(texts, bad.text).as_py()]
+        raise InputError(
+            f"{table.source}, row {row}, column {table.find(name)!r}: {bad.text[:80]!r} is neither "
+            f"yes nor no. {_remedy(unread_words(texts, listed), words)}"
+        ) from None
+
+
+def unread_words(texts: pa.Array, listed: Mapping[str, float] | None = None) -> list[str]:
+    """Those that are no label as they stand, each once. It stops counting above `MOST_WORDS`."""
+    unread: dict[str, str] = {}
+    for text in pc.unique(texts).to_pylist():
+        try:
+            _label(text, listed or {})
+        except BadCellError:
+            unread.setdefault(_key(text), text)
+            if len(unread) > MOST_WORDS:
+                break
+    return list(unread.values())
+
+
+def usual_meaning(word: str) -> str | None:
+    """The key of `labels` under which a word most likely belongs, if it is a common one."""
+    return _USUAL_MEANINGS.get(re.sub(r"[\W_]", "", _key(word)))
+
+
+def proposed_labels(unread: Iterable[str], given: Labels) -> dict[str, list[str]]:
+    """A `labels` setting under which the words can be read. An unfamiliar one counts as unknown."""
+    proposal = {meaning: list(getattr(given, meaning)) for meaning in _VALUES}
+    for word in unread:
+        proposal[usual_meaning(word) or "unknown"].append(word)
+    return proposal
+
+
+def _label(text: str, listed: Mapping[str, float]) -> float:
+    value = listed.get(_key(text))
+    return float(read_flags(pa.array([text]))[0]) if value is None else value
+
+
+def _key(word: str) -> str:
+    """Letter case and spacing do not count, nor does the .0 that a column with blanks gains."""
+    plain = " ".join(unicodedata.normalize("NFC", word.casefold()).split())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain)
+
+
+def _remedy(unread: list[str], given: Labels) -> str:
+    if len(unread) > MOST_WORDS or max(map(len, unread)) > 80:
+        return "Write 1 or 0, or list the words in the scenario, under `labels`."
+    proposal = proposed_labels(unread, given)
+    line = ", ".join(f"{meaning}: {flow_list(words)}" for meaning, words in proposal.items())
+    return (
+        "Write 1 or 0, or add this line to the scenario, and check that each word stands under "
+        f"its meaning: labels: {{{line}}}"
+    )
