@@ -9,7 +9,7 @@ from dataclasses import replace
 from numbers import Real
 from os import PathLike, fsencode
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from planner.core.errors import InputError, suggest
 from planner.core.formula import parse_number
@@ -75,14 +75,35 @@ def in_range(value: Figure, option: str, low: float = 0.0, high: float = math.in
     return number
 
 
+def is_percent(value: object) -> bool:
+    return isinstance(value, str) and value.rstrip().endswith("%")
+
+
+def plain(value: Figure, option: str) -> Figure:
+    """For a figure that is no share of anything, where 50% must not pass for 0.5."""
+    if is_percent(value):
+        raise InputError(f"{option}: {value!r} is a share. Give a plain number, with no % sign.")
+    return value
+
+
 def whole(value: float, option: str, low: float = 0.0, high: float = math.inf) -> int:
-    if (number := in_range(value, option, low, high)) % 1:
+    if (number := in_range(plain(value, option), option, low, high)) % 1:
         raise InputError(f"{option}: {value!r} is not a whole number. Round it.")
     return value if isinstance(value, int) else int(number)
 
 
 def as_positive(value: Figure, option: str) -> float:
     return in_range(value, option, _SMALLEST, _LARGEST)
+
+
+class Volume(NamedTuple):
+    amount: float
+    is_relative: bool
+    """Whether `amount` is a factor on the file's own volume, and not a number of cases a day."""
+
+
+def as_volume(value: Figure | None) -> Volume | None:
+    return None if value is None else Volume(as_positive(value, "--volume"), is_percent(value))
 
 
 def as_share(value: Figure | None, option: str, ends: Literal["[]", "(]", "()"]) -> float | None:
@@ -109,10 +130,11 @@ def as_fit(value: Figure) -> float | Literal["average"]:
 
 
 def solver_settings(gap: float, time_limit: float | None, solver: str = "auto") -> Settings:
+    seconds = None if time_limit is None else plain(time_limit, "--time-limit")
     return Settings(
         solver=one_of(solver, Solver, "--solver"),
         gap=in_range(gap, "--gap", high=1),
-        time_limit=None if time_limit is None else in_range(time_limit, "--time-limit"),
+        time_limit=None if seconds is None else in_range(seconds, "--time-limit"),
     )
 
 

@@ -1,5 +1,7 @@
 """Can the team work this threshold? If not, what then?"""
 
+from dataclasses import replace
+
 from planner.api.arguments import (
     DateLike,
     Figure,
@@ -7,11 +9,11 @@ from planner.api.arguments import (
     as_date,
     as_fit,
     as_number,
-    as_positive,
     as_share,
+    as_volume,
 )
 from planner.api.loading.day import check_has_history, history_window
-from planner.api.loading.sample import load_sample
+from planner.api.loading.sample import cases_a_day, check_percent_thresholds, load_sample
 from planner.api.result import Result, stamped
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
@@ -42,8 +44,8 @@ def feasibility(
 
     The tables are `days` and, where the answer is no, `ways_out`.
     """
+    asked_volume = as_volume(volume)
     production = Production(
-        volume=None if volume is None else as_positive(volume, "--volume"),
         base_rate=as_share(base_rate, "--base-rate", ends="()"),
         fit=as_fit(fit),
         date=as_date(date, "--date"),
@@ -57,13 +59,16 @@ def feasibility(
     if cases is None and precision is not None and recall is not None:
         if threshold is not None or history is not None:
             raise InputError("--threshold and --history need scores. Give a file of cases.")
+        production = replace(production, volume=cases_a_day(asked_volume, None))
         findings = check_figures(scenario, precision, recall, production)
     elif cases is not None and precision is None and recall is None:
-        threshold, past = _threshold(threshold, scenario), None
+        cut_at, past = _threshold(threshold, scenario), None
         sample, inputs["cases"] = load_sample(cases, scenario, production.date, need_labels=False)
+        check_percent_thresholds([threshold], "--threshold", sample.cases)
+        production = replace(production, volume=cases_a_day(asked_volume, sample.cases))
         if history is not None:
             past, inputs["history"] = load_history(history, scenario)
-        findings = check_threshold(sample, scenario, threshold, production, past, window)
+        findings = check_threshold(sample, scenario, cut_at, production, past, window)
     else:
         raise InputError(
             "Give either a file of cases with --threshold, or no file and all of --precision, "

@@ -1,6 +1,7 @@
 """What does each cut-off catch and cost, and which is best?"""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from planner.api.arguments import (
@@ -12,10 +13,12 @@ from planner.api.arguments import (
     as_number,
     as_positive,
     as_share,
+    as_volume,
     listed,
     one_of,
+    plain,
 )
-from planner.api.loading.sample import load_sample
+from planner.api.loading.sample import cases_a_day, check_percent_thresholds, load_sample
 from planner.api.result import Result, stamped
 from planner.core.errors import InputError
 from planner.files.scenario_file import ScenarioSource, load_scenario
@@ -50,12 +53,13 @@ def thresholds(
     The tables are `cutoffs` (those named in the summary) and `scan` (all of them), with `models`
     and `overlap` for several scores, and `counts`.
     """
+    asked_volume, at = as_volume(volume), listed(at)
+    betas = (as_positive(plain(each, "--beta"), "--beta") for each in listed(beta))
     question = Question(
-        at=_thresholds(listed(at)),
+        at=_thresholds(at),
         min_recall=as_share(min_recall, "--min-recall", ends="[]"),
         min_precision=as_share(min_precision, "--min-precision", ends="[]"),
-        betas=tuple(dict.fromkeys(as_positive(each, "--beta") for each in listed(beta))),
-        volume=None if volume is None else as_positive(volume, "--volume"),
+        betas=tuple(dict.fromkeys(betas)),
         base_rate=as_share(base_rate, "--base-rate", ends="()"),
         fit=as_fit(fit),
         date=as_date(date, "--date"),
@@ -66,11 +70,15 @@ def thresholds(
     scenario = load_scenario(scenario, overrides)
     if history is None:
         _refuse_scan_options(question)
+        question = replace(question, volume=cases_a_day(asked_volume, None))
         findings, inputs = without_a_file(scenario, question), {}
     else:
         if question.scores:
             scenario = scenario.override({"columns.score": question.scores[0]})
         sample, digest = load_sample(history, scenario, question.date, question.scores[1:])
+        ends = [end for each in at for end in str(each).split(":")]
+        check_percent_thresholds(ends, "--at", sample.cases)
+        question = replace(question, volume=cases_a_day(asked_volume, sample.cases))
         findings, inputs = evaluate_thresholds(sample, scenario, question), {"history": digest}
     return Result(stamped(findings, "thresholds", scenario, inputs), thresholds_page)
 
@@ -102,7 +110,7 @@ def _range(text: str) -> list[float]:
 
 def _counts(given: str | Sequence[float]) -> Counts:
     parts = given.split(",") if isinstance(given, str) else listed(given)
-    numbers = [as_number(part, "--counts") for part in parts]
+    numbers = [as_number(plain(part, "--counts"), "--counts") for part in parts]
     if len(numbers) != 4 or not any(numbers) or not all(_is_count(each) for each in numbers):
         raise InputError(
             f"--counts: {given!r} is not a confusion matrix. Give four whole numbers as "

@@ -1,4 +1,4 @@
-"""Cases from the highest score down, and the places where a threshold can cut them.
+"""Cases from the riskiest down, and the places where a threshold can cut them.
 
 Cut-offs are numbered. Cut-off 0 flags nothing, and each later one adds the cases of the next
 distinct score, so tied scores are never split.
@@ -26,22 +26,27 @@ class Ranking:
     flagged: Ints
     """(cut-offs,) Each flags this many cases from the head of `order`."""
     lowest: Floats
-    """(cut-offs,) The lowest score that each flags. Infinite for cut-off 0."""
+    """(cut-offs,) The lowest risk that each flags. Infinite for cut-off 0."""
+    sign: float = 1.0
+    """Turns a score into a risk, and back. Thresholds, in and out, are scores."""
 
     @classmethod
-    def of(cls, score: Floats) -> Self:
-        ranked = np.full(len(score) + 1, np.inf)
-        order = np.argsort(np.negative(score, out=ranked[1:]))
+    def of(cls, score: Floats, *, lower_is_riskier: bool = False) -> Self:
+        sign = -1.0 if lower_is_riskier else 1.0
+        ranked = np.full(len(score) + 1, sign * np.inf)
+        order = np.argsort(np.multiply(score, -sign, out=ranked[1:]))
         np.take(score, order, out=ranked[1:], mode="clip")  # Any other mode would buffer `out`.
+        if lower_is_riskier:
+            np.negative(ranked, out=ranked)
         flagged = np.flatnonzero(np.append(ranked[:-1] != ranked[1:], True))
-        return cls(order, flagged, ranked if len(flagged) == len(ranked) else ranked[flagged])
+        return cls(order, flagged, ranked if len(flagged) == len(ranked) else ranked[flagged], sign)
 
     def __len__(self) -> int:
         return len(self.flagged)
 
     def cutoff(self, threshold: float) -> int:
-        """The one that flags `score >= threshold`."""
-        return bisect_right(self.lowest, -threshold, key=neg) - 1
+        """The one that flags `score >= threshold`, or `<=` where lower is riskier."""
+        return bisect_right(self.lowest, -self.sign * threshold, key=neg) - 1
 
     def alerts(self, cutoff: int) -> Ints:
         return self.order[: self.flagged[cutoff]]
@@ -66,7 +71,9 @@ class Ranking:
         unflagged = self.lowest.take(cutoffs + 1, mode="clip")
         unflagged[cutoffs == len(self) - 1] = under_all
         up_to = self.lowest[np.maximum(cutoffs, 1)]
-        return np.where(cutoffs > 0, shortest_decimals(unflagged, up_to), np.nan)
+        risks = shortest_decimals(unflagged, up_to)
+        # Unlike a minus sign, subtraction never gives -0.0.
+        return np.where(cutoffs > 0, risks if self.sign > 0 else 0.0 - risks, np.nan)
 
 
 def running_total(values: Floats) -> Floats:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from planner.core.cases import Column, History
+from planner.api.arguments import Figure, Volume, is_percent
+from planner.core.cases import Cases, Column, History
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.files.case_file import Loaded, load_history
 from planner.files.tables import Source
+from planner.studies.capacity.workload import days_of
 
 
 def load_sample(
@@ -37,3 +39,25 @@ def load_sample(
                 "score. Fill it in, or remove the row."
             )
     return loaded
+
+
+def cases_a_day(volume: Volume | None, cases: Cases | None) -> float | None:
+    if volume is None or not volume.is_relative:
+        return volume and volume.amount
+    if cases is None:
+        raise InputError(
+            f"--volume: {100 * volume.amount:g}% is a share of a file's own volume, and there is "
+            "no file. Give the number of cases a day, such as --volume 50000."
+        )
+    days, _ = days_of(cases)
+    return volume.amount * len(cases) / len(days)
+
+
+def check_percent_thresholds(given: Sequence[Figure | None], option: str, cases: Cases) -> None:
+    """On a scale of 0 to 100, 90% would be read as 0.9 and flag nearly everything."""
+    percent = next(filter(is_percent, given), None)
+    if percent is not None and np.abs(cases.score).max() > 1:
+        raise InputError(
+            f"{option}: {percent!r} is a share, and the scores in {cases.source} run from "
+            f"{cases.score.min():g} to {cases.score.max():g}. Give a score, with no % sign."
+        )

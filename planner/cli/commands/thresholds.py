@@ -8,7 +8,7 @@ from planner.cli import options
 from planner.cli.app import command
 from planner.core import defaults
 
-Volume = Annotated[str | None, Option(metavar="N", help="Scale the mean day to this many cases.")]
+Volume = Annotated[str | None, Option(metavar="N|PERCENT", help="Scale the mean day to N cases, or to a percentage of itself.")]
 BaseRate = Annotated[
     str | None, Option(metavar="SHARE", help="As if this share of the cases were positive.")
 ]
@@ -66,7 +66,7 @@ def feasibility(
         Argument(metavar="[CASES]", help="The scored cases; - for standard input."),
     ] = None,
     threshold: Annotated[
-        str | None, Option(metavar="T", help="Cases with this score or more are alerts.")
+        str | None, Option(metavar="T", help="Cases with this score, or a riskier one, are alerts.")
     ] = None,
     volume: Volume = None,
     base_rate: BaseRate = None,

@@ -1,6 +1,6 @@
 """The page of a capacity check: yes or no, the load, and the ways out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -66,14 +66,20 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Positives flagged", f"{caught} a day by the {summary['basis']}: {rates}"
     if summary["cases"] is not None:
         lowest = summary["lowest_feasible_threshold"]
-        yield "Lowest feasible threshold", "none" if lowest is None else cut_off(lowest)
+        end = "Highest" if summary["lower_is_riskier"] else "Lowest"
+        yield f"{end} feasible threshold", "none" if lowest is None else cut_off(lowest)
     if not summary["feasible"]:
         yield "Feasible would mean", summary["fit_meaning"]
 
 
 def _ways_out(summary: Summary) -> Iterator[Block]:
     ways = summary["ways_out"]
-    described = {"raise_threshold": _raised, "auto_block": _tiered, "add_analysts": _added}
+    falling = summary["lower_is_riskier"]
+    described: dict[str, Callable[[Summary], str]] = {
+        "raise_threshold": partial(_tightened, verb="Lower" if falling else "Raise"),
+        "auto_block": partial(_tiered, side="less" if falling else "more"),
+        "add_analysts": _added,
+    }
     rows = [
         (
             describe(way),
@@ -104,16 +110,16 @@ def _ways_out(summary: Summary) -> Iterator[Block]:
         yield Note("To price blocking, set costs.false_block and give labels or probabilities.")
 
 
-def _raised(way: Summary) -> str:
+def _tightened(way: Summary, verb: str) -> str:
     to = way["threshold"]
-    action = "Flag nothing" if to is None else f"Raise the threshold to {cut_off(to)}"
+    action = "Flag nothing" if to is None else f"{verb} the threshold to {cut_off(to)}"
     lost = way["positives_lost_per_day"]
     return action if lost is None else f"{action}, losing {count(_rounded(lost), 'positive')}"
 
 
-def _tiered(way: Summary) -> str:
+def _tiered(way: Summary, side: str) -> str:
     blocked = number(_rounded(way["blocked_per_day"]))
-    action = f"Block {blocked} at {cut_off(way['block_threshold'])} or more"
+    action = f"Block {blocked} at {cut_off(way['block_threshold'])} or {side}"
     wrong = way["false_blocks_per_day"]
     return action if wrong is None else f"{action}, {number(_rounded(wrong))} of them wrongly"
 

@@ -33,11 +33,13 @@ def evidence(findings: Findings) -> list[Block]:
 
 
 def _slider(curve: pd.DataFrame, summary: Summary, flagged: int, along: Sequence[str]) -> Slider:
-    rising = curve.iloc[::-1]
+    falling = summary["lower_is_riskier"]
+    rising = curve if falling else curve.iloc[::-1]
     cutoffs = rising.astype(object).where(rising.notna(), None).to_dict("records")
     return Slider(
         "Try a threshold",
-        "A case is flagged when its score is at or above the threshold. "
+        f"A case is flagged when its score is at or {'below' if falling else 'above'} "
+        "the threshold. "
         "The figures here and the black cursors on the charts follow the slider.",
         "Threshold",
         [_stop(cutoff, summary, along) for cutoff in cutoffs],
@@ -83,7 +85,7 @@ def _cost(curve: pd.DataFrame, summary: Summary) -> Chart:
     axis = Axis(label.label, label.unit, span=(0, 2 * unflagged) if cropped else None)
     in_use = [Mark("In use", at) for at in summary["scenario"].get("thresholds", ())]
     caption = "What the whole file would have cost at each threshold."
-    caption += " The lowest thresholds run off the top." if cropped else ""
+    caption += " The thresholds that flag most run off the top." if cropped else ""
     return charts.lines(
         Heading("cost", "Cost against the threshold", caption),
         _THRESHOLD,
@@ -96,7 +98,7 @@ def _cost(curve: pd.DataFrame, summary: Summary) -> Chart:
 
 def _cost_by_kind(curve: pd.DataFrame, summary: Summary) -> Chart:
     kinds = {"miss_cost": "Losses", "review_cost": "Reviews", "false_alarm_cost": "False alarms"}
-    caption = "A lower threshold trades losses for reviews and false alarms."
+    caption = "Flagging more trades losses for reviews and false alarms."
     return charts.areas(
         Heading("cost_by_kind", "Where the cost comes from", caption),
         _THRESHOLD,
@@ -182,7 +184,7 @@ def _series(
     curve: pd.DataFrame, names: Mapping[str, str], colours: Sequence[str] = (BLUE, RED)
 ) -> list[Series]:
     # The first row flags nothing, and so has no threshold to be drawn at.
-    rising = curve.iloc[:0:-1]
+    rising = curve.iloc[1:].sort_values("threshold")
     return [
         Series(name, rising["threshold"], rising[column], colour=colour)
         for (column, name), colour in zip(names.items(), colours, strict=False)

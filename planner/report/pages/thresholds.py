@@ -71,9 +71,14 @@ def _blocks(summary: Summary) -> Iterator[Block]:
 
 
 def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
+    if summary["lower_is_riskier"]:
+        yield "Flagged means", "a score at or below the threshold"
     if band := summary["band"]:
-        high = "flagging nothing" if band["high"] is None else cut_off(band["high"])
-        others = f"from {cut_off(band['low'])} up to {high}"
+        low, high = (
+            "flagging nothing" if band[end] is None else cut_off(band[end])
+            for end in ("low", "high")
+        )
+        others = f"from {low} up to {high}"
         yield "Not told from the cheapest", "none" if band["low"] == band["high"] else others
         yield "On unseen cases", _held_out(summary)
     if (row := summary["best"] or summary["f1"]) and row["threshold"] is not None:

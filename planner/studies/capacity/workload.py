@@ -61,7 +61,9 @@ class Workload:
     ) -> Self:
         scope = Scope(cases, scenario)
         days, day_of = days_of(cases, undated_day)
-        sizes = np.array([1.0 if volume is None else volume * len(days) / len(cases)])
+        size = 1.0 if volume is None else volume * len(days) / len(cases)
+        # Rounding must not turn the file's own volume into a scaled sample.
+        sizes = np.array([1.0 if math.isclose(size, 1, rel_tol=1e-12) else size])
         # A lone day stands for every day, so waiting would only pass its excess on.
         backlog = scenario.backlog if len(days) > 1 else None
         may_wait = None if backlog is None else np.floor(scope.number(backlog.days, "backlog.days"))

@@ -58,7 +58,8 @@ def check_threshold(
     outcomes = DailyOutcomes.of(sample, day, workload.sizes.item() / len(workload.days), base_rate)
     if outcomes and outcomes.sizes is not None:
         workload = workload.reweighted(outcomes.sizes)
-    scope, ranking = Scope(cases, scenario), Ranking.of(cases.score)
+    scope = Scope(cases, scenario)
+    ranking = Ranking.of(cases.score, lower_is_riskier=cases.lower_is_riskier)
     table = None if scenario.costs.miss is None else CostTable.of(scenario, scope)
     alerts = Alerts(workload, ranking, ranking.cutoff(threshold), outcomes, table)
     seconds: Seconds = {}
@@ -149,6 +150,7 @@ def _verdict(alerts: Alerts, production: Production) -> tuple[Summary, pd.DataFr
     figures = alerts.figures(cases)
     summary = {
         "feasible": feasible,
+        "lower_is_riskier": workload.scenario.lower_is_riskier,
         "fit": workload.fit,
         "fit_meaning": workload.meaning,
         "volume": production.volume,

@@ -26,7 +26,7 @@ class Tally:
 
     ranking: Ranking
     members: Bools
-    """(cases,) From the highest score down."""
+    """(cases,) From the riskiest down."""
     flagged: Ints
     """(cut-offs,)"""
     weights: Floats | None
@@ -72,7 +72,8 @@ class Scan:
 
     @classmethod
     def of(cls, history: History, score: Floats | None = None) -> Self:
-        ranking = Ranking.of(history.cases.score if score is None else score)
+        score = history.cases.score if score is None else score
+        ranking = Ranking.of(score, lower_is_riskier=history.cases.lower_is_riskier)
         labels, weights = history.labels, history.weights
         positive = (labels == 1)[ranking.order]
         caught = _flagged(positive, ranking)

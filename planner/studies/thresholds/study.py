@@ -113,13 +113,14 @@ class _Study:
 
     def typed(self) -> list[tuple[str, float]]:
         """The thresholds that are reported as they were given, each under its summary key."""
-        score = self.history.cases.score
-        like_probability = is_share(score)
-        in_use = [*thresholds_in_use(self.scenario, score).values(), *[0.5] * int(like_probability)]
+        cases = self.history.cases
+        like_probability = is_share(cases.risk)
+        in_use = [*thresholds_in_use(self.scenario, cases.score).values()]
+        in_use += [cases.as_risk(0.5)] * like_probability
         typed = [("at", threshold) for threshold in self.question.at]
         typed += [("in_use", threshold) for threshold in dict.fromkeys(in_use)]
         if like_probability and self._break_even is not None:
-            typed.append(("at_break_even", self._break_even))
+            typed.append(("at_break_even", cases.as_risk(self._break_even)))
         return typed
 
     @cached_property
@@ -175,6 +176,7 @@ class _Study:
             "positives": int(self.scan.positives.flagged[-1]),
             "negatives": int(self.scan.negatives.flagged[-1]),
             "unlabelled": int(np.isnan(labels).sum()),
+            "lower_is_riskier": self.history.cases.lower_is_riskier,
             "distinct_scores": len(ranking) - 1,
             "days": len(workload.days),
             "base_rate": self.scan.base_rate,
@@ -226,8 +228,9 @@ class _Study:
     def _band(self) -> Summary | None:
         if self.table is None:
             return None
-        high, low = np.flatnonzero(self.every_cutoff["plausible"])[[0, -1]].tolist()
-        return {"low": self.scan.ranking.threshold(low), "high": self.scan.ranking.threshold(high)}
+        ends = np.flatnonzero(self.every_cutoff["plausible"])[[0, -1]].tolist()
+        names = ("low", "high") if self.history.cases.lower_is_riskier else ("high", "low")
+        return dict(zip(names, map(self.scan.ranking.threshold, ends), strict=True))
 
     def _shift(self) -> Summary | None:
         """The best cut-off at the file's own base rate, there and if it is kept at the new one."""
