@@ -18,6 +18,9 @@ NOBODY = -1
 
 EVERY = slice(None)
 
+ROUNDING = 1e-6
+"""How far rounding may carry a value past a bound. Models often work in 32 bits, to 7 digits."""
+
 
 def pick(values: NDArray[Any], cases: Index) -> NDArray[Any]:
     """`values[cases]`, where a single value stands for every case and is left to broadcast."""
@@ -25,8 +28,9 @@ def pick(values: NDArray[Any], cases: Index) -> NDArray[Any]:
 
 
 def is_share(values: Floats) -> bool:
-    """Whether all of them lie in 0..1, as probabilities do."""
-    return bool(values.min(initial=0) >= 0 and values.max(initial=1) <= 1)
+    """Whether all of them lie in 0..1, as probabilities do, but for rounding error."""
+    largest = values.max(initial=0)
+    return bool(values.min(initial=0) >= -ROUNDING * largest and largest <= 1 + ROUNDING)
 
 
 @dataclass(frozen=True)

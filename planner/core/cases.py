@@ -4,22 +4,45 @@ import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
 from planner.core.arrays import Dates, Floats, Ints
+from planner.core.errors import InputError
 
 _Scores = TypeVar("_Scores", float, Floats)
+
+Kind = Literal["number", "flag", "text", "key", "date", "time", "lookup"]
+"""A key is text in which a marker such as NULL is blank. A date is a day, and a time is a date to
+the second. A lookup is no column of the file, but a table of the scenario."""
 
 
 class Column(NamedTuple):
     """A column of the case file, by the scenario's name for it, and how it is to be read."""
 
     name: str
-    kind: Literal["number", "flag", "text", "date"]
+    kind: Kind
+    or_dates: bool = False
+    """Whether it is read as times if it holds dates. In `a < b`, only the file can tell."""
+
+
+def holds_dates(values: Any) -> bool:
+    return bool(values.dtype.kind == "M")
+
+
+def as_dates(values: Any, name: str) -> Dates:
+    """A column that must match one of dates. One that is all blank was not known to hold them."""
+    if holds_dates(values):
+        return np.asarray(values)
+    if not (values == "" if isinstance(values, pd.Categorical) else np.isnan(values)).all():
+        raise InputError(
+            f"{name!r} is compared with dates, but holds other values. Write its dates like "
+            "2027-01-31, or correct the formula."
+        )
+    return np.full(len(values), np.datetime64("NaT", "s"))
 
 
 @dataclass(frozen=True)
@@ -39,7 +62,7 @@ class Cases:
     """Days. None where the file has no dates."""
     columns: Mapping[Column, Floats | Dates | pd.Categorical]
     """Those that the scenario uses. Flags are 0 or 1, a blank number or flag is NaN, and text is
-    categorical, with "" for a blank. Dates are in seconds, with NaT for a blank."""
+    categorical, with "" for a blank. A blank date or time is NaT."""
     cells: pd.DataFrame
     """The whole file but its labels, indexed by row number, for outputs and messages."""
     positions: Ints
@@ -49,6 +72,8 @@ class Cases:
     """Sentences about the file, which every command shows."""
     skipped_lines: int = 0
     """Lines of the file that lie outside its table, such as a footer."""
+    numbered: bool = False
+    """Whether the ids are only row numbers, which mean nothing in another file."""
 
     @classmethod
     def joined(cls, parts: Sequence["Cases"]) -> Self:
@@ -62,15 +87,14 @@ class Cases:
             score=np.concatenate([part.score for part in parts]),
             dates=np.concatenate(dates) if len(dates) == len(parts) else None,
             columns={
-                column: (union_categoricals if column.kind == "text" else np.concatenate)(
-                    [part.columns[column] for part in parts]
-                )
+                column: _joined(column, [part.columns[column] for part in parts])
                 for column in parts[0].columns
             },
             cells=pd.concat([part.own_cells for part in parts]),
             positions=np.arange(len(ids)),
             lower_is_riskier=parts[0].lower_is_riskier,
             warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+            numbered=any(part.numbered for part in parts),
             # Two parts may come from one file, whose lines count once.
             skipped_lines=sum({part.source: part.skipped_lines for part in parts}.values()),
         )
@@ -125,6 +149,12 @@ class Cases:
         order = np.argsort(self.dates, kind="stable")
         days, starts = np.unique(self.dates[order], return_index=True)
         return dict(zip(days, np.split(order, starts[1:]), strict=False))
+
+
+def _joined(column: Column, parts: list[Any]) -> Any:
+    if any(map(holds_dates, parts)):
+        return np.concatenate([as_dates(part, column.name) for part in parts])
+    return union_categoricals(parts) if column.kind in ("text", "key") else np.concatenate(parts)
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.core.arrays import Bools, Floats
+from planner.core.arrays import ROUNDING, Bools, Floats
 from planner.core.cases import Cases, Column
 from planner.core.errors import InputError
-from planner.core.formula import Formula, Role
+from planner.core.formula import Formula, Role, lookup_key
 from planner.core.scenario import Scenario
 from planner.core.scenario.values import LARGEST
 
 
 class Scope:
-    """The names that formulas may use: the scenario's assumptions, then the cases' columns.
+    """The names that formulas may use: the scenario's assumptions and lookups, then columns.
 
     Results are read-only, of shape (1,) when constant and otherwise (cases,). The same formula
     gives the same array object, so that analysts who share a formula share its memory.
@@ -36,7 +36,10 @@ class Scope:
         high: float = math.inf,
         where: Bools | None = None,
     ) -> Floats:
-        """Finite values in `low..high`. Only cases in `where` need to have one of their own."""
+        """Finite values in `low..high`. Only cases in `where` need to have one of their own.
+
+        A value that rounding has carried just past a bound is put back on it.
+        """
         if formula not in self._numbers:
             values = self._evaluate(formula, "number")
             extremes = values.min(initial=math.inf), values.max(initial=-math.inf)
@@ -47,10 +50,10 @@ class Scope:
             return values
 
         if (formula, low, high) not in self._patched:
-            valid = (values >= floor) & (values <= ceiling)
+            valid = (values >= floor - ROUNDING) & (values <= ceiling + ROUNDING)
             stand_in = min(max(0.0, low), high)
             self._patched[formula, low, high] = (
-                _read_only(np.where(valid, values, stand_in)),
+                _read_only(np.where(valid, values.clip(floor, ceiling), stand_in)),
                 ~valid,
             )
         patched, invalid = self._patched[formula, low, high]
@@ -79,6 +82,8 @@ class Scope:
         return formula.evaluate(role, self._read, self.scenario.assumptions)
 
     def _read(self, column: Column) -> Any:
+        if column.kind == "lookup":
+            return self.scenario.lookup(column.name)
         if assumption := self.scenario.assumptions.get(column.name):
             return np.array([assumption.value])
         return self.cases.columns[column]
@@ -98,7 +103,7 @@ class Scope:
             candidates = np.flatnonzero(faulty)
             case = int(candidates[self.cases.positions[candidates].argmin()])  # First in the file.
         inputs = {column.name: self.cases.columns[column][case] for column in columns}
-        for name in sorted(formula.names.difference(inputs)):
+        for name in sorted(formula.names.intersection(self.scenario.assumptions)):
             inputs[name] = self.scenario.assumptions[name].value
         facts = ", ".join(f"{name!r} is {_shown(value)}" for name, value in inputs.items())
         result = "has no value" if np.isnan(values[case]) else f"is {values[case]:.15g}"
@@ -108,7 +113,16 @@ class Scope:
             return InputError(f"{problem} Correct the scenario.")
         others = int(faulty.sum()) - 1
         more = f" The same goes for {others:,} more row{'s' * (others > 1)}." if others else ""
-        return InputError(f"{self.cases.locate(case)}: {problem}{more} {_remedy(inputs, role)}")
+        remedy = self._missing_key(formula, case) or _remedy(inputs, role)
+        return InputError(f"{self.cases.locate(case)}: {problem}{more} {remedy}")
+
+    def _missing_key(self, formula: Formula, case: int) -> str | None:
+        for table, column in formula.lookups:
+            if isinstance(column, Column) and (key := str(self.cases.columns[column][case])):
+                keys = self.scenario.lookup(table)
+                if lookup_key(key) not in map(lookup_key, keys):
+                    return f"lookups.{table} has no key {key!r}. Add it, or correct the cell."
+        return None
 
 
 def _remedy(inputs: dict[str, Any], role: Role) -> str:
@@ -118,7 +132,9 @@ def _remedy(inputs: dict[str, Any], role: Role) -> str:
     return "Correct the cell, or bound the formula with min, max or clip."
 
 
-def _shown(value: str | float) -> str:
+def _shown(value: str | float | np.datetime64) -> str:
+    if isinstance(value, np.datetime64):
+        return "blank" if np.isnat(value) else str(value)
     if isinstance(value, str):
         return repr(value) if value else "blank"
     return "blank" if math.isnan(value) else f"{value:.15g}"

@@ -233,5 +233,5 @@ def _roster_format(layers: list[_Layer], overrides: Mapping[str, Any]) -> InputF
             data = with_override(data, path, value)
     with suppress(ValidationError):  # Reported with every other problem, once the roster is read.
         settings = InputFormat.model_validate(data.get("input") or {})
-        return InputFormat(decimal=settings.decimal, date_order=settings.date_order)
+        return settings.model_copy(update={"sheet": None})  # That names the sheet of the cases.
     return InputFormat()

@@ -17,6 +17,11 @@ _MEANINGS = {
     "costs.effectiveness": "The share of the loss that catching a case prevents",
     "costs.false_block": "The cost of blocking a negative case",
     "probability": "Stated to be a calibrated probability; a labelled history replaces it",
+    "lower_is_riskier": "A lower score is the more suspicious",
+    "labels.positive": "Labels that mean a positive case",
+    "labels.negative": "Labels that mean a negative case",
+    "labels.unknown": "Labels that mean an outcome is not known",
+    "input.one_currency": "All amounts are stated to be in one currency",
     "auto_block": "The cases that may be blocked without a review",
     "handling_minutes": "Minutes for one review, at speed 1",
     "capacity.cases": "Reviews a day, for the whole team",
@@ -39,6 +44,7 @@ _ASSUMPTION = {
     "effective": "In effect from",
     "causal": "Causal",
 }
+_LOOKUP = {"name": "Lookup", "key": "Key", "value": "Value"}
 _ANALYST = {
     "name": "Name",
     "count": "People",
@@ -77,9 +83,15 @@ def _tables(scenario: Resolved) -> list[Table]:
     named = [_named(name, given) for name, given in scenario["assumptions"].items()]
     analysts = [{"count": 1, "handles": "every case"} | one for one in scenario["analysts"]]
     rules = [{"where": "every case"} | rule for rule in scenario["rules"]]
+    lookups = [
+        {"name": name, "key": key, "value": value}
+        for name, table in scenario.get("lookups", {}).items()
+        for key, value in table.items()
+    ]
     tables = [
         _records("Named assumptions", _ASSUMPTION, named),
         _settings(scenario),
+        _records("Lookups", _LOOKUP, lookups),
         _records("Analysts", _ANALYST, analysts),
         _records("Rules", _RULE, rules),
     ]
@@ -96,7 +108,7 @@ def _settings(scenario: Resolved) -> Table:
     for path, meaning in _MEANINGS.items():
         section, _, key = path.rpartition(".")
         value = (scenario.get(section, {}) if section else scenario).get(key)
-        if value is not None:
+        if value is not None and value is not False and value != []:
             rows.append((path, as_written(value), meaning))
     currency = scenario["currency"]
     title = f"Costs ({currency}) and settings" if currency else "Costs and settings"

@@ -31,6 +31,8 @@ TEXTS = {
 
 
 def read(column):
+    if column.kind == "date":
+        return np.array(TEXTS["date"], dtype="datetime64[D]")
     if column.kind == "text":
         return pd.Categorical(TEXTS.get(column.name, ["a", "b", ""]))
     return np.array(NUMBERS.get(column.name, [0, 1, NAN]), dtype=float)
@@ -109,8 +111,8 @@ def test_context_decides_how_a_column_is_read():
         Column("channel", "text"),
         Column("amount", "number"),
         Column("tier", "number"),
-        Column("a", "text"),
-        Column("b", "text"),
+        Column("a", "text", or_dates=True),
+        Column("b", "text", or_dates=True),
     ]
     assert Formula("vip").columns("number") == [Column("vip", "number")]
 
@@ -123,7 +125,7 @@ def test_context_decides_how_a_column_is_read():
         ("open('x', 'w')", "no function"),
         ("min(*amount)", "Write min"),
         ("min(**amount)", "may only use"),
-        ("amount[0]", "may only use"),
+        ("(amount + 1)[0]", "may only use"),
         ("[x for x in amount]", "cannot be read"),
         ("lambda: 1", "cannot have ':'"),
         ("f'{amount}'", "cannot have|cannot be read"),

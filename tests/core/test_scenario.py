@@ -102,7 +102,7 @@ def test_a_number_is_read_and_set_by_one_path(path, before):
 
 def test_an_override_changes_nothing_else():
     changed = SCENARIO.override({"assumptions.fee": 99, "capacity.cases.fri": 1})
-    assert changed.assumptions["fee"].owner == "finance"
+    assert changed.assumptions["fee"].range == (10, 40)
     assert changed.capacity.cases["thu"] == 400
     assert changed.override({"assumptions.fee": 15, "capacity.cases": 400}) == SCENARIO
 

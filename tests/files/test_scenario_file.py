@@ -127,7 +127,7 @@ def test_extends():
     assert scenario == load_scenario(
         {
             "name": "s",
-            "assumptions": {"fee": {"value": 7, "owner": "finance"}},
+            "assumptions": {"fee": {"value": 7, "source": "overridden"}},
             "costs": {"miss": "amount + fee", "review": 4},
             "analysts": [
                 {"name": "senior", "cases": 5},

@@ -2,33 +2,24 @@
 
 import ast
 import operator
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, partial
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeGuard
 
 import numpy as np
 
-from planner.core.cases import Column
+from planner.core.cases import Column, Kind, as_dates, holds_dates
 from planner.core.errors import InputError, suggest
 from planner.core.formula import operations as ops
+from planner.core.formula.dates import compare_dates, compare_with_date, date_in, is_day
+from planner.core.formula.program import Lookup, Program, Step, TextTest
 from planner.core.formula.syntax import MAX_LENGTH, parse
 
 Role = Literal["number", "flag"]
 """What a formula is asked for: an amount, or a condition."""
-
-
-@dataclass(frozen=True)
-class Step:
-    function: Callable[..., ops.Values]
-    arguments: tuple["Program", ...]
-    folds: bool = False
-    """Whether it joins its arguments two at a time, so that a long list takes little memory."""
-
-
-Program = Step | Column | ops.Values
-"""An operation, a name to read, or a constant of shape (1,)."""
 
 
 class _Function(NamedTuple):
@@ -66,6 +57,8 @@ _COMPARISONS: dict[type[ast.AST], ops.Comparison] = {
     ast.GtE: operator.ge,
 }
 _NEGATED: dict[type[ast.AST], ast.cmpop] = {ast.NotEq: ast.Eq(), ast.NotIn: ast.In()}
+# As in [1,000] or [1,500, 2,500], where [1,2] and [5411,5812] are plainly lists.
+_SPLIT_IN_LIST = re.compile(r"[\[( ][1-9]\d{0,2},0\d\d\b|[\[(]\d{1,3},\d+, \d{1,3},\d")
 _LARGEST_EXACT_INTEGER = 2**53
 _THOUSANDS = "Write numbers with a decimal point and no thousands separator."
 
@@ -75,21 +68,6 @@ def compile_formula(text: str, role: Role, assumptions: frozenset[str]) -> Progr
     """`assumptions` are the names that are known to be numbers."""
     compiler = _Compiler(text, assumptions)
     return compiler.number(parse(text)) if role == "number" else compiler.truth(parse(text))
-
-
-def run(program: Program, read: Callable[[Column], Any]) -> ops.Values:
-    if isinstance(program, Step):
-        values = (run(argument, read) for argument in program.arguments)
-        return reduce(program.function, values) if program.folds else program.function(*values)
-    return read(program) if isinstance(program, Column) else program
-
-
-def reads(program: Program) -> Iterator[Column]:
-    if isinstance(program, Step):
-        for argument in program.arguments:
-            yield from reads(argument)
-    elif isinstance(program, Column):
-        yield program
 
 
 def _step(function: Callable[..., ops.Values], *arguments: Program) -> Step:
@@ -119,6 +97,8 @@ class _Compiler:
                 return _step(ops.choice, self.truth(test), self.number(body), self.number(orelse))
             case ast.Call(ast.Name(name), arguments, []):
                 return self._call(name, arguments)
+            case ast.Subscript(ast.Name(table), key):
+                return self._lookup(table, key)
             case ast.Compare() | ast.BoolOp() | ast.UnaryOp():
                 return _step(ops.as_number, self.truth(node))
         raise _misplaced(node)
@@ -152,17 +132,35 @@ class _Compiler:
         if len(arguments) not in function.arguments:
             raise InputError(f"Write {name}({function.usage}). {_THOUSANDS}")
         programs = list(map(self.number, arguments))
+        if name.lower() == "blank" and self._is_column(arguments[0]):
+            programs = [Column(arguments[0].id, "number", or_dates=True)]
         if len(function.arguments) == 1:
             return _step(function.apply, *programs)
-        if len(arguments) > 2 and any(map(self._is_split_number, pairwise(arguments))):
+        is_limit = len(arguments) == 3 and name.lower() != "clip"
+        digits = r"\d+" if is_limit else r"\d{3}"
+        if len(arguments) > 2 and any(self._is_split(*two, digits) for two in pairwise(arguments)):
             raise InputError(_THOUSANDS)
         return _fold(function.apply, programs)
 
-    def _is_split_number(self, neighbours: tuple[ast.expr, ast.expr]) -> bool:
-        """`min(amount, 1,500)` would silently be 1."""
-        match neighbours:
-            case ast.Constant(float(thousands)), ast.Constant(float(units)):
-                return f"{thousands:g},{int(units):03}" in self.text
+    def _is_column(self, node: ast.expr) -> TypeGuard[ast.Name]:
+        return isinstance(node, ast.Name) and node.id not in self.assumptions
+
+    def _lookup(self, table: str, key: ast.expr) -> Program:
+        match key:
+            case ast.Constant(str(text)):
+                return _looked_up(table, text)
+            case ast.Constant(float(number)):
+                return _looked_up(table, repr(number))
+            case ast.Name(name) if self._is_column(key):
+                return _looked_up(table, Column(name, "text"))
+        raise InputError(f"The key of a lookup is a column or 'quoted' text: {table}[currency].")
+
+    def _is_split(self, left: ast.expr, right: ast.expr, digits: str) -> bool:
+        """`min(amount, 1,500)` would silently be 1, and `min(score, 0,5)` would be 0."""
+        match left, right:
+            case ast.Constant(float(before)), ast.Constant(float(after)):
+                pattern = rf"\b{int(before)},(?={digits}\b)0*{int(after)}\b"
+                return bool(re.search(pattern, self.text))
         return False
 
     def _comparison(self, sign: ast.cmpop, sides: tuple[ast.expr, ast.expr]) -> Program:
@@ -176,14 +174,14 @@ class _Compiler:
             return self._text_comparison(compare, left, right)
         if _is_text(left):
             return self._text_comparison(lambda a, b: compare(b, a), right, left)
+        if self._is_column(left) and self._is_column(right):
+            return _compared_columns(compare, left.id, right.id)
         if isinstance(sign, ast.Eq):
             return self._equality(left, right)
         return _step(partial(ops.compare_numbers, compare), self.number(left), self.number(right))
 
     def _equality(self, left: ast.expr, right: ast.expr) -> Program:
         match left, right:
-            case ast.Name(a), ast.Name(b) if self.assumptions.isdisjoint((a, b)):
-                return _step(ops.same_text, Column(a, "text"), Column(b, "text"))
             case (ast.Constant(bool()), _) | (_, ast.Constant(bool())):
                 sides = self.truth(left), self.truth(right)
             case _:
@@ -201,6 +199,8 @@ class _Compiler:
             return self._on_text(left, partial(_among_texts, literals))
         if kinds == {float}:
             _require_exact(*members)
+            if _SPLIT_IN_LIST.search(self.text):
+                raise InputError(f"{_THOUSANDS} Put a space after each comma between numbers.")
             return _step(partial(ops.among_numbers, literals), self.number(left))
         if not _is_plain(left):
             raise InputError("Before 'in', put one name, or else list only numbers or only text.")
@@ -230,15 +230,51 @@ class _Compiler:
 def _among_texts(members: list[str], subject: str | Column) -> Program:
     if isinstance(subject, str):
         return np.array([subject.lower() in map(str.lower, members)])
-    return _step(partial(ops.among_texts, members), subject)
+    days = {member: date_in(member, ordered=False) for member in members}
+    tests = [_compared_with_date(operator.eq, d, subject) for d in days.values() if d is not None]
+    if texts := [member for member, day in days.items() if day is None]:
+        seeks = tuple(TextTest(subject.name, text, ordered=False) for text in texts)
+        tests.append(Step(partial(ops.among_texts, texts), (subject,), seeks=seeks))
+    return _fold(ops.disjunction, tests)
 
 
 def _compared_with_text(compare: ops.Comparison, text: str, subject: str | Column) -> Program:
-    if compare("a", "b") == compare("b", "a"):
+    if ops.is_equality(compare):
         return _among_texts([text], subject)
+    date = date_in(text, ordered=True)
     if isinstance(subject, str):
-        return np.array([compare(subject, text)])
-    return _step(partial(ops.order_text, compare, text), subject)
+        if date is not None and (other := date_in(subject, ordered=True)) is not None:
+            return compare_dates(compare, np.array([other]), np.array([date]))
+        return np.array([compare(subject.lower(), text.lower())])
+    if date is not None:
+        return _compared_with_date(compare, date, subject)
+    seeks = (TextTest(subject.name, text, ordered=True),)
+    return Step(partial(ops.order_text, compare, text), (subject,), seeks=seeks)
+
+
+def _compared_with_date(compare: ops.Comparison, date: np.datetime64, subject: Column) -> Program:
+    column = Column(subject.name, "date" if is_day(date) else "time")
+    return _step(partial(compare_with_date, compare, date), column)
+
+
+def _compared_columns(compare: ops.Comparison, left: str, right: str) -> Program:
+    """As dates if they hold dates. Otherwise == compares text, and the others numbers."""
+    as_text = ops.is_equality(compare)
+
+    def comparison(a: Any, b: Any) -> ops.Values:
+        if holds_dates(a) or holds_dates(b):
+            return compare_dates(compare, as_dates(a, left), as_dates(b, right))
+        return ops.same_text(a, b) if as_text else ops.compare_numbers(compare, a, b)
+
+    kind: Kind = "text" if as_text else "number"
+    return _step(comparison, Column(left, kind, or_dates=True), Column(right, kind, or_dates=True))
+
+
+def _looked_up(table: str, key: str | Column) -> Program:
+    numbers, seeks = Column(table, "lookup"), (Lookup(table, key),)
+    if isinstance(key, str):
+        return Step(partial(ops.look_up, keys=key), (numbers,), seeks=seeks)
+    return Step(ops.look_up, (numbers, key), seeks=seeks)
 
 
 def _is_text(node: ast.expr) -> bool:
@@ -273,5 +309,5 @@ def _misplaced(node: ast.expr) -> InputError:
             return InputError("A list can only follow 'in'.")
     return InputError(
         "A formula may only use arithmetic, comparisons, and, or, not, in [...], a if c else b, "
-        f"and the functions {', '.join(_FUNCTIONS)}."
+        f"lookup[key] and the functions {', '.join(_FUNCTIONS)}."
     )

@@ -12,8 +12,9 @@ from pydantic_core import CoreSchema, core_schema
 
 from planner.core.cases import Column
 from planner.core.errors import InputError
-from planner.core.formula.compiler import Program, Role, compile_formula, reads, run
+from planner.core.formula.compiler import Role, compile_formula
 from planner.core.formula.operations import Values
+from planner.core.formula.program import Lookup, Program, TextTest, reads, run, sought
 from planner.core.formula.syntax import parse_number
 
 
@@ -25,7 +26,7 @@ class Formula:
     """As it was given."""
     text: str = field(init=False, repr=False)
     names: frozenset[str] = field(init=False, repr=False, compare=False)
-    """The columns and assumptions that it uses."""
+    """The columns, assumptions and lookups that it uses."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "text", str(self.source))
@@ -56,11 +57,24 @@ class Formula:
         no_columns: dict[Column, Values] = {}
         return None if self.names else float(self.evaluate("number", no_columns.__getitem__)[0])
 
+    @property
+    def texts(self) -> list[TextTest]:
+        """The quoted text that it compares columns with, other than dates."""
+        return [each for each in self._sought if isinstance(each, TextTest)]
+
+    @property
+    def lookups(self) -> list[Lookup]:
+        return [each for each in self._sought if isinstance(each, Lookup)]
+
+    @cached_property
+    def _sought(self) -> tuple[TextTest | Lookup, ...]:
+        return tuple(dict.fromkeys(sought(self._program("number", frozenset()))))
+
     def columns(self, role: Role, assumptions: Iterable[str] = ()) -> list[Column]:
         """The case columns that it reads, and how. Raises if it cannot serve in that role."""
         known = self.names.intersection(assumptions)
         columns = dict.fromkeys(reads(self._program(role, known)))
-        return [column for column in columns if column.name not in known]
+        return [each for each in columns if each.name not in known and each.kind != "lookup"]
 
     def evaluate(
         self, role: Role, read: Callable[[Column], Any], assumptions: Iterable[str] = ()

@@ -3,7 +3,9 @@
 NaN is an unknown number. A truth is boolean where every case is known, and otherwise 0, 1 or NaN.
 """
 
-from collections.abc import Callable
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,10 @@ from numpy.typing import NDArray
 
 Values = NDArray[Any]
 Comparison = Callable[[Any, Any], Any]
+
+
+def is_equality(comparison: Comparison) -> bool:
+    return bool(comparison(0, 0) and comparison(0, 1) == comparison(1, 0))
 
 
 def negation(truth: Values) -> Values:
@@ -62,8 +68,9 @@ def among_texts(members: list[str], column: pd.Categorical) -> Values:
 
 
 def order_text(comparison: Comparison, text: str, column: pd.Categorical) -> Values:
-    """`column < text` and the like, which a blank leaves unknown."""
-    truth = np.asarray(comparison(column.categories.astype(str), text), dtype=bool)
+    """`column < text` and the like, in any letter case. A blank leaves it unknown."""
+    bound = text.lower()
+    truth = np.array([comparison(x.lower(), bound) for x in column.categories.tolist()], dtype=bool)
     if "" in column.categories:
         truth = np.where(column.categories == "", np.nan, truth)
     return truth[column.codes]
@@ -75,6 +82,20 @@ def same_text(left: pd.Categorical, right: pd.Categorical) -> Values:
     trimmed = spellings.str.replace(r"^(-?\d+)(?:(\.\d*[1-9])|\.)0*$", r"\1\2", regex=True)
     of_left, of_right = np.split(pd.factorize(trimmed)[0], [len(left.categories)])
     return of_left[left.codes] == of_right[right.codes]
+
+
+def lookup_key(key: object) -> str:
+    """What the spellings of one key have in common: JPY and jpy, or 742, 0742 and 742.0."""
+    text = unicodedata.normalize("NFC", str(key)).strip().lower()
+    return re.sub(r"^(-?)0*([0-9]+?)(?:(\.[0-9]*[1-9])0*|\.0*)?$", r"\1\2\3", text)
+
+
+def look_up(table: Mapping[str, float], keys: str | pd.Categorical) -> Values:
+    """NaN for a key that the table lacks."""
+    numbers = {lookup_key(key): number for key, number in table.items()}
+    distinct = [keys] if isinstance(keys, str) else keys.categories.tolist()
+    found = np.array([numbers.get(lookup_key(key), np.nan) for key in distinct], dtype=float)
+    return found if isinstance(keys, str) else found[keys.codes]
 
 
 def _unless_unknown(truth: Values, *operands: Values) -> Values:

@@ -18,11 +18,13 @@ MAX_DEPTH = 100
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMERAL = rf"(?:{_DIGITS}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{{1,9}})?"
 _NUMBER = re.compile(rf"([-+]?{_NUMERAL})\s*(%?)")
+_DATE = r"(?:19|20)[0-9]{2}[-/][01][0-9][-/][0-3][0-9]\b"
 _WORD = r"[^\W0-9]\w*"
 # A % after a number is a remainder only where an operand follows it.
 _PERCENT = r"\s*%(?!\s*(?!(?i:and|or|not|in|if|else)\b)[\w.(`])"
 _TOKEN = re.compile(
-    rf"""(?P<text>'[^']*'|"[^"]*")|(?P<quoted>`[^`]+`)|(?P<number>{_NUMERAL}(?:{_PERCENT})?)"""
+    rf"""(?P<text>'[^']*'|"[^"]*")|(?P<quoted>`[^`]+`)|(?P<date>{_DATE})"""
+    rf"|(?P<number>{_NUMERAL}(?:{_PERCENT})?)"
     rf"|(?P<word>{_WORD})|(?P<operator>\*\*|//|[<>=!]=|[-+*/%<>()\[\],])|(?P<other>\S)"
 )
 _KEYWORDS = {word.lower(): word for word in "and or not in if else True False".split()}  # noqa: SIM905
@@ -88,6 +90,8 @@ def _operand(token: re.Match[str]) -> ast.expr:
             return ast.Name(text[1:-1], ast.Load())
         case "word":
             return ast.Name(text, ast.Load())
+        case "date":
+            raise InputError(f"Without quotes, {text} is arithmetic. Write '{text}'.")
         case "number":
             if (number := parse_number(text)) is None:
                 raise InputError("A number in the formula is too large.")

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, suggest
+from planner.core.scenario.draft import spelling_in
 from planner.core.scenario.sections import MAX_PEOPLE
 
 if TYPE_CHECKING:
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
 
 def conflicts_in(scenario: "Scenario") -> list[tuple[str, str]]:
     """The path of each, and how to mend it."""
-    return [*_missing_settings(scenario), *_name_clashes(scenario), *_misused_names(scenario)]
+    checks = _missing_settings, _name_clashes, _misused_names, _faulty_lookups
+    return [conflict for check in checks for conflict in check(scenario)]
 
 
 def _missing_settings(scenario: "Scenario") -> Iterator[tuple[str, str]]:
@@ -63,3 +65,17 @@ def _misused_names(scenario: "Scenario") -> Iterator[tuple[str, str]]:
                 yield path, str(error)
     if scenario.bundle and scenario.bundle.by == label:
         yield "bundle.by", leak
+
+
+def _faulty_lookups(scenario: "Scenario") -> Iterator[tuple[str, str]]:
+    tables = scenario.lookups
+    for name in tables:
+        if name in scenario.assumptions:
+            yield f"lookups.{name}", "An assumption has this name too. Rename one."
+    for path, formula, _ in scenario.formulas():
+        for name, key in formula.lookups:
+            if (table := tables.get(spelling_in(tables, name))) is None:
+                offer = suggest(name, tables) if tables else "Add it under lookups."
+                yield path, f"There is no lookup {name!r}. {offer}"
+            elif isinstance(key, str) and spelling_in(table, key) not in table:
+                yield path, f"lookups.{name} has no key {key!r}. {suggest(key, table)}"

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from planner.core.errors import InputError, suggest
-from planner.core.scenario.values import WEEKDAYS, plain_name, weekday
+from planner.core.formula import lookup_key
+from planner.core.scenario.values import WEEKDAYS, plain_name, same_number, weekday
 
 MAX_NESTING = 20
 NAMED_LISTS = ("analysts", "rules")
+OVERRIDDEN = "overridden"
+"""The source of a value that has replaced another, unless it comes with a source of its own."""
 
 
 class Draft(dict[Any, Any]):
@@ -39,6 +42,15 @@ def item_label(item: object, index: int) -> str:
     return item_name(item) or f"#{index + 1}"
 
 
+def spelling_in(table: object, key: str) -> str:
+    """How a lookup spells a key, or the scenario a lookup. `key` itself if it is not there."""
+    known = table if isinstance(table, Mapping) else {}
+    if key in known:
+        return key
+    wanted = lookup_key(key)
+    return next((own for own in known if lookup_key(own) == wanted), key)
+
+
 def merge(base: Any, patch: Any, path: tuple[Any, ...] = ()) -> Any:
     """`patch` laid over `base`: mappings merge, analysts and rules merge by name, null removes."""
     if len(path) > MAX_NESTING:
@@ -47,6 +59,8 @@ def merge(base: Any, patch: Any, path: tuple[Any, ...] = ()) -> Any:
         return _merge_by_name(base, patch, path)
     if len(path) == 2 and path[0] == "assumptions":
         base, patch = (v if isinstance(v, Mapping | None) else {"value": v} for v in (base, patch))
+        if base and patch and "value" in base and "value" in patch:
+            base = base if same_number(base["value"], patch["value"]) else _disowned(base)
     if not isinstance(patch, Mapping):
         return patch
     merged = Draft()
@@ -54,11 +68,25 @@ def merge(base: Any, patch: Any, path: tuple[Any, ...] = ()) -> Any:
         merged.put(key, value, origin_of(base, key))
     for key, value in patch.items():
         name = (weekday(key) or key) if path[-1:] in (("cases",), ("minutes",)) else key
+        if path[:1] == ("lookups",):
+            name = spelling_in(base, key)
         if value is None and name in merged:
             del merged[name]
         else:  # A null that removes nothing stays, so that a misspelt key is still reported.
             merged.put(name, merge(merged.get(name), value, (*path, key)), origin_of(patch, key))
     return merged
+
+
+def _disowned(assumption: Mapping[str, Any]) -> Draft:
+    """Without what vouched for its old value. A `--set` of those keys speaks of the new one."""
+    kept = Draft()
+    kept["source"] = OVERRIDDEN
+    for key, value in assumption.items():
+        origin = origin_of(assumption, key) or ""
+        is_set = origin.startswith("--set ") and origin.endswith(f".{key}")
+        if is_set or key not in ("source", "owner", "effective"):
+            kept.put(key, value, origin)
+    return kept
 
 
 def _merge_by_name(base: Any, patch: Any, path: tuple[Any, ...]) -> Any:
@@ -89,6 +117,11 @@ def split_path(path: str, data: Mapping[str, Any]) -> list[str]:
     section, _, rest = path.partition(".")
     if section == "sensitivity" and rest:
         return [section, rest]
+    if section == "lookups" and rest:
+        name, _, key = rest.partition(".")
+        name = spelling_in(data.get(section), name)
+        keys = [spelling_in(value_at(data, [section, name]), key)] if key else []
+        return [section, name, *keys]
     if section in (*NAMED_LISTS, "assumptions") and rest:
         matches = [name for name in names_in(data, section) if f"{rest}.".startswith(f"{name}.")]
         if matches:

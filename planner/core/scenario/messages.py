@@ -61,7 +61,7 @@ def _hidden_conflicts(
     """Pydantic compares fields only once each is valid, so try again without the faulty ones."""
     faulty = {finding["loc"][:depth] for finding in findings for depth in (1, 2)}
     keys = {key for finding in findings for key in finding["loc"]}
-    if () in faulty or not keys.isdisjoint(("handling_minutes", "false_block")):
+    if () in faulty or not keys.isdisjoint(("handling_minutes", "false_block", "lookups")):
         return []  # Already compared, or removal would itself make a conflict.
     rest = {key: value for key, value in data.items() if (key,) not in faulty}
     if ("costs",) in faulty and isinstance(costs := data["costs"], Mapping):

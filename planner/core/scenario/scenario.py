@@ -15,7 +15,7 @@ from pydantic import (
 
 from planner.core.cases import Column
 from planner.core.errors import InputError, suggest
-from planner.core.formula import Formula, Role
+from planner.core.formula import Formula, Role, lookup_key
 from planner.core.scenario import draft
 from planner.core.scenario.conflicts import conflicts_in
 from planner.core.scenario.messages import ConflictError, explain
@@ -39,6 +39,7 @@ from planner.core.scenario.values import (
     Amount,
     Condition,
     Flag,
+    Lookups,
     Name,
     Number,
     Numbers,
@@ -93,7 +94,7 @@ class Scenario(Section):
     """Your statement that this formula is a calibrated probability that the case is positive."""
     assumptions: dict[Name, _Assumption] = Field(default={})
     """Named numbers for formulas, each a bare number or a value with its provenance."""
-    lookups: dict[Name, dict[Text, Number]] = Field(default={})
+    lookups: Lookups = Field(default={})
     """Named tables from a key to a number. A formula reads one as rate[currency]."""
     costs: Costs = Costs.model_construct()
     """What each outcome costs."""
@@ -133,6 +134,7 @@ class Scenario(Section):
         data = draft.with_rule_names(data)
         problems: list[str] = []
         assumed = dict.fromkeys(map(plain_name, draft.names_in(data, "assumptions")))
+        tables = draft.names_in(data, "lookups")
         for path, value in overrides.items():
             try:
                 data = draft.with_rule_names(draft.with_override(data, str(path), value))
@@ -150,6 +152,11 @@ class Scenario(Section):
                 problems.append(
                     f"--set assumptions.{name}: no formula uses {name!r}. {suggest(name, assumed)}"
                 )
+        problems += [
+            f"--set lookups.{name}: no formula uses {name!r}. {suggest(name, tables)}"
+            for name in scenario.lookups
+            if name not in map(plain_name, tables) and not scenario._looks_up(name)
+        ]
         if problems:
             raise InputError(*problems)
         scenario._provenance = Provenance(origins, provenance.digests)
@@ -180,7 +187,7 @@ class Scenario(Section):
         keys = draft.split_path(path, data)
         if keys[0] == "assumptions" and len(keys) == 2:
             keys.append("value")
-        if day := weekday(keys[-1]):
+        if keys[0] != "lookups" and (day := weekday(keys[-1])):
             limit = draft.value_at(data, keys[:-1])
             value = limit.get(day, 0.0) if isinstance(limit, dict) else limit
         else:
@@ -190,6 +197,10 @@ class Scenario(Section):
         if isinstance(value, str):
             return next((use.formula.constant for use in self.formulas() if use.path == path), None)
         return float(value) if type(value) in (int, float) else None
+
+    def lookup(self, name: str) -> Mapping[str, float]:
+        """The table that a formula names, in any letter case."""
+        return self.lookups[draft.spelling_in(self.lookups, name)]
 
     def locate(self, path: str) -> str:
         """A path and where it was written, as in "costs.miss (card.yaml, line 7)"."""
@@ -218,6 +229,10 @@ class Scenario(Section):
 
     def _uses(self, name: str) -> bool:
         return any(name in use.formula.names for use in self.formulas())
+
+    def _looks_up(self, name: str) -> bool:
+        used = (table for use in self.formulas() for table, _ in use.formula.lookups)
+        return lookup_key(name) in map(lookup_key, used)
 
     @field_validator("auto_block")
     @classmethod

@@ -16,8 +16,9 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 
+from planner.core.arrays import ROUNDING
 from planner.core.errors import InputError, suggest
-from planner.core.formula import Formula, parse_number
+from planner.core.formula import Formula, lookup_key, parse_number
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
@@ -57,18 +58,38 @@ def _number(value: object) -> float:
     return float(number)
 
 
+def same_number(first: object, second: object) -> bool:
+    """However each is written, as with 5% and 0.05."""
+    try:
+        return _number(first) == _number(second)
+    except InputError:
+        return False
+
+
+def _quantity(value: object) -> float:
+    """A number of cases, minutes or people. Read as 0.8, "80%" would be a very small one."""
+    _refuse_percentage(value)
+    return _number(value)
+
+
+def _refuse_percentage(value: object) -> object:
+    if isinstance(value, str) and value.rstrip().endswith("%") and parse_number(value) is not None:
+        raise InputError("This is not a share of anything. Give the number itself, without %.")
+    return value
+
+
 def _whole(value: object) -> int:
-    if not (number := _number(value)).is_integer():
+    if not (number := _quantity(value)).is_integer():
         raise InputError("Give a whole number.")
     return int(number)
 
 
 def _within(low: float, high: float = math.inf) -> Callable[[Any], Any]:
     def check(value: float) -> float:
-        if not low <= value <= high:
+        if not low - ROUNDING <= value <= high + ROUNDING:
             span = f"{low:,} or more" if high == math.inf else f"from {low:,} to {high:,}"
             raise InputError(f"It must be {span}." + " For a percentage, write 5%." * (high == 1))
-        return value
+        return type(value)(min(max(value, low), high))
 
     return check
 
@@ -116,15 +137,23 @@ def _one_or_more(value: object) -> object:
 
 def _daily_limit(value: object) -> float | dict[Weekday, float]:
     if not isinstance(value, Mapping):
-        return _within(0)(_number(value))
+        return _within(0)(_quantity(value))
     limits: dict[Weekday, float] = {}
     for name, limit in value.items():
         if (day := weekday(name)) is None:
             raise InputError(f"{name!r} is not a weekday. {suggest(str(name), WEEKDAYS)}")
         if day in limits:
             raise InputError(f"It gives {day} twice. Keep one.")
-        limits[day] = 0.0 if limit is None else _within(0)(_number(limit))
+        limits[day] = 0.0 if limit is None else _within(0)(_quantity(limit))
     return limits
+
+
+def _distinct_keys(table: object) -> object:
+    spellings: dict[str, object] = {}
+    for key in table if isinstance(table, Mapping) else ():
+        if (first := spellings.setdefault(lookup_key(key), key)) != key:
+            raise InputError(f"{first!r} and {key!r} are the same key. Keep one.")
+    return table
 
 
 def _amount_up_to(high: float) -> Callable[[Formula], Formula]:
@@ -150,7 +179,7 @@ def _written_as(*json_types: str) -> WithJsonSchema:
 _NUMERAL = {"type": ["number", "string"], "pattern": r"^[-+]?[0-9_.]+([eE][-+]?[0-9]+)? ?%?$"}
 
 Number = Annotated[float, BeforeValidator(_number), WithJsonSchema(_NUMERAL)]
-NonNegative = Annotated[Number, AfterValidator(_within(0))]
+NonNegative = Annotated[Number, BeforeValidator(_refuse_percentage), AfterValidator(_within(0))]
 Positive = Annotated[Number, AfterValidator(_positive)]
 Share = Annotated[Number, AfterValidator(_within(0, 1))]
 Count = Annotated[int, BeforeValidator(_whole), AfterValidator(_within(0))]
@@ -167,6 +196,8 @@ Words = Annotated[
 Numbers = Annotated[
     tuple[Number, ...], BeforeValidator(_one_or_more, json_schema_input_type=list[Number] | Number)
 ]
+LookupTable = Annotated[dict[Text, Number], BeforeValidator(_distinct_keys)]
+Lookups = Annotated[dict[Name, LookupTable], BeforeValidator(_distinct_keys)]
 
 DailyLimit = Annotated[
     float | dict[Weekday, float],
@@ -175,7 +206,10 @@ DailyLimit = Annotated[
 """One number for every day, or one for each weekday, where a day not named is 0."""
 
 Amount = Annotated[
-    Formula, AfterValidator(_amount_up_to(math.inf)), _written_as("number", "string")
+    Formula,
+    BeforeValidator(_refuse_percentage),
+    AfterValidator(_amount_up_to(math.inf)),
+    _written_as("number", "string"),
 ]
 Rate = Annotated[Formula, AfterValidator(_amount_up_to(1)), _written_as("number", "string")]
 Condition = Annotated[

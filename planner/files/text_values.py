@@ -1,0 +1,127 @@
+"""Text that a scenario looks for in a file, and signs that it misses what it was meant to find."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, cast
+
+import pandas as pd
+
+from planner.core.cases import Cases, Column
+from planner.core.errors import InputError
+from planner.core.formula.dates import looks_like_date
+from planner.core.scenario import Scenario
+
+_SHORTEST_WORD = 4
+"""Shorter ones, such as US and UK, differ by a letter without any mistake."""
+_SHORTEST_WITH_WRONG_LETTER = 6
+"""One other letter often makes a short word a different one, as with mail and rail."""
+_ISO_START = re.compile(r"[0-9]{4}(-[0-9]{2})?")
+
+
+class _Sought(NamedTuple):
+    text: str
+    column: str
+    place: str
+    ordered: bool = False
+
+
+def check_text_values(
+    cases: Cases, scenarios: Sequence[Scenario], assumed_code_page: str | None
+) -> tuple[str, ...]:
+    """Warnings of likely misspellings. Raises where text cannot match as the file was read."""
+    by_column: dict[str, list[_Sought]] = {}
+    for sought in dict.fromkeys(each for scenario in scenarios for each in _sought(scenario)):
+        by_column.setdefault(sought.column, []).append(sought)
+    values = {
+        name: cast(pd.Categorical, cases.columns[Column(name, "text")]).categories.astype(str)
+        for name in by_column
+    }
+    everything = [each for listed in by_column.values() for each in listed]
+    if assumed_code_page:
+        _check_encoding(cases, everything, assumed_code_page)
+    for sought in everything:
+        if sought.ordered:
+            _check_order(cases.source, sought, values[sought.column])
+    return tuple(
+        warning
+        for name, listed in by_column.items()
+        for warning in _misspellings(cases.source, listed, values[name])
+    )
+
+
+def _sought(scenario: Scenario) -> Iterator[_Sought]:
+    for path, formula, _ in scenario.formulas():
+        for column, text, ordered in formula.texts:
+            yield _Sought(text, column, scenario.locate(path), ordered)
+        for table, key in formula.lookups:
+            if isinstance(key, Column):
+                for text in scenario.lookup(table):
+                    yield _Sought(text, key.name, scenario.locate(path))
+
+
+def _check_encoding(cases: Cases, everything: list[_Sought], code_page: str) -> None:
+    texts = {sought.text for sought in everything if not sought.text.isascii()}
+    missing = {text for text in texts if not _occurs(text, cases)}
+    if missing != texts:
+        # Other accents came out right, so text that this code page can spell is merely absent.
+        missing = {t for t in missing if t.encode(code_page, "replace").decode(code_page) != t}
+    if sought := next((each for each in everything if each.text in missing), None):
+        raise InputError(
+            f"{cases.source} is not Unicode, so it was read as {code_page}, and {sought.text!r}, "
+            f"which {sought.place} looks for, then occurs nowhere in it. Save the file again as "
+            f"UTF-8, or set input.encoding: to its code page, such as cp1251, or to {code_page} "
+            "if that is right."
+        )
+
+
+def _occurs(text: str, cases: Cases) -> bool:
+    columns = (cells.astype(str) for _, cells in cases.cells.items() if cells.dtype.kind == "O")
+    return any(cells.str.contains(text, case=False, regex=False).any() for cells in columns)
+
+
+def _check_order(source: str, sought: _Sought, values: pd.Index) -> None:
+    """As text, dates are in order only where they and the text both start with the year."""
+    sample = [value for value in values[:100] if value]
+    dates = [value for value in sample if looks_like_date(value, ordered=False)]
+    if not sought.text or 2 * len(dates) <= len(sample):
+        return
+    if not (_ISO_START.fullmatch(sought.text) and all(map(_ISO_START.match, dates))):
+        raise InputError(
+            f"{source}: the column {sought.column!r} holds dates, such as {dates[0]!r}, but "
+            f"{sought.place} compares it with {sought.text!r}. Write a whole date, like "
+            "'2027-01-31'."
+        )
+
+
+def _misspellings(source: str, listed: list[_Sought], values: pd.Index) -> Iterator[str]:
+    """A value that the scenario names elsewhere is known to its author, and so is another word."""
+    named = {sought.text.lower() for sought in listed}
+    lowered = values.str.lower()
+    for sought in listed:
+        text = sought.text.lower()
+        if sought.ordered or len(text) < _SHORTEST_WORD or (lowered == text).any():
+            continue
+        # One slip leaves the start or the end as it was, which rules out most values at once.
+        alike = lowered.str.startswith(text[:1]) | lowered.str.endswith(text[-2:])
+        alike &= abs(lowered.str.len() - len(text)) <= 1
+        alike &= lowered.str.replace("[^0-9]", "", regex=True) == re.sub("[^0-9]", "", text)
+        for value in values[alike]:
+            if value.lower() not in named and _is_slip(text, value.lower()):
+                yield (
+                    f"{sought.place} looks for {sought.text!r}, which the column "
+                    f"{sought.column!r} of {source} never holds. Did you mean {value!r}?"
+                )
+                break
+
+
+def _is_slip(text: str, value: str) -> bool:
+    """Whether one letter is missing, extra or wrong, or two are swapped."""
+    short, long = sorted((text, value), key=len)
+    at = next((i for i, letter in enumerate(short) if letter != long[i]), len(short))
+    if len(short) < len(long):
+        return short[at:] == long[at + 1 :]
+    if short[at + 1 :] == long[at + 1 :]:
+        # A letter that stands alone tells the members of a series apart: tier_a, tier_b.
+        is_suffix = not (text[:at][-1:].isalpha() or text[at + 1 :][:1].isalpha())
+        return len(text) >= _SHORTEST_WITH_WRONG_LETTER and not is_suffix
+    return short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
