@@ -8,7 +8,12 @@ from planner.cli import options
 from planner.cli.app import command
 from planner.core import defaults
 
-Volume = Annotated[str | None, Option(metavar="N|PERCENT", help="Scale the mean day to N cases, or to a percentage of itself.")]
+Volume = Annotated[
+    str | None,
+    Option(
+        metavar="N|PERCENT", help="Scale the mean day to N cases, or to a percentage of itself."
+    ),
+]
 BaseRate = Annotated[
     str | None, Option(metavar="SHARE", help="As if this share of the cases were positive.")
 ]

@@ -157,7 +157,7 @@ def _threshold_blocks(summary: Summary) -> Iterator[Block]:
             number(row["flagged"]),
             number(row["cost"]),
             "yes" if row["feasible"] else "no",
-            cut_off(row["feasible_threshold"]),
+            "none" if row["feasible_cost"] is None else cut_off(row["feasible_threshold"]),
             number(row["feasible_cost"]),
         )
         for name, row in summary["thresholds"].items()
@@ -169,8 +169,9 @@ def _threshold_blocks(summary: Summary) -> Iterator[Block]:
         cells = [(name, *map(number, row.values())) for name, row in losses.items()]
         title = "What each cheapest threshold loses if another scenario is true"
         yield Table(title, ("Chosen under", *losses), cells)
-    if not summary["same_feasible_threshold"]:
-        safest = summary["safest_threshold"]
+    if (safest := summary["safest_threshold"]) is None:
+        yield Note("Where no threshold fits, the reviews that the rules require overload the team.")
+    elif not summary["same_feasible_threshold"]:
         yield Note(
             f"Of the thresholds that fit every scenario, {cut_off(safest['threshold'])} is "
             f"safest: it costs at most {money(summary, safest['max_loss'])} more than a "
@@ -178,8 +179,9 @@ def _threshold_blocks(summary: Summary) -> Iterator[Block]:
         )
     yield Note(
         f"Thresholds are chosen and costed on the same {count(summary['labelled'], 'label')} "
-        f"({number(summary['positives'])} positive), so small differences may be chance. They "
-        "ignore analysts' accuracy, auto_block and rules."
+        f"({number(summary['positives'])} positive), so small differences may be chance. The "
+        "costs ignore analysts' accuracy, auto_block and rules. The check of capacity allows for "
+        "the rules and any audit sample."
     )
 
 

@@ -1,8 +1,11 @@
 """The page of a capacity check: yes or no, the load, and the ways out."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
+
+import pandas as pd
 
 from planner.core.findings import Findings, Summary
 from planner.report import charts
@@ -14,7 +17,7 @@ from planner.report.words import count, cut_off, head_counts, money, number, per
 def feasibility_page(findings: Findings) -> Page:
     summary = findings.summary
     blocks: list[Block] = [Note(warning, warning=True) for warning in summary["warnings"]]
-    blocks.append(Facts(list(_facts(summary))))
+    blocks.append(Facts([*_load_facts(summary, findings.tables["days"]), *_facts(summary)]))
     if any(summary["ways_out"].values()):
         blocks += _ways_out(summary)
     blocks += map(Note, summary["notes"])
@@ -24,27 +27,42 @@ def feasibility_page(findings: Findings) -> Page:
 def _answer(summary: Summary) -> str:
     threshold = summary["threshold"]
     source = "These figures give" if threshold is None else f"Threshold {cut_off(threshold)} raises"
-    alerts = f"{source} {count(_rounded(summary['alerts_per_day']), 'alert')} a day"
+    raised, reviews = (_rounded(summary[key]) for key in ("alerts_per_day", "reviews_per_day"))
+    alerts = f"{source} {count(raised, 'alert')} a day"
+    if number(reviews) != number(raised):
+        alerts += f", which the rules make {count(reviews, 'review')}"
     if summary["feasible"]:
         return f"Feasible. {alerts}, and {summary['fit_meaning']}."
     needed, analysts = summary["analysts_needed"], summary["analysts"]
     if needed and needed > analysts:
-        day = "the worst day needs" if summary["days"] > 1 else "that needs"
         return (
-            f"Not feasible. {alerts}, and {day} {needed:,} analysts where there are {analysts:,}."
+            f"Not feasible. {alerts}, and that needs {needed:,} analysts where there are "
+            f"{analysts:,}."
         )
-    return f"Not feasible. {alerts}, which the team cannot all work."
+    return f"Not feasible. {alerts}, and the team cannot work them all."
 
 
-def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
-    minutes, backlog, days = summary["minutes_per_day"], summary["backlog"], summary["days"]
-    yield "Demand a day", _amounts({"alerts": summary["alerts_per_day"], "minutes": minutes})
-    no_total = "each analyst's own" if "analysts" in summary["scenario"] else "unlimited"
-    yield "Capacity a day", _amounts(summary["capacity"]) or no_total
+def _load_facts(summary: Summary, by_day: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    minutes, days = summary["minutes_per_day"], summary["days"]
+    roles = summary["scenario"].get("analysts", ())
+    basis = " at speed 1" if any(role.get("speed", 1) != 1 for role in roles) else ""
+    demand = _amounts({"reviews": summary["reviews_per_day"], "minutes": minutes}, basis)
+    yield "Demand a day", demand
+    if summary["required_per_day"]:
+        yield "Required by rules", f"{number(_rounded(summary['required_per_day']))} a day"
+    capacity = _amounts(summary["capacity"], basis)
+    if capacity and "audit" in summary["scenario"]:
+        capacity += ", after the audit sample"
+    yield "Capacity a day", capacity or ("each analyst's own" if roles else "unlimited")
     if (load := summary["highest_staffed_load"]) is not None:
         worst = f" on {summary['worst_day']}" * (days > 1 and not summary["unstaffed_days"])
         staffed = " of the staffed days" * bool(summary["unstaffed_days"])
-        yield f"Highest load{staffed}", f"{_load(load)} capacity{worst}"
+        reason = _behind(load, by_day, named=days > 1)
+        yield f"Highest load{staffed}", f"{_load(load)} capacity{worst}{reason}"
+
+
+def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
+    backlog, days = summary["backlog"], summary["days"]
     if days > 1:
         share = percent(summary["overloaded_share"])
         yield "Overloaded days", f"{summary['overloaded_days']:,} of {days:,} ({share})"
@@ -55,11 +73,11 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         final, highest = (number(_rounded(backlog[key])) for key in ("final", "highest"))
         built = f"{highest} at its highest, {final} at the end" if days > 1 else f"{final} a day"
         yield "Backlog that builds", built
-    if summary["analysts_needed"] is not None:
-        yield (
-            "Analysts for the worst day" if days > 1 else "Analysts needed",
-            f"{summary['analysts_needed']:,}, against {summary['analysts']:,}",
-        )
+    if (team := summary["team_needed"]) is not None:
+        mix = f" ({head_counts(team)})" if len(team) > 1 else ""
+        found = "" if summary["team_proven"] else "; the fewest found, not proven"
+        needed = f"{summary['analysts_needed']:,}{mix}, against {summary['analysts']:,}{found}"
+        yield "Analysts needed", needed
     if summary["basis"]:
         rates = f"precision {percent(summary['precision'])}, recall {percent(summary['recall'])}"
         caught = number(_rounded(summary["caught_per_day"]))
@@ -70,6 +88,20 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield f"{end} feasible threshold", "none" if lowest is None else cut_off(lowest)
     if not summary["feasible"]:
         yield "Feasible would mean", summary["fit_meaning"]
+
+
+def _behind(load: float, by_day: pd.DataFrame, *, named: bool) -> str:
+    """The day's own figures, or why its load is more than their ratio."""
+    day = by_day[by_day["load"] == load].iloc[-1]
+    pairs = {"minutes": ("minutes", "capacity_minutes"), "reviews": ("reviews", "capacity_cases")}
+    ratios = {unit: day[of] / day[limit] for unit, (of, limit) in pairs.items() if day[limit] > 0}
+    if not ratios:
+        return ""
+    unit = max(ratios, key=ratios.__getitem__)
+    demand, capacity = (number(_rounded(day[key])) for key in pairs[unit])
+    if math.isclose(ratios[unit], load, rel_tol=1e-3):
+        return f" ({demand} of {capacity} {unit})" * named
+    return f" for the busiest roles; the whole team has {demand} of {capacity} {unit}"
 
 
 def _ways_out(summary: Summary) -> Iterator[Block]:
@@ -83,21 +115,13 @@ def _ways_out(summary: Summary) -> Iterator[Block]:
     rows = [
         (
             describe(way),
-            *(number(_rounded(way[key])) for key in ("alerts_per_day", "caught_per_day")),
+            *(number(_rounded(way[key])) for key in ("reviews_per_day", "caught_per_day")),
             number(way["saving_per_day"]),
         )
         for name, describe in described.items()
         if (way := ways[name])
     ]
     yield Table("Ways out, a day", ("", "Reviews", "Caught", "Saving"), rows)
-    needed, added = summary["analysts_needed"], ways["add_analysts"] or {}
-    if needed and added.get("analysts", needed) != needed:
-        yield Note(
-            f"The {needed:,} analysts needed are those on shift on the worst day, in today's "
-            f"proportions. The {added['analysts']:,} are a whole roster that makes the threshold "
-            f"feasible, with each role rounded up: {head_counts(added['team'])}. "
-            "`planner staffing` looks for a better mix."
-        )
     if plan := ways["rank_better"]:
         days = f" over the last {plan['days']} days" * (plan["days"] > 1)
         yield Note(
@@ -127,6 +151,8 @@ def _tiered(way: Summary, side: str) -> str:
 def _added(way: Summary) -> str:
     if "capacity" in way:
         return f"Raise capacity to {_amounts(way['capacity'])}"
+    if not way["added"]:
+        return "Lift the team's own limit, `capacity`"
     wages = way["wages_per_day"]
     cost = "" if wages is None else f", less {number(wages)} in wages"
     return f"Add {count(way['added'], 'analyst')}, making {way['analysts']:,}{cost}"
@@ -138,7 +164,7 @@ def _evidence(findings: Findings) -> list[Block]:
     along = Axis("Day", "", "date" if dated else "category")
     labels = days["date"] if dated else ["A day"]
     caption = (
-        "The day's alerts as a share of what the team can work. Above the line, some are left."
+        "The day's reviews as a share of what the team can work. Above the line, some are left."
     )
     blocks: list[Block] = [
         charts.bars(
@@ -150,11 +176,11 @@ def _evidence(findings: Findings) -> list[Block]:
             capacity=[1] * len(days),
         ),
         charts.bars(
-            Heading("alerts", "Alerts", "With the day's limit on cases, where there is one."),
+            Heading("alerts", "Reviews asked for", "With any limit on the day's cases."),
             along,
-            Axis("Alerts", "cases"),
+            Axis("Reviews", "cases"),
             labels,
-            [Bars("Alerts", days["alerts"])],
+            [Bars("Reviews", days["reviews"])],
             capacity=days["capacity_cases"] if days["capacity_cases"].notna().any() else None,
         ),
     ]
@@ -166,9 +192,13 @@ def _evidence(findings: Findings) -> list[Block]:
     return blocks
 
 
-def _amounts(amounts: Summary) -> str:
-    known = {unit: amount for unit, amount in amounts.items() if amount is not None}
-    return ", ".join(f"{number(_rounded(amount))} {unit}" for unit, amount in known.items())
+def _amounts(amounts: Summary, basis: str = "") -> str:
+    """`basis` follows the minutes."""
+    return ", ".join(
+        f"{number(_rounded(amount))} {unit}{basis * (unit == 'minutes')}"
+        for unit, amount in amounts.items()
+        if amount is not None
+    )
 
 
 def _load(load: float) -> str:

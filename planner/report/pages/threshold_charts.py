@@ -55,9 +55,9 @@ def _stop(cutoff: Cutoff, summary: Summary, along: Sequence[str]) -> Stop:
     ]
     if "cost" in cutoff:
         facts.append(("Cost", money(summary, cutoff["cost"])))
-    for key, label in (("alerts_per_day", "Alerts a day"), ("minutes_per_day", "Minutes a day")):
-        if key in cutoff:
-            facts.append((label, number(cutoff[key])))
+    for name in "alerts", "reviews", "minutes":
+        if (key := f"{name}_per_day") in cutoff:
+            facts.append((f"{name.capitalize()} a day", number(cutoff[key])))
     if "feasible" in cutoff:
         facts.append(("Fits the team", "Yes" if cutoff["feasible"] else "No"))
     rows = [

@@ -37,8 +37,10 @@ def _answer(summary: Summary) -> str:
             f"{count(summary['cases'], 'case')} and catches {percent(f1['recall'])} of positives."
         )
     cost, passing = (money(summary, row["cost"]) for row in (best, summary["flag_nothing"]))
+    none_fits = not summary["flag_nothing"].get("feasible", True)
+    end = ". No threshold fits: the rules alone overload the team." if none_fits else "."
     if best["threshold"] is None:
-        return f"Flagging nothing is cheapest on this file, at {cost}."
+        return f"Flagging nothing is cheapest on this file, at {cost}{end}"
     answer = (
         f"The cheapest threshold on this file is {cut_off(best['threshold'])}, which costs {cost} "
         f"against {passing} for flagging nothing"
@@ -48,7 +50,7 @@ def _answer(summary: Summary) -> str:
     if feasible and not best.get("feasible", True):
         fits = cut_off(feasible["threshold"])
         return f"{answer}. It overloads the team: the cheapest that fits is {fits}."
-    return f"{answer}."
+    return f"{answer}{end}"
 
 
 def _blocks(summary: Summary) -> Iterator[Block]:

@@ -109,11 +109,34 @@ class Crew:
     def has_personal_limits(self) -> bool:
         return bool(np.isfinite([self.minutes, self.cases]).any())
 
-    def grown(self, factor: float) -> Self:
-        """Each role is rounded up. The team's own limit grows only if nobody has a personal one."""
-        if self.has_personal_limits:
-            return replace(self, people=whole_above(self.people * factor), team=Allowance())
-        return replace(self, team=Allowance(self.team.minutes * factor, self.team.cases * factor))
+    def allowance_at(self, speed: Floats) -> Floats:
+        """`allowance`, with its minutes as the handling minutes at speed 1 that they can do."""
+        done, left, minutes = 0.0, self.team.minutes, self.by_role[0]
+        for role in np.argsort(-speed):
+            worked = min(minutes[role], left)
+            done += worked * speed[role]
+            if math.isinf(worked):
+                break
+            left -= worked
+        return np.array([done, self.allowance[1]])
+
+    def resized(self, people: Ints, growth: float) -> Self:
+        """With `people` in the place of each person, and a factor on the team's own limits."""
+        if not self.people.any():
+            return self
+        team = Allowance(self.team.minutes * growth, self.team.cases * growth)
+        return replace(self, people=self.people * people, team=team)
+
+    def less_audit(self, share: float) -> Self:
+        """An audit sample takes its share of everyone's minutes, and whole cases from the team."""
+
+        def rest(minutes: Floats) -> Floats:
+            return minutes * np.where(np.isfinite(minutes), 1 - share, 1.0)
+
+        if math.isfinite(cases := float(self.allowance[1])):
+            cases -= float(whole_below(np.array(share * cases)))
+        team = Allowance(float(rest(np.array(self.team.minutes))), cases)
+        return replace(self, minutes=rest(self.minutes), team=team)
 
     def within_reach(self, work: Work) -> Work:
         """The work, with no role able to take an alert that is longer than its shift."""

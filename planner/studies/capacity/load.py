@@ -38,7 +38,7 @@ def _bounds(work: Work, crew: Crew) -> Iterator[tuple[float, float]]:
     if not len(work):
         yield 0.0, 0.0
         return
-    if not (able.any(axis=0).all() and crew.team.cases > 0):
+    if not (able.any(axis=0).all() and crew.team.cases > 0 and crew.team.minutes > 0):
         yield math.inf, math.inf
         return
     roles = np.flatnonzero(able.any(axis=1))

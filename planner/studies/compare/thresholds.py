@@ -15,6 +15,7 @@ from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.stopwatch import Seconds, timed
+from planner.studies.capacity.reviews import Reviews
 from planner.studies.capacity.workload import Workload
 from planner.studies.thresholds.scan import Scan, least
 
@@ -26,12 +27,13 @@ class _Curve:
     costs: Floats
     """(cut-offs,)"""
     deepest: int
-    """The last cut-off that fits capacity on every day."""
+    """The last cut-off that fits capacity on every day. -1 where the rules alone do not."""
 
     @classmethod
     def of(cls, scan: Scan, cases: Cases, scenario: Scenario, day: date | None) -> Self:
-        costs = scan.costs(CostTable.of(scenario, Scope(cases, scenario)))
-        return cls(costs, Workload.of(cases, scenario, undated_day=day).deepest(scan.ranking))
+        scope, workload = Scope(cases, scenario), Workload.of(cases, scenario, undated_day=day)
+        deepest = Reviews.of(workload, scan.ranking, scope).deepest()
+        return cls(scan.costs(CostTable.of(scenario, scope)), deepest)
 
     @property
     def best(self) -> int:
@@ -39,6 +41,7 @@ class _Curve:
 
     @property
     def best_feasible(self) -> int:
+        """Only where some cut-off fits."""
         return least(self.costs[: self.deepest + 1])
 
     def loss(self, cutoff: int, against: int) -> float:
@@ -55,18 +58,20 @@ def compare_thresholds(
         curves = {each.name: _Curve.of(scan, history.cases, each, day) for each in scenarios}
     rows = {name: _row(scan, curve) for name, curve in curves.items()}
     same = len({curve.best for curve in curves.values()}) == 1
+    each_fits = all(curve.deepest >= 0 for curve in curves.values())
     summary = {
         "best_threshold": {name: row["threshold"] for name, row in rows.items()},
         "same_threshold": same,
         "same_threshold_is_feasible": same and all(row["feasible"] for row in rows.values()),
-        "same_feasible_threshold": len({curve.best_feasible for curve in curves.values()}) == 1,
+        "same_feasible_threshold": each_fits
+        and len({curve.best_feasible for curve in curves.values()}) == 1,
         "thresholds": rows,
         "seconds": seconds,
         "threshold_loss": {
             name: {true: curve.loss(chosen.best, curve.best) for true, curve in curves.items()}
             for name, chosen in curves.items()
         },
-        "safest_threshold": _safest(scan, curves),
+        "safest_threshold": _safest(scan, curves) if each_fits else None,
         "labelled": int(np.count_nonzero(~np.isnan(history.labels))),
         "positives": len(scan.positives.cases),
     }
@@ -75,12 +80,17 @@ def compare_thresholds(
 
 
 def _row(scan: Scan, curve: _Curve) -> Summary:
-    ranking, best, feasible = scan.ranking, curve.best, curve.best_feasible
-    return {
+    ranking, best = scan.ranking, curve.best
+    row = {
         "threshold": ranking.threshold(best),
         "flagged": int(ranking.flagged[best]),
         "cost": float(curve.costs[best]),
         "feasible": best <= curve.deepest,
+    }
+    if curve.deepest < 0:
+        return row | dict.fromkeys(("feasible_threshold", "feasible_flagged", "feasible_cost"))
+    feasible = curve.best_feasible
+    return row | {
         "feasible_threshold": ranking.threshold(feasible),
         "feasible_flagged": int(ranking.flagged[feasible]),
         "feasible_cost": float(curve.costs[feasible]),

@@ -55,6 +55,7 @@ class DailyOutcomes:
             "saving_per_day": table and self.saving(alerts, table.of_review(EVERY)),
         }
 
-    def saving(self, cases: Ints, action: Saving) -> float:
+    def saving(self, cases: Ints, action: Saving, share: Floats | float = 1.0) -> float:
+        """Of taking the action on this share of what each case stands for."""
         gain, loss = (pick(np.atleast_1d(each), cases) for each in action)
-        return float((self.positive[cases] * gain + self.negative[cases] * loss).sum())
+        return float((share * (self.positive[cases] * gain + self.negative[cases] * loss)).sum())

@@ -16,10 +16,12 @@ from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.stopwatch import Seconds, timed
 from planner.studies.capacity.load import FULL
+from planner.studies.capacity.reviews import Reviews
 from planner.studies.capacity.workload import Fit, Workload
 from planner.studies.day import Day
-from planner.studies.feasibility.days import day_summary, day_table, team_that_fits
+from planner.studies.feasibility.days import day_summary, day_table
 from planner.studies.feasibility.outcomes import DailyOutcomes
+from planner.studies.feasibility.team import capacity_that_fits, has_personal_limits, smallest_team
 from planner.studies.feasibility.ways_out import Alerts, ranked_better
 from planner.studies.ranking import Ranking
 from planner.studies.stand_in import CAPACITY_KEYS, COST_KEYS, require_constant, stand_in, varying
@@ -61,16 +63,18 @@ def check_threshold(
     scope = Scope(cases, scenario)
     ranking = Ranking.of(cases.score, lower_is_riskier=cases.lower_is_riskier)
     table = None if scenario.costs.miss is None else CostTable.of(scenario, scope)
-    alerts = Alerts(workload, ranking, ranking.cutoff(threshold), outcomes, table)
     seconds: Seconds = {}
     with timed(seconds, "scan"):
+        reviews = Reviews.of(workload, ranking, scope)
+        alerts = Alerts(workload, ranking, reviews, ranking.cutoff(threshold), outcomes, table)
         summary, days = _verdict(alerts, production)
-        deepest = workload.deepest(ranking)
+        deepest = reviews.deepest()
     if summary["feasible"]:
         deepest = max(deepest, alerts.cutoff)
     else:
         deepest = min(deepest, alerts.cutoff - 1)
-        summary["ways_out"]["raise_threshold"] = alerts.raised_to(deepest)
+        if deepest >= 0:
+            summary["ways_out"]["raise_threshold"] = alerts.raised_to(deepest)
         with timed(seconds, "scan"):
             summary["ways_out"]["auto_block"] = alerts.tiered(scope)
         if table and day.has_probabilities and base_rate is None:
@@ -86,10 +90,12 @@ def check_threshold(
     summary |= {
         "threshold": threshold,
         "cases": len(cases),
-        "lowest_feasible_threshold": ranking.threshold(deepest),
+        "lowest_feasible_threshold": ranking.threshold(max(deepest, 0)),
+        "rules_fit": deepest >= 0,
         "calibration": day.calibration and day.calibration.to_dict(),
         "seconds": seconds,
     }
+    summary["warnings"] += caveats.about_rules(reviews, deepest)
     if outcomes and outcomes.basis == "labels":
         summary["warnings"] += caveats.about_labels(sample)
     return _findings(summary, days)
@@ -116,11 +122,18 @@ def check_figures(
     size = np.array([caught + false_alarms])
     workload = Workload.of(case, scenario, None, production.fit, production.date).reweighted(size)
     outcomes = DailyOutcomes("figures", np.array([caught]), np.array([false_alarms]))
-    cutoff = int(caught > 0)
-    alerts = Alerts(workload, Ranking.of(case.score), cutoff, outcomes, table)
+    ranking = Ranking.of(case.score)
+    reviews = Reviews(workload, ranking, ranking.order)
+    alerts = Alerts(workload, ranking, reviews, int(caught > 0), outcomes, table)
     summary, days = _verdict(alerts, production)
     summary |= {"threshold": None, "cases": None, "lowest_feasible_threshold": None}
-    summary |= {"precision": precision, "recall": recall}
+    summary |= {"precision": precision, "recall": recall, "rules_fit": None}
+    summary["notes"] = list(caveats.left_out(scenario, has_cases=False))
+    if scenario.rules:
+        summary["warnings"].append(
+            "The rules need cases, so the reviews that they require or forbid are not counted. "
+            "Give a file for that."
+        )
     if add := summary["ways_out"].get("add_analysts"):
         add["recall"] = recall
     if not summary["feasible"]:
@@ -145,9 +158,12 @@ def _calibration(
 
 
 def _verdict(alerts: Alerts, production: Production) -> tuple[Summary, pd.DataFrame]:
-    workload, cases = alerts.workload, alerts.cases
-    days, feasible = day_table(workload, cases), workload.fits(cases)
-    figures = alerts.figures(cases)
+    workload, reviews = alerts.reviews.workload, alerts.reviews.at(alerts.cutoff)
+    days, feasible = day_table(workload, reviews, alerts.by_day), workload.fits(reviews)
+    figures = alerts.figures(alerts.cases)
+    by_heads, team = has_personal_limits(workload), None
+    if by_heads:
+        team = smallest_team(workload, reviews, days["load"].to_numpy(), feasible=feasible)
     summary = {
         "feasible": feasible,
         "lower_is_riskier": workload.scenario.lower_is_riskier,
@@ -157,23 +173,32 @@ def _verdict(alerts: Alerts, production: Production) -> tuple[Summary, pd.DataFr
         "base_rate": production.base_rate,
         "basis": alerts.outcomes and alerts.outcomes.basis,
         **figures,
-        **day_summary(workload, cases, days),
+        **day_summary(workload, reviews, days),
+        "required_per_day": workload.a_day(alerts.reviews.at(0)),
+        "analysts": int(workload.roster.sum()) if workload.scenario.analysts else None,
+        "analysts_needed": team and sum(team.people.values()),
+        "team_needed": team and team.people,
+        "team_proven": team and team.proven,
         "ways_out": {},
         "notes": list(caveats.left_out(workload.scenario)),
     }
     if not feasible:
-        team = team_that_fits(workload, cases)
-        added = team and figures | team | {"wages_per_day": _wages(workload, team.get("team"))}
+        more = None if by_heads else capacity_that_fits(workload, reviews)
+        if team:
+            needed = summary["analysts_needed"]
+            more = {"team": team.people, "analysts": needed, "added": needed - summary["analysts"]}
+        added = more and figures | more | {
+            "reviews_per_day": summary["reviews_per_day"],
+            "wages_per_day": team and _wages(workload, team.people),
+        }
         summary["ways_out"] = dict.fromkeys(WAYS) | {"add_analysts": added}
     summary["warnings"] = list(_warnings(workload, summary))
     return summary, days
 
 
-def _wages(workload: Workload, team: dict[str, int] | None) -> float | None:
+def _wages(workload: Workload, team: dict[str, int]) -> float | None:
     """What the added people cost on the mean day. None unless each has a `daily_cost`."""
-    if team is None:
-        return None
-    works = np.mean([workload.crew(day).people > 0 for day in workload.days], axis=0)
+    works = np.mean([workload.one_each(day).people > 0 for day in workload.days], axis=0)
     wages = 0.0
     for role, share_of_days in zip(workload.scenario.analysts, works.tolist(), strict=True):
         if added := team[role.name] - len(role.names):
@@ -193,15 +218,15 @@ def _warnings(workload: Workload, summary: Summary) -> Iterator[str]:
             "some of the alerts. Their load has no finite value, and more people on the same "
             "shifts would not mend it."
         )
-    elif scenario.analysts and summary["analysts_needed"] is None:
+    elif has_personal_limits(workload) and summary["analysts_needed"] is None:
         yield "Some alerts take longer than anyone's shift, so no head count is enough."
     if summary["unproven_days"]:
         yield (
             f"On {summary['unproven_days']} of the overloaded days the alerts fit in total, but "
             "no way to share them out was found. It is not proven that there is none."
         )
-    if scenario.capacity and scenario.analysts and not summary["feasible"]:
-        yield "The head counts assume that the team's own limit, `capacity`, rises to match."
+    if scenario.capacity and summary["analysts_needed"] and not summary["feasible"]:
+        yield "The head count assumes that the team's own limit, `capacity`, rises to match."
     if scenario.backlog and workload.may_wait is None:
         yield "One day stands for every day here, so a backlog cannot absorb an overload."
     elif workload.may_wait is not None and summary["feasible"] and (summary["mean_load"] or 0) > 1:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.core.arrays import EVERY, Ints
+from planner.core.arrays import EVERY, Floats, Ints
 from planner.core.costs import CostTable
 from planner.core.findings import Summary
 from planner.core.problem import Problem
@@ -16,6 +16,7 @@ from planner.policies.optimal import optimal
 from planner.policies.simple import SimplePolicies
 from planner.solver.model import Settings
 from planner.studies.capacity.crew import Crew, whole_below
+from planner.studies.capacity.reviews import Reviews
 from planner.studies.capacity.workload import Workload
 from planner.studies.day import Day
 from planner.studies.feasibility.outcomes import DailyOutcomes
@@ -28,6 +29,7 @@ class Alerts:
 
     workload: Workload
     ranking: Ranking
+    reviews: Reviews
     cutoff: int
     outcomes: DailyOutcomes | None
     table: CostTable | None
@@ -36,17 +38,24 @@ class Alerts:
     def cases(self) -> Ints:
         return self.ranking.alerts(self.cutoff)
 
+    @property
+    def by_day(self) -> Floats:
+        workload, cases = self.workload, self.cases
+        day, size = workload.day_of[cases], workload.work(cases).size
+        return np.bincount(day, size, len(workload.days)).astype(float)
+
     def figures(self, cases: Ints) -> Summary:
-        """Of a day on which these cases are reviewed."""
+        """Of a day on which these cases are flagged."""
         unknown = dict.fromkeys(("caught_per_day", "precision", "recall", "saving_per_day"))
         known = self.outcomes.of_flagging(cases, self.table) if self.outcomes else unknown
-        return {"alerts_per_day": self._a_day(cases), **known}
+        return {"alerts_per_day": self.workload.a_day(cases), **known}
 
     def raised_to(self, cutoff: int) -> Summary:
         dropped = self.figures(self.cases[self.ranking.flagged[cutoff] :])
         return {
             "threshold": self.ranking.threshold(cutoff),
             **self.figures(self.ranking.alerts(cutoff)),
+            "reviews_per_day": self.reviews.workload.a_day(self.reviews.at(cutoff)),
             "positives_lost_per_day": dropped["caught_per_day"],
             "saving_lost_per_day": dropped["saving_per_day"],
         }
@@ -54,36 +63,42 @@ class Alerts:
     def tiered(self, scope: Scope) -> Summary | None:
         """Block the fewest top alerts that let the rest fit, within what `auto_block` allows.
 
-        With no `auto_block`, it shows what allowing it for every case would do.
+        With no `auto_block`, it shows what allowing it for every case would do. A block meets no
+        rule, so the reviews that rules require stay.
         """
-        scenario, cases, flagged = scope.scenario, self.cases, self.ranking.flagged
-        allowed = np.ones(len(cases), dtype=bool)
+        scenario, reviews, outcomes = scope.scenario, self.reviews, self.outcomes
+        allowed = np.ones(len(scope.cases), dtype=bool)
         if scenario.auto_block is not None:
-            condition = scope.condition(scenario.auto_block, "auto_block")
-            allowed = np.broadcast_to(condition, len(scope.cases))[cases]
+            allowed &= scope.condition(scenario.auto_block, "auto_block")
+        asked, ends = reviews.at(self.cutoff), reviews.ranking.flagged
 
-        def blocking(cutoff: int, ranks: Ints) -> tuple[Workload, Ints]:
-            return self.workload, ranks[~allowed[ranks] | (ranks >= flagged[cutoff])]
+        def blocking(cutoff: int, ranks: Ints) -> Ints:
+            in_tier = (ends[0] <= ranks) & (ranks < ends[cutoff])
+            return ranks[~(in_tier & allowed[reviews.cases[ranks]])]
 
-        if (cutoff := self.workload.least_relief(cases, blocking, self.cutoff)) is None:
+        if (cutoff := reviews.workload.least_relief(asked, blocking, self.cutoff)) is None:
             return None
-        _, kept = blocking(cutoff, np.arange(len(cases)))
-        blocked, reviewed = np.delete(cases, kept), cases[kept]
+        cases, sizes = self.cases, self.workload.work(self.cases).size
+        required = np.zeros(len(allowed))
+        required[reviews.cases[: ends[0]]] = reviews.workload.work(reviews.at(0)).size
+        in_tier = np.arange(len(cases)) < self.ranking.flagged[cutoff]
+        blocked = in_tier * allowed[cases] * (1 - required[cases] / sizes)
+        days = len(self.workload.days)
         tiers = self.figures(cases) | {
             "block_threshold": self.ranking.threshold(cutoff),
-            "alerts_per_day": self._a_day(reviewed),
-            "blocked_per_day": self._a_day(blocked),
-            "false_blocks_per_day": self.outcomes and float(self.outcomes.negative[blocked].sum()),
+            "alerts_per_day": float(sizes @ (1 - blocked)) / days,
+            "reviews_per_day": reviews.workload.a_day(
+                asked[blocking(cutoff, np.arange(len(asked)))]
+            ),
+            "blocked_per_day": float(sizes @ blocked) / days,
+            "false_blocks_per_day": outcomes and float(outcomes.negative[cases] @ blocked),
             "saving_per_day": None,
         }
-        if self.outcomes and self.table and scenario.costs.false_block is not None:
-            by_review = self.outcomes.saving(reviewed, self.table.of_review(EVERY))
-            by_block = self.outcomes.saving(blocked, self.table.of_block(EVERY))
+        if outcomes and self.table and scenario.costs.false_block is not None:
+            by_review = outcomes.saving(cases, self.table.of_review(EVERY), 1 - blocked)
+            by_block = outcomes.saving(cases, self.table.of_block(EVERY), blocked)
             tiers["saving_per_day"] = by_review + by_block
         return tiers
-
-    def _a_day(self, cases: Ints) -> float:
-        return float(self.workload.work(cases).size.sum()) / len(self.workload.days)
 
 
 def ranked_better(workload: Workload, day: Day, threshold: float, positions: range) -> Summary:
@@ -97,7 +112,7 @@ def ranked_better(workload: Workload, day: Day, threshold: float, positions: ran
         cases = day.cases.take(own[day.cases.ids[own].argsort()])
         scenario = day.scenario.model_copy(update={"backlog": None, "audit": None})
         if scale != 1:
-            scenario = _for_sample(scenario, workload.crew(date), scale)
+            scenario = _for_sample(scenario, Crew.on(date, scenario), scale)
         problem = Problem.of(cases, scenario, day.probability(cases), date)
         rule = SimplePolicies(problem).threshold(threshold)
         plan = optimal(problem, Settings()).no_worse_than([rule]).evaluation

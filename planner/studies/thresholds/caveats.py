@@ -7,6 +7,7 @@ import numpy as np
 from planner.core.cases import History
 from planner.core.findings import Summary
 from planner.core.scenario import Scenario
+from planner.studies.capacity.reviews import Reviews
 from planner.studies.intervals import FEW_POSITIVES
 
 
@@ -18,7 +19,7 @@ def of_scan(history: History, scenario: Scenario, summary: Summary) -> Summary:
     return {"warnings": warnings, "notes": notes}
 
 
-def left_out(scenario: Scenario) -> Iterator[str]:
+def left_out(scenario: Scenario, *, has_cases: bool = True) -> Iterator[str]:
     varied = any(
         role.catch_rate.constant != 1 or role.false_block_rate.constant != 0 or role.review_cost
         for role in scenario.analysts
@@ -31,10 +32,23 @@ def left_out(scenario: Scenario) -> Iterator[str]:
         "the backlog's decay": scenario.backlog and scenario.backlog.decay.constant != 0,
         "how analysts differ in accuracy or cost": varied,
     }
+    counted = {"the rules": has_cases and scenario.rules, "the audit sample": scenario.audit}
     if ignored := [name for name, present in parts.items() if present]:
         yield (
             "A flagged case is costed as one review at the top-level costs, and the rest as "
-            f"passed. This ignores {_in_words(ignored)}."
+            f"passed. The costs ignore {_in_words(ignored)}."
+        )
+    if allowed_for := [name for name, present in counted.items() if present]:
+        yield f"The check of capacity allows for {_in_words(allowed_for)}."
+
+
+def about_rules(reviews: Reviews, deepest: int | None) -> Iterator[str]:
+    if deepest is not None and deepest < 0:
+        yield "The reviews that the rules require overload the team, so no threshold fits."
+    if reviews.barred:
+        yield (
+            f"The rules contradict each other: {reviews.barred:,.6g} of the reviews that they "
+            "require are not allowed. Those take no capacity here, and a plan would fall short."
         )
 
 

@@ -16,6 +16,7 @@ from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.policies.simple import thresholds_in_use
+from planner.studies.capacity.reviews import Reviews
 from planner.studies.capacity.workload import Workload
 from planner.studies.thresholds import caveats, uncertainty
 from planner.studies.thresholds.counts import constant_costs, cost_counts
@@ -56,6 +57,7 @@ def evaluate_thresholds(history: History, scenario: Scenario, question: Question
     extras = study.comparisons()
     summary |= study.overview() | {name: records(table) for name, table in extras.items()}
     summary |= caveats.of_scan(history, scenario, summary)
+    summary["warnings"] += caveats.about_rules(study.reviews, study.deepest)
     tables = {"cutoffs": rows, "scan": study.every_cutoff, **extras}
     return Findings(summary, tables, {"curve": study.curve(cutoffs)})
 
@@ -71,35 +73,47 @@ class _Study:
     scan: Scan
     """At the base rate asked for."""
     workload: Workload
+    reviews: Reviews
     deepest: int | None
-    """The last cut-off that fits. None where the roster needs a date that there is not."""
+    """The last cut-off that fits, or -1. None where the roster needs a date that there is not."""
     best: dict[str, int | None]
     seconds: float
 
     @classmethod
     def of(cls, history: History, scenario: Scenario, question: Question) -> Self:
-        cases, table = history.cases, None
+        cases, table, scope = history.cases, None, Scope(history.cases, scenario)
         if scenario.costs.miss is not None and not np.isnan(history.labels).all():
-            table = CostTable.of(scenario, Scope(cases, scenario))
+            table = CostTable.of(scenario, scope)
         workload = Workload.of(cases, scenario, question.volume, question.fit, question.date)
         started = time.perf_counter()
         observed = Scan.of(history)
         scan = observed.at_base_rate(question.base_rate)
         workload = workload.reweighted(scan.sizes)
-        deepest = workload.deepest(scan.ranking) if workload.has_calendar else None
+        reviews = Reviews.of(workload, scan.ranking, scope)
+        deepest = reviews.deepest() if workload.has_calendar else None
         best: dict[str, int | None] = {"best": None, "best_feasible": None}
         if table is not None:
             cutoffs = scan.catching
             costs = scan.costs(table, cutoffs)
             best["best"] = int(cutoffs[least(costs)])
-            if deepest is not None:
+            if deepest is not None and deepest >= 0:
                 fitting = costs[: np.searchsorted(cutoffs, deepest, side="right")]
                 best["best_feasible"] = int(cutoffs[least(fitting)])
         betas = 1, 2, *question.betas
         best |= zip(map(f_name, betas), best_f(scan, *betas), strict=True)
         seconds = time.perf_counter() - started
         return cls(
-            history, scenario, question, table, observed, scan, workload, deepest, best, seconds
+            history,
+            scenario,
+            question,
+            table,
+            observed,
+            scan,
+            workload,
+            reviews,
+            deepest,
+            best,
+            seconds,
         )
 
     def named(self) -> dict[str, int | None]:
@@ -130,11 +144,17 @@ class _Study:
         for beta in self.question.betas:
             tp, fp = scan.positives.count, scan.negatives.count
             columns[f_name(beta)] = f_score(tp, fp, tp[-1], beta)
-        if (formula := self.scenario.handling_minutes) is not None:
-            minutes = Scope(self.history.cases, self.scenario).number(formula, "handling_minutes")
-            columns["minutes"] = ranking.totals(minutes * scan.sizes)
-            columns["minutes_per_day"] = columns["minutes"] * self._a_day
+        reviews, days = self.reviews, len(workload.days)
+        formulas = (role.handling_minutes for role in self.scenario.analysts)
+        if any(each is not None for each in (self.scenario.handling_minutes, *formulas)):
+            minutes = reviews.totals(reviews.workload.minutes)
+            # The workload is at the volume asked for, and the file's own total is not.
+            scaled = self.question.volume is not None
+            columns["minutes"] = minutes / (days * self._a_day) if scaled else minutes
+            columns["minutes_per_day"] = minutes / days
         columns["alerts_per_day"] = columns["flagged"] * self._a_day
+        if self.scenario.rules:
+            columns["reviews_per_day"] = reviews.totals(np.ones(1)) / days
         if self._stakes is not None:
             columns["plausible"] = self._stakes.band(columns["cost"])
         if workload.is_limited and self.deepest is not None:

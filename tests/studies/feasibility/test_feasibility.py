@@ -33,7 +33,7 @@ def test_one_bad_day_in_four(fit, feasible):
     summary = check(alerts_on({2: 4, 3: 15, 4: 9, 5: 2}), team(2, cases=5), fit=fit)
     assert summary["feasible"] is feasible
     assert (summary["alerts_per_day"], summary["overloaded_days"]) == (7.5, 1)
-    assert (summary["highest_load"], summary["analysts_needed"]) == (1.5, 3)
+    assert (summary["highest_load"], summary["analysts_needed"]) == (1.5, 2 if feasible else 3)
     assert summary["backlog"] == pytest.approx({"final": 0, "highest": 5, "expired": None})
 
 
@@ -47,7 +47,7 @@ def test_skills_decide_though_the_total_fits():
     assert (summary["feasible"], summary["highest_load"], summary["analysts_needed"]) == (
         False,
         2,
-        4,
+        3,
     )
     assert (cases.score >= summary["lowest_feasible_threshold"]).sum() == 2
 
@@ -203,14 +203,31 @@ def test_bad_arguments_are_named(arguments, message):
         planner.feasibility(**arguments)
 
 
-def test_a_team_in_whole_roles_is_explained_where_it_differs_from_the_head_count():
-    analysts = [{"name": "senior", "minutes": 50}, {"name": "junior", "count": 2, "cases": 5}]
-    scenario = {"analysts": analysts, "handling_minutes": 10}
-    result = planner.feasibility(alerts_on({2: 20}), scenario, threshold=0.5)
-    assert result.summary["analysts_needed"] == 4
-    assert result.summary["ways_out"]["add_analysts"]["team"] == {"senior": 2, "junior": 3}
-    assert "rounded up: 2 senior, 3 junior" in str(result.page.blocks)
-    assert "unlimited" not in str(result.page.blocks)
+def test_demand_over_capacity_is_the_load_and_the_scan_agrees():
+    analysts = [{"name": "fast", "minutes": 40, "speed": 2}, {"name": "slow", "minutes": 20}]
+    scenario, cases = {"analysts": analysts, "handling_minutes": 10}, alerts_on({2: 30}, label=1)
+    summary = check(cases, scenario)
+    assert (summary["minutes_per_day"], summary["capacity"]["minutes"]) == (300, 100)
+    assert summary["highest_load"] == pytest.approx(3)
+    assert planner.thresholds(cases, scenario, at=0.5).summary["at"][0]["minutes_per_day"] == 300
+
+
+@pytest.mark.parametrize(
+    ("changes", "load"),
+    [
+        ({"capacity.minutes": 50}, 30 / 9),
+        ({"analysts.slow.handling_minutes": 20}, 30 / 9),
+        ({"audit.share": 0.25}, 4),
+    ],
+)
+def test_demand_and_capacity_keep_one_basis(changes, load):
+    analysts = [{"name": "fast", "minutes": 40, "speed": 2}, {"name": "slow", "minutes": 20}]
+    scenario, cases = {"analysts": analysts, "handling_minutes": 10}, alerts_on({2: 30}, label=1)
+    summary = check(cases, scenario, overrides=changes)
+    assert summary["highest_load"] == pytest.approx(load)
+    assert summary["minutes_per_day"] / summary["capacity"]["minutes"] == pytest.approx(load)
+    [row] = planner.thresholds(cases, scenario, at=0.5, overrides=changes).summary["at"]
+    assert row["minutes_per_day"] == pytest.approx(summary["minutes_per_day"])
 
 
 @pytest.mark.parametrize(
