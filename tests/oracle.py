@@ -178,19 +178,70 @@ class Oracle:
             for case in self.cases
         )
 
-    def best(self):
-        """By brute force: the least shortfall, and the most that a plan with it saves."""
+    @cached_property
+    def quotas(self):
+        """The demands of every rule but `review: all`."""
+        both = zip(self.rules, self.demands, strict=True)
+        return [demand for rule, demand in both if rule.get("review") != "all"]
 
-        def outcomes(items, assignment, gain):
-            yield self.shortfall(assignment), -gain
-            for position, (item, gains) in enumerate(items):
-                for analyst, more in gains.items():
+    def quota_shortfall(self, assignment):
+        return sum(max(0, n - len(cases & assignment.keys())) for cases, n, _ in self.quotas)
+
+    @cached_property
+    def work_of(self):
+        """The work of each item that `review: all` demands and that someone could take."""
+        both = zip(self.rules, self.covered, strict=True)
+        required = set().union(*(cases for rule, cases in both if rule.get("review") == "all"))
+        limits = [self.scenario.get("capacity", {}), *(p.role for p in self.people.values())]
+        timed = any(limit.get("minutes") is not None for limit in limits)
+
+        def work(item):
+            if not timed:
+                return len(required.intersection(item))
+            speeds = {name: self.people[name].role.get("speed", 1) for name in self.able(item)}
+            least = min(self.minutes(item, name) * speed for name, speed in speeds.items())
+            return max(1, round(600 * least))
+
+        return {
+            item: work(item)
+            for item in self.items
+            if required.intersection(item)
+            and any(self.fits(dict.fromkeys(item, name)) for name in self.able(item))
+        }
+
+    def work(self, assignment):
+        return sum(work for item, work in self.work_of.items() if item[0] in assignment)
+
+    def enough(self, most, possible):
+        """The work that a plan must do, given the most that any does and all that could be."""
+        return most if most == possible else most * 99 / 100
+
+    @cached_property
+    def plans(self):
+        """By brute force: every assignment that fits."""
+
+        def extended(items, assignment):
+            yield assignment
+            for position, (item, analysts) in enumerate(items):
+                for analyst in analysts:
                     if self.fits(larger := assignment | dict.fromkeys(item, analyst)):
-                        yield from outcomes(items[position + 1 :], larger, gain + more)
+                        yield from extended(items[position + 1 :], larger)
 
-        items = [(item, {j: self.gain(item, j) for j in self.able(item)}) for item in self.items]
-        shortfall, loss = min(outcomes(items, {}, 0.0))
-        return shortfall, self.total_saving({}) - loss
+        return list(extended([(item, self.able(item)) for item in self.items], {}))
+
+    def closest(self, plans, done=()):
+        """Of all `plans`, those that do enough open work and then miss `at_least` by least."""
+        works = [self.work(plan.keys() - done) for plan in plans]
+        possible = self.work(set().union(*plans).difference(done))
+        enough = self.enough(max(works), possible)
+        plans = [plan for plan, work in zip(plans, works, strict=True) if work >= enough]
+        least = min(map(self.quota_shortfall, plans))
+        return [plan for plan in plans if self.quota_shortfall(plan) == least]
+
+    def best(self):
+        """The shortfall and the saving of the closest plan that saves most."""
+        plan = max(self.closest(self.plans), key=self.total_saving)
+        return self.shortfall(plan), self.total_saving(plan)
 
     def check(self, result):
         """Assert that a plan has every case once, keeps every limit, and saves what it states."""

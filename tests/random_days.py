@@ -76,3 +76,11 @@ def random_day(seed, size=6):
         bundle={"by": "customer", "extra_minutes": rng.choice([0, 0.3, 1])},
     )
     return cases, scenario
+
+
+def overloaded_day(seed, size=6):
+    """With one more `review: all` rule, which most days cannot meet."""
+    cases, scenario = random_day(seed, size)
+    where = random.Random(seed).choice([True, *CONDITIONS])
+    scenario["rules"].append({"name": "all", "where": where, "review": "all"})
+    return cases, scenario

@@ -1,7 +1,9 @@
 """What a plan saves and uses. Every figure that a user sees about a plan comes from here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -11,12 +13,18 @@ from planner.core.findings import Summary
 from planner.core.limit import Limit, uses_of
 from planner.core.plan import Plan
 from planner.core.problem import Problem
+from planner.core.work import required_work
 
 
 @dataclass(frozen=True)
 class Evaluation:
     problem: Problem
     plan: Plan
+    work_floor: Limit | None = None
+    """Where `review: all` could not be met, the required work that was asked for in its place.
+
+    It counts by item.
+    """
 
     @cached_property
     def reviewed(self) -> Ints:
@@ -85,9 +93,25 @@ class Evaluation:
     @cached_property
     def shortfall(self) -> float:
         """Reviews that rules demand and the plan lacks, summed over the rules."""
+        return self._short_of(self.problem.limits)
+
+    @cached_property
+    def quota_shortfall(self) -> float:
+        """The part of `shortfall` that is under `at_least` rules."""
+        return self.shortfall - self._short_of(self.problem.mandates)
+
+    @property
+    def work_given_up(self) -> float:
+        """The share of the required work that the plan was not held to. It compares teams."""
+        if self.shortfall == self.quota_shortfall:
+            return 0.0
+        held_to = self.work_floor.lower if self.work_floor else 0.0
+        return 1 - held_to / float(required_work(self.problem).sum())
+
+    def _short_of(self, limits: Iterable[Limit]) -> float:
         return sum(
             limit.shortfall(limit.use(self.reviewed, self.analysts, self.minutes))
-            for limit in self.problem.limits
+            for limit in limits
             if limit.lower
         )
 
@@ -136,9 +160,24 @@ class Evaluation:
             "shortfall": int(self.shortfall),
         }
 
-    def beats(self, other: "Evaluation") -> bool:
-        """Least shortfall comes first, then the objective."""
-        return (-self.shortfall, self.objective) > (-other.shortfall, other.objective)
+    def distance(self, best: "Evaluation") -> tuple[float, ...]:
+        """How far the plan is from the rules, by the measure of `best`. Less is closer.
+
+        Required work comes first, and more than the floor counts for nothing unless it meets
+        every rule.
+        """
+        if (floor := best.work_floor) is None:
+            return (self.shortfall,)
+        work = cast(Ints, floor.counts)[self.analyst_of_item != NOBODY].sum()
+        return floor.shortfall(float(work)), self.quota_shortfall, self.shortfall > 0
+
+    def lags(self, best: "Evaluation") -> bool:
+        """Whether the plan is further from the rules than `best`."""
+        return self.distance(best) > best.distance(best)
+
+    def beats(self, best: "Evaluation") -> bool:
+        """Closeness to the rules comes first, then the objective."""
+        return (self.distance(best), -self.objective) < (best.distance(best), -best.objective)
 
     def overflow(self, alerts: Bools) -> int:
         """How many alerts are left unreviewed, though no rule forbids their review."""

@@ -12,7 +12,7 @@ from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.problem import Problem
 from planner.files.writers import write_csv
-from planner.policies.modelling import as_model
+from planner.policies.overload import rivals_of
 from planner.solver.general import Key, export
 
 
@@ -45,7 +45,8 @@ def held_back(path: Path) -> Iterator[Path]:
 def export_model(evaluation: Evaluation, path: Path) -> None:
     """Write `path`, and beside it PATH.key.csv, which names each variable's case and analyst."""
     with held_back(path) as draft:
-        key = export(as_model(evaluation.problem), draft, evaluation.shortfall)
+        model, shortfall = rivals_of(evaluation)
+        key = export(model, draft, shortfall)
         write_csv(_key_table(key, evaluation.problem), _key_file(draft))
 
 

@@ -9,8 +9,8 @@ from planner.core.arrays import NOBODY, Floats, Ints
 from planner.core.backlog import Aging
 from planner.core.problem import Problem
 from planner.policies.modelling import as_model, priced_gain
+from planner.policies.overload import solve_easing
 from planner.solver.model import Settings
-from planner.solver.solve import solve
 
 ROUGHLY = Settings(gap=0.01)
 
@@ -31,17 +31,19 @@ def with_mandates_that_fit(problem: Problem) -> Problem:
     can_wait[problem.done.cases] = False
     if not can_wait.any():
         return problem
-    model = as_model(problem.postponing(can_wait))
+    due = problem.postponing(can_wait)
+    model = as_model(due)
     # Weighing by work leaves as little as possible for the days that are closest.
     work = problem.effort.rows.min(axis=0) if problem.effort.rows.all() else 1.0
-    urgency = can_wait * work * _MORE_URGENT_BY ** -np.minimum(aging.days_left, _FURTHEST_DAY)
+    urgency = mandatory * work * _MORE_URGENT_BY ** -np.minimum(aging.days_left, _FURTHEST_DAY)
     urgency = problem.items.combine(np.add, urgency)
 
     def gain(analysts: Ints, items: Ints) -> Floats:
         return np.where(np.isfinite(model.gain(analysts, items)), urgency[items], -np.inf)
 
     ceiling = np.where(np.isfinite(model.ceiling), urgency, -np.inf)
-    chosen = solve(replace(model, gain=gain, ceiling=ceiling, base=0.0), Settings(gap=0.0))
+    by_urgency = replace(model, gain=gain, ceiling=ceiling, base=0.0)
+    chosen = solve_easing(due, by_urgency, Settings(gap=0.0)).solution
     return problem.postponing(can_wait & problem.items.spread(chosen.analyst_of == NOBODY))
 
 

@@ -12,15 +12,15 @@ from planner.core.findings import Summary
 from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.policies.modelling import as_model
+from planner.policies.overload import Eased, solve_easing
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution, Status, relative_gap
-from planner.solver.solve import solve
 
 
 @dataclass(frozen=True)
 class Optimum:
     evaluation: Evaluation
     bound: float
-    """Proven: no plan that falls no further short of the rules has a higher objective."""
+    """Proven: no plan that comes as close to the rules has a higher objective."""
     solution: Solution
     """For its prices, and to start the solve of a neighbouring problem."""
     settings: Settings
@@ -30,9 +30,10 @@ class Optimum:
     """What leaving queued reviews in place costs, against a fresh plan."""
 
     @classmethod
-    def checked(cls, problem: Problem, model: Model, solution: Solution, asked: Settings) -> Self:
+    def checked(cls, problem: Problem, model: Model, found: Eased, asked: Settings) -> Self:
         """Evaluate a solution from the cost table and the limits, trusting nothing that it says."""
-        evaluation = Evaluation(problem, Plan.reviewing(problem, solution.analyst_of))
+        solution, work_floor = found
+        evaluation = Evaluation(problem, Plan.reviewing(problem, solution.analyst_of), work_floor)
         scale = abs(model.base) + np.abs(evaluation.expected_savings[evaluation.reviewed]).sum()
         claimed = model.base + solution.gain
         if not (
@@ -66,12 +67,12 @@ class Optimum:
         """Within the gap, or at the deadline, a simple policy can be ahead. Then take its plan."""
         best = self.evaluation
         for rival in () if self.given else rivals:
-            best = rival if rival.beats(best) else best
+            best = replace(rival, work_floor=best.work_floor) if rival.beats(best) else best
         return replace(self, evaluation=best, bound=max(self.bound, best.objective))
 
 
 def optimal(problem: Problem, settings: Settings, start: Optimum | None = None) -> Optimum:
     """`start` is the optimum of a problem that differs a little, on the same cases."""
     model = as_model(problem)
-    solution = solve(model, settings, start.solution if start else None)
-    return Optimum.checked(problem, model, solution, settings)
+    found = solve_easing(problem, model, settings, start.solution if start else None)
+    return Optimum.checked(problem, model, found, settings)

@@ -12,6 +12,7 @@ from planner.core.items import Bundles, WorkItems
 from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.policies.modelling import as_model
+from planner.policies.overload import rivals_of
 from planner.policies.transfer import positions_in
 from planner.solver.model import Model, Settings
 from planner.solver.regret.dilemma import Dilemma, across
@@ -32,12 +33,13 @@ def robust(bests: Sequence[Evaluation], settings: Settings) -> Robust:
     problems = [best.problem for best in bests]
     host = host_of(problems)
     items = _common_items(problems)
-    models = _aligned(problems, host.team.roster.names, items)
+    rivals = [rivals_of(best, as_model(_without_blocks(best.problem))) for best in bests]
+    models = _aligned(problems, [model for model, _ in rivals], host.team.roster.names, items)
     blockable, block_gains = _blocks(problems)
     dilemma = Dilemma(
         models,
         targets=np.array([best.objective for best in bests]) - [model.base for model in models],
-        shortfalls=np.array([best.shortfall for best in bests]),
+        shortfalls=np.array([shortfall for _, shortfall in rivals]),
         block_items=items.of_cases(blockable),
         block_gains=block_gains,
     )
@@ -77,15 +79,17 @@ def _common_items(problems: Sequence[Problem]) -> WorkItems:
             return Bundles(len(distinct), item_of)
 
 
-def _aligned(problems: Sequence[Problem], names: Sequence[str], items: WorkItems) -> list[Model]:
-    """Each problem's model without blocks, over the same analysts, items and eligibility."""
-    no_blocks = np.zeros(1, dtype=bool)
+def _without_blocks(problem: Problem) -> Problem:
+    return replace(problem, may_block=np.zeros(1, dtype=bool))
+
+
+def _aligned(
+    problems: Sequence[Problem], own: Sequence[Model], names: Sequence[str], items: WorkItems
+) -> list[Model]:
+    """Each problem's own model, over the same analysts, items and eligibility."""
     models = [
-        _for_analysts(
-            _for_items(as_model(replace(problem, may_block=no_blocks)), problem.items, items),
-            positions_in(problem, names),
-        )
-        for problem in problems
+        _for_analysts(_for_items(model, problem.items, items), positions_in(problem, names))
+        for problem, model in zip(problems, own, strict=True)
     ]
     eligible = across(np.logical_and, [model.eligible for model in models])
     return [_restricted(model, eligible) for model in models]

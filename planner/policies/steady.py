@@ -14,8 +14,9 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Floats, Ints, pick
 from planner.core.problem import Problem, Queued
-from planner.policies.modelling import as_model, holding
+from planner.policies.modelling import holding
 from planner.policies.optimal import Optimum, optimal
+from planner.policies.overload import Eased, rivals_of, topped_up
 from planner.solver.formulation import Options, Row, formulate, has_few_options, useful_options
 from planner.solver.mip import solve_mip
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution
@@ -41,10 +42,15 @@ def steady(problem: Problem, settings: Settings, start: Optimum | None = None) -
     """Where no earlier plan has queued anything, this is the optimal plan."""
     if problem.queued is None or (problem.queued.analyst_of == NOBODY).all():
         return optimal(problem, settings, start)
-    search = _Search.of(problem, problem.queued, settings)
+    deadline = settings.deadline_from_now()
+    rough = replace(settings, gap=max(settings.gap, _ROUGHNESS * problem.queued.stability))
+    fresh = optimal(problem, rough)
+    search = _Search.of(fresh, problem.queued, settings, deadline)
     best = search.keeping_all() or search.keeping_most() or search.by_bonus()
+    if floor := fresh.evaluation.work_floor:
+        best = topped_up(problem, search.model, best)
     return replace(
-        Optimum.checked(problem, search.model, best, settings),
+        Optimum.checked(problem, search.model, Eased(best, floor), settings),
         given=("the same reviews left in place",),
         given_up=max(0.0, search.fresh.gain - best.gain),
     )
@@ -95,6 +101,8 @@ class _Search:
     model: Model
     places: _Places
     fresh: Solution
+    is_short: bool
+    """Whether the fresh plan misses a rule, though it may meet every floor of `model`."""
     least_gain: float
     tolerance: float
     """The gap that was asked for, in money."""
@@ -102,10 +110,9 @@ class _Search:
     deadline: float
 
     @classmethod
-    def of(cls, problem: Problem, queued: Queued, settings: Settings) -> Self:
-        deadline, model, done = settings.deadline_from_now(), as_model(problem), problem.done
-        rough = replace(settings, gap=max(settings.gap, _ROUGHNESS * queued.stability))
-        fresh = solve(model, rough)
+    def of(cls, optimum: Optimum, queued: Queued, settings: Settings, deadline: float) -> Self:
+        problem, fresh = optimum.evaluation.problem, optimum.solution
+        model, done = rivals_of(optimum.evaluation)[0], problem.done
         saved = problem.review_saving(done.analysts, done.cases)
         done_savings = saved.weighted(problem.probability[done.cases])
         done_gain = (done_savings - pick(problem.unreviewed_saving, done.cases)).sum()
@@ -114,7 +121,8 @@ class _Search:
         least_gain = min(fresh.gain, fresh.bound - allowance)
         scale = min(abs(model.base + least_gain), abs(done_gain + least_gain))
         places = _Places.of(problem, queued, model)
-        return cls(model, places, fresh, least_gain, settings.gap * scale, settings, deadline)
+        is_short, tolerance = optimum.evaluation.shortfall > 0, settings.gap * scale
+        return cls(model, places, fresh, is_short, least_gain, tolerance, settings, deadline)
 
     def keeping_all(self) -> Solution | None:
         """Where the queues are good enough as they stand, only their gaps are filled."""
@@ -206,7 +214,7 @@ class _Search:
         """With the fresh plan's prices, which are in money, and its proof of any shortfall."""
         gain, bound = assess(self.model, plan).gain, min(bound, self.fresh.bound)
         status = self.fresh.status
-        if not self._shortfall:
+        if not self.is_short:
             late = time.monotonic() > self.deadline and bound - gain > self.tolerance
             status = "time_limit" if late else "within_gap"
         return Solution(plan, gain, bound, status, self.fresh.prices)

@@ -43,7 +43,7 @@ def misfit(tried: Evaluation | None, best: Evaluation) -> str | None:
         "blocks cases that may not be blocked": len(tried.wrongly_blocked),
         "splits bundles": len(tried.in_split_bundles),
     }
-    if tried.shortfall > best.shortfall:
+    if tried.lags(best):
         unmet = ", ".join(limit.name for limit, use in tried.uses if limit.shortfall(use))
         faults[f"falls {tried.shortfall:,.0f} short of the rules ({unmet})"] = True
     return next((fault for fault, found in faults.items() if found), None)

@@ -60,7 +60,12 @@ class Incumbent:
         self._report(standing)
         if time.monotonic() > self.deadline:
             self.standing = replace(self.standing, cut_short=True)
-        return self.standing.cut_short or standing.settled(self.model, gap)
+        return self.standing.cut_short or self.is_hopeless or standing.settled(self.model, gap)
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether only a plan that meets every floor is wanted, and there is none."""
+        return self.settings.all_or_nothing and self.standing.least_shortfall > 0
 
     def solution(self) -> Solution:
         choice, prices = self.standing.choice, np.zeros(len(self.model.limits))
@@ -82,7 +87,7 @@ class Incumbent:
     def _status(self) -> Status:
         standing = self.standing
         if standing.choice.shortfall:
-            return "short" if standing.shortfall_is_least else "time_limit"
+            return "short" if standing.shortfall_is_least or self.is_hopeless else "time_limit"
         if standing.settled(self.model, 0.0):
             return "optimal"
         if standing.settled(self.model, self.settings.gap):

@@ -1,5 +1,6 @@
 """What the solver is given, and what it gives back."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,11 +60,15 @@ class Settings:
     """Called now and then with the best saving so far and its bound."""
     interruptible: bool = False
     """Whether Ctrl-C ends only this solve, with its best plan. If not, it is raised again."""
+    until: float = math.inf
+    """A deadline that may come before the time limit, where several solves share that."""
+    all_or_nothing: bool = False
+    """Whether to stop as `short`, with any plan, once it is proven that some floor must fail."""
 
     def deadline_from_now(self) -> float:
         """On the clock of `time.monotonic`."""
         seconds = defaults.TIME_LIMIT if self.time_limit is None else self.time_limit
-        return time.monotonic() + seconds
+        return min(time.monotonic() + seconds, self.until)
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,8 @@ class Solution:
     status: Status
     prices: Floats
     """(limits,) Gain for one more unit of use. Negative where a lower limit binds."""
+    interrupted: bool = False
+    """Ctrl-C ended the search."""
 
 
 def relative_gap(value: float, bound: float) -> float:

@@ -49,13 +49,14 @@ def solve(model: Model, settings: Settings, start: Solution | None = None) -> So
         _search(best, start)
     except KeyboardInterrupt:
         best.standing = replace(best.standing, cut_short=True)
+    interrupted = best.standing.cut_short and time.monotonic() < best.deadline
     if best.standing.cut_short:
-        if not settings.interruptible and time.monotonic() < best.deadline:
+        if interrupted and not settings.interruptible:
             raise KeyboardInterrupt
         in_time = time.monotonic() < best.deadline + _LAST_CHANCE
         if in_time and not best.standing.settled(model, _FAR):
             best.offer(greedy_plan(model, best.rows, best.prices.penalty))
-    return best.solution()
+    return replace(best.solution(), interrupted=interrupted)
 
 
 def _search(best: Incumbent, start: Solution | None) -> None:
@@ -63,7 +64,7 @@ def _search(best: Incumbent, start: Solution | None) -> None:
     auto = settings.solver == "auto"
     # Limits on counts alone are solved exactly, so a start must be exact to be kept.
     gap = settings.gap if any(slot.counts is None for slot in rows.slots) else 0.0
-    items = adopt(best, start, gap) if start and auto else None
+    items = adopt(best, start, gap) if start else None
     if items is not None and best.standing.settled(model, gap):
         close(best)
         return
@@ -75,11 +76,13 @@ def _search(best: Incumbent, start: Solution | None) -> None:
     if relaxation.shortfall > _NOISE:
         least = least_shortfall(model, rows, best.prices, deadline)
         best.standing = replace(best.standing, least_shortfall=least)
+    if best.is_hopeless:
+        return
 
     if auto:
         _pack(best, relaxation)
         branch_on_counts(best, relaxation)
-        if best.standing.choice.shortfall and not best.standing.cut_short:
+        if best.standing.choice.shortfall and not (best.standing.cut_short or best.is_hopeless):
             _pack_for_gain(best, relaxation)
         close(best)
     else:

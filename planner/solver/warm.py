@@ -31,7 +31,8 @@ def adopt(best: Incumbent, start: Solution, gap: float) -> Ints | None:
         return None
     plan = np.where(start.analyst_of < len(model.speed), start.analyst_of, NOBODY)
     best.offer(plan)
-    if len(start.prices) != len(model.limits) or not start.prices.any():
+    priced = len(start.prices) == len(model.limits) and start.prices.any()
+    if not priced or best.settings.solver != "auto":
         return None
     prices = _rescaled_prices(best, start)
     found = scan(model, best.rows, prices, best.deadline)

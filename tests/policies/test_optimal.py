@@ -8,6 +8,7 @@ from planner.core.arrays import NOBODY
 from planner.files.case_file import load_cases
 from planner.policies.modelling import as_model
 from planner.policies.optimal import Optimum
+from planner.policies.overload import Eased
 from planner.solver.model import Settings, Solution
 from planner.studies.day import Day
 from tests.small_days import PLAIN, cases
@@ -19,7 +20,9 @@ def checked(analyst_of, gain, bound):
     scenario = planner.load_scenario(PLAIN | blocking | {"capacity": {"cases": 1}})
     day = Day(load_cases(cases({"a": 100, "b": 60, "c": 10}), scenario).data, scenario)
     solution = Solution(np.array(analyst_of), gain, bound, "stalled", np.zeros(1))
-    return Optimum.checked(day.problem(), as_model(day.problem()), solution, Settings())
+    return Optimum.checked(
+        day.problem(), as_model(day.problem()), Eased(solution, None), Settings()
+    )
 
 
 def test_the_bound_is_the_solvers_and_counts_what_blocking_saves():

@@ -1,51 +1,65 @@
-"""The oracle's day as an integer program for scipy, for days too large for brute force."""
+"""The oracle's day as an integer program in PuLP, for days too large for brute force."""
 
 import math
 
-import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
+import pulp
+
+
+def among(cases):
+    return lambda item, _: len(set(cases).intersection(item))
+
+
+def caps(oracle):
+    """What an item with an analyst uses of each upper limit, whose limit it is, and its size."""
+    team = oracle.scenario.get("capacity", {})
+    yield oracle.minutes, None, oracle.today(team.get("minutes"))
+    yield among(oracle.cases), None, oracle.today(team.get("cases"))
+    for name, person in oracle.people.items():
+        yield oracle.minutes, name, person.minutes
+        yield among(oracle.cases), name, person.cases
+    for item in oracle.items:
+        yield among(item[:1]), None, 1
+    for cases, _, most in oracle.demands:
+        yield among(cases), None, most
 
 
 def reference_plan(oracle, nodes=200):
-    """A good assignment, least shortfall first. Callers measure it with the oracle itself."""
+    """A good assignment: enough required work, then least short of `at_least`, then most gain.
+
+    Returns it with the most required work that was found. Callers measure it with the oracle.
+    """
+    problem = pulp.LpProblem("reference", pulp.LpMaximize)
     options = [(item, name) for item in oracle.items for name in oracle.able(item)]
+    taken = [problem.add_variable(f"x{k}", cat="Binary") for k in range(len(options))]
     if not options:
-        return {}
-    minutes = np.array([oracle.minutes(*option) for option in options], dtype=float)
-    sizes = np.array([len(item) for item, _ in options])
-    team = oracle.scenario.get("capacity", {})
-    caps = [(minutes, oracle.today(team.get("minutes"))), (sizes, oracle.today(team.get("cases")))]
-    for name, person in oracle.people.items():
-        own = np.array([analyst == name for _, analyst in options])
-        caps += [(minutes * own, person.minutes), (sizes * own, person.cases)]
-    caps += [([item == other for other, _ in options], 1) for item in oracle.items]
+        return {}, 0
 
-    # One more column for each rule holds its shortfall.
-    rules = len(oracle.demands)
-    rows = []
-    for number, (cases, fewest, most) in enumerate(oracle.demands):
-        counts = [len(cases.intersection(item)) for item, _ in options]
-        caps.append((counts, most))
-        rows.append((np.append(counts, np.arange(rules) == number), fewest, math.inf))
-    for use, limit in caps:
-        scale = limit if 0 < limit < math.inf else 1
-        rows.append((np.append(use, np.zeros(rules)) / scale, -math.inf, limit / scale))
-
-    def least(costs):
-        matrix, lower, upper = zip(*rows, strict=True)
-        return milp(
-            costs,
-            constraints=LinearConstraint(np.array(matrix), lower, upper),
-            integrality=1,
-            bounds=Bounds(0, np.append(np.ones(len(options)), np.full(rules, math.inf))),
-            options={"node_limit": nodes, "mip_rel_gap": 1e-6},
+    def total(amount, only=None):
+        both = zip(options, taken, strict=True)
+        return pulp.lpSum(
+            amount(item, name) * x for (item, name), x in both if only in (None, name)
         )
 
-    shortfall = np.append(np.zeros(len(options)), np.ones(rules))
-    first = least(shortfall)
-    rows.append((shortfall, 0, round(first.fun)))
-    gains = np.array([oracle.gain(*option) for option in options])
-    second = least(np.append(-gains / (np.abs(gains).mean() or 1), np.zeros(rules)))
-    taken = (first.x if second.x is None else second.x)[: len(options)] > 0.5
-    chosen = [option for option, take in zip(options, taken, strict=True) if take]
-    return {case: name for item, name in chosen for case in item}
+    def most(objective):
+        problem.setObjective(objective + 0 * taken[0])
+        problem.solve(pulp.HiGHS(msg=False, gapRel=1e-6, mip_max_nodes=nodes))
+        chosen = [
+            option for option, x in zip(options, taken, strict=True) if (x.value() or 0) > 0.5
+        ]
+        return {case: name for item, name in chosen for case in item}
+
+    for amount, analyst, limit in caps(oracle):
+        if limit < math.inf:
+            problem += total(amount, analyst) / (limit or 1) <= limit / (limit or 1)
+
+    work = total(lambda item, _: oracle.work_of.get(item, 0))
+    most_work = oracle.work(most(work))
+    problem += work >= math.ceil(oracle.enough(most_work, oracle.work(oracle.cases)))
+    lacking = [problem.add_variable(f"s{k}", lowBound=0) for k in range(len(oracle.quotas))]
+    for (cases, fewest, _), short in zip(oracle.quotas, lacking, strict=True):
+        problem += total(among(cases)) + short >= fewest
+    if lacking:
+        least = oracle.quota_shortfall(most(-pulp.lpSum(lacking)))
+        problem += pulp.lpSum(lacking) <= least
+    scale = sum(abs(oracle.gain(*option)) for option in options) / len(options) or 1
+    return most(total(oracle.gain) / scale), most_work

@@ -14,7 +14,7 @@ from planner.solver.shortlist import Prices
 from planner.solver.solve import solve
 from planner.solver.standing import assess
 from tests.oracle import Oracle, assignment_of
-from tests.random_days import random_day
+from tests.random_days import overloaded_day, random_day
 from tests.solver.enumeration import best_by_enumeration, random_model, table_model
 from tests.solver.reference import reference_plan
 
@@ -29,19 +29,24 @@ TWISTS = [
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(32))
 def test_no_plan_beats_what_is_proven_and_row_order_is_of_no_account(seed):
-    cases, scenario = random_day(seed, size=40)
+    cases, scenario = (random_day if seed < 24 else overloaded_day)(seed, size=40)
     cases = TWISTS[seed % len(TWISTS)](cases)
     result, oracle = planner.plan(cases, scenario), Oracle(cases, scenario)
     oracle.check(result)
-    rival = reference_plan(oracle)
+    rival, most_work = reference_plan(oracle)
     assert oracle.fits(rival)
     assert result.summary["status"] in ("optimal", "within_gap", "short")
-    assert result.summary["shortfall"] == oracle.shortfall(rival)
-    saving = oracle.total_saving(rival)
-    assert result.summary["saving_bound"] >= saving - 1e-9 * abs(saving)
-    assert assignment_of(planner.plan(cases[::-1], scenario)) == assignment_of(result)
+    assert result.summary["rules_met"] == (not oracle.shortfall(rival))
+    plan = assignment_of(result)
+    assert oracle.work(plan) >= oracle.enough(most_work, oracle.work(oracle.cases))
+    # The plan may have been held to a little more work, where the most is only bounded.
+    if oracle.work(rival) >= min(oracle.work(plan), 0.992 * most_work):
+        assert oracle.quota_shortfall(plan) == oracle.quota_shortfall(rival)
+        saving = oracle.total_saving(rival)
+        assert result.summary["saving_bound"] >= saving - 1e-9 * abs(saving)
+    assert assignment_of(planner.plan(cases[::-1], scenario)) == plan
 
 
 def test_a_path_that_rounding_throws_off_still_gives_prices(monkeypatch):

@@ -36,8 +36,10 @@ def _answer(summary: Summary) -> str:
         return f"Keep the team at {count(best['analysts'], 'analyst')}: no change found pays."
     size, roles = count(best["analysts"], "analyst"), head_counts(best["counts"])
     answer = f"The best team found has {size} ({roles})"
-    if removed := summary["shortfall"] - best["shortfall"]:
+    if (removed := summary["shortfall"] - best["shortfall"]) > 0:
         return f"{answer}, which makes {count(removed, 'more required review')}."
+    if summary["shortfall"] and best["gain"] <= 0:
+        return f"{answer}, which does more of the required work."
     proven = "" if best["pays"] else ", which is not proven"
     return f"{answer}, a gain of {money(summary, best['gain'])} a day after wages{proven}."
 
@@ -70,7 +72,7 @@ def _margins(summary: Summary) -> Table:
 
 
 def _pays(margin: Summary) -> str:
-    if margin["shortfall_removed"]:
+    if margin["shortfall_removed"] > 0:
         return f"makes {count(margin['shortfall_removed'], 'more required review')}"
     return "" if margin["daily_cost"] is None else _PAYS[margin["pays"]]
 

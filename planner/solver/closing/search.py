@@ -74,7 +74,8 @@ class _Closing:
 
     @property
     def finished(self) -> bool:
-        return self.standing.settled(self.model, self.settings.gap) or self.budget.cut_short
+        settled = self.standing.settled(self.model, self.settings.gap)
+        return settled or self.best.is_hopeless or self.budget.cut_short
 
     @property
     def persists(self) -> bool:

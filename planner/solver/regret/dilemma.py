@@ -144,7 +144,7 @@ def _tightest(limits: Iterable[Limit]) -> tuple[Limit, ...]:
     arrays: dict[bytes | None, Ints | None] = {}
     merged: dict[tuple[bytes | None, int | None], Limit] = {}
     for limit in limits:
-        content = None if limit.counts is None else limit.counts.astype(np.int32).tobytes()
+        content = None if limit.counts is None else limit.counts.astype(np.int64).tobytes()
         known = merged.get((content, limit.analyst), limit)
         merged[content, limit.analyst] = replace(
             known,

@@ -8,7 +8,8 @@ import numpy as np
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Floats
 from planner.policies.modelling import holding, priced_gain
-from planner.solver.model import CLOSED_GAP, Settings, relative_gap
+from planner.policies.overload import rivals_of
+from planner.solver.model import CLOSED_GAP, Model, Settings, relative_gap
 from planner.solver.solve import solve
 from planner.solver.standing import FEW_OPTIONS, assess
 from planner.studies.explain.subject import Subject
@@ -60,8 +61,9 @@ class _Best(NamedTuple):
 
 
 def _by_solving(subject: Subject, settings: Settings) -> Advantages:
-    without = _best_with(subject, NOBODY, settings)
-    with_each = [_best_with(subject, analyst, settings) for analyst in subject.analysts]
+    model, _ = rivals_of(subject.evaluation, subject.model)
+    without = _best_with(subject, model, NOBODY, settings)
+    with_each = [_best_with(subject, model, analyst, settings) for analyst in subject.analysts]
     proven = all(best.proven for best in (without, *with_each))
     # What a case would save on a later day is a forecast, and an audit's draw would change.
     fixed = subject.problem.waiting_value is not None or subject.evaluation.plan.sample is not None
@@ -69,9 +71,9 @@ def _by_solving(subject: Subject, settings: Settings) -> Advantages:
     return Advantages(values, "re-solving", exact=proven and not fixed)
 
 
-def _best_with(subject: Subject, analyst: int, settings: Settings) -> _Best:
+def _best_with(subject: Subject, model: Model, analyst: int, settings: Settings) -> _Best:
     """The best plan in which `analyst` has the case."""
-    model, held = subject.model, subject.held_by(analyst)
+    held = subject.held_by(analyst)
     if not assess(model, held).fits:
         return _Best(math.inf, 0.0, proven=True)
     others = solve(holding(model, subject.item, held), settings)

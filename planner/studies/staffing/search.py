@@ -49,10 +49,11 @@ class TeamSearch:
                 for more, fewer in (1, 1), (1, 2), (2, 1):
                     yield {hired: more, released: -fewer}
 
-    def merit(self, counts: HeadCounts) -> tuple[float, float, int]:
+    def merit(self, counts: HeadCounts) -> tuple[float, float, float, int]:
         """The rules come before money. Of equal teams, the smaller is better."""
         trial = self.teams.trial(counts)
-        return -trial.shortfall, trial.saving - self.payroll(counts), -sum(counts)
+        work, quotas = trial.distance
+        return -work, -quotas, trial.saving - self.payroll(counts), -sum(counts)
 
     def _beats(self, team: HeadCounts, best: HeadCounts) -> bool:
         if min(team) < 0 or sum(team) > MAX_PEOPLE:
@@ -62,11 +63,11 @@ class TeamSearch:
         return self.merit(team) > self.merit(best)
 
     def _is_ruled_out(self, team: HeadCounts, best: HeadCounts) -> bool:
-        shortfall, net, _ = self.merit(best)
+        *distance, net, _ = self.merit(best)
         # Rounding must not rule out a team that ties.
         needed = (net + self.payroll(team)) * (1 - CLOSED_GAP)
         trials = self.teams.tried.values()
-        return not shortfall and any(t.ceiling and t.ceiling.at(team) < needed for t in trials)
+        return not any(distance) and any(t.ceiling and t.ceiling.at(team) < needed for t in trials)
 
 
 def moved(counts: HeadCounts, move: Mapping[int, int], times: int = 1) -> HeadCounts:

@@ -166,7 +166,7 @@ def _worth(
     worth, low, high, pays = then.saving - now.saving, None, None, None
     if now.bound is not None and then.bound is not None:
         low, high = then.saving - now.bound, then.bound - now.saving
-        if change != "team" and then.shortfall == now.shortfall:
+        if change != "team" and then.distance == now.distance:
             low = max(low, 0.0)
         if cost is not None and (low > cost or high <= cost):
             pays = low > cost

@@ -26,6 +26,8 @@ class Trial(NamedTuple):
     """Proven. None where a backlog or an audit gives up some of today's saving on purpose."""
     reviews: int
     shortfall: float
+    distance: tuple[float, float]
+    """From the rules: the share of required work given up, and then the `at_least` shortfall."""
     ceiling: Ceiling | None
     """None where there is no `bound`."""
 
@@ -51,7 +53,8 @@ class Teams:
         plan = optimum.evaluation
         proven = plan.objective if optimum.gap <= CLOSED_GAP else optimum.bound
         bound, ceiling = (proven, Ceiling.of(optimum)) if plain else (None, None)
-        return Trial(plan.expected_saving, bound, len(plan.reviewed), plan.shortfall, ceiling)
+        distance, reviews = (plan.work_given_up, plan.quota_shortfall), len(plan.reviewed)
+        return Trial(plan.expected_saving, bound, reviews, plan.shortfall, distance, ceiling)
 
     def trial(self, counts: HeadCounts) -> Trial:
         """The best plan known for a team, which can always work a smaller team's plan."""
@@ -102,7 +105,7 @@ def at_least(own: Trial, *workable: Trial) -> Trial:
     """A search that stops within its gap can be behind a plan made for less capacity."""
     if own.bound is None:
         return own
-    best = max(own, *workable, key=lambda trial: (-trial.shortfall, trial.saving))
+    best = min(own, *workable, key=lambda trial: (trial.distance, -trial.saving))
     return best._replace(bound=max(own.bound, best.saving))
 
 

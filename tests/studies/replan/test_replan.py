@@ -64,18 +64,19 @@ def test_as_many_stay_as_the_allowance_permits(seed, saved):
         return sum(plan.get(case) == who for case, who in before.items() if case not in done)
 
     plans = list(every_plan(oracle, done, absent))
-    least_short = min(map(oracle.shortfall, plans))
-    savings = [(p, oracle.total_saving(p)) for p in plans if oracle.shortfall(p) == least_short]
+    closest = oracle.closest(plans, done.keys())
+    savings = [(plan, oracle.total_saving(plan)) for plan in closest]
     fresh = max(saving for _, saving in savings)
     done_saving = sum(oracle.saving(case, "review", who) for case, who in done.items())
     floor = fresh - stability * abs(fresh - done_saving) - 1e-9
     most_kept, best = max((kept(plan), saving) for plan, saving in savings if saving >= floor)
     after, summary = assignment_of(noon), noon.summary
-    assert after in plans
-    assert (summary["shortfall"], summary["kept"], kept(after)) == (least_short, *[most_kept] * 2)
+    assert after in closest
+    short = oracle.shortfall(after)
+    assert (summary["shortfall"], summary["kept"], kept(after)) == (short, *[most_kept] * 2)
     assert summary["open_saving"] == pytest.approx(best - done_saving)
     assert summary["stability_cost"] == pytest.approx(fresh - best, abs=1e-6)
-    assert summary["status"] == ("short" if least_short else "optimal")
+    assert summary["status"] == ("short" if short else "optimal")
     left = {case for case, who in before.items() if after.get(case) != who}
     assert summary["moved"] == sum(before[case] != absent for case in left)
     queue_changes = noon.changes.query("change in ['reassigned', 'dropped', 'added']")

@@ -1,0 +1,195 @@
+"""Where `review: all` cannot be met: do nearly as much required work as fits, and save most.
+
+The solver counts shortfall in cases, which would favour the shortest. So those rules give way to
+one floor on required work that can be met, and the solver is asked again.
+"""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from planner.core.arrays import NOBODY, Floats, Ints
+from planner.core.evaluation import Evaluation
+from planner.core.limit import Limit
+from planner.core.problem import Problem
+from planner.core.work import required_work
+from planner.policies.modelling import as_model, holding
+from planner.policies.walk import walk
+from planner.solver.formulation import option_blocks
+from planner.solver.model import Model, Settings, Solution
+from planner.solver.solve import solve
+from planner.solver.standing import assess
+
+_ENOUGH_PERCENT = 99
+"""Of the most work that fits. The rest is what lets savings choose among the required cases."""
+
+_WORK_GAP = 0.002
+
+
+class Eased(NamedTuple):
+    solution: Solution
+    """Its prices are those of the problem's own limits."""
+    work_floor: Limit | None
+    """On items. None where the `review: all` rules stand as they are."""
+
+
+def solve_easing(
+    problem: Problem, model: Model, settings: Settings, start: Solution | None = None
+) -> Eased:
+    """Solve a model that has the problem's items and limits, easing `review: all` if need be."""
+    if not _demands_work(problem, model):
+        return Eased(solve(model, settings, start), None)
+    stages = _Stages(settings, settings.deadline_from_now())
+    strict = stages.solve(model, start, share=2 / 3, all_or_nothing=True)
+    if not assess(model, strict.analyst_of).shortfall:
+        return Eased(strict, None)
+
+    floor, busiest, is_enough = _work_floor(problem, model, stages)
+    # Until the others' shortfall is known, that of the plan to start from must do.
+    lacking = assess(_without_mandates(problem, model), busiest.analyst_of).shortfall
+    held_to = eased(problem, model, floor, lacking)
+    found = stages.solve(held_to, busiest)
+    is_closest = found.status == "short" or not assess(held_to, found.analyst_of).shortfall
+    found = topped_up(problem, model, replace(found, prices=found.prices[: len(model.limits)]))
+    if assess(model, found.analyst_of).shortfall:
+        proven = strict.status == "short" and is_enough and is_closest
+        found = replace(found, status="short" if proven else "time_limit")
+    return Eased(found, floor)
+
+
+def eased(problem: Problem, model: Model, floor: Limit | None, lacking: float) -> Model:
+    """The model with `floor` in place of the `review: all` rules.
+
+    The floor is scaled so that to miss it at all is to fall more than `lacking` short. So a plan
+    within that shortfall does the work, whatever other floors it misses.
+    """
+    if floor is None:
+        return model
+    counts = cast(Ints, floor.counts)
+    if floor.demands_all:
+        counts = np.sign(counts)
+        lower = int(counts.sum())
+    else:
+        unit = int(np.gcd.reduce(counts)) or 1
+        counts, lower = counts // unit, math.ceil(floor.lower / unit)
+    firmness = int(lacking) + 1
+    firm = replace(floor, lower=float(firmness * lower), counts=firmness * counts)
+    return replace(model, limits=(*_without_mandates(problem, model).limits, firm))
+
+
+def rivals_of(best: Evaluation, model: Model | None = None) -> tuple[Model, float]:
+    """The plans that come as close to the rules as `best`: a model, and the shortfall allowed."""
+    problem, floor = best.problem, best.work_floor
+    model = model or as_model(problem)
+    if floor is None and best.shortfall and _demands_work(problem, model):
+        # A plan that was read from a run folder does not have its floor with it.
+        stages = _Stages(Settings(), Settings().deadline_from_now())
+        floor = _work_floor(problem, model, stages)[0]
+    model = eased(problem, model, floor, best.quota_shortfall)
+    return model, assess(model, best.analyst_of_item).shortfall
+
+
+def topped_up(problem: Problem, model: Model, solution: Solution) -> Solution:
+    """With any required items that fit in the room that is left, even at a loss."""
+    analyst_of = solution.analyst_of
+    rest = holding(model, np.flatnonzero(analyst_of != NOBODY), analyst_of)
+    rest = replace(rest, limits=_caps(rest))
+    added = walk(rest, rest.ceiling, required_work(problem) > 0, at_a_loss=True)
+    choice = assess(model, np.maximum(analyst_of, added))
+    return replace(solution, analyst_of=choice.analyst_of, gain=choice.gain)
+
+
+@dataclass
+class _Stages:
+    """Solves that share one deadline. Ctrl-C leaves those that follow no time."""
+
+    settings: Settings
+    deadline: float
+
+    def solve(
+        self,
+        model: Model,
+        start: Solution | None = None,
+        share: float = 1.0,
+        *,
+        all_or_nothing: bool = False,
+        settings: Settings | None = None,
+    ) -> Solution:
+        """`share` is of the time that is left."""
+        now = time.monotonic()
+        until = now + share * (self.deadline - now)
+        asked = replace(settings or self.settings, until=until, all_or_nothing=all_or_nothing)
+        solution = solve(model, asked, start)
+        if solution.interrupted:
+            self.deadline = time.monotonic()
+        return solution
+
+
+def _work_floor(problem: Problem, model: Model, stages: _Stages) -> tuple[Limit, Solution, bool]:
+    """The work to demand, a plan that does it, and whether it is proven to be enough.
+
+    Savings and the choice of solver play no part, so scenarios with the same limits agree on it.
+    """
+    work = required_work(problem)
+    possible = np.zeros(len(work), dtype=bool)
+    for options in option_blocks(_for_work(model, work)):
+        possible[options.items] = True
+    work = work * possible
+    floor = Limit("required work", float(work.sum()), counts=work, kind="rule")
+    busy = _for_work(model, work)
+    settings = replace(stages.settings, gap=_WORK_GAP, solver="auto", progress=None)
+
+    # What nobody can take, or an `at_least` that cannot be met, is no reason to drop the rest.
+    whole = replace(
+        busy, limits=(*busy.limits, replace(floor, counts=possible, lower=possible.sum()))
+    )
+    found = stages.solve(whole, share=1 / 2, all_or_nothing=True, settings=settings)
+    if found.gain < floor.lower:
+        found = stages.solve(busy, share=1 / 2, settings=settings)
+    if found.gain < _enough_of(found.bound):
+        # Where a shift holds only a few cases, the default effort may not come near enough.
+        patient = replace(settings, gap=1 - _ENOUGH_PERCENT / 100, time_limit=math.inf)
+        found = stages.solve(busy, found, share=1 / 4, settings=patient)
+    is_enough = found.gain >= _enough_of(found.bound)
+    if found.gain < floor.lower:
+        floor = replace(floor, lower=_enough_of(found.bound if is_enough else found.gain))
+    return floor, replace(found, prices=np.zeros(0)), is_enough
+
+
+def _enough_of(work: float) -> float:
+    """Work is whole, so a bound on it rounds down, and a share of that rounds up."""
+    return float(math.ceil(math.floor(work + 1e-6) * _ENOUGH_PERCENT / 100))
+
+
+def _for_work(model: Model, work: Ints) -> Model:
+    """The model in which an item gains its work, and nothing is demanded."""
+
+    def gain(analysts: Ints, items: Ints) -> Floats:
+        able = model.eligible.at(analysts, items)
+        able = np.broadcast_to(able, np.broadcast(analysts, items).shape)
+        return np.where(able, work[items], -np.inf)
+
+    ceiling = np.where(model.ceiling > -np.inf, work, -np.inf)
+    return replace(model, gain=gain, ceiling=ceiling, limits=_caps(model), base=0.0)
+
+
+def _caps(model: Model) -> tuple[Limit, ...]:
+    return tuple(replace(limit, lower=0.0) for limit in model.limits)
+
+
+def _demands_work(problem: Problem, model: Model) -> bool:
+    mandates = problem.mandates
+    both = zip(problem.limits, model.limits, strict=True)
+    return any(left.lower for limit, left in both if limit in mandates)
+
+
+def _without_mandates(problem: Problem, model: Model) -> Model:
+    mandates = problem.mandates
+    limits = (
+        replace(left, lower=0.0) if limit in mandates else left
+        for limit, left in zip(problem.limits, model.limits, strict=True)
+    )
+    return replace(model, limits=tuple(limits))
