@@ -14,7 +14,8 @@ from planner.core.scenario import WEEKDAYS, Analyst, InputFormat
 from planner.core.scenario.draft import Draft
 from planner.core.scenario.sections import MAX_PEOPLE
 from planner.core.scenario.values import weekday
-from planner.files.parsing.header import name_key
+from planner.files.parsing.header import as_typed, name_key
+from planner.files.parsing.units import SHORT_DURATION, duration_minutes
 from planner.files.tables import Table, read_table
 
 _LIMITS = ("cases", "minutes")
@@ -34,6 +35,11 @@ def read_roster(source: Path | pd.DataFrame, format: InputFormat) -> tuple[list[
     if not 0 < len(table) <= MAX_PEOPLE:
         raise InputError(
             f"{table.source} has {len(table):,} rows. A roster has from 1 to {MAX_PEOPLE:,}."
+        )
+    if table.doubtful_row is not None:  # A name alone is a whole row of a roster.
+        raise InputError(
+            f"{table.source}, row {table.doubtful_row} could be an analyst or a remark. Fill in "
+            "another of its cells, or remove it."
         )
     analysts = {row: Draft() for row in table.cells.index}
     by_weekday: dict[tuple[int, str], dict[str, Any]] = {}
@@ -55,12 +61,13 @@ def _headers(table: Table) -> dict[tuple[str, str | None], str]:
     headers: dict[tuple[str, str | None], str] = {}
     problems = []
     for column in table.cells.columns:
-        meaning = _meaning(name_key(column))
+        spelling = name_key(as_typed(column))
+        meaning = _meaning(spelling)
         if meaning in headers:
             problems.append(f"column {column!r} repeats {headers[meaning]!r}. Remove one.")
         elif meaning:
             headers[meaning] = column
-        elif name_key(column) not in _REMARKS and (table.text(column) != "").any():
+        elif spelling not in _REMARKS and (table.text(column) != "").any():
             # Ignoring a misspelt limit would leave that analyst without one.
             advice = suggest(
                 column, [*Analyst.model_fields, "minutes_mon", "cases_mon", "notes"], 20
@@ -85,6 +92,9 @@ def _meaning(spelling: str) -> tuple[str, str | None] | None:
 def _cells(table: Table, column: str, key: str) -> Iterator[tuple[int, Any]]:
     """Each filled cell's row and value."""
     texts = table.text(column)
+    table.refuse(
+        (texts == "#N/A").to_numpy(), column, "is a lookup that failed. Fill it in, or empty it."
+    )
     if key == "name":
         table.refuse((texts == "").to_numpy(), column, "is not a name. Fill it in.")
         table.refuse_total_row(column, "an analyst")
@@ -94,10 +104,15 @@ def _cells(table: Table, column: str, key: str) -> Iterator[tuple[int, Any]]:
         return
     if key not in ("name", "handles"):
         # The table knows its own decimal mark and currency signs; a formula would not.
-        numerals = texts.index[[bool(re.fullmatch(_NUMERAL, text)) for text in texts]]
+        numerals = texts.index[list(map(_is_number, texts))]
         texts[numerals] = replace(table, cells=table.cells.loc[numerals]).numbers(column).tolist()
     for row, value in texts.items():
         yield row, _week(value) if key in _LIMITS and isinstance(value, str) else value
+
+
+def _is_number(text: str) -> bool:
+    is_duration = SHORT_DURATION.fullmatch(text) or duration_minutes(text) is not None
+    return bool(is_duration or re.fullmatch(_NUMERAL, text))
 
 
 def _week(text: str) -> dict[str, str] | str:

@@ -1,11 +1,11 @@
 """Any table that a user brings, with readers that say where a bad value stands."""
 
+import datetime as dt
 import hashlib
 import os
-import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -18,8 +18,10 @@ from planner.core.arrays import Bools, Dates, Floats
 from planner.core.errors import InputError, suggest
 from planner.core.scenario import InputFormat
 from planner.files.parsing.cells import (
+    ERRORS,
     BadCellError,
     cell_text,
+    is_binary,
     is_number,
     to_arrow,
     to_text,
@@ -28,7 +30,9 @@ from planner.files.parsing.cells import (
 from planner.files.parsing.contents import ZIP, read_bytes, unpack
 from planner.files.parsing.dates import read_dates, without_times
 from planner.files.parsing.delimited import read_delimited
-from planner.files.parsing.header import column_names, name_key
+from planner.files.parsing.footer import TOTAL, Body, without_footer
+from planner.files.parsing.frames import frame_cells, parquet_cells
+from planner.files.parsing.header import as_typed, name_key
 from planner.files.parsing.keys import lost_digits, without_markers
 from planner.files.parsing.numbers import (
     SAMPLE_ROWS,
@@ -38,14 +42,13 @@ from planner.files.parsing.numbers import (
     read_flags,
 )
 from planner.files.parsing.sheets import read_workbook
-from planner.files.parsing.size import check_shape, check_size
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _PARQUET = b"PAR1"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _ROWS_LISTED = 5
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+_IS_ERROR = "is a spreadsheet's error, not a value. Correct the formula that gave it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +67,8 @@ class Table:
     """What the text was read as, where the file was not Unicode and `input.encoding` is not set."""
     skipped_lines: int = 0
     """The lines of a title above the table and of a footer below it. Empty ones do not count."""
+    doubtful_row: int | None = None
+    """A line that was taken for a footer only because it is unlike the rows above it."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -94,6 +99,11 @@ class Table:
                 f"{self.source}: {name!r} could be the column {spellings[0]!r} or "
                 f"{spellings[1]!r}. Rename or remove one."
             )
+        if not spellings and len(repeats := self._repeats.get(name_key(name), [])) > 1:
+            raise InputError(
+                f"{self.source}: the header has more than one column {as_typed(repeats[0])!r}, "
+                "and they differ. Rename or remove all but one."
+            )
         return spellings[0] if spellings else None
 
     def require(self, name: str, why: str) -> str:
@@ -113,13 +123,19 @@ class Table:
         return self.text(name).str.normalize("NFC")
 
     def arrow_text(self, name: str) -> pa.Array:
-        return trimmed_text(self._array(name))
+        if is_binary(self._array(name)):
+            raise InputError(
+                f"{self.source}, column {self.find(name)!r}: its bytes are not "
+                f"{self.format.encoding or 'UTF-8'} text. Name their encoding, as in "
+                "--set input.encoding=cp1250."
+            )
+        return self._texts(name)
 
     def ids(self, name: str) -> pa.Array:
-        """Text that tells one thing from another, and so must have all its digits."""
-        texts = self.arrow_text(name)
+        """Text that tells one thing from another. Bytes that are no text become hexadecimal."""
+        texts = self._texts(name)
         self.refuse(
-            lost_digits(self.cells[self.find(name)], self._array(name), texts),
+            lost_digits(self.cells[self.find(name)], texts),
             name,
             "has lost digits, as a long number does in a spreadsheet. Export the column again, "
             "as text.",
@@ -131,10 +147,12 @@ class Table:
         return without_markers(self.ids(name))
 
     def numbers(self, name: str) -> Floats:
-        """Finite numbers, with NaN for a blank."""
+        """Finite numbers, with NaN for a blank. A length of time is in minutes."""
         array = self._array(name)
         if is_number(array) or pa.types.is_decimal(array.type):
             numbers = _floats(array)
+        elif pa.types.is_duration(array.type):
+            numbers = array.to_numpy(zero_copy_only=False) / np.timedelta64(60, "s")
         else:
             numbers = self._written_numbers(name, trimmed_text(array))
         self.refuse(np.isinf(numbers), name, "is not a finite number. Correct it.")
@@ -156,8 +174,11 @@ class Table:
     def dates(self, name: str) -> Dates:
         """Days, with NaT for a blank."""
         array = self._array(name)
+        column, true_dates = self.cells[self.find(name)], set()
+        if column.dtype == object and not pa.types.is_temporal(array.type):
+            true_dates = {str(cell)[:10] for cell in column.dropna() if isinstance(cell, dt.date)}
         try:
-            return read_dates(array, self.format.date_order)
+            return read_dates(array, self.format.date_order, true_dates)
         except BadCellError as bad:
             raise self._located(bad, name, without_times(array)) from None
 
@@ -182,9 +203,16 @@ class Table:
 
     def refuse_total_row(self, name: str, what: str) -> None:
         """Raise if the last row sums up the others, as its cell in this column tells."""
-        if len(self) and _TOTAL.fullmatch(cell_text(self.cells[self.find(name)].iloc[-1]).strip()):
+        if len(self) and TOTAL.fullmatch(cell_text(self.cells[self.find(name)].iloc[-1]).strip()):
             is_last = np.arange(len(self)) == len(self) - 1
             self.refuse(is_last, name, f"is not {what}. Remove the row.")
+
+    def _texts(self, name: str) -> pa.Array:
+        texts = trimmed_text(self._array(name))
+        if pc.any(pc.starts_with(texts, "#")).as_py():
+            is_error = pc.is_in(texts, pa.array(ERRORS, texts.type))
+            self.refuse(is_error.to_numpy(zero_copy_only=False), name, _IS_ERROR)
+        return texts
 
     def _written_numbers(self, name: str, texts: pa.Array) -> Floats:
         column = self.cells[self.find(name)]
@@ -205,12 +233,16 @@ class Table:
         position = pc.index(texts, bad.text).as_py()
         return InputError(
             f"{self.source}, row {self.cells.index[position]}, column {self.find(name)!r}: "
-            f"{bad.text[:80]!r} {bad.problem}"
+            f"{bad.text[:80]!r} {_IS_ERROR if bad.text in ERRORS else bad.problem}"
         )
 
     def _array(self, name: str) -> pa.Array:
         if (found := self.require(name, "it is needed here")) not in self._arrays:
-            self._arrays[found] = to_arrow(self.cells[found])
+            array = to_arrow(self.cells[found])
+            if is_binary(array) and self.format.encoding:
+                with suppress(UnicodeError):
+                    array = to_arrow(self.cells[found].str.decode(self.format.encoding))
+            self._arrays[found] = array
         return self._arrays[found]
 
     @cached_property
@@ -223,6 +255,14 @@ class Table:
         for name in self.cells.columns.tolist():
             spellings.setdefault(name_key(name), []).append(name)
         return spellings
+
+    @cached_property
+    def _repeats(self) -> dict[str, list[str]]:
+        repeats: dict[str, list[str]] = {}
+        for name in self.cells.columns.tolist():
+            if as_typed(name) != name:
+                repeats.setdefault(name_key(as_typed(name)), []).append(name)
+        return repeats
 
     def _decimal_mark(self) -> str | None:
         """The mark that the table's columns agree on."""
@@ -246,7 +286,9 @@ def read_table(
     """
     format = format or InputFormat()
     if isinstance(source, pd.DataFrame):
-        return Table("the DataFrame", _frame_cells(source, "the DataFrame"), format)
+        name = "the DataFrame"
+        body = without_footer(frame_cells(source, name), expect, from_file=False)
+        return _table(name, body, format)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A table is a path or a pandas DataFrame, not {type(source).__name__}.")
     path = os.fspath(source)
@@ -255,63 +297,19 @@ def read_table(
     digest = hashlib.sha256(stored).hexdigest()
     data = unpack(stored, name)
     if data.startswith(_PARQUET):
-        return Table(name, _parquet_cells(data, name), format, digest, usual_mark=None)
+        return _table(name, without_footer(parquet_cells(data, name), expect), format, digest, None)
     if data.startswith((ZIP, _OLD_WORKBOOK)):
-        return Table(name, read_workbook(data, name, format.sheet, expect), format, digest)
-    text = read_delimited(data, name, format.encoding, expect)
-    mark = None if text.separator == ";" else "."
-    return Table(name, text.cells, format, digest, mark, text.code_page, text.skipped_lines)
+        return _table(name, read_workbook(data, name, format.sheet, expect), format, digest)
+    body, separator, code_page = read_delimited(data, name, format.encoding, expect)
+    table = _table(name, body, format, digest, None if separator == ";" else ".")
+    return replace(table, assumed_code_page=code_page)
 
 
-def _frame_cells(frame: pd.DataFrame, source: str) -> pd.DataFrame:
-    """A view that no later edit of the frame can reach. A named index becomes a column."""
-    cells = frame.copy(deep=False)
-    if levels := [name for name in frame.index.names if name is not None and name not in frame]:
-        cells = cells.reset_index(levels)
-    if cells.index.dtype.kind != "i" or not cells.index.is_unique:
-        cells.index = pd.RangeIndex(len(cells))
-    check_shape(source, *cells.shape)
-    typed = cells.columns.tolist()
-    spelt = [str(name).encode(errors="backslashreplace").decode() for name in typed]
-    if (names := column_names(spelt, source)) != typed:
-        cells.columns = names
-    for name in cells.columns[cells.dtypes == "object"]:
-        _check_objects(cells[name], source)
-    return cells
-
-
-def _check_objects(column: pd.Series, source: str) -> None:
-    """Python objects can be what no file holds: half a character, or thousands of digits."""
-    with suppress(ValueError):
-        to_arrow(column)
-        return
-    for row, value in column.items():
-        try:
-            cell_text(value).encode()
-        except ValueError as error:
-            raise InputError(
-                f"{source}, row {row}, column {column.name!r}: the value cannot be written as "
-                f"text ({error}). Correct it, or drop the column."
-            ) from None
-
-
-def _parquet_cells(data: bytes, source: str) -> pd.DataFrame:
-    from pyarrow import parquet
-
-    try:
-        file = parquet.ParquetFile(pa.BufferReader(data))
-        about = file.metadata
-        check_shape(source, about.num_rows, about.num_columns)
-        groups = map(about.row_group, range(about.num_row_groups))
-        check_size(source, sum(group.total_byte_size for group in groups))
-        frame = file.read().to_pandas(integer_object_nulls=True)
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
-        raise InputError(
-            f"{source} cannot be read as Parquet ({error}). Export it again."
-        ) from None
-    return _frame_cells(frame, source).set_axis(pd.RangeIndex(1, len(frame) + 1))
+def _table(
+    source: str, body: Body, format: InputFormat, digest: str | None = None, mark: str | None = "."
+) -> Table:
+    table = Table(source, body.cells, format, digest, mark)
+    return replace(table, skipped_lines=body.skipped_lines, doubtful_row=body.doubtful_row)
 
 
 def _floats(array: pa.Array) -> Floats:

@@ -90,8 +90,10 @@ def test_refusals_say_where(roster, text, advice):
 
 
 def test_a_row_of_totals_is_no_analyst(roster):
+    team = "name,minutes\nAnn,400\nBo,300\n"
+    assert roster(team + "Total,700\n") == roster(team)
     with pytest.raises(InputError, match="row 4, column 'name': 'Total' is not an analyst"):
-        roster("name,minutes\nAnn,400\nBo,300\nTotal,700\n")
+        roster(team + "Total,900\n")
 
 
 def test_a_roster_can_be_a_dataframe():

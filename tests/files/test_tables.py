@@ -161,7 +161,6 @@ def test_rows_are_numbered_as_in_a_spreadsheet(read, content):
         ("case_id,score\nA,0,5\nB,0,5\n", "row 2: 'A,0,5' does not fit"),
         ("case_id,score,city\nA,1\n", "row 2: 'A,1' does not fit"),
         ('case_id,score,note\nA,1,"oops\nB,1,x\n', "row 2: a quoted cell does not end"),
-        ("case_id,score,score\nA,1,2\n", "more than one column 'score'"),
         (FORMS["gzip"][:-9], "cannot be unpacked"),
         (FORMS["workbook"][:-99], "cannot be unpacked"),
         (FORMS["parquet"][:-9], "cannot be read as Parquet"),

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Callable
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,20 @@ from numpy.typing import DTypeLike, NDArray
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "?"])
 """What exports write for a missing number, flag or date. In text these mean themselves."""
 
-_UNIFORM = ("string", "integer", "floating", "mixed-integer-float", "decimal", "boolean", "date")
+ERRORS = frozenset(
+    [
+        *("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+        *("#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#PYTHON!", "#ERROR!"),
+        *("#GETTING_DATA", "#DATA!", "#BEZUG!", "#WERT!", "#ZAHL!", "#VALEUR!", "#NOM?"),
+        *("#NOMBRE!", "#¡REF!", "#¡VALOR!", "#¡DIV/0!", "#¿NOMBRE?", "#VALOR!", "#VALORE!"),
+    ]
+)
+"""What a spreadsheet shows for a formula that failed. `#N/A` means "no value", and is a blank."""
+
+_UNIFORM = (
+    *("string", "bytes", "integer", "floating", "mixed-integer-float", "decimal", "boolean"),
+    "date",
+)
 
 
 class BadCellError(Exception):
@@ -36,7 +50,26 @@ def to_arrow(column: pd.Series) -> pa.Array:
         return pa.array(map(cell_text, column), pa.large_string())
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+    return _plain(array.dictionary_decode() if pa.types.is_dictionary(array.type) else array)
+
+
+def _plain(array: pa.Array) -> pa.Array:
+    """Short floats as the decimals that they show, and bytes as text where they are UTF-8."""
+    # Widened bit for bit, a float32 0.7 is 0.699999988, and fails `score >= 0.7`.
+    if array.type == pa.float32():
+        return array.cast(pa.string()).cast(pa.float64())
+    if array.type == pa.float16():  # Arrow does not print these in their shortest form.
+        values, places = np.unique(array.to_numpy(zero_copy_only=False), return_inverse=True)
+        return pa.array(values.astype(str).astype(np.float64)[places], from_pandas=True)
+    if is_binary(array):
+        with suppress(pa.ArrowInvalid):
+            return array.cast(pa.large_string())
+    return array
+
+
+def is_binary(array: pa.Array) -> bool:
+    kinds = (pa.binary(), pa.large_binary(), pa.binary_view())
+    return array.type in kinds or pa.types.is_fixed_size_binary(array.type)
 
 
 def is_text(array: pa.Array) -> bool:
@@ -75,6 +108,13 @@ def cell_text(value: object) -> str:
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, Decimal) and value.is_finite() and abs(value.adjusted()) < 100:
+        return str(int(value)) if value == int(value) else f"{value:f}"
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return value.hex()
     if isinstance(value, dt.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)

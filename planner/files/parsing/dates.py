@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
 import pyarrow as pa
@@ -30,8 +31,12 @@ _ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1
 _Readings = dict[str, dt.date]
 
 
-def read_dates(array: pa.Array, order: str | None) -> Dates:
-    """The days, with NaT for a blank. `order` is the user's setting."""
+def read_dates(array: pa.Array, order: str | None, true_dates: Collection[str] = ()) -> Dates:
+    """The days, with NaT for a blank.
+
+    `order` is the user's setting. Where a column mixes text with cells that are dates,
+    `true_dates` holds the days of those, as in 2027-01-31.
+    """
     if pa.types.is_timestamp(array.type) and array.type.tz:
         array = pc.local_timestamp(array)
     if pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
@@ -40,7 +45,8 @@ def read_dates(array: pa.Array, order: str | None) -> Dates:
         with suppress(pa.ArrowInvalid):
             array[:1].cast(pa.timestamp("us"))  # A cast that fails on every row is slow.
             return array.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False).astype(_DAY)
-    return map_distinct(without_times(array), lambda texts: _read_distinct(texts, order), _DAY)
+    texts = without_times(array)
+    return map_distinct(texts, lambda distinct: _read_distinct(distinct, order, true_dates), _DAY)
 
 
 def without_times(array: pa.Array) -> pa.Array:
@@ -49,7 +55,9 @@ def without_times(array: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(days).take(encoded.indices)
 
 
-def _read_distinct(texts: list[str], setting: str | None) -> list[dt.date | None]:
+def _read_distinct(
+    texts: list[str], setting: str | None, true_dates: Collection[str]
+) -> list[dt.date | None]:
     """Read every date in one order: the one that is set, or the only one that fits them all."""
     readings = {text: _readings(text, setting) for text in texts if text.casefold() not in BLANKS}
     orders = [setting] if setting else list(_ORDERS)
@@ -66,7 +74,39 @@ def _read_distinct(texts: list[str], setting: str | None) -> list[dt.date | None
         if len({dates[order] for order in orders}) > 1:
             choices = (f"--set input.date_order={order} for {dates[order]}" for order in orders)
             raise BadCellError(text, f"is ambiguous. Use {', or '.join(choices)}.")
-    return [readings[text][orders[0]] if text in readings else None for text in texts]
+    days = {text: dates[orders[0]] for text, dates in readings.items()}
+    in_any_order = [text for text, dates in readings.items() if len(dates) == len(_ORDERS)]
+    _check_not_half_swapped(days, set(in_any_order), true_dates)
+    return [days.get(text) for text in texts]
+
+
+def _check_not_half_swapped(
+    days: dict[str, dt.date], in_any_order: set[str], true_dates: Collection[str]
+) -> None:
+    """A spreadsheet that expects the month first turns 11/01 into 1 November, and leaves 13/01."""
+    made = true_dates or in_any_order
+    converted = {text: day for text, day in days.items() if text in made}
+    left = {text: day for text, day in days.items() if text not in made}
+    if not left or any(day.day <= 12 or text in in_any_order for text, day in left.items()):
+        return
+    if any(day.day > 12 for day in converted.values()):
+        return
+    swapped = {text: day.replace(month=day.day, day=day.month) for text, day in converted.items()}
+    # Text in two styles may only come from two sources, unless swapping brings the days together.
+    if not true_dates and _span(left | swapped) >= _span(days):
+        return
+    for text, day in swapped.items():
+        if day != days[text]:
+            raise BadCellError(
+                text,
+                f"may be {day} with its day and month swapped: a spreadsheet made dates of those "
+                f"with a day up to 12, and left others, such as {next(iter(left))!r}, as text. "
+                "Use the original export, or import its dates as text.",
+            )
+
+
+def _span(days: dict[str, dt.date]) -> dt.timedelta:
+    return max(days.values()) - min(days.values())
 
 
 def _readings(text: str, setting: str | None) -> _Readings:

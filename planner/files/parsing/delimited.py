@@ -17,7 +17,9 @@ import pyarrow.csv
 
 from planner.core.errors import InputError
 from planner.files.escape import unescape
-from planner.files.parsing.header import ROWS_SEARCHED, column_names, find_header
+from planner.files.parsing.footer import FOOTER_LINES, Body, without_footer
+from planner.files.parsing.header import ROWS_SEARCHED, column_names, find_header, under_names
+from planner.files.parsing.numbers import is_numeral
 from planner.files.parsing.size import check_shape
 from planner.files.parsing.text import Decoded, decode
 
@@ -27,11 +29,9 @@ _BATCH_ROWS = 50_000
 
 
 class Delimited(NamedTuple):
-    cells: pd.DataFrame
-    """Indexed by row number."""
+    body: Body
     separator: str
     code_page: str | None
-    skipped_lines: int
 
 
 class _Layout(NamedTuple):
@@ -58,9 +58,14 @@ def read_delimited(
     lines = breaks + (not data.endswith((b"\n", b"\r")))
     check_shape(source, lines, len(layout.header))
     table = _parse_regular(data, layout, lines)
+    misfits: dict[int, InputError] = {}
     if table is None:
-        table = _parse_irregular(data, layout, source)
-    return Delimited(_cells(table, layout, source), layout.separator, code_page, layout.title_lines)
+        table, misfits = _parse_irregular(data, layout, source)
+    body = without_footer(_cells(table, layout), expect, layout.title_lines)
+    for number, error in misfits.items():
+        if number in body.cells.index:
+            raise error
+    return Delimited(body, layout.separator, code_page)
 
 
 def _decoded(data: bytes, source: str, encoding: str | None) -> Decoded:
@@ -91,8 +96,7 @@ def _find_layout(head: str, source: str, expect: Collection[str]) -> _Layout:
         header = rows[found.position]
         regular = sum(len(row) == len(header) for row in rows[found.position :])
         end = len(head[: ends[found.position]].encode())
-        titles = sum(bool("".join(row).strip()) for row in rows[: found.position])
-        layout = _Layout(separator, header, found.position + 1, end, titles)
+        layout = _Layout(separator, header, found.position + 1, end, found.title_lines)
         ranked.append(((found.matches, len(header) > 1, regular, len(header)), layout))
     if not ranked and re.search(r'[^\s,;|"]', head):
         raise InputError(f"{source} does not start like a table. Export it as CSV, with a header.")
@@ -126,38 +130,84 @@ def _parse_regular(data: bytes, layout: _Layout, lines: int) -> pa.Table | None:
     return table.select(range(layout.width))
 
 
-def _parse_irregular(data: bytes, layout: _Layout, source: str) -> pa.Table:
-    """Parse row by row, to allow stray separators and to say exactly where a row is broken."""
+def _parse_irregular(
+    data: bytes, layout: _Layout, source: str
+) -> tuple[pa.Table, dict[int, InputError]]:
+    """Parse row by row, to allow stray separators and to say exactly where a row is broken.
+
+    Rows that do not fit the header are made to, and their errors returned: they may be a footer.
+    """
     stream = io.TextIOWrapper(io.BytesIO(data[layout.header_end :]), "utf-8", newline="")
     reader = csv.reader(stream, delimiter=layout.separator, skipinitialspace=True, strict=True)
     width, number = layout.width, layout.header_row
-    batches, rows = [], []
+    batches, rows, lines_read = [], [], 0
+    misfits: dict[int, InputError] = {}
     try:
         for number, row in enumerate(reader, start=layout.header_row + 1):
+            if reader.line_num > lines_read + 1:
+                _check_no_rows_inside(row, layout, f"{source}, row {number}")
+            lines_read = reader.line_num
             if len(row) != width:
-                row = _fit(row, width, f"{source}, row {number}", layout.separator)
+                if "".join(row).strip() and not _fits(row, width):
+                    misfits[number] = _misfit(row, layout, f"{source}, row {number}")
+                    if len(misfits) > FOOTER_LINES:
+                        raise next(iter(misfits.values()))
+                row = _forced(row, width)
             rows.append(row)
             if len(rows) == _BATCH_ROWS:
                 batches.append(_batch(rows, width))
                 rows = []
     except csv.Error as error:
-        raise InputError(
+        raise next(iter(misfits.values()), None) or InputError(
             f"{source}, row {number + 1}: a quoted cell does not end properly ({error}). "
             'Close its quote, and write any quote inside it twice ("").'
         ) from None
-    return pa.concat_tables([*batches, _batch(rows, width)])
+    return pa.concat_tables([*batches, _batch(rows, width)]), misfits
 
 
-def _fit(row: list[str], width: int, where: str, separator: str) -> list[str]:
-    if not "".join(row).strip():
-        return [""] * width
-    if len(row) < width or "".join(row[width:]).strip():
-        raise InputError(
-            f"{where}: {separator.join(row)[:80]!r} does not fit the header's {width} columns. "
-            f"Give each column one cell, with quotes around any that holds {separator!r}, "
-            "or remove the row."
-        )
-    return row[:width]
+def _fits(row: list[str], width: int) -> bool:
+    return len(row) >= width and not "".join(row[width:]).strip()
+
+
+def _forced(row: list[str], width: int) -> list[str]:
+    """With blanks added, or with the cells beyond the header joined to the last."""
+    padded = row + [""] * width
+    return [*padded[: width - 1], " ".join(filter(None, padded[width - 1 :]))]
+
+
+def _misfit(row: list[str], layout: _Layout, where: str) -> InputError:
+    return InputError(
+        f"{where}: {layout.separator.join(row)[:80]!r} does not fit the header's {layout.width} "
+        f"columns. Give each column one cell, with quotes around any that holds "
+        f"{layout.separator!r}, or remove the row."
+    )
+
+
+def _check_no_rows_inside(row: list[str], layout: _Layout, where: str) -> None:
+    """Two stray quotes make one cell of all that lies between them, and that is valid CSV."""
+    width, separator = layout.width, layout.separator
+    for place, cell in enumerate(row):
+        first, *others = (line.split(separator) for line in re.split(r"\r\n?|\n", cell))
+        if not others:
+            continue
+        first, last = row[:place] + first, others.pop() + row[place + 1 :]
+        # The end of an honest note, with the cells after it, can look like a row. Its start cannot.
+        model, lines = (first, [*others, last]) if _fits(first, width) else (row, others)
+        for line in lines:
+            if _fits(line, width) and _is_like(line, model):
+                raise InputError(
+                    f"{where}: a quoted cell runs over {separator.join(line)[:80]!r}, which looks "
+                    "like a row of its own. Remove the stray quote, or put its cell in quotes and "
+                    'write the quote twice ("").'
+                )
+
+
+def _is_like(line: list[str], row: list[str]) -> bool:
+    """Whether it has numbers where the row has. Failing any, prose has a space after a comma."""
+    cells = [cell.strip() for cell, own in zip(line, row, strict=False) if is_numeral(own.strip())]
+    if any(cells):
+        return 2 * sum(map(is_numeral, cells)) >= sum(map(bool, cells))
+    return bool(line[0].strip()) and not any(cell.startswith(" ") for cell in line)
 
 
 def _batch(rows: list[list[str]], width: int) -> pa.Table:
@@ -169,14 +219,15 @@ def _has_text(column: pa.ChunkedArray) -> bool:
     return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py())
 
 
-def _cells(table: pa.Table, layout: _Layout, source: str) -> pd.DataFrame:
+def _cells(table: pa.Table, layout: _Layout) -> pd.DataFrame:
     header = unescape(pa.array(layout.header[: layout.width])).to_pylist()
     kept = {
-        name: unescape(column)
-        for name, typed, column in zip(column_names(header, source), header, table, strict=True)
-        if typed.strip() or _has_text(column)
+        str(place): unescape(column)
+        for place, (name, column) in enumerate(zip(header, table, strict=True))
+        if name.strip() or _has_text(column)
     }
-    cells = pa.table(kept).to_pandas()
+    names = column_names(header)
+    cells = under_names(pa.table(kept).to_pandas(), [names[int(place)] for place in kept])
     cells.index += layout.header_row + 1
     empty = np.ones(len(cells), dtype=bool)
     for column in kept.values():

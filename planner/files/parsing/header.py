@@ -1,5 +1,6 @@
 """Find a table's header under any title, and match column names however they are spelled."""
 
+import itertools
 import re
 import statistics
 import unicodedata
@@ -8,7 +9,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from planner.core.errors import InputError
+import pandas as pd
 
 ROWS_SEARCHED = 100
 
@@ -18,6 +19,8 @@ class Header(NamedTuple):
     """The number of rows above it."""
     matches: int
     """How many of the expected names it holds."""
+    title_lines: int
+    """The rows above it that are not empty."""
 
 
 @lru_cache(maxsize=4096)
@@ -37,19 +40,41 @@ def find_header(rows: Sequence[Sequence[str]], expect: Collection[str]) -> Heade
     keys = set(map(name_key, expect))
     matches = [len(keys.intersection(map(name_key, row))) for row in rows]
     if most := max(matches):
-        return Header(matches.index(most), most)
-    usual = statistics.median_high(filter(None, filled))
-    return Header(next(row for row, count in enumerate(filled) if count > usual / 2), 0)
+        position = matches.index(most)
+    else:
+        usual = statistics.median_high(filter(None, filled))
+        position = next(row for row, count in enumerate(filled) if count > usual / 2)
+    return Header(position, most, sum(map(bool, filled[:position])))
 
 
-def column_names(header: Sequence[str], source: str) -> list[str]:
+def column_names(header: Sequence[str]) -> list[str]:
     """The header's names, trimmed. A column without one is called after its place."""
-    names = [name.strip() or f"column {place}" for place, name in enumerate(header, start=1)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(
-            *(
-                f"{source}: the header has more than one column {name!r}. Rename or remove one."
-                for name in repeated
-            )
-        )
-    return names
+    return [name.strip() or f"column {place}" for place, name in enumerate(header, start=1)]
+
+
+def under_names(cells: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Columns that share a name become `Labels #1` and `Labels #2`, unless they are copies."""
+    if len(set(names)) < len(names):
+        kept = [
+            place
+            for place, name in enumerate(names)
+            if (first := names.index(name)) == place
+            or not cells.iloc[:, place].equals(cells.iloc[:, first])
+        ]
+        cells, names = cells.iloc[:, kept], _numbered([names[place] for place in kept])
+    return cells if names == cells.columns.tolist() else cells.set_axis(names, axis=1)
+
+
+def _numbered(names: list[str]) -> list[str]:
+    counts = Counter(names)
+    numbers = {name: itertools.count(1) for name in counts if counts[name] > 1}
+
+    def numbered(name: str) -> str:
+        return next(new for n in numbers[name] if (new := f"{name} #{n}") not in counts)
+
+    return [numbered(name) if name in numbers else name for name in names]
+
+
+def as_typed(name: str) -> str:
+    """A column's name without the number that tells it from others of that name."""
+    return re.sub(r" #[0-9]+$", "", name)

@@ -12,17 +12,17 @@ import pyarrow.compute as pc
 
 from planner.core.arrays import Floats
 from planner.files.parsing.cells import BLANKS, BadCellError, map_distinct
+from planner.files.parsing.units import CURRENCY, SHORT_DURATION, duration_minutes
 
 SAMPLE_ROWS = 200
 
 _WORDS = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(
     ["no", "n", "false", "f"], 0.0
 )
-_CURRENCY = r"(?:[A-Z]{0,2}[$¢£¤¥\u20a0-\u20c0]|[A-Z]{3}|kr\.?|zł|Kč|Fr\.|Rs\.?)"
 _NUMBER = re.compile(
-    rf"(?P<sign>[+-]?)\s*(?P<before>{_CURRENCY}?)\s*(?P<inner_sign>-?)"
+    rf"(?P<sign>[+-]?)\s*(?P<before>{CURRENCY}?)\s*(?P<inner_sign>-?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?:[eE](?P<exponent>[+-]?[0-9]{1,4}))?"
-    rf"\s*(?:(?P<percent>%)|(?P<after>{_CURRENCY}))?(?P<last_sign>-?)"
+    rf"\s*(?:(?P<percent>%)|(?P<after>{CURRENCY}))?(?P<last_sign>-?)"
 )
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
 # Groups are of three digits, or in India of two before the last three.
@@ -39,6 +39,8 @@ class _Number(NamedTuple):
     readings: dict[str, float]
     """Its value under each decimal mark that it can have."""
     currency: str = ""
+    second_currency: str = ""
+    """The CAD of `$5 CAD`."""
 
     @property
     def is_ambiguous(self) -> bool:
@@ -82,7 +84,7 @@ class NumberReader:
         numbers = {text: _parse(text) for text in texts if text.casefold() not in BLANKS}
         for text, number in numbers.items():
             if not number.readings:
-                raise BadCellError(text, "is not a number. Write it like 1234.5.")
+                raise BadCellError(text, _why_no_number(text))
         _check_one_currency(numbers)
         mark = self._decimal_mark(numbers)
         values = (numbers[text].readings[mark] if text in numbers else math.nan for text in texts)
@@ -131,6 +133,18 @@ def are_numbers(texts: Iterable[str]) -> bool:
     return all(text.casefold() in BLANKS or _parse(text).readings for text in texts)
 
 
+def is_numeral(text: str) -> bool:
+    return text.casefold() not in _WORDS and bool(_parse(text).readings)
+
+
+def _why_no_number(text: str) -> str:
+    if SHORT_DURATION.fullmatch(text):
+        return "could be hours and minutes, or minutes and seconds. Write it like 0:20:00, or 20."
+    if unit := re.fullmatch(r"[^\w]*[0-9][0-9.,' ]*([^\W\d]\D{0,11})", text):
+        return f"is not a number: {unit[1]!r} is no currency. Write it in full, like 1234.5."
+    return "is not a number. Write it like 1234.5."
+
+
 def read_flags(texts: pa.Array) -> Floats:
     """1 for yes, 0 for no and NaN for a blank."""
     return map_distinct(texts, lambda distinct: list(map(_flag, distinct)), np.float64)
@@ -139,7 +153,7 @@ def read_flags(texts: pa.Array) -> Floats:
 def _flag(text: str) -> float:
     if text.casefold() in BLANKS:
         return math.nan
-    values = set(_parse(text).readings.values())
+    values = set(_parse(text).readings.values()) if duration_minutes(text) is None else set()
     for flag in (0.0, 1.0):
         if flag in values:
             return flag
@@ -169,14 +183,15 @@ def _parse(text: str) -> _Number:
         plain = plain[:-1].replace("(", "-", 1).strip()
     parts = _NUMBER.fullmatch(plain)
     if not parts or len(sign := parts["sign"] + parts["inner_sign"] + parts["last_sign"]) > 1:
-        return _Number({})
+        minutes = duration_minutes(text)
+        return _Number({} if minutes is None else {".": minutes, ",": minutes})
     exponent = int(parts["exponent"] or 0) - (2 if parts["percent"] else 0)
     readings = {}
     for mark, pattern in _DIGITS.items():
         if digits := pattern.fullmatch(parts["digits"]):
             whole = digits[1].replace(digits["gap"], "") if digits["gap"] else digits[1]
             readings[mark] = float(f"{sign}{whole}.{digits['fraction'] or 0}e{exponent}")
-    return _Number(readings, parts["before"] or parts["after"] or "")
+    return _Number(readings, *filter(None, parts.group("before", "after")))
 
 
 def _proofs(numbers: Iterable[tuple[str, _Number]]) -> dict[str, str]:
@@ -189,9 +204,12 @@ def _proofs(numbers: Iterable[tuple[str, _Number]]) -> dict[str, str]:
 
 
 def _check_one_currency(numbers: dict[str, _Number]) -> None:
-    priced = [(text, number.currency) for text, number in numbers.items() if number.currency]
-    for text, currency in priced:
-        if currency != priced[0][1]:
-            raise BadCellError(
-                text, f"is in another currency than {priced[0][0]!r}. Convert them to one."
-            )
+    for priced in (
+        [(text, number.currency) for text, number in numbers.items() if number.currency],
+        [(text, code) for text, number in numbers.items() if (code := number.second_currency)],
+    ):
+        for text, currency in priced:
+            if currency != priced[0][1]:
+                raise BadCellError(
+                    text, f"is in another currency than {priced[0][0]!r}. Convert them to one."
+                )

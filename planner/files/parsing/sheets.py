@@ -5,53 +5,69 @@ import re
 import zipfile
 from collections.abc import Collection
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from planner.core.arrays import Bools
 from planner.core.errors import InputError, suggest
 from planner.files.parsing.cells import cell_text
 from planner.files.parsing.contents import DAMAGED, ZIP
-from planner.files.parsing.header import ROWS_SEARCHED, Header, column_names, find_header, name_key
+from planner.files.parsing.footer import Body, without_footer
+from planner.files.parsing.header import (
+    ROWS_SEARCHED,
+    Header,
+    column_names,
+    find_header,
+    name_key,
+    under_names,
+)
 from planner.files.parsing.size import MAX_SHEET_CELLS, check_shape
 
 _Rows = list[list[Any]]
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
 
 
-def read_workbook(
-    data: bytes, source: str, sheet: str | None, expect: Collection[str]
-) -> pd.DataFrame:
+class _Sheet(NamedTuple):
+    rows: _Rows
+    merged: list[tuple[tuple[int, int], tuple[int, int]]]
+    """The row and column of the first and of the last cell of each merged range, from 0."""
+
+
+def read_workbook(data: bytes, source: str, sheet: str | None, expect: Collection[str]) -> Body:
     """The cells of the named sheet, or else of the one sheet that holds the table."""
     sheets = _load(data, source, sheet)
-    headers = {name: found for name, rows in sheets.items() if (found := _header(rows, expect))}
+    headers = {
+        name: found for name, each in sheets.items() if (found := _header(each.rows, expect))
+    }
     if not headers:
         raise InputError(f"{source} is empty. It needs at least a header that names its columns.")
     most = max(header.matches for header in headers.values())
     tables = {
-        name: _cells(sheets[name], header, source)
+        name: without_footer(_cells(sheets[name], header, source), expect, header.title_lines)
         for name, header in headers.items()
         if header.matches >= most / 2
     }
-    filled = {name: cells for name, cells in tables.items() if len(cells)}
+    filled = {name: body for name, body in tables.items() if len(body.cells)}
     if not filled:
         return next(tables[name] for name in tables if headers[name].matches == most)
     if len(filled) == 1:
         return next(iter(filled.values()))
-    if not _is_split_by_analyst(list(filled.values()), expect):
+    if not _is_split_by_analyst([body.cells for body in filled.values()], expect):
         raise InputError(
             f"{source} has a table on each of the sheets {', '.join(map(repr, filled))}. Choose "
             f'one, as in --set "input.sheet={next(iter(filled))}". If they are the parts of one '
             "queue, give them all the same columns."
         )
-    return pd.concat(
+    cells = pd.concat(
         cells.astype(object).set_axis([f"{row} of sheet {name!r}" for row in cells.index])
-        for name, cells in filled.items()
+        for name, (cells, *_) in filled.items()
     )
+    return Body(cells, sum(body.skipped_lines for body in filled.values()))
 
 
-def _load(data: bytes, source: str, sheet: str | None) -> dict[str, _Rows]:
+def _load(data: bytes, source: str, sheet: str | None) -> dict[str, _Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -66,18 +82,29 @@ def _load(data: bytes, source: str, sheet: str | None) -> dict[str, _Rows]:
             for each in book.sheets_metadata
             if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet
         ]
-        return {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            for name in (shown if sheet is None else [sheet])
-        }
+        return {name: _sheet(book, name) for name in (shown if sheet is None else [sheet])}
     except InputError:
         raise
     except (CalamineError, *DAMAGED) as error:
         raise InputError(
             f"{source} cannot be read as a workbook ({error}). Save it again, with no password."
         ) from None
+
+
+def _sheet(book: Any, name: str) -> _Sheet:
+    """An error cell becomes the text that it shows, as it does in a CSV file."""
+    from python_calamine import CellError, MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # OpenDocument.
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows = [
+        [cell.value if isinstance(cell, CellError) else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
+    return _Sheet(rows, merged)
 
 
 def _check_extent(data: bytes, source: str) -> None:
@@ -104,17 +131,37 @@ def _header(rows: _Rows, expect: Collection[str]) -> Header | None:
     return find_header([list(map(cell_text, row)) for row in rows[:ROWS_SEARCHED]], expect)
 
 
-def _cells(rows: _Rows, header: Header, source: str) -> pd.DataFrame:
-    typed = list(map(cell_text, rows[header.position]))
-    check_shape(source, len(rows), len(typed))
-    body = {
-        number: [None if isinstance(cell, str) and not cell.strip() else cell for cell in row]
-        for number, row in enumerate(rows[header.position + 1 :], start=header.position + 2)
-    }
-    cells = pd.DataFrame(list(body.values()), list(body), column_names(typed, source))
-    filled = cells.notna()
+def _cells(sheet: _Sheet, header: Header, source: str) -> pd.DataFrame:
+    typed = list(map(cell_text, sheet.rows[header.position]))
+    check_shape(source, len(sheet.rows), len(typed))
     named = np.array([bool(name.strip()) for name in typed])
-    return cells.loc[filled.any(axis=1), filled.any() | named]
+    rows = [
+        [None if isinstance(cell, str) and not cell.strip() else cell for cell in row]
+        for row in sheet.rows
+    ]
+    _spread_merged(_Sheet(rows, sheet.merged), header.position, named)
+    first = header.position + 1
+    cells = pd.DataFrame(rows[first:], range(first + 1, len(rows) + 1), range(len(typed)))
+    filled = cells.notna()
+    cells = cells.loc[filled.any(axis=1), filled.any() | named]
+    names = column_names(typed)
+    return under_names(cells, [names[place] for place in cells.columns])
+
+
+def _spread_merged(sheet: _Sheet, header_row: int, named: Bools) -> None:
+    """Give each cell of a merged range the value that only its first cell stores."""
+    rows = sheet.rows
+    filled = [len(row) - row.count(None) for row in rows] if sheet.merged else []
+    for (top, left), (bottom, right) in sheet.merged:
+        if not (header_row < top < len(rows) and left < len(named)):
+            continue
+        if right > left and filled[top] == 1:  # A remark across the table's width.
+            continue
+        for row in range(top, min(bottom + 1, len(rows))):
+            # A row with no cell of its own only makes the one above it taller.
+            for column in range(left, min(right + 1, len(named))) if filled[row] else ():
+                if named[column]:
+                    rows[row][column] = rows[top][left]
 
 
 def _is_split_by_analyst(tables: list[pd.DataFrame], expect: Collection[str]) -> bool:
