@@ -21,7 +21,7 @@ from planner.files.tables import Table, read_table
 _LIMITS = ("cases", "minutes")
 _KEYS = {name_key(key): key for key in Analyst.model_fields} | {"analyst": "name"}
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "email")
-_NUMERAL = r"[^\w`(]?\s*\d[\d.,\s]*[^\w)]?"
+_NUMERAL = r"[^\w`(]?\s*\d[\d.,\s]*(?:[eE][+-]?\d+)?[^\w)]?"
 _DAY_SEPARATOR = r"[;|\n]|,(?!\s*\d{4}\s*(?:[;|,]|to\b|$))|(?<=\d)(?<! to)\s+(?=\d+[-/.]\d)"
 _DAY_SPAN = r"\s+(?:to|-)\s+|\s*\.\.\s*"
 _LONGEST_LEAVE = np.timedelta64(366, "D")

@@ -356,3 +356,9 @@ def test_an_assumed_code_page_is_told(read):
     assert read(text.encode("cp1252")).assumed_code_page == "cp1252"
     assert read(text.encode("cp1252"), encoding="cp1252").assumed_code_page is None
     assert read(text.encode("utf-16")).assumed_code_page is None
+
+
+def test_the_scenarios_encoding_reaches_the_roster(fault):
+    fault("roster-code-page")
+    plan = planner.plan("cases.csv", "scenario.yaml")
+    assert (reviewed(plan), plan.queue["analyst"].tolist()) == (["b"], ["смена"])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from planner.files.parsing.cells import BadCellError, cell_text, to_arrow, trimmed_text
+from planner.files.parsing.cells import BLANKS, BadCellError, cell_text, to_arrow, trimmed_text
 from planner.files.parsing.header import name_key
 from planner.files.parsing.numbers import NumberReader, is_numeral
 
@@ -23,10 +23,10 @@ TOTAL = re.compile(
 )
 _REMARK = re.compile(
     r"\W*([0-9][0-9,.]*|no) (rows?|records?|results?|items?|cases|alerts)\b"
-    r"|\W*(generated|exported|printed|created|prepared|downloaded|report|page|end of|source|notes?"
-    r"|totals?|count|rows|records|(row|record) count|confidential|internal use|copyright"
-    r"|(applied )?filters?|completion time|last updated)(:|\s|$)"
-    r"|©|[#*]+ |[-=_*]{3,}",
+    r"|\W*((report )?(generated|exported|printed|created|prepared|downloaded)|end of|totals?"
+    r"|(row |record )?count|rows|records|confidential|internal use|copyright)(:|\s|$)"
+    r"|\W*(report|report date|source|notes?|(applied )?filters?|completion time|last updated):"
+    r"|page [0-9]+|©|[#*]+ |[-=_*`]{3,}",
     re.IGNORECASE,
 )
 _SENTENCE_WORDS = 3
@@ -99,7 +99,7 @@ def _is_plainly_a_row(line: _Line) -> bool:
 
 def _fullest(lines: list[_Line]) -> list[_Line]:
     """The lines that best show what a row is like."""
-    lines = [line for line in lines if not _is_labelled(line)]
+    lines = lines[:1] + [line for line in lines[1:] if not _is_labelled(line)]
     most = max((len(_filled(line)) for line in lines), default=0)
     return [line for line in lines if len(_filled(line)) > most / 2]
 
@@ -109,7 +109,11 @@ def _is_totals(
 ) -> bool:
     """Whether the last line of the cells sums up the others. A merchant can be called Total."""
     labels = [place for place, cell in enumerate(line) if TOTAL.fullmatch(cell)]
-    figures = [place for place, cell in enumerate(line) if cell and place not in labels]
+    figures = [
+        place
+        for place, cell in enumerate(line)
+        if cell.casefold() not in BLANKS and place not in labels
+    ]
     if not rows or not figures or not all(is_numeral(line[place]) for place in figures):
         return False
     keys = set(map(name_key, expect))
@@ -135,12 +139,15 @@ def _sums_up(column: pd.Series, or_averages: bool) -> bool:
 
 def _is_known_remark(line: _Line, rows: list[_Line], is_apart: bool) -> bool:
     """Such as `(2 rows)` or `Generated 14/01/2027`, or a name and its value, as in `Rows:,2`."""
-    alike = _alike(line, rows)
-    if not _is_labelled(line) or (rows and alike[0] and len(alike) > 1 and not is_apart):
+    if not _is_labelled(line):
         return False
-    first = _filled(line)[0]
+    first, alike = _filled(line)[0], _alike(line, rows)
+    if any(_filled(row)[0].split()[0] == first.split()[0] for row in rows):
+        return False
     if len(alike) == 1:
-        return " " in first or not alike[0] or is_apart
+        return " " in first or not alike[0] or (is_apart and not TOTAL.fullmatch(first))
+    if rows and alike[0] and not is_apart:
+        return False
     return not any(alike[1:]) or (len(alike) == 2 and (is_apart or first.endswith(":")))
 
 

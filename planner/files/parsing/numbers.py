@@ -24,7 +24,8 @@ _NUMBER = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?:[eE](?P<exponent>[+-]?[0-9]{1,4}))?"
     rf"\s*(?:(?P<percent>%)|(?P<after>{CURRENCY}))?(?P<last_sign>-?)"
 )
-_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+_FULL_WIDTH = {code + 0xFEE0: code for code in b"0123456789.,+-%$"}
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '") | _FULL_WIDTH
 # Groups are of three digits, or in India of two before the last three.
 _DIGITS = {
     mark: re.compile(

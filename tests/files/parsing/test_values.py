@@ -35,6 +35,7 @@ def column(*cells, beside="", **settings):
         " +1e3 ": 1000,
         "1,5E-3": 0.0015,
         ".5": 0.5,
+        "\uff11\uff12\uff0e\uff15": 12.5,
         "Yes": 1,
         "": math.nan,
         "N/A": math.nan,
