@@ -52,7 +52,7 @@ def without_footer(
         return Body(cells, title_lines)
     tail = cells.iloc[-2 * FOOTER_LINES :]
     lines, numbers = _lines(tail), tail.index.tolist()
-    gaps = np.flatnonzero(np.diff(numbers) > 1) + 1 if from_file else []
+    gaps: list[int] = (np.flatnonzero(np.diff(numbers) > 1) + 1).tolist() if from_file else []
     start, offset = len(lines), len(cells) - len(lines)
     known = set()
     for place in reversed(range(max(len(lines) - FOOTER_LINES, 0), len(lines))):
