@@ -362,3 +362,14 @@ def test_the_scenarios_encoding_reaches_the_roster(fault):
     fault("roster-code-page")
     plan = planner.plan("cases.csv", "scenario.yaml")
     assert (reviewed(plan), plan.queue["analyst"].tolist()) == (["b"], ["смена"])
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("rows_below", range(97, 103))
+def test_a_long_file_is_whole_wherever_its_irregular_rows_start(read, rows_below, end):
+    below = [f"B{n},1," for n in range(rows_below)]
+    lines = ["case_id,score,note", "A1,1,", "A2,1,", 'A3,1,"two', 'lines"', *below]
+    table = read(end.join([*lines, "End of report"]))
+    assert table.text("note").tolist() == ["", "", f"two{end}lines", *[""] * rows_below]
+    with pytest.raises(InputError, match=f"row {rows_below + 5}: 'C1,1' does not fit"):
+        read(end.join([*lines, "C1,1", ""]))

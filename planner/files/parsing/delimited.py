@@ -60,7 +60,7 @@ def read_delimited(
     table = _parse_regular(data, layout, lines)
     misfits: dict[int, InputError] = {}
     if table is None:
-        table, misfits = _parse_irregular(data, layout, source)
+        table, misfits = _parse_with_irregular_end(data, layout, lines, source)
     body = without_footer(_cells(table, layout), expect, layout.title_lines)
     for number, error in misfits.items():
         if number in body.cells.index:
@@ -128,6 +128,24 @@ def _parse_regular(data: bytes, layout: _Layout, lines: int) -> pa.Table | None:
     if table.num_rows != lines or any(map(_has_text, table.columns[layout.width :])):
         return None
     return table.select(range(layout.width))
+
+
+def _parse_with_irregular_end(
+    data: bytes, layout: _Layout, lines: int, source: str
+) -> tuple[pa.Table, dict[int, InputError]]:
+    """Keep a footer from sending all the rows above it the slow way."""
+    head_lines = lines - FOOTER_LINES - 1
+    if head_lines > 0 and data.count(b"\n") >= lines:
+        cut = len(data) - 1
+        for _ in range(FOOTER_LINES + 1):
+            cut = data.rfind(b"\n", 0, cut)
+        head = _parse_regular(data[: cut + 1], layout, head_lines)
+        # A last cell that holds the line's end is a quoted one that goes on below the cut.
+        if head is not None and "\n" not in head.columns[-1][-1].as_py():
+            below = layout._replace(header_row=layout.header_row + head_lines, header_end=cut + 1)
+            end, misfits = _parse_irregular(data, below, source)
+            return pa.concat_tables([head, end]), misfits
+    return _parse_irregular(data, layout, source)
 
 
 def _parse_irregular(
