@@ -10,14 +10,25 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from planner.core.arrays import Dates, Floats, Ints
-from planner.core.cases import Cases, Column, History
+from planner.core.arrays import ROUNDING, Dates, Floats, Ints
+from planner.core.cases import Cases, Column, History, Kind
 from planner.core.errors import InputError, suggest
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.files.currency_column import check_one_currency
+from planner.files.date_columns import unread_days
+from planner.files.formula_columns import date_cells, kind_in, read_times
+from planner.files.id_column import (
+    OR_NUMBER_THE_ROWS,
+    needs_numbers,
+    sorting_order,
+    with_row_numbers,
+)
 from planner.files.labels import read_labels
 from planner.files.parsing.header import name_key
+from planner.files.parsing.keys import without_markers
 from planner.files.tables import Source, Table, read_table
+from planner.files.text_values import check_text_values
 
 INCLUSION = "inclusion_probability"
 _AFTER_THE_FACT = ("outcome", INCLUSION)
@@ -36,6 +47,12 @@ def load_cases(source: Source | Table, *scenarios: Scenario) -> Loaded[Cases]:
     reader = _Reader.of(source, scenarios, extra=(), hidden=())
     cases = reader.cases(ordered=True)
     return Loaded(cases, reader.digest())
+
+
+def load_stored(source: Source, scenario: Scenario) -> Cases:
+    """Cases from their `stored_cells`. They are not vetted again, so any saved run still opens."""
+    reader = _Reader.of(source, [scenario], extra=(), hidden=())
+    return replace(reader, is_stored=True).cases(ordered=True)
 
 
 def load_history(
@@ -68,6 +85,8 @@ class _Reader:
     """Each column to read, and where it is used."""
     hidden: frozenset[str]
     """The keys of the columns that give the outcome away."""
+    numbered: bool
+    is_stored: bool = False
 
     @classmethod
     def of(
@@ -82,11 +101,16 @@ class _Reader:
         needs = dict.fromkeys(extra, "an option")
         for scenario in reversed(scenarios):
             needs |= scenario.needs()
+            if scenario.bundle:
+                needs[Column(scenario.bundle.by, "key")] = scenario.locate("bundle.by")
         names = scenarios[0].columns
         if not isinstance(source, Table):
             expect = [*dict(names).values(), *(need.name for need in needs)]
             source = read_table(source, scenarios[0].input, expect)
-        return cls(source, scenarios, needs, frozenset(map(name_key, [names.label, *hidden])))
+        numbered = needs_numbers(source, names.id)
+        table = with_row_numbers(source) if numbered else source
+        keys = frozenset(map(name_key, [names.label, *hidden]))
+        return cls(table, scenarios, needs, keys, numbered)
 
     @property
     def scenario(self) -> Scenario:
@@ -96,12 +120,16 @@ class _Reader:
     def cases(self, ordered: bool) -> Cases:
         table, names = self.table, self.scenario.columns
         self._check_names(need_ids=ordered)
-        ids, order = _ids(table, names.id, ordered)
+        ids, order = self._ids(ordered)
         scored = table.find(names.score) is not None
         score_column = Column(names.score, "number")
         wanted = dict.fromkeys([*self.needs, score_column] if scored else self.needs)
-        parsed = self._parsed(wanted)
-        values = {column: self._read(column, parsed) for column in wanted}
+        settled = {
+            column: Column(column.name, kind_in(table, self._named(column.name), column))
+            for column in wanted
+        }
+        parsed = self._parsed(settled.values())
+        values = {column: self._read(how, parsed) for column, how in settled.items()}
         score = values[score_column] if scored else np.zeros(len(table))
         table.refuse(np.isnan(score), names.score, "is no score. Fill it in, or remove the row.")
         cases = Cases(
@@ -116,7 +144,10 @@ class _Reader:
             # Without a score, the probability stands in for one, and that always rises with risk.
             lower_is_riskier=scored and self.scenario.lower_is_riskier,
             skipped_lines=table.skipped_lines,
+            numbered=self.numbered,
         )
+        if not self.is_stored:
+            cases = replace(cases, warnings=self._vet(cases))
         if not scored and (stated := Scope(cases, self.scenario).probability()) is not None:
             cases = replace(cases, score=stated)
         return cases if order is None else cases.take(order)
@@ -125,6 +156,24 @@ class _Reader:
         names = self.scenario.columns
         used = [names.id, names.score, names.date, *(need.name for need in self.needs), *others]
         return self.table.digest_of(filter(None, map(self.table.find, used)))
+
+    def _vet(self, cases: Cases) -> tuple[str, ...]:
+        """Raise where the file reads well but would mislead, and warn where it might."""
+        warnings = list(check_text_values(cases, self.scenarios, self.table.assumed_code_page))
+        for scenario in self.scenarios:
+            warnings += check_one_currency(cases, scenario)
+        if cases.dates is None:
+            used = {self.table.find(self._named(need.name)) for need in self.needs}
+            warnings += unread_days(self.table, {cases.id_column, *used})
+        return tuple(dict.fromkeys(warnings))
+
+    def _ids(self, ordered: bool) -> tuple[pa.Array, Ints | None]:
+        """The ids, and the order that sorts them, if they are to be sorted and are not yet."""
+        table, name = self.table, self.scenario.columns.id
+        if not table.find(name):
+            return pa.array(table.cells.index.to_numpy()).cast(pa.large_string()), None
+        ids = table.arrow_text(name) if self.is_stored else table.ids(name)
+        return ids, sorting_order(table, name, ids, ordered)
 
     def _check_names(self, need_ids: bool) -> None:
         """Raise with every name that is missing, unclear or forbidden."""
@@ -135,6 +184,8 @@ class _Reader:
             for role, always in required.items()
             if always or role in names.model_fields_set
         }
+        if names.id in uses:
+            uses[names.id] += f", or {OR_NUMBER_THE_ROWS}"
         uses |= {self._named(need.name): f"used by {where}" for need, where in self.needs.items()}
         assumptions = dict.fromkeys(name for each in self.scenarios for name in each.assumptions)
         visible = [name for name in table.cells.columns.tolist() if not self._is_hidden(name)]
@@ -166,8 +217,18 @@ class _Reader:
 
     def _read(self, column: Column, table: Table) -> Any:
         name = self._named(column.name)
+        if column.kind == "key":
+            # A released run may hold rounded keys, and must still open.
+            stored = self.is_stored
+            return _categorical(
+                without_markers(table.arrow_text(name)) if stored else table.keys(name)
+            )
         if column.kind == "text":
             return _categorical(table.arrow_text(name))
+        if column.kind == "date":
+            return table.dates(name)
+        if column.kind == "time":
+            return read_times(table, name)
         return table.numbers(name) if column.kind == "number" else table.flags(name)
 
     def _parsed(self, columns: Collection[Column]) -> Table:
@@ -176,26 +237,34 @@ class _Reader:
         Cases are read from this, so any of its rows read again, alone, give the same cases.
         """
         table, names = self.table, self.scenario.columns
-        numbers, texts = (
-            {table.find(self._named(column.name)) for column in columns if column.kind == kind}
-            for kind in ("number", "text")
-        )
+        kinds: dict[str | None, set[Kind]] = {}
+        for column in columns:
+            kinds.setdefault(table.find(self._named(column.name)), set()).add(column.kind)
         cells = table.cells.copy(deep=False)
         for name in cells.columns.tolist():
+            read_as = kinds.get(name, set())
             if self._is_hidden(name):
                 del cells[name]
             elif name == table.find(names.date):
-                cells[name] = _dates(table, name).astype("datetime64[s]")
-            elif name in numbers and not self._stays_as_typed(name, name in texts):
+                days = _dates(table, name).astype("datetime64[s]")
+                cells[name] = read_times(table, name) if "time" in read_as else days
+            elif name == table.find(names.id):
+                continue
+            elif read_as & {"date", "time"}:
+                cells[name] = date_cells(table, name, read_as)
+            elif "number" in read_as and not self._stays_as_typed(name, read_as):
                 cells[name] = table.numbers(name)
         return replace(table, cells=cells)
 
-    def _stays_as_typed(self, name: str, is_also_text: bool) -> bool:
-        """Ids do, true numbers do, and so do codes such as 007 that also serve as text."""
+    def _stays_as_typed(self, name: str, read_as: set[Kind]) -> bool:
+        """True numbers do, and so do codes such as 007 that also serve as text."""
         table = self.table
-        if name == table.find(self.scenario.columns.id) or table.cells[name].dtype.kind in "fiub":
+        stored = table.cells[name].dtype
+        # A float32 does not: its 0.7 would become 0.699999988 when joined to a wider column.
+        is_exact = stored.kind in "iub" or (stored.kind == "f" and stored.itemsize == 8)
+        if is_exact:
             return True
-        return is_also_text and not table.text(name).str.contains("[.,]").any()
+        return bool(read_as & {"text", "key"}) and not table.text(name).str.contains("[.,]").any()
 
 
 def _check_same_columns(scenarios: Sequence[Scenario]) -> None:
@@ -212,37 +281,6 @@ def _check_same_columns(scenarios: Sequence[Scenario]) -> None:
 def _reading(scenario: Scenario) -> list[object]:
     sections = scenario.columns, scenario.input, scenario.labels
     return [*map(dict, sections), scenario.lower_is_riskier]
-
-
-def _ids(table: Table, name: str, ordered: bool) -> tuple[pa.Array, Ints | None]:
-    """The ids, and the order that sorts them, if they are to be sorted and are not yet."""
-    if not table.find(name):
-        return pa.array(table.cells.index.to_numpy()).cast(pa.large_string()), None
-    ids = table.arrow_text(name)
-    blank = pc.equal(ids, "").to_numpy(zero_copy_only=False)
-    table.refuse(blank, name, "is no id. Give each case one, or remove the row.")
-    table.refuse_total_row(name, "a case")
-    if _ascend(ids):
-        return ids, None
-    order = pc.sort_indices(ids).to_numpy().astype(np.intp) if ordered else None
-    if not (_ascend(ids.take(order)) if ordered else len(pc.unique(ids)) == len(ids)):
-        raise _repeated_id(table, name)
-    return ids, order
-
-
-def _ascend(ids: pa.Array) -> bool:
-    return len(ids) < 2 or pc.all(pc.less(ids[:-1], ids[1:])).as_py()
-
-
-def _repeated_id(table: Table, name: str) -> InputError:
-    ids = table.text(name)
-    repeats = ids[ids.duplicated()]
-    first, second = ids.index[ids == repeats.iloc[0]][:2]
-    others = f" {len(repeats):,} rows in all repeat an id." if len(repeats) > 1 else ""
-    return InputError(
-        f"{table.source}, row {second}, column {table.find(name)!r}: the id {repeats.iloc[0]!r} is "
-        f"also in row {first}. Give each case its own id, or remove one of the rows.{others}"
-    )
 
 
 def _dates(table: Table, name: str) -> Dates:
@@ -268,8 +306,8 @@ def _categorical(texts: pa.Array) -> pd.Categorical:
 def _weights(table: Table, labels: Floats) -> Floats:
     chance = table.numbers(INCLUSION)
     table.refuse(
-        (chance < 0) | (chance > 1) | (np.isnan(chance) & ~np.isnan(labels)),
+        (chance < 0) | (chance > 1 + ROUNDING) | (np.isnan(chance) & ~np.isnan(labels)),
         INCLUSION,
         "is no probability. Give each labelled case its chance of review, from 0 to 1.",
     )
-    return np.divide(1, chance, out=np.zeros(len(chance)), where=chance > 0)
+    return np.divide(1, np.minimum(chance, 1), out=np.zeros(len(chance)), where=chance > 0)

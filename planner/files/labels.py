@@ -48,9 +48,7 @@ _USUAL_MEANINGS = {
 
 def read_labels(table: Table, name: str, words: Labels) -> Floats:
     """1 positive, 0 negative, NaN unknown. A listed word wins over its usual meaning."""
-    listed = {
-        _key(word): _VALUES[meaning] for meaning in _VALUES for word in getattr(words, meaning)
-    }
+    listed = _listed(words)
     if not listed and table.cells[table.require(name, "the labels")].dtype.kind in "fiub":
         numbers = table.numbers(name)
         if ((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all():
@@ -62,16 +60,17 @@ def read_labels(table: Table, name: str, words: Labels) -> Floats:
         row = table.cells.index[pc.index(texts, bad.text).as_py()]
         raise InputError(
             f"{table.source}, row {row}, column {table.find(name)!r}: {bad.text[:80]!r} is neither "
-            f"yes nor no. {_remedy(unread_words(texts, listed), words)}"
+            f"yes nor no. {_remedy(unread_words(texts, words), words)}"
         ) from None
 
 
-def unread_words(texts: pa.Array, listed: Mapping[str, float] | None = None) -> list[str]:
+def unread_words(texts: pa.Array, given: Labels | None = None) -> list[str]:
     """Those that are no label as they stand, each once. It stops counting above `MOST_WORDS`."""
+    listed = _listed(given) if given else {}
     unread: dict[str, str] = {}
     for text in pc.unique(texts).to_pylist():
         try:
-            _label(text, listed or {})
+            _label(text, listed)
         except BadCellError:
             unread.setdefault(_key(text), text)
             if len(unread) > MOST_WORDS:
@@ -81,7 +80,12 @@ def unread_words(texts: pa.Array, listed: Mapping[str, float] | None = None) -> 
 
 def usual_meaning(word: str) -> str | None:
     """The key of `labels` under which a word most likely belongs, if it is a common one."""
-    return _USUAL_MEANINGS.get(re.sub(r"[\W_]", "", _key(word)))
+    return _USUAL_MEANINGS.get(_letters(word))
+
+
+def is_verdict(word: str) -> bool:
+    """Whether it says that a case is bad, which a plain yes need not."""
+    return _letters(word) in _BAD.split()
 
 
 def proposed_labels(unread: Iterable[str], given: Labels) -> dict[str, list[str]]:
@@ -90,6 +94,10 @@ def proposed_labels(unread: Iterable[str], given: Labels) -> dict[str, list[str]
     for word in unread:
         proposal[usual_meaning(word) or "unknown"].append(word)
     return proposal
+
+
+def _listed(words: Labels) -> dict[str, float]:
+    return {_key(word): value for key, value in _VALUES.items() for word in getattr(words, key)}
 
 
 def _label(text: str, listed: Mapping[str, float]) -> float:
@@ -101,6 +109,10 @@ def _key(word: str) -> str:
     """Letter case and spacing do not count, nor does the .0 that a column with blanks gains."""
     plain = " ".join(unicodedata.normalize("NFC", word.casefold()).split())
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain)
+
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\W_]", "", _key(word))
 
 
 def _remedy(unread: list[str], given: Labels) -> str:

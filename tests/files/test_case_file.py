@@ -46,7 +46,7 @@ def test_cases_are_sorted_by_id_as_text_with_their_own_values(file):
 def test_every_scenario_has_its_columns(file):
     by_date = scenario("1 if date >= '2027-01-15' else 2")
     cases = load_cases(read_table(file()), scenario(), by_date).data
-    assert list(cases.columns[Column("date", "text")]) == ["2027-01-14", "2027-01-15", "2027-01-14"]
+    assert cases.columns[Column("date", "date")].tolist() == cases.dates.tolist()
     assert AMOUNT in cases.columns
     with pytest.raises(InputError, match="need the same `columns`"):
         load_cases(file(), scenario(), scenario(columns={"score": "amount"}))
@@ -160,3 +160,23 @@ def test_a_dataframe_is_hashed_on_the_columns_used_and_stays_the_users():
     assert labelled[0] != labelled[1]
     frame.loc[0, "score"] = 0.9
     assert (cases.score[0], cases.cells["score"].iloc[0]) == (0.5, 0.5)
+
+
+def test_days_in_a_column_of_another_name_are_pointed_out():
+    frame = pd.DataFrame({"case_id": ["a", "b"], "score": 0.5, "amount": [40_000, 45_000]})
+    days = ["03/04/2027", "04/04/2027 09:30"]
+    assert "'Dia' holds several dates" in load_cases(frame.assign(Dia=days)).data.warnings[0]
+    for others in (
+        {"Dia": days[0]},
+        {"due": days},
+        {"Dia": days, "date": "2027-04-04"},
+        {"nascimento": ["1950-01-01", "1999-05-05"]},
+    ):
+        assert load_cases(frame.assign(**others)).data.warnings == ()
+
+
+def test_a_probability_that_stands_in_for_the_score_rises_with_risk():
+    falling = scenario(lower_is_riskier=True, probability="p")
+    frame = pd.DataFrame({"case_id": ["a"], "p": 0.2, "amount": 5})
+    assert load_cases(frame, falling).data.risk.tolist() == [0.2]
+    assert load_cases(frame.assign(score=700), falling).data.risk.tolist() == [-700]
