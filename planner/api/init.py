@@ -16,7 +16,7 @@ from planner.files.tables import Source, read_table
 from planner.files.yaml_text import parse_yaml
 from planner.report.pages.init import init_page
 
-_TAKEN_OVER = ("name", "currency", "columns", "input")
+_TAKEN_OVER = ("name", "currency", "columns", "input", "labels", "lower_is_riskier")
 
 
 def init(cases: Source, scenario: ScenarioSource = None, *, overrides: Overrides = None) -> Result:
@@ -24,7 +24,8 @@ def init(cases: Source, scenario: ScenarioSource = None, *, overrides: Overrides
 
     Args:
         cases: A file or a DataFrame of scored cases.
-        scenario: Gives the draft its `name`, `currency`, `columns` and `input`.
+        scenario: Gives the draft its `name`, `currency`, `columns`, `input`, `labels` and
+            `lower_is_riskier`.
         overrides: Changes to those, such as `{"columns.score": "risk"}`.
     """
     settings = load_scenario(scenario, overrides)
@@ -37,15 +38,15 @@ def init(cases: Source, scenario: ScenarioSource = None, *, overrides: Overrides
     if path and settings.name == Scenario().name:
         stem = Path(path).name.partition(".")[0].strip().encode(errors="replace").decode()
         settings = settings.override({"name": stem[:100] or None})
-    roles = guess_roles(table, settings.columns)
-    starter = Starter(table, path, roles, settings)
+    starter = Starter(table, path, guess_roles(table, settings.columns), settings)
     text = starter.text()
     drafted = load_scenario(parse_yaml(text, lambda line: f"the draft, line {line}"))
     # Whatever would stop a plan from reading the file is better reported now.
     digest = load_cases(table, drafted).digest
     summary = {
         "draft": text,
-        "roles": roles,
+        "roles": dict(starter.roles),
+        "unused_columns": starter.unused_columns,
         "plan_with": starter.command(),
         "replace": [
             {"line": line, "setting": setting, "with": meaning}

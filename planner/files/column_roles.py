@@ -1,83 +1,169 @@
 """Guess what each column of an unfamiliar case file is, from its name and its values."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from planner.core.errors import InputError, suggest
-from planner.core.scenario import Columns
+from planner.core.scenario import Columns, Labels
+from planner.files.currency_column import mixed_currency_columns
+from planner.files.date_columns import NOT_ARRIVALS, name_words, sampled_days
+from planner.files.id_column import ROW, needs_numbers
+from planner.files.labels import (
+    is_verdict,
+    proposed_labels,
+    read_labels,
+    unread_words,
+    usual_meaning,
+)
 from planner.files.tables import Table
 
 # Words that suggest a role, the most telling first.
 _HINTS = {
     "label": "label outcome target fraud fraudulent isfraud class truth actual confirmed positive "
-    "sar violation chargeback y",
+    "sar violation chargeback cbk fraude betrug y",
     "score": "score probability proba prob prediction predicted pred likelihood risk p",
     "date": "date day timestamp datetime created received opened time ts dt",
     "minutes": "minutes mins effort handling",
-    "amount": "amount amt exposure value loss payout total price sum balance claim",
+    "amount": "amount amt exposure value loss payout total price sum balance claim "
+    "valor importe monto montant betrag importo bedrag belopp kwota сумма 金额 金額",
     "id": "case alert id uuid reference ref transaction txn claim number no nr key",
 }
 # Words that rule it out. An amount recorded after a review would give the outcome away.
 _DOUBTS = {
     "label": "score pred predicted prediction probability prior previous",
     "score": "credit",
-    "date": "birth dob due expiry expires closed resolved reviewed policy account",
+    "date": NOT_ARRIVALS,
     "minutes": "since ago age actual spent",
     "amount": "id no nr number count fraud confirmed recovered actual chargeback",
     "id": "customer client account user",
 }
+_NOT_MONEY = {"age", "year", "days", "minutes", "code", "zip", "mcc", "score", "lat", "lon", "km"}
+_TRAITS = {"is", "has"}
+"""Words of a flag that is known on arrival, such as is_new."""
+_MOST_VERDICTS = 4
 COMMON_NAMES = (*Columns().model_dump().values(), "id", "amount")
 
+_Test = Callable[[Table, str], bool]
 
-def guess_roles(table: Table, given: Columns) -> dict[str, str]:
-    """From id, score and, where found, label, date, amount and minutes, to the file's column."""
+
+class Roles(NamedTuple):
+    columns: dict[str, str]
+    """From id, score and, where found, label, date, amount, minutes and currency, to its column."""
+    by_values: frozenset[str]
+    """The roles that no name suggested."""
+
+
+def guess_roles(table: Table, given: Columns) -> Roles:
+    """Names are trusted first. A file with nothing like an id has its rows numbered."""
+    roles = _stated(table, given)
+    # A formula has no way to write a name that holds a backtick.
+    usable = [name for name in table.cells.columns if "`" not in name]
+
+    def free() -> list[str]:
+        return [name for name in usable if name not in roles.values()]
+
+    for role, fits in _FITS.items():
+        if role not in roles and (found := _first(table, _suggested(role, free()), fits)):
+            roles[role] = found
+    named = set(roles)
+    for role, search in _SEARCHES.items():
+        if role not in roles and (found := search(table, free())):
+            roles[role] = found
+    if "score" not in roles:
+        raise InputError(
+            f"{table.source}: no column seems to have the model's score. Add one, or name it with "
+            f"--set columns.score=NAME. {suggest('score', table.cells.columns)}"
+        )
+    if "amount" in roles and (mixed := next(mixed_currency_columns(table.cells[free()]), None)):
+        roles["currency"] = mixed.name
+    return Roles({"id": ROW} | roles, frozenset(roles.keys() - named))
+
+
+def _stated(table: Table, given: Columns) -> dict[str, str]:
+    """The columns that the user named, or that have their standard name."""
     roles = {}
     for role, name in given:
-        if role in given.model_fields_set:
+        if role == "id" and needs_numbers(table, name):
+            roles[role] = ROW
+        elif role in given.model_fields_set:
             roles[role] = table.require(name, f"given as columns.{role}")
         elif found := table.find(name):
             roles[role] = found
-    for role in _HINTS:
-        if role not in roles and (found := _best(table, role, taken=set(roles.values()))):
-            roles[role] = found
-    wanted = {"id": "a different value in every row", "score": "the model's score"}
-    if missing := [role for role in wanted if role not in roles]:
-        raise InputError(
-            *(
-                f"{table.source}: no column seems to have {wanted[role]}. Add one, or name it with "
-                f"--set columns.{role}=NAME. {suggest(role, table.cells.columns)}"
-                for role in missing
-            )
-        )
     return roles
 
 
-def _best(table: Table, role: str, taken: set[str]) -> str | None:
-    hints, doubts = _HINTS[role].split(), _DOUBTS.get(role, "").split()
-    # A formula has no way to write a name that holds a backtick.
-    free = [name for name in table.cells.columns if name not in taken and "`" not in name]
-    words = {name: _words(name) for name in free if _words(name).isdisjoint(doubts)}
-    named = dict.fromkeys(name for hint in hints for name in words if hint in words[name])
-    attempts = [(name, _FITS[role]) for name in named]
-    if role in _FITS_WHATEVER_ITS_NAME:
-        attempts += [(name, _FITS_WHATEVER_ITS_NAME[role]) for name in free]
-    for name, fits in attempts:
+def _undoubted(role: str, names: list[str]) -> list[str]:
+    return [name for name in names if name_words(name).isdisjoint(_DOUBTS[role].split())]
+
+
+def _suggested(role: str, names: list[str]) -> list[str]:
+    words = {name: name_words(name) for name in _undoubted(role, names)}
+    hints = _HINTS[role].split()
+    return list(dict.fromkeys(name for hint in hints for name in words if hint in words[name]))
+
+
+def _fitting(table: Table, names: list[str], fits: _Test) -> Iterator[str]:
+    for name in names:
         with suppress(InputError):
             if fits(table, name):
-                return name
-    return None
+                yield name
 
 
-def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+def _first(table: Table, names: list[str], fits: _Test) -> str | None:
+    return next(_fitting(table, names, fits), None)
+
+
+def _find_score(table: Table, names: list[str]) -> str | None:
+    return _first(table, names, _is_share)
+
+
+def _find_date(table: Table, names: list[str]) -> str | None:
+    return _first(table, [name for name in names if len(sampled_days(table, name))], _is_date)
+
+
+def _find_label(table: Table, names: list[str]) -> str | None:
+    """Of several columns of yes and no, any might be the outcome, so none is taken."""
+    unnamed = [name for name in _undoubted("label", names) if not name_words(name) & _TRAITS]
+    for fits in (_has_verdicts, _is_label):
+        found = [name for name in _fitting(table, unnamed, fits) if _is_mixed(table, name)]
+        if len(found) == 1:
+            return found[0]
+    return _first(table, _suggested("label", names), _has_few_words)
+
+
+def _find_amount(table: Table, names: list[str]) -> str | None:
+    names = [name for name in _undoubted("amount", names) if not name_words(name) & _NOT_MONEY]
+    return _first(table, names, _has_cents) or _first(table, names, _is_spread_like_money)
+
+
+def _find_id(table: Table, names: list[str]) -> str | None:
+    return _first(table, names, _is_id)
 
 
 def _is_label(table: Table, name: str) -> bool:
-    table.flags(name)
-    return True
+    """Flags, or a few words of which one is known to mean a positive."""
+    words = unread_words(table.arrow_text(name))
+    return not words or (len(words) <= _MOST_VERDICTS and "positive" in map(usual_meaning, words))
+
+
+def _has_verdicts(table: Table, name: str) -> bool:
+    """Words such as fraud and ok, which say more than yes and no."""
+    return _is_label(table, name) and any(map(is_verdict, unread_words(table.arrow_text(name))))
+
+
+def _has_few_words(table: Table, name: str) -> bool:
+    return 2 <= len(unread_words(table.arrow_text(name))) <= _MOST_VERDICTS
+
+
+def _is_mixed(table: Table, name: str) -> bool:
+    """Whether a column of labels has both positives and others."""
+    words = Labels(**proposed_labels(unread_words(table.arrow_text(name)), Labels()))
+    is_positive = read_labels(table, name, words) == 1
+    return bool(is_positive.any() and not is_positive.all())
 
 
 def _is_score(table: Table, name: str) -> bool:
@@ -85,12 +171,17 @@ def _is_score(table: Table, name: str) -> bool:
 
 
 def _is_share(table: Table, name: str) -> bool:
-    values = table.numbers(name)
+    values = table.numbers(name).round(9)
     return bool(((values >= 0) & (values <= 1)).all() and (values % 1).any())
 
 
 def _is_date(table: Table, name: str) -> bool:
-    return not np.isnat(table.dates(name)).any()
+    """In any order of day and month. Where both fit, reading the draft asks the user."""
+    for order in (table.format.date_order, "day_first", "month_first"):
+        ordered = replace(table, format=table.format.model_copy(update={"date_order": order}))
+        with suppress(InputError):
+            return not np.isnat(ordered.dates(name)).any()
+    return False
 
 
 def _is_quantity(table: Table, name: str) -> bool:
@@ -98,12 +189,30 @@ def _is_quantity(table: Table, name: str) -> bool:
     return not len(values) or bool((np.abs(values) > 1).any())
 
 
+def _has_cents(table: Table, name: str) -> bool:
+    values = table.numbers(name)
+    values = values[~np.isnan(values)]
+    in_cents = np.allclose(values, values.round(2), rtol=1e-12, atol=0)
+    return bool(in_cents and (values % 1).any() and values.max() > 10)
+
+
+def _is_spread_like_money(table: Table, name: str) -> bool:
+    """Codes have much the same length, ages and counts are small, and serial numbers only rise."""
+    values = table.numbers(name)
+    values = values[values > 0]
+    if not len(values) or (np.diff(values) == 1).all() or table.text(name).str.match(r"0\d").any():
+        return False
+    is_serial = len(values) > 20 and (np.diff(values) > 0).all()
+    return bool(not is_serial and values.max() >= max(200, 10 * values.min()))
+
+
 def _is_id(table: Table, name: str) -> bool:
+    table.ids(name)
     texts = table.text(name)
     return texts.is_unique and not (texts.eq("") | texts.str.fullmatch(r"-?\d*[.,]\d+")).any()
 
 
-_Test = Callable[[Table, str], bool]
+# Both are in the order in which the roles choose.
 _FITS: dict[str, _Test] = {
     "label": _is_label,
     "score": _is_score,
@@ -112,4 +221,10 @@ _FITS: dict[str, _Test] = {
     "amount": _is_quantity,
     "id": _is_id,
 }
-_FITS_WHATEVER_ITS_NAME: dict[str, _Test] = {"score": _is_share, "id": _is_id}
+_SEARCHES = {
+    "score": _find_score,
+    "date": _find_date,
+    "label": _find_label,
+    "amount": _find_amount,
+    "id": _find_id,
+}

@@ -77,3 +77,101 @@ def test_a_blank_score_is_reported_and_no_other_column_stands_in():
     frame = pd.DataFrame({"id": [1, 2], "model_score": [0.4, None], "discount": [0.1, 0.2]})
     with pytest.raises(planner.InputError, match="row 1, column 'model_score': a blank"):
         planner.init(frame)
+
+
+def test_days_amounts_and_labels_are_found_in_another_language(fault):
+    fault("init-ignores-days")
+    summary = planner.init("cases.csv").summary
+    roles = {"id": "Pedido", "date": "Dia", "amount": "Valor", "score": "score", "label": "CBK"}
+    assert summary["roles"] == roles
+    assert summary["scenario"]["labels"] == {
+        "positive": ["Sim"],
+        "negative": ["Não"],
+        "unknown": [],
+    }
+    with pytest.raises(planner.InputError, match="several days"):
+        planner.plan("cases.csv", summary["scenario"])
+
+
+def test_values_alone_are_enough_and_the_rest_is_listed():
+    frame = pd.DataFrame(
+        {
+            "a": [48213, 45190, 45377],
+            "b": ["1961-02-03", "1990-12-01", "1985-06-30"],
+            "c": ["11.05.2027", "13.05.2027", "13.05.2027"],
+            "d": [34, 61, 28],
+            "e": [12, 900, 80],
+            "f": [0.1, 0.7, 0.2],
+            "g": ["нет", "да", "нет"],
+            "h": ["web", "shop", "web"],
+        }
+    )
+    summary = planner.init(frame).summary
+    assert summary["roles"] == {"id": "a", "date": "c", "amount": "e", "score": "f", "label": "g"}
+    assert summary["unused_columns"] == ["b", "d", "h"]
+    assert "# Columns left unused: b, d, h.\n" in summary["draft"]
+
+
+def test_words_that_it_cannot_tell_apart_are_left_to_the_user():
+    frame = pd.DataFrame({"id": [1, 2], "score": 0.5, "target": ["approved", "declined"]})
+    summary = planner.init(frame).summary
+    labels = {"positive": [], "negative": [], "unknown": ["approved", "declined"]}
+    assert summary["scenario"]["labels"] == labels
+    assert summary["replace"][1]["setting"] == "unknown: [approved, declined]"
+
+
+def test_of_two_nameless_flags_neither_is_the_label():
+    frame = pd.DataFrame({"id": ["a", "b"], "score": 0.5, "vip": [0, 1], "abroad": [1, 0]})
+    assert planner.init(frame).summary["unused_columns"] == ["vip", "abroad"]
+
+
+def test_dates_that_read_two_ways_are_not_passed_over():
+    frame = pd.DataFrame({"id": [1, 2], "score": 0.5, "Dia": ["03/04/2027", "04/04/2027"]})
+    with pytest.raises(planner.InputError, match=r"input\.date_order"):
+        planner.init(frame)
+
+
+@pytest.mark.parametrize(
+    ("name", "drafted"),
+    [
+        ("word-labels", "positive: [fraud]\n  negative: [ok]\n  unknown: [unkn]\n"),
+        ("no-id", "id: row  # REPLACE"),
+        ("currency-column", "rate: {JPY: 1, USD: 1}  # REPLACE"),
+        ("repeated-header", "date: Created"),
+        ("footer", "unused: none."),
+        ("just-over-one", "probability: score "),
+    ],
+)
+def test_the_draft_runs_as_written(fault, name, drafted):
+    fault(name)
+    result = planner.init("cases.csv")
+    assert drafted in result.summary["draft"]
+    result.save("out", report=False)
+    assert planner.plan("cases.csv", "out/scenario.yaml").summary["reviews"] >= 2
+
+
+@pytest.mark.parametrize("amount", ["amount", "amount_usd"])
+def test_untidy_currencies_still_run(amount):
+    frame = pd.DataFrame({"score": 0.5, amount: 100, "ccy": ["usd", "USD", "€", "N/A", ""]})
+    scenario = planner.init(frame).summary["scenario"]
+    assert scenario["input"]["one_currency"] == (amount == "amount_usd")
+    assert planner.plan(frame, scenario).summary["reviews"] == 5
+
+
+def test_a_falling_score_is_drafted_as_one():
+    frame = pd.DataFrame({"id": ["risky", "safe"], "score": [100, 900]})
+    scenario = planner.init(frame, overrides={"lower_is_riskier": True}).summary["scenario"]
+    assert planner.plan(frame, scenario).tables["queue"]["id"].tolist() == ["risky"]
+
+
+@pytest.mark.parametrize("console", ["ascii", "cp1252", "cp437", "utf-16", "utf-8"])
+def test_the_printed_draft_reads_back_from_any_console(console, tmp_path):
+    file = tmp_path / "données.csv"
+    file.write_text(
+        "Номер,score,сумма é,結果,😀\nx,0.9,50,Sim,1\ny,0.1,9,Não,7\n", encoding="utf-8"
+    )
+    printed = CliRunner(charset=console).invoke(app, ["init", str(file)])
+    (tmp_path / "s.yaml").write_bytes(printed.stdout_bytes)
+    scenario = planner.load_scenario(tmp_path / "s.yaml")
+    assert scenario.resolved() == planner.init(file).summary["scenario"]
+    assert (scenario.columns.label, scenario.labels.negative) == ("結果", ("Não",))
