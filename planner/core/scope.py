@@ -78,6 +78,10 @@ class Scope:
             self._conditions[formula] = _read_only(truth.astype(bool, copy=False))
         return self._conditions[formula]
 
+    def may_hold(self, formula: Formula) -> Bools:
+        """Where a condition is true or has no value. For rows left out, which are never refused."""
+        return np.not_equal(self._evaluate(formula, "flag"), 0)
+
     def _evaluate(self, formula: Formula, role: Role) -> NDArray[Any]:
         return formula.evaluate(role, self._read, self.scenario.assumptions)
 

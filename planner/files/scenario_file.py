@@ -99,7 +99,7 @@ def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
 
 def _override_value(path: str, text: str) -> Any:
     if text.startswith(("[", "{")) or re.fullmatch(r"'[^']*'|\"[^\"]*\"", text):
-        return parse_yaml(text, lambda _: f"--set {path}")
+        return parse_yaml(text, lambda _: f"--set {path}", tuple(path.split(".")))
     return None if text in NULLS else text
 
 

@@ -20,6 +20,7 @@ from planner.core.scenario import draft
 from planner.core.scenario.conflicts import conflicts_in
 from planner.core.scenario.messages import ConflictError, explain
 from planner.core.scenario.sections import (
+    CONDITIONS,
     MAX_RULES,
     Analyst,
     Assumption,
@@ -49,7 +50,6 @@ from planner.core.scenario.values import (
     weekday,
 )
 
-_CONDITIONS = ("auto_block", "handles", "where")
 _Assumption = Annotated[
     Assumption,
     BeforeValidator(
@@ -215,7 +215,7 @@ class Scenario(Section):
         for prefix, section in sections.items():
             for key, value in section or ():
                 if isinstance(value, Formula):
-                    yield Use(prefix + key, value, "flag" if key in _CONDITIONS else "number")
+                    yield Use(prefix + key, value, "flag" if key in CONDITIONS else "number")
 
     def needs(self) -> dict[Column, str]:
         """Each case column that the scenario reads, and the first place that reads it."""

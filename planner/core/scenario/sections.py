@@ -26,6 +26,9 @@ from planner.core.scenario.values import (
     Words,
 )
 
+CONDITIONS = ("auto_block", "handles", "where")
+"""The keys whose formulas are true or false."""
+
 MAX_PEOPLE = 1000
 MAX_RULES = 1000
 MAX_SWEEP_POINTS = 10_000
