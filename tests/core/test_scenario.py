@@ -104,7 +104,8 @@ def test_an_override_changes_nothing_else():
     changed = SCENARIO.override({"assumptions.fee": 99, "capacity.cases.fri": 1})
     assert changed.assumptions["fee"].range == (10, 40)
     assert changed.capacity.cases["thu"] == 400
-    assert changed.override({"assumptions.fee": 15, "capacity.cases": 400}) == SCENARIO
+    fee = dict(SCENARIO.assumptions["fee"])
+    assert changed.override({"assumptions.fee": fee, "capacity.cases": 400}) == SCENARIO
 
 
 def test_overrides_remove_add_and_replace():
