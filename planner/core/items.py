@@ -14,6 +14,9 @@ from planner.core.arrays import Bools, Floats, Grid, Ints
 PairValues = Callable[[Ints, Ints], Floats]
 """A value for each analyst and case (or item), broadcast together."""
 
+WHOLE, SAMPLED_ALONE = 0, -1
+"""In place of a part's number: the case is with its whole bundle, or an audit drew it without."""
+
 
 @dataclass(frozen=True)
 class WorkItems:
@@ -32,6 +35,10 @@ class WorkItems:
         """Reduce each item's cases to one value, along the last axis."""
         return by_case
 
+    def all_of(self, by_case: Bools) -> Bools:
+        """For each case, whether this holds for its whole item."""
+        return self.spread(self.combine(np.logical_and, by_case))
+
     def total(self, by_case: PairValues, analysts: Ints, items: Ints) -> Floats:
         """Sum `by_case` over the cases of each item."""
         return by_case(analysts, items)
@@ -44,10 +51,13 @@ class Bundles(WorkItems):
     item_of: Ints
 
     @classmethod
-    def by(cls, keys: pd.Categorical, apart: Bools) -> Self:
+    def by(cls, keys: pd.Categorical, apart: Bools, part_of: Ints | None = None) -> Self:
         """Cases with a blank key, and those marked `apart`, stay on their own."""
-        alone = apart | (keys == "")
-        item_of, distinct = pd.factorize(np.where(alone, -1 - np.arange(len(keys)), keys.codes))
+        alone, together = apart | (keys == ""), keys.codes.astype(np.intp)
+        if part_of is not None:
+            alone |= part_of == SAMPLED_ALONE
+            together += part_of * len(keys.categories)
+        item_of, distinct = pd.factorize(np.where(alone, -1 - np.arange(len(keys)), together))
         return cls(len(distinct), item_of)
 
     @cached_property

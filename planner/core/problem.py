@@ -1,5 +1,6 @@
 """One day's decision, whole: cases, probabilities, costs, team and limits."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -9,16 +10,17 @@ from typing import Self, cast
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import EVERY, Bools, Floats, Grid, Ints
+from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Grid, Ints, pick
 from planner.core.backlog import Aging
 from planner.core.cases import Cases, Column
 from planner.core.costs import CostTable, Saving
-from planner.core.items import Bundles, WorkItems
+from planner.core.items import SAMPLED_ALONE, WHOLE, Bundles, WorkItems
 from planner.core.limit import Limit
 from planner.core.roster import roster_on
 from planner.core.rules import rule_limits
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.core.splitting import Room
 from planner.core.team import Team
 
 
@@ -64,6 +66,8 @@ class Problem:
     """Mandatory cases that do not fit today and can wait. The limits do not demand them."""
     waiting_value: Floats | None = None
     """What each case is expected to save on a later day if it is passed today."""
+    part_of: Ints | None = None
+    """Each case's part, from 1 up, where its bundle fits nobody. None: every bundle is whole."""
 
     @classmethod
     def of(
@@ -90,7 +94,7 @@ class Problem:
             else scope.condition(scenario.auto_block, "auto_block"),
             limits=(*roster.limits(len(cases)), *rule_limits(scenario, scope)),
             aging=aging,
-        )
+        ).with_bundles_that_fit()
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -131,12 +135,70 @@ class Problem:
 
     @cached_property
     def items(self) -> WorkItems:
-        if (bundle := self.scenario.bundle) is None:
+        if self.scenario.bundle is None:
             return WorkItems(len(self))
         apart = self.forbidden.copy()
         apart[self.done.cases] = True
-        keys = cast(pd.Categorical, self.cases.columns[Column(bundle.by, "text")])
-        return Bundles.by(keys, apart)
+        return Bundles.by(self.bundle_keys, apart, self.part_of)
+
+    @property
+    def bundle_keys(self) -> pd.Categorical:
+        assert self.scenario.bundle is not None
+        return cast(pd.Categorical, self.cases.columns[Column(self.scenario.bundle.by, "text")])
+
+    @property
+    def parts(self) -> Ints:
+        """`part_of`, with every case WHOLE where that is None."""
+        return np.broadcast_to(WHOLE, len(self)) if self.part_of is None else self.part_of
+
+    @property
+    def oversize(self) -> Bools:
+        """The cases of the bundles that were split because they fit nobody."""
+        return self.parts > WHOLE
+
+    def with_bundles_that_fit(self) -> Self:
+        """Split each bundle, or part of one, that nobody has room for. Call it when room shrinks.
+
+        Required cases and those worth a review go in separate parts, most valuable first. The
+        others go singly, so that they take no time from cases that pay.
+        """
+        if not (isinstance(self.items, Bundles) and self.scenario.bundle):
+            return self
+        capped = (limit for limit in self.limits if limit.upper < math.inf)
+        left = [limit.after(self.done.use_of(limit)) for limit in capped]
+        room, item_of = Room(self.team, left, self.scenario.bundle.extra_minutes), self.items.item_of
+        cases = room.oversize(np.flatnonzero(np.bincount(item_of)[item_of] > 1), item_of)
+        if not len(cases):
+            return self
+
+        saving = self.costs.of_review(cases, self.team.ideal_reviewer(cases))
+        gain = saving.weighted(self.probability[cases]) - pick(self.unreviewed_saving, cases)
+        required = self.required[cases]
+        due = required * (self.aging.days_left[cases] if self.aging else 0)
+        order = np.lexsort((-gain, due))
+        other_work = self.required.copy()
+        other_work[cases] = other_work[self.done.cases] = False
+
+        part_of = self.parts.copy()
+        part_of[cases] = part_of.max() + 1 + np.arange(len(cases))
+        for tier in (required, ~required & (gain > 0)):
+            ranked = cases[order[tier[order]]]
+            parts = room.beside(np.flatnonzero(other_work)).parts(ranked, item_of[ranked])
+            part_of[ranked] = part_of.max() + 1 + parts
+            other_work[ranked] = True
+        return replace(self, part_of=part_of)
+
+    def split_as(self, analyst_of: Ints) -> Self:
+        """For a plan from elsewhere, which may cut a bundle that fits nobody in its own way."""
+        if not self.oversize.any():
+            return self
+        return replace(self, part_of=np.where(self.oversize, analyst_of - NOBODY + 1, self.parts))
+
+    def sampling_alone(self, cases: Bools) -> Self:
+        """With these cases taken out of their bundles."""
+        if not cases.any():
+            return self
+        return replace(self, part_of=np.where(cases, SAMPLED_ALONE, self.parts))
 
     @property
     def item_sizes(self) -> Ints:

@@ -13,7 +13,8 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
-from planner.core.limit import Limit
+from planner.core.items import SAMPLED_ALONE
+from planner.core.limit import TOLERANCE, Limit
 from planner.core.plan import Plan, Sample
 from planner.core.problem import Problem
 from planner.core.scenario import Audit
@@ -26,6 +27,7 @@ from planner.solver.solve import solve
 from planner.solver.standing import uses
 
 Planner = Callable[[Problem], Optimum]
+Rule = Callable[[Problem], Plan]
 
 _LONG_TAIL, _WORTH_CUTTING = 0.01, 1.25
 """Room for the longest case can idle most of a reserve. This share of the cases is left out, where
@@ -34,23 +36,24 @@ that makes the sample at least this many times larger."""
 
 def audited(problem: Problem, audit: Audit, plan: Planner) -> Optimum:
     """Reserve a share of capacity, `plan` the rest, and spend the reserve on the sample."""
-    model = as_model(problem)
-    if not len(items := np.flatnonzero(_would_pass(problem))):
-        return _with_sample(plan(problem), problem, NOBODY, chance=0.0)
-    budget = _Budget(model, audit.share)
-    frame = budget.narrowed(Frame.of(model, items, audit.share))
-    most = budget.most_items(frame)
-    planned = _around(frame.most_used(frame.largest(most, budget.allows)), problem, plan)
+    design = _Design(problem, audit)
+    planned = _around(design.reserve, problem, plan)
+    return _bounded(planned, design.sampled(planned.evaluation))
 
-    taken = planned.evaluation.analyst_of_item
-    room = np.array([limit.allowed for limit in model.limits]) - uses(model, taken)
-    frame = frame.only(taken[frame.items] == NOBODY).within(room)
-    size = frame.largest(most, lambda use: budget.allows(use) and bool((use <= room).all()))
-    random = np.random.default_rng([audit.seed, problem.day.toordinal() if problem.day else 0])
-    chance = np.zeros(len(taken))
-    chance[frame.items] = size / max(1, len(frame))
-    spread = problem.items.spread
-    return _with_sample(planned, problem, spread(frame.draw(size, random)), spread(chance))
+
+def under_audit(problem: Problem, decide: Rule) -> Evaluation:
+    """Work a rule under the scenario's audit, if it has one, with a sample of what the rule passes.
+
+    For a rule whose open cases are its own, as in a replay of several days with a backlog.
+    """
+    if not ((audit := problem.scenario.audit) and audit.share):
+        return Evaluation(problem, decide(problem))
+    design = _Design(problem, audit)
+    rest = _less(design.reserve, problem)
+    made = Evaluation(rest, decide(rest))
+    if made.shortfall and (unreserved := Evaluation(problem, decide(problem))).shortfall < made.shortfall:
+        made = unreserved
+    return design.sampled(made)
 
 
 def with_sample_kept(problem: Problem, sample: Sample, plan: Planner) -> Optimum:
@@ -60,32 +63,93 @@ def with_sample_kept(problem: Problem, sample: Sample, plan: Planner) -> Optimum
     Otherwise the sample would stand for cases that the plan reviews anyway.
     """
     assert problem.queued is not None
-    model, queued, combine = as_model(problem), problem.queued, problem.items.combine
+    # An arrival may join a drawn bundle. It had no chance in the draw, so it stands for nothing.
+    may_join = (sample.inclusion == 0) & _would_pass(problem)
+    units = problem.sampling_alone(sample.drawn & _taken_singly(problem, sample.drawn | may_join))
+    model, queued, combine = as_model(units), problem.queued, units.items.combine
     wanted, auditors = combine(np.logical_or, sample.drawn), combine(np.maximum, queued.analyst_of)
     reserve = uses(model, _placed(model, wanted, auditors))
     others = replace(queued, analyst_of=np.where(sample.drawn, NOBODY, queued.analyst_of))
     planned = _around(np.array(reserve), replace(problem, queued=others), plan)
 
-    taken = planned.evaluation.analyst_of_item
-    left = holding(model, np.flatnonzero(taken != NOBODY), taken)
-    analyst_of = problem.items.spread(_placed(left, wanted, auditors))
+    made = planned.evaluation
+    room = _room_after(made, problem)
+    left = replace(model, limits=tuple(map(_up_to, model.limits, room)))
+    wanted = wanted & ~combine(np.logical_or, made.plan.is_reviewed)
+    analyst_of = units.items.spread(_placed(left, wanted, auditors))
     done = problem.done.cases[sample.drawn[problem.done.cases]]
-    analyst_of[done] = planned.evaluation.plan.analyst_of[done]
+    analyst_of[done] = made.plan.analyst_of[done]
     staying = np.count_nonzero(sample.drawn & (analyst_of != NOBODY))
-    lost = np.count_nonzero(
-        sample.drawn & (analyst_of == NOBODY) & ~planned.evaluation.plan.is_reviewed
-    )
+    lost = np.count_nonzero(sample.drawn & (analyst_of == NOBODY) & ~made.plan.is_reviewed)
     could_be_drawn = sample.drawn | (sample.inclusion < 1)
     chance = sample.inclusion * could_be_drawn * (staying / (staying + lost) if lost else 1)
-    return _with_sample(planned, problem, analyst_of, chance)
+    return _bounded(planned, _with_sample(made, units, analyst_of, chance))
+
+
+def sampled_singly(problem: Problem) -> Bools:
+    """The cases that an audit would draw without the rest of their bundle."""
+    return _taken_singly(problem, _would_pass(problem))
 
 
 def _would_pass(problem: Problem) -> Bools:
-    """(items,) Those that close today as passed, unless the plan reviews them."""
-    passes = ~problem.required & (problem.unreviewed_saving == 0)
-    if problem.aging is not None:
-        passes &= problem.aging.days_left == 0
-    return problem.items.combine(np.logical_and, passes)
+    """The cases that close today as passed, unless the plan reviews them."""
+    passes = problem.items.all_of(~problem.required) & (problem.unreviewed_saving == 0)
+    return passes if problem.aging is None else passes & (problem.aging.days_left == 0)
+
+
+def _taken_singly(problem: Problem, cases: Bools) -> Bools:
+    """A bundle is one unit of the sample if it is whole and all among `cases`.
+
+    Its other members may wait or be blocked, and the sample must not stand for those.
+    """
+    return cases & (~problem.items.all_of(cases) | problem.oversize)
+
+
+@dataclass(frozen=True)
+class _Design:
+    """A day's audit, as far as it is settled before any plan is made."""
+
+    problem: Problem
+    audit: Audit
+
+    @cached_property
+    def reserve(self) -> Floats:
+        """(limits,)"""
+        return self._frame.most_used(self._frame.largest(self._most, self._budget.allows))
+
+    def sampled(self, made: Evaluation) -> Evaluation:
+        """With a sample of what `made` leaves unreviewed, in the room that it leaves."""
+        items, problem = self._units.items, self.problem
+        room = _room_after(made, problem)
+        reviewed = items.combine(np.logical_or, made.plan.is_reviewed)
+        frame = self._frame.only(~reviewed[self._frame.items]).within(room)
+        size = frame.largest(
+            self._most, lambda use: self._budget.allows(use) and bool((use <= room).all())
+        )
+        day = problem.day.toordinal() if problem.day else 0
+        auditor_of = frame.draw(size, np.random.default_rng([self.audit.seed, day]))
+        chance = np.zeros(items.count)
+        chance[frame.items] = size / max(1, len(frame))
+        return _with_sample(made, self._units, items.spread(auditor_of), items.spread(chance))
+
+    @cached_property
+    def _units(self) -> Problem:
+        """Its items are what the sample draws."""
+        return self.problem.sampling_alone(sampled_singly(self.problem))
+
+    @cached_property
+    def _budget(self) -> "_Budget":
+        return _Budget(as_model(self._units), self.audit.share)
+
+    @cached_property
+    def _frame(self) -> Frame:
+        passing = self._units.items.combine(np.logical_and, _would_pass(self.problem))
+        whole = Frame.of(self._budget.model, np.flatnonzero(passing), self.audit.share)
+        return self._budget.narrowed(whole)
+
+    @cached_property
+    def _most(self) -> int:
+        return self._budget.most_items(self._frame)
 
 
 @dataclass(frozen=True)
@@ -141,15 +205,26 @@ class _Budget:
 
 def _around(reserve: Floats, problem: Problem, plan: Planner) -> Optimum:
     """Plan without the reserve, (limits,). Rules come first, and take it back if they need it."""
-
-    def less(limit: Limit, held: float) -> Limit:
-        return replace(limit, upper=max(0.0, limit.upper - held)) if held else limit
-
-    rest = replace(problem, limits=tuple(map(less, problem.limits, reserve.tolist())))
+    rest = _less(reserve, problem)
     planned = plan(rest).no_worse_than(SimplePolicies(rest).baselines().values())
-    if not planned.evaluation.shortfall:
+    if not (planned.evaluation.shortfall and reserve.any()):
         return planned
     return min(planned, plan(problem), key=lambda optimum: optimum.evaluation.shortfall)
+
+
+def _less(reserve: Floats, problem: Problem) -> Problem:
+    limits = (_up_to(limit, limit.upper - held) for limit, held in zip(problem.limits, reserve, strict=True))
+    return replace(problem, limits=tuple(limits)).with_bundles_that_fit()
+
+
+def _up_to(limit: Limit, most: float) -> Limit:
+    return limit if most >= limit.upper else replace(limit, upper=max(0.0, float(most)))
+
+
+def _room_after(made: Evaluation, problem: Problem) -> Floats:
+    """(limits,) What a plan leaves of the problem's limits, half their tolerance included."""
+    most = np.array([limit.upper for limit in problem.limits]) * (1 + TOLERANCE / 2)
+    return np.maximum(0.0, most - [use for _, use in made.uses])
 
 
 def _placed(model: Model, wanted: Bools, auditors: Ints) -> Ints:
@@ -166,16 +241,26 @@ def _placed(model: Model, wanted: Bools, auditors: Ints) -> Ints:
     return solve(counting, Settings()).analyst_of
 
 
-def _with_sample(
-    planned: Optimum, problem: Problem, auditor_of: Ints | int, chance: Floats | float
-) -> Optimum:
-    """`auditor_of` and `chance` are by case."""
-    plan, drawn = planned.evaluation.plan, np.broadcast_to(auditor_of != NOBODY, len(problem))
-    sample = Sample(drawn, inclusion=np.where(plan.is_reviewed & ~drawn, 1.0, chance))
-    analyst_of = np.where(drawn, auditor_of, plan.analyst_of)
-    sampled = Evaluation(problem, Plan(analyst_of, plan.blocked & ~drawn, sample))
+def _with_sample(made: Evaluation, units: Problem, auditor_of: Ints, chance: Floats) -> Evaluation:
+    """`units` has the whole day's limits. `auditor_of` and `chance` are by case."""
+    plan, rest, drawn = made.plan, made.problem, auditor_of != NOBODY
+    alone = drawn & (units.parts == SAMPLED_ALONE)
+    problem = replace(units, part_of=rest.part_of).sampling_alone(alone)
+    both = Plan(np.where(drawn, auditor_of, plan.analyst_of), plan.blocked & ~drawn)
+    sampled = Evaluation(problem, both)
     if not sampled.fits:
         raise RuntimeError("The audit sample failed its check. Please report this as a bug.")
+    # The sample may have outgrown its reserve, into time that the plan left idle.
+    limits = (
+        _up_to(limit, max(planned, whole.upper - (total - planned)))
+        for (limit, planned), (whole, total) in zip(made.uses, sampled.uses, strict=True)
+    )
+    inclusion = np.where(plan.is_reviewed & ~drawn, 1.0, chance)
+    sample = Sample(drawn, inclusion, replace(rest, limits=tuple(limits)))
+    return replace(made, problem=problem, plan=replace(both, sample=sample))
+
+
+def _bounded(planned: Optimum, sampled: Evaluation) -> Optimum:
     return replace(
         planned,
         evaluation=sampled,

@@ -131,3 +131,19 @@ def test_scores_beyond_1_have_no_default_threshold():
         "top_value",
         "value_per_minute",
     ]
+
+
+def test_where_lower_is_riskier_thresholds_flag_downward_in_the_scores_own_units():
+    cases = pd.DataFrame({"case_id": list("abcd"), "score": [700, 300, 550, 500]})
+    scenario = {
+        "probability": "1 - score / 1000",
+        "lower_is_riskier": True,
+        "costs": {"miss": 100},
+        "capacity": {"cases": 2},
+        "thresholds": [300, 550],
+    }
+    rows = planner.plan(cases, scenario).summary["baselines"]
+    assert [rows["threshold_300"][key] for key in ("threshold", "alerts", "reviews")] == [300, 1, 1]
+    assert [rows["threshold_550"][key] for key in ("alerts", "overflow")] == [3, 1]
+    for name in ("threshold_550", "top_score"):
+        assert rows[name]["expected_saving"] == pytest.approx(70 + 50)

@@ -74,6 +74,7 @@ def _gain(summary: Summary, rival: Summary) -> str:
     gain, share = rival["plan_gain"], rival["plan_gain_share"]
     text = f"{'+' if gain > 0 else ''}{money(summary, gain)}"
     text += "" if share is None else f" ({percent(share)})"
+    text += " today and later" * _looks_ahead(summary)
     lacking = rival["shortfall"] - summary["shortfall"]
     return text + (f", and {count(lacking, 'more required review')}" if lacking > 0 else "")
 
@@ -83,7 +84,7 @@ def _proof(summary: Summary) -> str:
     plans = "no plan" if summary["rules_met"] else "no plan as close to the rules"
     if objective["given"]:
         plans += f" with {' and '.join(objective['given'])}"
-    when = "" if objective["name"] == "expected_saving" else ", today and later"
+    when = ", today and later" * _looks_ahead(summary)
     if summary["gap"] <= CLOSED_GAP:
         return f"optimal: {plans} saves more{when}"
     stop = {"stalled": "; the search stalled", "time_limit": "; time ran out"}
@@ -134,15 +135,23 @@ def _policy_table(summary: Summary) -> Table:
     baselines = summary["baselines"]
     policies = {"this plan": summary} | baselines
     columns = {
-        "Policy": list(policies),
+        "Policy": [name + " *" * row.get("keeps_queues", False) for name, row in policies.items()],
         "Reviews": [number(row["reviews"]) for row in policies.values()],
         "Expected saving": [number(row["expected_saving"]) for row in policies.values()],
-        "The plan's gain": ["", *(signed(row["plan_gain"]) for row in baselines.values())],
     }
+    if _looks_ahead(summary):
+        later = (row["expected_later"] for row in (summary["backlog"], *baselines.values()))
+        columns["Expected later"] = [number(saving) for saving in later]
+    columns["The plan's gain"] = ["", *(signed(row["plan_gain"]) for row in baselines.values())]
     if any(row["shortfall"] for row in policies.values()):
         columns["Short of rules"] = [number(row["shortfall"]) for row in policies.values()]
     rows = list(zip(*columns.values(), strict=True))
-    return Table("Under the same capacity and rules", list(columns), rows)
+    terms = "capacity, rules and audit" if summary["audit"] else "capacity and rules"
+    return Table(f"Under the same {terms}", list(columns), rows)
+
+
+def _looks_ahead(summary: Summary) -> bool:
+    return bool(summary["objective"]["name"] != "expected_saving")
 
 
 def _warnings(summary: Summary) -> Iterator[Note]:
@@ -156,11 +165,25 @@ def _warnings(summary: Summary) -> Iterator[Note]:
     if postponed := summary["reasons"].get("postponed"):
         text = f"Postponed: {count(postponed, 'mandatory case')} that nobody can take today."
         yield Note(f"{text} None of them expires tonight.", warning=True)
+    if split := summary["split_bundles"]:
+        keys = ", ".join(split["first_keys"])
+        more = " and others" * (split["bundles"] > len(split["first_keys"]))
+        yield Note(
+            f"Split into parts, most valuable first: {count(split['bundles'], 'bundle')} that "
+            f"nobody can take whole ({keys}{more}). The plan reviews {number(split['reviewed'])} "
+            f"of those {count(split['cases'], 'case')}.",
+            warning=True,
+        )
     for warning in summary["warnings"]:
         yield Note(warning, warning=True)
 
 
 def _notes(summary: Summary) -> Iterator[Note]:
+    if any(rival.get("keeps_queues") for rival in summary["baselines"].values()):
+        yield Note(
+            "* Leaves in place the same queued reviews as the plan. "
+            "If it were free to move them, it would save more than the plan does."
+        )
     if carry := summary.get("carry"):
         yield Note(
             f"Carried in: {count(carry['cases'], 'open case')}, with "

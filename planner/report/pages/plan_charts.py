@@ -82,12 +82,17 @@ def _threshold_mark(sample: pd.DataFrame, summary: Summary) -> list[Mark]:
 
 
 def _savings(summary: Summary) -> Chart:
-    savings = {_PLAN: summary["expected_saving"]} | {
-        name + " (short of the rules)" * bool(rival["shortfall"]): rival["expected_saving"]
+    value = summary["objective"]["value"]
+    savings = {_PLAN: value} | {
+        name + " (short of the rules)" * bool(rival["shortfall"]): value - rival["plan_gain"]
         for name, rival in summary["baselines"].items()
     }
     names = sorted(savings, key=lambda name: -savings[name])
     caption = "Each policy has the same cases, team and rules."
+    if summary["audit"]:
+        caption += " Each pays for the same audit sample."
+    if summary["backlog"]:
+        caption += " Its saving includes what the cases that it leaves open would save later."
     return charts.bars(
         Heading("savings", "Saving against the simple policies", caption),
         Axis("Policy", "", "category"),

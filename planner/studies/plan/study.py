@@ -1,8 +1,8 @@
 """Plan a day, and set out what was found."""
 
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Findings, LazyTables, Summary
 from planner.core.problem import Problem
+from planner.policies.baselines import baselines_beside
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.recommended import recommended
 from planner.policies.simple import SimplePolicies
@@ -20,6 +21,7 @@ from planner.studies.plan import loads
 from planner.studies.plan.decisions import Decisions
 
 _LANDSCAPE_POINTS = 3_000
+_KEYS_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Run:
     policies: SimplePolicies
     baselines: Mapping[str, Evaluation]
     seconds: float
+    held: Collection[str] = ()
+    """The baselines that had to leave in place the same queued reviews as the plan."""
 
     @property
     def evaluation(self) -> Evaluation:
@@ -55,6 +59,7 @@ class Run:
             "reasons": decisions.reason_counts(),
             "backlog": decisions.backlog_summary(),
             "audit": self._audit(),
+            "split_bundles": self._split_bundles(),
             "warnings": self._warnings(),
             **self.day.summary(),
         }
@@ -93,14 +98,18 @@ class Run:
         thresholds = self.policies.thresholds
         rows: dict[str, Summary] = {}
         for name, rival in self.baselines.items():
-            gain = self.evaluation.expected_saving - rival.expected_saving
+            gain = self.evaluation.objective - rival.objective
             rows[name] = {
                 "expected_saving": rival.expected_saving,
                 "reviews": len(rival.reviewed),
                 "shortfall": int(rival.shortfall),
                 "plan_gain": gain,
-                "plan_gain_share": gain / saving if (saving := rival.expected_saving) > 0 else None,
+                "plan_gain_share": gain / rival.objective if rival.objective > 0 else None,
             }
+            if self.problem.waiting_value is not None:
+                rows[name]["expected_later"] = rival.objective - rival.expected_saving
+            if self.held:
+                rows[name]["keeps_queues"] = name in self.held
             if name in thresholds:
                 alerts = self.problem.alerts(thresholds[name])
                 rows[name] |= {
@@ -114,7 +123,9 @@ class Run:
         plan = self.evaluation.plan
         if (sample := plan.sample) is None:
             return None
-        without = optimal(self.problem, self.optimum.settings, self.optimum).evaluation
+        assert sample.rest is not None
+        unaudited = replace(self.problem, part_of=sample.rest.part_of)
+        without = optimal(unaudited, self.optimum.settings, self.optimum).evaluation
         passed = ~plan.blocked & (~plan.is_reviewed | sample.drawn)
         if self.problem.aging is not None:
             passed &= self.problem.aging.days_left == 0
@@ -124,6 +135,18 @@ class Run:
             "not_covered": int(np.count_nonzero(passed & (sample.inclusion == 0))),
             "minutes": float(self.evaluation.minutes[sample.drawn[self.evaluation.reviewed]].sum()),
             "cost": max(0.0, without.objective - self.evaluation.objective - self.optimum.given_up),
+        }
+
+    def _split_bundles(self) -> Summary | None:
+        problem = self.problem
+        if not len(cases := np.flatnonzero(problem.oversize)):
+            return None
+        keys = problem.bundle_keys[cases].unique()
+        return {
+            "bundles": len(keys),
+            "cases": len(cases),
+            "reviewed": int(self.evaluation.plan.is_reviewed[cases].sum()),
+            "first_keys": keys[:_KEYS_LISTED].tolist(),
         }
 
     def _warnings(self) -> list[str]:
@@ -156,17 +179,20 @@ class Run:
 def plan_day(
     day: Day,
     settings: Settings,
-    prepare: Callable[[Problem], Problem] = lambda problem: problem,
+    prepare: Callable[[Problem], Problem] | None = None,
     decide: Callable[[Problem, Settings], Optimum] = recommended,
 ) -> Run:
     """`prepare` adds what an earlier run leaves behind: done work, and reviews still queued."""
     started = time.perf_counter()
-    problem = day.looking_ahead(prepare(day.as_given()))
+    problem = day.as_given()
+    if prepare:
+        problem = prepare(problem).with_bundles_that_fit()
+    problem = day.looking_ahead(problem)
     optimum = decide(problem, settings)
     solved = time.perf_counter()
     policies = SimplePolicies(optimum.evaluation.problem)
-    baselines = policies.baselines()
+    baselines, held = baselines_beside(optimum) if optimum.given else (policies.baselines(), ())
     best = optimum.no_worse_than(baselines.values())
     # The simple policies count as solving only if one of them gave the plan.
     ended = solved if best.evaluation is optimum.evaluation else time.perf_counter()
-    return Run(day, best, policies, baselines, ended - started)
+    return Run(day, best, policies, baselines, ended - started, held)

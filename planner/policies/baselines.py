@@ -1,0 +1,91 @@
+"""The simple policies beside a plan that was not free to choose everything."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from planner.core.evaluation import Evaluation
+from planner.core.items import SAMPLED_ALONE
+from planner.core.plan import Plan
+from planner.core.problem import Done, Problem
+from planner.policies.audit import Rule
+from planner.policies.optimal import Optimum
+from planner.policies.simple import SimplePolicies
+
+
+def with_same_audit(audited: Evaluation, decide: Rule) -> Evaluation:
+    """Work a rule on a plan's own cases, around the same reserve and with the same sample."""
+    audit = _SameAudit(audited)
+    return audit.added_to(decide(audit.rest))
+
+
+def baselines_beside(optimum: Optimum) -> tuple[dict[str, Evaluation], list[str]]:
+    """Each with the plan's audit, and the names of those that were held to its queues too.
+
+    A steady plan pays to leave queued reviews in place, and its bound is on plans that do. A
+    policy that is ahead only because it moves them is worked again with them left in place.
+    """
+    best = optimum.evaluation
+    baselines = _worked(best, lambda problem: problem)
+    if best.problem.queued is None:
+        return baselines, []
+    ahead = [name for name, rival in baselines.items() if _is_ahead(rival, best)]
+    staying = _staying(best)
+    if not ahead or len(staying.cases) == len(best.problem.done.cases):
+        return baselines, []
+    held = _worked(best, lambda problem: replace(problem, done=staying))
+    return baselines | {name: held[name] for name in ahead}, ahead
+
+
+@dataclass(frozen=True)
+class _SameAudit:
+    audited: Evaluation
+
+    @cached_property
+    def rest(self) -> Problem:
+        """What a rule is left to decide."""
+        if (sample := self.audited.plan.sample) is None:
+            return self.audited.problem
+        rest = sample.rest
+        assert rest is not None, "A saved run does not keep its reserve."
+        # A rule spends nothing on what the sample reviews anyway, unless a floor has need of it.
+        floors = [limit for limit in rest.limits if limit.lower > 0]
+        covered = rest.items.all_of(sample.drawn & ~rest.counted_by(floors))
+        handles = replace(rest.team.handles, rows=rest.team.handles.rows & ~covered)
+        return replace(rest, team=replace(rest.team, handles=handles))
+
+    def added_to(self, plan: Plan) -> Evaluation:
+        problem, sample = self.audited.problem, self.audited.plan.sample
+        if sample is None:
+            return Evaluation(problem, plan)
+        added = sample.drawn & ~plan.is_reviewed
+        if (taken_over := (problem.parts == SAMPLED_ALONE) & ~added).any():
+            # The rule reviews these with their bundles.
+            problem = replace(problem, part_of=np.where(taken_over, self.rest.parts, problem.parts))
+        analyst_of = np.where(added, self.audited.plan.analyst_of, plan.analyst_of)
+        return Evaluation(problem, Plan(analyst_of, plan.blocked & ~added))
+
+
+def _worked(best: Evaluation, prepare: Callable[[Problem], Problem]) -> dict[str, Evaluation]:
+    audit = _SameAudit(best)
+    plans = SimplePolicies(prepare(audit.rest)).baselines()
+    return {name: audit.added_to(made.plan) for name, made in plans.items()}
+
+
+def _is_ahead(rival: Evaluation, best: Evaluation) -> bool:
+    return rival.shortfall <= best.shortfall and rival.objective > best.objective
+
+
+def _staying(best: Evaluation) -> Done:
+    """The done reviews, and the queued ones that the plan leaves in place, with their bundles."""
+    problem, plan = best.problem, best.plan
+    assert problem.queued is not None
+    moved = ~plan.is_reviewed | (plan.analyst_of != problem.queued.analyst_of)
+    stays = ~problem.items.all_of(moved)
+    if plan.sample is not None:
+        stays &= ~plan.sample.drawn
+    stays[problem.done.cases] = True
+    reviews = stays[best.reviewed]
+    return Done(best.reviewed[reviews], best.analysts[reviews], best.minutes[reviews])
