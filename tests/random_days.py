@@ -4,12 +4,40 @@ import random
 
 import pandas as pd
 
+from tests.oracle import Oracle
+
 MONDAY, TUESDAY = "2027-01-11", "2027-01-12"
 CONDITIONS = ["amount > 150", "channel == 'card'", "channel != 'wire'", "score < 0.4", "effort > 8"]
 
 
 def random_day(seed, size=6):
-    """The cases, and the scenario as a mapping."""
+    """The cases, and the scenario as a mapping. Every bundle fits someone, as the oracle needs."""
+    cases, scenario = any_day(seed, size)
+    too_big = cases["case_id"].isin(fitting_nobody(Oracle(cases, scenario)))
+    return cases.assign(customer=cases["customer"].mask(too_big, "")), scenario
+
+
+def fitting_nobody(oracle):
+    """The cases of the bundles that nobody can take whole."""
+    return {
+        case
+        for item in oracle.items
+        if len(item) > 1 and not any(oracle.fits(dict.fromkeys(item, who)) for who in oracle.people)
+        for case in item
+    }
+
+
+def keyed_by_part(cases, run):
+    """The cases with a key for each part into which a saved run split their bundles."""
+    state = pd.read_parquet(run / "state.parquet").set_axis(sorted(cases["case_id"]))
+    if "bundle_part" not in state:
+        return cases
+    part = cases["case_id"].map(state["bundle_part"])
+    keys = cases["customer"] + "/" + part.astype(str)
+    return cases.assign(customer=keys.mask((part < 0) | (cases["customer"] == ""), ""))
+
+
+def any_day(seed, size=6):
     rng = random.Random(seed)
 
     def some(chance, **settings):

@@ -19,7 +19,7 @@ class Sample:
     inclusion: Floats
     """Each case's chance of a review: 1 if planned, and 0 if the audit could not have drawn it."""
     rest: Problem | None = None
-    """The day less the audit's reserve, for which the other reviews were chosen. It is not saved."""
+    """The day less the reserve, for which the other reviews were chosen. It is not saved."""
 
 
 @dataclass(frozen=True)

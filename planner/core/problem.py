@@ -166,7 +166,10 @@ class Problem:
             return self
         capped = (limit for limit in self.limits if limit.upper < math.inf)
         left = [limit.after(self.done.use_of(limit)) for limit in capped]
-        room, item_of = Room(self.team, left, self.scenario.bundle.extra_minutes), self.items.item_of
+        room, item_of = (
+            Room(self.team, left, self.scenario.bundle.extra_minutes),
+            self.items.item_of,
+        )
         cases = room.oversize(np.flatnonzero(np.bincount(item_of)[item_of] > 1), item_of)
         if not len(cases):
             return self

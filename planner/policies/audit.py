@@ -51,7 +51,10 @@ def under_audit(problem: Problem, decide: Rule) -> Evaluation:
     design = _Design(problem, audit)
     rest = _less(design.reserve, problem)
     made = Evaluation(rest, decide(rest))
-    if made.shortfall and (unreserved := Evaluation(problem, decide(problem))).shortfall < made.shortfall:
+    if (
+        made.shortfall
+        and (unreserved := Evaluation(problem, decide(problem))).shortfall < made.shortfall
+    ):
         made = unreserved
     return design.sampled(made)
 
@@ -213,7 +216,10 @@ def _around(reserve: Floats, problem: Problem, plan: Planner) -> Optimum:
 
 
 def _less(reserve: Floats, problem: Problem) -> Problem:
-    limits = (_up_to(limit, limit.upper - held) for limit, held in zip(problem.limits, reserve, strict=True))
+    limits = (
+        _up_to(limit, limit.upper - held)
+        for limit, held in zip(problem.limits, reserve, strict=True)
+    )
     return replace(problem, limits=tuple(limits)).with_bundles_that_fit()
 
 
