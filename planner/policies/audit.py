@@ -212,7 +212,8 @@ def _around(reserve: Floats, problem: Problem, plan: Planner) -> Optimum:
     planned = plan(rest).no_worse_than(SimplePolicies(rest).baselines().values())
     if not (planned.evaluation.shortfall and reserve.any()):
         return planned
-    return min(planned, plan(problem), key=lambda optimum: optimum.evaluation.shortfall)
+    whole = plan(problem)
+    return whole if planned.evaluation.lags(whole.evaluation) else planned
 
 
 def _less(reserve: Floats, problem: Problem) -> Problem:

@@ -75,7 +75,7 @@ def _worked(best: Evaluation, prepare: Callable[[Problem], Problem]) -> dict[str
 
 
 def _is_ahead(rival: Evaluation, best: Evaluation) -> bool:
-    return rival.shortfall <= best.shortfall and rival.objective > best.objective
+    return not rival.lags(best) and rival.objective > best.objective
 
 
 def _staying(best: Evaluation) -> Done:

@@ -14,8 +14,8 @@ from planner.core.cases import Cases
 from planner.core.problem import Problem
 from planner.policies.backlog import ROUGHLY, waiting_values
 from planner.policies.modelling import as_model
+from planner.policies.overload import solve_easing
 from planner.solver.model import Model
-from planner.solver.solve import solve
 
 _POOLED_DAYS = 3
 """A backlog evens out the load, so this many days are priced as one."""
@@ -42,14 +42,16 @@ class Outlook:
         days = self._next_working_days()
         if not (pooled_days and days):
             return np.zeros(len(today))
-        unreviewed = today.items.spread(solve(as_model(today), ROUGHLY).analyst_of == NOBODY)
+        alone = solve_easing(today, as_model(today), ROUGHLY).solution
+        unreviewed = today.items.spread(alone.analyst_of == NOBODY)
         left_over = cases.take(np.flatnonzero(unreviewed & (self.aging.days_left > 0)))
         futures = []
         room = pooled_days / (1 + _CAUTION / max(1, len(self._recent_days)))
         for number, arrivals in enumerate(self._arrivals(pooled_days)):
             day = days[number % len(days)]
             crowd = Cases.joined([_bare(part) for part in (left_over, *arrivals)])
-            prices = solve(_stretched(as_model(self._on(day, crowd)), room), ROUGHLY).prices
+            later = self._on(day, crowd)
+            prices = solve_easing(later, _stretched(as_model(later), room), ROUGHLY).solution.prices
             futures.append((self._tomorrow(day, days[0]), prices))
         return waiting_values(today, self.aging, futures)
 

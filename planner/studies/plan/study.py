@@ -52,7 +52,10 @@ class Run:
             "baselines": baselines,
             "best_baseline": min(
                 baselines,
-                key=lambda name: (baselines[name]["shortfall"], baselines[name]["plan_gain"]),
+                key=lambda name: (
+                    self.baselines[name].distance(self.evaluation),
+                    baselines[name]["plan_gain"],
+                ),
             ),
             "analysts": analysts,
             "limits": limits,
