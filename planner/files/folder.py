@@ -1,10 +1,7 @@
 """Write a run's folder whole or not at all, and never over anything that is the user's."""
 
-import hashlib
 import json
 import os
-import secrets
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,9 +9,10 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from planner.core.errors import InputError
+from planner.files.staging import Stage, file_digest, in_turn, recover, staged_in
 from planner.files.writers import to_json, write_csv, write_parquet
 
-__all__ = ["Content", "to_json", "write_folder"]
+__all__ = ["Content", "file_digest", "to_json", "write_folder"]
 
 Content: TypeAlias = pd.DataFrame | dict[str, Any] | str | bytes
 
@@ -29,42 +27,37 @@ def write_folder(path: str | os.PathLike[str], files: Mapping[str, Content]) -> 
     """
     try:
         folder = Path(path).expanduser().resolve()
-        # Staging beside the target keeps every move on one file system, where it is atomic.
-        home = next(place for place in (folder, *folder.parents) if place.exists())
-        staging = home / f".planner-{secrets.token_hex(6)}"
-        new = staging / "new"
+        recover(folder.parent)  # A folder's first run is staged beside it.
         _refuse_to_replace_inputs(folder, files.get(SUMMARY))
-        try:
-            new.mkdir(parents=True)
-            _write_files(new, files)
-            if home == folder:
-                _replace_run(folder, new, staging / "old")
-            else:
-                folder.parent.mkdir(parents=True, exist_ok=True)
-                new.rename(folder)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+        is_new = not folder.exists()
+        with staged_in(folder.parent if is_new else folder) as stage:
+            digests = _write_files(stage.new, files)
+            (_create if is_new else _replace_run)(folder, stage, digests)
     except (OSError, RuntimeError) as error:
         raise InputError(
             f"{os.fspath(path)} cannot be written: {getattr(error, 'strerror', None) or error}. "
-            "Close any of its files that are open, or choose another folder."
+            "Free some space, close any of its files that are open, or choose another folder."
         ) from None
 
 
 def _refuse_to_replace_inputs(folder: Path, summary: Content | None) -> None:
     inputs = summary.get("inputs", {}).values() if isinstance(summary, dict) else ()
-    for name in _earlier_run(folder):
-        if file_digest(folder / name) in inputs:
-            raise InputError(
-                f"{folder} holds the run that this one was made from, and an earlier run is never "
-                "altered. Choose another folder."
-            )
+    with in_turn(folder):
+        is_input = any(file_digest(folder / name) in inputs for name in _earlier_run(folder))
+    if is_input:
+        raise InputError(
+            f"{folder} holds the run that this one was made from, and an earlier run is never "
+            "altered. Choose another folder."
+        )
 
 
-def _write_files(folder: Path, files: Mapping[str, Content]) -> None:
+def _write_files(folder: Path, files: Mapping[str, Content]) -> dict[str, str]:
+    """Returns the hash of every file written."""
     for name, content in files.items():
         _write_file(folder / name, content)
-    _write_file(folder / HASHES, {name: file_digest(folder / name) for name in sorted(files)})
+    digests = {name: file_digest(folder / name) for name in sorted(files)}
+    _write_file(folder / HASHES, digests)
+    return digests | {HASHES: file_digest(folder / HASHES)}
 
 
 def _write_file(file: Path, content: Content) -> None:
@@ -78,32 +71,33 @@ def _write_file(file: Path, content: Content) -> None:
         {".csv": write_csv, ".parquet": write_parquet}[file.suffix](content, file)
 
 
-def _replace_run(folder: Path, new: Path, old: Path) -> None:
-    """Swap the runs' files, and put everything back if that is interrupted."""
-    earlier = _earlier_run(folder)
-    names = sorted((file.name for file in new.iterdir()), key=lambda name: name == SUMMARY)
-    if taken := [name for name in names if name not in earlier and os.path.lexists(folder / name)]:
-        raise InputError(
-            *(
-                f"{folder / name} is in the way: no earlier run wrote it, or it has been edited "
-                "since. Move it, or choose another folder."
-                for name in taken
-            )
-        )
-    old.mkdir()
-    # The summary leaves first and arrives last, so it never describes a mixture of two runs.
-    moves = [(folder / name, old / name) for name in earlier]
-    moves += [(new / name, folder / name) for name in names]
-    begun = []
+def _create(folder: Path, stage: Stage, digests: Mapping[str, str]) -> None:
     try:
-        for origin, target in moves:
-            begun.append((origin, target))
-            origin.rename(target)
-    except BaseException:
-        for origin, target in reversed(begun):
-            if not origin.exists():
-                target.rename(origin)
-        raise
+        stage.new.rename(folder)
+    except OSError:
+        if not folder.is_dir():
+            raise
+        with staged_in(folder) as inside:  # Another run has made the folder meanwhile.
+            inside.new.rmdir()
+            stage.new.rename(inside.new)
+            _replace_run(folder, inside, digests)
+
+
+def _replace_run(folder: Path, stage: Stage, digests: Mapping[str, str]) -> None:
+    # The summary leaves first and arrives last, so it never describes a mixture of two runs.
+    names = sorted(digests, key=lambda name: name == SUMMARY)
+    with in_turn(folder):
+        earlier = _earlier_run(folder)
+        taken = [name for name in names if name not in earlier and os.path.lexists(folder / name)]
+        if taken:
+            raise InputError(
+                *(
+                    f"{folder / name} is in the way: no earlier run wrote it, or it has been "
+                    "edited since. Move it, or choose another folder."
+                    for name in taken
+                )
+            )
+        stage.swap(earlier, {name: digests[name] for name in names})
 
 
 def _earlier_run(folder: Path) -> list[str]:
@@ -126,8 +120,3 @@ def stored_hashes(folder: Path) -> dict[str, str]:
     """The SHA-256 of each file of the folder's run, as it was written."""
     digests = json.loads((folder / HASHES).read_bytes())
     return digests if isinstance(digests, dict) else {}
-
-
-def file_digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,6 +1,6 @@
 """The day's integer program as an MPS or LP file, with a key to its names."""
 
-import tempfile
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +11,7 @@ import pandas as pd
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.problem import Problem
+from planner.files.staging import file_digest, in_turn, is_staged, staged_in
 from planner.files.writers import write_csv
 from planner.policies.overload import rivals_of
 from planner.solver.general import Key, export
@@ -25,17 +26,20 @@ def check_export_path(path: Path) -> None:
 def held_back(path: Path) -> Iterator[Path]:
     """Where to write the model and its key. They move to `path` only if the block succeeds."""
     check_export_path(path)
+    if is_staged(path):  # The caller holds it back already, and knows the user's name for it.
+        yield path
+        return
     try:
         target = path.absolute()
         if target.is_dir() or _key_file(target).is_dir():
             raise IsADirectoryError("a folder has that name")
-        home = next(place for place in target.parents if place.exists())
-        with tempfile.TemporaryDirectory(dir=home, prefix=".planner-") as folder:
-            draft = Path(folder, target.name)
-            yield draft
-            target.parent.mkdir(parents=True, exist_ok=True)
-            _key_file(draft).replace(_key_file(target))
-            draft.replace(target)
+        with staged_in(target.parent) as stage:
+            yield stage.new / target.name
+            names = _key_file(target).name, target.name
+            arriving = {name: file_digest(stage.new / name) for name in names}
+            with in_turn(target.parent):
+                leaving = [name for name in names if os.path.lexists(target.with_name(name))]
+                stage.swap(leaving, arriving)
     except OSError as error:
         raise InputError(
             f"Cannot export the model to {path}: {error.strerror or error}. Choose another path."

@@ -1,7 +1,12 @@
 import csv
 import datetime as dt
 import hashlib
+import itertools
 import json
+import os
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +17,7 @@ from hypothesis import strategies as st
 
 from planner.core.errors import InputError
 from planner.files.folder import to_json, write_folder
+from planner.files.staging import recover, staged_in
 from planner.files.tables import read_table
 
 FIRST = {"summary.json": {"run": 1}, "a.txt": "one", "stale.bin": b"1"}
@@ -69,6 +75,112 @@ def test_an_interruption_at_any_move_leaves_the_earlier_run(tmp_path, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         write_folder(tmp_path, SECOND)
     assert contents(tmp_path) == before
+
+
+def killed_at(step, work, *arguments):
+    """Run `work` in a fork that is killed before its nth file operation. False if it has fewer."""
+    if not (child := os.fork()):
+        steps = itertools.count()
+
+        def hook(event, _):
+            if event in FILE_EVENTS and next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        try:
+            sys.addaudithook(hook)
+            work(*arguments)
+        finally:
+            os._exit(0)
+    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
+
+
+FILE_EVENTS = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "fcntl.flock"}
+forks = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+
+def with_notes(folder, run):
+    write_folder(folder, run)
+    (folder / "notes.txt").write_text("mine")
+    return contents(folder)
+
+
+@forks
+@pytest.mark.parametrize("next_use", ["read", "write"])
+def test_a_kill_at_any_step_leaves_one_whole_run(tmp_path, next_use):
+    old, new = with_notes(tmp_path / "old", FIRST), with_notes(tmp_path / "new", SECOND)
+    found = []
+    for step in itertools.count():
+        with_notes(folder := tmp_path / str(step), FIRST)
+        if not killed_at(step, write_folder, folder, SECOND):
+            break
+        recover(folder) if next_use == "read" else write_folder(folder, FIRST)
+        found.append(contents(folder))
+    assert len(found) > 15
+    assert all(run in (old, new) for run in found)
+    assert found[-1] == (new if next_use == "read" else old)
+
+
+def half_swapped(folder):
+    """As a kill leaves it once `a.txt` of the second run has arrived."""
+
+    def write_until_then():
+        def hook(event, arguments):
+            if event == "os.rename" and Path(arguments[1]) == folder / "b.txt":
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        sys.addaudithook(hook)
+        write_folder(folder, SECOND)
+
+    before = with_notes(folder, FIRST)
+    assert killed_at(None, write_until_then)
+    assert (folder / "a.txt").read_text() == "two"
+    return before
+
+
+@forks
+def test_a_recovery_can_itself_be_killed(tmp_path):
+    for step in itertools.count():
+        before = half_swapped(folder := tmp_path / str(step))
+        was_killed = killed_at(step, recover, folder)
+        recover(folder)
+        assert contents(folder) == before
+        if not was_killed:
+            break
+    assert step > 5
+
+
+@forks
+def test_what_the_user_wrote_after_a_kill_survives_the_recovery(tmp_path):
+    before = half_swapped(tmp_path)
+    (tmp_path / "a.txt").write_text("edited")
+    (tmp_path / "b.txt").write_text("added")
+    recover(tmp_path)
+    assert contents(tmp_path) == before | {"a.txt": b"edited", "b.txt": b"added"}
+
+
+@forks
+def test_a_killed_first_run_leaves_nothing_after_the_next(tmp_path):
+    for step in itertools.count():
+        folder = tmp_path / str(step) / "runs" / "a"
+        if not killed_at(step, write_folder, folder, FIRST):
+            break
+        assert not folder.exists() or set(contents(folder)) == {*FIRST, "hashes.json"}
+        write_folder(folder, SECOND)
+        assert not list((tmp_path / str(step)).rglob(".*"))
+
+
+def test_a_run_under_way_is_no_leftover(tmp_path):
+    with staged_in(tmp_path) as stage:
+        (stage.new / "a.txt").write_text("half written")
+        write_folder(tmp_path, FIRST)
+        assert (stage.new / "a.txt").exists()
+
+
+def test_runs_at_the_same_time_leave_one_of_them_whole(tmp_path):
+    whole = [with_notes(tmp_path / str(n), run) for n, run in enumerate([FIRST, SECOND])]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write_folder, [tmp_path / "run"] * 40, [FIRST, SECOND] * 20))
+    assert contents(tmp_path / "run") | {"notes.txt": b"mine"} in whole
 
 
 def test_a_failed_run_leaves_nothing(tmp_path):
