@@ -3,6 +3,7 @@
 Both fits are a few lines of numpy, because importing scipy's takes longer than running them.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -12,6 +13,8 @@ from planner.core.arrays import Bools, Floats
 
 # Too slight to change a forecast, and enough to keep scores in order where a fit is flat.
 LEAST_SLOPE = 1e-4
+# On an axis that reaches further than this, the least slope is less in proportion.
+USUAL_REACH = 40.0
 # Beyond this a probability would round to 1.
 MOST_LOG_ODDS = 34.0
 NEWTON_STEPS = 100
@@ -43,6 +46,18 @@ class Sample(NamedTuple):
     def mean(self, values: Floats) -> float:
         return float((values * self.weights).sum() / self.weights.sum())
 
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.weights.max() > self.weights.min())
+
+    def shift_to_match(self, forecasts: Floats) -> float:
+        """The log-odds by which the share of positives exceeds the mean of these forecasts."""
+        return float(logit(self.mean(self.labels)) - logit(self.mean(forecasts)))
+
+    @property
+    def least_slope(self) -> float:
+        return LEAST_SLOPE * USUAL_REACH / max(USUAL_REACH, -float(self.x[0]), float(self.x[-1]))
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -67,15 +82,21 @@ class Curve:
 
 def fit_logistic(sample: Sample) -> Curve:
     """Platt scaling. Its targets stop short of 0 and 1, so separable labels give a finite fit."""
-    positives = sample.labels.sum()
-    negatives = len(sample.labels) - positives
+    # Cases are counted by weight. Counted by row, heavy negatives would swamp rare positives.
+    counts = sample.weights / sample.weights.min()
+    positives = (counts * sample.labels).sum()
+    negatives = counts.sum() - positives
     targets = np.where(sample.labels == 1, 1 - 1 / (positives + 2), 1 / (negatives + 2))
     centre = sample.mean(sample.x)
     flat = float(logit(sample.mean(targets)))
-    level, slope = _newton(Sample(sample.x - centre, targets, sample.weights), flat)
-    if slope < LEAST_SLOPE:
-        level, slope = flat, LEAST_SLOPE
-    return Curve(slope, (0.0,), (level - slope * centre,))
+    # In units of its own spread, even a narrow band of scores gives well-conditioned steps.
+    spread = math.sqrt(sample.mean((sample.x - centre) ** 2))
+    spread = spread if sample.x[-1] > sample.x[0] and spread else 1.0
+    level, slope = _newton(Sample((sample.x - centre) / spread, targets, sample.weights), flat)
+    slope /= spread
+    if slope < sample.least_slope:
+        level, slope = flat, sample.least_slope
+    return _unbiased(Curve(slope, (0.0,), (level - slope * centre,)), sample)
 
 
 def _newton(sample: Sample, flat: float) -> tuple[float, float]:
@@ -103,9 +124,11 @@ def fit_isotonic(sample: Sample) -> Curve:
     weight = np.add.reduceat(sample.weights, starts)
     positive = np.add.reduceat(sample.weights * sample.labels, starts)
     # Half a positive at the bottom and half a negative at the top keep the ends off 0 and 1.
-    positive[0] += sample.weights[0] / 2
-    weight[0] += sample.weights[0] / 2
-    weight[-1] += sample.weights[-1] / 2
+    # Each weighs as the lightest of its kind, since one kind may be sampled far more thinly.
+    half_positive, half_negative = (sample.weights[sample.labels == k].min() / 2 for k in (1, 0))
+    positive[0] += half_positive
+    weight[0] += half_positive
+    weight[-1] += half_negative
     while not (rises := np.diff(positive / weight, prepend=-np.inf) > 0).all():
         kept = np.flatnonzero(rises)
         starts = starts[kept]
@@ -113,4 +136,21 @@ def fit_isotonic(sample: Sample) -> Curve:
     ends = np.append(starts[1:], len(sample.x)) - 1
     knots = sample.x[np.column_stack([starts, ends]).ravel()]
     levels = np.repeat(logit(positive / weight), 2)
-    return Curve(LEAST_SLOPE, tuple(knots.tolist()), tuple(levels.tolist()))
+    curve = Curve(sample.least_slope, tuple(knots.tolist()), tuple(levels.tolist()))
+    return _unbiased(curve, sample)
+
+
+def _unbiased(curve: Curve, sample: Sample) -> Curve:
+    """Shift a weighted fit until it forecasts as many positives as the weights estimate.
+
+    Smoothing adds a fraction of a positive, which tells where few labels stand for many cases.
+    With equal weights, each method is left in its standard form.
+    """
+    if not sample.is_weighted:
+        return curve
+    for _ in range(NEWTON_STEPS):
+        shift = sample.shift_to_match(curve.probability(sample.x))
+        if abs(shift) < 1e-6:
+            break
+        curve = curve.shifted(shift)
+    return curve

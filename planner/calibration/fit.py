@@ -1,6 +1,5 @@
 """A fitted calibration, as plain data, and the choice of its method by held-out loss."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -9,46 +8,15 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from planner.calibration.curves import Curve, Sample, fit_isotonic, fit_logistic, log_loss, logit
-from planner.core.arrays import Floats, is_share
+from planner.calibration.scale import Scale
+from planner.calibration.weights import label_weights
+from planner.core.arrays import Floats
 from planner.core.cases import History
 from planner.core.errors import InputError
 
 # On a tie the first is taken.
 METHODS: dict[str, Callable[[Sample], Curve]] = {"logistic": fit_logistic, "isotonic": fit_isotonic}
 FOLDS = 5
-
-
-@dataclass(frozen=True)
-class Scale:
-    """Takes a score in 0..1 to its logit, and any other to standard units."""
-
-    logit: bool
-    offset: float
-    """For a logit, the margin that keeps 0 and 1 finite. Otherwise the mean score."""
-    spread: float = 1.0
-
-    def __post_init__(self) -> None:
-        finite = math.isfinite(self.offset) and math.isfinite(self.spread)
-        if not finite or self.spread <= 0 or (self.logit and self.offset <= 0):
-            raise ValueError("the scale must be finite and rising")
-
-    @classmethod
-    def of(cls, score: Floats) -> Self:
-        if not is_share(score):
-            size = np.abs(score).max()  # Squares of the scores themselves could overflow.
-            scaled = score / size
-            return cls(False, float(size * scaled.mean()), float(size * scaled.std()) or 1.0)
-        to_end = np.minimum(score, 1 - score)
-        # A score of 0 or 1 was rounded, so it belongs next to its neighbours and not far beyond.
-        margin = 0.0 if to_end.all() else to_end.min(where=to_end > 0, initial=0.01) / 2
-        return cls(True, max(float(margin), 1e-15))
-
-    def __call__(self, score: Floats) -> Floats:
-        if not self.logit:
-            return (score - self.offset) / self.spread
-        inside = np.clip(score, 0, 1)
-        # Later scores may stray outside 0..1, and still keep their order.
-        return np.log((inside + self.offset) / (1 - inside + self.offset)) + (score - inside)
 
 
 @dataclass(frozen=True)
@@ -70,6 +38,8 @@ class Calibration:
     """Each method's cross-validated log loss. Empty where the labels are too few."""
     scale: Scale
     curve: Curve
+    lower_is_riskier: bool = False
+    """If so, the curve rises along minus the scaled score."""
 
     @classmethod
     def fit(cls, history: History, base_rate: float | None = None) -> Self:
@@ -78,12 +48,17 @@ class Calibration:
         used = np.flatnonzero(weights)
         score, dates = history.cases.score[used], history.cases.dates
         scale = Scale.of(score)
-        x = scale(score)
+        x = history.cases.as_risk(scale(score))
         order = np.argsort(x, kind="stable")
         sample = Sample(x[order], history.labels[used[order]], weights[used[order]])
-        losses = _held_out_losses(sample)
+        held_out = _held_out_forecasts(sample)
+        losses = {name: sample.mean(log_loss(p, sample.labels)) for name, p in held_out.items()}
         method = min(METHODS, key=lambda name: losses.get(name, 0.0))
         curve, rate = METHODS[method](sample), sample.mean(sample.labels)
+        if held_out and sample.is_weighted:
+            # Where negatives are thinly sampled, a fit is too high in the gaps between them.
+            # Only cases that it has not seen can show by how much.
+            curve = curve.shifted(sample.shift_to_match(held_out[method]))
         if base_rate is not None:
             curve = curve.shifted(float(logit(base_rate) - logit(rate)))
         return cls(
@@ -99,11 +74,13 @@ class Calibration:
             held_out_loss=losses,
             scale=scale,
             curve=curve,
+            lower_is_riskier=history.cases.lower_is_riskier,
         )
 
     def probability(self, score: Floats) -> Floats:
-        """Rises with the score, and is never 0 or 1."""
-        return self.curve.probability(self.scale(score))
+        """Rises with the risk, and is never 0 or 1."""
+        x = self.scale(score)
+        return self.curve.probability(-x if self.lower_is_riskier else x)
 
     def to_dict(self) -> dict[str, Any]:
         curve = self.curve
@@ -123,25 +100,18 @@ class Calibration:
             ) from None
 
 
-def label_weights(history: History) -> Floats:
-    """How many cases each label stands for: none where it is unknown."""
-    return np.where(
-        np.isnan(history.labels), 0.0, 1 if history.weights is None else history.weights
-    )
-
-
-def _held_out_losses(sample: Sample) -> dict[str, float]:
-    """Log loss over seeded folds, each with its share of the positives."""
+def _held_out_forecasts(sample: Sample) -> dict[str, Floats]:
+    """Each method's, over seeded folds, each with its share of the positives."""
     positives = sample.labels.sum()
     if min(positives, len(sample.labels) - positives) < FOLDS:
         return {}
     shuffled = np.random.default_rng(0).permutation(len(sample.labels))
     dealt = shuffled[np.argsort(sample.labels[shuffled] == 1, kind="stable")]
-    losses = {method: np.empty(len(dealt)) for method in METHODS}
+    forecasts = {method: np.empty(len(dealt)) for method in METHODS}
     for fold in range(FOLDS):
         held = np.zeros(len(dealt), dtype=bool)
         held[dealt[fold::FOLDS]] = True
-        fitting, testing = sample.where(~held), sample.where(held)
+        fitting = sample.where(~held)
         for method, fit in METHODS.items():
-            losses[method][held] = log_loss(fit(fitting).probability(testing.x), testing.labels)
-    return {method: sample.mean(loss) for method, loss in losses.items()}
+            forecasts[method][held] = fit(fitting).probability(sample.x[held])
+    return forecasts

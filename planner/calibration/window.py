@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.calibration.fit import Calibration, label_weights
+from planner.calibration.direction import check_direction
+from planner.calibration.fit import Calibration
+from planner.calibration.weights import label_weights
 from planner.core.arrays import Dates, Ints
 from planner.core.cases import History
 from planner.core.errors import InputError
@@ -59,6 +61,7 @@ class HistoryWindow:
                 f"negative labels{until}{self._conditions()}. Calibration needs some of each: "
                 "give a longer history."
             )
+        check_direction(known)
         return Calibration.fit(known, self.base_rate)
 
     def _conditions(self) -> str:

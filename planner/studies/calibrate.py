@@ -10,7 +10,7 @@ import pandas as pd
 from planner.calibration import Calibration, HistoryWindow, label_weights
 from planner.calibration.curves import log_loss
 from planner.core.arrays import Bools, Floats, Ints, is_share
-from planner.core.cases import History
+from planner.core.cases import Cases, History
 from planner.core.errors import InputError
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
@@ -20,7 +20,7 @@ from planner.policies.simple import thresholds_in_use
 from planner.studies.holdout import Holdout
 from planner.studies.intervals import NOTABLE_MISS, Interval, unseen_variance, weighted_share
 
-# Finer towards the top, where a plan spends.
+# Finer towards the risky end, where a plan spends.
 _BIN_QUANTILES = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999)
 _FEWEST_IN_A_BIN = 30
 _TOP_SHARE, _COSTLY_SHARE = 0.01, 0.05
@@ -92,7 +92,7 @@ def calibrate(
             f"{history.cases.source} has no labels among the cases to check on. Fill in the "
             f"column {scenario.columns.label!r}, or choose an earlier --from."
         )
-    checks = {name: _check(part, holdout) for name, part in _parts(tested).items()}
+    checks = {name: _check(part, holdout) for name, part in _parts(tested, history.cases).items()}
     losses = _losses(tested, holdout)
     in_use = thresholds_in_use(scenario, history.cases.score).values()
     summary = {
@@ -109,7 +109,10 @@ def calibrate(
         "calibration": final.to_dict(),
         "seconds": seconds,
     }
-    tables = {"reliability": _reliability(tested), "curve": _curve(history.cases.score, final)}
+    tables = {
+        "reliability": _reliability(tested, history.cases.lower_is_riskier),
+        "curve": _curve(history.cases.score, final),
+    }
     if holdout.seed is None:
         tables["drift"] = _drift(labelled, holdout)
     return Findings(summary, tables)
@@ -125,8 +128,8 @@ def _labelled(
     forecasts = {}
     if (stated := scope.probability()) is not None:
         forecasts["before"] = stated
-    elif is_share(cases.score):
-        forecasts["before"] = cases.score
+    elif is_share(cases.score) and not cases.lower_is_riskier:
+        forecasts["before"] = np.clip(cases.score, 0, 1)
     forecasts["after"] = calibration.probability(cases.score)
     miss = None
     if scenario.costs.miss is not None:
@@ -135,9 +138,9 @@ def _labelled(
     return Labelled(*every, miss, forecasts).where(weights > 0)
 
 
-def _parts(tested: Labelled) -> dict[str, Labelled]:
+def _parts(tested: Labelled, cases: Cases) -> dict[str, Labelled]:
     """A fit that is right on average may still be wrong where the plan spends."""
-    parts = {"all": tested, "top_scores": tested.highest(tested.score, _TOP_SHARE)}
+    parts = {"all": tested, "top_scores": tested.highest(cases.as_risk(tested.score), _TOP_SHARE)}
     if tested.miss is not None and np.ptp(tested.miss) > 0:
         parts["top_value"] = tested.highest(tested.forecasts["after"] * tested.miss, _TOP_SHARE)
         parts["costly"] = tested.highest(tested.miss, _COSTLY_SHARE)
@@ -196,9 +199,10 @@ def _verdict(losses: Summary, overall: Summary) -> str:
     return "no_gain_proven"
 
 
-def _reliability(tested: Labelled) -> pd.DataFrame:
+def _reliability(tested: Labelled, lower_is_riskier: bool) -> pd.DataFrame:
     shares = np.array(_BIN_QUANTILES)
     shares = shares[(1 - shares) * len(tested.case) >= _FEWEST_IN_A_BIN]
+    shares = 1 - shares if lower_is_riskier else shares
     starts = np.unique(np.append(tested.quantiles(tested.score, shares), tested.score.min()))
     table = tested.rates(np.searchsorted(starts, tested.score, side="right") - 1)
     table.insert(0, "scores_from", starts)

@@ -1,15 +1,18 @@
 import datetime
 import json
 import pickle
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import isotonic_regression, minimize
+from scipy.optimize import brentq, isotonic_regression, minimize
 from scipy.special import expit, logit
 
+import planner
 from planner import InputError
-from planner.calibration import Calibration, HistoryWindow, calibrate_before
+from planner.calibration import Calibration, HistoryWindow, calibrate_before, check_direction, fit
 from planner.calibration.curves import Sample, fit_isotonic, fit_logistic
 from tests.histories import loaded, simulated
 
@@ -33,26 +36,30 @@ def sample(seed):
     return Sample(x, 1.0 * (rng.random(300) < expit(2 * x)), rng.integers(1, 5, 300) * 1.0)
 
 
+def with_the_right_total(log_odds, labels, weights):
+    return expit(log_odds + brentq(lambda by: weights @ (expit(log_odds + by) - labels), -1, 1))
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_isotonic_fit_matches_scipy(seed):
     x, labels, weights = sample(seed)
     points = pd.DataFrame(
         {
             "x": [*x, x[0], x[-1]],
-            "positive": [*labels * weights, weights[0] / 2, 0],
-            "weight": [*weights, weights[0] / 2, weights[-1] / 2],
+            "positive": [*labels * weights, 0.5, 0],
+            "weight": [*weights, 0.5, 0.5],
         }
     )
     pooled = points.groupby("x").sum()
-    expected = isotonic_regression(pooled.positive / pooled.weight, weights=pooled.weight).x
-    found = fit_isotonic(sample(seed)).probability(pooled.index.to_numpy())
-    assert found == pytest.approx(expected, rel=1e-3)
+    steps = isotonic_regression(pooled.positive / pooled.weight, weights=pooled.weight).x
+    expected = with_the_right_total(logit(np.interp(x, pooled.index, steps)), labels, weights)
+    assert fit_isotonic(sample(seed)).probability(x) == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_logistic_fit_matches_a_general_optimiser(seed):
     x, labels, weights = sample(seed)
-    ones, zeros = labels.sum(), (1 - labels).sum()
+    ones, zeros = weights @ labels, weights @ (1 - labels)
     targets = np.where(labels, (ones + 1) / (ones + 2), 1 / (zeros + 2))
 
     def loss(line):
@@ -60,7 +67,7 @@ def test_logistic_fit_matches_a_general_optimiser(seed):
         return weights @ (np.logaddexp(0, z) - targets * z)
 
     level, slope = minimize(loss, [0, 0]).x
-    expected = expit(level + slope * x)
+    expected = with_the_right_total(level + slope * x, labels, weights)
     assert fit_logistic(sample(seed)).probability(x) == pytest.approx(expected, abs=1e-5)
 
 
@@ -192,3 +199,112 @@ def test_the_unit_of_the_score_does_not_matter_however_large():
     score, label = drawn(lambda score: score, size=500)
     small, large = (fitted(unit * score, label).probability(unit * score) for unit in (10, 1e300))
     assert large == pytest.approx(small)
+
+
+def planned(**overrides):
+    result = planner.plan("cases.csv", "scenario.yaml", history="history.csv", overrides=overrides)
+    return result, Calibration.from_dict(result.summary["calibration"])
+
+
+def test_heavy_negatives_do_not_inflate_rare_positives(fault):
+    fault("weighted-fit")
+    result, calibration = planned()
+    rates = calibration.probability(np.array([0.1, 0.9]))
+    assert result.summary["reviews"] == 0
+    assert rates == pytest.approx([1 / 4001, 3 / 1003], rel=0.55)
+    assert rates @ [4001, 1003] == pytest.approx(4)
+
+
+@pytest.mark.parametrize("method", ["logistic", "isotonic"])
+@pytest.mark.parametrize("sampled_by", ["label", "score"])
+def test_weighted_totals_are_unbiased(method, sampled_by, monkeypatch):
+    monkeypatch.setattr(fit, "METHODS", {method: fit.METHODS[method]})
+    rng = np.random.default_rng(3)
+    history = history_of(rng.normal(size=5_000), np.arange(5_000) % 2)
+    score, errors = history.cases.score, []
+    for _ in range(100):
+        labels = 1.0 * (rng.random(len(score)) < expit(1.5 * score - 6))
+        chance = np.where(labels if sampled_by == "label" else score > 1, 1, 0.05)
+        seen = np.where(rng.random(len(score)) < chance, labels, np.nan)
+        calibration = Calibration.fit(replace(history, labels=seen, weights=1 / chance))
+        errors.append(calibration.probability(score).sum() / labels.sum() - 1)
+    assert abs(np.mean(errors)) < 3 * np.std(errors) / len(errors) ** 0.5
+
+
+def test_tiny_scores_get_their_own_rates(fault):
+    fault("tiny-scores")
+    found = planned()[1].probability(np.array([0, 2e-319, 4e-314, 1e-200, 1]))
+    assert found == pytest.approx([0.015, 0.055, 0.2, 0.5, 0.9], rel=0.1)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    "levels",
+    [
+        [1e-300, 1e-200, 1e-30, 1e-20],
+        [0, 5e-324, 1e-100, 0.5],
+        [1 - 3 * 2**-53, 1 - 2 * 2**-53, 1 - 2**-53, 1],
+        [0.5, 0.5 + 1e-12, 0.5 + 2e-12, 0.5 + 3e-12],
+        [1, 2, 3, 1e300],
+        [-1e300, 1e9, 1e9 + 1, 1e9 + 2],
+        [1e-300, 1e-200, 1e5, 1e300],
+        [-1e-20, 1e-200, 1e-100, 1e-20],
+    ],
+)
+def test_scores_of_any_size_keep_their_order_and_rates(levels, sign):
+    rates = np.array([0.02, 0.1, 0.3, 0.6])[::sign]
+    label = (np.arange(400) < 400 * rates[:, None]).ravel() * 1
+    history = history_of(np.repeat(levels, 400), label, lower_is_riskier=sign < 0)
+    found = WHOLE.calibrate(history).probability(np.array(levels, dtype=float))
+    assert found == pytest.approx(rates, abs=0.03)
+    assert np.all(sign * np.diff(found) > 0)
+
+
+@pytest.mark.parametrize("outlier", [1e6, -1e18, 1e300])
+def test_an_outlier_does_not_flatten_the_other_scores(outlier):
+    score, label = drawn(lambda score: expit(6 * score - 4), 5_000)
+    calibration = fitted([*1000 * score, outlier], [*label, 0])
+    found = calibration.probability(np.linspace(200, 800, 50))
+    assert found[[0, -1]] == pytest.approx(expit(np.array([1.2, 4.8]) - 4), abs=0.05)
+    assert np.all(np.diff(found) > 0)
+
+
+def history_of(score, label, lower_is_riskier=False):
+    history = loaded(pd.DataFrame({"case_id": range(len(score)), "score": score, "label": label}))
+    return replace(history, cases=replace(history.cases, lower_is_riskier=lower_is_riskier))
+
+
+def test_a_falling_score_is_refused_until_the_scenario_says_so(fault):
+    fault("falling-score")
+    with pytest.raises(InputError, match="add `lower_is_riskier: true`"):
+        planned()
+    result, saved = planned(lower_is_riskier=True)
+    assert result.queue.case_id.tolist() == ["risky"]
+    assert saved.probability(np.array([-0.2, 0.2])) == pytest.approx([0.9, 0], abs=0.06)
+
+
+def test_a_rising_score_is_refused_where_the_scenario_says_it_falls():
+    with pytest.raises(InputError, match="remove `lower_is_riskier: true`"):
+        WHOLE.calibrate(history_of(*drawn(lambda score: score, 200), lower_is_riskier=True))
+
+
+@pytest.mark.parametrize("size", [6, 40, 1_000])
+def test_a_score_that_tells_nothing_is_not_refused(size):
+    rng = np.random.default_rng(size)
+    history = history_of(rng.random(size).round(1), np.arange(size) % 2)
+    for _ in range(200):
+        labels, weights = 1.0 * (rng.random(size) < 0.2), rng.choice([1.0, 50.0], size)
+        assert check_direction(replace(history, labels=labels)) is None
+        assert check_direction(replace(history, labels=labels, weights=weights)) is None
+
+
+def test_one_positive_with_a_rare_low_score_proves_nothing():
+    assert fitted([0.1] + [0.5] * 999, [1] + [0] * 999).positives == 1
+
+
+def test_a_released_calibration_gives_the_same_probabilities():
+    file = next((Path(__file__).parents[1] / "data" / "format_1").rglob("calibration.json"))
+    saved, score = json.loads(file.read_text()), np.array([0, 1e-20, 0.01, 0.5, 0.99, 1])
+    x = np.log((score + 1e-15) / (1 - score + 1e-15))
+    expected = expit(saved["curve"]["slope"] * x + saved["curve"]["levels"][0])
+    assert Calibration.from_dict(saved).probability(score) == pytest.approx(expected, rel=1e-12)

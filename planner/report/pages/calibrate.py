@@ -14,7 +14,7 @@ from planner.studies.intervals import FEW_POSITIVES
 
 _PARTS = {
     "all": "all cases",
-    "top_scores": "the highest scores",
+    "top_scores": "the riskiest scores",
     "top_value": "the top of the queue",
     "costly": "the costliest cases",
 }
