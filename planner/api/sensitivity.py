@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import ValidationError
 
-from planner.api.arguments import DateLike, Figure, Overrides, listed, solver_settings
+from planner.api.arguments import DateLike, Figure, Overrides, is_percent, listed, solver_settings
 from planner.api.loading.day import history_window
 from planner.api.loading.evidence import load_evidence
 from planner.api.result import Result, stamped
 from planner.core import defaults
 from planner.core.errors import InputError
-from planner.core.scenario import Sweep
+from planner.core.scenario import Scenario, Sweep
 from planner.files.scenario_file import ScenarioSource, load_scenario
 from planner.files.tables import Source
 from planner.report.pages.sensitivity import sensitivity_page
@@ -41,7 +41,8 @@ def sensitivity(
     """Sweep the scenario's numbers. The tables are `runs`, `tornado` and `break_evens`."""
     settings, workers = solver_settings(gap, time_limit), Workers(jobs, cluster)
     window = history_window(label_delay, history_from, base_rate)
-    design = study.Design.of(load_scenario(scenario, overrides), _sweeps(vary))
+    loaded = load_scenario(scenario, overrides)
+    design = study.Design.of(loaded, _sweeps(vary, loaded))
     evidence = load_evidence(cases, [design.scenario], date, absent, history, window)
     findings = study.sensitivity(
         design, evidence.cases, evidence.day, evidence.history, settings, workers
@@ -51,7 +52,7 @@ def sensitivity(
     )
 
 
-def _sweeps(vary: Vary) -> dict[str, Sweep]:
+def _sweeps(vary: Vary, scenario: Scenario) -> dict[str, Sweep]:
     given = vary.items() if isinstance(vary, Mapping) else map(_split, listed(vary))
     sweeps = {}
     for path, span in given:
@@ -62,7 +63,18 @@ def _sweeps(vary: Vary) -> dict[str, Sweep]:
         except ValidationError as error:
             why = error.errors()[0]["msg"].removeprefix("Value error, ")
             raise InputError(f"--vary {path}={span}: {why}") from None
+        _check_percentages(path, span, scenario)
     return sweeps
+
+
+def _check_percentages(path: str, span: Sequence[float] | str, scenario: Scenario) -> None:
+    """A sweep reads 80% as 0.8. Only the scenario knows whether the path is a share."""
+    ends = span.split(":") if isinstance(span, str) else listed(span)
+    for end in filter(is_percent, ends):
+        try:
+            scenario.override({path: end})
+        except InputError as error:
+            raise InputError(f"--vary {path}={span}: {error.problems[0]}") from None
 
 
 def _split(text: object) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """The page of a sensitivity study."""
 
 from collections.abc import Iterator
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import partial
 
 from planner.core.findings import Findings, Summary
@@ -10,7 +11,7 @@ from planner.report.words import MISSING, count, cut_off, money, number, span
 
 _MOST_RUNS = 12
 _EVENTS = {
-    "best_threshold_changes": "the cheapest threshold becomes {}",
+    "best_threshold_changes": "the cheapest threshold is {}",
     "flagging_stops_paying": "flagging nothing is cheapest",
     "plan_stops_beating_rule": "today's queue saves no more than that of threshold {}",
     "queue_stops_paying": "today's reviews together save nothing",
@@ -30,6 +31,21 @@ def sensitivity_page(findings: Findings) -> Page:
 
 def _value(value: float | None) -> str:
     return MISSING if value is None else f"{value:.4g}" if abs(value) < 1000 else number(value)
+
+
+def _stretch(low: float, high: float) -> str:
+    """Rounded inward, so that what is said of it holds for every value between its ends."""
+    exact = Decimal(repr(low)), Decimal(repr(high))
+    for digits in range(4, 7):
+        first, last = (
+            Context(max(digits, end.adjusted() + 1), rounding).plus(end)
+            for end, rounding in zip(exact, (ROUND_CEILING, ROUND_FLOOR), strict=True)
+        )
+        if first < last:
+            break
+    else:
+        first, last = exact
+    return " to ".join(dict.fromkeys(f"{end.normalize():,f}" for end in (first, last)))
 
 
 def _decision(summary: Summary) -> str:
@@ -67,13 +83,18 @@ def _tables(summary: Summary) -> Iterator[Block]:
             (
                 name_of(row["path"]),
                 _value(row["current"]),
-                f"{_value(row['value'])} or {row['side']}",
+                _stretch(*sorted((row["value"], row["until"]))),
                 _EVENTS[row["kind"]].format(cut_off(row["threshold"])),
             )
             for row in crossings
             if row["threshold"] is not None or row["kind"] != "best_threshold_changes"
         ]
-        yield Table("Break-evens", ("Number", "Today", "When it is", "Then"), rows, (0, 2, 3))
+        yield Table(
+            "Break-evens",
+            ("Number", "Today", "When it is", "Then"),
+            list(dict.fromkeys(rows)),
+            (0, 2, 3),
+        )
     else:
         yield Note("No break-even lies within these ranges.")
     if summary["grid"] and len(summary["runs"]) <= _MOST_RUNS:

@@ -1,5 +1,6 @@
-"""The nearest values, either side of today's, at which an answer changes."""
+"""The nearest values to today's at which an answer changes, and how far it holds."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -18,20 +19,59 @@ from planner.studies.plan import Run
 from planner.studies.sensitivity.design import Dial
 from planner.studies.sensitivity.surface import Surface
 
-COLUMNS = ["path", "kind", "value", "side", "current", "threshold"]
+COLUMNS = ["path", "kind", "value", "until", "side", "current", "threshold"]
 _PROBES = 9
-_HALVINGS = 22
+_HALVINGS = 40
+_PRECISION = 1e-7
+"""Relative. It is finer than the six digits to which a break-even is given."""
 _ITEMS_AT_ONCE = 4096
-_MONEY = ("costs", "assumptions", "probability"), ("catch_rate", "false_block_rate", "review_cost")
+_MONEY = (
+    ("costs", "assumptions", "lookups", "probability"),
+    ("catch_rate", "false_block_rate", "review_cost"),
+)
 """The first or last keys of the paths that change what a given queue saves."""
 
 
 class _Change(NamedTuple):
     value: float
-    beyond: int
-    """The answer just past it."""
-    falling: bool
-    """Whether that is below it."""
+    past: float
+    """A value just past it, at which the answer is the new one."""
+    end: float
+    """The end of the range towards which it was sought."""
+
+
+@dataclass(frozen=True)
+class _Search:
+    """For the changes of one answer, within a dial's range."""
+
+    dial: Dial
+    answer: Callable[[float], int]
+
+    @property
+    def start(self) -> float:
+        """A dial with no value today is turned down from its top."""
+        return self.dial.values[-1] if self.dial.current is None else self.dial.current
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return min(self.start, self.dial.values[0]), max(self.start, self.dial.values[-1])
+
+    def nearest(self) -> list[_Change]:
+        return [change for end in self.ends if (change := self._first(self.start, end))]
+
+    def holds_until(self, start: float, end: float) -> float:
+        change = self._first(start, end)
+        return end if change is None else change.value
+
+    def _first(self, start: float, end: float) -> _Change | None:
+        probes = np.linspace(self.dial.values[0], self.dial.values[-1], _PROBES).tolist()
+        outward = [p for p in probes if start < p <= end or end <= p < start]
+        inner = start
+        for outer in sorted(outward, reverse=end < start):
+            if self.answer(outer) != self.answer(start):
+                return _Change(*_bisect(self.answer, inner, outer), end)
+            inner = outer
+        return None
 
 
 def of_thresholds(dial: Dial, surface: Surface) -> Iterator[Summary]:
@@ -42,9 +82,12 @@ def of_thresholds(dial: Dial, surface: Surface) -> Iterator[Summary]:
     def cutoff(value: float) -> int:
         return int(surface.cheapest({dial.path: np.array([value])}).cutoff[0])
 
-    for change in _changes(dial, cutoff):
-        threshold = surface.scan.ranking.threshold(change.beyond)
-        yield _row(dial, "best_threshold_changes", change.value, change.falling, threshold)
+    search = _Search(dial, cutoff)
+    for change in search.nearest():
+        threshold = surface.scan.ranking.threshold(cutoff(change.past))
+        until = search.holds_until(change.past, change.end)
+        below = change.past < search.start
+        yield _row(dial, "best_threshold_changes", change.value, until, below, threshold)
     yield from _stops(dial, "flagging_stops_paying", lambda value: cutoff(value) > 0)
 
 
@@ -118,32 +161,31 @@ def _any_review_pays(day: Day) -> bool:
 def _stops(
     dial: Dial, kind: str, holds: Callable[[float], bool], threshold: float | None = None
 ) -> Iterator[Summary]:
-    for change in _changes(dial, holds):
-        yield _row(dial, kind, change.value, change.falling != bool(change.beyond), threshold)
+    """The stretches over which `holds` is false: beyond each change, or else around today's."""
+    search = _Search(dial, holds)
+    for change in search.nearest():
+        below = change.past < search.start
+        if holds(search.start):
+            until = search.holds_until(change.past, change.end)
+        else:
+            below = not below
+            until = search.holds_until(search.start, search.ends[0 if below else 1])
+        yield _row(dial, kind, change.value, until, below, threshold)
 
 
-def _row(dial: Dial, kind: str, value: float, below: bool, threshold: float | None) -> Summary:
-    cells = dial.path, kind, value, "below" if below else "above", dial.current, threshold
+def _row(
+    dial: Dial, kind: str, value: float, until: float, below: bool, threshold: float | None
+) -> Summary:
+    cells = dial.path, kind, value, until, "below" if below else "above", dial.current, threshold
     return dict(zip(COLUMNS, cells, strict=True))
 
 
-def _changes(dial: Dial, answer: Callable[[float], int]) -> Iterator[_Change]:
-    """Within the dial's range. A dial with no value today is turned down from its top."""
-    start = dial.values[-1] if dial.current is None else dial.current
-    probes = np.linspace(dial.values[0], dial.values[-1], _PROBES)
-    for outward in probes[probes < start][::-1], probes[probes > start]:
-        inner = start
-        for outer in outward.tolist():
-            if answer(outer) != answer(start):
-                yield _bisect(answer, inner, outer)
-                break
-            inner = outer
-
-
-def _bisect(answer: Callable[[float], int], inner: float, outer: float) -> _Change:
+def _bisect(answer: Callable[[float], int], inner: float, outer: float) -> tuple[float, float]:
+    """Where the answer stops being that at `inner`, and a value just past there."""
     before, probe = answer(inner), outer
     for _ in range(_HALVINGS):
+        if math.isclose(inner, outer, rel_tol=_PRECISION):
+            break
         middle = (inner + outer) / 2
         inner, outer = (middle, outer) if answer(middle) == before else (inner, middle)
-    value = probe if outer == probe else float(f"{(inner + outer) / 2:.6g}")
-    return _Change(value, answer(outer), falling=outer < inner)
+    return probe if outer == probe else float(f"{(inner + outer) / 2:.6g}"), outer

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from planner.calibration import check_direction
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases, Column, History
 from planner.core.costs import CostTable
@@ -37,6 +38,7 @@ class Surface:
 
     @classmethod
     def of(cls, history: History, scenario: Scenario) -> Self:
+        check_direction(history)
         return cls(Scan.of(history), history.cases, scenario)
 
     @cached_property
@@ -65,7 +67,9 @@ class Surface:
 
     def depends_on(self, path: str) -> bool:
         return any(
-            path == f"costs.{name}" or assumption_at(path) in formula.names
+            path == f"costs.{name}"
+            or assumption_at(path) in formula.names
+            or (path.startswith("lookups.") and bool(formula.lookups))
             for name in _SCANNED
             if (formula := getattr(self.scenario.costs, name))
         )
@@ -98,7 +102,7 @@ class Surface:
         for name in _SCANNED:
             if (values := points.get(f"costs.{name}")) is None:
                 formula = getattr(self.scenario.costs, name)
-                if formula is None or not formula.names.issubset(assumptions):
+                if formula is None or formula.lookups or not formula.names.issubset(assumptions):
                     return None
                 values = formula.evaluate("number", read, assumptions)
             most = 1.0 if name == "effectiveness" else np.finfo(float).max

@@ -184,6 +184,7 @@ def test_the_classic_surfaces_need_no_scenario(tmp_path):
         ({"costs.miss": (2, 1, 3)}, "lower end first"),
         ({"name": (1, 2, 3)}, "not a number"),
         (["costs.miss=1:2"], "low:high:points"),
+        (["capacity.cases=100%:300%:3"], "without %"),
         (["costs.miss"], "path=low:high:points"),
         (["costs.miss=1:2:3", "costs.miss=1:2:4"], "twice"),
     ],
@@ -191,3 +192,62 @@ def test_the_classic_surfaces_need_no_scenario(tmp_path):
 def test_bad_sweeps(vary, message):
     with pytest.raises(InputError, match=message):
         planner.sensitivity(CASES, SCENARIO, vary=vary)
+
+
+def labelled(seed):
+    rng = np.random.default_rng(seed)
+    score = rng.random(300).round(3)
+    label = (rng.random(300) < score**2) * 1
+    return pd.DataFrame({"case_id": range(300), "score": score, "label": label})
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_threshold_is_cheapest_over_the_whole_stretch_that_is_stated(seed):
+    cases, scenario = labelled(seed), {"costs": {"miss": 30, "false_alarm": 10}}
+    result = planner.sensitivity(cases, scenario, vary={"costs.miss": (1, 900, 3)})
+    table = next(b for b in result.page.blocks if getattr(b, "title", "") == "Break-evens")
+    rows = [row for row in table.rows if row[0] == "costs.miss" and "threshold is" in row[3]]
+    assert len(rows) == 2
+    for _, _, stretch, claim in rows:
+        for miss in np.linspace(*map(float, stretch.split(" to ")), 7):
+            cuts = np.array([float(claim.split()[-1]), *cases.score, 2])[:, None]
+            flagged, label = cases.score.to_numpy() >= cuts, cases.label.to_numpy()
+            costs = np.where(flagged, 10 * (1 - label), miss * label).sum(axis=1)
+            assert costs[0] == pytest.approx(costs.min())
+
+
+@pytest.mark.parametrize(("today", "stretches"), [(0, [(40, 60)]), (50, [(40, 60), (60, 40)])])
+def test_a_queue_that_pays_again_further_on_is_not_said_to_lose_there(today, stretches):
+    scenario = {
+        "probability": 1,
+        "assumptions": {"x": {"value": today, "range": [0, 100]}},
+        "costs": {"miss": "(x - 50) * (x - 50) + 1", "review": 101},
+        "rules": [{"name": "every case", "review": "all"}],
+    }
+    rows = planner.sensitivity(CASES, scenario).break_evens
+    rows = rows[(rows.path == "assumptions.x") & (rows.kind == "queue_stops_paying")]
+    assert list(zip(rows.value, rows.until, strict=True)) == stretches
+
+
+def test_a_falling_score_gives_the_mirror_image():
+    cases, vary = labelled(0), {"costs.miss": (1, 90, 4)}
+    scenario = {"costs": {"miss": 30, "false_alarm": 10}, "capacity": {"cases": 20}}
+    mirrored = cases.assign(score=-cases.score)
+    with pytest.raises(InputError, match="lower_is_riskier: true"):
+        planner.sensitivity(mirrored, scenario, vary=vary)
+    rising = planner.sensitivity(
+        cases, scenario | {"probability": "score", "thresholds": [0.4]}, vary=vary
+    )
+    turned = {"probability": "-score", "thresholds": [-0.4], "lower_is_riskier": True}
+    falling = planner.sensitivity(mirrored, scenario | turned, vary=vary)
+    for name in "runs", "break_evens":
+        table = falling.tables[name]
+        pd.testing.assert_frame_equal(table.assign(threshold=-table.threshold), rising.tables[name])
+
+
+def test_a_lookup_can_be_varied():
+    scenario = {"lookups": {"loss": {"x": 30}}, "costs": {"miss": "loss[kind]", "false_alarm": 10}}
+    cases = labelled(0).assign(kind="x")
+    by_lookup = planner.sensitivity(cases, scenario, vary={"lookups.loss.x": (1, 90, 4)})
+    direct = planner.sensitivity(cases, scenario, vary={"costs.miss": (1, 90, 4)})
+    assert by_lookup.runs.cost.tolist() == pytest.approx(direct.runs.cost.tolist())
