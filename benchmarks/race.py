@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from planner.solver.child import kill_family
 from planner.solver.formulation import Formulation, Row, formulate
 from planner.solver.model import CLOSED_GAP, Model, relative_gap
+from planner.solver.process import kill_family
 from planner.solver.program import Program, Request
 from planner.solver.rows import Rows
 from planner.solver.standing import assess

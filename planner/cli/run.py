@@ -1,6 +1,6 @@
 """Run one subcommand: call the API, save, print, and choose the exit status."""
 
-import os
+import codecs
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import planner
+from planner.cli.output import discard_output
 from planner.cli.progress import showing_progress
 from planner.core.errors import InputError
 from planner.files.folder import to_json
@@ -27,11 +28,11 @@ def run(name: str, arguments: dict[str, Any]) -> int:
             result = getattr(planner, name)(**held)
             if output is not None:
                 result.save(output, report=not no_report)
+        _write(to_json(result.summary) + "\n" if as_json else _for_people(result, output), output)
     except InputError as error:
         for problem in error.problems:
             print(f"Error: {printable(problem)}", file=sys.stderr)
         return BAD_INPUT
-    _write(to_json(result.summary) + "\n" if as_json else _for_people(result, output))
     return RULES_UNMET if result.summary.get("rules_met") is False else DONE
 
 
@@ -58,18 +59,36 @@ def _holding_export(arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def _for_people(result: "planner.Result", output: str | None) -> str:
     if "draft" in result.summary and output is None:
-        return result.summary["draft"]  # Bare, so that it can be redirected to a file.
+        return _portable(result.summary["draft"])  # Bare, so that it can be redirected to a file.
     from planner.cli.terminal import rendered
 
     return rendered(result.page, saved_in=output)
 
 
-def _write(text: str) -> None:
+def _portable(draft: str) -> str:
+    """A shell may recode what it redirects, so a console that is not UTF-8 gets ASCII.
+
+    The draft quotes all other text, and within quotes YAML reads Python's escapes.
+    """
+    is_utf8 = codecs.lookup(_console_encoding()).name == "utf-8"
+    return draft if is_utf8 else draft.encode("ascii", "backslashreplace").decode()
+
+
+def _console_encoding() -> str:
+    return getattr(sys.stdout, "encoding", None) or "utf-8"
+
+
+def _write(text: str, saved_in: str | None) -> None:
     """The work is done, so neither a narrow encoding nor a reader who has left is an error."""
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = _console_encoding()
     try:
-        sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
-        sys.stdout.flush()
+        print(text.encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
     except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
+    except OSError as error:
+        discard_output()
+        saved = "" if saved_in is None else f" The results are saved in {saved_in}."
+        raise InputError(
+            f"Standard output cannot be written: {error.strerror or error}. "
+            f"Free some space, or send it elsewhere.{saved}"
+        ) from None

@@ -1,16 +1,15 @@
 """Run a general solver in a process of its own, which can be killed when it overruns."""
 
-import contextlib
 import os
 import pickle
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 
+from planner.solver.process import scratch_folder, supervised
 from planner.solver.program import Answer, Backend, Request
 
 _GRACE = 0.5
@@ -19,22 +18,26 @@ _GRACE = 0.5
 _OVERRUN = 1.08
 """With the grace, it keeps a time limit to within a tenth and a second."""
 
+_CANNOT_WRITE = 74
+"""The exit status for an input or output error, as in sysexits.h."""
+
 
 def run_in_child(backend: Backend, request: Request) -> Answer:
     """`backend(request)`, or an empty answer if that takes too long or runs out of memory."""
-    with tempfile.TemporaryDirectory(prefix="planner-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
+        name = str(folder)
         (folder / "request").write_bytes(pickle.dumps((backend, request)))
         # multiprocessing would run the user's script again in the child.
-        child = subprocess.Popen(
+        with supervised(
             [sys.executable, "-P", "-m", __name__, name],
+            folder,
             env=os.environ | {"TMPDIR": name, "TMP": name, "PYTHONPATH": os.pathsep.join(sys.path)},
-            stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        interrupted = _wait(child, request.deadline)
+        ) as child:
+            interrupted = _wait(child, request.deadline)
+        if child.returncode == _CANNOT_WRITE:
+            raise OSError("its answer could not be written")
         if child.returncode > 0 and not interrupted and time.monotonic() < request.deadline:
             raise RuntimeError(f"The solver's process failed with status {child.returncode}.")
         outcome = Answer() if child.returncode else pickle.loads((folder / "answer").read_bytes())
@@ -44,7 +47,7 @@ def run_in_child(backend: Backend, request: Request) -> Answer:
 
 
 def _wait(child: subprocess.Popen[bytes], deadline: float) -> bool:
-    """See the child ended, with any solver that it started. Say whether Ctrl-C was pressed."""
+    """Give the child its time. Say whether Ctrl-C was pressed."""
     interrupted = False
     try:
         try:
@@ -56,19 +59,7 @@ def _wait(child: subprocess.Popen[bytes], deadline: float) -> bool:
                 child.wait(_GRACE)
     except subprocess.TimeoutExpired:
         pass
-    finally:
-        if child.returncode != 0:
-            kill_family(child)
     return interrupted
-
-
-def kill_family(child: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
-    else:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
 
 
 def _serve(folder: Path) -> None:
@@ -79,7 +70,10 @@ def _serve(folder: Path) -> None:
         outcome = Answer()
     except Exception as error:
         outcome = error
-    (folder / "answer").write_bytes(pickle.dumps(outcome))
+    try:
+        (folder / "answer").write_bytes(pickle.dumps(outcome))
+    except OSError:
+        sys.exit(_CANNOT_WRITE)
 
 
 if __name__ == "__main__":

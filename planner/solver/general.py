@@ -1,10 +1,6 @@
 """The whole formulation through PuLP: solved by CBC or HiGHS, or written to a file."""
 
 import math
-import re
-import tempfile
-import time
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from planner.core.arrays import Floats, Ints
-from planner.core.errors import InputError
+from planner.solver.cbc import solve_with_cbc
 from planner.solver.formulation import formulate, useful_options
 from planner.solver.highs import run_loaded
 from planner.solver.mip import solve_mip
@@ -73,7 +69,9 @@ def export(model: Model, path: Path, shortfall: float = 0.0) -> Key:
     rows = [*limits, *(f"item_{item}" for item in item_of_row)]
     problem, _ = _problem(program, names + shortfalls, rows)
     if path.suffix.lower() == ".mps":
-        problem.writeMPS(str(path), with_objsense=True)
+        # MPS has no standard way to say "maximise". Every reader minimises when it is not told.
+        problem.objective.name = "minus_gain"
+        problem.writeMPS(str(path), mpsSense=-problem.sense)
     else:
         problem.writeLP(str(path))
     return Key(names, options.analysts, options.items, limits)
@@ -135,55 +133,4 @@ def _run_highs_through_pulp(request: Request) -> Answer:
 
 
 def run_cbc(request: Request) -> Answer:
-    program = request.program
-    problem, variables = _numbered_problem(program)
-    with tempfile.TemporaryDirectory(prefix="planner-") as folder:
-        log = Path(folder, "log")
-        # CBC measures its gap against the bound, and we must allow for it against the value.
-        gap = request.gap / (1 + 2 * request.gap)
-        solver = cbc_solver(gap, max(0.01, request.deadline - time.monotonic()), log)
-        solver.tmpDir = folder
-        try:
-            problem.solve(solver)
-        except KeyboardInterrupt:
-            return Answer(interrupted=True)
-        distance = cbc_distance_to_bound(log.read_text(errors="replace"), gap)
-    if distance is None:
-        return Answer()
-    values = _values(variables)
-    values[: program.binaries] = values[: program.binaries].round()
-    return Answer(values[: program.binaries], float(program.objective @ values) + distance)
-
-
-def cbc_distance_to_bound(log: str, gap: float) -> float | None:
-    """How far CBC's solution may be from the best, by its log. None where it found no solution.
-
-    PuLP's status says "Optimal" after a time-out, and CBC's says so once `gap` is met.
-    """
-    found = re.search(r"^Objective value: +(\S+)", log, re.MULTILINE)
-    if not found:
-        return None
-    value = float(found[1])
-    allowed = abs(value) * gap / (1 - gap)
-    if "Result - Optimal solution found" in log:
-        return allowed
-    bound = re.search(r"^(?:Upper|Lower) bound: +(\S+)", log, re.MULTILINE)
-    if not bound:
-        return math.inf
-    lost_in_print = 1e-3 + 1e-5 * abs(float(bound[1]))
-    return max(allowed, abs(float(bound[1]) - value) + lost_in_print)
-
-
-def cbc_solver(gap: float, seconds: float, log: Path) -> Any:
-    """PuLP 3 bundles a CBC, and warns that it will not for long. PuLP 4 finds an installed one."""
-    import pulp
-
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        command = getattr(pulp, "PULP_CBC_CMD", pulp.COIN_CMD)
-        solver = command(msg=False, gapRel=gap, timeLimit=seconds, logPath=str(log))
-    if not solver.available():
-        raise InputError(
-            "--solver cbc needs the CBC program. Install it with `pip install 'pulp[cbc]'`, "
-            "or use --solver auto."
-        )
-    return solver
+    return solve_with_cbc(*_numbered_problem(request.program), request)

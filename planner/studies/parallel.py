@@ -1,5 +1,8 @@
 """Spread independent work over cores or a Dask cluster, with the same results either way."""
 
+import os
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -15,6 +18,7 @@ Work = Callable[[Sequence[Step]], Iterable[Outcome]]
 
 _EVERY_CORE = -1
 _CONNECT_SECONDS = 5
+_WATCH_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,27 @@ def _on_cores(
     from joblib import Parallel, cpu_count, delayed
 
     processes = min(cpu_count() if jobs == _EVERY_CORE else jobs, len(chunks))
-    pool = Parallel(processes, return_as="generator")
+    pool = Parallel(
+        processes,
+        backend="loky",
+        return_as="generator",
+        initializer=_end_with,
+        initargs=(os.getpid(),),
+    )
     return pool(delayed(_finish)(chunk, work) for chunk in chunks)
+
+
+def _end_with(parent: int) -> None:
+    """Run in each worker, which would otherwise work on after its parent was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    # On Windows the parent's id never changes, and may be that of a launcher.
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(

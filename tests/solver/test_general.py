@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from planner.core.limit import Limit
-from planner.solver.general import cbc_distance_to_bound, export, solve_general
+from planner.solver.cbc import cbc_distance_to_bound
+from planner.solver.general import export, solve_general
 from planner.solver.model import Settings
 from tests.solver.enumeration import (
     best_by_enumeration,
@@ -89,7 +90,7 @@ def read_and_solve(path):
     assert highs.readModel(str(path)) != highspy.HighsStatus.kError
     highs.run()
     values = dict(zip(highs.getLp().col_names_, highs.getSolution().col_value, strict=True))
-    return highs.getObjectiveValue(), values
+    return highs.getObjectiveValue() * (-1 if path.suffix == ".mps" else 1), values
 
 
 @both_formats
