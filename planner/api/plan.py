@@ -1,7 +1,6 @@
 """Who reviews what today, and what does that save?"""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -15,9 +14,9 @@ from planner.api.arguments import (
     watched,
 )
 from planner.api.loading.carry import load_carry
-from planner.api.loading.day import history_window, load_day, open_day
+from planner.api.loading.day import history_window, load_day
 from planner.api.result import Result, stamped
-from planner.api.saved_run import run_result
+from planner.api.saved_run import run_result, with_warnings
 from planner.core import defaults
 from planner.core.errors import InputError
 from planner.files.case_file import load_cases
@@ -52,6 +51,7 @@ def plan(
     """Plan one day. The tables are `decisions`, `queue`, `analysts`, `baselines` and `limits`.
 
     Rules that cannot all be met give the closest plan, with `summary["rules_met"]` false.
+    `done` lists the reviews that the `carry` run finished, or is "all" for its whole queue.
     """
     settings = watched(solver_settings(gap, time_limit, solver))
     window = history_window(label_delay, history_from, base_rate)
@@ -69,15 +69,12 @@ def plan(
         run = plan_day(day, settings)
         findings, handed_over = run.findings(), None
     else:
-        carried, open_cases, arrived_before, carry_inputs = load_carry(
-            earlier, done, arrivals, scenario, as_date(date, "--date")
+        carried, day, inputs = load_carry(
+            earlier, done, arrivals, scenario, as_date(date, "--date"), absent, history, window
         )
-        day, inputs = open_day(open_cases, scenario, carried.today, absent, history, window)
-        day = replace(day, earlier=day.earlier or arrived_before)
-        inputs |= carry_inputs
         run = plan_day(day, settings, prepare=carried.with_their_analysts)
         findings, handed_over = carried.findings(run), carried.handed_over
     if export is not None:
         export_model(run.evaluation, Path(export))
-    findings = stamped(findings, "plan", scenario, {"cases": digest, **inputs})
+    findings = stamped(with_warnings(findings, day), "plan", scenario, {"cases": digest, **inputs})
     return run_result(run, findings, plan_page, xlsx, handed_over)

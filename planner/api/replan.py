@@ -3,24 +3,29 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from planner.api.arguments import Overrides, as_path, in_range, listed, solver_settings, watched
 from planner.api.result import Result, stamped
-from planner.api.saved_run import changed_day, run_result
+from planner.api.saved_run import changed_day, run_result, with_warnings
 from planner.core import defaults
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.roster import people_and_roles
 from planner.files.case_file import load_cases
-from planner.files.joining import check_new, with_arrivals
+from planner.files.joining import with_arrivals
 from planner.files.reported import DoneSource, load_done
 from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource
 from planner.files.tables import Source
 from planner.report.pages.replan import replan_page
 from planner.studies.day import Day
+from planner.studies.intake import Intake, Sorted
+from planner.studies.plan.arrivals import Arrivals
 from planner.studies.plan.saved import SavedRun
 from planner.studies.replan import Replan, TimeLeft
 from planner.studies.replan.morning import with_leavers
+from planner.studies.stray_dates import latest_day
 
 Left = str | float | Mapping[str, float]
 
@@ -41,6 +46,7 @@ def replan(
 ) -> Result:
     """Plan what a saved run leaves open. The tables are those of `plan`, and `changes`.
 
+    `done` lists the finished reviews, or is "all" for the whole queue.
     `left` is a share of the day (0.5 or "50%"), or minutes by analyst ({"ana": 90} or "ana=90").
     """
     settings = watched(solver_settings(gap, time_limit))
@@ -55,12 +61,12 @@ def replan(
     day = replace(day, absent=tuple(dict.fromkeys([*still_away, *map(str, listed(absent))])))
     if cases is not None:
         arrivals, inputs["cases"] = load_cases(cases, day.scenario)
-        day = _with_arrivals(day, arrivals)
+        day = _with_arrivals(earlier, day, arrivals)
     if done is not None:
-        finished, inputs["done"] = load_done(done, day.scenario, day.cases, day.roster)
+        finished, inputs["done"] = load_done(done, day.scenario, earlier, day)
     study = Replan(earlier, day, finished, time_left, allowed_loss)
     run = study.run(settings)
-    findings = stamped(study.findings(run), "replan", run.day.scenario, inputs)
+    findings = stamped(with_warnings(study.findings(run), day), "replan", run.day.scenario, inputs)
     return run_result(run, findings, replan_page, xlsx, earlier.handed_over)
 
 
@@ -71,14 +77,24 @@ def _origins(earlier: SavedRun) -> dict[str, str]:
     return {"run": earlier.digest, **before, **carried}
 
 
-def _with_arrivals(day: Day, arrivals: Cases) -> Day:
+def _with_arrivals(earlier: SavedRun, day: Day, rows: Cases) -> Day:
+    cases = day.cases
+    arrivals = Arrivals.after(earlier, cases, rows, day.scenario, same_day=True)
+    day = replace(
+        _joined(day, arrivals.unseen), seen=arrivals.seen_without(cases.ids, cases.ids[:0])
+    )
+    kept = Sorted(cases, {}, np.zeros(len(cases), dtype=bool))
+    intake = Intake.of(day.cases, [kept, arrivals.sorted(day.date)])
+    return day.after(intake).warning(*rows.warnings, *arrivals.warnings())
+
+
+def _joined(day: Day, arrivals: Cases) -> Day:
     if not len(arrivals):
         return day
     cases, today = day.cases, day.date
-    check_new(arrivals, cases)
     if arrivals.dates is not None:
-        latest = arrivals.dates.max().item()
-        if (today := today or latest) < latest:
+        today = today or latest_day(arrivals, day.scenario)
+        if today < (latest := arrivals.dates.max().item()):
             raise InputError(
                 f"{arrivals.locate(int(arrivals.dates.argmax()))} is dated {latest}, after the "
                 f"{today} of this run. Start a new day with `planner plan --carry`."

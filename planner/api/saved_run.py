@@ -40,6 +40,11 @@ def _attachments(
     return files
 
 
+def with_warnings(findings: Findings, day: Day) -> Findings:
+    warnings = dict.fromkeys([*day.cases.warnings, *findings.summary["warnings"]])
+    return replace(findings, summary=findings.summary | {"warnings": list(warnings)})
+
+
 def changed_day(day: Day, scenario: ScenarioSource, overrides: Overrides) -> Day:
     """A saved day under another scenario, or with some of its own scenario's values changed."""
     if scenario is None and not overrides:

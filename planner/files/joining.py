@@ -26,15 +26,6 @@ def reread(cases: Cases, scenario: Scenario) -> Cases:
         ) from None
 
 
-def check_new(arrivals: Cases, earlier: Cases) -> None:
-    if len(repeated := np.flatnonzero(arrivals.ids.isin(earlier.ids))):
-        more = f" So are {len(repeated) - 1:,} more." if len(repeated) > 1 else ""
-        raise InputError(
-            f"{arrivals.locate(int(repeated[0]))}: this case is already in the earlier run.{more} "
-            "Give only the cases that are new."
-        )
-
-
 def spelt_like(model: Cases, cases: Cases) -> Cases:
     """Two files may write one header differently, as `Case ID` and `case_id`."""
     spelling = {name_key(name): name for name in model.cells.columns}

@@ -1,11 +1,13 @@
 """Files that list cases by id: a queue to check, finished reviews, and outcomes."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.cases import Cases
@@ -13,16 +15,25 @@ from planner.core.errors import InputError, suggest
 from planner.core.plan import ACTIONS
 from planner.core.reported import Listing, ReportedOutcomes
 from planner.core.roster import Roster
-from planner.core.scenario import Scenario
+from planner.core.scenario import Labels, Scenario
 from planner.files.case_file import Loaded
+from planner.files.labels import read_labels, usual_meaning
+from planner.files.parsing.cells import BLANKS
 from planner.files.tables import Source, Table, read_table
+from planner.studies.day import Day
+from planner.studies.plan.saved import SavedRun
 
 DoneSource: TypeAlias = Source | Iterable[str | int]
-"""A table, or just the ids."""
+"""A table, just the ids, or "all" for the whole queue."""
 OutcomeSource: TypeAlias = Source | Mapping[Any, Any] | pd.Series
 """A table, or the outcome of each id."""
 
 _OWN_COLUMNS = ("action", "analyst", "minutes", "done", "outcome")
+_NOT_YET = re.compile(
+    r"(pending|awaiting|waiting|queued|deferred|postponed|skipped|unfinished|incomplete|ongoing|"
+    r"investigating|on hold|to ?do|wip|tb[acd]|not (yet|done|started|finished|reviewed)|"
+    r"(in|under) (progress|review|investigation))\b.*|new|hold|later|n\.a\.?|[\W_]+"
+)
 
 
 def load_decisions(
@@ -34,17 +45,70 @@ def load_decisions(
 
 
 def load_done(
-    source: DoneSource, scenario: Scenario, cases: Cases, roster: Roster
+    source: DoneSource, scenario: Scenario, run: SavedRun, day: Day | None = None
 ) -> Loaded[Listing]:
-    """Every review that is listed, or in a partly filled queue, those that have an outcome."""
-    table = _done_table(source, scenario, cases)
-    listing = _listing(table, scenario, cases, roster)
+    """Every review that is listed, or in a partly filled queue, those that have an outcome.
+
+    `day` is the run's own, unless cases or analysts have joined it since.
+    """
+    day = day or run.day
+    if isinstance(source, str) and source == "all":
+        source = run.day.cases.ids[run.is_queued].tolist()
+    table = _done_table(source, scenario, day.cases)
+    listing = _listing(table, scenario, day.cases, day.roster)
     finished = listing.actions == ACTIONS.index("review")
     if table.find("done"):
-        finished &= table.flags("done") == 1
-    elif (filled := _has_outcome(table)).any():
-        finished &= filled
+        finished &= _done_flags(table) == 1
+    elif _has_outcome(table).any():
+        finished &= ~np.isnan(_outcomes(table, "outcome", scenario.labels))
+    elif _is_untouched(table, day.cases.ids[listing.cases[finished]], run):
+        raise InputError(
+            f"{table.source} is a queue in which no outcome is filled in, so it does not show what "
+            "was reviewed. If the whole queue was, say --done all. If not, fill in the outcomes, "
+            "or list only the ids of the finished reviews."
+        )
     return Loaded(listing.where(finished), table.digest)
+
+
+def _is_untouched(table: Table, listed: pd.Index, run: SavedRun) -> bool:
+    """Whether a table without outcomes may be a queue, or an analyst's part, as it was written."""
+    is_ours = table.find("outcome") or (table.find("expected_saving") and table.find("reason"))
+    if not (is_ours and len(listed)):
+        return False
+    is_listed, analyst_of = run.day.cases.ids.isin(listed), run.evaluation.plan.analyst_of
+    theirs = run.is_queued & np.isin(analyst_of, analyst_of[is_listed])
+    was_cut = (theirs & ~is_listed).any() and is_listed.sum() == (theirs & is_listed).sum()
+    # After a replan, the whole queue of an earlier plan would look like this one cut short.
+    return not was_cut or len(run.lineage) > 1
+
+
+def _outcomes(table: Table, name: str, words: Labels) -> Floats:
+    """As labels. A note that the review is not finished, such as "pending", is no outcome."""
+    listed = {word.casefold() for word in (*words.positive, *words.negative)}
+    not_yet = [word for word in _not_yet(table, name) if word.casefold() not in listed]
+    return read_labels(
+        table, name, words.model_copy(update={"unknown": (*words.unknown, *not_yet)})
+    )
+
+
+def _done_flags(table: Table) -> Floats:
+    """1 done, 0 not done, NaN not said."""
+    cells = table.cells.copy(deep=False)
+    texts = table.text("done")
+    cells[table.find("done")] = texts.mask(texts.isin(_not_yet(table, "done")), "0")
+    return replace(table, cells=cells).flags("done")
+
+
+def _not_yet(table: Table, name: str) -> list[str]:
+    return [
+        word
+        for word in pc.unique(table.arrow_text(name)).to_pylist()
+        if word.casefold() not in BLANKS
+        and (
+            usual_meaning(word) == "unknown"
+            or _NOT_YET.fullmatch(word.casefold().replace("_", " "))
+        )
+    ]
 
 
 def load_outcomes(source: OutcomeSource, scenario: Scenario) -> Loaded[ReportedOutcomes]:
@@ -57,10 +121,10 @@ def load_outcomes(source: OutcomeSource, scenario: Scenario) -> Loaded[ReportedO
     table.require(label, "what each case turned out to be: 1, 0 or blank")
     rows = pd.DataFrame(
         {
-            "id": table.text(_id_column(table, scenario)),
-            "label": table.flags(label),
+            "id": _ids(table, _id_column(table, scenario)),
+            "label": _outcomes(table, label, scenario.labels),
             "analyst": table.names("analyst") if table.find("analyst") else "",
-            "done": table.flags("done") if table.find("done") else np.nan,
+            "done": _done_flags(table) if table.find("done") else np.nan,
             "source": table.source,
         }
     )
@@ -108,9 +172,13 @@ def _id_column(table: Table, scenario: Scenario) -> str:
     return table.require(scenario.columns.id, "the id of each case, under a header of that name")
 
 
+def _ids(table: Table, column: str) -> pd.Series:
+    return pd.Series(pd.array(table.ids(column), dtype="str"), table.cells.index)
+
+
 def _listing(table: Table, scenario: Scenario, cases: Cases, roster: Roster) -> Listing:
     column = _id_column(table, scenario)
-    ids = table.text(column)
+    ids = _ids(table, column)
     positions = cases.ids.get_indexer(ids)
     table.refuse(
         positions < 0,

@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,11 +26,13 @@ from planner.files.scenario_file import load_scenario
 from planner.policies.outlook import recent_arrivals
 from planner.studies.day import Day
 from planner.studies.plan.saved import SavedRun, state_of
+from planner.studies.seen import Seen, records
 
 RunFolder = str | PathLike[str]
 
 _CASES, _STATE = "cases.parquet", "state.parquet"
 _ARRIVALS, _HANDED_OVER = "arrivals.parquet", "handed_over.parquet"
+_SEEN, _SEEN_SINCE = "seen.parquet", "seen.json"
 
 
 class _Limit(BaseModel):
@@ -56,6 +59,9 @@ def run_files(
     day: Day, evaluation: Evaluation, handed_over: pd.Series | None = None
 ) -> dict[str, Content]:
     files: dict[str, Content] = {_CASES: in_file_order(day.cases), _STATE: state_of(evaluation)}
+    files[_SEEN] = day.seen.table.reset_index()
+    if day.seen.since is not None:
+        files[_SEEN_SINCE] = {"since": day.seen.since.isoformat()}
     if day.calibration is not None:
         files["calibration.json"] = day.calibration.to_dict()
     if day.scenario.backlog and day.earlier is not None:
@@ -78,6 +84,8 @@ def load_run(path: RunFolder) -> Loaded[SavedRun]:
             listed = pd.read_parquet(_intact(folder / _HANDED_OVER, hashes))
             handed_over = listed.set_index("id")["analyst"].replace("", None)
         day = _day(folder, stored, hashes)
+        seen = _seen(folder, hashes) if _SEEN in hashes else _inferred(day, stored, handed_over)
+        day = replace(day, seen=seen)
         run = SavedRun(str(path), digest, day, summary, state, handed_over)
         scale = abs(run.evaluation.expected_savings).sum()
         if not math.isclose(
@@ -94,6 +102,29 @@ def _day(folder: Path, stored: _Stored, hashes: dict[str, str]) -> Day:
     cases = load_cases(_intact(folder / _CASES, hashes), scenario).data
     calibration = None if stored.calibration is None else Calibration.from_dict(stored.calibration)
     return Day(cases, scenario, stored.date, stored.absent, calibration, earlier)
+
+
+def _seen(folder: Path, hashes: dict[str, str]) -> Seen:
+    table, since = pd.read_parquet(_intact(folder / _SEEN, hashes)).set_index("id"), None
+    if _SEEN_SINCE in hashes:
+        written = json.loads(_intact(folder / _SEEN_SINCE, hashes).read_bytes())
+        since = datetime.date.fromisoformat(written["since"])
+    return Seen(table, since)
+
+
+def _inferred(day: Day, stored: _Stored, handed_over: pd.Series | None) -> Seen:
+    """What a folder that kept no list of ids still shows to have been seen."""
+    ids, whole_days = day.cases.ids[:0], None
+    if handed_over is not None:
+        ids = ids.append(handed_over.index)
+    if day.earlier is not None:
+        ids = ids.append(day.earlier.ids)
+    if "carry" not in stored.inputs:
+        whole_days = day.cases.dates
+    elif day.earlier is not None and day.calibration is None:
+        whole_days = day.earlier.dates  # With no --history, these are the chain's own arrivals.
+    since = day.date if whole_days is None or not len(whole_days) else whole_days.min().item()
+    return Seen(records(ids.difference(day.cases.ids), settled=True), since)
 
 
 def _summary(folder: Path) -> tuple[Summary, str]:

@@ -1,12 +1,14 @@
 """The day to plan: which one, its open cases, and their probabilities."""
 
 import datetime
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from planner.calibration import Calibration
+from planner.core.accounting import RowCount
 from planner.core.arrays import Floats, Ints
 from planner.core.backlog import Aging
 from planner.core.cases import Cases
@@ -18,6 +20,9 @@ from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.policies.backlog import with_mandates_that_fit
 from planner.policies.outlook import Outlook
+from planner.studies.intake import Intake
+from planner.studies.seen import Seen
+from planner.studies.stray_dates import latest_day
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,22 @@ class Day:
     calibration: Calibration | None = None
     earlier: Cases | None = None
     """Arrivals on earlier days, from which a backlog estimates those to come."""
+    intake: Intake | None = None
+    """Where the day was chosen from rows that were read."""
+    seen: Seen = field(default_factory=Seen)
+    """The earlier cases that are not open today, which a later file may repeat."""
+
+    @property
+    def rows(self) -> RowCount:
+        return self.intake.rows if self.intake else RowCount(len(self.cases), len(self.cases))
+
+    def after(self, intake: Intake) -> Self:
+        return replace(self, intake=intake).warning(*intake.warnings())
+
+    def warning(self, *sentences: str) -> Self:
+        """With more to say about its cases."""
+        warnings = (*self.cases.warnings, *sentences)
+        return replace(self, cases=replace(self.cases, warnings=warnings))
 
     @property
     def has_probabilities(self) -> bool:
@@ -74,6 +95,7 @@ class Day:
             "date": self.date and self.date.isoformat(),
             "absent": list(self.absent),
             "calibration": calibration and calibration.to_dict(),
+            **(self.intake or Intake(self.rows, {})).summary(),
         }
 
 
@@ -86,11 +108,11 @@ def choose_day(
     if cases.dates is None:
         return date, np.arange(len(cases))
     first, last = cases.dates.min().item(), cases.dates.max().item()
+    today = date or latest_day(cases, scenario)
     if date is None and first != last and scenario.backlog is None:
         raise InputError(
             f"{cases.source} holds several days, from {first} to {last}. Choose one with --date."
         )
-    today = date or last
     chosen = open_on(today, cases, scenario)
     if not len(chosen):
         raise InputError(

@@ -1,54 +1,88 @@
-"""Load what `plan --carry` brings in from an earlier day."""
+"""Load the day that `plan --carry` plans: what an earlier day left open, and the new arrivals."""
 
 import datetime
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from planner.api.loading.day import open_day
+from planner.calibration import HistoryWindow
 from planner.core.cases import Cases
 from planner.core.scenario import Scenario
-from planner.files.joining import check_new, reread, with_arrivals
+from planner.files.joining import reread, with_arrivals
 from planner.files.reported import DoneSource, load_done
-from planner.studies.day import choose_day
-from planner.studies.plan.carry import Carry, next_day, unseen
+from planner.files.tables import Source
+from planner.studies.day import Day
+from planner.studies.intake import Intake
+from planner.studies.plan.arrivals import Arrivals, next_day
+from planner.studies.plan.carry import Carry
 from planner.studies.plan.saved import SavedRun
 
 
 class LoadedCarry(NamedTuple):
     carry: Carry
-    open_cases: Cases
-    """Those carried in, and today's arrivals."""
-    arrived_before: Cases | None
-    """What a backlog forecasts from, where there is no --history."""
+    day: Day
     inputs: dict[str, str]
 
 
 def load_carry(
     earlier: SavedRun,
     done: DoneSource | None,
-    arrivals: Cases,
+    rows: Cases,
     scenario: Scenario,
     date: datetime.date | None,
+    absent: Iterable[str] | None,
+    history: Source | None,
+    window: HistoryWindow,
 ) -> LoadedCarry:
     inputs, finished, then = {"carry": earlier.digest}, None, earlier.day
     if done is not None:
-        finished, inputs["done"] = load_done(done, scenario, then.cases, then.roster)
-    arrivals = unseen(arrivals, earlier)
-    if len(arrivals):
-        date, chosen = choose_day(arrivals, scenario, date)
-        arrivals = arrivals.take(chosen)
-    today, column = next_day(earlier, scenario, date), scenario.columns.date
-    before = reread(then.cases, scenario).dated(then.date or today - datetime.timedelta(1), column)
-    check_new(arrivals, before)
+        finished, inputs["done"] = load_done(done, scenario, earlier)
+    before, column = reread(then.cases, scenario), scenario.columns.date
+    arrivals = Arrivals.after(earlier, before, rows, scenario)
+    today = next_day(earlier, arrivals, date)
+    before = before.dated(then.date or today - datetime.timedelta(1), column)
     carry = Carry(earlier, before, finished, scenario, today)
-    open_cases = with_arrivals(before.take(carry.open_cases), arrivals.dated(today, column))
-    remembered = _remembered(then.earlier, before, scenario) if scenario.backlog else None
-    return LoadedCarry(carry, open_cases, remembered, inputs)
+    new = arrivals.new_on(today).dated(today, column)
+    open_cases = with_arrivals(before.take(carry.open_cases), new)
+    day, history_input = open_day(open_cases, scenario, today, absent, history, window)
+    day = replace(day, seen=arrivals.seen_without(carry.carried_ids, carry.done_ids))
+    if scenario.backlog and not day.earlier:
+        day = replace(day, earlier=_remembered(then.earlier, before, scenario))
+    day = day.after(Intake.of(open_cases, [carry.sorted(), arrivals.sorted(today)]))
+    day = day.warning(*arrivals.warnings())
+    if history is None:
+        day = _with_saved_calibration(day, earlier)
+    return LoadedCarry(carry, day, history_input | inputs)
 
 
 def _remembered(older: Cases | None, yesterday: Cases, scenario: Scenario) -> Cases:
-    """Each run hands on the arrivals that it has seen."""
+    """Each run hands on the arrivals that it has seen, for a backlog to forecast from."""
     if older is None or older.dates is None:
         return yesterday
     new = yesterday.take(np.flatnonzero(~yesterday.ids.isin(older.ids)))
     return with_arrivals(reread(older, scenario), new)
+
+
+def _with_saved_calibration(day: Day, earlier: SavedRun) -> Day:
+    if (calibration := earlier.day.calibration) is None:
+        return day
+    if changed := next(_changes_to_scores(earlier.day.scenario, day.scenario), None):
+        return day.warning(
+            f"The calibration of {earlier.source} is not used, because {changed} has changed. "
+            "To fit a new one, pass --history FILE."
+        )
+    return replace(day, calibration=calibration).warning(
+        f"Without --history, the calibration of {earlier.source} is kept."
+    )
+
+
+def _changes_to_scores(then: Scenario, now: Scenario) -> Iterator[str]:
+    if now.probability is not None and now.probability != then.probability:
+        yield "`probability`"
+    if now.columns.score != then.columns.score:
+        yield "`columns.score`"
+    if now.lower_is_riskier != then.lower_is_riskier:
+        yield "`lower_is_riskier`"

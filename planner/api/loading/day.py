@@ -2,13 +2,14 @@
 
 import datetime
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.api.arguments import DateLike, Figure, as_date, as_share, listed, whole
 from planner.calibration import HistoryWindow, calibrate_before
-from planner.core.arrays import Bools
+from planner.core.arrays import Bools, Ints
 from planner.core.cases import Cases, History
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
@@ -16,6 +17,8 @@ from planner.files.case_file import load_history
 from planner.files.id_column import check_id_column
 from planner.files.tables import Source
 from planner.studies.day import Day, choose_day
+from planner.studies.intake import Intake, Sorted, mandatory
+from planner.studies.seen import Seen, records
 
 _LONGEST_DELAY = 36_500
 
@@ -52,9 +55,23 @@ def load_day(
     history: Source | None,
     window: HistoryWindow,
 ) -> LoadedDay:
+    """The day's `rows` say what became of each of the cases."""
     today, chosen = choose_day(cases, scenario, as_date(date, "--date"))
-    open_cases = cases if len(chosen) == len(cases) else cases.take(chosen)
-    return open_day(open_cases, scenario, today, absent, history, window)
+    if len(chosen) == len(cases):
+        return open_day(cases, scenario, today, absent, history, window)
+    day, inputs = open_day(cases.take(chosen), scenario, today, absent, history, window)
+    return LoadedDay(_with_other_days(day, cases, chosen), inputs)
+
+
+def _with_other_days(day: Day, cases: Cases, chosen: Ints) -> Day:
+    assert cases.dates is not None
+    later = cases.dates > np.datetime64(day.date)
+    earlier = ~later
+    earlier[chosen] = False
+    left_out = {"expired" if day.scenario.backlog else "earlier_day": earlier, "later_day": later}
+    owed = mandatory(cases, day.scenario)
+    day = replace(day, seen=Seen(records(cases.ids[earlier], owed[earlier])))
+    return day.after(Intake.of(day.cases, [Sorted(cases, left_out, owed)]))
 
 
 def open_day(

@@ -18,7 +18,7 @@ def plan(
         str | None, Option(metavar="RUN_DIR", help="Bring in the open cases of an earlier day.")
     ] = None,
     done: Annotated[
-        str | None, Option(metavar="FILE", help="The reviews that the earlier day finished.")
+        str | None, Option(metavar="FILE|all", help="The reviews that the earlier day finished.")
     ] = None,
     history: options.HistoryFile = None,
     label_delay: options.LabelDelay = 0,

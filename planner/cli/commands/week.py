@@ -13,7 +13,7 @@ from planner.core import defaults
 def replan(
     run_dir: options.RunFolder,
     done: Annotated[
-        str | None, Option(metavar="FILE", help="The reviews that are finished.")
+        str | None, Option(metavar="FILE|all", help="The reviews that are finished.")
     ] = None,
     cases: Annotated[str | None, Option(metavar="FILE", help="New arrivals.")] = None,
     absent: options.Absent = None,

@@ -10,41 +10,15 @@ import pandas as pd
 
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Bools, Ints
-from planner.core.backlog import working_days_after
 from planner.core.cases import Cases
-from planner.core.errors import InputError
 from planner.core.findings import Findings
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
 from planner.core.scenario import Scenario
 from planner.studies.day import open_on
+from planner.studies.intake import Sorted, mandatory
 from planner.studies.plan import Run
 from planner.studies.plan.saved import SavedRun
-
-
-def next_day(earlier: SavedRun, scenario: Scenario, today: datetime.date | None) -> datetime.date:
-    """`today` if it is known, and else the first working day after the earlier run's."""
-    then = earlier.day.date
-    if today is None:
-        return next(working_days_after(then, scenario), then) if then else datetime.date.today()
-    if then is not None and today <= then:
-        raise InputError(
-            f"{earlier.source} planned {then}, so it cannot be carried into {today}. "
-            "Carry it into a later day, or change the same day's plan with `planner replan`."
-        )
-    return today
-
-
-def unseen(cases: Cases, earlier: SavedRun) -> Cases:
-    """One file may hold every day so far. The earlier run knows what became of its part."""
-    known, then = earlier.day.cases, earlier.day.date
-    if cases.dates is None or then is None or not len(known):
-        return cases
-    is_old = cases.dates <= np.datetime64(then)
-    is_known = is_old & cases.ids.isin(known.ids)
-    if is_known.sum() < len(known):
-        return cases
-    return cases.take(np.flatnonzero(~is_known & (cases.dates >= np.datetime64(then))))
 
 
 @dataclass(frozen=True)
@@ -66,6 +40,25 @@ class Carry:
             return np.flatnonzero(self._could_carry)
         alive = open_on(self.today, self.cases, self.scenario)
         return alive[self._could_carry[alive]]
+
+    @property
+    def carried_ids(self) -> pd.Index:
+        return self.cases.ids[self.open_cases]
+
+    @property
+    def done_ids(self) -> pd.Index:
+        return self.cases.ids[self._done]
+
+    def sorted(self) -> Sorted:
+        expired = self._could_carry.copy()
+        expired[self.open_cases] = False
+        left_out = {
+            "done": self._done,
+            "blocked": self._closed & ~self._done,
+            "passed": ~self._closed & ~self._could_carry,
+            "expired": expired,
+        }
+        return Sorted(self.cases, left_out, self._mandatory & ~self._done)
 
     def with_their_analysts(self, problem: Problem) -> Problem:
         """Unfinished reviews stay where they were, as far as a replan would keep them."""
@@ -105,13 +98,6 @@ class Carry:
                 f"Without --done, all {self.unfinished.sum():,} open reviews of "
                 f"{self.earlier.source} count as unfinished."
             )
-        lapsed = self._mandatory & ~self._closed
-        lapsed[self.open_cases] = False
-        if lapsed.any():
-            yield (
-                f"Mandatory cases have expired unreviewed: {lapsed.sum():,}, such as "
-                f"{self.cases.ids[int(lapsed.argmax())]!r}."
-            )
 
     @cached_property
     def _could_carry(self) -> Bools:
@@ -122,15 +108,18 @@ class Carry:
 
     @cached_property
     def _mandatory(self) -> Bools:
-        problem = self.earlier.evaluation.problem
-        mandatory = problem.counted_by(problem.mandates)
-        return mandatory if problem.postponed is None else mandatory | problem.postponed
+        """Under the earlier run's rules or today's."""
+        then = self.earlier.day
+        return mandatory(then.cases, then.scenario) | mandatory(self.cases, self.scenario)
+
+    @cached_property
+    def _done(self) -> Bools:
+        done = np.zeros(len(self.cases), dtype=bool)
+        done[self.earlier.evaluation.problem.done.cases] = True
+        if self.finished is not None:
+            done[self.finished.cases] = True
+        return done
 
     @cached_property
     def _closed(self) -> Bools:
-        evaluation = self.earlier.evaluation
-        closed = evaluation.plan.blocked.copy()
-        closed[evaluation.problem.done.cases] = True
-        if self.finished is not None:
-            closed[self.finished.cases] = True
-        return closed
+        return self._done | self.earlier.evaluation.plan.blocked

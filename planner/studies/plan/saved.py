@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import NOBODY, Floats, Ints
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Summary
@@ -64,6 +64,11 @@ class SavedRun:
         if "postponed" in state:
             problem = problem.postponing(state["postponed"])
         return Evaluation(problem, plan)
+
+    @property
+    def is_queued(self) -> Bools:
+        """The reviews that are planned and not yet done."""
+        return self.evaluation.plan.is_reviewed & self.state["done_minutes"].isna().to_numpy()
 
     @property
     def lineage(self) -> tuple[str, ...]:
