@@ -287,7 +287,7 @@ def test_a_share_of_an_unlimited_day_is_warned_of(saved):
         ({"overrides": {"analysts.cy.minutes": 9}}, "--set 'analysts.cy={minutes: ...}'"),
         ({"left": "ana=50%"}, "give minutes"),
         ({"absent": "anna"}, "no analyst is called 'anna'"),
-        ({"cases": DAY[:2]}, "already in the earlier run. So are 1 more"),
+        ({"cases": DAY[:2].assign(amount=1)}, "with other values. So are 1 more"),
         ({"cases": cases({"z": 1}, kind="x", date=TUE)}, "Start a new day"),
         ({"left": "anna=5"}, "no analyst is called 'anna'"),
         ({"left": "ben=5", "absent": "ben"}, "absent or off today"),
