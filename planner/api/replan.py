@@ -13,7 +13,8 @@ from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.roster import people_and_roles
 from planner.files.case_file import load_cases
-from planner.files.joining import with_arrivals
+from planner.files.id_column import require_own_ids
+from planner.files.joining import in_one_currency, with_arrivals
 from planner.files.reported import DoneSource, load_done
 from planner.files.run_folder import RunFolder, load_run
 from planner.files.scenario_file import ScenarioSource
@@ -79,6 +80,7 @@ def _origins(earlier: SavedRun) -> dict[str, str]:
 
 def _with_arrivals(earlier: SavedRun, day: Day, rows: Cases) -> Day:
     cases = day.cases
+    require_own_ids("--cases", cases, rows)
     arrivals = Arrivals.after(earlier, cases, rows, day.scenario, same_day=True)
     day = replace(
         _joined(day, arrivals.unseen), seen=arrivals.seen_without(cases.ids, cases.ids[:0])
@@ -102,7 +104,8 @@ def _joined(day: Day, arrivals: Cases) -> Day:
     if today is not None:
         column = day.scenario.columns.date
         cases, arrivals = cases.dated(today, column), arrivals.dated(today, column)
-    return replace(day, date=today, cases=with_arrivals(cases, arrivals))
+    joined = in_one_currency(with_arrivals(cases, arrivals), day.scenario)
+    return replace(day, date=today, cases=joined)
 
 
 def _time_left(left: Left | Iterable[Left] | None) -> TimeLeft:

@@ -10,6 +10,7 @@ from planner.api.result import Result, stamped
 from planner.api.saved_run import changed_day
 from planner.core.errors import InputError
 from planner.files.case_file import load_history
+from planner.files.id_column import require_own_ids
 from planner.files.joining import spelt_like
 from planner.files.reported import OutcomeSource, load_outcomes
 from planner.files.run_folder import RunFolder, load_run
@@ -43,9 +44,12 @@ def results(
     inputs = {f"run {number}": run.digest for number, run in enumerate(runs, start=1)}
     inputs |= {f"outcomes {number}": each.digest for number, each in enumerate(reports, start=1)}
     ledger = Ledger.of(runs, [report.data for report in reports])
+    if len(ledger.runs) > 1:
+        require_own_ids("A report on several days", *(run.day.cases for run in ledger.runs))
     latest, earlier = ledger.runs[-1].day, None
     if history is not None:
         earlier, inputs["history"] = load_history(history, latest.scenario)
+        require_own_ids("--history", latest.cases, earlier.cases)
         earlier = replace(earlier, cases=spelt_like(latest.cases, earlier.cases))
     findings = Results(ledger, earlier).findings()
     return Result(stamped(findings, "results", latest.scenario, inputs), results_page)

@@ -2,28 +2,32 @@
 
 from dataclasses import replace
 
-import numpy as np
-import pandas as pd
-
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
-from planner.files.case_file import load_cases
+from planner.files.case_file import load_stored
+from planner.files.currency_column import check_one_currency
+from planner.files.id_column import stored_cells
 from planner.files.parsing.header import name_key
-
-
-def in_file_order(cases: Cases) -> pd.DataFrame:
-    return cases.cells.take(np.sort(cases.positions))
 
 
 def reread(cases: Cases, scenario: Scenario) -> Cases:
     """For another scenario, which may use other columns."""
     try:
-        return replace(load_cases(in_file_order(cases), scenario).data, source=cases.source)
+        read = load_stored(stored_cells(cases), scenario)
     except InputError as error:
         raise InputError(
             f"The cases of {cases.source} do not suit the scenario.", *error.problems
         ) from None
+    warnings = tuple(dict.fromkeys([*cases.warnings, *read.warnings]))
+    read = replace(read, source=cases.source, warnings=warnings, skipped_lines=cases.skipped_lines)
+    return in_one_currency(read, scenario) if read.columns.keys() - cases.columns else read
+
+
+def in_one_currency(cases: Cases, scenario: Scenario) -> Cases:
+    """Files that each keep to one currency may still differ from one another."""
+    warnings = check_one_currency(cases, scenario)
+    return replace(cases, warnings=tuple(dict.fromkeys([*cases.warnings, *warnings])))
 
 
 def spelt_like(model: Cases, cases: Cases) -> Cases:

@@ -19,9 +19,9 @@ from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Summary
 from planner.core.version import FORMAT_VERSION
-from planner.files.case_file import Loaded, load_cases
+from planner.files.case_file import Loaded, load_stored
 from planner.files.folder import HASHES, SUMMARY, Content, file_digest, stored_hashes
-from planner.files.joining import in_file_order
+from planner.files.id_column import stored_cells
 from planner.files.scenario_file import load_scenario
 from planner.policies.outlook import recent_arrivals
 from planner.studies.day import Day
@@ -58,14 +58,14 @@ class _Stored(BaseModel):
 def run_files(
     day: Day, evaluation: Evaluation, handed_over: pd.Series | None = None
 ) -> dict[str, Content]:
-    files: dict[str, Content] = {_CASES: in_file_order(day.cases), _STATE: state_of(evaluation)}
+    files: dict[str, Content] = {_CASES: stored_cells(day.cases), _STATE: state_of(evaluation)}
     files[_SEEN] = day.seen.table.reset_index()
     if day.seen.since is not None:
         files[_SEEN_SINCE] = {"since": day.seen.since.isoformat()}
     if day.calibration is not None:
         files["calibration.json"] = day.calibration.to_dict()
     if day.scenario.backlog and day.earlier is not None:
-        files[_ARRIVALS] = in_file_order(recent_arrivals(day.earlier))
+        files[_ARRIVALS] = stored_cells(recent_arrivals(day.earlier))
     if handed_over is not None:
         files[_HANDED_OVER] = pd.DataFrame({"id": handed_over.index, "analyst": handed_over.array})
     return files
@@ -98,8 +98,8 @@ def load_run(path: RunFolder) -> Loaded[SavedRun]:
 def _day(folder: Path, stored: _Stored, hashes: dict[str, str]) -> Day:
     scenario, earlier = load_scenario(stored.scenario), None
     if _ARRIVALS in hashes:
-        earlier = load_cases(_intact(folder / _ARRIVALS, hashes), scenario).data
-    cases = load_cases(_intact(folder / _CASES, hashes), scenario).data
+        earlier = load_stored(_intact(folder / _ARRIVALS, hashes), scenario)
+    cases = load_stored(_intact(folder / _CASES, hashes), scenario)
     calibration = None if stored.calibration is None else Calibration.from_dict(stored.calibration)
     return Day(cases, scenario, stored.date, stored.absent, calibration, earlier)
 

@@ -62,5 +62,5 @@ def test_a_waiting_case_bundles_with_the_next_days_arrival(saved):
         cases({"a": 900, "b": 50}, customer=["m", "k"], effort=10, date=MON), scenario
     )
     arrival = cases({"c": 60}, customer="k", effort=4, date=TUE)
-    tuesday = planner.plan(arrival, carry=saved(monday), done=monday.queue)
+    tuesday = planner.plan(arrival, carry=saved(monday), done="all")
     assert column(tuesday.queue, "minutes") == {"b": 10, "c": 2}

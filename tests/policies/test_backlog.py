@@ -99,7 +99,7 @@ def test_no_mandatory_case_expires_if_any_schedule_would_have_saved_it(seed, sav
     for day, date in enumerate(dates):
         plan = planner.plan(week[week["day"] == day].assign(date=date), scenario, **earlier)
         reviewed |= queues(plan).keys()
-        earlier = {"carry": saved(plan), "done": plan.queue}
+        earlier = {"carry": saved(plan), "done": "all"}
 
     must = week[week["must"]]
     windows = ([None, *range(case.day, case.day + case.due + 1)] for case in must.itertuples())
@@ -173,7 +173,7 @@ class TestCarry:
     def test_friday_is_carried_over_the_weekend_with_its_arrivals(self, saved):
         plan = planner.plan(self.monday.assign(date=FRI), daily(2, days=1))
         weekend = self.tuesday.assign(date=[SAT, NEXT_MON])
-        later = planner.plan(weekend, carry=saved(plan), done=plan.queue)
+        later = planner.plan(weekend, carry=saved(plan), done="all")
         assert sorted(later.decisions["case_id"]) == list("cdef")
 
     def test_earlier_days_arrivals_are_remembered_without_a_history(self, saved):
@@ -181,7 +181,7 @@ class TestCarry:
         scenario, earlier = daily(1, days="due"), {}
         for date in (MON, TUE, WED):
             plan = planner.plan(cases({date: 10}, date=date, due=0), scenario, **earlier)
-            earlier = {"carry": saved(plan), "done": plan.queue}
+            earlier = {"carry": saved(plan), "done": "all"}
         day = cases({"large": 1000, "urgent": 800}, date=THU, due=[1, 0])
         assert set(queues(planner.plan(day, scenario))) == {"large"}
         assert set(queues(planner.plan(day, **earlier))) == {"urgent"}
@@ -189,7 +189,7 @@ class TestCarry:
     def test_one_file_may_hold_every_day(self, saved):
         week = pd.concat([self.monday.assign(date=MON), self.tuesday.assign(date=TUE)])
         plan = planner.plan(week, daily(2, days=3), date=MON)
-        later = planner.plan(week, carry=saved(plan), done=plan.queue)
+        later = planner.plan(week, carry=saved(plan), done="all")
         assert sorted(later.decisions["case_id"]) == list("cdef")
 
     def test_a_mandatory_review_that_was_left_undone_does_not_expire_in_silence(self, saved):

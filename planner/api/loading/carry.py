@@ -11,7 +11,8 @@ from planner.api.loading.day import open_day
 from planner.calibration import HistoryWindow
 from planner.core.cases import Cases
 from planner.core.scenario import Scenario
-from planner.files.joining import reread, with_arrivals
+from planner.files.id_column import require_own_ids
+from planner.files.joining import in_one_currency, reread, with_arrivals
 from planner.files.reported import DoneSource, load_done
 from planner.files.tables import Source
 from planner.studies.day import Day
@@ -37,6 +38,7 @@ def load_carry(
     history: Source | None,
     window: HistoryWindow,
 ) -> LoadedCarry:
+    require_own_ids("--carry", earlier.day.cases, rows)
     inputs, finished, then = {"carry": earlier.digest}, None, earlier.day
     if done is not None:
         finished, inputs["done"] = load_done(done, scenario, earlier)
@@ -46,7 +48,7 @@ def load_carry(
     before = before.dated(then.date or today - datetime.timedelta(1), column)
     carry = Carry(earlier, before, finished, scenario, today)
     new = arrivals.new_on(today).dated(today, column)
-    open_cases = with_arrivals(before.take(carry.open_cases), new)
+    open_cases = in_one_currency(with_arrivals(before.take(carry.open_cases), new), scenario)
     day, history_input = open_day(open_cases, scenario, today, absent, history, window)
     day = replace(day, seen=arrivals.seen_without(carry.carried_ids, carry.done_ids))
     if scenario.backlog and not day.earlier:

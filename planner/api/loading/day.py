@@ -14,7 +14,7 @@ from planner.core.cases import Cases, History
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_history
-from planner.files.id_column import check_id_column
+from planner.files.id_column import check_id_column, may_be_among
 from planner.files.tables import Source
 from planner.studies.day import Day, choose_day
 from planner.studies.intake import Intake, Sorted, mandatory
@@ -89,7 +89,7 @@ def open_day(
         return LoadedDay(Day(open_cases, scenario, today, away), {})
     past, digest = load_history(history, scenario)
     if past.cases.dates is None or today is None:
-        past = known = _without(past, past.cases.ids.isin(open_cases.ids))
+        past = known = _without(past, may_be_among(past.cases, open_cases))
     else:
         past = _without(past, past.cases.dates >= np.datetime64(today))
         known = _without(past, _still_open(past.cases, open_cases))
@@ -107,5 +107,5 @@ def _still_open(past: Cases, open_cases: Cases) -> Bools:
     still_open = np.zeros(len(past), dtype=bool)
     if past.dates is not None and open_cases.dates is not None and len(open_cases):
         recent = np.flatnonzero(past.dates >= open_cases.dates.min())
-        still_open[recent] = past.ids[recent].isin(open_cases.ids)
+        still_open[recent] = may_be_among(past.take(recent), open_cases)
     return still_open

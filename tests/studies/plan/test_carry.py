@@ -143,3 +143,18 @@ def test_the_calibration_is_kept_until_the_scenario_states_another_probability(s
     stated = planner.plan(tomorrow, carry=folder, done="all", overrides={"probability": 0.25})
     assert stated.decisions["probability"][0] == 0.25
     assert "is not used" in stated.summary["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "scenario", "message"),
+    [
+        ({"currency": "USD"}, {"currency": "JPY"}, {}, "several currencies"),
+        ({}, {}, {"columns": {"id": "row"}}, "ids that hold from one file to the next"),
+    ],
+)
+def test_files_that_cannot_be_joined_stop(saved, first, second, scenario, message):
+    folder = saved(planner.plan(cases({"a": 9}, **first), PLAIN | scenario))
+    with pytest.raises(planner.InputError, match=message):
+        planner.plan(cases({"b": 9}, **second), carry=folder)
+    with pytest.raises(planner.InputError, match=message):
+        planner.replan(folder, cases=cases({"b": 9}, **second))
