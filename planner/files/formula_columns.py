@@ -1,6 +1,7 @@
 """The columns that formulas compare as dates."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +40,12 @@ def read_times(table: Table, name: str) -> Dates:
     if cells.dtype.kind == "M" and isinstance(cells.dtype, np.dtype):
         return cells.to_numpy().astype("datetime64[s]")
     days = table.dates(name)
-    encoded = table.arrow_text(name).dictionary_encode()
+    texts = table.arrow_text(name)
+    with suppress(pa.ArrowInvalid):  # ISO times need no pattern, which is several times slower.
+        texts[:1].cast(pa.timestamp("s"))  # A cast that fails on every row is slow too.
+        times: Dates = texts.cast(pa.timestamp("s")).to_numpy(zero_copy_only=False)
+        return times
+    encoded = texts.dictionary_encode()
     seconds = _seconds_into_day(encoded.dictionary)[encoded.indices.to_numpy()]
     return days + seconds.astype("timedelta64[s]")
 

@@ -104,8 +104,9 @@ def _misspellings(source: str, listed: list[_Sought], values: pd.Index) -> Itera
         # One slip leaves the start or the end as it was, which rules out most values at once.
         alike = lowered.str.startswith(text[:1]) | lowered.str.endswith(text[-2:])
         alike &= abs(lowered.str.len() - len(text)) <= 1
-        alike &= lowered.str.replace("[^0-9]", "", regex=True) == re.sub("[^0-9]", "", text)
-        for value in values[alike]:
+        near = values[alike]
+        same_digits = near.str.replace("[^0-9]", "", regex=True) == re.sub("[^0-9]", "", text)
+        for value in near[same_digits]:
             if value.lower() not in named and _is_slip(text, value.lower()):
                 yield (
                     f"{sought.place} looks for {sought.text!r}, which the column "

@@ -111,3 +111,10 @@ def test_nobody_vouches_for_a_value_that_they_did_not_give(overrides, source, ow
 def test_a_percentage_is_no_quantity(path):
     with pytest.raises(InputError, match="without %"):
         load_scenario(None, {path: "80%"})
+
+
+def test_a_sweep_turns_one_key_of_a_lookup(fault):
+    fault("currency-column")
+    vary = {"lookups.rate.JPY": "0.25:1:2"}
+    runs = planner.sensitivity("cases.csv", "scenario.yaml", overrides=RATES, vary=vary)
+    assert runs.tables["runs"]["expected_saving"].tolist() == [0.5 * 5000 - 2, 0.5 * 10000 - 2]
