@@ -83,10 +83,12 @@ def _ruled(workload: Workload, ranking: Ranking, scope: Scope) -> tuple[Ints, _R
     if all(rule.review for rule in rules):
         return ranking.order, _by_rules(rules, covers, sizes, np.ones(1, dtype=bool))
     order = _ties_by_id(ranking, scope)
-    handled = np.broadcast_to(workload.skills.handles.across(np.logical_or), len(sizes))
     (required, optional), barred = np.zeros((2, len(sizes))), 0.0
-    for own in workload.by_day(order):
-        day = _by_rules(rules, covers[:, own], sizes[own], handled[own])
+    for date, own in zip(workload.days, workload.by_day(order), strict=True):
+        work = workload.work(own)
+        if workload.has_calendar:
+            work = workload.one_each(date).within_reach(work)
+        day = _by_rules(rules, covers[:, own], sizes[own], np.logical_or.reduce(work.able))
         required[own], optional[own], barred = day.required, day.optional, barred + day.barred
     return order, _Ruled(required, optional, barred)
 
@@ -103,7 +105,7 @@ def _by_rules(rules: tuple[Rule, ...], covers: Bools, sizes: Floats, handled: Bo
         if not rule.at_least:
             continue
         fewest = min(rule.at_least, sizes @ own)
-        # A case that nobody handles is called on only when the others run out.
+        # A case that fits nobody's shift or skills is called on only when the others run out.
         for among in own & handled, own & ~handled:
             room = np.append(caps - capped @ required, fewest - required @ own)
             required += _admitted((allowed - required) * among, np.vstack([capped, own]), room)

@@ -44,7 +44,8 @@ def left_out(scenario: Scenario, *, has_cases: bool = True) -> Iterator[str]:
 
 def about_rules(reviews: Reviews, deepest: int | None) -> Iterator[str]:
     if deepest is not None and deepest < 0:
-        yield "The reviews that the rules require overload the team, so no threshold fits."
+        audit = ", beside the audit sample," if reviews.workload.scenario.audit else ""
+        yield f"The reviews that the rules require{audit} overload the team, so no threshold fits."
     if reviews.barred:
         yield (
             f"The rules contradict each other: {reviews.barred:,.6g} of the reviews that they "

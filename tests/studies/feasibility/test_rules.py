@@ -61,6 +61,12 @@ def test_a_rules_count_is_of_real_cases_in_a_scaled_sample(rule, reviews):
     assert check(ruled(rule), volume=100)["reviews_per_day"] == pytest.approx(reviews)
 
 
+def test_a_minimum_passes_over_a_case_that_fits_no_shift():
+    scenario = {"capacity": {"minutes": 60}, "handling_minutes": "90 if n == 5 else 10"}
+    summary = check(scenario | {"rules": [{"where": "n >= 5", "at_least": 1}]})
+    assert (summary["feasible"], summary["minutes_per_day"]) == (True, 60)
+
+
 def test_the_audit_sample_takes_its_share():
     scenario = ruled(cases=10) | {"audit": {"share": 0.25}}
     assert check(scenario, 0.25)["capacity"]["cases"] == 8

@@ -64,6 +64,15 @@ def test_compare():
     assert_mirrors(compared(UP, RISING), compared(DOWN, FALLING), "thresholds safest_threshold")
 
 
+def test_sensitivity():
+    def cheapest(cases, scenario):
+        scenario = {key: value for key, value in scenario.items() if key != "probability"}
+        runs = planner.sensitivity(cases, scenario, vary=["costs.review=2:40:3"]).summary["runs"]
+        return [run["threshold"] for run in runs]
+
+    assert cheapest(DOWN, FALLING) == [-threshold for threshold in cheapest(UP, RISING)]
+
+
 @pytest.mark.parametrize(("threshold", "flagged"), [(299, 0), (300, 1), (580, 3), (850, 4)])
 def test_a_credit_score_flags_at_or_below_the_threshold(threshold, flagged):
     cases = pd.DataFrame({"score": [580, 300, 720, 580], "label": [1, 1, 0, 0]})
