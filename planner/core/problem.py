@@ -144,7 +144,7 @@ class Problem:
     @property
     def bundle_keys(self) -> pd.Categorical:
         assert self.scenario.bundle is not None
-        return cast(pd.Categorical, self.cases.columns[Column(self.scenario.bundle.by, "text")])
+        return cast(pd.Categorical, self.cases.columns[Column(self.scenario.bundle.by, "key")])
 
     @property
     def parts(self) -> Ints:

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import NOBODY, Ints
+from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Findings, Summary
 from planner.core.limit import Limit
 from planner.core.plan import ACTIONS, Plan
-from planner.core.problem import Done, Problem
+from planner.core.problem import Problem
 from planner.core.reported import Listing
-from planner.policies.modelling import as_model
+from planner.policies.audit import sampled_singly
 from planner.solver.model import Settings
-from planner.solver.solve import solve
+from planner.studies.assignment import assigned
 from planner.studies.day import Day
 from planner.studies.plan import loads, plan_day
 
@@ -25,18 +26,20 @@ _IDS_LISTED = 5
 def check_queue(day: Day, listing: Listing, settings: Settings) -> Findings:
     run = plan_day(day, settings)
     problem, best = run.problem, run.evaluation
-    plan, unplaced = _as_plan(problem, listing, settings)
-    given = Evaluation(problem, plan)
-    violations = list(_violations(given, unplaced))
+    given, unplaced, settled = _evaluated(best, listing, settings)
+    violations = list(_violations(given, unplaced, settled))
+    verdict = "infeasible" if violations else "feasible" if settled else "not_proven"
     analysts = loads.analyst_rows(given, problem.items.spread(run.policies.best_gains[0] > 0))
-    limits = loads.limit_rows(given)
+    limits = loads.limit_rows(given, uses=_uses(given, unplaced))
     summary = {
-        "feasible": not violations,
+        "verdict": verdict,
+        "feasible": None if verdict == "not_proven" else not violations,
+        "not_proven": 0 if settled else len(unplaced),
         "violations": violations,
         "cases": len(problem),
         "unlisted": len(problem) - len(listing.cases),
         "reviews": len(given.reviewed),
-        "blocked": int(plan.blocked.sum()),
+        "blocked": int(given.plan.blocked.sum()),
         "expected_cost": given.expected_cost,
         "expected_saving": given.expected_saving,
         "optimal_saving": best.expected_saving,
@@ -57,45 +60,47 @@ def check_queue(day: Day, listing: Listing, settings: Settings) -> Findings:
     return Findings(summary, tables)
 
 
-def _as_plan(problem: Problem, listing: Listing, settings: Settings) -> tuple[Plan, Ints]:
-    """The plan, and the reviews that name no analyst and fit with none."""
+def _evaluated(
+    best: Evaluation, listing: Listing, settings: Settings
+) -> tuple[Evaluation, Ints, bool]:
+    """The queue as a plan, the reviews that found no analyst, and whether that is final."""
     reviews = listing.where(listing.actions == ACTIONS.index("review"))
-    analyst_of = np.full(len(problem), NOBODY)
-    analyst_of[reviews.cases] = reviews.analysts if len(problem.team) > 1 else 0
-    unnamed = reviews.cases[analyst_of[reviews.cases] == NOBODY]
-    if len(unnamed):
-        analyst_of[unnamed] = _best_analysts(problem, analyst_of, unnamed, settings)
+    named, listed = np.full(len(best.problem), NOBODY), np.zeros(len(best.problem), dtype=bool)
+    named[reviews.cases] = reviews.analysts if len(best.problem.team) > 1 else 0
+    listed[reviews.cases] = True
+    problem = _with_its_own_sample(best, listed, named)
+    unnamed = listed & (named == NOBODY)
+    analyst_of, settled = assigned(problem, named, unnamed, best.plan.analyst_of, settings)
     # A queue lists only reviews. The cases that it leaves out take their best unreviewed action.
-    blocked = (analyst_of == NOBODY) & (problem.unreviewed_saving > 0)
+    blocked = ~listed & (problem.unreviewed_saving > 0)
     blocked[listing.cases] = listing.actions == ACTIONS.index("block")
-    return Plan(analyst_of, blocked), unnamed[analyst_of[unnamed] == NOBODY]
+    given = Evaluation(problem.split_as(analyst_of), Plan(analyst_of, blocked))
+    return given, np.flatnonzero(listed & (analyst_of == NOBODY)), settled
 
 
-def _best_analysts(problem: Problem, analyst_of: Ints, cases: Ints, settings: Settings) -> Ints:
-    """Another tool may say only which cases to review. Share them out as well as can be done."""
-    wanted = np.zeros(len(problem), dtype=bool)
-    wanted[cases] = True
-    limits = (
-        *(limit for limit in problem.limits if limit.kind == "capacity"),
-        Limit("listed", lower=len(cases), counts=wanted, kind="rule"),
-        Limit("not listed", upper=0, counts=~wanted, kind="rule"),
-    )
-    named = np.flatnonzero(analyst_of != NOBODY)
-    done = Done(named, analyst_of[named], problem.minutes(analyst_of[named], named))
-    rest = replace(problem, limits=limits, done=done)
-    # Cut short by Ctrl-C, this would report reviews as having no room when they do.
-    shared_out = solve(as_model(rest), replace(settings, interruptible=False))
-    return rest.items.spread(shared_out.analyst_of)[cases]
+def _with_its_own_sample(best: Evaluation, listed: Bools, named: Ints) -> Problem:
+    """An audit may draw a case without its bundle, and the queue's draw need not be the plan's."""
+    if (sample := best.plan.sample) is None:
+        return best.problem
+    assert sample.rest is not None
+    problem = replace(best.problem, part_of=sample.rest.part_of)
+    items = problem.items
+    together = items.all_of(listed & (named == items.spread(items.combine(np.maximum, named))))
+    return problem.sampling_alone(listed & ~together & sampled_singly(problem))
 
 
-def _violations(given: Evaluation, unplaced: Ints) -> Iterator[Summary]:
+def _violations(given: Evaluation, unplaced: Ints, settled: bool) -> Iterator[Summary]:
     def violation(kind: str, name: str, amount: float, message: str) -> Summary:
         return {"kind": kind, "name": name, "amount": amount, "message": message}
 
-    for limit, use in given.exceeded:
-        message = f"{limit.name}: {use:.10g} {limit.unit}, over the limit of {limit.upper:.10g}."
-        yield violation(limit.kind, limit.name, use - limit.upper, message)
-    for limit, use in given.uses:
+    uses = _uses(given, unplaced)
+    for limit, use in uses:
+        if use > limit.allowed:
+            message = (
+                f"{limit.name}: {use:.10g} {limit.unit}, over the limit of {limit.upper:.10g}."
+            )
+            yield violation(limit.kind, limit.name, use - limit.upper, message)
+    for limit, use in uses:
         if lacking := limit.shortfall(use):
             message = f"{limit.name}: {use:,.0f} reviewed, of the {limit.lower:,.0f} required."
             yield violation("rule", limit.name, lacking, message)
@@ -103,13 +108,26 @@ def _violations(given: Evaluation, unplaced: Ints) -> Iterator[Summary]:
         "handles": (given.unqualified, "With an analyst who is off or does not handle them"),
         "auto_block": (given.wrongly_blocked, "Blocked where auto_block does not allow it"),
         "bundle": (given.in_split_bundles, "In a bundle that is split"),
-        "unassigned": (unplaced, "Listed for review, but no analyst has room"),
+        "unassigned": (
+            unplaced if settled else unplaced[:0],
+            "The reviews cannot all fit. Left without an analyst",
+        ),
     }
     for name, (cases, what) in faults.items():
         if len(cases):
             ids = ", ".join(given.problem.cases.ids[cases[:_IDS_LISTED]])
             more = f" and {len(cases) - _IDS_LISTED:,} more" if len(cases) > _IDS_LISTED else ""
             yield violation("case", name, len(cases), f"{what}: {ids}{more}.")
+
+
+def _uses(given: Evaluation, unplaced: Ints) -> list[tuple[Limit, float]]:
+    """A rule counts every listed review, whether or not an analyst was found for it."""
+    return [
+        (limit, use + float(cast(Bools, limit.counts)[unplaced].sum()))
+        if limit.kind == "rule"
+        else (limit, use)
+        for limit, use in given.uses
+    ]
 
 
 def _differences(given: Evaluation, best: Evaluation) -> pd.DataFrame:

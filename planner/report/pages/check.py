@@ -11,7 +11,9 @@ _MOST_DIFFERENCES = 50
 def check_page(findings: Findings) -> Page:
     summary = findings.summary
     saving = money(summary, summary["expected_saving"])
-    if not summary["feasible"]:
+    if summary["verdict"] == "not_proven":
+        answer = "Not proven: no violation was found, but nor was room for every review."
+    elif summary["violations"]:
         answer = f"This queue breaks {count(len(summary['violations']), 'limit')}."
     elif summary["gives_up"] > 0:
         less = money(summary, summary["gives_up"])
@@ -19,6 +21,15 @@ def check_page(findings: Findings) -> Page:
     else:
         answer = f"This queue keeps every limit. It saves {saving}, and no better plan was found."
     blocks: list[Block] = [Note(each["message"], warning=True) for each in summary["violations"]]
+    if left := summary["not_proven"]:
+        blocks.append(
+            Note(
+                "No way to share out every review was found, and none was ruled out. The figures "
+                f"leave out {count(left, 'review')}. To settle it, give the queue an `analyst` "
+                "column, or search for longer with --time-limit.",
+                warning=True,
+            )
+        )
     if lacking := summary["optimal_shortfall"]:
         blocks.append(
             Note(f"The best plan too falls {count(lacking, 'review')} short of the rules.")

@@ -18,14 +18,18 @@ LIMIT_COLUMNS = ["name", "kind", "unit", "lower", "upper", "use", "shortfall", "
 _CHUNK = 2**12
 
 
-def limit_rows(evaluation: Evaluation, prices: Floats | None = None) -> list[Summary]:
+def limit_rows(
+    evaluation: Evaluation,
+    prices: Floats | None = None,
+    uses: list[tuple[Limit, float]] | None = None,
+) -> list[Summary]:
     """A price is the saving from one more minute or case. A rule that costs money has a minus."""
     known = [None] * len(evaluation.uses) if prices is None else prices.tolist()
     # While a rule is short, prices hold the penalty that puts rules first, and are not money.
     in_money = not evaluation.shortfall
     return [
         _limit_row(limit, use, price, in_money)
-        for (limit, use), price in zip(evaluation.uses, known, strict=True)
+        for (limit, use), price in zip(uses or evaluation.uses, known, strict=True)
     ]
 
 
