@@ -50,5 +50,6 @@ def changed_day(day: Day, scenario: ScenarioSource, overrides: Overrides) -> Day
     if scenario is None and not overrides:
         return day
     changed = load_scenario(day.scenario if scenario is None else scenario, overrides)
+    day.check_calibration_suits(changed)
     earlier = None if day.earlier is None else reread(day.earlier, changed)
     return replace(day, scenario=changed, cases=reread(day.cases, changed), earlier=earlier)

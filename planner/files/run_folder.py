@@ -23,6 +23,7 @@ from planner.files.case_file import Loaded, load_stored
 from planner.files.folder import HASHES, SUMMARY, Content, file_digest, stored_hashes
 from planner.files.id_column import stored_cells
 from planner.files.scenario_file import load_scenario
+from planner.files.staging import recover
 from planner.policies.outlook import recent_arrivals
 from planner.studies.day import Day
 from planner.studies.plan.saved import SavedRun, state_of
@@ -74,6 +75,7 @@ def run_files(
 def load_run(path: RunFolder) -> Loaded[SavedRun]:
     """Nothing is solved again, and the decisions must give the saving that the summary states."""
     folder = Path(path).expanduser()
+    recover(folder)
     summary, digest = _summary(folder)
     with _refusing_damage(folder):
         stored = _Stored.model_validate_json(json.dumps(summary), strict=True)

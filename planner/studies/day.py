@@ -62,6 +62,17 @@ class Day:
     def roster(self) -> Roster:
         return roster_on(self.date, self.scenario, self.absent)
 
+    def check_calibration_suits(self, scenario: Scenario) -> None:
+        """A calibration holds only for the score that it was fitted on."""
+        fitted, wanted = (
+            (each.columns.score, each.lower_is_riskier) for each in (self.scenario, scenario)
+        )
+        if self.calibration is not None and fitted != wanted:
+            raise InputError(
+                "The saved run was calibrated with another `columns.score` or `lower_is_riskier`. "
+                "Leave those as they were, or plan with --history FILE to fit them anew."
+            )
+
     def probability(self, cases: Cases) -> Floats:
         if self.calibration is not None:
             return self.calibration.probability(cases.score)

@@ -1,7 +1,7 @@
 """Load the day that `plan --carry` plans: what an earlier day left open, and the new arrivals."""
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -71,20 +71,12 @@ def _remembered(older: Cases | None, yesterday: Cases, scenario: Scenario) -> Ca
 def _with_saved_calibration(day: Day, earlier: SavedRun) -> Day:
     if (calibration := earlier.day.calibration) is None:
         return day
-    if changed := next(_changes_to_scores(earlier.day.scenario, day.scenario), None):
+    if day.scenario.probability not in (None, earlier.day.scenario.probability):
         return day.warning(
-            f"The calibration of {earlier.source} is not used, because {changed} has changed. "
-            "To fit a new one, pass --history FILE."
+            f"The calibration of {earlier.source} is not used, because the scenario now states "
+            "another `probability`."
         )
+    earlier.day.check_calibration_suits(day.scenario)
     return replace(day, calibration=calibration).warning(
         f"Without --history, the calibration of {earlier.source} is kept."
     )
-
-
-def _changes_to_scores(then: Scenario, now: Scenario) -> Iterator[str]:
-    if now.probability is not None and now.probability != then.probability:
-        yield "`probability`"
-    if now.columns.score != then.columns.score:
-        yield "`columns.score`"
-    if now.lower_is_riskier != then.lower_is_riskier:
-        yield "`lower_is_riskier`"

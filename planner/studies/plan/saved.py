@@ -29,6 +29,7 @@ def state_of(evaluation: Evaluation) -> pd.DataFrame:
         "done_minutes": done_minutes,
         "postponed": problem.postponed,
         "waiting_value": problem.waiting_value,
+        "bundle_part": problem.part_of,
         "audit": plan.sample and plan.sample.drawn,
         "inclusion_probability": plan.sample and plan.sample.inclusion,
     }
@@ -60,6 +61,7 @@ class SavedRun:
             limits=tuple(replace(row, upper=self.in_force(row)) for row in self._as_given.limits),
             done=Done(done, plan.analyst_of[done], state["done_minutes"][done]),
             waiting_value=state.get("waiting_value"),
+            part_of=state.get("bundle_part"),
         )
         if "postponed" in state:
             problem = problem.postponing(state["postponed"])

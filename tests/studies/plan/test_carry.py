@@ -143,6 +143,10 @@ def test_the_calibration_is_kept_until_the_scenario_states_another_probability(s
     stated = planner.plan(tomorrow, carry=folder, done="all", overrides={"probability": 0.25})
     assert stated.decisions["probability"][0] == 0.25
     assert "is not used" in stated.summary["warnings"][0]
+    with pytest.raises(planner.InputError, match="--history"):
+        planner.plan(tomorrow, carry=folder, overrides={"lower_is_riskier": True})
+    with pytest.raises(planner.InputError, match="--history"):
+        planner.replan(folder, overrides={"lower_is_riskier": True})
 
 
 @pytest.mark.parametrize(
