@@ -44,6 +44,7 @@ def test_a_lookup_converts_yen_and_is_stored_with_the_run(fault):
         ("rate[key]", {742: 1, 1.5: 2, 0: 3}, ["0742", "1.50", "0"], [1, 2, 3]),
         ("rate[key]", {"10": 1, "100": 2}, [100.0, 10.0], [2, 1]),
         ("rate[key] / rate['b'] + rate[1]", {"a": 6, "b": 2, 1: 1}, ["a"], [4]),
+        ("9 if blank(key) else rate[key]", {"a": 1}, ["a", ""], [1, 9]),
         ("9 if blank(rate[key]) else rate[key]", {"a": 1}, ["a", "z", ""], [1, 9, 9]),
     ],
 )

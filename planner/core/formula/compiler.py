@@ -133,7 +133,9 @@ class _Compiler:
             raise InputError(f"Write {name}({function.usage}). {_THOUSANDS}")
         programs = list(map(self.number, arguments))
         if name.lower() == "blank" and self._is_column(arguments[0]):
-            programs = [Column(arguments[0].id, "number", or_dates=True)]
+            if (column := arguments[0].id) in _lookup_keys(self.text):
+                return _step(ops.as_number, _among_texts([""], Column(column, "text")))
+            programs = [Column(column, "number", or_dates=True)]
         if len(function.arguments) == 1:
             return _step(function.apply, *programs)
         is_limit = len(arguments) == 3 and name.lower() != "clip"
@@ -275,6 +277,13 @@ def _looked_up(table: str, key: str | Column) -> Program:
     if isinstance(key, str):
         return Step(partial(ops.look_up, keys=key), (numbers,), seeks=seeks)
     return Step(ops.look_up, (numbers, key), seeks=seeks)
+
+
+@lru_cache(maxsize=64)
+def _lookup_keys(text: str) -> frozenset[str]:
+    """The columns that a formula puts in brackets. They are text, also to `blank`."""
+    keys = (node.slice for node in ast.walk(parse(text)) if isinstance(node, ast.Subscript))
+    return frozenset(key.id for key in keys if isinstance(key, ast.Name))
 
 
 def _is_text(node: ast.expr) -> bool:
