@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from planner.calibration import check_direction
 from planner.core.arrays import Floats
 from planner.core.cases import Cases, History
 from planner.core.costs import CostTable
@@ -52,6 +53,7 @@ def compare_thresholds(
     scenarios: Sequence[Scenario], history: History, day: date | None
 ) -> Findings:
     """`day` is that of a file without dates."""
+    check_direction(history)
     seconds: Seconds = {}
     with timed(seconds, "scan"):
         scan = Scan.of(history)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from planner.calibration import Calibration, HistoryWindow, calibrate_before
+from planner.calibration import Calibration, HistoryWindow, calibrate_before, check_direction
 from planner.core.cases import History
 from planner.core.costs import CostTable
 from planner.core.errors import InputError
@@ -52,6 +52,7 @@ def check_threshold(
     window: HistoryWindow,
 ) -> Findings:
     """`past` holds labelled cases to calibrate the score on."""
+    check_direction(sample)
     cases, (volume, base_rate) = sample.cases, (production.volume, production.base_rate)
     workload = Workload.of(cases, scenario, volume, production.fit, production.date)
     planned = _planned_days(workload, sample, past)

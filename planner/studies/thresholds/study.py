@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from planner.calibration import check_direction
 from planner.core.arrays import Floats, Ints, is_share
 from planner.core.cases import Column, History
 from planner.core.costs import CostTable
@@ -39,6 +40,7 @@ _CURVE_POINTS = 2000
 
 
 def evaluate_thresholds(history: History, scenario: Scenario, question: Question) -> Findings:
+    check_direction(history)
     study = _Study.of(history, scenario, question)
     named, typed = study.named(), study.typed()
     found = {name: cutoff for name, cutoff in named.items() if cutoff is not None}

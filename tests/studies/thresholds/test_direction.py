@@ -64,6 +64,18 @@ def test_compare():
     assert_mirrors(compared(UP, RISING), compared(DOWN, FALLING), "thresholds safest_threshold")
 
 
+def test_a_score_that_runs_the_other_way_stops_without_the_key(fault):
+    fault("falling-score")
+    costs = [{"name": str(miss), "costs": {"miss": miss}} for miss in (10, 20)]
+    for run in (
+        lambda: planner.thresholds("history.csv"),
+        lambda: planner.feasibility("history.csv", threshold=0),
+        lambda: planner.compare("history.csv", costs),
+    ):
+        with pytest.raises(planner.InputError, match="lower_is_riskier: true"):
+            run()
+
+
 def test_sensitivity():
     def cheapest(cases, scenario):
         scenario = {key: value for key, value in scenario.items() if key != "probability"}
