@@ -5,7 +5,9 @@ import highspy
 import numpy as np
 import pytest
 
+from planner.core.errors import InputError
 from planner.core.limit import Limit
+from planner.solver import cbc
 from planner.solver.cbc import cbc_distance_to_bound
 from planner.solver.general import export, solve_general
 from planner.solver.model import Settings
@@ -112,3 +114,17 @@ def test_the_users_text_stays_out_of_the_file(suffix, tmp_path):
     assert "hours" not in (tmp_path / f"m{suffix}").read_text()
     assert key.rows == {"limit_0": name}
     assert [path.name for path in tmp_path.iterdir()] == [f"m{suffix}"]
+
+
+@pytest.mark.parametrize("lost", [1, 30, 10**6])
+def test_an_answer_that_a_full_disk_cut_short_is_not_used(lost, monkeypatch):
+    run = cbc._run
+
+    def run_and_cut(folder, *settings):
+        log, solution = run(folder, *settings), folder / "solution"
+        solution.write_bytes(solution.read_bytes()[:-lost])
+        return log
+
+    monkeypatch.setattr(cbc, "_run", run_and_cut)
+    with pytest.raises(InputError, match="cut short"):
+        solved(worked_knapsack(1), "cbc")
