@@ -17,6 +17,7 @@ from planner.core.scenario import InputFormat, Scenario
 from planner.core.scenario.draft import Draft, merge, origin_of, with_override
 from planner.core.scenario.scenario import Provenance
 from planner.files.parsing.text import as_utf8
+from planner.files.staging import recover
 from planner.files.yaml_text import NULLS, parse_faulty_yaml, parse_yaml
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario | None
@@ -180,6 +181,7 @@ def _first_layer(source: object) -> _Layer:
         return _Layer(source or {})
     if isinstance(source, str | os.PathLike):
         path = _Layer({}).beside(source)
+        recover(path)
         drafted = path / DRAFT_FILE
         return _read_layer(drafted if os.path.isfile(drafted) else path, "")  # noqa: PTH113
     raise InputError(f"A scenario is a path, a mapping or a Scenario, not {type(source).__name__}.")

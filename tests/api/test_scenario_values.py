@@ -119,3 +119,10 @@ def test_a_sweep_turns_one_key_of_a_lookup(fault):
     vary = {"lookups.rate.JPY": "0.25:1:2"}
     runs = planner.sensitivity("cases.csv", "scenario.yaml", overrides=RATES, vary=vary)
     assert runs.tables["runs"]["expected_saving"].tolist() == [0.5 * 5000 - 2, 0.5 * 10000 - 2]
+
+
+def test_only_a_share_is_swept_in_percent():
+    sweeps = load_scenario({"sensitivity": {"costs.effectiveness": "50%:100%:3"}}).sensitivity
+    assert sweeps["costs.effectiveness"].low == 0.5
+    with pytest.raises(InputError, match=r"sensitivity\.capacity\.cases: .*without %"):
+        load_scenario({"sensitivity": {"capacity.cases": "80%:120%:5"}})

@@ -67,8 +67,8 @@ def compare_with_date(comparison: Comparison, date: np.datetime64, column: Dates
 def compare_dates(comparison: Comparison, left: Dates, right: Dates) -> Values:
     """A date without a time is its whole day: what is paid at noon is paid by the day it is due."""
     left_day, right_day = left.astype(_DAY), right.astype(_DAY)
-    by_day = (left == left_day) | (right == right_day)
-    truth: Values = np.where(by_day, comparison(left_day, right_day), comparison(left, right))
+    by_day: Values = (left == left_day) | (right == right_day)
+    truth = np.where(by_day, comparison(left_day, right_day), comparison(left, right))
     if is_equality(comparison):
         return truth | (np.isnat(left) & np.isnat(right))
     return _unknown_where(np.isnat(left) | np.isnat(right), truth)

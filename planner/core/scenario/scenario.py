@@ -18,7 +18,7 @@ from planner.core.errors import InputError, suggest
 from planner.core.formula import Formula, Role, lookup_key
 from planner.core.scenario import draft
 from planner.core.scenario.conflicts import conflicts_in
-from planner.core.scenario.messages import ConflictError, explain
+from planner.core.scenario.messages import ConflictError, explain, located
 from planner.core.scenario.sections import (
     CONDITIONS,
     MAX_RULES,
@@ -37,6 +37,7 @@ from planner.core.scenario.sections import (
     Sweep,
 )
 from planner.core.scenario.values import (
+    NO_SHARE,
     Amount,
     Condition,
     Flag,
@@ -157,6 +158,11 @@ class Scenario(Section):
             for name in scenario.lookups
             if name not in map(plain_name, tables) and not scenario._looks_up(name)
         ]
+        problems += [
+            f"{located(f'sensitivity.{path}', origins)}: {NO_SHARE}"
+            for path, sweep in (data.get("sensitivity") or {}).items()
+            if "%" in str(sweep) and scenario._refuses_a_share(path)
+        ]
         if problems:
             raise InputError(*problems)
         scenario._provenance = Provenance(origins, provenance.digests)
@@ -229,6 +235,14 @@ class Scenario(Section):
 
     def _uses(self, name: str) -> bool:
         return any(name in use.formula.names for use in self.formulas())
+
+    def _refuses_a_share(self, path: str) -> bool:
+        """A sweep reads 80% as 0.8, and only the setting that it turns knows if that is right."""
+        try:
+            self.override({path: "100%"})
+        except InputError as error:
+            return NO_SHARE in str(error)
+        return False
 
     def _looks_up(self, name: str) -> bool:
         used = (table for use in self.formulas() for table, _ in use.formula.lookups)

@@ -26,6 +26,8 @@ WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
+NO_SHARE = "This is not a share of anything. Give the number itself, without %."
+
 LARGEST = 1e100
 """Far above any real amount, and far enough below overflow that sums and products are safe."""
 
@@ -74,7 +76,7 @@ def _quantity(value: object) -> float:
 
 def _refuse_percentage(value: object) -> object:
     if isinstance(value, str) and value.rstrip().endswith("%") and parse_number(value) is not None:
-        raise InputError("This is not a share of anything. Give the number itself, without %.")
+        raise InputError(NO_SHARE)
     return value
 
 
