@@ -68,7 +68,7 @@ def compare_dates(comparison: Comparison, left: Dates, right: Dates) -> Values:
     """A date without a time is its whole day: what is paid at noon is paid by the day it is due."""
     left_day, right_day = left.astype(_DAY), right.astype(_DAY)
     by_day: Values = (left == left_day) | (right == right_day)
-    truth = np.where(by_day, comparison(left_day, right_day), comparison(left, right))
+    truth: Values = comparison(np.where(by_day, left_day, left), np.where(by_day, right_day, right))
     if is_equality(comparison):
         return truth | (np.isnat(left) & np.isnat(right))
     return _unknown_where(np.isnat(left) | np.isnat(right), truth)
