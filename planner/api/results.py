@@ -40,12 +40,12 @@ def results(
     if not (files and (folders := listed(run_dirs))):
         raise InputError("Name at least one run folder, and one file with --outcomes.")
     runs = _load_runs(folders, scenario, overrides)
+    if len({run.lineage[0] for run in runs}) > 1:
+        require_own_ids("A report on several days", *(run.day.cases for run in runs))
     reports = [load_outcomes(file, runs[0].day.scenario) for file in files]
     inputs = {f"run {number}": run.digest for number, run in enumerate(runs, start=1)}
     inputs |= {f"outcomes {number}": each.digest for number, each in enumerate(reports, start=1)}
     ledger = Ledger.of(runs, [report.data for report in reports])
-    if len(ledger.runs) > 1:
-        require_own_ids("A report on several days", *(run.day.cases for run in ledger.runs))
     latest, earlier = ledger.runs[-1].day, None
     if history is not None:
         earlier, inputs["history"] = load_history(history, latest.scenario)

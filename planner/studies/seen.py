@@ -6,10 +6,18 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from planner.core.arrays import Bools, Ints
 from planner.core.cases import Cases
 from planner.core.errors import InputError
+
+
+def among(ids: pd.Index, others: pd.Index) -> Bools:
+    """`ids.isin(others)`, which pandas works out with a Python loop over `others`."""
+    texts, known = (pa.array(each.array, pa.large_string()) for each in (ids, others))
+    return np.asarray(pc.is_in(texts, known))
 
 
 def records(ids: pd.Index, settled: Bools | bool, fingerprint: Ints | int = 0) -> pd.DataFrame:
@@ -42,7 +50,7 @@ class Seen:
         A row is the same case if it is dated no later than `until`. Where dates cannot tell, as
         for a later row on the `same_day`, its values must be unchanged.
         """
-        is_known = rows.ids.isin(self.table.index)
+        is_known = among(rows.ids, self.table.index)
         known = rows.take(np.flatnonzero(is_known))
         differs, how = np.ones(len(known), dtype=bool), "an earlier date"
         if known.dates is not None and until is not None:
@@ -60,7 +68,7 @@ class Seen:
         return is_known
 
     def settled(self, rows: Cases) -> Bools:
-        return rows.ids.isin(self.table.index[self.table["settled"]])
+        return among(rows.ids, self.table.index[self.table["settled"]])
 
     def forgotten(self, rows: Cases, repeats: Bools) -> Bools:
         """In a file that repeats old cases, the others that are too old to be remembered."""

@@ -20,6 +20,7 @@ from planner.studies.intake import Intake
 from planner.studies.plan.arrivals import Arrivals, next_day
 from planner.studies.plan.carry import Carry
 from planner.studies.plan.saved import SavedRun
+from planner.studies.seen import among
 
 
 class LoadedCarry(NamedTuple):
@@ -64,7 +65,7 @@ def _remembered(older: Cases | None, yesterday: Cases, scenario: Scenario) -> Ca
     """Each run hands on the arrivals that it has seen, for a backlog to forecast from."""
     if older is None or older.dates is None:
         return yesterday
-    new = yesterday.take(np.flatnonzero(~yesterday.ids.isin(older.ids)))
+    new = yesterday.take(np.flatnonzero(~among(yesterday.ids, older.ids)))
     return with_arrivals(reread(older, scenario), new)
 
 

@@ -16,7 +16,7 @@ from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.studies.intake import Sorted, mandatory, some_of
 from planner.studies.plan.saved import SavedRun
-from planner.studies.seen import Seen, fingerprints, records
+from planner.studies.seen import Seen, among, fingerprints, records
 from planner.studies.stray_dates import latest_day
 
 
@@ -70,8 +70,8 @@ class Arrivals:
     def seen_without(self, still_open: pd.Index, done: pd.Index) -> Seen:
         """What the next run must remember beside its own cases."""
         table = self.seen.adding(records(self.rows.ids[self._forgotten], True)).table
-        table = table.assign(settled=table["settled"] | table.index.isin(done))
-        return replace(self.seen, table=table[~table.index.isin(still_open)])
+        table = table.assign(settled=table["settled"] | among(table.index, done))
+        return replace(self.seen, table=table[~among(table.index, still_open)])
 
     def warnings(self) -> Iterator[str]:
         if self.rows.dates is None or self.then is None:
