@@ -19,7 +19,7 @@ from planner.files.currency_column import check_one_currency
 from planner.files.date_columns import unread_days
 from planner.files.formula_columns import date_cells, kind_in, read_times
 from planner.files.id_column import (
-    OR_NUMBER_THE_ROWS,
+    NUMBERING_HINT,
     needs_numbers,
     sorting_order,
     with_row_numbers,
@@ -185,7 +185,7 @@ class _Reader:
             if always or role in names.model_fields_set
         }
         if names.id in uses:
-            uses[names.id] += f", or {OR_NUMBER_THE_ROWS}"
+            uses[names.id] += f"; {NUMBERING_HINT}"
         uses |= {self._named(need.name): f"used by {where}" for need, where in self.needs.items()}
         assumptions = dict.fromkeys(name for each in self.scenarios for name in each.assumptions)
         visible = [name for name in table.cells.columns.tolist() if not self._is_hidden(name)]

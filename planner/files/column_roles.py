@@ -161,7 +161,7 @@ def _has_few_words(table: Table, name: str) -> bool:
 
 def _is_mixed(table: Table, name: str) -> bool:
     """Whether a column of labels has both positives and others."""
-    words = Labels(**proposed_labels(unread_words(table.arrow_text(name)), Labels()))
+    words = Labels.model_validate(proposed_labels(unread_words(table.arrow_text(name)), Labels()))
     is_positive = read_labels(table, name, words) == 1
     return bool(is_positive.any() and not is_positive.all())
 

@@ -15,7 +15,7 @@ from planner.files.tables import Table
 
 ROW = "row"
 """As `columns.id`, it numbers the rows of a file that has no column of that name."""
-OR_NUMBER_THE_ROWS = f"--set columns.id={ROW} numbers the rows"
+NUMBERING_HINT = f"`columns.id: {ROW}` numbers the rows"
 
 BESIDE_THE_ID = frozenset(
     {
@@ -54,7 +54,7 @@ def sorting_order(table: Table, name: str, ids: pa.Array, ordered: bool) -> Ints
     table.refuse(
         pc.equal(ids, "").to_numpy(zero_copy_only=False),
         name,
-        f"is no id. Give each case one, or remove the row; or {OR_NUMBER_THE_ROWS}.",
+        f"is no id. Give each case one, or remove the row. Without ids, {NUMBERING_HINT}.",
     )
     table.refuse_total_row(name, "a case")
     if _ascend(ids):
@@ -111,7 +111,7 @@ def _repeated_id(table: Table, name: str) -> InputError:
     repeats = ids[ids.duplicated()]
     first, second = ids.index[ids == repeats.iloc[0]][:2]
     others = f" {len(repeats):,} rows in all repeat an id." if len(repeats) > 1 else ""
-    numbers = "" if table.find(ROW) else f" If each row is a case, {OR_NUMBER_THE_ROWS}."
+    numbers = "" if table.find(ROW) else f" If each row is a case, {NUMBERING_HINT}."
     return InputError(
         f"{table.source}, row {second}, column {table.find(name)!r}: the id {repeats.iloc[0]!r} is "
         f"also in row {first}. Give each case its own id, or remove one of the rows.{others}"

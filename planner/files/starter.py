@@ -19,7 +19,7 @@ from planner.files.tables import Table
 from planner.files.yaml_scalars import flow_list, scalar
 
 MARK = "REPLACE"
-_BY_VALUES = "only its values suggest this column. Check it."
+_BY_VALUES = "a guess from the column's values. Check it."
 
 _TEMPLATE = """\
 # A first scenario, drafted from the columns of your file. Save it as scenario.yaml, and it runs:
@@ -117,7 +117,7 @@ class Starter:
         return f"{command} --date {days[-1]}" if len(days) > 1 else command
 
     def _columns(self) -> str:
-        doubts = {role: _BY_VALUES for role in ("date", "label") if role in self.guess.by_values}
+        doubts = dict.fromkeys(self.guess.by_values & {"date", "label"}, _BY_VALUES)
         if needs_numbers(self.table, self.roles["id"]):
             doubts["id"] = "this numbers the rows. To carry cases over, they need ids of their own."
         return "\n".join(

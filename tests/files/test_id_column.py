@@ -24,7 +24,7 @@ def reviewed(result):
 def test_the_errors_name_the_way_out(fault):
     fault("no-id")
     for overrides in ({}, {"columns.id": "customer"}):
-        with pytest.raises(planner.InputError, match=r"--set columns\.id=row"):
+        with pytest.raises(planner.InputError, match=r"columns\.id: row"):
             planner.plan("cases.csv", "scenario.yaml", overrides=overrides)
     result = planner.plan("cases.csv", "scenario.yaml", overrides={"columns.id": "row"})
     assert result.tables["decisions"]["row"].tolist() == ["1", "2", "3"]
