@@ -101,8 +101,6 @@ class _Reader:
         needs = dict.fromkeys(extra, "an option")
         for scenario in reversed(scenarios):
             needs |= scenario.needs()
-            if scenario.bundle:
-                needs[Column(scenario.bundle.by, "key")] = scenario.locate("bundle.by")
         names = scenarios[0].columns
         if not isinstance(source, Table):
             expect = [*dict(names).values(), *(need.name for need in needs)]

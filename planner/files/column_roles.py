@@ -13,12 +13,14 @@ from planner.files.currency_column import mixed_currency_columns
 from planner.files.date_columns import NOT_ARRIVALS, name_words, sampled_days
 from planner.files.id_column import ROW, needs_numbers
 from planner.files.labels import (
+    MOST_WORDS,
     is_verdict,
     proposed_labels,
     read_labels,
     unread_words,
     usual_meaning,
 )
+from planner.files.parsing.numbers import SAMPLE_ROWS
 from planner.files.tables import Table
 
 # Words that suggest a role, the most telling first.
@@ -117,6 +119,11 @@ def _first(table: Table, names: list[str], fits: _Test) -> str | None:
     return next(_fitting(table, names, fits), None)
 
 
+def _head(table: Table) -> Table:
+    """Enough rows to rule out most columns, without reading all of them as text."""
+    return replace(table, cells=table.cells.head(SAMPLE_ROWS))
+
+
 def _find_score(table: Table, names: list[str]) -> str | None:
     return _first(table, names, _is_share)
 
@@ -128,6 +135,8 @@ def _find_date(table: Table, names: list[str]) -> str | None:
 def _find_label(table: Table, names: list[str]) -> str | None:
     """Of several columns of yes and no, any might be the outcome, so none is taken."""
     unnamed = [name for name in _undoubted("label", names) if not name_words(name) & _TRAITS]
+    head = _head(table)
+    unnamed = [name for name in unnamed if head.cells[name].astype(str).nunique() <= MOST_WORDS]
     for fits in (_has_verdicts, _is_label):
         found = [name for name in _fitting(table, unnamed, fits) if _is_mixed(table, name)]
         if len(found) == 1:
@@ -141,7 +150,7 @@ def _find_amount(table: Table, names: list[str]) -> str | None:
 
 
 def _find_id(table: Table, names: list[str]) -> str | None:
-    return _first(table, names, _is_id)
+    return _first(table, list(_fitting(_head(table), names, _is_id)), _is_id)
 
 
 def _is_label(table: Table, name: str) -> bool:
@@ -200,7 +209,8 @@ def _is_spread_like_money(table: Table, name: str) -> bool:
     """Codes have much the same length, ages and counts are small, and serial numbers only rise."""
     values = table.numbers(name)
     values = values[values > 0]
-    if not len(values) or (np.diff(values) == 1).all() or table.text(name).str.match(r"0\d").any():
+    has_leading_zeros = _head(table).text(name).str.match(r"0\d").any()
+    if not len(values) or has_leading_zeros or (np.diff(values) == 1).all():
         return False
     is_serial = len(values) > 20 and (np.diff(values) > 0).all()
     return bool(not is_serial and values.max() >= max(200, 10 * values.min()))

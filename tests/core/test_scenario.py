@@ -71,7 +71,7 @@ def test_needs_every_column_but_no_assumption():
         Column("online", "flag"): "auto_block",
         Column("amount", "number"): "costs.miss",
         Column("channel", "text"): "analysts.tier 1.5.handles",
-        Column("customer", "text"): "bundle.by",
+        Column("customer", "key"): "bundle.by",
     }
 
 

@@ -46,7 +46,7 @@ def test_a_saved_run_keeps_its_numbers(saved):
 
 def test_numbers_are_never_matched_across_files(saved):
     first = saved(planner.plan(DAYS.head(9), NUMBERED))
-    second = saved(planner.plan(DAYS.tail(3), NUMBERED))
+    second = saved(planner.plan(DAYS, NUMBERED, date="2027-01-12"))
     for command in (
         lambda: planner.plan(DAYS.tail(3), carry=first, overrides={"backlog.days": 2}),
         lambda: planner.replan(first, cases=DAYS.head(1)),

@@ -230,7 +230,7 @@ class Scenario(Section):
             for column in formula.columns(role, self.assumptions):
                 needs.setdefault(column, self.locate(path))
         if self.bundle:
-            needs.setdefault(Column(self.bundle.by, "text"), self.locate("bundle.by"))
+            needs.setdefault(Column(self.bundle.by, "key"), self.locate("bundle.by"))
         return needs
 
     def _uses(self, name: str) -> bool:
