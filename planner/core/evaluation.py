@@ -21,10 +21,7 @@ class Evaluation:
     problem: Problem
     plan: Plan
     work_floor: Limit | None = None
-    """Where `review: all` could not be met, the required work that was asked for in its place.
-
-    It counts by item.
-    """
+    """Where `review: all` could not be met, the required work that was asked for in its place."""
 
     @cached_property
     def reviewed(self) -> Ints:
@@ -168,7 +165,7 @@ class Evaluation:
         """
         if (floor := best.work_floor) is None:
             return (self.shortfall,)
-        work = cast(Ints, floor.counts)[self.analyst_of_item != NOBODY].sum()
+        work = cast(Ints, floor.counts)[self.reviewed].sum()
         return floor.shortfall(float(work)), self.quota_shortfall, self.shortfall > 0
 
     def lags(self, best: "Evaluation") -> bool:

@@ -18,10 +18,28 @@ def required_work(problem: Problem) -> Ints:
     required = problem.counted_by(problem.mandates)
     required[problem.done.cases] = False
     cases = problem.items.combine(np.add, required.astype(np.intp))
-    if all(limit.unit == "cases" for limit in problem.limits):
+    if not _is_timed(problem):
         return cases
     steps = np.rint(_quickest(problem) * _STEPS_A_MINUTE).astype(np.intp)
     return np.maximum(steps, 1) * (cases > 0)
+
+
+def on_cases(problem: Problem, work: Ints) -> Ints:
+    """(cases,) Each item's work on one of its required cases, to outlast a change of bundles."""
+    required = np.flatnonzero(problem.counted_by(problem.mandates))
+    items, first = np.unique(problem.items.of_cases(required), return_index=True)
+    by_case = np.zeros(len(problem), dtype=np.intp)
+    by_case[required[first]] = work[items]
+    return by_case
+
+
+def _is_timed(problem: Problem) -> bool:
+    """Whether minutes limit the team, or anyone who is on shift."""
+    shifts = problem.team.roster.shifts
+    return any(
+        limit.unit == "minutes" and (limit.analyst is None or shifts[limit.analyst].present)
+        for limit in problem.limits
+    )
 
 
 def _quickest(problem: Problem) -> Floats:

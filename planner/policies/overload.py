@@ -15,7 +15,7 @@ from planner.core.arrays import NOBODY, Floats, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.core.problem import Problem
-from planner.core.work import required_work
+from planner.core.work import on_cases, required_work
 from planner.policies.modelling import as_model, holding
 from planner.policies.walk import walk
 from planner.solver.formulation import option_blocks
@@ -33,7 +33,7 @@ class Eased(NamedTuple):
     solution: Solution
     """Its prices are those of the problem's own limits."""
     work_floor: Limit | None
-    """On items. None where the `review: all` rules stand as they are."""
+    """None where the `review: all` rules stand as they are."""
 
 
 def solve_easing(
@@ -68,7 +68,7 @@ def eased(problem: Problem, model: Model, floor: Limit | None, lacking: float) -
     """
     if floor is None:
         return model
-    counts = cast(Ints, floor.counts)
+    counts = problem.items.combine(np.add, cast(Ints, floor.counts))
     if floor.demands_all:
         counts = np.sign(counts)
         lower = int(counts.sum())
@@ -138,14 +138,13 @@ def _work_floor(problem: Problem, model: Model, stages: _Stages) -> tuple[Limit,
     for options in option_blocks(_for_work(model, work)):
         possible[options.items] = True
     work = work * possible
-    floor = Limit("required work", float(work.sum()), counts=work, kind="rule")
+    floor = Limit("required work", float(work.sum()), counts=on_cases(problem, work), kind="rule")
     busy = _for_work(model, work)
     settings = replace(stages.settings, gap=_WORK_GAP, solver="auto", progress=None)
 
     # What nobody can take, or an `at_least` that cannot be met, is no reason to drop the rest.
-    whole = replace(
-        busy, limits=(*busy.limits, replace(floor, counts=possible, lower=possible.sum()))
-    )
+    each = replace(floor, lower=float(possible.sum()), counts=possible)
+    whole = replace(busy, limits=(*busy.limits, each))
     found = stages.solve(whole, share=1 / 2, all_or_nothing=True, settings=settings)
     if found.gain < floor.lower:
         found = stages.solve(busy, share=1 / 2, settings=settings)

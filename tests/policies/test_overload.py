@@ -64,6 +64,8 @@ def test_one_percent_of_the_work_may_be_given_up_and_no_more(minutes, best):
 def test_limits_in_cases_do_not_favour_the_longest():
     day = {"long": (1, 50), "dear": (500, 5)}
     assert reviewed(day, ALL, capacity={"cases": 1}) == ["dear"]
+    team = [{"name": "ana", "cases": 1}, {"name": "off", "minutes": 0}]
+    assert reviewed(day, ALL, analysts=team, capacity={}) == ["dear"]
 
 
 def test_a_slow_analyst_earns_no_credit_for_being_slow():
@@ -84,11 +86,21 @@ def test_a_required_case_that_fits_in_the_room_left_is_reviewed_at_a_loss(minute
     assert reviewed(day, ALL) == ["a", "loss"]
 
 
-def test_a_queue_for_two_scenarios_does_the_required_work():
-    dearer = scenario(ALL, costs={"miss": "2 * amount", "review": 10})
-    scenarios = [scenario(ALL, name="one"), dearer | {"name": "two"}]
-    result = planner.compare(frame(DAY), scenarios)
-    assert sorted(result.queue["case_id"]) == ["big1", "big2"]
+@pytest.mark.parametrize("seed", range(10))
+def test_the_queue_for_two_scenarios_has_the_least_regret_of_the_closest_plans(seed):
+    cases, one = overloaded_day(seed)
+    one.pop("auto_block", None)
+    two = one | {"name": "two", "costs": one["costs"] | {"miss": "20 * effort"}}
+    oracles = Oracle(cases, one), Oracle(cases, two)
+    closest = oracles[0].closest(oracles[0].plans)
+    bests = [max(map(oracle.total_saving, closest)) for oracle in oracles]
+
+    def regret(plan):
+        return max(best - o.total_saving(plan) for o, best in zip(oracles, bests, strict=True))
+
+    queue = assignment_of(planner.compare(cases, [one, two]))
+    assert queue in closest
+    assert regret(queue) == pytest.approx(min(map(regret, closest)), abs=1e-6)
 
 
 def test_staffing_hires_until_the_required_work_is_done():
