@@ -51,7 +51,7 @@ def test_numbers_are_never_matched_across_files(saved):
         lambda: planner.plan(DAYS.tail(3), carry=first, overrides={"backlog.days": 2}),
         lambda: planner.replan(first, cases=DAYS.head(1)),
         lambda: planner.results([first, second], outcomes={"3": 1}),
-        lambda: planner.results(second, outcomes={"3": 1}, history=DAYS.assign(label=0)),
+        lambda: planner.results(second, outcomes={"12": 1}, history=DAYS.assign(label=0)),
     ):
         with pytest.raises(planner.InputError, match="only numbers the rows"):
             command()
