@@ -1,7 +1,7 @@
 """One day's decision, whole: cases, probabilities, costs, team and limits."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -196,6 +196,17 @@ class Problem:
         if not self.oversize.any():
             return self
         return replace(self, part_of=np.where(self.oversize, analyst_of - NOBODY + 1, self.parts))
+
+    def split_like(self, others: Iterable["Problem"]) -> Self:
+        """Also cut wherever the same bundles are cut under other scenarios, so plans transfer."""
+        problem = self
+        for other in others:
+            own, theirs = self.scenario.bundle, other.scenario.bundle
+            if own and theirs and own.by == theirs.by and other.oversize.any():
+                pairs = problem.parts * (other.parts.max() + 1) + np.maximum(other.parts, WHOLE)
+                part_of = np.where(pairs == WHOLE, WHOLE, pd.factorize(pairs)[0] + 1)
+                problem = replace(problem, part_of=part_of)
+        return problem
 
     def sampling_alone(self, cases: Bools) -> Self:
         """With these cases taken out of their bundles."""

@@ -88,9 +88,9 @@ class Room:
             if limit.counts is None:
                 minutes = self._minutes(analyst, cases)
                 longest = _largest(minutes, bundles, len(fits))
-                use = self._together(np.bincount(bundles, minutes), longest)
+                use = self._together(np.bincount(bundles, minutes).astype(float), longest)
             else:
-                use = np.bincount(bundles, limit.counts[cases])
+                use = np.bincount(bundles, limit.counts[cases]).astype(float)
             fits &= use <= _most(limit)
         return fits[bundles]
 

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from planner.core.evaluation import Evaluation
-from planner.core.items import SAMPLED_ALONE
 from planner.core.plan import Plan
 from planner.core.problem import Done, Problem
 from planner.policies.audit import Rule
@@ -50,22 +49,17 @@ class _SameAudit:
             return self.audited.problem
         rest = sample.rest
         assert rest is not None, "A saved run does not keep its reserve."
-        # A rule spends nothing on what the sample reviews anyway, unless a floor has need of it.
-        floors = [limit for limit in rest.limits if limit.lower > 0]
-        covered = rest.items.all_of(sample.drawn & ~rest.counted_by(floors))
-        handles = replace(rest.team.handles, rows=rest.team.handles.rows & ~covered)
+        # The sample is settled, so a rule chooses among the items that hold none of it.
+        undrawn = rest.items.all_of(~sample.drawn)
+        handles = replace(rest.team.handles, rows=rest.team.handles.rows & undrawn)
         return replace(rest, team=replace(rest.team, handles=handles))
 
     def added_to(self, plan: Plan) -> Evaluation:
-        problem, sample = self.audited.problem, self.audited.plan.sample
-        if sample is None:
-            return Evaluation(problem, plan)
-        added = sample.drawn & ~plan.is_reviewed
-        if (taken_over := (problem.parts == SAMPLED_ALONE) & ~added).any():
-            # The rule reviews these with their bundles.
-            problem = replace(problem, part_of=np.where(taken_over, self.rest.parts, problem.parts))
-        analyst_of = np.where(added, self.audited.plan.analyst_of, plan.analyst_of)
-        return Evaluation(problem, Plan(analyst_of, plan.blocked & ~added))
+        own = self.audited.plan
+        if own.sample is not None:
+            drawn = own.sample.drawn
+            plan = Plan(np.where(drawn, own.analyst_of, plan.analyst_of), plan.blocked & ~drawn)
+        return Evaluation(self.audited.problem, plan)
 
 
 def _worked(best: Evaluation, prepare: Callable[[Problem], Problem]) -> dict[str, Evaluation]:

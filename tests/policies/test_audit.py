@@ -9,8 +9,13 @@ import pytest
 import planner
 from benchmarks.week import arrivals_on, missed_positives
 from benchmarks.workloads import Draw, Workload
+from planner.files.case_file import load_cases
+from planner.files.scenario_file import load_scenario
+from planner.policies.audit import under_audit
+from planner.policies.simple import SimplePolicies
+from planner.studies.day import Day
 from tests.oracle import Oracle, assignment_of
-from tests.random_days import random_day
+from tests.random_days import any_day, keyed_by_part, random_day
 from tests.small_days import MON, PLAIN, TUE, cases, column, listing, queues
 
 HUNDRED = cases({f"c{number:02}": 1000 - number for number in range(100)})
@@ -21,10 +26,10 @@ def sample_of(plan):
 
 
 @pytest.mark.parametrize("seed", range(15))
-def test_every_draw_fits_and_the_stated_chances_are_exact(seed, monkeypatch):
+def test_every_draw_fits_and_the_stated_chances_are_exact(seed, monkeypatch, saved):
     day, scenario = random_day(seed, size=12)
     scenario["audit"] = {"share": random.Random(seed).choice([0.05, 0.3, 0.6])}
-    oracle, draws, starts = Oracle(day, scenario), Counter(), [1]
+    draws, starts = Counter(), [1]
     usual_generator = np.random.default_rng
 
     def plan_from(start):
@@ -45,7 +50,8 @@ def test_every_draw_fits_and_the_stated_chances_are_exact(seed, monkeypatch):
     first = plan_from(0)
     stated = column(first.decisions, "inclusion_probability")
     for plan in (first, *map(plan_from, range(1, starts[0]))):
-        oracle.check(plan)
+        parts = keyed_by_part(day, saved(plan)) if "bundle" in scenario else day
+        Oracle(parts, scenario).check(plan)
         assert column(plan.decisions, "inclusion_probability") == stated
         draws.update(assignment_of(plan).keys())
     assert {case: draws[case] / starts[0] for case in stated} == pytest.approx(stated)
@@ -125,6 +131,73 @@ def test_weights_estimate_the_missed_positives_and_the_labels_alone_do_not():
     errors = (found.mean() - found["true"].mean()).abs() / found.sem().clip(lower=1e-9)
     assert errors["weighted"] < 3
     assert errors["naive"] > 20
+
+
+class TestBundlesOfWhichPartCanWait:
+    # Twenty customers, each with a case that expires tonight and one that does not.
+    DAY = HUNDRED[:40].assign(customer=[f"k{k // 2}" for k in range(40)], due=[0, 1] * 20, date=MON)
+    SCENARIO = PLAIN | {
+        "handling_minutes": 10,
+        "capacity": {"minutes": 100},
+        "bundle": {"by": "customer", "extra_minutes": 0.5},
+        "backlog": {"days": "due"},
+    }
+
+    def plan(self, seed=0):
+        return planner.plan(self.DAY, self.SCENARIO | {"audit": {"share": 0.4, "seed": seed}})
+
+    def test_each_expiring_member_is_drawn_as_often_as_is_stated(self):
+        plans = [self.plan(seed) for seed in range(40)]
+        # 60 minutes take four bundles, and the other 40 four of the sixteen that then expire.
+        stated = [1] * 8 + [4 / 16, 0] * 16
+        for plan in plans:
+            assert list(plan.decisions["inclusion_probability"]) == stated
+            assert (plan.summary["minutes"], plan.summary["audit"]["not_covered"]) == (100, 0)
+        seen = np.mean([plan.decisions["action"] == "review" for plan in plans], axis=0)
+        assert not seen[9::2].any()
+        assert np.abs(seen[8::2] - 1 / 4).max() < 3 * (1 / 4 * 3 / 4 / len(plans)) ** 0.5
+
+    def test_a_replan_and_a_check_take_the_sample_as_it_was_drawn(self, saved):
+        morning = self.plan()
+        noon = planner.replan(saved(morning), done=listing([min(sample_of(morning))]))
+        for name in ("action", "minutes", "inclusion_probability"):
+            assert noon.decisions[name].equals(morning.decisions[name])
+        other_draw = self.SCENARIO | {"audit": {"share": 0.4, "seed": 5}}
+        assert planner.check(morning.queue, other_draw, cases=self.DAY).summary["feasible"]
+
+
+def test_a_simple_policy_pays_for_the_same_sample():
+    plan = planner.plan(HUNDRED, PLAIN | {"capacity": {"cases": 20}, "audit": {"share": 0.1}})
+    drawn = HUNDRED[HUNDRED["case_id"].isin(sample_of(plan))]["amount"].sum()
+    rival = plan.summary["baselines"]["top_value"]
+    assert (rival["reviews"], rival["plan_gain"]) == (20, 0)
+    assert rival["expected_saving"] == (sum(range(983, 1001)) + drawn) / 2
+
+
+def test_a_rule_with_cases_of_its_own_pays_for_a_sample_of_what_it_passes():
+    scenario = load_scenario(PLAIN | {"capacity": {"cases": 20}, "audit": {"share": 0.1}})
+    problem = Day(load_cases(HUNDRED, scenario).data, scenario).problem()
+    made = under_audit(problem, lambda rest: SimplePolicies(rest).ranked(-rest.costs.miss).plan)
+    assert list(made.plan.sample.inclusion) == [2 / 82] * 82 + [1] * 18
+    assert len(made.reviewed) == 20
+
+
+@pytest.mark.parametrize("seed", [*range(12), 43, 109, 121])
+def test_no_simple_policy_is_beyond_the_bound_of_a_plan_or_a_replan(seed, saved):
+    day, scenario = any_day(seed, size=16)
+    scenario["audit"] = {"share": [0.1, 0.3][seed % 2]}
+    scenario["bundle"] = {"by": "customer", "extra_minutes": 0.3}
+    if seed % 3:
+        scenario["backlog"] = {"days": "0 if effort > 7 else 2"}
+    morning = planner.plan(day[:12], scenario)
+    done = listing(morning.queue["case_id"][:1])
+    noon = planner.replan(saved(morning), done=done, cases=day[12:], stability=0.3)
+    for summary in (morning.summary, noon.summary):
+        for rival in summary["baselines"].values():
+            if not rival["shortfall"]:
+                saving = rival["expected_saving"] + rival.get("expected_later", 0)
+                assert saving <= summary["saving_bound"] + 1e-6 or not summary["rules_met"]
+    assert planner.explain(saved(noon), day["case_id"][0]).summary["reason"]
 
 
 class TestReplan:

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import planner
+from benchmarks.workloads import Draw
 from tests.oracle import Oracle
 from tests.random_days import random_day
 
@@ -134,3 +135,50 @@ def test_a_review_by_someone_absent_is_a_violation():
 def test_a_queue_that_cannot_be_read_is_refused(columns, message):
     with pytest.raises(planner.InputError, match=message):
         check(columns)
+
+
+@pytest.fixture
+def desk():
+    """Six shifts, each cut into forty cases without a tenth of a minute to spare."""
+    rng = random.Random(0)
+    tenths = [[rng.randint(30, 200) for _ in range(40)] for _ in range(6)]
+    rows = [(each / 10, (k + n % 2) % 6) for k in range(6) for n, each in enumerate(tenths[k])]
+    rng.shuffle(rows)
+    cases = pd.DataFrame(rows, columns=["effort", "kind"]).assign(score=0.5, amount=100)
+    # The planner would rather review these, so its own plan is no help.
+    cases = pd.concat([cases, cases.assign(amount=900)], ignore_index=True)
+    cases["case_id"] = [f"c{number:03}" for number in range(len(cases))]
+    analysts = [
+        {"name": f"a{k}", "minutes": sum(own) / 10, "handles": f"kind in [{k}, {(k + 1) % 6}]"}
+        for k, own in enumerate(tenths)
+    ]
+    return cases, SCENARIO | {"handling_minutes": "effort", "analysts": analysts}
+
+
+class TestAFullDayGivenOnlyByIds:
+    def test_an_assignment_is_found_without_a_hint(self, desk):
+        cases, scenario = desk
+        summary = planner.check(cases[["case_id"]][:240], scenario, cases=cases).summary
+        assert (summary["verdict"], summary["reviews"]) == ("feasible", 240)
+        assert summary["expected_saving"] == 240 * 50
+
+    def test_a_search_that_runs_out_of_time_finds_no_violation(self, desk):
+        cases, scenario = desk
+        rule = {"name": "small", "where": "amount == 100", "at_least": 240}
+        scenario = scenario | {"rules": [rule]}
+        result = planner.check(cases[["case_id"]][:240], scenario, cases=cases, time_limit=1e-6)
+        summary = result.summary
+        assert (summary["verdict"], summary["feasible"]) == ("not_proven", None)
+        assert (summary["violations"], summary["reviews"] + summary["not_proven"]) == ([], 240)
+        assert result.page.answer.startswith("Not proven")
+
+    @pytest.mark.parametrize("seed", range(2))
+    def test_the_planners_own_queue_is_found_in_any_order_and_in_part(self, shared, seed):
+        desk = Draw(shared, seed).generated("desk")
+        plan = planner.plan(desk.cases, desk.scenario)
+        ids = plan.queue[["case_id"]].sample(frac=1, random_state=seed)
+        whole, part = (
+            planner.check(each, desk.scenario, cases=desk.cases).summary for each in (ids, ids[3:])
+        )
+        assert (whole["feasible"], whole["gives_up"]) == (True, 0)
+        assert (part["feasible"], part["reviews"]) == (True, len(ids) - 3)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from planner.core.arrays import Floats, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Findings, Summary
 from planner.core.plan import ACTIONS
+from planner.core.problem import Problem
 from planner.core.progress import counted
 from planner.core.scenario import Scenario
 from planner.core.stopwatch import Seconds, timed
@@ -29,9 +30,11 @@ def compare_plans(scenarios: Sequence[Scenario], day: Day, settings: Settings) -
     """An audit's random sample is left out, because no cost decides it."""
     seconds: Seconds = {}
     with timed(seconds, "solve"):
+        days = [replace(day, scenario=scenario) for scenario in scenarios]
+        bundled = [each.as_given() for each in days if each.scenario.bundle]
         runs = [
-            plan_day(replace(day, scenario=scenario), settings, decide=optimal)
-            for scenario in counted(scenarios, len(scenarios), "Planning scenario")
+            plan_day(each, settings, partial(Problem.split_like, others=bundled), optimal)
+            for each in counted(days, len(days), "Planning scenario")
         ]
         yardstick, found = _robust(Yardstick.of([run.optimum for run in runs]), settings)
 
