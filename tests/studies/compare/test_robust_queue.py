@@ -101,6 +101,19 @@ def within(reviews, minutes, limits):
     return in_time & (reviews.sum(axis=1) <= limits.get("cases", math.inf))
 
 
+def without_oversize_bundles(cases, scenarios):
+    """The planner would split them, and `judge` keeps every bundle whole."""
+    cases = cases.copy()
+    for scenario in (each for each in scenarios if each.get("bundle")):
+        by = scenario["bundle"]["by"]
+        for key in cases[by].unique():
+            members = cases[by] == key
+            alone = np.array([np.where(members, name, "pass") for name in PEOPLE])
+            if not judge(cases, scenario, alone)[1].any():
+                cases.loc[members, by] = cases["case_id"]
+    return cases
+
+
 def worst_regrets(cases, scenarios, actions):
     """Of each row of `actions`, which holds every decision. Infinite where it does not fit."""
     regrets = []
@@ -121,6 +134,7 @@ def test_it_matches_brute_force(features, seed):
     rng = np.random.default_rng([seed, len(features), ord(features[1])])
     cases = draw_cases(rng, 6)
     scenarios = [draw_scenario(rng, name, features) for name in "abc"[: 2 + seed % 2]]
+    cases = without_oversize_bundles(cases, scenarios)
     worst = worst_regrets(cases, scenarios, EVERY_DECISION)
 
     result = planner.compare(cases, scenarios)
