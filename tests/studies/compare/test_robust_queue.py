@@ -65,7 +65,7 @@ def draw_scenario(rng, name, features):
 
 
 def judge(cases, scenario, actions):
-    """For each row of (decisions, cases) actions: its saving, if it is allowed, its shortfall."""
+    """For each row of (decisions, cases) actions: its saving, if it is allowed, what it lacks."""
 
     def value(given):
         return cases[given].to_numpy() if isinstance(given, str) else np.full(len(cases), given)
@@ -90,10 +90,19 @@ def judge(cases, scenario, actions):
     shortfall = np.zeros(len(actions))
     for rule in scenario["rules"]:
         covered = value(rule["where"])
-        least = min(math.inf if "review" in rule else rule.get("at_least", 0), covered.sum())
-        shortfall += np.maximum(0, least - reviewed @ covered)
+        shortfall += np.maximum(0, min(rule.get("at_least", 0), covered.sum()) - reviewed @ covered)
+        if "review" in rule:  # On these days, 1% of the work is less than a minute.
+            shortfall += ~reviewed @ required_work(cases, scenario, covered)
         allowed &= reviewed @ covered <= rule.get("at_most", math.inf)
     return saving, allowed, shortfall
+
+
+def required_work(cases, scenario, covered):
+    if not any("minutes" in each for each in [*scenario["analysts"], scenario.get("capacity", {})]):
+        return covered
+    if bundle := scenario.get("bundle"):
+        covered = pd.Series(covered).groupby(cases[bundle["by"]]).transform("max").to_numpy()
+    return covered * cases[scenario["handling_minutes"]].to_numpy()
 
 
 def within(reviews, minutes, limits):
