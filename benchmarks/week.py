@@ -18,8 +18,8 @@ from planner.policies.backlog import with_mandates_that_fit
 from planner.policies.optimal import optimal
 from planner.policies.recommended import recommended
 from planner.policies.simple import SimplePolicies
+from planner.replay.day import Day, open_on
 from planner.solver.model import Settings
-from planner.studies.day import Day, open_on
 
 
 def run(bench: Bench) -> None:

@@ -13,8 +13,8 @@ import pandas as pd
 import planner
 from planner.files.case_file import load_cases
 from planner.policies.modelling import as_model
+from planner.replay.day import Day
 from planner.solver.model import Model
-from planner.studies.day import Day
 
 Summary = dict[str, Any]
 

@@ -7,21 +7,21 @@ from planner.core.errors import InputError
 from planner.core.version import __version__
 
 if TYPE_CHECKING:
-    from planner.api.backtest import backtest
-    from planner.api.calibrate import calibrate
-    from planner.api.check import check
-    from planner.api.compare import compare
-    from planner.api.demo import demo
-    from planner.api.explain import explain
-    from planner.api.feasibility import feasibility
-    from planner.api.init import init
-    from planner.api.plan import plan
-    from planner.api.replan import replan
-    from planner.api.result import Result
-    from planner.api.results import results
-    from planner.api.sensitivity import sensitivity
-    from planner.api.staffing import staffing
-    from planner.api.thresholds import thresholds
+    from planner.commands.backtest import backtest
+    from planner.commands.calibrate import calibrate
+    from planner.commands.check import check
+    from planner.commands.compare import compare
+    from planner.commands.demo import demo
+    from planner.commands.explain import explain
+    from planner.commands.feasibility import feasibility
+    from planner.commands.init import init
+    from planner.commands.plan import plan
+    from planner.commands.replan import replan
+    from planner.commands.results import results
+    from planner.commands.sensitivity import sensitivity
+    from planner.commands.staffing import staffing
+    from planner.commands.thresholds import thresholds
+    from planner.commands.untyped import Result
     from planner.core.scenario import Scenario
     from planner.files.scenario_file import load_scenario
 
@@ -48,7 +48,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Result": "api.result",
+    "Result": "commands.untyped",
     "Scenario": "core.scenario",
     "load_scenario": "files.scenario_file",
 }
@@ -58,7 +58,7 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that a command loads only what it needs."""
     if name not in __all__:
         raise AttributeError(f"module 'planner' has no attribute {name!r}")
-    return getattr(import_module(f"planner.{_HOMES.get(name, f'api.{name}')}"), name)
+    return getattr(import_module(f"planner.{_HOMES.get(name, f'commands.{name}')}"), name)
 
 
 def __dir__() -> list[str]:

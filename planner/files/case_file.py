@@ -18,12 +18,7 @@ from planner.core.scope import Scope
 from planner.files.currency_column import check_one_currency
 from planner.files.date_columns import unread_days
 from planner.files.formula_columns import date_cells, kind_in, read_times
-from planner.files.id_column import (
-    NUMBERING_HINT,
-    needs_numbers,
-    sorting_order,
-    with_row_numbers,
-)
+from planner.files.id_column import NUMBERING_HINT, needs_numbers, sorting_order, with_row_numbers
 from planner.files.labels import read_labels
 from planner.files.parsing.header import name_key
 from planner.files.parsing.keys import without_markers

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.cases import Cases
 from planner.core.errors import InputError, suggest
@@ -20,8 +21,7 @@ from planner.files.case_file import Loaded
 from planner.files.labels import read_labels, usual_meaning
 from planner.files.parsing.cells import BLANKS
 from planner.files.tables import Source, Table, read_table
-from planner.studies.day import Day
-from planner.studies.plan.saved import SavedRun
+from planner.replay.day import Day
 
 DoneSource: TypeAlias = Source | Iterable[str | int]
 """A table, just the ids, or "all" for the whole queue."""

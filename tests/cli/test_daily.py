@@ -15,8 +15,8 @@ from rich.cells import cell_len
 from typer.testing import CliRunner
 
 import planner
-from planner.api import arguments
 from planner.cli import app
+from planner.commands import arguments
 from tests.oracle import Oracle
 from tests.random_days import random_day
 

@@ -91,7 +91,7 @@ solved(crowded_model(0, analysts=10, items=100, minutes=60), "cbc", time.monoton
 """
 WORKERS = """
 import pathlib, time
-from planner.studies.parallel import Workers
+from planner.core.parallel import Workers
 Workers(2).map(lambda _: [pathlib.Path("busy").touch(), time.sleep(90)], [1, 2], 1, "Step")
 """
 

@@ -9,8 +9,8 @@ from planner.files.case_file import load_cases
 from planner.policies.modelling import as_model
 from planner.policies.optimal import Optimum
 from planner.policies.overload import Eased
+from planner.replay.day import Day
 from planner.solver.model import Settings, Solution
-from planner.studies.day import Day
 from tests.small_days import PLAIN, cases
 
 

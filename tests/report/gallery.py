@@ -2,7 +2,7 @@
 
 import math
 
-from planner.api.result import Result, stamped
+from planner.commands.untyped import Result, stamped
 from planner.core.findings import Findings
 from planner.files.scenario_file import load_scenario
 from planner.report import charts

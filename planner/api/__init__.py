@@ -1,1 +1,0 @@
-"""One function for each command: load, run a study, return a result."""

@@ -1,1 +1,0 @@
-"""What several commands load alike: files in, and the inputs of a study out."""

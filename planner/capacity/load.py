@@ -1,0 +1,107 @@
+"""Demand over capacity, with the work shared among the roles as evenly as their skills allow."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from planner.capacity.crew import Crew, Work
+from planner.core.arrays import Bools, Floats, Ints
+from planner.core.limit import TOLERANCE
+
+FULL = 1 + TOLERANCE
+"""The highest load that keeps every limit."""
+
+
+def load(work: Work, crew: Crew) -> float:
+    """The least factor on every limit that would let the work in, if alerts could be divided.
+
+    It is infinite where nobody on shift handles one of the alerts.
+    """
+    *_, (lowest, _) = _bounds(work, crew)
+    return lowest
+
+
+def is_over(work: Work, crew: Crew) -> bool:
+    """Whether the load is above full, which loose bounds on it usually settle."""
+    for lowest, highest in _bounds(work, crew):
+        if lowest > FULL or highest <= FULL:
+            break
+    return lowest > FULL
+
+
+def _bounds(work: Work, crew: Crew) -> Iterator[tuple[float, float]]:
+    """Lower and upper bounds on the load, until they meet."""
+    by_role = crew.by_role
+    able = work.able & (by_role.min(axis=0)[:, None] > 0)
+    if not len(work):
+        yield 0.0, 0.0
+        return
+    if not (able.any(axis=0).all() and crew.team.cases > 0 and crew.team.minutes > 0):
+        yield math.inf, math.inf
+        return
+    roles = np.flatnonzero(able.any(axis=1))
+    minutes, cases = work.minutes[roles] * work.size, work.size
+    # (limits, roles) The share of each limit that a minute, or a case, of each role takes.
+    own, nothing = np.eye(len(roles)), np.zeros((len(roles), len(roles)))
+    team = np.ones((1, len(roles)))
+    a_minute = np.vstack([own / by_role[0, roles], nothing, team / crew.team.minutes, 0 * team])
+    a_case = np.vstack([nothing, own / by_role[1, roles], 0 * team, team / crew.team.cases])
+    if len(roles) == 1:
+        share = float((a_minute * minutes.sum() + a_case * cases.sum()).max())
+        yield share, share
+    else:
+        yield from _balanced(able[roles], minutes, cases, a_minute, a_case)
+
+
+def _balanced(
+    able: Bools, minutes: Floats, cases: Floats, a_minute: Floats, a_case: Floats
+) -> Iterator[tuple[float, float]]:
+    """Solve for groups of alerts, and split a group whenever the prices would send it two ways.
+
+    Any prices give a lower bound, and any groups an upper one. They meet within a few rounds, so
+    the linear program stays small however many alerts there are.
+    """
+    group = np.zeros(len(cases), dtype=np.intp)
+    for skilled in able:
+        group = pd.factorize(2 * group + skilled)[0]
+    while True:
+        highest, prices = _solve(group, able, minutes, cases, a_minute, a_case)
+        price = (prices @ a_minute)[:, None] * minutes + (prices @ a_case)[:, None] * cases
+        price[~able] = np.inf
+        lowest = float(price.min(axis=0).sum())
+        yield lowest, highest
+        finer = pd.factorize(len(able) * group + price.argmin(axis=0))[0]
+        if lowest >= highest * (1 - 1e-9) or finer.max() == group.max():
+            return
+        group = finer
+
+
+def _solve(
+    group: Ints, able: Bools, minutes: Floats, cases: Floats, a_minute: Floats, a_case: Floats
+) -> tuple[float, Floats]:
+    """Share out each group so that the fullest limit is least full. Prices add up to 1."""
+    import highspy
+
+    limits, groups = len(a_minute), int(group.max()) + 1
+    role, share_of = np.nonzero([np.bincount(group, skilled) for skilled in able])
+    total_minutes = np.array([np.bincount(group, row) for row in minutes])[role, share_of]
+    use = a_minute[:, role] * total_minutes + a_case[:, role] * np.bincount(group, cases)[share_of]
+    if not (unit := use.max()):
+        return 0.0, np.zeros(limits)
+
+    highs = highspy.Highs()
+    highs.silent()
+    highs.addVars(len(role) + 1, np.zeros(len(role) + 1), np.full(len(role) + 1, np.inf))
+    highs.changeColCost(len(role), 1.0)
+    for row in np.column_stack([use / unit, -np.ones(limits)]):
+        used = np.flatnonzero(row)
+        highs.addRow(-np.inf, 0.0, len(used), used, row[used])
+    by_group = np.argsort(share_of, kind="stable")
+    starts, each = np.searchsorted(share_of[by_group], np.arange(groups)), np.ones(groups)
+    highs.addRows(groups, each, each, len(role), starts, by_group, np.ones(len(role)))
+    highs.run()
+    prices = np.abs(highs.getSolution().row_dual[:limits])
+    highest = unit * highs.getObjectiveValue()
+    return highest, prices / prices.sum() if highest else np.zeros(limits)

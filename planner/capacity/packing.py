@@ -1,0 +1,124 @@
+"""Whether a day's alerts can really be given out, each to one analyst with the skill and time."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from planner.capacity.crew import Crew, Work
+from planner.capacity.load import FULL, is_over
+from planner.core.arrays import NOBODY, Floats, Grid, Ints
+from planner.core.limit import Limit
+from planner.core.roster import Allowance
+
+_MOST_PAIRS_TO_DEAL = 2_000_000
+_MOST_PAIRS_TO_SEARCH = 10_000
+_FEW_ALERTS, _FEW_EACH = 40, 10
+_TRADES_EACH = 20
+
+
+def can_assign(work: Work, crew: Crew, *, whole: bool, search: bool = True) -> bool | None:
+    """None where the alerts fit in total, but neither an assignment nor a proof was found.
+
+    Unless `whole`, the alerts are a scaled sample, and analysts may share one.
+    """
+    minutes, cases = crew.allowance * FULL
+    if work.size.sum() > cases or work.minutes.min(axis=0) @ work.size > minutes:
+        return False
+    work = crew.within_reach(work)
+    if not whole:
+        return not is_over(work, crew)
+    crew = crew.in_whole_reviews(work)
+    if not is_over(work, _with_room_to_round(work, crew)):
+        return True
+    if is_over(work, crew):
+        return False
+    people = crew.people.sum()
+    if people * len(work) <= _MOST_PAIRS_TO_DEAL and _is_dealt(work, crew):
+        return True
+    # With many reviews each, trading fails only within a hair of full, and so would a search.
+    few_each = len(work) <= max(_FEW_ALERTS, _FEW_EACH * people)
+    small = few_each and people * len(work) <= _MOST_PAIRS_TO_SEARCH
+    return _search(work, crew) if search and small else None
+
+
+def _with_room_to_round(work: Work, crew: Crew) -> Crew:
+    """Divided alerts can be made whole, adding at most one review's minutes to anyone's day, and
+    nothing to a count of cases or to the team's minutes (Shmoys-Tardos rounding)."""
+    longest = work.minutes.max(axis=1, where=work.able, initial=0.0)
+    may_overrun = np.minimum(crew.cases, len(work)) * longest > crew.minutes * FULL
+    return replace(crew, minutes=np.where(may_overrun, crew.minutes - longest, np.inf))
+
+
+def _is_dealt(work: Work, crew: Crew) -> bool:
+    """Deal the alerts out, hardest first, then trade them until nobody is over their minutes."""
+    role_of = crew.role_of
+    most = crew.cases[role_of]
+    share = np.where(work.able, work.minutes / crew.minutes[:, None], np.inf)
+    owner = np.empty(len(work), dtype=np.intp)
+    used, count = np.zeros((2, len(role_of)))
+    for alert in np.lexsort((-work.minutes.max(axis=0), work.able.sum(axis=0))):
+        after = used + share[role_of, alert]
+        after[count >= most] = np.inf
+        owner[alert] = analyst = np.maximum(after, (count + 1) / np.maximum(most, 1)).argmin()
+        used[analyst], count[analyst] = after[analyst], count[analyst] + 1
+    if np.isinf(used).any():
+        return False
+    for _ in range(_TRADES_EACH * len(role_of)):
+        if used.max() <= FULL or not _trade(owner, used, share, crew):
+            break
+        used[:] = np.bincount(owner, share[role_of[owner], np.arange(len(work))], len(role_of))
+    minutes = work.minutes[role_of[owner], np.arange(len(work))]
+    return bool(used.max() <= FULL and minutes.sum() <= crew.team.minutes * FULL)
+
+
+def _trade(owner: Ints, used: Floats, share: Floats, crew: Crew) -> bool:
+    """Relieve the fullest analyst by the best move of one alert, or swap of two, if there is any.
+
+    `share` is (roles, alerts): the part of a shift that each takes.
+    """
+    role_of, fullest = crew.role_of, used.argmax()
+    given = _thinned(np.flatnonzero(owner == fullest), 64)
+    swapped = _thinned(np.flatnonzero(owner != fullest), 1024)
+    free = np.flatnonzero(np.bincount(owner, minlength=len(used)) < crew.cases[role_of])
+    partner = np.append(owner[swapped], free)
+    gained = np.append(share[role_of[fullest], swapped], np.zeros(len(free)))
+    shed = np.append(share[role_of[owner[swapped]], swapped], np.zeros(len(free)))
+    fuller = np.maximum(
+        used[fullest] - share[role_of[fullest], given][:, None] + gained,
+        used[partner] - shed + share[role_of[partner], given[:, None]],
+    )
+    if fuller.min(initial=np.inf) * FULL >= used[fullest]:
+        return False
+    give, take = np.unravel_index(fuller.argmin(), fuller.shape)
+    owner[given[give]] = partner[take]
+    if take < len(swapped):
+        owner[swapped[take]] = fullest
+    return True
+
+
+def _thinned(alerts: Ints, most: int) -> Ints:
+    return alerts[:: 1 + len(alerts) // most]
+
+
+def _search(work: Work, crew: Crew) -> bool | None:
+    """Ask the solver for a plan in which every alert is required."""
+    from planner.solver.model import Model, Settings
+    from planner.solver.solve import solve
+
+    role_of = crew.role_of
+    eligible, each = Grid(work.able, role_of), np.ones(len(work), dtype=np.intp)
+
+    def gain(analysts: Ints, alerts: Ints) -> Floats:
+        return np.where(work.able[role_of[analysts], alerts], 0.0, -np.inf)
+
+    limits: list[Limit] = []
+    for analyst, role in enumerate(role_of):
+        limits += Allowance(crew.minutes[role], crew.cases[role]).limits("analyst", analyst, each)
+    limits += crew.team.limits("team", None, each)
+    limits.append(Limit("alerts", lower=len(work), counts=each, kind="rule"))
+    effort, speed = Grid(work.minutes, role_of), np.ones(len(role_of))
+    model = Model(gain, np.zeros(len(work)), eligible, effort, speed, tuple(limits))
+    solution = solve(model, Settings())
+    if (solution.analyst_of != NOBODY).all():
+        return True
+    return False if solution.status == "short" else None

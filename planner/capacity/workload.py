@@ -1,0 +1,347 @@
+"""The cases' days beside the team's capacity on each, and the test of whether alerts fit."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from functools import cached_property
+from itertools import islice
+from typing import Literal, Self
+
+import numpy as np
+
+from planner.capacity.crew import Crew, Work, roles_of, skills_of, whole_above
+from planner.capacity.load import FULL, load
+from planner.capacity.packing import can_assign
+from planner.capacity.queue import Evening, Queue
+from planner.capacity.ranking import Ranking
+from planner.core.arrays import Floats, Grid, Ints, pick
+from planner.core.cases import Cases
+from planner.core.errors import InputError
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+from planner.core.team import Team
+
+Fit = float | Literal["average"]
+"""The share of days that must fit, or else the mean day."""
+
+Relief = Callable[[int, Ints], Ints]
+"""Takes a number of steps, and positions among some alerts. Gives the positions that are then
+left. Each further step takes more alerts away."""
+
+_LONGEST_WAIT = 366
+"""Calendar days with no arrivals, after which alerts that still wait count as expired."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    scenario: Scenario
+    days: tuple[date | None, ...]
+    day_of: Ints
+    """(cases,) Positions in `days`."""
+    sizes: Floats
+    """How many real cases each stands for: (cases,), or (1,) for all."""
+    skills: Team
+    may_wait: Floats | None
+    """Working days: (cases,), or (1,) for all. None where alerts must be worked on their day."""
+    fit: Fit
+    roster: Ints
+    """(roles,) How many people each has."""
+    growth: float = 1.0
+    """To try more capacity: the factor on the team's own limits."""
+    _one_each: dict[date | None, Crew] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        cases: Cases,
+        scenario: Scenario,
+        volume: float | None = None,
+        fit: Fit = 1.0,
+        undated_day: date | None = None,
+    ) -> Self:
+        scope = Scope(cases, scenario)
+        days, day_of = days_of(cases, undated_day)
+        size = 1.0 if volume is None else volume * len(days) / len(cases)
+        # Rounding must not turn the file's own volume into a scaled sample.
+        sizes = np.array([1.0 if math.isclose(size, 1, rel_tol=1e-12) else size])
+        # A lone day stands for every day, so waiting would only pass its excess on.
+        backlog = scenario.backlog if len(days) > 1 else None
+        may_wait = None if backlog is None else np.floor(scope.number(backlog.days, "backlog.days"))
+        roster = np.array([len(role.names) for role in roles_of(scenario)])
+        return cls(scenario, days, day_of, sizes, skills_of(scenario, scope), may_wait, fit, roster)
+
+    def reweighted(self, factors: Floats) -> Self:
+        return replace(self, sizes=self.sizes * factors)
+
+    def staffed(self, roster: Ints) -> Self:
+        return replace(self, roster=roster)
+
+    def take(self, cases: Ints, sizes: Floats) -> Self:
+        """With an entry for each of these cases, which may repeat."""
+
+        def own(grid: Grid) -> Grid:
+            return grid if grid.rows.shape[1] == 1 else replace(grid, rows=grid.rows[:, cases])
+
+        skills, wait = self.skills, self.may_wait
+        return replace(
+            self,
+            day_of=self.day_of[cases],
+            sizes=sizes,
+            skills=replace(skills, handles=own(skills.handles), effort=own(skills.effort)),
+            may_wait=wait if wait is None or len(wait) == 1 else wait[cases],
+        )
+
+    def on(self, days: Ints, alerts: Ints) -> tuple[Self, Ints]:
+        """Only these days and their alerts, with as many days to spare as there are now."""
+        days, alerts = np.sort(days), alerts[np.isin(self.day_of[alerts], days)]
+        taken = self.take(alerts, self.work(alerts).size)
+        return replace(
+            taken,
+            days=tuple(self.days[day] for day in days),
+            day_of=np.searchsorted(days, taken.day_of),
+            fit=1 - self.days_to_spare / len(days),
+        ), np.arange(len(alerts))
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether each case is one real case, which no two analysts can share."""
+        return bool((self.sizes == 1).all())
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.scenario.capacity or self.scenario.analysts)
+
+    @property
+    def links_days(self) -> bool:
+        """Whether the test takes the days together, and not each on its own."""
+        return self.fit == "average" or self.may_wait is not None
+
+    @property
+    def has_calendar(self) -> bool:
+        """False where the roster depends on the day, and there is no date."""
+        try:
+            self.crew(self.days[0])
+        except InputError:
+            return False
+        return True
+
+    @property
+    def meaning(self) -> str:
+        """What it takes to be feasible, in words."""
+        if self.fit == "average":
+            return "the mean day fits"
+        every = "no alert expires" if self.may_wait is not None else "no day is overloaded"
+        some = "no alert expires" if self.may_wait is not None else "the alerts fit"
+        return every if self.fit == 1 else f"{some} on {100 * self.fit:g}% of days"
+
+    def capacity(self) -> dict[str, float | None]:
+        """Of the mean day, in minutes at speed 1. None where there is no limit."""
+        limits = zip(("minutes", "cases"), self.allowances.mean(axis=0).tolist(), strict=True)
+        return {unit: limit if math.isfinite(limit) else None for unit, limit in limits}
+
+    def one_each(self, day: date | None) -> Crew:
+        """One person of each role that works that day, even of a role that has nobody yet."""
+        if day not in self._one_each:
+            roles = tuple(
+                each.model_copy(update={"count": None}) for each in self.scenario.analysts
+            )
+            self._one_each[day] = Crew.on(day, self.scenario.model_copy(update={"analysts": roles}))
+        return self._one_each[day]
+
+    def crew(self, day: date | None) -> Crew:
+        """Those on shift, with the time that an audit sample leaves them."""
+        crew, audit = self.one_each(day).resized(self.roster, self.growth), self.scenario.audit
+        return crew if audit is None else crew.less_audit(audit.share)
+
+    @cached_property
+    def allowances(self) -> Floats:
+        """(days, 2) The minutes at speed 1, and the cases, that everyone together can work."""
+        return np.array([self.crew(day).allowance_at(self.skills.speed) for day in self.days])
+
+    @cached_property
+    def minutes(self) -> Floats:
+        """(cases,), or (1,) for all. Handling minutes at speed 1, which is the basis of `capacity`.
+
+        Where roles have times of their own, this is the mean over the reviews that they would
+        finish if all of them worked on such cases.
+        """
+        skills = self.skills
+        if len(skills.effort.rows) == 1:
+            return self._least_effort
+        shifts = self.mean_crew.by_role[0] if self.has_calendar else np.full(1, np.inf)
+        time = skills.speed * (shifts if np.isfinite(shifts).all() else self.roster)
+        effort = skills.effort.rows[skills.effort.row_of]
+        time = time[:, None] * skills.handles.rows[skills.handles.row_of]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean = time.sum(axis=0) / np.where(time > 0, time / effort, 0.0).sum(axis=0)
+        return np.where(time.any(axis=0), mean, effort.max(axis=0))
+
+    @cached_property
+    def mean_crew(self) -> Crew:
+        return Crew.mean([self.crew(day) for day in self.days])
+
+    def work(self, alerts: Ints) -> Work:
+        return Work.of(self.skills, alerts, pick(self.sizes, alerts))
+
+    def a_day(self, alerts: Ints) -> float:
+        """How many real cases they stand for on the mean day."""
+        return float(self.work(alerts).size.sum()) / len(self.days)
+
+    def by_day(self, alerts: Ints) -> list[Ints]:
+        """The alerts of each day, in the order given."""
+        return [alerts[positions] for positions in self._positions_by_day(alerts)]
+
+    def can_assign(self, day: date | None, alerts: Ints) -> bool | None:
+        return can_assign(self.work(alerts), self.crew(day), whole=self.whole)
+
+    def mean_load(self, alerts: Ints) -> float:
+        return load(self.work(alerts), self.mean_crew) / len(self.days)
+
+    def fits(self, alerts: Ints) -> bool:
+        if self.fit == "average":
+            return self.mean_load(alerts) <= FULL
+        if self.may_wait is not None:
+            failed: set[int] = set()
+            for evening in self.evenings(alerts):
+                failed.update(np.unique(self.day_of[evening.expired]).tolist())
+                if len(failed) > self.days_to_spare:
+                    return False
+            return True
+        if not self._fits_in_total(alerts):
+            return False
+        failures = islice(self.overloaded(alerts), self.days_to_spare + 1)
+        return len(list(failures)) <= self.days_to_spare
+
+    def overloaded(self, alerts: Ints) -> Iterator[int]:
+        """Positions in `days`. The busiest come first, since they are the likeliest to fail."""
+        days = sorted(enumerate(self.by_day(alerts)), key=lambda day: -len(day[1]))
+        return (day for day, own in days if not self.can_assign(self.days[day], own))
+
+    def deepest(self, ranking: Ranking) -> int:
+        """The cut-off that flags most, of those that fit. Cut-off 0 is taken to fit."""
+        last = len(ranking) - 1
+        if not self.is_limited:
+            return last
+        deepest = last_true(lambda cutoff: self._fits_in_total(ranking.alerts(cutoff)), last)
+        if self.links_days:
+            return last_true(lambda cutoff: self.fits(ranking.alerts(cutoff)), last, deepest)
+        if self.whole and not self.scenario.analysts:
+            return deepest
+
+        def raised(steps: int, ranks: Ints) -> Ints:
+            return ranks[ranks < ranking.flagged[deepest - steps]]
+
+        return deepest - (self.least_relief(ranking.alerts(deepest), raised, deepest) or 0)
+
+    def least_relief(self, alerts: Ints, relief: Relief, most: int) -> int | None:
+        """The fewest steps of relief with which the alerts fit. None where `most` are too few."""
+
+        def fits(steps: int) -> bool:
+            return self.fits(alerts[relief(steps, np.arange(len(alerts)))])
+
+        if self.links_days:
+            return first_true(fits, 0, most) if fits(most) else None
+        # Each day that fails has a need of its own. The fit lets the greatest few go unmet.
+        steps, needs = 0, list[int]()
+        for day, own in zip(self.days, self._positions_by_day(alerts), strict=True):
+            if (
+                steps <= most
+                and (need := self._need(day, alerts, own, relief, steps, most)) > steps
+            ):
+                needs = sorted([*needs, need], reverse=True)
+                if len(needs) > self.days_to_spare:
+                    steps = needs[self.days_to_spare]
+        # An assignment that is found for some alerts can be missed for fewer.
+        steps = first_true(fits, steps, most)
+        return steps if steps <= most else None
+
+    def evenings(self, alerts: Ints) -> Iterator[Evening]:
+        """Work the alerts day by day, carrying over what is left.
+
+        Where alerts may wait, this runs through the calendar until each is worked or expires.
+        Otherwise it runs through the file's days, and nothing expires.
+        """
+        may_wait = np.full(1, np.inf) if self.may_wait is None else self.may_wait
+        queue = Queue(self.skills, self.whole)
+        days = zip(self.days, [*self.days[1:], None], self.by_day(alerts), strict=True)
+        for day, following, new in days:
+            queue.open(self.crew(day))
+            queue.add(new, self.work(new).size, pick(may_wait, new))
+            yield queue.work(day)
+            if day is not None and self.may_wait is not None:
+                yield from self._without_arrivals(queue, day, following or date.max)
+
+    def _need(
+        self, day: date | None, alerts: Ints, own: Ints, relief: Relief, least: int, most: int
+    ) -> int:
+        """The steps of relief that one day needs, from `least`."""
+        known: dict[int, bool] = {}
+
+        def fits(steps: int) -> bool:
+            # Most steps take away only the alerts of other days.
+            if len(kept := relief(steps, own)) not in known:
+                known[len(kept)] = bool(self.can_assign(day, alerts[kept]))
+            return known[len(kept)]
+
+        return first_true(fits, least, most)
+
+    def _without_arrivals(self, queue: Queue, after: date, before: date) -> Iterator[Evening]:
+        for days in range(1, min((before - after).days, _LONGEST_WAIT + 1)):
+            if not len(queue.alerts):
+                return
+            day = after + timedelta(days)
+            queue.open(self.crew(day))
+            yield queue.work(day, last=days == _LONGEST_WAIT)
+
+    def _fits_in_total(self, alerts: Ints) -> bool:
+        """Whether enough days are within everyone's capacity together, skills aside."""
+        day, days = self.day_of[alerts], len(self.days)
+        size = np.broadcast_to(pick(self.sizes, alerts), len(alerts))
+        least = size * pick(self._least_effort, alerts)
+        demand = [np.bincount(day, each, days) for each in (least, size)]
+        over = (np.transpose(demand) > self.allowances * FULL).any(axis=1)
+        return bool(over.sum() <= self.days_to_spare)
+
+    def _positions_by_day(self, alerts: Ints) -> list[Ints]:
+        day = self.day_of[alerts]
+        ends = np.cumsum(np.bincount(day, minlength=len(self.days)))
+        return np.split(np.argsort(day, kind="stable"), ends[:-1])
+
+    @cached_property
+    def _least_effort(self) -> Floats:
+        rows = self.skills.effort.rows
+        return rows[0] if len(rows) == 1 else rows.min(axis=0)
+
+    @cached_property
+    def days_to_spare(self) -> int:
+        share = 1.0 if self.fit == "average" else self.fit
+        return len(self.days) - int(whole_above(np.array(share * len(self.days))))
+
+
+def days_of(cases: Cases, undated_day: date | None = None) -> tuple[tuple[date | None, ...], Ints]:
+    """The days present, earliest first, and each case's position among them. It sorts nothing."""
+    if cases.dates is None:
+        return (undated_day,), np.broadcast_to(np.intp(0), len(cases))
+    numbers = cases.dates.view(np.int64)
+    offsets = numbers - (first := numbers.min())
+    present = np.bincount(offsets) > 0
+    days = (first + np.flatnonzero(present)).astype("datetime64[D]")
+    return tuple(days.tolist()), (np.cumsum(present) - 1)[offsets]
+
+
+def last_true(holds: Callable[[int], bool], most: float = math.inf, guess: int = 1) -> int:
+    """The largest number up to `most` for which `holds`, which is true of 0 and then turns false.
+
+    Doubling from a guess keeps the numbers tried near the answer, where they are cheap to try.
+    """
+    low, high = 0, int(min(max(guess, 1), most))
+    while high > low and holds(high):
+        low, high = high, int(min(2 * high, most))
+    return low + bisect_left(range(low + 1, high), True, key=lambda number: not holds(number))
+
+
+def first_true(holds: Callable[[int], bool], least: int, most: int) -> int:
+    """The first number from `least` for which `holds`. It is above `most` where there is none."""
+    return least + last_true(lambda count: not holds(least + count - 1), most - least + 1)

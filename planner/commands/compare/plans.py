@@ -1,0 +1,178 @@
+"""Each scenario's plan, the regret between them, and the robust queue."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from planner.commands.compare.regret import Yardstick
+from planner.commands.plan import loads
+from planner.commands.plan.decisions import Decisions
+from planner.commands.plan.study import plan_day
+from planner.core.arrays import Floats, Ints
+from planner.core.evaluation import Evaluation
+from planner.core.findings import Findings, Summary
+from planner.core.plan import ACTIONS
+from planner.core.problem import Problem
+from planner.core.progress import counted
+from planner.core.scenario import Scenario
+from planner.core.stopwatch import Seconds, timed
+from planner.policies.optimal import Optimum, optimal
+from planner.policies.robust import Robust, host_of, robust
+from planner.policies.transfer import fitting, misfit, transferred
+from planner.replay.day import Day
+from planner.solver.model import CLOSED_GAP, Settings
+
+
+def compare_plans(scenarios: Sequence[Scenario], day: Day, settings: Settings) -> Findings:
+    """An audit's random sample is left out, because no cost decides it."""
+    seconds: Seconds = {}
+    with timed(seconds, "solve"):
+        days = [replace(day, scenario=scenario) for scenario in scenarios]
+        bundled = [each.as_given() for each in days if each.scenario.bundle]
+        runs = [
+            plan_day(each, settings, partial(Problem.split_like, others=bundled), optimal)
+            for each in counted(days, len(days), "Planning scenario")
+        ]
+        yardstick, found = _robust(Yardstick.of([run.optimum for run in runs]), settings)
+
+    bests = dict(zip(yardstick.names, yardstick.bests, strict=True))
+    plans = {
+        name: _plan_row(optimum, yardstick)
+        for name, optimum in zip(bests, yardstick.optima, strict=True)
+    }
+    regret = {name: yardstick.regrets(best) for name, best in bests.items()}
+    misfits = {
+        name: {true: misfit(transferred(made, best.problem), best) for true, best in bests.items()}
+        for name, made in bests.items()
+    }
+    cases = _actions(bests, found.evaluation)
+    looks_ahead = any(best.problem.waiting_value is not None for best in bests.values())
+    summary = {
+        "cases": len(day.cases),
+        "rules_met": not any(best.shortfall for best in bests.values()),
+        "objective": "saving_today_and_later" if looks_ahead else "expected_saving",
+        "plans": plans,
+        "regret": regret,
+        "misfits": misfits,
+        "robust": _robust_summary(found, yardstick, settings),
+        "reviewed_by_all": int((cases["scenarios_reviewing"] == len(bests)).sum()),
+        "depend_on_scenario": int(cases["depends_on_scenario"].sum()),
+        "seconds": seconds,
+        **day.summary(),
+    }
+    pairs = [(a, b, regret[a][b], misfits[a][b]) for a in bests for b in bests]
+    tables = {
+        "plans": pd.DataFrame([{"scenario": name} | row for name, row in plans.items()]),
+        "regret": pd.DataFrame(
+            pairs, columns=["planned_under", "true_scenario", "regret", "does_not_fit"]
+        ),
+        "cases": cases,
+    }
+    if found.evaluation is not None:
+        gains = [run.policies.best_gains[0] for run in runs]
+        tables |= _queue_tables(found.evaluation, yardstick.bests, gains)
+    return Findings(summary, tables)
+
+
+def _robust(yardstick: Yardstick, settings: Settings) -> tuple[Yardstick, Robust]:
+    """The robust queue, and the yardstick once that queue too has had its chance to raise it."""
+    found = Robust(None, bound=0.0)
+    if min(map(yardstick.worst, yardstick.bests)) > 0:
+        found = robust(yardstick.bests, settings)
+    searched = [found.evaluation] if found.evaluation else []
+    yardstick = Yardstick.of(yardstick.optima, searched)
+    queue = min([*yardstick.bests, *searched], key=yardstick.worst)
+    if (worst := yardstick.worst(queue)) == math.inf:
+        return yardstick, replace(found, evaluation=None)
+    hosted = transferred(queue, host_of([best.problem for best in yardstick.bests]))
+    return yardstick, replace(found, evaluation=hosted, bound=min(max(0.0, found.bound), worst))
+
+
+def _plan_row(optimum: Optimum, yardstick: Yardstick) -> Summary:
+    evaluation = optimum.evaluation
+    worst = yardstick.worst(evaluation)
+    return {
+        **optimum.summary(),
+        "expected_cost": evaluation.expected_cost,
+        "max_regret": worst if worst < math.inf else None,
+    }
+
+
+def _robust_summary(found: Robust, yardstick: Yardstick, settings: Settings) -> Summary:
+    if (queue := found.evaluation) is None:
+        status = "none_fits" if found.bound == math.inf else "none_found"
+        return {"status": status, "max_regret": None}
+    worst = yardstick.worst(queue)
+    scale = max(worst, *(abs(best.objective) for best in yardstick.bests))
+    gap = (worst - found.bound) / scale if scale else 0.0
+    unmet = "time_limit" if found.cut_short else "stalled"
+    return {
+        "status": "optimal"
+        if gap <= CLOSED_GAP
+        else "within_gap"
+        if gap <= settings.gap
+        else unmet,
+        "max_regret": worst,
+        "regret_bound": found.bound,
+        "gap": gap,
+        "reviews": len(queue.reviewed),
+        "blocked": int(queue.plan.blocked.sum()),
+        "regret": yardstick.regrets(queue),
+        "expected_saving": {
+            name: tried.expected_saving
+            for name, tried in zip(yardstick.names, _under(queue, yardstick.bests), strict=True)
+        },
+        "written_under": queue.problem.scenario.name,
+    }
+
+
+def _under(queue: Evaluation, bests: Sequence[Evaluation]) -> list[Evaluation]:
+    return [tried for best in bests if (tried := fitting(queue, best))]
+
+
+def _actions(bests: dict[str, Evaluation], queue: Evaluation | None) -> pd.DataFrame:
+    """The cases that any plan reviews or blocks, in the order of the file."""
+    cases = next(iter(bests.values())).problem.cases
+    plans = {f"action_under_{name}": best.plan for name, best in bests.items()}
+    reviewing = np.sum([plan.is_reviewed for plan in plans.values()], axis=0)
+    disputed = np.ptp([plan.actions for plan in plans.values()], axis=0) > 0
+    if queue is not None:
+        plans["robust_action"] = queue.plan
+    shown = np.flatnonzero(np.any([plan.actions for plan in plans.values()], axis=0))
+    shown = shown[np.argsort(cases.positions[shown])]
+    columns = {
+        cases.id_column: cases.ids[shown],
+        "scenarios_reviewing": reviewing[shown],
+        "depends_on_scenario": disputed[shown],
+    }
+    actions = {name: np.take(ACTIONS, plan.actions[shown]) for name, plan in plans.items()}
+    return pd.DataFrame(columns | actions)
+
+
+@dataclass(frozen=True)
+class _RobustDecisions(Decisions):
+    under_each: Sequence[Decisions]
+
+    @cached_property
+    def reasons(self) -> Ints:
+        """The first that applies under any scenario."""
+        return np.min([decisions.reasons for decisions in self.under_each], axis=0)
+
+
+def _queue_tables(
+    queue: Evaluation, bests: Sequence[Evaluation], gains: Sequence[Floats]
+) -> dict[str, pd.DataFrame]:
+    under_each = list(map(Decisions, _under(queue, bests), gains))
+    host = next(each for each in under_each if each.evaluation.problem is queue.problem)
+    decisions = _RobustDecisions(queue, host.best_gain, under_each)
+    analysts = pd.DataFrame(loads.analyst_rows(queue, decisions.worth_reviewing))
+    return {
+        "decisions": decisions.table(),
+        "queue": decisions.queue(),
+        # Another scenario's limit may be what stops an analyst.
+        "analysts": analysts.drop(columns="stops_because"),
+    }

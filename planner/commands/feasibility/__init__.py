@@ -1,0 +1,85 @@
+"""Can the team work this threshold? If not, what then?"""
+
+from dataclasses import replace
+
+from planner.commands.arguments import (
+    DateLike,
+    Figure,
+    Overrides,
+    as_date,
+    as_fit,
+    as_number,
+    as_share,
+    as_volume,
+)
+from planner.commands.feasibility.page import feasibility_page
+from planner.commands.feasibility.study import Production, check_figures, check_threshold
+from planner.commands.loading import check_has_history, history_window
+from planner.commands.thresholds.loading import cases_a_day, check_percent_thresholds, load_sample
+from planner.commands.untyped import Result, stamped
+from planner.core.errors import InputError
+from planner.core.scenario import Scenario
+from planner.files.case_file import load_history
+from planner.files.scenario_file import ScenarioSource, load_scenario
+from planner.files.tables import Source
+
+
+def feasibility(
+    cases: Source | None = None,
+    scenario: ScenarioSource = None,
+    *,
+    overrides: Overrides = None,
+    threshold: Figure | None = None,
+    volume: Figure | None = None,
+    base_rate: Figure | None = None,
+    fit: Figure = "1",
+    date: DateLike = None,
+    history: Source | None = None,
+    label_delay: int = 0,
+    history_from: DateLike = None,
+    precision: Figure | None = None,
+    recall: Figure | None = None,
+) -> Result:
+    """Check a threshold's alerts against capacity. With no cases, check a vendor's figures.
+
+    The tables are `days` and, where the answer is no, `ways_out`.
+    """
+    asked_volume = as_volume(volume)
+    production = Production(
+        base_rate=as_share(base_rate, "--base-rate", ends="()"),
+        fit=as_fit(fit),
+        date=as_date(date, "--date"),
+    )
+    # Here --base-rate restates the cases themselves, so the calibration must not shift too.
+    window = history_window(label_delay, history_from, base_rate=None)
+    check_has_history(window, history)
+    precision = as_share(precision, "--precision", ends="(]")
+    recall = as_share(recall, "--recall", ends="[]")
+    scenario, inputs = load_scenario(scenario, overrides), {}
+    if cases is None and precision is not None and recall is not None:
+        if threshold is not None or history is not None:
+            raise InputError("--threshold and --history need scores. Give a file of cases.")
+        production = replace(production, volume=cases_a_day(asked_volume, None))
+        findings = check_figures(scenario, precision, recall, production)
+    elif cases is not None and precision is None and recall is None:
+        cut_at, past = _threshold(threshold, scenario), None
+        sample, inputs["cases"] = load_sample(cases, scenario, production.date, need_labels=False)
+        check_percent_thresholds([threshold], "--threshold", sample.cases)
+        production = replace(production, volume=cases_a_day(asked_volume, sample.cases))
+        if history is not None:
+            past, inputs["history"] = load_history(history, scenario)
+        findings = check_threshold(sample, scenario, cut_at, production, past, window)
+    else:
+        raise InputError(
+            "Give either a file of cases with --threshold, or no file and all of --precision, "
+            "--recall, --base-rate and --volume."
+        )
+    return Result(stamped(findings, "feasibility", scenario, inputs), feasibility_page)
+
+
+def _threshold(given: Figure | None, scenario: Scenario) -> float:
+    if given is not None:
+        return as_number(given, "--threshold")
+    if scenario.thresholds and len(scenario.thresholds) == 1:
+        return scenario.thresholds[0]
+    raise InputError("Name the threshold to check, as in --threshold 0.5.")

@@ -1,0 +1,111 @@
+"""Load the day that `plan` would plan."""
+
+import datetime
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.calibration import HistoryWindow, calibrate_before
+from planner.commands.arguments import DateLike, Figure, as_date, as_share, listed, whole
+from planner.core.arrays import Bools, Ints
+from planner.core.cases import Cases, History
+from planner.core.errors import InputError
+from planner.core.scenario import Scenario
+from planner.files.case_file import load_history
+from planner.files.id_column import check_id_column, may_be_among
+from planner.files.tables import Source
+from planner.intake.seen import Seen, records
+from planner.intake.sorting import Intake, Sorted, mandatory
+from planner.replay.day import Day, choose_day
+
+_LONGEST_DELAY = 36_500
+
+
+class LoadedDay(NamedTuple):
+    day: Day
+    inputs: dict[str, str]
+    """The hash of the history, where there is one."""
+
+
+def history_window(
+    label_delay: int, history_from: DateLike, base_rate: Figure | None
+) -> HistoryWindow:
+    return HistoryWindow(
+        label_delay=whole(label_delay, "--label-delay", high=_LONGEST_DELAY),
+        start=as_date(history_from, "--history-from"),
+        base_rate=as_share(base_rate, "--base-rate", ends="()"),
+    )
+
+
+def check_has_history(window: HistoryWindow, history: Source | None) -> None:
+    if history is None and window != HistoryWindow():
+        raise InputError(
+            "--label-delay, --history-from and --base-rate adjust a calibration. "
+            "Pass the labelled cases with --history FILE."
+        )
+
+
+def load_day(
+    cases: Cases,
+    scenario: Scenario,
+    date: DateLike,
+    absent: Iterable[str] | None,
+    history: Source | None,
+    window: HistoryWindow,
+) -> LoadedDay:
+    """The day's `rows` say what became of each of the cases."""
+    today, chosen = choose_day(cases, scenario, as_date(date, "--date"))
+    if len(chosen) == len(cases):
+        return open_day(cases, scenario, today, absent, history, window)
+    day, inputs = open_day(cases.take(chosen), scenario, today, absent, history, window)
+    return LoadedDay(_with_other_days(day, cases, chosen), inputs)
+
+
+def _with_other_days(day: Day, cases: Cases, chosen: Ints) -> Day:
+    assert cases.dates is not None
+    later = cases.dates > np.datetime64(day.date)
+    earlier = ~later
+    earlier[chosen] = False
+    left_out = {"expired" if day.scenario.backlog else "earlier_day": earlier, "later_day": later}
+    owed = mandatory(cases, day.scenario)
+    day = replace(day, seen=Seen(records(cases.ids[earlier], owed[earlier])))
+    return day.after(Intake.of(day.cases, [Sorted(cases, left_out, owed)]))
+
+
+def open_day(
+    open_cases: Cases,
+    scenario: Scenario,
+    today: datetime.date | None,
+    absent: Iterable[str] | None,
+    history: Source | None,
+    window: HistoryWindow,
+) -> LoadedDay:
+    check_id_column(open_cases)
+    away = tuple(map(str, listed(absent)))
+    check_has_history(window, history)
+    if history is None:
+        return LoadedDay(Day(open_cases, scenario, today, away), {})
+    past, digest = load_history(history, scenario)
+    if past.cases.dates is None or today is None:
+        past = known = _without(past, may_be_among(past.cases, open_cases))
+    else:
+        past = _without(past, past.cases.dates >= np.datetime64(today))
+        known = _without(past, _still_open(past.cases, open_cases))
+    calibration = calibrate_before(today, known, window)
+    day = Day(open_cases, scenario, today, away, calibration, past.cases)
+    return LoadedDay(day, {"history": digest})
+
+
+def _without(past: History, dropped: Bools) -> History:
+    return past.take(np.flatnonzero(~dropped)) if dropped.any() else past
+
+
+def _still_open(past: Cases, open_cases: Cases) -> Bools:
+    """These count as arrivals, but no case that is being decided may lend its label."""
+    still_open = np.zeros(len(past), dtype=bool)
+    if past.dates is not None and open_cases.dates is not None and len(open_cases):
+        recent = np.flatnonzero(past.dates >= open_cases.dates.min())
+        still_open[recent] = may_be_among(past.take(recent), open_cases)
+    return still_open

@@ -1,0 +1,83 @@
+"""Load the day that `plan --carry` plans: what an earlier day left open, and the new arrivals."""
+
+import datetime
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.calibration import HistoryWindow
+from planner.commands.loading import open_day
+from planner.commands.plan.arrivals import Arrivals, next_day
+from planner.commands.plan.carry import Carry
+from planner.commands.plan.saved import SavedRun
+from planner.core.cases import Cases
+from planner.core.scenario import Scenario
+from planner.files.id_column import require_own_ids
+from planner.files.joining import in_one_currency, reread, with_arrivals
+from planner.files.reported import DoneSource, load_done
+from planner.files.tables import Source
+from planner.intake.seen import among
+from planner.intake.sorting import Intake
+from planner.replay.day import Day
+
+
+class LoadedCarry(NamedTuple):
+    carry: Carry
+    day: Day
+    inputs: dict[str, str]
+
+
+def load_carry(
+    earlier: SavedRun,
+    done: DoneSource | None,
+    rows: Cases,
+    scenario: Scenario,
+    date: datetime.date | None,
+    absent: Iterable[str] | None,
+    history: Source | None,
+    window: HistoryWindow,
+) -> LoadedCarry:
+    require_own_ids("--carry", earlier.day.cases, rows)
+    inputs, finished, then = {"carry": earlier.digest}, None, earlier.day
+    if done is not None:
+        finished, inputs["done"] = load_done(done, scenario, earlier)
+    before, column = reread(then.cases, scenario), scenario.columns.date
+    arrivals = Arrivals.after(earlier, before, rows, scenario)
+    today = next_day(earlier, arrivals, date)
+    before = before.dated(then.date or today - datetime.timedelta(1), column)
+    carry = Carry(earlier, before, finished, scenario, today)
+    new = arrivals.new_on(today).dated(today, column)
+    open_cases = in_one_currency(with_arrivals(before.take(carry.open_cases), new), scenario)
+    day, history_input = open_day(open_cases, scenario, today, absent, history, window)
+    day = replace(day, seen=arrivals.seen_without(carry.carried_ids, carry.done_ids))
+    if scenario.backlog and not day.earlier:
+        day = replace(day, earlier=_remembered(then.earlier, before, scenario))
+    day = day.after(Intake.of(open_cases, [carry.sorted(), arrivals.sorted(today)]))
+    day = day.warning(*arrivals.warnings())
+    if history is None:
+        day = _with_saved_calibration(day, earlier)
+    return LoadedCarry(carry, day, history_input | inputs)
+
+
+def _remembered(older: Cases | None, yesterday: Cases, scenario: Scenario) -> Cases:
+    """Each run hands on the arrivals that it has seen, for a backlog to forecast from."""
+    if older is None or older.dates is None:
+        return yesterday
+    new = yesterday.take(np.flatnonzero(~among(yesterday.ids, older.ids)))
+    return with_arrivals(reread(older, scenario), new)
+
+
+def _with_saved_calibration(day: Day, earlier: SavedRun) -> Day:
+    if (calibration := earlier.day.calibration) is None:
+        return day
+    if day.scenario.probability not in (None, earlier.day.scenario.probability):
+        return day.warning(
+            f"The calibration of {earlier.source} is not used, because the scenario now states "
+            "another `probability`."
+        )
+    earlier.day.check_calibration_suits(day.scenario)
+    return replace(day, calibration=calibration).warning(
+        f"Without --history, the calibration of {earlier.source} is kept."
+    )

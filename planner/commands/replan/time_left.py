@@ -1,0 +1,63 @@
+"""How much of the day remains."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from planner.commands.plan.saved import SavedRun
+from planner.core.errors import InputError
+from planner.core.limit import TOLERANCE, Limit
+from planner.core.problem import Problem
+
+
+@dataclass(frozen=True)
+class TimeLeft:
+    share: float | None = None
+    """Of everyone's day."""
+    minutes: Mapping[str, float] = field(default_factory=dict)
+    """By analyst, or for each person in a role. It comes before the share."""
+
+    def applied(self, problem: Problem, earlier: SavedRun) -> Problem:
+        """With capacity cut to the work that is done plus the time that is left.
+
+        Where nothing is said, a day that an earlier replan shortened stays short.
+        """
+        stated = {
+            self._minute_limit(problem, person): left
+            for name, left in self.minutes.items()
+            for person in _people(problem, name)
+        }
+
+        def shortened(limit: Limit) -> Limit:
+            if limit.kind == "rule":
+                return limit
+            used = problem.done.use_of(limit)
+            if limit in stated:
+                return replace(limit, upper=used + stated[limit])
+            if self.share is None:
+                return replace(limit, upper=earlier.in_force(limit))
+            left = self.share * limit.upper
+            whole = left if limit.unit == "minutes" else math.floor(left * (1 + TOLERANCE))
+            return replace(limit, upper=min(limit.upper, used + whole))
+
+        return replace(problem, limits=tuple(map(shortened, problem.limits)))
+
+    @staticmethod
+    def _minute_limit(problem: Problem, name: str) -> Limit:
+        roster = problem.team.roster
+        analyst = roster.position(name, "--left")
+        if not roster.shifts[analyst].present:
+            raise InputError(f"--left: {name!r} is absent or off today. Leave that name out.")
+        for limit in problem.limits:
+            if limit.unit == "minutes" and (limit.analyst == analyst or not roster.is_named):
+                return limit
+        raise InputError(
+            f"--left: {name!r} has no limit in minutes today. "
+            "Give a share of the day, as in --left 50%."
+        )
+
+
+def _people(problem: Problem, name: str) -> list[str]:
+    """A role stands for those in it who are on shift."""
+    shifts = problem.team.roster.shifts
+    return [shift.name for shift in shifts if shift.role.name == name and shift.present] or [name]

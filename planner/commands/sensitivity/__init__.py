@@ -1,0 +1,93 @@
+"""Which assumptions change the decision, and at what value?"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from pydantic import ValidationError
+
+from planner.commands.arguments import (
+    DateLike,
+    Figure,
+    Overrides,
+    is_percent,
+    listed,
+    solver_settings,
+)
+from planner.commands.compare.loading import load_evidence
+from planner.commands.loading import history_window
+from planner.commands.sensitivity import study
+from planner.commands.sensitivity.page import sensitivity_page
+from planner.commands.untyped import Result, stamped
+from planner.core import defaults
+from planner.core.errors import InputError
+from planner.core.parallel import Workers
+from planner.core.scenario import Scenario, Sweep
+from planner.files.scenario_file import ScenarioSource, load_scenario
+from planner.files.tables import Source
+
+Vary = Mapping[str, Sequence[float] | str] | Iterable[str] | None
+"""From a path to (low, high, points), or texts such as "costs.miss=100:2000:40"."""
+
+
+def sensitivity(
+    cases: Source,
+    scenario: ScenarioSource = None,
+    *,
+    vary: Vary = None,
+    overrides: Overrides = None,
+    date: DateLike = None,
+    absent: Iterable[str] | None = None,
+    history: Source | None = None,
+    label_delay: int = 0,
+    history_from: DateLike = None,
+    base_rate: Figure | None = None,
+    gap: float = defaults.GAP,
+    time_limit: float | None = None,
+    jobs: int = 1,
+    cluster: str | None = None,
+) -> Result:
+    """Sweep the scenario's numbers. The tables are `runs`, `tornado` and `break_evens`."""
+    settings, workers = solver_settings(gap, time_limit), Workers(jobs, cluster)
+    window = history_window(label_delay, history_from, base_rate)
+    loaded = load_scenario(scenario, overrides)
+    design = study.Design.of(loaded, _sweeps(vary, loaded))
+    evidence = load_evidence(cases, [design.scenario], date, absent, history, window)
+    findings = study.sensitivity(
+        design, evidence.cases, evidence.day, evidence.history, settings, workers
+    )
+    return Result(
+        stamped(findings, "sensitivity", design.scenario, evidence.inputs), sensitivity_page
+    )
+
+
+def _sweeps(vary: Vary, scenario: Scenario) -> dict[str, Sweep]:
+    given = vary.items() if isinstance(vary, Mapping) else map(_split, listed(vary))
+    sweeps = {}
+    for path, span in given:
+        if path in sweeps:
+            raise InputError(f"--vary {path} is given twice. Keep one.")
+        try:
+            sweeps[str(path)] = Sweep.model_validate(span)
+        except ValidationError as error:
+            why = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"--vary {path}={span}: {why}") from None
+        _check_percentages(path, span, scenario)
+    return sweeps
+
+
+def _check_percentages(path: str, span: Sequence[float] | str, scenario: Scenario) -> None:
+    """A sweep reads 80% as 0.8. Only the scenario knows whether the path is a share."""
+    ends = span.split(":") if isinstance(span, str) else listed(span)
+    for end in filter(is_percent, ends):
+        try:
+            scenario.override({path: end})
+        except InputError as error:
+            raise InputError(f"--vary {path}={span}: {error.problems[0]}") from None
+
+
+def _split(text: object) -> tuple[str, str]:
+    path, _, span = (part.strip() for part in str(text).partition("="))
+    if not path or not span:
+        raise InputError(
+            f"--vary {text!r}: write path=low:high:points, as in costs.miss=100:900:5."
+        )
+    return path, span

@@ -1,0 +1,74 @@
+"""The team whose saving most exceeds its wages."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import permutations
+
+from planner.commands.staffing.teams import HeadCounts, Teams
+from planner.core.scenario.sections import MAX_PEOPLE
+from planner.solver.model import CLOSED_GAP
+
+FEW_ROLES = 4
+"""Up to this many, swaps between every pair of roles are tried."""
+
+_MOST_TRIALS = 300
+
+
+@dataclass(frozen=True)
+class TeamSearch:
+    teams: Teams
+    wages: Mapping[int, float]
+    """A person's daily cost, for each role whose head count may change."""
+
+    def payroll(self, counts: HeadCounts) -> float:
+        return sum(wage * counts[role] for role, wage in self.wages.items())
+
+    @property
+    def gave_up(self) -> bool:
+        return len(self.teams.tried) >= _MOST_TRIALS
+
+    def best(self) -> HeadCounts:
+        """From the best team tried so far, change it while any hire, release or swap pays."""
+        current = self.teams.current
+        fixed = [role for role in range(len(current)) if role not in self.wages]
+        starts = [team for team in self.teams.tried if all(team[r] == current[r] for r in fixed)]
+        best, settled = max(starts, key=self.merit), None
+        while best != settled:
+            settled = best
+            for move in self._moves():
+                stride = 1
+                while self._beats(team := moved(best, move, stride), best):
+                    best, stride = team, 2 * stride
+        return best
+
+    def _moves(self) -> Iterator[dict[int, int]]:
+        for role in self.wages:
+            yield from ({role: 1}, {role: -1})
+        if len(self.wages) <= FEW_ROLES:
+            for hired, released in permutations(self.wages, 2):
+                for more, fewer in (1, 1), (1, 2), (2, 1):
+                    yield {hired: more, released: -fewer}
+
+    def merit(self, counts: HeadCounts) -> tuple[float, float, float, int]:
+        """The rules come before money. Of equal teams, the smaller is better."""
+        trial = self.teams.trial(counts)
+        work, quotas = trial.distance
+        return -work, -quotas, trial.saving - self.payroll(counts), -sum(counts)
+
+    def _beats(self, team: HeadCounts, best: HeadCounts) -> bool:
+        if min(team) < 0 or sum(team) > MAX_PEOPLE:
+            return False
+        if team not in self.teams.tried and (self.gave_up or self._is_ruled_out(team, best)):
+            return False
+        return self.merit(team) > self.merit(best)
+
+    def _is_ruled_out(self, team: HeadCounts, best: HeadCounts) -> bool:
+        *distance, net, _ = self.merit(best)
+        # Rounding must not rule out a team that ties.
+        needed = (net + self.payroll(team)) * (1 - CLOSED_GAP)
+        trials = self.teams.tried.values()
+        return not any(distance) and any(t.ceiling and t.ceiling.at(team) < needed for t in trials)
+
+
+def moved(counts: HeadCounts, move: Mapping[int, int], times: int = 1) -> HeadCounts:
+    return tuple(count + times * move.get(role, 0) for role, count in enumerate(counts))

@@ -1,0 +1,1 @@
+"""Work past arrivals under any policy, log what happens to each case, and score the log."""

@@ -1,0 +1,140 @@
+"""The day to plan: which one, its open cases, and their probabilities."""
+
+import datetime
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from planner.calibration import Calibration
+from planner.core.accounting import RowCount
+from planner.core.arrays import Floats, Ints
+from planner.core.backlog import Aging
+from planner.core.cases import Cases
+from planner.core.errors import InputError
+from planner.core.findings import Summary
+from planner.core.problem import Problem
+from planner.core.roster import Roster, roster_on
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+from planner.intake.seen import Seen
+from planner.intake.sorting import Intake
+from planner.intake.stray_dates import latest_day
+from planner.policies.backlog import with_mandates_that_fit
+from planner.policies.outlook import Outlook
+
+
+@dataclass(frozen=True)
+class Day:
+    """All that a plan is made from. To try another scenario, replace it and build the problem."""
+
+    cases: Cases
+    """Those that are open today."""
+    scenario: Scenario
+    date: datetime.date | None = None
+    absent: tuple[str, ...] = ()
+    calibration: Calibration | None = None
+    earlier: Cases | None = None
+    """Arrivals on earlier days, from which a backlog estimates those to come."""
+    intake: Intake | None = None
+    """Where the day was chosen from rows that were read."""
+    seen: Seen = field(default_factory=Seen)
+    """The earlier cases that are not open today, which a later file may repeat."""
+
+    @property
+    def rows(self) -> RowCount:
+        return self.intake.rows if self.intake else RowCount(len(self.cases), len(self.cases))
+
+    def after(self, intake: Intake) -> Self:
+        return replace(self, intake=intake).warning(*intake.warnings())
+
+    def warning(self, *sentences: str) -> Self:
+        """With more to say about its cases."""
+        warnings = (*self.cases.warnings, *sentences)
+        return replace(self, cases=replace(self.cases, warnings=warnings))
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.calibration is not None or self.scenario.probability is not None
+
+    @cached_property
+    def roster(self) -> Roster:
+        return roster_on(self.date, self.scenario, self.absent)
+
+    def check_calibration_suits(self, scenario: Scenario) -> None:
+        """A calibration holds only for the score that it was fitted on."""
+        fitted, wanted = (
+            (each.columns.score, each.lower_is_riskier) for each in (self.scenario, scenario)
+        )
+        if self.calibration is not None and fitted != wanted:
+            raise InputError(
+                "The saved run was calibrated with another `columns.score` or `lower_is_riskier`. "
+                "Leave those as they were, or plan with --history FILE to fit them anew."
+            )
+
+    def probability(self, cases: Cases) -> Floats:
+        if self.calibration is not None:
+            return self.calibration.probability(cases.score)
+        if (stated := Scope(cases, self.scenario).probability()) is None:
+            raise InputError(
+                "This needs probabilities, and a score is never assumed to be one. If yours is "
+                "calibrated, say so with `probability: score` in the scenario. If not, pass "
+                "labelled earlier cases with --history FILE."
+            )
+        return stated
+
+    def problem(self) -> Problem:
+        return self.looking_ahead(self.as_given())
+
+    def as_given(self) -> Problem:
+        """With a backlog's cases aged, but no thought yet for the days to come."""
+        probability = self.probability(self.cases)
+        return Problem.of(self.cases, self.scenario, probability, self.date, self.absent)
+
+    def looking_ahead(self, problem: Problem) -> Problem:
+        """With a backlog, weigh each review today against one on a later day."""
+        if (aging := problem.aging) is None:
+            return problem
+        problem = with_mandates_that_fit(problem)
+        outlook = Outlook(problem, aging, self.earlier, self.probability)
+        return replace(problem, waiting_value=outlook.waiting_values())
+
+    def summary(self) -> Summary:
+        calibration = self.calibration
+        return {
+            "date": self.date and self.date.isoformat(),
+            "absent": list(self.absent),
+            "calibration": calibration and calibration.to_dict(),
+            **(self.intake or Intake(self.rows, {})).summary(),
+        }
+
+
+def choose_day(
+    cases: Cases, scenario: Scenario, date: datetime.date | None
+) -> tuple[datetime.date | None, Ints]:
+    """The day to plan, and the cases that are open on it."""
+    if not len(cases):
+        return date or datetime.date.today(), np.arange(0)
+    if cases.dates is None:
+        return date, np.arange(len(cases))
+    first, last = cases.dates.min().item(), cases.dates.max().item()
+    today = date or latest_day(cases, scenario)
+    if date is None and first != last and scenario.backlog is None:
+        raise InputError(
+            f"{cases.source} holds several days, from {first} to {last}. Choose one with --date."
+        )
+    chosen = open_on(today, cases, scenario)
+    if not len(chosen):
+        raise InputError(
+            f"{cases.source} has no cases for {today}. Choose a --date that is in the file, "
+            f"from {first} to {last}."
+        )
+    return today, chosen
+
+
+def open_on(day: datetime.date, cases: Cases, scenario: Scenario) -> Ints:
+    """The day's arrivals and, with a backlog, the earlier cases that have not expired."""
+    if scenario.backlog is None:
+        return np.flatnonzero(cases.dates == np.datetime64(day))
+    return np.flatnonzero(Aging.of(scenario.backlog, Scope(cases, scenario), day).is_open)

@@ -1,1 +1,0 @@
-"""Whether the team can work a threshold's alerts, and what to do if it cannot."""

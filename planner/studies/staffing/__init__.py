@@ -1,1 +1,0 @@
-"""What the next analyst is worth, and how many there should be."""

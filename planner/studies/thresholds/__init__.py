@@ -1,1 +1,0 @@
-"""What each cut-off catches and costs, and which is best."""

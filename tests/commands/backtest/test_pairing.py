@@ -1,0 +1,48 @@
+"""Verdicts between two policies that are truly equal."""
+
+import numpy as np
+import pytest
+
+from planner.calibration import HistoryWindow
+from planner.commands.backtest.acts import Acts
+from planner.commands.backtest.outcomes import Outcomes
+from planner.commands.backtest.pairing import Pairing
+from planner.replay.holdout import Holdout
+from tests.histories import loaded, simulated
+
+PER_DAY, REVIEWS = 40, 5
+
+
+def alike(rng, shape):
+    """Each policy picks at random among heavy-tailed amounts, on days with runs of luck."""
+    amount = 1 + rng.pareto(1.3, shape)
+    rate = 0.2 + 0.15 * np.sin(np.arange(shape[0])[:, None] / 2 + rng.uniform(0, 6))
+    return amount, np.broadcast_to(rate, shape), rng.random(shape), rng.random(shape)
+
+
+def lopsided(rng, shape):
+    """Every case is worth the same, so one policy wins little and often, the other seldom."""
+    amount = 1 + rng.pareto(1.1, shape)
+    return amount, 0.5 / amount, amount, -amount
+
+
+@pytest.mark.parametrize("days", [10, 60])
+@pytest.mark.parametrize("world", [alike, lopsided])
+def test_at_most_8_percent_of_200_histories_get_a_verdict(world, days):
+    cases = loaded(simulated(days + 1, PER_DAY)).cases
+    holdout = Holdout.by_date(cases, cases.dates.min().item().replace(day=3), HistoryWindow())
+    grid = np.array([day.cases for day in holdout.test_days])
+    rng, wrong = np.random.default_rng(days), 0
+    for _ in range(200):
+        amount, probability, *rankings = world(rng, grid.shape)
+        labels = np.zeros(len(cases))
+        labels[grid] = rng.random(grid.shape) < probability
+        policies = []
+        for ranking in rankings:
+            day = np.arange(days).repeat(REVIEWS)
+            top = day, np.argsort(-ranking, axis=1)[:, :REVIEWS].ravel()
+            stakes = probability[top], amount[top], np.zeros(len(day)), amount[top]
+            policies.append(Acts(grid[top], day + 1, np.zeros_like(day), *stakes))
+        outcomes = Outcomes(labels, np.ones(len(cases)), np.zeros(len(cases), dtype=bool))
+        wrong += Pairing(cases, outcomes, holdout).versus(*policies)["verdict"] != "not_proven"
+    assert wrong <= 16
