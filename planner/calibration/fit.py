@@ -12,7 +12,7 @@ from planner.calibration.scale import Scale
 from planner.calibration.weights import label_weights
 from planner.core.arrays import Floats
 from planner.core.cases import History
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 
 # On a tie the first is taken.
 METHODS: dict[str, Callable[[Sample], Curve]] = {"logistic": fit_logistic, "isotonic": fit_isotonic}
@@ -95,8 +95,8 @@ class Calibration:
             fault = error.errors()[0]
             where = ".".join(map(str, ("calibration", *fault["loc"])))
             raise InputError(
-                f"The saved calibration is damaged ({where}: {fault['msg']}). "
-                "Plan again with --history FILE."
+                f"The saved calibration is damaged ({where}: {fault['msg']}). Plan again with "
+                f"{parameter('history')}."
             ) from None
 
 

@@ -10,7 +10,7 @@ from planner.calibration.fit import Calibration
 from planner.calibration.weights import label_weights
 from planner.core.arrays import Dates, Ints
 from planner.core.cases import History
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,9 @@ class HistoryWindow:
         """
         if dates is None and (self.label_delay or self.start):
             raise InputError(
-                f"{source} has no days to tell apart, which --label-delay and --history-from "
-                "need. Give the cases their dates, or leave those options out."
+                f"{source} has no days to tell apart, which {parameter('label_delay')} and "
+                f"{parameter('history_from')} need. Give the cases their dates, or leave those "
+                "options out."
             )
         if dates is None or not len(dates):
             return None
@@ -65,7 +66,10 @@ class HistoryWindow:
         return Calibration.fit(known, self.base_rate)
 
     def _conditions(self) -> str:
-        options = {"--label-delay": self.label_delay, "--history-from": self.start}
+        options = {
+            parameter("label_delay"): self.label_delay,
+            parameter("history_from"): self.start,
+        }
         given = " and ".join(f"{option} {value}" for option, value in options.items() if value)
         return f" with {given}" if given else ""
 

@@ -11,7 +11,7 @@ from os import PathLike, fsencode
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, parameter, suggest
 from planner.core.formula import parse_number
 from planner.core.progress import log
 from planner.solver.model import Settings, Solver
@@ -34,44 +34,48 @@ def listed(values: object) -> list[Any]:
     return [values]
 
 
-def as_date(value: DateLike, option: str) -> datetime.date | None:
+def as_date(value: DateLike, name: str) -> datetime.date | None:
     if value is None:
         return None
     try:
         return datetime.datetime.fromisoformat(str(value).strip()).date()
     except ValueError:
-        raise InputError(f"{option}: {value!r} is not a date. Write it as YYYY-MM-DD.") from None
+        raise InputError(
+            f"{parameter(name)}: {value!r} is not a date. Write it as YYYY-MM-DD."
+        ) from None
 
 
-def as_path(value: str | PathLike[str], option: str) -> Path:
+def as_path(value: str | PathLike[str], name: str) -> Path:
     with suppress(TypeError, UnicodeError):
         if (encoded := fsencode(value)) and b"\0" not in encoded:
             return Path(value)
-    raise InputError(f"{option}: {reprlib.repr(value)} is not a path. Name a file or a folder.")
+    raise InputError(
+        f"{parameter(name)}: {reprlib.repr(value)} is not a path. Name a file or a folder."
+    )
 
 
-def one_of(value: object, choices: Any, option: str) -> Any:
+def one_of(value: object, choices: Any, name: str) -> Any:
     """`choices` is a Literal of texts."""
     if not (isinstance(value, str) and value in get_args(choices)):
         offer = suggest(str(value), get_args(choices))
-        raise InputError(f"{option}: {reprlib.repr(value)} is unknown. {offer}")
+        raise InputError(f"{parameter(name)}: {reprlib.repr(value)} is unknown. {offer}")
     return value
 
 
-def as_number(value: Figure, option: str) -> float:
+def as_number(value: Figure, name: str) -> float:
     number: Any = parse_number(value) if isinstance(value, str) else value
     with suppress(OverflowError):
         if isinstance(number, Real) and not isinstance(number, bool) and math.isfinite(number):
             return float(number)
     raise InputError(
-        f"{option}: {reprlib.repr(value)} is not a number. Write one such as 0.25 or 1e6."
+        f"{parameter(name)}: {reprlib.repr(value)} is not a number. Write one such as 0.25 or 1e6."
     )
 
 
-def in_range(value: Figure, option: str, low: float = 0.0, high: float = math.inf) -> float:
-    if not low <= (number := as_number(value, option)) <= high:
+def in_range(value: Figure, name: str, low: float = 0.0, high: float = math.inf) -> float:
+    if not low <= (number := as_number(value, name)) <= high:
         wanted = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
-        raise InputError(f"{option}: {value!r} is out of range. Give a number {wanted}.")
+        raise InputError(f"{parameter(name)}: {value!r} is out of range. Give a number {wanted}.")
     return number
 
 
@@ -79,21 +83,23 @@ def is_percent(value: object) -> bool:
     return isinstance(value, str) and value.rstrip().endswith("%")
 
 
-def plain(value: Figure, option: str) -> Figure:
+def plain(value: Figure, name: str) -> Figure:
     """For a figure that is no share of anything, where 50% must not pass for 0.5."""
     if is_percent(value):
-        raise InputError(f"{option}: {value!r} is a share. Give a plain number, with no % sign.")
+        raise InputError(
+            f"{parameter(name)}: {value!r} is a share. Give a plain number, with no % sign."
+        )
     return value
 
 
-def whole(value: float, option: str, low: float = 0.0, high: float = math.inf) -> int:
-    if (number := in_range(plain(value, option), option, low, high)) % 1:
-        raise InputError(f"{option}: {value!r} is not a whole number. Round it.")
+def whole(value: float, name: str, low: float = 0.0, high: float = math.inf) -> int:
+    if (number := in_range(plain(value, name), name, low, high)) % 1:
+        raise InputError(f"{parameter(name)}: {value!r} is not a whole number. Round it.")
     return value if isinstance(value, int) else int(number)
 
 
-def as_positive(value: Figure, option: str) -> float:
-    return in_range(value, option, _SMALLEST, _LARGEST)
+def as_positive(value: Figure, name: str) -> float:
+    return in_range(value, name, _SMALLEST, _LARGEST)
 
 
 class Volume(NamedTuple):
@@ -103,17 +109,19 @@ class Volume(NamedTuple):
 
 
 def as_volume(value: Figure | None) -> Volume | None:
-    return None if value is None else Volume(as_positive(value, "--volume"), is_percent(value))
+    return None if value is None else Volume(as_positive(value, "volume"), is_percent(value))
 
 
-def as_share(value: Figure | None, option: str, ends: Literal["[]", "(]", "()"]) -> float | None:
+def as_share(value: Figure | None, name: str, ends: Literal["[]", "(]", "()"]) -> float | None:
     """`ends` says, as for an interval, whether 0 and 1 are allowed."""
     if value is None:
         return None
-    share = as_number(value, option)
+    share = as_number(value, name)
     if not (_SMALLEST <= share < 1 or (share, ends[0]) == (0, "[") or (share, ends[1]) == (1, "]")):
         span = {"[]": "from 0 to 1", "(]": "above 0, up to 1", "()": "between 0 and 1"}[ends]
-        raise InputError(f"{option}: {value!r} is out of range. Give a share {span}, such as 20%.")
+        raise InputError(
+            f"{parameter(name)}: {value!r} is out of range. Give a share {span}, such as 20%."
+        )
     return share
 
 
@@ -121,20 +129,20 @@ def as_fit(value: Figure) -> float | Literal["average"]:
     if str(value).strip().lower() == "average":
         return "average"
     try:
-        return as_share(value, "--fit", ends="(]") or 1.0
+        return as_share(value, "fit", ends="(]") or 1.0
     except InputError:
         raise InputError(
-            f"--fit: {value!r} is unknown. Give the share of days that must fit, such as 0.9, "
-            "or `average` for the mean day."
+            f"{parameter('fit')}: {value!r} is unknown. Give the share of days that must fit, "
+            "such as 0.9, or `average` for the mean day."
         ) from None
 
 
 def solver_settings(gap: float, time_limit: float | None, solver: str = "auto") -> Settings:
-    seconds = None if time_limit is None else plain(time_limit, "--time-limit")
+    seconds = None if time_limit is None else plain(time_limit, "time_limit")
     return Settings(
-        solver=one_of(solver, Solver, "--solver"),
-        gap=in_range(gap, "--gap", high=1),
-        time_limit=None if seconds is None else in_range(seconds, "--time-limit"),
+        solver=one_of(solver, Solver, "solver"),
+        gap=in_range(gap, "gap", high=1),
+        time_limit=None if seconds is None else in_range(seconds, "time_limit"),
     )
 
 

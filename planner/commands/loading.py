@@ -11,7 +11,7 @@ from planner.calibration import HistoryWindow, calibrate_before
 from planner.commands.arguments import DateLike, Figure, as_date, as_share, listed, whole
 from planner.core.arrays import Bools, Ints
 from planner.core.cases import Cases, History
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_history
 from planner.files.id_column import check_id_column, may_be_among
@@ -33,17 +33,18 @@ def history_window(
     label_delay: int, history_from: DateLike, base_rate: Figure | None
 ) -> HistoryWindow:
     return HistoryWindow(
-        label_delay=whole(label_delay, "--label-delay", high=_LONGEST_DELAY),
-        start=as_date(history_from, "--history-from"),
-        base_rate=as_share(base_rate, "--base-rate", ends="()"),
+        label_delay=whole(label_delay, "label_delay", high=_LONGEST_DELAY),
+        start=as_date(history_from, "history_from"),
+        base_rate=as_share(base_rate, "base_rate", ends="()"),
     )
 
 
 def check_has_history(window: HistoryWindow, history: Source | None) -> None:
     if history is None and window != HistoryWindow():
         raise InputError(
-            "--label-delay, --history-from and --base-rate adjust a calibration. "
-            "Pass the labelled cases with --history FILE."
+            f"{parameter('label_delay')}, {parameter('history_from')} and "
+            f"{parameter('base_rate')} adjust a calibration. Pass the labelled cases with "
+            f"{parameter('history')}."
         )
 
 
@@ -56,7 +57,7 @@ def load_day(
     window: HistoryWindow,
 ) -> LoadedDay:
     """The day's `rows` say what became of each of the cases."""
-    today, chosen = choose_day(cases, scenario, as_date(date, "--date"))
+    today, chosen = choose_day(cases, scenario, as_date(date, "date"))
     if len(chosen) == len(cases):
         return open_day(cases, scenario, today, absent, history, window)
     day, inputs = open_day(cases.take(chosen), scenario, today, absent, history, window)

@@ -58,7 +58,7 @@ class Result:
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write the summary, the tables and the report: all of them, or nothing."""
-        folder = as_path(folder, "--output")
+        folder = as_path(folder, "folder")
         tables = {f"{name}.csv": table for name, table in self.tables.items()}
         pages = {"report.html": report_html(self.page, self.summary)} if report else {}
         write_folder(

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from planner.core.arrays import EVERY, Floats, Index, pick
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 
@@ -55,8 +55,8 @@ class CostTable:
         costs = scenario.costs
         if costs.miss is None:
             raise InputError(
-                "costs.miss is not set. Give the cost of passing a positive case in the scenario, "
-                "or with --set costs.miss=500."
+                "costs.miss is not set. Give the cost of passing a positive case in the "
+                f"scenario, or with {parameter('overrides', {'costs.miss': 500})}."
             )
         return cls(
             miss=scope.number(costs.miss, "costs.miss"),

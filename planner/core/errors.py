@@ -1,7 +1,11 @@
-"""The one error that bad input raises."""
+"""The one error that bad input raises, and the words that its messages share."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Spelling = Callable[[str, object], str]
 
 
 class InputError(ValueError):
@@ -24,3 +28,31 @@ def suggest(name: str, known: Iterable[str], most_listed: int = 12) -> str:
         return "There are none to choose from."
     listed = ", ".join(map(repr, list(spellings.values())[:most_listed]))
     return f"Choose from {listed}{', ...' if len(spellings) > most_listed else '.'}"
+
+
+def _as_in_python(name: str, value: object) -> str:
+    if isinstance(value, Mapping):
+        changes = {path: item for path, item in value.items() if item is not ...}
+        return f"{name}={changes!r}" if changes else f"{name}[{next(iter(value))!r}]"
+    return f"`{name}`" if value is None else f"{name}={value!r}"
+
+
+_spelling: ContextVar[Spelling] = ContextVar("spelling", default=_as_in_python)
+
+
+def parameter(name: str, value: object = None) -> str:
+    """A parameter for a message, as the caller would write it, with a value if one is suggested.
+
+    `overrides` takes a mapping, in which `...` stands for whatever value a path was given.
+    """
+    return _spelling.get()(name, value)
+
+
+@contextmanager
+def spelling_parameters(spelling: Spelling) -> Iterator[None]:
+    """For callers who do not write Python, such as users of the command line."""
+    token = _spelling.set(spelling)
+    try:
+        yield
+    finally:
+        _spelling.reset(token)

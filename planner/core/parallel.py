@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TypeVar
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.progress import counted
 
 Step = TypeVar("Step")
@@ -32,11 +32,14 @@ class Workers:
     def __post_init__(self) -> None:
         if self.jobs != _EVERY_CORE and not (isinstance(self.jobs, int) and self.jobs >= 1):
             raise InputError(
-                f"--jobs: {self.jobs!r} is not a number of processes. "
-                "Give 1 or more, or -1 for one on each core."
+                f"{parameter('jobs')}: {self.jobs!r} is not a number of processes. Give 1 or "
+                "more, or -1 for one on each core."
             )
         if self.cluster is not None and self.jobs != 1:
-            raise InputError("--jobs and --cluster both say where to run. Give one of them.")
+            raise InputError(
+                f"{parameter('jobs')} and {parameter('cluster')} both say where to run. Give one "
+                "of them."
+            )
 
     def map(
         self, work: Work[Step, Outcome], steps: Sequence[Step], chunk_size: int, what: str
@@ -96,18 +99,21 @@ def _on_cluster(
         from distributed import Client
     except ImportError:
         raise InputError(
-            "--cluster needs Dask. Install the `cluster` extra of queue-planner, or use --jobs."
+            f"{parameter('cluster')} needs Dask. Install the `cluster` extra of queue-planner, or "
+            f"use {parameter('jobs')}."
         ) from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(
-            f"--cluster: no Dask scheduler answers at {address!r}. "
-            "Give the address of a running one, as tcp://HOST:PORT."
+            f"{parameter('cluster')}: no Dask scheduler answers at {address!r}. Give the address "
+            "of a running one, as tcp://HOST:PORT."
         ) from None
     with client:
         if not client.nthreads():
-            raise InputError(f"--cluster: the scheduler at {address!r} has no workers. Start one.")
+            raise InputError(
+                f"{parameter('cluster')}: the scheduler at {address!r} has no workers. Start one."
+            )
         # The work holds the cases, so it is sent once and not with every chunk.
         [sent] = client.scatter([work], hash=False)
         for future in [client.submit(_finish, chunk, sent, pure=False) for chunk in chunks]:

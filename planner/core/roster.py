@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 
 from planner.core.arrays import NOBODY, Ints
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, parameter, suggest
 from planner.core.limit import Limit
 from planner.core.scenario import WEEKDAYS, Analyst, DailyLimit, Scenario
 
@@ -96,7 +96,9 @@ def check_absent(absent: Collection[str], scenario: Scenario) -> None:
     known = people_and_roles(scenario)
     for name in absent:
         if name not in known:
-            raise InputError(f"--absent: no analyst is called {name!r}. {suggest(name, known)}")
+            raise InputError(
+                f"{parameter('absent')}: no analyst is called {name!r}. {suggest(name, known)}"
+            )
 
 
 def roster_on(day: date | None, scenario: Scenario, absent: Collection[str] = ()) -> Roster:
@@ -136,7 +138,7 @@ def _on(day: date | None, limit: DailyLimit | None, path: str) -> float:
 def _known(day: date | None, path: str) -> date:
     if day is None:
         raise InputError(
-            f"{path} depends on the day, and the cases have no dates. "
-            "Add a date column, or name the day with --date."
+            f"{path} depends on the day, and the cases have no dates. Add a date column, or name "
+            f"the day with {parameter('date')}."
         )
     return day

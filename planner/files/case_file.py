@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from planner.core.arrays import ROUNDING, Dates, Floats, Ints
 from planner.core.cases import Cases, Column, History, Kind
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, parameter, suggest
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.files.currency_column import check_one_currency
@@ -61,7 +61,10 @@ def load_history(
     reader = _Reader.of(source, scenarios, extra, hidden=_AFTER_THE_FACT)
     table, label = reader.table, reader.scenario.columns.label
     if need_labels:
-        table.require(label, "the outcomes; to use another, --set columns.label=NAME")
+        table.require(
+            label,
+            f"the outcomes; to use another, {parameter('overrides', {'columns.label': 'NAME'})}",
+        )
     cases = reader.cases(ordered)
     labels = np.full(len(table), np.nan)
     if table.find(label):
@@ -173,7 +176,7 @@ class _Reader:
         table, names = self.table, self.scenario.columns
         required = {"id": need_ids, "score": self.scenario.probability is None, "date": False}
         uses = {
-            getattr(names, role): f"the {role}; to use another, --set columns.{role}=NAME"
+            getattr(names, role): f"the {role}; to use another, set columns.{role}"
             for role, always in required.items()
             if always or role in names.model_fields_set
         }

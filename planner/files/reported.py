@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.cases import Cases
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, parameter, suggest
 from planner.core.plan import ACTIONS
 from planner.core.reported import Listing, ReportedOutcomes
 from planner.core.roster import Roster
@@ -63,9 +63,9 @@ def load_done(
         finished &= ~np.isnan(_outcomes(table, "outcome", scenario.labels))
     elif _is_untouched(table, day.cases.ids[listing.cases[finished]], run):
         raise InputError(
-            f"{table.source} is a queue in which no outcome is filled in, so it does not show what "
-            "was reviewed. If the whole queue was, say --done all. If not, fill in the outcomes, "
-            "or list only the ids of the finished reviews."
+            f"{table.source} is a queue in which no outcome is filled in, so it does not show "
+            f"what was reviewed. If the whole queue was, say {parameter('done', 'all')}. If not, "
+            "fill in the outcomes, or list only the ids of the finished reviews."
         )
     return Loaded(listing.where(finished), table.digest)
 

@@ -1,4 +1,4 @@
-"""A scenario from a YAML file or a mapping, with what it extends, its roster and `--set`."""
+"""A scenario from a YAML file or a mapping, with what it extends, its roster and overrides."""
 
 import hashlib
 import os
@@ -12,9 +12,9 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.scenario import InputFormat, Scenario
-from planner.core.scenario.draft import Draft, merge, origin_of, with_override
+from planner.core.scenario.draft import Draft, merge, origin_of, override_origin, with_override
 from planner.core.scenario.scenario import Provenance
 from planner.files.parsing.text import as_utf8
 from planner.files.staging import recover
@@ -90,7 +90,7 @@ def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
         path, _, text = (part.strip() for part in assignment.partition("="))
         if not path or not text:
             raise InputError(
-                f"--set {assignment!r}: write path=value, as in costs.miss=400, "
+                f"{parameter('overrides')} {assignment!r}: write path=value, as in costs.miss=400, "
                 "or path=null to remove a setting."
             )
         overrides.pop(path, None)
@@ -100,7 +100,7 @@ def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
 
 def _override_value(path: str, text: str) -> Any:
     if text.startswith(("[", "{")) or re.fullmatch(r"'[^']*'|\"[^\"]*\"", text):
-        return parse_yaml(text, lambda _: f"--set {path}", tuple(path.split(".")))
+        return parse_yaml(text, lambda _: override_origin(path), tuple(path.split(".")))
     return None if text in NULLS else text
 
 

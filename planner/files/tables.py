@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planner.core.arrays import Bools, Dates, Floats
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, parameter, suggest
 from planner.core.scenario import InputFormat
 from planner.files.parsing.cells import (
     ERRORS,
@@ -127,7 +127,7 @@ class Table:
             raise InputError(
                 f"{self.source}, column {self.find(name)!r}: its bytes are not "
                 f"{self.format.encoding or 'UTF-8'} text. Name their encoding, as in "
-                "--set input.encoding=cp1250."
+                f"{parameter('overrides', {'input.encoding': 'cp1250'})}."
             )
         return self._texts(name)
 

@@ -9,7 +9,7 @@ import numpy as np
 from planner.core.arrays import Dates
 from planner.core.backlog import working_days_after
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 
 _WEEK = 5
@@ -60,5 +60,5 @@ def _stray(cases: Cases, last_usual: datetime.date) -> InputError:
     return InputError(
         f"{cases.locate(int(strays[0]))} is dated {cases.dates[strays[0]]}, long after the other "
         f"cases, which end on {last_usual}.{others} Correct the date, or name the day to plan "
-        "with --date."
+        f"with {parameter('date')}."
     )

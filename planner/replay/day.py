@@ -12,7 +12,7 @@ from planner.core.accounting import RowCount
 from planner.core.arrays import Floats, Ints
 from planner.core.backlog import Aging
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.findings import Summary
 from planner.core.problem import Problem
 from planner.core.roster import Roster, roster_on
@@ -69,8 +69,9 @@ class Day:
         )
         if self.calibration is not None and fitted != wanted:
             raise InputError(
-                "The saved run was calibrated with another `columns.score` or `lower_is_riskier`. "
-                "Leave those as they were, or plan with --history FILE to fit them anew."
+                "The saved run was calibrated with another `columns.score` or "
+                "`lower_is_riskier`. Leave those as they were, or plan with "
+                f"{parameter('history')} to fit them anew."
             )
 
     def probability(self, cases: Cases) -> Floats:
@@ -80,7 +81,7 @@ class Day:
             raise InputError(
                 "This needs probabilities, and a score is never assumed to be one. If yours is "
                 "calibrated, say so with `probability: score` in the scenario. If not, pass "
-                "labelled earlier cases with --history FILE."
+                f"labelled earlier cases with {parameter('history')}."
             )
         return stated
 
@@ -122,13 +123,14 @@ def choose_day(
     today = date or latest_day(cases, scenario)
     if date is None and first != last and scenario.backlog is None:
         raise InputError(
-            f"{cases.source} holds several days, from {first} to {last}. Choose one with --date."
+            f"{cases.source} holds several days, from {first} to {last}. Choose one with "
+            f"{parameter('date')}."
         )
     chosen = open_on(today, cases, scenario)
     if not len(chosen):
         raise InputError(
-            f"{cases.source} has no cases for {today}. Choose a --date that is in the file, "
-            f"from {first} to {last}."
+            f"{cases.source} has no cases for {today}. Choose a {parameter('date')} that is in "
+            f"the file, from {first} to {last}."
         )
     return today, chosen
 

@@ -11,7 +11,7 @@ import numpy as np
 from planner.calibration import HistoryWindow
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.findings import Summary
 from planner.replay.intervals import Interval
 
@@ -49,8 +49,9 @@ class Holdout:
         first = middle if start is None else bisect_left(dates, start)
         if not 0 < first < len(dates):
             raise InputError(
-                f"--from: {start} leaves no days to {'test on' if first else 'learn from'} in "
-                f"{cases.source}. Choose a day from {dates[1]} to {dates[-1]}."
+                f"{parameter('start')}: {start} leaves no days to "
+                f"{'test on' if first else 'learn from'} in {cases.source}. Choose a day from "
+                f"{dates[1]} to {dates[-1]}."
             )
         return cls(days, first)
 
@@ -58,7 +59,9 @@ class Holdout:
     def at_random(cls, cases: Cases, start: datetime.date | None, seed: int) -> Self:
         """Two halves, drawn without a look at the labels."""
         if start is not None:
-            raise InputError(f"--from: {cases.source} has no days to choose from. Leave it out.")
+            raise InputError(
+                f"{parameter('start')}: {cases.source} has no days to choose from. Leave it out."
+            )
         if len(cases) < 2:
             raise InputError(f"{cases.source} has too few cases to split. Give a longer history.")
         halves = np.array_split(np.random.default_rng(seed).permutation(len(cases)), 2)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from planner.core.arrays import Floats
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.solver.process import scratch_folder, supervised
 from planner.solver.program import Answer, Request
 
@@ -51,7 +51,7 @@ def _run(folder: Path, gap: float, seconds: float) -> str:
     if cbc.returncode:
         raise InputError(
             f"CBC failed with status {cbc.returncode}. Check that memory and the disk are not "
-            "full, or use --solver auto."
+            f"full, or use {parameter('solver', 'auto')}."
         )
     return log
 
@@ -93,7 +93,7 @@ def cbc_path() -> str:
         solver = getattr(pulp, "PULP_CBC_CMD", pulp.COIN_CMD)(msg=False)
     if not (path := solver.available()):
         raise InputError(
-            "--solver cbc needs the CBC program. Install it with `pip install 'pulp[cbc]'`, "
-            "or use --solver auto."
+            f"{parameter('solver', 'cbc')} needs the CBC program. Install it with `pip install "
+            f"'pulp[cbc]'`, or use {parameter('solver', 'auto')}."
         )
     return str(Path(path).absolute())

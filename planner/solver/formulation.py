@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.limit import Limit
 from planner.solver.model import Model
 from planner.solver.standing import FEW_OPTIONS, assess, uses
@@ -104,8 +104,8 @@ def useful_options(model: Model) -> Options:
         if sum(map(len, blocks)) > MOST_OPTIONS:
             raise InputError(
                 f"The full model has more than {MOST_OPTIONS:,} pairs of a case and an analyst, "
-                "which is too many to export or to give to a general solver. "
-                "Use fewer cases, or --solver auto without --export."
+                "which is too many to export or to give to a general solver. Use fewer cases, or "
+                f"{parameter('solver', 'auto')} without {parameter('export')}."
             )
     return Options.joined(blocks)
 

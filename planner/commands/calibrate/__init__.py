@@ -23,8 +23,8 @@ def calibrate(
     seed: int = 0,
 ) -> Result:
     """The result has the tables `reliability`, `curve` and, given several days, `drift`."""
-    window, first = history_window(label_delay, history_from, base_rate), as_date(start, "--from")
-    seed = whole(seed, "--seed")
+    window, first = history_window(label_delay, history_from, base_rate), as_date(start, "start")
+    seed = whole(seed, "seed")
     scenario = load_scenario(scenario, overrides)
     past, digest = load_history(history, scenario)
     if len(past.cases.by_day) > 1:

@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from planner.core.errors import parameter
 from planner.core.findings import Findings, Summary
 from planner.replay.intervals import FEW_POSITIVES
 from planner.report import charts
@@ -36,11 +37,17 @@ def _answer(summary: Summary) -> str:
     scenario = summary["scenario"]
     judged = f"`{scenario.get('probability') or scenario['columns'].get('score', 'score')}`"
     if summary["verdict"] == "not_probabilities":
-        return f"{judged} is no probability: plan with --history, which calibrates it."
+        return f"{judged} is no probability: plan with {parameter('history')}, which calibrates it."
     if summary["verdict"] == "needs_calibration":
-        return f"{judged} should not be multiplied by money as it is: plan with --history."
+        return (
+            f"{judged} should not be multiplied by money as it is: plan with "
+            f"{parameter('history')}."
+        )
     if summary["log_loss"]["gain"]["low"] is None:
-        return f"One test day is too few to judge {judged}: check more, or plan with --history."
+        return (
+            f"One test day is too few to judge {judged}: check more, or plan with "
+            f"{parameter('history')}."
+        )
     if off := _parts_that_are_off(summary, "before"):
         return f"Use {judged} with care: it is {off}, and calibration is not proven better."
     return (
@@ -118,7 +125,8 @@ def _warnings(summary: Summary) -> Iterator[str]:
     if off := _parts_that_are_off(summary, "after"):
         yield (
             f"Even after calibration, the forecast is {off}. Either the rate has drifted (see "
-            "--history-from and --base-rate), or the score misses something that matters there."
+            f"{parameter('history_from')} and {parameter('base_rate')}), or the score misses "
+            "something that matters there."
         )
     if (positives := summary["calibration"]["positives"]) < FEW_POSITIVES:
         yield f"With only {count(positives, 'positive')}, both the fit and its checks are rough."

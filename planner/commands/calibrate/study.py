@@ -11,7 +11,7 @@ from planner.calibration import Calibration, HistoryWindow, label_weights
 from planner.calibration.curves import log_loss
 from planner.core.arrays import Bools, Floats, Ints, is_share
 from planner.core.cases import Cases, History
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -90,7 +90,7 @@ def calibrate(
     if not len(tested.case):
         raise InputError(
             f"{history.cases.source} has no labels among the cases to check on. Fill in the "
-            f"column {scenario.columns.label!r}, or choose an earlier --from."
+            f"column {scenario.columns.label!r}, or choose an earlier {parameter('start')}."
         )
     checks = {name: _check(part, holdout) for name, part in _parts(tested, history.cases).items()}
     losses = _losses(tested, holdout)

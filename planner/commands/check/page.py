@@ -1,6 +1,7 @@
 """The page of a checked queue."""
 
 from planner.commands.plan.page import analyst_table
+from planner.core.errors import parameter
 from planner.core.findings import Findings
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, money, number, signed
@@ -26,7 +27,7 @@ def check_page(findings: Findings) -> Page:
             Note(
                 "No way to share out every review was found, and none was ruled out. The figures "
                 f"leave out {count(left, 'review')}. To settle it, give the queue an `analyst` "
-                "column, or search for longer with --time-limit.",
+                f"column, or search for longer with {parameter('time_limit')}.",
                 warning=True,
             )
         )

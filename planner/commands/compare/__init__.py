@@ -57,7 +57,7 @@ def compare(
     if evidence.day is not None:
         _check_same_cases(evidence.cases, evidence.day, loaded)
     findings = study.compare(
-        loaded, evidence.day, evidence.history, as_date(date, "--date"), settings
+        loaded, evidence.day, evidence.history, as_date(date, "date"), settings
     )
     resolved = {scenario.name: scenario.resolved() for scenario in loaded}
     findings = replace(findings, summary=findings.summary | {"scenarios": resolved})

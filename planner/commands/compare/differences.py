@@ -38,7 +38,7 @@ def compare_assumptions(scenarios: Sequence[Scenario]) -> Findings:
 
 
 def _differences(scenarios: Sequence[Scenario]) -> dict[str, Summary]:
-    """From each `--set` path on which they differ, to its value in each. None where unset."""
+    """From each dotted path on which they differ, to its value in each. None where unset."""
     settings = {scenario.name: dict(_settings(scenario)) for scenario in scenarios}
     paths = dict.fromkeys(path for each in settings.values() for path in each)
     by_path = {path: {name: each.get(path) for name, each in settings.items()} for path in paths}

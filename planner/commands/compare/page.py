@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from planner.core.errors import parameter
 from planner.core.findings import Findings, Summary
 from planner.report import charts
 from planner.report.figure import Axis, Bars, Heading
@@ -70,7 +71,7 @@ def _blocks(summary: Summary) -> Iterator[Block]:
     if summary["plans_skipped"]:
         yield Note(
             "Plans were skipped, because they need probabilities. State `probability` in every "
-            "scenario, or pass labelled earlier cases with --history FILE.",
+            f"scenario, or pass labelled earlier cases with {parameter('history')}.",
             warning=True,
         )
     else:
@@ -131,13 +132,16 @@ def _plan_notes(summary: Summary) -> Iterator[Note]:
     robust = summary["robust"]
     if robust["status"] in ("stalled", "time_limit"):
         stop = "stalled" if robust["status"] == "stalled" else "ran out of time"
-        yield Note(f"The search for the robust queue {stop} before it met --gap.", warning=True)
+        yield Note(
+            f"The search for the robust queue {stop} before it met {parameter('gap')}.",
+            warning=True,
+        )
     if summary["objective"] != "expected_saving":
         yield Note("With a backlog, regret counts what is saved today and later.")
     if any("audit" in scenario for scenario in summary["scenarios"].values()):
         yield Note("These plans hold nothing back for the audit sample. `plan` does.")
     if summary["calibration"]:
-        yield Note("Every scenario takes its probabilities from --history.")
+        yield Note(f"Every scenario takes its probabilities from {parameter('history')}.")
 
 
 def _regrets(summary: Summary) -> list[tuple[str, Mapping[str, float | None]]]:

@@ -23,7 +23,7 @@ def explain(
 
     Given a scenario or overrides, it explains what the case would get if replanned under them.
     """
-    saved, digest = load_run(as_path(run_dir, "RUN_DIR"))
+    saved, digest = load_run(as_path(run_dir, "run_dir"))
     day = changed_day(saved.day, scenario, overrides)
     evaluation, prices = saved.evaluation, saved.prices
     if day is not saved.day:

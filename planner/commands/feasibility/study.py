@@ -26,7 +26,7 @@ from planner.commands.thresholds.stand_in import (
 )
 from planner.core.cases import History
 from planner.core.costs import CostTable
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -92,7 +92,7 @@ def check_threshold(
         else:
             summary["notes"].append(
                 "The optimal plan was not priced. It needs costs.miss, probabilities (from "
-                "`probability` or --history) and no --base-rate."
+                f"`probability` or {parameter('history')}) and no {parameter('base_rate')}."
             )
     summary |= {
         "threshold": threshold,
@@ -114,7 +114,10 @@ def check_figures(
     """From a vendor's figures. One stand-in case carries all of a day's alerts."""
     volume, base_rate = production.volume, production.base_rate
     if volume is None or base_rate is None:
-        raise InputError("--precision and --recall also need --base-rate and --volume.")
+        raise InputError(
+            f"{parameter('precision')} and {parameter('recall')} also need "
+            f"{parameter('base_rate')} and {parameter('volume')}."
+        )
     caught = volume * base_rate * recall
     false_alarms = caught / precision - caught
     if false_alarms > volume * (1 - base_rate) * FULL:

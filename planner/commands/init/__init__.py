@@ -8,7 +8,7 @@ from planner.commands.init.column_roles import COMMON_NAMES, guess_roles
 from planner.commands.init.page import init_page
 from planner.commands.init.starter import Starter, placeholders
 from planner.commands.untyped import Result, stamped
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.findings import Findings
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_cases
@@ -31,7 +31,8 @@ def init(cases: Source, scenario: ScenarioSource = None, *, overrides: Overrides
     settings = load_scenario(scenario, overrides)
     if unused := [key for key in overrides or () if key.split(".")[0] not in _TAKEN_OVER]:
         raise InputError(
-            f"--set {unused[0]}: init takes only {', '.join(_TAKEN_OVER)}. Edit the draft instead."
+            f"{parameter('overrides', {unused[0]: ...})}: init takes only "
+            f"{', '.join(_TAKEN_OVER)}. Edit the draft instead."
         )
     table = read_table(cases, settings.input, [*COMMON_NAMES, *dict(settings.columns).values()])
     path = table.source if table.file_digest and cases != "-" else None

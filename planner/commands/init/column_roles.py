@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, parameter, suggest
 from planner.core.scenario import Columns, Labels
 from planner.files.currency_column import mixed_currency_columns
 from planner.files.date_columns import NOT_ARRIVALS, name_words, sampled_days
@@ -78,7 +78,8 @@ def guess_roles(table: Table, given: Columns) -> Roles:
     if "score" not in roles:
         raise InputError(
             f"{table.source}: no column seems to have the model's score. Add one, or name it with "
-            f"--set columns.score=NAME. {suggest('score', table.cells.columns)}"
+            f"{parameter('overrides', {'columns.score': 'NAME'})}. "
+            f"{suggest('score', table.cells.columns)}"
         )
     if "amount" in roles and (mixed := next(mixed_currency_columns(table.cells[free()]), None)):
         roles["currency"] = mixed.name

@@ -21,7 +21,7 @@ from planner.commands.plan.saved_run import run_result, with_warnings
 from planner.commands.plan.study import plan_day
 from planner.commands.untyped import Result, stamped
 from planner.core import defaults
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.files.case_file import load_cases
 from planner.files.model_file import check_export_path, export_model
 from planner.files.reported import DoneSource
@@ -56,10 +56,13 @@ def plan(
     settings = watched(solver_settings(gap, time_limit, solver))
     window = history_window(label_delay, history_from, base_rate)
     if export is not None:
-        check_export_path(as_path(export, "--export"))
+        check_export_path(as_path(export, "export"))
     if done is not None and carry is None:
-        raise InputError("--done lists what an earlier run finished. Name that run with --carry.")
-    earlier = None if carry is None else load_run(as_path(carry, "--carry")).data
+        raise InputError(
+            f"{parameter('done')} lists what an earlier run finished. Name that run with "
+            f"{parameter('carry')}."
+        )
+    earlier = None if carry is None else load_run(as_path(carry, "carry")).data
     if earlier is not None and scenario is None:
         scenario = earlier.day.scenario
     scenario = load_scenario(scenario, overrides)
@@ -70,7 +73,7 @@ def plan(
         findings, handed_over = run.findings(), None
     else:
         carried, day, inputs = load_carry(
-            earlier, done, arrivals, scenario, as_date(date, "--date"), absent, history, window
+            earlier, done, arrivals, scenario, as_date(date, "date"), absent, history, window
         )
         run = plan_day(day, settings, prepare=carried.with_their_analysts)
         findings, handed_over = carried.findings(run), carried.handed_over

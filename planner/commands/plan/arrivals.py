@@ -13,7 +13,7 @@ from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import Bools
 from planner.core.backlog import working_days_after
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 from planner.intake.seen import Seen, among, fingerprints, records
 from planner.intake.sorting import Sorted, mandatory, some_of
@@ -109,6 +109,6 @@ def next_day(earlier: SavedRun, arrivals: Arrivals, date: datetime.date | None) 
     if then is not None and date <= then:
         raise InputError(
             f"{earlier.source} planned {then}, so it cannot be carried into {date}. Name a later "
-            "day with --date, or change the same day's plan with `planner replan`."
+            f"day with {parameter('date')}, or change the same day's plan with `planner replan`."
         )
     return date

@@ -13,6 +13,7 @@ from planner.commands.plan.study import Run
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.cases import Cases
+from planner.core.errors import parameter
 from planner.core.findings import Findings
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
@@ -95,7 +96,7 @@ class Carry:
     def _warnings(self) -> Iterator[str]:
         if self.finished is None and self.unfinished.any():
             yield (
-                f"Without --done, all {self.unfinished.sum():,} open reviews of "
+                f"Without {parameter('done')}, all {self.unfinished.sum():,} open reviews of "
                 f"{self.earlier.source} count as unfinished."
             )
 

@@ -13,6 +13,7 @@ from planner.commands.plan.arrivals import Arrivals, next_day
 from planner.commands.plan.carry import Carry
 from planner.commands.plan.saved import SavedRun
 from planner.core.cases import Cases
+from planner.core.errors import parameter
 from planner.core.scenario import Scenario
 from planner.files.id_column import require_own_ids
 from planner.files.joining import in_one_currency, reread, with_arrivals
@@ -39,7 +40,7 @@ def load_carry(
     history: Source | None,
     window: HistoryWindow,
 ) -> LoadedCarry:
-    require_own_ids("--carry", earlier.day.cases, rows)
+    require_own_ids(parameter("carry"), earlier.day.cases, rows)
     inputs, finished, then = {"carry": earlier.digest}, None, earlier.day
     if done is not None:
         finished, inputs["done"] = load_done(done, scenario, earlier)
@@ -79,5 +80,5 @@ def _with_saved_calibration(day: Day, earlier: SavedRun) -> Day:
         )
     earlier.day.check_calibration_suits(day.scenario)
     return replace(day, calibration=calibration).warning(
-        f"Without --history, the calibration of {earlier.source} is kept."
+        f"Without {parameter('history')}, the calibration of {earlier.source} is kept."
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from planner.commands.plan import charts as plan_charts
+from planner.core.errors import parameter
 from planner.core.findings import Findings, Summary
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, money, number, percent, signed
@@ -210,7 +211,7 @@ def _notes(summary: Summary) -> Iterator[Note]:
     if calibration := summary["calibration"]:
         ignored = ", in place of the scenario's" * bool(summary["scenario"].get("probability"))
         yield Note(
-            f"Probabilities come from --history{ignored}: {calibration['method']} calibration on "
-            f"{count(calibration['cases'], 'earlier case')}, "
+            f"Probabilities come from {parameter('history')}{ignored}: {calibration['method']} "
+            f"calibration on {count(calibration['cases'], 'earlier case')}, "
             f"{number(calibration['positives'])} of them positive."
         )

@@ -24,7 +24,7 @@ from planner.commands.replan.time_left import TimeLeft
 from planner.commands.untyped import Result, stamped
 from planner.core import defaults
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.roster import people_and_roles
 from planner.files.case_file import load_cases
 from planner.files.id_column import require_own_ids
@@ -59,8 +59,8 @@ def replan(
     `left` is a share of the day (0.5 or "50%"), or minutes by analyst ({"ana": 90} or "ana=90").
     """
     settings = watched(solver_settings(gap, time_limit))
-    time_left, allowed_loss = _time_left(left), in_range(stability, "--stability", high=1)
-    earlier = load_run(as_path(run_dir, "RUN_DIR")).data
+    time_left, allowed_loss = _time_left(left), in_range(stability, "stability", high=1)
+    earlier = load_run(as_path(run_dir, "run_dir")).data
     inputs, finished = _origins(earlier), None
     day = changed_day(earlier.day, scenario, overrides)
     if done is not None or len(earlier.evaluation.problem.done.cases):
@@ -88,7 +88,7 @@ def _origins(earlier: SavedRun) -> dict[str, str]:
 
 def _with_arrivals(earlier: SavedRun, day: Day, rows: Cases) -> Day:
     cases = day.cases
-    require_own_ids("--cases", cases, rows)
+    require_own_ids(parameter("cases"), cases, rows)
     arrivals = Arrivals.after(earlier, cases, rows, day.scenario, same_day=True)
     day = replace(
         _joined(day, arrivals.unseen), seen=arrivals.seen_without(cases.ids, cases.ids[:0])
@@ -126,13 +126,13 @@ def _time_left(left: Left | Iterable[Left] | None) -> TimeLeft:
         elif isinstance(part, Mapping):
             minutes |= {str(name): _minutes(amount) for name, amount in part.items()}
         else:
-            share = in_range(part, "--left (as in 50%, or NAME=MINUTES)", high=1)
+            share = in_range(part, f"{parameter('left')} (as in 50%, or NAME=MINUTES)", high=1)
     return TimeLeft(share, minutes)
 
 
 def _minutes(amount: float | str) -> float:
     if "%" in str(amount):
         raise InputError(
-            f"--left: {amount!r} is a share. After a name, give minutes, as in ana=90."
+            f"{parameter('left')}: {amount!r} is a share. After a name, give minutes, as in ana=90."
         )
-    return in_range(amount, "--left")
+    return in_range(amount, "left")

@@ -12,6 +12,7 @@ from planner.commands.replan.changes import Changes
 from planner.commands.replan.morning import UNRECORDED, Morning
 from planner.commands.replan.time_left import TimeLeft
 from planner.core.arrays import NOBODY
+from planner.core.errors import parameter
 from planner.core.findings import Findings
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
@@ -76,14 +77,18 @@ class Replan:
             yield (
                 f"Nobody is named for {nameless:,} of the done reviews, which nobody had queued. "
                 f"They stand under {UNRECORDED!r} and take no analyst's time. To change that, "
-                "give the --done file an `analyst` column."
+                f"give the {parameter('done')} file an `analyst` column."
             )
         working = {shift.name for shift in run.day.roster.shifts if shift.role.cases != 0}
         on_shift = {shift.name for shift in self.earlier.day.roster.shifts if shift.present}
         if left := sorted(on_shift.intersection(run.day.roster.names) - working):
             yield (
                 f"No longer working: {', '.join(left)}. What they have done stays under that "
-                "name, and takes nobody else's time. If it should, say so with --left."
+                "name, and takes nobody else's time. If it should, say so with "
+                f"{parameter('left')}."
             )
         if self.left.share is not None and all(row.kind == "rule" for row in run.problem.limits):
-            yield "--left changes nothing, because the scenario sets no limit on the day's work."
+            yield (
+                f"{parameter('left')} changes nothing, because the scenario sets no limit on the "
+                "day's work."
+            )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from planner.commands.plan.saved import SavedRun
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.limit import TOLERANCE, Limit
 from planner.core.problem import Problem
 
@@ -45,15 +45,17 @@ class TimeLeft:
     @staticmethod
     def _minute_limit(problem: Problem, name: str) -> Limit:
         roster = problem.team.roster
-        analyst = roster.position(name, "--left")
+        analyst = roster.position(name, parameter("left"))
         if not roster.shifts[analyst].present:
-            raise InputError(f"--left: {name!r} is absent or off today. Leave that name out.")
+            raise InputError(
+                f"{parameter('left')}: {name!r} is absent or off today. Leave that name out."
+            )
         for limit in problem.limits:
             if limit.unit == "minutes" and (limit.analyst == analyst or not roster.is_named):
                 return limit
         raise InputError(
-            f"--left: {name!r} has no limit in minutes today. "
-            "Give a share of the day, as in --left 50%."
+            f"{parameter('left')}: {name!r} has no limit in minutes today. Give a share of the "
+            f"day, as in {parameter('left', '50%')}."
         )
 
 

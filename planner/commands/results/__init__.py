@@ -14,7 +14,7 @@ from planner.commands.results.ledger import Ledger
 from planner.commands.results.page import results_page
 from planner.commands.results.study import Results
 from planner.commands.untyped import Result, stamped
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.files.case_file import load_history
 from planner.files.id_column import require_own_ids
 from planner.files.joining import spelt_like
@@ -39,7 +39,9 @@ def results(
     """
     files = [outcomes] if isinstance(outcomes, pd.DataFrame | pd.Series) else listed(outcomes)
     if not (files and (folders := listed(run_dirs))):
-        raise InputError("Name at least one run folder, and one file with --outcomes.")
+        raise InputError(
+            f"Name at least one run folder, and one file with {parameter('outcomes')}."
+        )
     runs = _load_runs(folders, scenario, overrides)
     if len({run.lineage[0] for run in runs}) > 1:
         require_own_ids("A report on several days", *(run.day.cases for run in runs))
@@ -50,7 +52,7 @@ def results(
     latest, earlier = ledger.runs[-1].day, None
     if history is not None:
         earlier, inputs["history"] = load_history(history, latest.scenario)
-        require_own_ids("--history", latest.cases, earlier.cases)
+        require_own_ids(parameter("history"), latest.cases, earlier.cases)
         earlier = replace(earlier, cases=spelt_like(latest.cases, earlier.cases))
     findings = Results(ledger, earlier).findings()
     return Result(stamped(findings, "results", latest.scenario, inputs), results_page)
@@ -59,7 +61,7 @@ def results(
 def _load_runs(
     folders: list[RunFolder], scenario: ScenarioSource, overrides: Overrides
 ) -> list[SavedRun]:
-    runs = [load_run(as_path(folder, "RUN_DIR")).data for folder in folders]
+    runs = [load_run(as_path(folder, "run_dir")).data for folder in folders]
     days = [_at_other_costs(run.day, scenario, overrides) for run in runs]
     return [
         run.revalued(replace(day, cases=spelt_like(days[0].cases, day.cases)))

@@ -18,7 +18,7 @@ from planner.commands.sensitivity import study
 from planner.commands.sensitivity.page import sensitivity_page
 from planner.commands.untyped import Result, stamped
 from planner.core import defaults
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.parallel import Workers
 from planner.core.scenario import Scenario, Sweep
 from planner.files.scenario_file import ScenarioSource, load_scenario
@@ -64,12 +64,12 @@ def _sweeps(vary: Vary, scenario: Scenario) -> dict[str, Sweep]:
     sweeps = {}
     for path, span in given:
         if path in sweeps:
-            raise InputError(f"--vary {path} is given twice. Keep one.")
+            raise InputError(f"{parameter('vary')} {path} is given twice. Keep one.")
         try:
             sweeps[str(path)] = Sweep.model_validate(span)
         except ValidationError as error:
             why = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise InputError(f"--vary {path}={span}: {why}") from None
+            raise InputError(f"{parameter('vary')} {path}={span}: {why}") from None
         _check_percentages(path, span, scenario)
     return sweeps
 
@@ -81,13 +81,13 @@ def _check_percentages(path: str, span: Sequence[float] | str, scenario: Scenari
         try:
             scenario.override({path: end})
         except InputError as error:
-            raise InputError(f"--vary {path}={span}: {error.problems[0]}") from None
+            raise InputError(f"{parameter('vary')} {path}={span}: {error.problems[0]}") from None
 
 
 def _split(text: object) -> tuple[str, str]:
     path, _, span = (part.strip() for part in str(text).partition("="))
     if not path or not span:
         raise InputError(
-            f"--vary {text!r}: write path=low:high:points, as in costs.miss=100:900:5."
+            f"{parameter('vary')} {text!r}: write path=low:high:points, as in costs.miss=100:900:5."
         )
     return path, span

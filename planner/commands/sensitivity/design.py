@@ -22,7 +22,7 @@ Points = Mapping[str, Floats]
 @dataclass(frozen=True)
 class Dial:
     path: str
-    """As in `--set`."""
+    """Dotted, as in an override."""
     values: tuple[float, ...]
     """Ascending."""
     current: float | None

@@ -5,6 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import partial
 
 from planner.commands.sensitivity.charts import evidence, name_of
+from planner.core.errors import parameter
 from planner.core.findings import Findings, Summary
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import MISSING, count, cut_off, money, number, span
@@ -137,7 +138,7 @@ def _notes(summary: Summary) -> Iterator[Note]:
     if summary["plans_skipped"]:
         yield Note(
             "Plans were skipped, because they need probabilities. State `probability` in the "
-            "scenario, or pass labelled earlier cases with --history FILE.",
+            f"scenario, or pass labelled earlier cases with {parameter('history')}.",
             warning=True,
         )
     if summary.get("rules_met") is False:
@@ -145,7 +146,7 @@ def _notes(summary: Summary) -> Iterator[Note]:
         yield Note(f"Today's plan falls {lacking} short of the rules.", warning=True)
     troubles = {
         "short": "The rules cannot all be met",
-        "stalled": "The search stalled before it met --gap",
+        "stalled": f"The search stalled before it met {parameter('gap')}",
         "time_limit": "Time ran out",
     }
     for status, points in summary.get("statuses", {}).items():
@@ -156,7 +157,7 @@ def _notes(summary: Summary) -> Iterator[Note]:
     if summary["nothing_to_vary"]:
         yield Note(
             "No assumption has a `range`, so only the effectiveness was varied. Add ranges, or "
-            "name a number with --vary."
+            f"name a number with {parameter('vary')}."
         )
     if "cost" in summary["as_written"]:
         yield Note(

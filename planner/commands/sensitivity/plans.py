@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.core.arrays import NOBODY
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Summary
 from planner.core.plan import Plan
@@ -50,8 +50,9 @@ class Replanner:
             return day
         if day.calibration is not None:
             raise InputError(
-                "This sweep changes which cases are open, and so which of --history may calibrate "
-                "the score. State `probability` in the scenario, or run `plan` for each value."
+                f"This sweep changes which cases are open, and so which of {parameter('history')} "
+                "may calibrate the score. State `probability` in the scenario, or run `plan` for "
+                "each value."
             )
         return replace(day, cases=cases)
 

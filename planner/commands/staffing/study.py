@@ -19,7 +19,7 @@ from planner.commands.staffing.teams import (
     with_counts,
     without_absent,
 )
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.findings import Findings, Summary
 from planner.core.roster import roster_on
 from planner.core.scenario.sections import MAX_PEOPLE
@@ -140,7 +140,9 @@ def _on_shift(day: Day) -> list[int]:
     one_each = with_counts(day.scenario, (1,) * len(day.scenario.analysts))
     crew = Crew.on(day.date, with_capacity(one_each, minutes=lambda _: 1, cases=lambda _: 1))
     if not crew.people.any():
-        raise InputError(f"Nobody works on {day.date or 'this day'}. Choose another --date.")
+        raise InputError(
+            f"Nobody works on {day.date or 'this day'}. Choose another {parameter('date')}."
+        )
     return np.flatnonzero(crew.people).tolist()
 
 

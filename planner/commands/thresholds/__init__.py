@@ -24,7 +24,7 @@ from planner.commands.thresholds.page import thresholds_page
 from planner.commands.thresholds.question import Counts, Objective, Question
 from planner.commands.thresholds.study import evaluate_thresholds
 from planner.commands.untyped import Result, stamped
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.files.scenario_file import ScenarioSource, load_scenario
 from planner.files.tables import Source
 
@@ -54,17 +54,17 @@ def thresholds(
     and `overlap` for several scores, and `counts`.
     """
     asked_volume, at = as_volume(volume), listed(at)
-    betas = (as_positive(plain(each, "--beta"), "--beta") for each in listed(beta))
+    betas = (as_positive(plain(each, "beta"), parameter("beta")) for each in listed(beta))
     question = Question(
         at=_thresholds(at),
-        min_recall=as_share(min_recall, "--min-recall", ends="[]"),
-        min_precision=as_share(min_precision, "--min-precision", ends="[]"),
+        min_recall=as_share(min_recall, "min_recall", ends="[]"),
+        min_precision=as_share(min_precision, "min_precision", ends="[]"),
         betas=tuple(dict.fromkeys(betas)),
-        base_rate=as_share(base_rate, "--base-rate", ends="()"),
+        base_rate=as_share(base_rate, "base_rate", ends="()"),
         fit=as_fit(fit),
-        date=as_date(date, "--date"),
+        date=as_date(date, "date"),
         scores=tuple(dict.fromkeys(map(str, listed(score)))),
-        objective=None if objective is None else one_of(objective, Objective, "--objective"),
+        objective=None if objective is None else one_of(objective, Objective, "objective"),
         counts=tuple(map(_counts, listed(counts))),
     )
     scenario = load_scenario(scenario, overrides)
@@ -77,7 +77,7 @@ def thresholds(
             scenario = scenario.override({"columns.score": question.scores[0]})
         sample, digest = load_sample(history, scenario, question.date, question.scores[1:])
         ends = [end for each in at for end in str(each).split(":")]
-        check_percent_thresholds(ends, "--at", sample.cases)
+        check_percent_thresholds(ends, parameter("at"), sample.cases)
         question = replace(question, volume=cases_a_day(asked_volume, sample.cases))
         findings, inputs = evaluate_thresholds(sample, scenario, question), {"history": digest}
     return Result(stamped(findings, "thresholds", scenario, inputs), thresholds_page)
@@ -87,21 +87,21 @@ def _thresholds(given: list[Figure]) -> tuple[float, ...]:
     values: list[float] = []
     for each in given:
         is_range = isinstance(each, str) and ":" in each
-        values += _range(str(each)) if is_range else [as_number(each, "--at")]
+        values += _range(str(each)) if is_range else [as_number(each, "at")]
         if len(values) > _MOST_THRESHOLDS:
             raise InputError(
-                f"--at takes at most {_MOST_THRESHOLDS:,} thresholds. "
-                "The table `scan` has every cut-off."
+                f"{parameter('at')} takes at most {_MOST_THRESHOLDS:,} thresholds. The table "
+                "`scan` has every cut-off."
             )
     return tuple(values)
 
 
 def _range(text: str) -> list[float]:
-    low, high, *points = (as_number(part, "--at") for part in text.split(":"))
+    low, high, *points = (as_number(part, "at") for part in text.split(":"))
     if len(points) != 1 or points[0] not in range(2, _MOST_THRESHOLDS + 1):
         raise InputError(
-            f"--at: {text!r} is not a range. Write low:high:points, such as 0.1:0.9:9, with from "
-            f"2 to {_MOST_THRESHOLDS:,} points."
+            f"{parameter('at')}: {text!r} is not a range. Write low:high:points, such as "
+            f"0.1:0.9:9, with from 2 to {_MOST_THRESHOLDS:,} points."
         )
     # In floats, the third of 0.1:0.9:9 would be just over 0.3, and miss a score of 0.3.
     start, step = Decimal(repr(low)), (Decimal(repr(high)) - Decimal(repr(low)))
@@ -110,11 +110,11 @@ def _range(text: str) -> list[float]:
 
 def _counts(given: str | Sequence[float]) -> Counts:
     parts = given.split(",") if isinstance(given, str) else listed(given)
-    numbers = [as_number(plain(part, "--counts"), "--counts") for part in parts]
+    numbers = [as_number(plain(part, "counts"), parameter("counts")) for part in parts]
     if len(numbers) != 4 or not any(numbers) or not all(_is_count(each) for each in numbers):
         raise InputError(
-            f"--counts: {given!r} is not a confusion matrix. Give four whole numbers as "
-            "TP,FP,FN,TN, such as 42,24,7,100, with no thousands separators."
+            f"{parameter('counts')}: {given!r} is not a confusion matrix. Give four whole numbers "
+            "as TP,FP,FN,TN, such as 42,24,7,100, with no thousands separators."
         )
     return Counts(*map(int, numbers))
 
@@ -125,10 +125,10 @@ def _is_count(number: float) -> bool:
 
 def _refuse_scan_options(question: Question) -> None:
     options = {
-        "--at": question.at,
-        "--score": question.scores,
-        "--min-recall": question.min_recall is not None,
-        "--min-precision": question.min_precision is not None,
+        parameter("at"): question.at,
+        parameter("score"): question.scores,
+        parameter("min_recall"): question.min_recall is not None,
+        parameter("min_precision"): question.min_precision is not None,
     }
     if given := [option for option, value in options.items() if value]:
         raise InputError(f"{given[0]} needs scores. Give a file of labelled cases.")

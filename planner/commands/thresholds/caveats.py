@@ -6,6 +6,7 @@ import numpy as np
 
 from planner.capacity.reviews import Reviews
 from planner.core.cases import History
+from planner.core.errors import parameter
 from planner.core.findings import Summary
 from planner.core.scenario import Scenario
 from planner.replay.intervals import FEW_POSITIVES
@@ -90,5 +91,5 @@ def _missing_figures(scenario: Scenario, summary: Summary) -> Iterator[str]:
     if summary["capacity"] is None and (scenario.capacity or scenario.analysts):
         yield (
             "Capacity depends on the day and the cases have no dates, so no cut-off was checked "
-            "against it. Name a day with --date."
+            f"against it. Name a day with {parameter('date')}."
         )

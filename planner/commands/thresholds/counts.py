@@ -16,7 +16,7 @@ from planner.commands.thresholds.uncertainty import (
 )
 from planner.core.arrays import EVERY
 from planner.core.costs import CostTable
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.findings import Findings
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -27,7 +27,9 @@ def without_a_file(scenario: Scenario, question: Question) -> Findings:
     if table is None and not question.counts:
         raise InputError(
             "There is nothing to evaluate. Give a file of labelled cases, costs such as "
-            "--set costs.miss=500 --set costs.false_alarm=10, or --counts TP,FP,FN,TN."
+            f"{parameter('overrides', {'costs.miss': 500})} "
+            f"{parameter('overrides', {'costs.false_alarm': 10})}, or "
+            f"{parameter('counts', 'TP,FP,FN,TN')}."
         )
     summary = {
         "cases": None,
@@ -50,7 +52,8 @@ def without_a_file(scenario: Scenario, question: Question) -> Findings:
     elif table is not None:
         summary["warnings"] = [
             "The counts come from different numbers of positives or negatives, so their costs "
-            "cannot be compared. Put them on one footing with --volume and --base-rate."
+            f"cannot be compared. Put them on one footing with {parameter('volume')} and "
+            f"{parameter('base_rate')}."
         ]
     return Findings(summary, {"counts": points})
 

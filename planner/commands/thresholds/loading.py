@@ -8,7 +8,7 @@ import numpy as np
 from planner.capacity.workload import days_of
 from planner.commands.arguments import Figure, Volume, is_percent
 from planner.core.cases import Cases, Column, History
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 from planner.files.case_file import Loaded, load_history
 from planner.files.tables import Source
@@ -29,8 +29,8 @@ def load_sample(
         raise InputError(f"{cases.source} has no cases. Give a file with at least one row.")
     if date is not None and cases.dates is not None:
         raise InputError(
-            f"--date names the day of a file without dates, and {cases.source} has its own. "
-            "Leave the option out."
+            f"{parameter('date')} names the day of a file without dates, and {cases.source} has "
+            "its own. Leave the option out."
         )
     for column in extra:
         if (blank := np.isnan(cases.columns[column])).any():
@@ -46,8 +46,9 @@ def cases_a_day(volume: Volume | None, cases: Cases | None) -> float | None:
         return volume and volume.amount
     if cases is None:
         raise InputError(
-            f"--volume: {100 * volume.amount:g}% is a share of a file's own volume, and there is "
-            "no file. Give the number of cases a day, such as --volume 50000."
+            f"{parameter('volume')}: {100 * volume.amount:g}% is a share of a file's own volume, "
+            "and there is no file. Give the number of cases a day, such as "
+            f"{parameter('volume', 50000)}."
         )
     days, _ = days_of(cases)
     return volume.amount * len(cases) / len(days)

@@ -14,7 +14,7 @@ from planner.capacity.ranking import Ranking, running_total
 from planner.core.arrays import EVERY, Bools, Floats, Ints
 from planner.core.cases import History
 from planner.core.costs import CostTable
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 
 _ROUNDING = 1e-13
 """Figures this close, for their scale, are tied."""
@@ -149,8 +149,8 @@ def shifts(observed: float | None, rate: float) -> tuple[float, float]:
     """The weights on positives and on negatives that move the base rate from `observed`."""
     if not observed or observed == 1:
         raise InputError(
-            "--base-rate reweights the positive and the negative cases, and both are not known "
-            "here. Give labels of both kinds, or leave the option out."
+            f"{parameter('base_rate')} reweights the positive and the negative cases, and both "
+            "are not known here. Give labels of both kinds, or leave the option out."
         )
     return rate / observed, (1 - rate) / (1 - observed)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 
 COST_KEYS = ("miss", "review", "false_alarm", "effectiveness", "false_block")
@@ -31,7 +31,8 @@ def require_constant(scenario: Scenario, keys: tuple[str, ...]) -> None:
         raise InputError(
             *(
                 f"{scenario.locate(path)} differs from case to case, and bare figures have no "
-                f"cases. Give a file instead, or one value for all with --set {path}=VALUE."
+                "cases. Give a file instead, or one value for all with "
+                f"{parameter('overrides', {path: 'VALUE'})}."
                 for path in paths
             )
         )

@@ -30,7 +30,7 @@ from planner.commands.thresholds.stakes import Stakes
 from planner.core.arrays import Floats, Ints, is_share
 from planner.core.cases import Column, History
 from planner.core.costs import CostTable
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.findings import Findings, Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -225,7 +225,9 @@ class _Study:
         question = self.question
         tables: dict[str, pd.DataFrame] = {}
         if question.objective == "cost" and self.scenario.costs.miss is None:
-            raise InputError("--objective cost needs costs. Set costs.miss, or choose f1 or f2.")
+            raise InputError(
+                f"{parameter('objective', 'cost')} needs costs. Set costs.miss, or choose f1 or f2."
+            )
         if len(question.scores) > 1:
             scans = {question.scores[0]: self.scan}
             for name in question.scores[1:]:

@@ -4,7 +4,7 @@ from planner.core.scenario import Scenario
 
 
 def causal_assumptions(scenario: Scenario) -> dict[str, str]:
-    """From each one's `--set` path to what it is taken to be. Defaults are assumptions too."""
+    """From each one's dotted path to what it is taken to be. Defaults are assumptions too."""
     causal = {"costs.effectiveness": scenario.costs.effectiveness.text}
     causal |= {
         f"analysts.{analyst.name}.catch_rate": analyst.catch_rate.text

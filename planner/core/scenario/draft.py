@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, parameter, suggest
 from planner.core.formula import lookup_key
 from planner.core.scenario.values import WEEKDAYS, plain_name, same_number, weekday
 
@@ -26,6 +26,10 @@ class Draft(dict[Any, Any]):
             self.origins[key] = origin
         else:
             self.origins.pop(key, None)
+
+
+def override_origin(path: str) -> str:
+    return parameter("overrides", {path: ...})
 
 
 def origin_of(data: object, key: object) -> str | None:
@@ -60,7 +64,7 @@ def merge(base: Any, patch: Any, path: tuple[Any, ...] = ()) -> Any:
     if len(path) == 2 and path[0] == "assumptions":
         base, patch = (v if isinstance(v, Mapping | None) else {"value": v} for v in (base, patch))
         if base and patch and "value" in base and "value" in patch:
-            base = base if same_number(base["value"], patch["value"]) else _disowned(base)
+            base = base if same_number(base["value"], patch["value"]) else _disowned(base, path)
     if not isinstance(patch, Mapping):
         return patch
     merged = Draft()
@@ -77,13 +81,13 @@ def merge(base: Any, patch: Any, path: tuple[Any, ...] = ()) -> Any:
     return merged
 
 
-def _disowned(assumption: Mapping[str, Any]) -> Draft:
-    """Without what vouched for its old value. A `--set` of those keys speaks of the new one."""
+def _disowned(assumption: Mapping[str, Any], path: tuple[Any, ...]) -> Draft:
+    """Without what vouched for its old value. An override of those keys speaks of the new one."""
     kept = Draft()
     kept["source"] = OVERRIDDEN
     for key, value in assumption.items():
         origin = origin_of(assumption, key) or ""
-        is_set = origin.startswith("--set ") and origin.endswith(f".{key}")
+        is_set = origin == override_origin(".".join(map(str, (*path, key))))
         if is_set or key not in ("source", "owner", "effective"):
             kept.put(key, value, origin)
     return kept
@@ -148,8 +152,8 @@ def value_at(data: Any, keys: Sequence[str]) -> Any:
 
 
 def with_override(data: Mapping[str, Any], path: str, value: Any) -> Draft:
-    """`data` after `--set path=value`."""
-    keys, origin = split_path(path, data), f"--set {path}"
+    """`data` with `value` at `path`."""
+    keys, origin = split_path(path, data), override_origin(path)
     if len(keys) > MAX_NESTING:
         raise InputError(f"{origin}: no setting has so long a path.")
     if path in NAMED_LISTS and isinstance(value, list | tuple):
@@ -160,7 +164,7 @@ def with_override(data: Mapping[str, Any], path: str, value: Any) -> Draft:
         if keys[1] not in names and not adds_item:
             raise InputError(
                 f"{origin}: {keys[0]} has no {keys[1]!r}. {suggest(keys[1], names)} To add one, "
-                f"give its settings together: --set '{keys[0]}.{keys[1]}={{{keys[-1]}: ...}}'."
+                f"give its settings together: {keys[0]}.{keys[1]}={{{keys[-1]}: ...}}."
             )
     every_day = value_at(data, keys[:-1])
     if weekday(keys[-1]) and keys[-2:-1] in (["cases"], ["minutes"]) and _is_scalar(every_day):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from planner.core.errors import InputError, suggest
-from planner.core.scenario.draft import NAMED_LISTS, item_label
+from planner.core.scenario.draft import NAMED_LISTS, item_label, override_origin
 
 MOST_LISTED = 100
 _KEYS_AND_VALUES = "Give keys with values, as in {key: value}."
@@ -36,7 +36,7 @@ def located(path: str, origins: Mapping[str, str]) -> str:
     if not nearest:
         return path or "The scenario"
     origin = origins[nearest]
-    return origin if origin == f"--set {path}" else f"{origin}: {path}"
+    return origin if origin == override_origin(path) else f"{origin}: {path}"
 
 
 def explain(

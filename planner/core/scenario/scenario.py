@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from planner.core.cases import Column
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, parameter, suggest
 from planner.core.formula import Formula, Role, lookup_key
 from planner.core.scenario import draft
 from planner.core.scenario.conflicts import conflicts_in
@@ -118,7 +118,7 @@ class Scenario(Section):
     audit: Audit | None = None
     """Reviews a random sample of the cases that would pass."""
     sensitivity: dict[Text, Sweep] = Field(default={})
-    """The sweeps that sensitivity runs by default: from a path, as in --set, to its values."""
+    """The sweeps that sensitivity runs by default: from a dotted path to its values."""
     input: InputFormat = InputFormat.model_construct()
     """Settles what a file leaves ambiguous."""
 
@@ -151,10 +151,12 @@ class Scenario(Section):
         for name in scenario.assumptions:
             if name not in assumed and not scenario._uses(name):
                 problems.append(
-                    f"--set assumptions.{name}: no formula uses {name!r}. {suggest(name, assumed)}"
+                    f"{draft.override_origin(f'assumptions.{name}')}: no formula uses {name!r}. "
+                    f"{suggest(name, assumed)}"
                 )
         problems += [
-            f"--set lookups.{name}: no formula uses {name!r}. {suggest(name, tables)}"
+            f"{draft.override_origin(f'lookups.{name}')}: no formula uses {name!r}. "
+            f"{suggest(name, tables)}"
             for name in scenario.lookups
             if name not in map(plain_name, tables) and not scenario._looks_up(name)
         ]
@@ -179,7 +181,7 @@ class Scenario(Section):
         return self.model_dump(mode="json", exclude_none=True) | {"columns": columns}
 
     def override(self, overrides: Mapping[str, Any]) -> Self:
-        """The scenario after `--set path=value` for each item."""
+        """The scenario with each path set to its value."""
         if not overrides:
             return self
         # Sweeps call this for every point, and a section left as it is needs no second check.
@@ -188,7 +190,7 @@ class Scenario(Section):
         return self.from_data(dict(self) | changing, overrides, self._provenance)
 
     def number_at(self, path: str) -> float | None:
-        """The number at a `--set` path. None where it is unset, or is not simply a number."""
+        """The number at a dotted path. None where it is unset, or is not simply a number."""
         data = self.resolved()
         keys = draft.split_path(path, data)
         if keys[0] == "assumptions" and len(keys) == 2:
@@ -211,7 +213,9 @@ class Scenario(Section):
     def locate(self, path: str) -> str:
         """A path and where it was written, as in "costs.miss (card.yaml, line 7)"."""
         origin = self._provenance.origins.get(path)
-        return f"{path} ({origin.removesuffix(f' {path}')})" if origin else path
+        if origin == draft.override_origin(path):
+            origin = parameter("overrides")
+        return f"{path} ({origin})" if origin else path
 
     def formulas(self) -> Iterator[Use]:
         sections: dict[str, Section | None] = {"": self, "costs.": self.costs}

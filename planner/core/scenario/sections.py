@@ -173,7 +173,7 @@ class Rule(Section):
     """A demand on how many of some cases are reviewed."""
 
     name: Name = ""
-    """For messages, extends and --set. By default, 'rule 1', 'rule 2' and so on."""
+    """For messages, extends and overrides. By default, 'rule 1', 'rule 2' and so on."""
     where: Condition | None = None
     """The cases that it covers. By default, all."""
     review: Annotated[Literal["all", "none"], _LowerCase] | None = None

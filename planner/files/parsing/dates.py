@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planner.core.arrays import Dates
+from planner.core.errors import parameter
 from planner.files.parsing.cells import BLANKS, BadCellError, is_text, map_distinct, trimmed_text
 
 _DAY = "datetime64[D]"
@@ -72,7 +73,10 @@ def _read_distinct(
         orders = fitting
     for text, dates in readings.items():
         if len({dates[order] for order in orders}) > 1:
-            choices = (f"--set input.date_order={order} for {dates[order]}" for order in orders)
+            choices = (
+                f"{parameter('overrides', {'input.date_order': order})} for {dates[order]}"
+                for order in orders
+            )
             raise BadCellError(text, f"is ambiguous. Use {', or '.join(choices)}.")
     days = {text: dates[orders[0]] for text, dates in readings.items()}
     in_any_order = [text for text, dates in readings.items() if len(dates) == len(_ORDERS)]

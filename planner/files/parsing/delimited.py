@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.files.escape import unescape
 from planner.files.parsing.footer import FOOTER_LINES, Body, without_footer
 from planner.files.parsing.header import ROWS_SEARCHED, column_names, find_header, under_names
@@ -76,7 +76,8 @@ def _decoded(data: bytes, source: str, encoding: str | None) -> Decoded:
     except (UnicodeError, LookupError):
         raise InputError(
             f"{source} is not {encoding or 'readable'} text. Save it as CSV in UTF-8, as Parquet "
-            "or as a workbook, or name its encoding, as in --set input.encoding=cp1250."
+            "or as a workbook, or name its encoding, as in "
+            f"{parameter('overrides', {'input.encoding': 'cp1250'})}."
         ) from None
 
 

@@ -7,13 +7,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from planner.core.arrays import Bools
+from planner.core.errors import parameter
 from planner.files.parsing.cells import BLANKS
 
 # A spreadsheet's 4.12346E+15, or R's 4e+15. With no mark and no sign, 12e45 may be hexadecimal.
 _SCIENTIFIC = r"^-?[0-9]([.,][0-9]+[eE]\+?|[eE]\+)0?[1-9][0-9]$"
 _MARKERS = BLANKS | {
     *("(null)", "<null>", "[null]", "(none)", "(blank)", "(empty)", "n.a.", "nil", "undefined"),
-    *("unknown", "missing", "--", "---", "\u2013", "\u2014", "."),
+    *("unknown", "missing", "--", parameter("_"), "\u2013", "\u2014", "."),
 }
 _SPREADSHEET_DIGITS = 15
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planner.core.arrays import Floats
+from planner.core.errors import parameter
 from planner.files.parsing.cells import BLANKS, BadCellError, map_distinct
 from planner.files.parsing.units import CURRENCY, SHORT_DURATION, duration_minutes
 
@@ -117,8 +118,9 @@ class NumberReader:
         readings = numbers[doubtful[0]].readings
         raise BadCellError(
             doubtful[0],
-            f"is ambiguous. Name the decimal mark: --set input.decimal=. reads it as "
-            f"{readings['.']:g}, and --set input.decimal=, as {readings[',']:g}.",
+            "is ambiguous. Name the decimal mark: "
+            f"{parameter('overrides', {'input.decimal': '.'})} reads it as {readings['.']:g}, and "
+            f"{parameter('overrides', {'input.decimal': ','})} as {readings[',']:g}.",
         )
 
 

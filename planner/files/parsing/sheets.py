@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from planner.core.arrays import Bools
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, parameter, suggest
 from planner.files.parsing.cells import cell_text
 from planner.files.parsing.contents import DAMAGED, ZIP
 from planner.files.parsing.footer import Body, without_footer
@@ -57,8 +57,8 @@ def read_workbook(data: bytes, source: str, sheet: str | None, expect: Collectio
     if not _is_split_by_analyst([body.cells for body in filled.values()], expect):
         raise InputError(
             f"{source} has a table on each of the sheets {', '.join(map(repr, filled))}. Choose "
-            f'one, as in --set "input.sheet={next(iter(filled))}". If they are the parts of one '
-            "queue, give them all the same columns."
+            f"one, as in {parameter('overrides', {'input.sheet': next(iter(filled))})}. If they "
+            "are the parts of one queue, give them all the same columns."
         )
     cells = pd.concat(
         cells.astype(object).set_axis([f"{row} of sheet {name!r}" for row in cells.index])
