@@ -17,7 +17,7 @@ from planner.files.case_file import load_cases
 from planner.policies.backlog import with_mandates_that_fit
 from planner.policies.optimal import optimal
 from planner.policies.recommended import recommended
-from planner.policies.simple import SimplePolicies
+from planner.policies.simple import baselines_on
 from planner.replay.day import Day, open_on
 from planner.solver.model import Settings
 
@@ -120,7 +120,7 @@ def _each_day_alone(day: Day) -> Evaluation:
 
 
 def _simple(name: str) -> Callable[[Day], Evaluation]:
-    return lambda day: SimplePolicies(with_mandates_that_fit(day.as_given())).baselines()[name]
+    return lambda day: baselines_on(with_mandates_that_fit(day.as_given()))[name]
 
 
 RIVALS = {

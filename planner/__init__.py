@@ -1,65 +1,55 @@
 """Plan who reviews which flagged case, with a proof of how close to best the plan is."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from planner.core.errors import InputError
-from planner.core.version import __version__
-
-if TYPE_CHECKING:
-    from planner.commands.backtest import backtest
-    from planner.commands.calibrate import calibrate
-    from planner.commands.check import check
-    from planner.commands.compare import compare
-    from planner.commands.demo import demo
-    from planner.commands.explain import explain
-    from planner.commands.feasibility import feasibility
-    from planner.commands.init import init
-    from planner.commands.plan import plan
-    from planner.commands.replan import replan
-    from planner.commands.results import results
-    from planner.commands.sensitivity import sensitivity
-    from planner.commands.staffing import staffing
-    from planner.commands.thresholds import thresholds
-    from planner.commands.untyped import Result
-    from planner.core.scenario import Scenario
-    from planner.files.scenario_file import load_scenario
-
-__all__ = [
-    "InputError",
-    "Result",
-    "Scenario",
-    "__version__",
-    "backtest",
-    "calibrate",
-    "check",
-    "compare",
-    "demo",
-    "explain",
-    "feasibility",
-    "init",
-    "load_scenario",
-    "plan",
-    "replan",
-    "results",
-    "sensitivity",
-    "staffing",
-    "thresholds",
-]
+from planner import commands
+from planner.core.errors import InputError as InputError
+from planner.core.version import __version__ as __version__
 
 _HOMES = {
-    "Result": "commands.untyped",
+    "Evaluation": "core.evaluation",
+    "Plan": "core.plan",
+    "Policy": "policies.policy",
+    "Problem": "core.problem",
+    "Result": "commands.result",
     "Scenario": "core.scenario",
     "load_scenario": "files.scenario_file",
 }
 
+if TYPE_CHECKING:
+    from planner.commands.backtest import backtest as backtest
+    from planner.commands.calibrate import calibrate as calibrate
+    from planner.commands.check import check as check
+    from planner.commands.compare import compare as compare
+    from planner.commands.demo import demo as demo
+    from planner.commands.explain import explain as explain
+    from planner.commands.feasibility import feasibility as feasibility
+    from planner.commands.init import init as init
+    from planner.commands.plan import plan as plan
+    from planner.commands.replan import replan as replan
+    from planner.commands.result import Result as Result
+    from planner.commands.results import results as results
+    from planner.commands.sensitivity import sensitivity as sensitivity
+    from planner.commands.staffing import staffing as staffing
+    from planner.commands.thresholds import thresholds as thresholds
+    from planner.core.evaluation import Evaluation as Evaluation
+    from planner.core.plan import Plan as Plan
+    from planner.core.problem import Problem as Problem
+    from planner.core.scenario import Scenario as Scenario
+    from planner.files.scenario_file import load_scenario as load_scenario
+    from planner.policies.policy import Policy as Policy
+else:
+    # Hidden from type checkers, which would otherwise accept any misspelt name.
+    __all__ = sorted(["InputError", "__version__", *_HOMES, *commands.names()])
 
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that a command loads only what it needs."""
-    if name not in __all__:
+    def __getattr__(name: str) -> object:
+        """Import on first use, so that a command loads only what it needs."""
+        if name in _HOMES:
+            return getattr(import_module(f"planner.{_HOMES[name]}"), name)
+        if name in __all__:
+            return commands.function(name)
         raise AttributeError(f"module 'planner' has no attribute {name!r}")
-    return getattr(import_module(f"planner.{_HOMES.get(name, f'commands.{name}')}"), name)
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

@@ -6,7 +6,6 @@ import gc
 import sys
 
 from planner.cli.app import app
-from planner.cli.commands import daily, history, init, scenarios, thresholds, week  # noqa: F401
 from planner.cli.output import discard_output
 
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG

@@ -1,4 +1,4 @@
-"""The `planner` command, and what all of its subcommands share."""
+"""The `planner` command. Each subcommand follows from the signature of its function."""
 
 import inspect
 from collections.abc import Callable
@@ -7,9 +7,12 @@ from typing import Annotated, Any
 import typer
 
 import planner
+from planner import commands
+from planner.cli.spelling import flags, is_positional
+from planner.commands.declaration import Option, options_of
 
 app = typer.Typer(
-    help="Plan who reviews which flagged case, with a proof of how close to best the plan is.",
+    help=planner.__doc__,
     no_args_is_help=True,
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -33,41 +36,47 @@ def _root(
 ) -> None: ...
 
 
-def _shared_options(
-    scenario: Annotated[
-        list[str] | None,
-        typer.Option("--scenario", "-s", metavar="FILE", help="The scenario file."),
-    ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="PATH=VALUE", help="Change one scenario value. Repeatable."),
-    ] = None,
-    output: Annotated[
-        str | None,
-        typer.Option("--output", "-o", metavar="DIR", help="Write the results to this folder."),
-    ] = None,
-    no_report: Annotated[bool, typer.Option("--no-report", help="Leave out report.html.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
-) -> None: ...
+def _output_options(
+    *,
+    folder: Annotated[str | None, Option("Write the results to this folder.", "DIR")] = None,
+    no_report: Annotated[bool, Option("Leave out report.html.")] = False,
+    json: Annotated[bool, Option("Print the summary as JSON.")] = False,
+) -> None:
+    """What to do with a result. Every subcommand takes these beside its function's own."""
 
 
-def command(declaration: Callable[..., None]) -> Callable[..., None]:
-    """Add a subcommand that calls the API function of the same name with the same arguments.
-
-    The declaration gives only the subcommand's own arguments and its help.
-    """
-    own = inspect.signature(declaration).parameters
-    shared = dict(inspect.signature(_shared_options).parameters)
-    if "scenarios" in own:
-        del shared["scenario"]
-
+def _add_subcommand(function: Callable[..., Any]) -> None:
     def call(**arguments: Any) -> None:
         from planner.cli.run import run
 
-        raise typer.Exit(run(declaration.__name__, arguments))
+        raise typer.Exit(run(function, **arguments))
 
-    parameters = [*own.values(), *shared.values()]
+    parameters = [
+        _for_typer(parameter, option)
+        for parameter, option in (*options_of(function), *options_of(_output_options))
+        if option.metavar is not None
+    ]
     call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(declaration.__name__, help=declaration.__doc__)(call)
-    return declaration
+    question = (function.__doc__ or "").partition("\n")[0]
+    app.command(function.__name__, help=question)(call)
+
+
+def _for_typer(parameter: inspect.Parameter, option: Option) -> inspect.Parameter:
+    """Values stay text, so that the function checks them the same way for both kinds of caller."""
+    # A second scenario is taken in, so that it can be refused and not silently replace the first.
+    kind: Any = list[str] if option.many or parameter.name == "scenario" else str
+    if isinstance(parameter.default, bool):
+        kind = bool
+    if is_positional(parameter):
+        metavar = f"{option.metavar}{'...' * option.many}"
+        is_optional = parameter.default is None
+        info = typer.Argument(metavar=f"[{metavar}]" if is_optional else metavar, help=option.help)
+    else:
+        text = option.help + " Repeatable." * option.many
+        info = typer.Option(*flags(parameter.name), metavar=option.metavar or None, help=text)
+    return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=Annotated[kind, info])
+
+
+for _name in commands.names():
+    _add_subcommand(commands.function(_name))

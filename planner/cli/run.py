@@ -2,15 +2,17 @@
 
 import codecs
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import planner
 from planner.cli.output import discard_output
 from planner.cli.progress import showing_progress
-from planner.core.errors import InputError
+from planner.cli.spelling import as_typed
+from planner.core.errors import InputError, spelling_parameters
 from planner.files.folder import to_json
 from planner.files.scenario_file import parse_overrides
 from planner.report.words import printable
@@ -18,17 +20,24 @@ from planner.report.words import printable
 DONE, BAD_INPUT, RULES_UNMET = 0, 2, 3
 
 
-def run(name: str, arguments: dict[str, Any]) -> int:
-    output, no_report, as_json = (arguments.pop(key) for key in ("output", "no_report", "as_json"))
+def run(
+    function: Callable[..., Any],
+    *,
+    folder: str | None,
+    no_report: bool,
+    json: bool,
+    **arguments: Any,
+) -> int:
     try:
-        arguments["overrides"] = parse_overrides(arguments["overrides"] or ())
-        if "scenario" in arguments:
-            arguments["scenario"] = _only_scenario(name, arguments["scenario"] or [None])
-        with showing_progress(), _holding_export(arguments) as held:
-            result = getattr(planner, name)(**held)
-            if output is not None:
-                result.save(output, report=not no_report)
-        _write(to_json(result.summary) + "\n" if as_json else _for_people(result, output), output)
+        with spelling_parameters(partial(as_typed, function)):
+            arguments["overrides"] = parse_overrides(arguments["overrides"] or ())
+            if "scenario" in arguments:
+                arguments["scenario"] = _only_scenario(function.__name__, arguments["scenario"])
+            with showing_progress(), _holding_export(arguments) as held:
+                result = function(**held)
+                if folder is not None:
+                    result.save(folder, report=not no_report)
+            _write(to_json(result.summary) + "\n" if json else _for_people(result, folder), folder)
     except InputError as error:
         for problem in error.problems:
             print(f"Error: {printable(problem)}", file=sys.stderr)
@@ -36,13 +45,13 @@ def run(name: str, arguments: dict[str, Any]) -> int:
     return RULES_UNMET if result.summary.get("rules_met") is False else DONE
 
 
-def _only_scenario(name: str, given: list[str | None]) -> str | None:
-    if len(given) > 1:
+def _only_scenario(name: str, given: list[str] | None) -> str | None:
+    if given and len(given) > 1:
         raise InputError(
             f"{name} takes one scenario, and -s names {len(given)}. To combine two, put "
             "`extends:` in one of them. To set them side by side, use `planner compare`."
         )
-    return given[0]
+    return given[0] if given else None
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The types of the API's arguments, and their checks. An error names the command-line option."""
+"""Check each argument, whether it comes as a Python value or as text from the command line."""
 
 import datetime
 import math
@@ -11,16 +11,18 @@ from os import PathLike, fsencode
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
+from planner.calibration import HistoryWindow
 from planner.core.errors import InputError, parameter, suggest
 from planner.core.formula import parse_number
+from planner.core.parallel import Workers
 from planner.core.progress import log
+from planner.core.sources import DateLike, NumberLike
+from planner.policies.policy import Checked, Policy
 from planner.solver.model import Settings, Solver
 
 Overrides = Mapping[str, Any] | None
-DateLike = str | datetime.date | None
-Figure = float | str
-"""A number, or text such as 0.02, 2% or 1e6."""
 
+_LONGEST_DELAY = 36_500
 _SMALLEST, _LARGEST = 1e-15, 1e15
 """For a figure that must be above 0, so that its square neither vanishes nor overflows."""
 
@@ -34,7 +36,7 @@ def listed(values: object) -> list[Any]:
     return [values]
 
 
-def as_date(value: DateLike, name: str) -> datetime.date | None:
+def as_date(value: DateLike | None, name: str) -> datetime.date | None:
     if value is None:
         return None
     try:
@@ -62,7 +64,7 @@ def one_of(value: object, choices: Any, name: str) -> Any:
     return value
 
 
-def as_number(value: Figure, name: str) -> float:
+def as_number(value: NumberLike, name: str) -> float:
     number: Any = parse_number(value) if isinstance(value, str) else value
     with suppress(OverflowError):
         if isinstance(number, Real) and not isinstance(number, bool) and math.isfinite(number):
@@ -72,7 +74,7 @@ def as_number(value: Figure, name: str) -> float:
     )
 
 
-def in_range(value: Figure, name: str, low: float = 0.0, high: float = math.inf) -> float:
+def in_range(value: NumberLike, name: str, low: float = 0.0, high: float = math.inf) -> float:
     if not low <= (number := as_number(value, name)) <= high:
         wanted = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
         raise InputError(f"{parameter(name)}: {value!r} is out of range. Give a number {wanted}.")
@@ -83,7 +85,7 @@ def is_percent(value: object) -> bool:
     return isinstance(value, str) and value.rstrip().endswith("%")
 
 
-def plain(value: Figure, name: str) -> Figure:
+def plain(value: NumberLike, name: str) -> NumberLike:
     """For a figure that is no share of anything, where 50% must not pass for 0.5."""
     if is_percent(value):
         raise InputError(
@@ -92,13 +94,13 @@ def plain(value: Figure, name: str) -> Figure:
     return value
 
 
-def whole(value: float, name: str, low: float = 0.0, high: float = math.inf) -> int:
+def whole(value: NumberLike, name: str, low: float = 0.0, high: float = math.inf) -> int:
     if (number := in_range(plain(value, name), name, low, high)) % 1:
         raise InputError(f"{parameter(name)}: {value!r} is not a whole number. Round it.")
-    return value if isinstance(value, int) else int(number)
+    return int(value) if isinstance(value, int) or str(value).isdecimal() else int(number)
 
 
-def as_positive(value: Figure, name: str) -> float:
+def as_positive(value: NumberLike, name: str) -> float:
     return in_range(value, name, _SMALLEST, _LARGEST)
 
 
@@ -108,11 +110,11 @@ class Volume(NamedTuple):
     """Whether `amount` is a factor on the file's own volume, and not a number of cases a day."""
 
 
-def as_volume(value: Figure | None) -> Volume | None:
+def as_volume(value: NumberLike | None) -> Volume | None:
     return None if value is None else Volume(as_positive(value, "volume"), is_percent(value))
 
 
-def as_share(value: Figure | None, name: str, ends: Literal["[]", "(]", "()"]) -> float | None:
+def as_share(value: NumberLike | None, name: str, ends: Literal["[]", "(]", "()"]) -> float | None:
     """`ends` says, as for an interval, whether 0 and 1 are allowed."""
     if value is None:
         return None
@@ -125,7 +127,7 @@ def as_share(value: Figure | None, name: str, ends: Literal["[]", "(]", "()"]) -
     return share
 
 
-def as_fit(value: Figure) -> float | Literal["average"]:
+def as_fit(value: NumberLike) -> float | Literal["average"]:
     if str(value).strip().lower() == "average":
         return "average"
     try:
@@ -137,13 +139,39 @@ def as_fit(value: Figure) -> float | Literal["average"]:
         ) from None
 
 
-def solver_settings(gap: float, time_limit: float | None, solver: str = "auto") -> Settings:
+def solver_settings(
+    gap: NumberLike, time_limit: NumberLike | None, solver: str = "auto"
+) -> Settings:
     seconds = None if time_limit is None else plain(time_limit, "time_limit")
     return Settings(
         solver=one_of(solver, Solver, "solver"),
         gap=in_range(gap, "gap", high=1),
         time_limit=None if seconds is None else in_range(seconds, "time_limit"),
     )
+
+
+def history_window(
+    label_delay: int, history_from: DateLike | None, base_rate: NumberLike | None
+) -> HistoryWindow:
+    return HistoryWindow(
+        label_delay=whole(label_delay, "label_delay", high=_LONGEST_DELAY),
+        start=as_date(history_from, "history_from"),
+        base_rate=as_share(base_rate, "base_rate", ends="()"),
+    )
+
+
+def workers(jobs: int, cluster: str | None) -> Workers:
+    return Workers(whole(jobs, "jobs", low=-math.inf), cluster)
+
+
+def named_policies(policies: Mapping[str, Policy] | None) -> dict[str, Policy]:
+    if policies is None:
+        return {}
+    if not (
+        isinstance(policies, Mapping) and all(isinstance(p, Policy) for p in policies.values())
+    ):
+        raise InputError(f"{parameter('policies')}: give a mapping from names to policies.")
+    return {str(name): Checked(str(name), policy) for name, policy in policies.items()}
 
 
 def watched(settings: Settings) -> Settings:

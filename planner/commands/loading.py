@@ -8,19 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.calibration import HistoryWindow, calibrate_before
-from planner.commands.arguments import DateLike, Figure, as_date, as_share, listed, whole
+from planner.commands.arguments import as_date, listed
 from planner.core.arrays import Bools, Ints
 from planner.core.cases import Cases, History
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
+from planner.core.sources import DateLike, TableSource
 from planner.files.case_file import load_history
 from planner.files.id_column import check_id_column, may_be_among
-from planner.files.tables import Source
 from planner.intake.seen import Seen, records
 from planner.intake.sorting import Intake, Sorted, mandatory
 from planner.replay.day import Day, choose_day
-
-_LONGEST_DELAY = 36_500
 
 
 class LoadedDay(NamedTuple):
@@ -29,17 +27,7 @@ class LoadedDay(NamedTuple):
     """The hash of the history, where there is one."""
 
 
-def history_window(
-    label_delay: int, history_from: DateLike, base_rate: Figure | None
-) -> HistoryWindow:
-    return HistoryWindow(
-        label_delay=whole(label_delay, "label_delay", high=_LONGEST_DELAY),
-        start=as_date(history_from, "history_from"),
-        base_rate=as_share(base_rate, "base_rate", ends="()"),
-    )
-
-
-def check_has_history(window: HistoryWindow, history: Source | None) -> None:
+def check_has_history(window: HistoryWindow, history: TableSource | None) -> None:
     if history is None and window != HistoryWindow():
         raise InputError(
             f"{parameter('label_delay')}, {parameter('history_from')} and "
@@ -51,9 +39,9 @@ def check_has_history(window: HistoryWindow, history: Source | None) -> None:
 def load_day(
     cases: Cases,
     scenario: Scenario,
-    date: DateLike,
+    date: DateLike | None,
     absent: Iterable[str] | None,
-    history: Source | None,
+    history: TableSource | None,
     window: HistoryWindow,
 ) -> LoadedDay:
     """The day's `rows` say what became of each of the cases."""
@@ -80,7 +68,7 @@ def open_day(
     scenario: Scenario,
     today: datetime.date | None,
     absent: Iterable[str] | None,
-    history: Source | None,
+    history: TableSource | None,
     window: HistoryWindow,
 ) -> LoadedDay:
     check_id_column(open_cases)

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from planner.commands.arguments import as_path
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
 from planner.core.scenario import Scenario
+from planner.core.summary import Summary
 from planner.core.version import FORMAT_VERSION, __version__
 from planner.files.folder import write_folder
 from planner.files.scenario_file import scenario_digests
@@ -60,7 +61,10 @@ class Result:
         """Write the summary, the tables and the report: all of them, or nothing."""
         folder = as_path(folder, "folder")
         tables = {f"{name}.csv": table for name, table in self.tables.items()}
-        pages = {"report.html": report_html(self.page, self.summary)} if report else {}
+        resolved = self.summary.get("scenarios") or {"": self.summary["scenario"]}
+        scenarios = [Scenario.model_validate(each) for each in resolved.values()]
+        html = report and report_html(self.page, scenarios, self.summary["inputs"])
+        pages = {"report.html": html} if html else {}
         write_folder(
             folder, {"summary.json": self.summary, **tables, **pages, **self.attachments()}
         )

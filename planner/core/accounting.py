@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from planner.core.findings import Summary
-
 PHRASES = {
     "earlier_day": "from an earlier day",
     "later_day": "from a later day",
@@ -11,6 +9,7 @@ PHRASES = {
     "expired": "expired",
     "done": "already reviewed",
     "blocked": "already blocked",
+    "learned_from": "only learned from",
     "passed": "already passed",
 }
 """Each reason for leaving a row out, in words that follow a count: "3 from a later day"."""
@@ -21,7 +20,7 @@ class RowCount:
     read: int
     decided: int
     left_out: dict[str, int] = field(default_factory=dict)
-    """By the reasons of PHRASES."""
+    """By the reasons of PHRASES. One that left nothing out is not listed."""
 
     def __post_init__(self) -> None:
         counts = [self.decided, *self.left_out.values()]
@@ -29,8 +28,5 @@ class RowCount:
             raise ValueError(f"{sorted(unknown)} are no reasons for leaving a row out.")
         if min(counts) < 0 or sum(counts) != self.read:
             raise ValueError(f"The rows do not add up: {self}.")
-
-    def summary(self) -> Summary:
-        """What a summary holds under "rows". A reason that left nothing out is not listed."""
-        left_out = {reason: int(count) for reason, count in self.left_out.items() if count}
-        return {"read": int(self.read), "decided": int(self.decided), "left_out": left_out}
+        used = {reason: count for reason, count in self.left_out.items() if count}
+        object.__setattr__(self, "left_out", used)

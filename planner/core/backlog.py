@@ -26,6 +26,11 @@ def working_days_after(day: datetime.date, scenario: Scenario) -> Iterator[datet
             yield day
 
 
+def days_allowed(backlog: Backlog, scope: Scope) -> Ints:
+    """The working days for which each case may wait: (cases,), or (1,) for all."""
+    return scope.number(backlog.days, "backlog.days", high=100_000).astype(np.intp)
+
+
 @dataclass(frozen=True)
 class Aging:
     """Each array is (cases,)."""
@@ -41,7 +46,7 @@ class Aging:
     @classmethod
     def of(cls, backlog: Backlog, scope: Scope, today: datetime.date | None) -> Self:
         dates, count = scope.cases.dates, len(scope.cases)
-        allowed = scope.number(backlog.days, "backlog.days", high=100_000).astype(np.intp)
+        allowed = days_allowed(backlog, scope)
         share = 1 - scope.number(backlog.decay, "backlog.decay", high=1)
         age, spent, works_today = np.zeros(count, dtype=np.intp), np.zeros(count, np.intp), True
         if dates is not None and today is not None and count:

@@ -129,6 +129,10 @@ class Cases:
             positions=self.positions[cases],
         )
 
+    def alone(self) -> Self:
+        """Without the other rows of their file, which may have arrived later."""
+        return replace(self, cells=self.own_cells, positions=np.arange(len(self)))
+
     def dated(self, day: datetime.date, column: str) -> Self:
         """Cases without dates, as having arrived on `day`."""
         if self.dates is not None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.costs import Saving
-from planner.core.findings import Summary
 from planner.core.limit import Limit, uses_of
 from planner.core.plan import Plan
 from planner.core.problem import Problem
+from planner.core.summary import Summary
 from planner.core.work import required_work
 
 
@@ -38,6 +38,12 @@ class Evaluation:
         minutes = self.problem.minutes(self.analysts, self.reviewed)
         done = self.problem.done
         minutes[np.searchsorted(self.reviewed, done.cases)] = done.minutes
+        return minutes
+
+    @cached_property
+    def minutes_by_case(self) -> Floats:
+        minutes = np.zeros(len(self.problem))
+        minutes[self.reviewed] = self.minutes
         return minutes
 
     def savings(self, positive: Floats) -> Floats:
@@ -138,8 +144,19 @@ class Evaluation:
     @property
     def fits(self) -> bool:
         """Whether the team can work the plan. It may still fall short of a rule."""
-        misplaced = self.unqualified, self.wrongly_blocked, self.in_split_bundles
-        return not (self.exceeded or any(map(len, misplaced)))
+        return self.fault is None
+
+    @property
+    def fault(self) -> str | None:
+        """Why the team cannot work the plan, in words that follow "the plan"."""
+        for limit, use in self.exceeded:
+            return f"uses {use:,.6g} against the limit of {limit.upper:,.6g} on {limit.name}"
+        faults = {
+            "gives cases to analysts who do not handle them": self.unqualified,
+            "blocks cases that may not be blocked": self.wrongly_blocked,
+            "splits bundles": self.in_split_bundles,
+        }
+        return next((fault for fault, cases in faults.items() if len(cases)), None)
 
     @property
     def analyst_of_item(self) -> Ints:
@@ -175,6 +192,14 @@ class Evaluation:
     def beats(self, best: "Evaluation") -> bool:
         """Closeness to the rules comes first, then the objective."""
         return (self.distance(best), -self.objective) < (best.distance(best), -best.objective)
+
+    @cached_property
+    def wanted(self) -> Bools:
+        """The policy's alerts and the required cases, but for those whose review a rule forbids."""
+        problem, wanted = self.problem, self.problem.required
+        for more in self.plan.alerts, problem.postponed:
+            wanted = wanted if more is None else wanted | more
+        return wanted & ~problem.forbidden
 
     def overflow(self, alerts: Bools) -> int:
         """How many alerts are left unreviewed, though no rule forbids their review."""

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import pandas as pd
 
-Summary = dict[str, Any]
-"""Plain JSON data: no NaN, no infinity and no numpy scalars."""
+from planner.core.summary import Summary
 
 
 @dataclass(frozen=True)

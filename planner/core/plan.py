@@ -28,6 +28,10 @@ class Plan:
     """(cases,) NOBODY where the case is not reviewed."""
     blocked: Bools
     sample: Sample | None = None
+    alerts: Bools | None = None
+    """The cases that the policy flagged, whether or not there was room for them."""
+    gap: float | None = None
+    """How far below a proven bound it is, where the policy has one."""
 
     @classmethod
     def reviewing(cls, problem: Problem, analyst_of_item: Ints) -> Self:

@@ -1,11 +1,11 @@
 """One day's decision, whole: cases, probabilities, costs, team and limits."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
-from typing import Self, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,8 @@ from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.splitting import Room
 from planner.core.team import Team
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ class Problem:
     """Mandatory cases that do not fit today and can wait. The limits do not demand them."""
     waiting_value: Floats | None = None
     """What each case is expected to save on a later day if it is passed today."""
+    outlook: Callable[[], Floats] | None = None
+    """Forecasts `waiting_value`. That is slow, so it is left to the policies that need it."""
     part_of: Ints | None = None
     """Each case's part, from 1 up, where its bundle fits nobody. None: every bundle is whole."""
 
@@ -98,6 +102,22 @@ class Problem:
 
     def __len__(self) -> int:
         return len(self.cases)
+
+    def looking_ahead(self) -> Self:
+        """With the value of waiting, where there is a backlog."""
+        if self.outlook is None:
+            return self
+        return replace(self, waiting_value=self.outlook(), outlook=None)
+
+    def once(self, compute: Callable[[Self], Value]) -> Value:
+        """`compute(self)`, kept for the next caller, since many policies may meet one problem."""
+        if compute not in self._computed:
+            self._computed[compute] = compute(self)
+        return self._computed[compute]
+
+    @cached_property
+    def _computed(self) -> dict[object, Any]:
+        return {}
 
     @property
     def mandates(self) -> list[Limit]:

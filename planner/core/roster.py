@@ -59,6 +59,15 @@ class Roster:
         return team_is_open and any(shift.present for shift in self.shifts)
 
     @property
+    def total(self) -> Allowance:
+        """The most that everyone together can work."""
+        present = [shift.allowance for shift in self.shifts if shift.present]
+        return Allowance(
+            min(self.team.minutes, sum(each.minutes for each in present)),
+            min(self.team.cases, sum(each.cases for each in present)),
+        )
+
+    @property
     def is_named(self) -> bool:
         return self.names != [TEAM]
 

@@ -15,6 +15,7 @@ from planner.core.cases import Cases, Column, History, Kind
 from planner.core.errors import InputError, parameter, suggest
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.core.sources import TableSource
 from planner.files.currency_column import check_one_currency
 from planner.files.date_columns import unread_days
 from planner.files.formula_columns import date_cells, kind_in, read_times
@@ -22,7 +23,7 @@ from planner.files.id_column import NUMBERING_HINT, needs_numbers, sorting_order
 from planner.files.labels import read_labels
 from planner.files.parsing.header import name_key
 from planner.files.parsing.keys import without_markers
-from planner.files.tables import Source, Table, read_table
+from planner.files.tables import Table, read_table
 from planner.files.text_values import check_text_values
 
 INCLUSION = "inclusion_probability"
@@ -37,21 +38,21 @@ class Loaded(NamedTuple, Generic[Data]):
     """The SHA-256 of the file, or of the columns of a DataFrame that were used."""
 
 
-def load_cases(source: Source | Table, *scenarios: Scenario) -> Loaded[Cases]:
+def load_cases(source: TableSource | Table, *scenarios: Scenario) -> Loaded[Cases]:
     """The cases in order of id, with every column that any of the scenarios uses."""
     reader = _Reader.of(source, scenarios, extra=(), hidden=())
     cases = reader.cases(ordered=True)
     return Loaded(cases, reader.digest())
 
 
-def load_stored(source: Source, scenario: Scenario) -> Cases:
+def load_stored(source: TableSource, scenario: Scenario) -> Cases:
     """Cases from their `stored_cells`. They are not vetted again, so any saved run still opens."""
     reader = _Reader.of(source, [scenario], extra=(), hidden=())
     return replace(reader, is_stored=True).cases(ordered=True)
 
 
 def load_history(
-    source: Source | Table,
+    source: TableSource | Table,
     *scenarios: Scenario,
     extra: Iterable[Column] = (),
     need_labels: bool = True,
@@ -89,7 +90,7 @@ class _Reader:
     @classmethod
     def of(
         cls,
-        source: Source | Table,
+        source: TableSource | Table,
         scenarios: Sequence[Scenario],
         extra: Iterable[Column],
         hidden: Iterable[str],

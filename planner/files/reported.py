@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,16 +16,12 @@ from planner.core.plan import ACTIONS
 from planner.core.reported import Listing, ReportedOutcomes
 from planner.core.roster import Roster
 from planner.core.scenario import Labels, Scenario
+from planner.core.sources import DoneSource, OutcomeSource, TableSource
 from planner.files.case_file import Loaded
 from planner.files.labels import read_labels, usual_meaning
 from planner.files.parsing.cells import BLANKS
-from planner.files.tables import Source, Table, read_table
+from planner.files.tables import Table, read_table
 from planner.replay.day import Day
-
-DoneSource: TypeAlias = Source | Iterable[str | int]
-"""A table, just the ids, or "all" for the whole queue."""
-OutcomeSource: TypeAlias = Source | Mapping[Any, Any] | pd.Series
-"""A table, or the outcome of each id."""
 
 _OWN_COLUMNS = ("action", "analyst", "minutes", "done", "outcome")
 _NOT_YET = re.compile(
@@ -37,7 +32,7 @@ _NOT_YET = re.compile(
 
 
 def load_decisions(
-    source: Source, scenario: Scenario, cases: Cases, roster: Roster
+    source: TableSource, scenario: Scenario, cases: Cases, roster: Roster
 ) -> Loaded[Listing]:
     """Without an `action` column, every row is a review."""
     table = _read(source, scenario)
@@ -156,7 +151,7 @@ def _done_table(source: DoneSource, scenario: Scenario, cases: Cases) -> Table:
     )
 
 
-def _read(source: Source, scenario: Scenario) -> Table:
+def _read(source: TableSource, scenario: Scenario) -> Table:
     """A scenario's decimal mark and sheet are its case files'. A queue of ours has its own."""
     expect = [scenario.columns.id, scenario.columns.label, *_OWN_COLUMNS]
     written = scenario.input.model_copy(update={"decimal": None})

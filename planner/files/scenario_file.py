@@ -16,11 +16,10 @@ from planner.core.errors import InputError, parameter
 from planner.core.scenario import InputFormat, Scenario
 from planner.core.scenario.draft import Draft, merge, origin_of, override_origin, with_override
 from planner.core.scenario.scenario import Provenance
+from planner.core.sources import ScenarioSource
 from planner.files.parsing.text import as_utf8
 from planner.files.staging import recover
 from planner.files.yaml_text import NULLS, parse_faulty_yaml, parse_yaml
-
-ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario | None
 
 MAX_BYTES = 1_000_000
 MAX_EXTENDS = 10

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ import pyarrow.compute as pc
 from planner.core.arrays import Bools, Dates, Floats
 from planner.core.errors import InputError, parameter, suggest
 from planner.core.scenario import InputFormat
+from planner.core.sources import TableSource
 from planner.files.parsing.cells import (
     ERRORS,
     BadCellError,
@@ -42,8 +42,6 @@ from planner.files.parsing.numbers import (
     read_flags,
 )
 from planner.files.parsing.sheets import read_workbook
-
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _PARQUET = b"PAR1"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -277,7 +275,7 @@ class Table:
 
 
 def read_table(
-    source: Source, format: InputFormat | None = None, expect: Collection[str] = ()
+    source: TableSource, format: InputFormat | None = None, expect: Collection[str] = ()
 ) -> Table:
     """Read a DataFrame, a local file, or standard input for "-".
 

@@ -83,7 +83,7 @@ class Traps:
     def _escape(self, event: Any) -> str | None:
         """Between double quotes, the \\t of 'EU\\team' is a tab."""
         lines = self.lines[event.start_mark.line : event.end_mark.line + 1]
-        texts = "".join(_QUOTED.findall(event.value))
+        texts = "".join(text for text in _QUOTED.findall(event.value) if text[0] != "`")
         if re.search("[\x00-\x1f\x85\u2028\u2029]", texts) and "\\" in "".join(lines):
             return 'between "double quotes", YAML takes \\ for an escape. Write it twice: \\\\.'
         return None

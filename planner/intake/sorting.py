@@ -9,9 +9,9 @@ import numpy as np
 from planner.core.accounting import PHRASES, RowCount
 from planner.core.arrays import Bools
 from planner.core.cases import Cases
-from planner.core.findings import Summary
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.core.summary import Summary, summarised
 
 _IDS_SHOWN = 5
 
@@ -46,7 +46,7 @@ class Intake:
         return cls(RowCount(read, len(decided), counts), required)
 
     def summary(self) -> Summary:
-        return {"rows": self.rows.summary(), "required_left_out": self.required_left_out}
+        return {"rows": summarised(self.rows), "required_left_out": self.required_left_out}
 
     def warnings(self) -> Iterator[str]:
         for reason, ids in self.required_left_out.items():

@@ -15,19 +15,19 @@ from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.items import SAMPLED_ALONE
 from planner.core.limit import TOLERANCE, Limit
-from planner.core.plan import Plan, Sample
+from planner.core.plan import Sample
 from planner.core.problem import Problem
 from planner.core.scenario import Audit
 from planner.policies.modelling import as_model, holding
 from planner.policies.optimal import Optimum
+from planner.policies.policy import Policy
 from planner.policies.sampling import Frame
-from planner.policies.simple import SimplePolicies
+from planner.policies.simple import baselines_on
 from planner.solver.model import Model, Settings
 from planner.solver.solve import solve
 from planner.solver.standing import uses
 
 Planner = Callable[[Problem], Optimum]
-Rule = Callable[[Problem], Plan]
 
 _LONG_TAIL, _WORTH_CUTTING = 0.01, 1.25
 """Room for the longest case can idle most of a reserve. This share of the cases is left out, where
@@ -41,22 +41,12 @@ def audited(problem: Problem, audit: Audit, plan: Planner) -> Optimum:
     return _bounded(planned, design.sampled(planned.evaluation))
 
 
-def under_audit(problem: Problem, decide: Rule) -> Evaluation:
-    """Work a rule under the scenario's audit, if it has one, with a sample of what the rule passes.
-
-    For a rule whose open cases are its own, as in a replay of several days with a backlog.
-    """
-    if not ((audit := problem.scenario.audit) and audit.share):
-        return Evaluation(problem, decide(problem))
-    design = _Design(problem, audit)
-    rest = _less(design.reserve, problem)
-    made = Evaluation(rest, decide(rest))
-    if (
-        made.shortfall
-        and (unreserved := Evaluation(problem, decide(problem))).shortfall < made.shortfall
-    ):
-        made = unreserved
-    return design.sampled(made)
+def under_audit(problem: Problem) -> Callable[[Policy], Evaluation]:
+    """Works any policy on the problem. Under an audit it leaves the reserve, for a sample of what
+    it passes."""
+    if (audit := problem.scenario.audit) and audit.share:
+        return _Design(problem, audit).work
+    return lambda policy: Evaluation(problem, policy.decide(problem))
 
 
 def with_sample_kept(problem: Problem, sample: Sample, plan: Planner) -> Optimum:
@@ -119,6 +109,18 @@ class _Design:
     def reserve(self) -> Floats:
         """(limits,)"""
         return self._frame.most_used(self._frame.largest(self._most, self._budget.allows))
+
+    def work(self, policy: Policy) -> Evaluation:
+        """Rules come first, and take the reserve back if they need it."""
+        made = Evaluation(self._rest, policy.decide(self._rest))
+        if made.shortfall and self.reserve.any():
+            whole = Evaluation(self.problem, policy.decide(self.problem))
+            made = whole if whole.shortfall < made.shortfall else made
+        return self.sampled(made)
+
+    @cached_property
+    def _rest(self) -> Problem:
+        return _less(self.reserve, self.problem)
 
     def sampled(self, made: Evaluation) -> Evaluation:
         """With a sample of what `made` leaves unreviewed, in the room that it leaves."""
@@ -209,7 +211,7 @@ class _Budget:
 def _around(reserve: Floats, problem: Problem, plan: Planner) -> Optimum:
     """Plan without the reserve, (limits,). Rules come first, and take it back if they need it."""
     rest = _less(reserve, problem)
-    planned = plan(rest).no_worse_than(SimplePolicies(rest).baselines().values())
+    planned = plan(rest).no_worse_than(baselines_on(rest).values())
     if not (planned.evaluation.shortfall and reserve.any()):
         return planned
     whole = plan(problem)
@@ -253,7 +255,9 @@ def _with_sample(made: Evaluation, units: Problem, auditor_of: Ints, chance: Flo
     plan, rest, drawn = made.plan, made.problem, auditor_of != NOBODY
     alone = drawn & (units.parts == SAMPLED_ALONE)
     problem = replace(units, part_of=rest.part_of).sampling_alone(alone)
-    both = Plan(np.where(drawn, auditor_of, plan.analyst_of), plan.blocked & ~drawn)
+    both = replace(
+        plan, analyst_of=np.where(drawn, auditor_of, plan.analyst_of), blocked=plan.blocked & ~drawn
+    )
     sampled = Evaluation(problem, both)
     if not sampled.fits:
         raise RuntimeError("The audit sample failed its check. Please report this as a bug.")

@@ -9,15 +9,8 @@ import numpy as np
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Done, Problem
-from planner.policies.audit import Rule
 from planner.policies.optimal import Optimum
-from planner.policies.simple import SimplePolicies
-
-
-def with_same_audit(audited: Evaluation, decide: Rule) -> Evaluation:
-    """Work a rule on a plan's own cases, around the same reserve and with the same sample."""
-    audit = _SameAudit(audited)
-    return audit.added_to(decide(audit.rest))
+from planner.policies.simple import baselines_on
 
 
 def baselines_beside(optimum: Optimum) -> tuple[dict[str, Evaluation], list[str]]:
@@ -64,7 +57,7 @@ class _SameAudit:
 
 def _worked(best: Evaluation, prepare: Callable[[Problem], Problem]) -> dict[str, Evaluation]:
     audit = _SameAudit(best)
-    plans = SimplePolicies(prepare(audit.rest)).baselines()
+    plans = baselines_on(prepare(audit.rest))
     return {name: audit.added_to(made.plan) for name, made in plans.items()}
 
 

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Summary
 from planner.core.plan import Plan
 from planner.core.problem import Problem
+from planner.core.summary import Summary
 from planner.policies.modelling import as_model
 from planner.policies.overload import Eased, solve_easing
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution, Status, relative_gap
@@ -46,6 +46,10 @@ class Optimum:
     @property
     def gap(self) -> float:
         return relative_gap(self.evaluation.objective, self.bound)
+
+    @property
+    def plan(self) -> Plan:
+        return replace(self.evaluation.plan, gap=self.gap)
 
     @property
     def status(self) -> Status:

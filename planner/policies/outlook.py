@@ -21,7 +21,7 @@ _POOLED_DAYS = 3
 """A backlog evens out the load, so this many days are priced as one."""
 
 _FUTURES = 4
-_RECENT_DAYS = 21
+RECENT_DAYS = 21
 
 _CAUTION = 0.5
 """A case put off for room that never comes is lost. So a forecast from one day takes the future to
@@ -63,7 +63,7 @@ class Outlook:
     @cached_property
     def _recent_days(self) -> list[Ints]:
         """The earlier arrivals of each, latest first."""
-        return list(self.earlier.by_day.values())[::-1][:_RECENT_DAYS] if self.earlier else []
+        return list(self.earlier.by_day.values())[::-1][:RECENT_DAYS] if self.earlier else []
 
     def _arrivals(self, pooled_days: int) -> Iterator[list[Cases]]:
         """For each future, the arrivals of a run of recent days."""
@@ -80,7 +80,7 @@ class Outlook:
         """Cases may arrive at weekends, when nobody works. It takes a week to tell."""
         if len(earlier.by_day) < 7 or self.today.day is None:
             return 1.0
-        dates = np.array(list(earlier.by_day)[-_RECENT_DAYS:])
+        dates = np.array(list(earlier.by_day)[-RECENT_DAYS:])
         arrival_share = len(dates) / (1 + (dates[-1] - dates[0]).astype(int))
         fortnight = self.today.day + datetime.timedelta(days=14)
         ahead = islice(working_days_after(self.today.day, self.today.scenario), 14)
@@ -99,7 +99,7 @@ class Outlook:
 
 def recent_arrivals(earlier: Cases) -> Cases:
     """As much of the past as an outlook uses."""
-    days = list(earlier.by_day.values())[-_RECENT_DAYS:]
+    days = list(earlier.by_day.values())[-RECENT_DAYS:]
     return earlier.take(np.sort(np.concatenate([np.arange(0), *days])))
 
 

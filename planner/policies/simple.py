@@ -1,19 +1,92 @@
-"""The rules that teams use today, worked under the same capacity and rules as the plan."""
+"""The rules that teams use today, worked under the same capacity and rules as the plan.
+
+None of them gives a thought to what a case would be worth on a later day.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from itertools import chain, repeat
 
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, is_share
+from planner.core.backlog import Aging, working_days_after
 from planner.core.evaluation import Evaluation
+from planner.core.limit import TOLERANCE
 from planner.core.plan import Plan
 from planner.core.problem import Problem
+from planner.core.roster import roster_on
 from planner.core.scenario import Scenario
 from planner.policies.modelling import as_model, best_gains
+from planner.policies.policy import Policy
 from planner.policies.walk import walk
 from planner.solver.model import Model
+
+Priority = Callable[[Problem], Floats]
+"""A number for each work item. The highest goes first."""
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Review in order of priority, for as long as there is room."""
+
+    priority: Priority
+    at_a_loss: bool = False
+    """Whether it also takes cases whose review costs more than it is expected to save."""
+
+    def decide(self, problem: Problem) -> Plan:
+        return problem.once(self._work)
+
+    def _work(self, problem: Problem) -> Plan:
+        return in_order(problem, self.priority(problem), at_a_loss=self.at_a_loss)
+
+
+@dataclass(frozen=True)
+class ByScore:
+    """Review the alerts, riskiest first."""
+
+    least_risk: float
+    """The threshold, on the scale of `Cases.risk`."""
+
+    def decide(self, problem: Problem) -> Plan:
+        risk = problem.item_scores
+        plan = in_order(problem, risk, risk >= self.least_risk, at_a_loss=True)
+        return replace(plan, alerts=problem.cases.risk >= self.least_risk)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Review the alerts, riskiest first.
+
+    With a backlog, those due soonest go first for as long as every alert might still be reviewed
+    in time. So a threshold that the team can keep up with loses no alert to the order of work.
+    """
+
+    threshold: float
+    """In the score's own units."""
+
+    def decide(self, problem: Problem) -> Plan:
+        return problem.once(self._work)
+
+    def _work(self, problem: Problem) -> Plan:
+        plan = ByScore(problem.cases.as_risk(self.threshold)).decide(problem)
+        if problem.aging is None:
+            return plan
+        wanted = Evaluation(problem, plan).wanted
+        if plan.is_reviewed[wanted].all() or not _may_keep_up(problem, problem.aging, wanted):
+            return plan
+        flagged = problem.items.combine(np.logical_or, wanted)
+        return replace(
+            in_order(problem, _due(problem), flagged, at_a_loss=True), alerts=plan.alerts
+        )
+
+
+def in_order(
+    problem: Problem, priority: Floats, among: Bools | bool = True, *, at_a_loss: bool = False
+) -> Plan:
+    """Required reviews first, and then the items `among`, from the highest priority down."""
+    chosen = walk(problem.once(_model), priority, among, at_a_loss=at_a_loss)
+    return Plan.reviewing(problem, chosen)
 
 
 def thresholds_in_use(scenario: Scenario, score: Floats) -> dict[str, float]:
@@ -24,64 +97,80 @@ def thresholds_in_use(scenario: Scenario, score: Floats) -> dict[str, float]:
     return {f"threshold_{np.format_float_positional(t, trim='-')}": t for t in thresholds}
 
 
-@dataclass(frozen=True)
-class SimplePolicies:
-    """The simple policies on one problem. They share its gains, and look no further than today."""
+def baselines(scenario: Scenario, score: Floats) -> dict[str, Policy]:
+    """The policies that stand beside every plan, by name."""
+    thresholds = {name: Threshold(at) for name, at in thresholds_in_use(scenario, score).items()}
+    return {**thresholds, **_RANKINGS, **(_BY_WAITING_TIME if scenario.backlog else {})}
 
-    problem: Problem
 
-    @cached_property
-    def thresholds(self) -> dict[str, float]:
-        return thresholds_in_use(self.problem.scenario, self.problem.cases.score)
+def baselines_on(problem: Problem) -> dict[str, Evaluation]:
+    policies = baselines(problem.scenario, problem.cases.score)
+    return {name: Evaluation(problem, policy.decide(problem)) for name, policy in policies.items()}
 
-    def baselines(self) -> dict[str, Evaluation]:
-        """Those that stand beside every plan, by name."""
-        return {name: decide() for name, decide in self.by_name.items()}
 
-    @property
-    def by_name(self) -> dict[str, Callable[[], Evaluation]]:
-        """The baselines, each to be worked only when it is called."""
-        return {
-            **{name: partial(self.threshold, t) for name, t in self.thresholds.items()},
-            "top_score": lambda: self.ranked(self.problem.item_scores, at_a_loss=True),
-            "top_miss_cost": self._by_miss_cost,
-            "top_value": lambda: self.ranked(self.best_gains[0]),
-            "value_per_minute": lambda: self.ranked(self.best_gains[1]),
-            **self._by_waiting_time(),
-        }
+def best_gain(problem: Problem) -> Floats:
+    """(items,) The most that any analyst would save over the best unreviewed action."""
+    return problem.once(_best_gains)[0]
 
-    def _by_miss_cost(self) -> Evaluation:
-        miss = self.problem.items.combine(np.add, self.problem.costs.miss)
-        return self.ranked(np.broadcast_to(miss, self._model.ceiling.shape), at_a_loss=True)
 
-    def _by_waiting_time(self) -> dict[str, Callable[[], Evaluation]]:
-        """The cases worth a review, by age or by deadline, and within each by score."""
-        if (aging := self.problem.aging) is None:
-            return {}
-        combine, score = self.problem.items.combine, self.problem.item_scores
-        score_rank = np.unique(score, return_inverse=True)[1] / max(1, len(score))
-        return {
-            "oldest_first": partial(self.ranked, combine(np.maximum, aging.age) + score_rank),
-            "earliest_due": partial(self.ranked, score_rank - combine(np.minimum, aging.days_left)),
-        }
+def _best_gain_per_minute(problem: Problem) -> Floats:
+    return problem.once(_best_gains)[1]
 
-    def threshold(self, threshold: float) -> Evaluation:
-        """Work the alerts, riskiest first. The threshold is in the score's own units."""
-        flagged = self.problem.items.combine(np.logical_or, self.problem.alerts(threshold))
-        return self.ranked(self.problem.item_scores, among=flagged, at_a_loss=True)
 
-    def ranked(
-        self, priority: Floats, among: Bools | bool = True, *, at_a_loss: bool = False
-    ) -> Evaluation:
-        """Work the items from the highest priority down."""
-        chosen = walk(self._model, priority, among, at_a_loss=at_a_loss)
-        return Evaluation(self.problem, Plan.reviewing(self.problem, chosen))
+def _best_gains(problem: Problem) -> tuple[Floats, Floats]:
+    return best_gains(problem.once(_model))
 
-    @cached_property
-    def best_gains(self) -> tuple[Floats, Floats]:
-        """Each item's best gain, and its best gain a minute."""
-        return best_gains(self._model)
 
-    @cached_property
-    def _model(self) -> Model:
-        return as_model(replace(self.problem, waiting_value=None))
+def _model(problem: Problem) -> Model:
+    return as_model(replace(problem, waiting_value=None))
+
+
+def _risk(problem: Problem) -> Floats:
+    return problem.item_scores
+
+
+def _miss_cost(problem: Problem) -> Floats:
+    return np.broadcast_to(problem.items.combine(np.add, problem.costs.miss), problem.items.count)
+
+
+def _age(problem: Problem) -> Floats:
+    assert problem.aging is not None
+    return problem.items.combine(np.maximum, problem.aging.age) + _risk_rank(problem)
+
+
+def _due(problem: Problem) -> Floats:
+    assert problem.aging is not None
+    return _risk_rank(problem) - problem.items.combine(np.minimum, problem.aging.days_left)
+
+
+def _risk_rank(problem: Problem) -> Floats:
+    """From 0 to under 1, to order the items of one day."""
+    return np.unique(problem.item_scores, return_inverse=True)[1] / max(1, problem.items.count)
+
+
+def _may_keep_up(problem: Problem, aging: Aging, wanted: Bools) -> bool:
+    """False where the work due by some day exceeds the whole team's capacity until then."""
+    quickest = problem.effort.across(np.minimum) / problem.team.speed.max()
+    days_left, minutes = aging.days_left[wanted], np.broadcast_to(quickest, len(problem))[wanted]
+    due = np.cumsum([np.bincount(days_left, minutes), np.bincount(days_left)], axis=1).T
+    later = (
+        repeat(None) if problem.day is None else working_days_after(problem.day, problem.scenario)
+    )
+    rosters = chain([problem.team.roster], (roster_on(day, problem.scenario) for day in later))
+    capacity = np.zeros(2)
+    for work, roster in zip(due, rosters, strict=False):
+        capacity += roster.total.minutes * (1 + TOLERANCE), np.floor(roster.total.cases)
+        if (work > capacity).any():
+            return False
+        if (due[-1] <= capacity).all():
+            break
+    return True
+
+
+_RANKINGS = {
+    "top_score": Ranked(_risk, at_a_loss=True),
+    "top_miss_cost": Ranked(_miss_cost, at_a_loss=True),
+    "top_value": Ranked(best_gain),
+    "value_per_minute": Ranked(_best_gain_per_minute),
+}
+_BY_WAITING_TIME = {"oldest_first": Ranked(_age), "earliest_due": Ranked(_due)}

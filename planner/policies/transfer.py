@@ -36,17 +36,10 @@ def misfit(tried: Evaluation | None, best: Evaluation) -> str | None:
     """Why a transferred plan does not fit, if it does not. `best` is the problem's own plan."""
     if tried is None:
         return "gives work to analysts who are not on this roster"
-    for limit, use in tried.exceeded:
-        return f"uses {use:,.6g} against the limit of {limit.upper:,.6g} on {limit.name}"
-    faults = {
-        "gives cases to analysts who do not handle them": len(tried.unqualified),
-        "blocks cases that may not be blocked": len(tried.wrongly_blocked),
-        "splits bundles": len(tried.in_split_bundles),
-    }
-    if tried.lags(best):
+    if tried.fits and tried.lags(best):
         unmet = ", ".join(limit.name for limit, use in tried.uses if limit.shortfall(use))
-        faults[f"falls {tried.shortfall:,.0f} short of the rules ({unmet})"] = True
-    return next((fault for fault, found in faults.items() if found), None)
+        return f"falls {tried.shortfall:,.0f} short of the rules ({unmet})"
+    return tried.fault
 
 
 def fitting(made: Evaluation, best: Evaluation) -> Evaluation | None:

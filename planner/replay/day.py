@@ -2,7 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -13,11 +13,11 @@ from planner.core.arrays import Floats, Ints
 from planner.core.backlog import Aging
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
-from planner.core.findings import Summary
 from planner.core.problem import Problem
 from planner.core.roster import Roster, roster_on
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.core.summary import Summary
 from planner.intake.seen import Seen
 from planner.intake.sorting import Intake
 from planner.intake.stray_dates import latest_day
@@ -95,11 +95,15 @@ class Day:
 
     def looking_ahead(self, problem: Problem) -> Problem:
         """With a backlog, weigh each review today against one on a later day."""
+        return self.with_outlook(problem).looking_ahead()
+
+    def with_outlook(self, problem: Problem) -> Problem:
+        """As every policy meets it: mandatory cases that must wait are postponed."""
         if (aging := problem.aging) is None:
             return problem
         problem = with_mandates_that_fit(problem)
         outlook = Outlook(problem, aging, self.earlier, self.probability)
-        return replace(problem, waiting_value=outlook.waiting_values())
+        return replace(problem, outlook=cache(outlook.waiting_values))
 
     def summary(self) -> Summary:
         calibration = self.calibration

@@ -2,24 +2,41 @@
 
 import datetime
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self, cast
+from typing import Literal, NamedTuple, Self, cast
 
 import numpy as np
 
 from planner.calibration import HistoryWindow
+from planner.core.accounting import RowCount
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
-from planner.core.findings import Summary
+from planner.core.summary import keyed
 from planner.replay.intervals import Interval
+from planner.replay.log import Times, undated_day
 
 
 class Arrivals(NamedTuple):
     date: datetime.date | None
     cases: Ints
     """Positions in the history."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """Which cases were learned from, and which were tested on."""
+
+    kind: Literal["by_date", "random"] = field(metadata=keyed("split"))
+    seed: int | None
+    """Of a random split."""
+    first_day: datetime.date | None = field(metadata=keyed("from"))
+    """Of the test."""
+    last_day: datetime.date | None = field(metadata=keyed("to"))
+    earlier_days: int
+    test_days: int
+    test_cases: int
 
 
 @dataclass(frozen=True)
@@ -94,14 +111,32 @@ class Holdout:
             period, periods = np.searchsorted(self.test_cases, case), len(self.test_cases)
         return Interval.of_total(np.bincount(period, values, periods).astype(float), least_variance)
 
-    def summary(self) -> Summary:
-        first, last = self.test_days[0].date, self.test_days[-1].date
-        return {
-            "split": "by_date" if self.seed is None else "random",
-            "seed": self.seed,
-            "from": first and first.isoformat(),
-            "to": last and last.isoformat(),
-            "earlier_days": self.first_test,
-            "test_days": len(self.test_days),
-            "test_cases": sum(len(day.cases) for day in self.test_days),
-        }
+    def interval_over(
+        self, time: Times, case: Ints, values: Floats, least_variance: Floats
+    ) -> Interval:
+        """`interval`, for events. One on a day with no arrivals counts with the day before."""
+        day = self.times.searchsorted(time, side="right") - 1
+        return self.interval(day, case, values, least_variance)
+
+    @cached_property
+    def times(self) -> Times:
+        """Of each day's start."""
+        starts = (day.date or undated_day(position) for position, day in enumerate(self.days))
+        return np.array(list(starts), "datetime64[s]")
+
+    @property
+    def split(self) -> Split:
+        return Split(
+            kind="by_date" if self.seed is None else "random",
+            seed=self.seed,
+            first_day=self.test_days[0].date,
+            last_day=self.test_days[-1].date,
+            earlier_days=self.first_test,
+            test_days=len(self.test_days),
+            test_cases=len(self.test_cases),
+        )
+
+    @property
+    def rows(self) -> RowCount:
+        read, tested = sum(len(day.cases) for day in self.days), len(self.test_cases)
+        return RowCount(read, tested, {"learned_from": read - tested})

@@ -1,6 +1,6 @@
 """95% intervals: how far chance alone could have moved a share or a total."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import Literal, Self
 
@@ -56,6 +56,8 @@ class Interval:
 
     low: float | None = None
     high: float | None = None
+    verdict: Verdict = field(init=False)
+    """Which side of zero it lies on, if it lies on one."""
 
     @classmethod
     def of_total(cls, daily: Floats, least_variance: Floats | float = 0.0) -> Self:
@@ -80,22 +82,18 @@ class Interval:
         down, up = np.sqrt(np.maximum([variance, variance], least_variance)).tolist()
         return cls(total - (t + max(0, -lean)) * down, total + (t + max(0, lean)) * up)
 
-    @property
-    def verdict(self) -> Verdict:
-        if self.low is not None and self.low > 0:
-            return "better"
-        return "worse" if self.high is not None and self.high < 0 else "not_proven"
-
-    def summary(self) -> dict[str, float | str | None]:
-        return {"low": self.low, "high": self.high, "verdict": self.verdict}
+    def __post_init__(self) -> None:
+        is_above, is_below = (self.low or 0) > 0, (self.high or 0) < 0
+        verdict = "better" if is_above else "worse" if is_below else "not_proven"
+        object.__setattr__(self, "verdict", verdict)
 
 
 def _inflation(standard: Floats) -> float:
-    """How many times the variance of a sum grows when each day echoes the one before."""
+    """How many times the variance of a sum grows when each day resembles the one before."""
     days = len(standard)
     seen = float((standard[1:] * standard[:-1]).sum())
     # A short series understates its autocorrelation by about (1 + 3r) / n. The further 2 / n
     # allows for the error of the estimate, and the cap leaves some days independent.
-    echo = max(0.0, min(seen + (3 + 3 * seen) / days, 1 - 3 / days))
+    autocorrelation = max(0.0, min(seen + (3 + 3 * seen) / days, 1 - 3 / days))
     lags = np.arange(1, days)
-    return 1 + 2 * float(((1 - lags / days) * echo**lags).sum())
+    return 1 + 2 * float(((1 - lags / days) * autocorrelation**lags).sum())

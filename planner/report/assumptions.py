@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from planner.core.findings import Summary
-from planner.core.scenario import Rule
+from planner.core.scenario import Rule, Scenario
 from planner.report.page import Block, Note, Table
 from planner.report.words import MISSING, as_written
 
@@ -67,10 +66,9 @@ _CAUSAL = (
 )
 
 
-def assumptions(summary: Summary) -> dict[str, list[Block]]:
+def assumptions(scenarios: Sequence[Scenario]) -> dict[str, list[Block]]:
     """For each scenario of a run, by name. Tables that repeat the first one's are left out."""
-    scenarios = summary.get("scenarios") or {summary["scenario"]["name"]: summary["scenario"]}
-    (first, shown), *others = ((name, _tables(each)) for name, each in scenarios.items())
+    (first, shown), *others = ((each.name, _tables(each.resolved())) for each in scenarios)
     sections: dict[str, list[Block]] = {first: [*shown, Note(_CAUSAL)]}
     for name, tables in others:
         sections[name] = [table for table in tables if table not in shown]

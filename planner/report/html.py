@@ -2,12 +2,13 @@
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from planner.core.findings import Summary
+from planner.core.scenario import Scenario
+from planner.core.version import __version__
 from planner.report import words
 from planner.report.assumptions import assumptions
 from planner.report.page import Chart, Page
@@ -19,7 +20,7 @@ MOST_ROWS = 200
 """A longer table is cut, and says so."""
 
 
-def report_html(page: Page, summary: Summary) -> str:
+def report_html(page: Page, scenarios: Sequence[Scenario], inputs: Mapping[str, str]) -> str:
     evidence = page.evidence()
     drawn = any(isinstance(block, Chart) for block in (*page.blocks, *evidence))
     scripts = [_plotly(), _asset("report.js")] if drawn else []
@@ -27,9 +28,9 @@ def report_html(page: Page, summary: Summary) -> str:
     return template.render(
         page=page,
         evidence=evidence,
-        scenarios=assumptions(summary),
-        inputs=summary["inputs"],
-        version=summary["version"],
+        scenarios=assumptions(scenarios),
+        inputs=inputs,
+        version=__version__,
         style=_asset("report.css"),
         scripts=scripts,
         policy=_content_policy(scripts),

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from planner.core.findings import Summary
+from planner.core.accounting import PHRASES, RowCount
+from planner.core.summary import Summary
 
 MISSING = "-"
 
@@ -28,8 +29,7 @@ def currency_of(summary: Summary) -> str:
     return max(scenario["currency"] for scenario in scenarios)
 
 
-def money(summary: Summary, value: float | None) -> str:
-    currency = currency_of(summary)
+def money(currency: str, value: float | None) -> str:
     return f"{number(value)} {currency}" if currency and value is not None else number(value)
 
 
@@ -93,6 +93,11 @@ def as_written(value: Any) -> str:
         case dict():
             return ", ".join(f"{key} {as_written(item)}" for key, item in value.items())
     return str(value)
+
+
+def accounted_for(rows: RowCount) -> str:
+    left_out = ", ".join(f"{n:,} {PHRASES[reason]}" for reason, n in rows.left_out.items())
+    return f"Of {count(rows.read, 'row')} read, {rows.decided:,} count here. Left out: {left_out}."
 
 
 def printable(text: str) -> str:

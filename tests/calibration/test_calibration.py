@@ -161,7 +161,7 @@ def test_the_history_is_cut_before_the_day(window, first, last):
 @pytest.mark.parametrize(
     ("frame", "window", "message"),
     [
-        (simulated(), HistoryWindow(label_delay=30), "no cases to learn from .* --label-delay 30"),
+        (simulated(), HistoryWindow(label_delay=30), "no cases to learn from .* label_delay=30"),
         (simulated().assign(label=0), WHOLE, "0 positive and 360 negative"),
         (simulated().drop(columns="date"), HistoryWindow(label_delay=1), "no days"),
     ],

@@ -1,6 +1,5 @@
 """The command as a shell meets it: its output, its exit status, and what it leaves on disk."""
 
-import inspect
 import json
 import os
 import pickle
@@ -38,18 +37,6 @@ def run(*words, columns=120):
 
 def files():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
-
-
-@pytest.mark.parametrize("command", app.registered_commands, ids=lambda command: command.name)
-def test_a_command_has_the_arguments_and_defaults_of_its_function(command):
-    def defaults(function):
-        parameters = inspect.signature(function).parameters.items()
-        given = {name: parameter.default for name, parameter in parameters}
-        # As text, because an option that also takes "1%" has its default as text.
-        return {name: str(None if default == () else default) for name, default in given.items()}
-
-    output = {"output": "None", "no_report": "False", "as_json": "False"}
-    assert defaults(command.callback) == defaults(getattr(planner, command.name)) | output
 
 
 def test_nothing_is_written_without_a_folder():

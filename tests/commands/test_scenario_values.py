@@ -30,7 +30,7 @@ def test_a_lookup_converts_yen_and_is_stored_with_the_run(fault):
     plan = planner.plan("cases.csv", "scenario.yaml", overrides=RATES)
     assert plan.queue["case_id"].tolist() == ["b"]
     assert plan.summary["expected_saving"] == 0.5 * 5000 - 2
-    tables = next(iter(assumptions(plan.summary).values()))
+    tables = next(iter(assumptions([planner.load_scenario(plan.summary["scenario"])]).values()))
     assert ["rate", "jpy", "0.0067"] in tables[1].rows
     plan.save("run")
     again = planner.replan("run", overrides={"lookups.rate.JPY": 1})

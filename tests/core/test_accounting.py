@@ -1,11 +1,12 @@
 import pytest
 
 from planner.core.accounting import RowCount
+from planner.core.summary import summarised
 
 
 def test_the_summary_lists_the_reasons_that_left_something_out():
     rows = RowCount(5, 3, {"expired": 2, "done": 0})
-    assert rows.summary() == {"read": 5, "decided": 3, "left_out": {"expired": 2}}
+    assert summarised(rows) == {"read": 5, "decided": 3, "left_out": {"expired": 2}}
 
 
 @pytest.mark.parametrize("left_out", [{}, {"done": 3}, {"done": 3, "expired": -1}, {"lost": 2}])

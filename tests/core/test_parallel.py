@@ -34,7 +34,7 @@ def test_progress_counts_steps(caplog):
 
 @pytest.mark.parametrize("jobs", [0, -2, 1.5])
 def test_a_bad_number_of_jobs_is_refused(jobs):
-    with pytest.raises(InputError, match="--jobs"):
+    with pytest.raises(InputError, match="`jobs`"):
         Workers(jobs)
 
 

@@ -167,7 +167,7 @@ def test_set_needs_no_file_and_applies_before_the_checks():
     scenario = load_scenario(None, parse_overrides(assignments))
     assert (scenario.costs.miss.constant, scenario.thresholds) == (400, (0.1, 0.2))
     assert (scenario.rules[0].where.text, scenario.currency) == ("'a' == segment", "null")
-    assert scenario.locate("costs.miss") == "costs.miss (--set)"
+    assert scenario.locate("costs.miss") == "costs.miss (`overrides`)"
     assert scenario_digests(scenario) == {}
     mended = load_scenario(write("costs: {miss: -1}"), parse_overrides(["costs.miss=null"]))
     assert mended.costs.miss is None
@@ -175,7 +175,7 @@ def test_set_needs_no_file_and_applies_before_the_checks():
 
 @pytest.mark.parametrize("assignment", ["costs.miss", "costs.miss=", "=3", "thresholds=[1"])
 def test_a_malformed_set_is_refused(assignment):
-    with pytest.raises(InputError, match="--set"):
+    with pytest.raises(InputError, match="overrides"):
         parse_overrides([assignment])
 
 

@@ -222,7 +222,7 @@ def test_names_that_differ_only_in_spelling(read):
 
 def test_several_sheets_need_the_setting(read):
     book = workbook(Old=[EXPECT, ["A", 1]], New=[EXPECT, ["B", 1]])
-    with pytest.raises(InputError, match=r"input\.sheet=Old"):
+    with pytest.raises(InputError, match=r"input\.sheet': 'Old'"):
         read(book)
     assert read(book, sheet="New").text("case_id").tolist() == ["B"]
     with pytest.raises(InputError, match="Did you mean 'New'"):

@@ -88,6 +88,6 @@ def test_what_has_one_meaning_is_read(load, text, plain):
 
 
 def test_set_is_read_as_a_file_is():
-    with pytest.raises(InputError, match="--set thresholds: 0,5 could"):
+    with pytest.raises(InputError, match="overrides\\['thresholds'\\]: 0,5 could"):
         parse_overrides(["thresholds=[0,5]"])
     assert parse_overrides(["assumptions.fee.range=[0,5]"]) == {"assumptions.fee.range": ["0", "5"]}

@@ -14,7 +14,7 @@ def dated(rows_by_day):
 @pytest.mark.parametrize("command", [planner.plan, planner.staffing])
 def test_a_mistyped_date_does_not_become_today(fault, command):
     fault("stray-date")
-    with pytest.raises(planner.InputError, match=r"row 4 \(case 'typo'\).*--date"):
+    with pytest.raises(planner.InputError, match=r"row 4 \(case 'typo'\).*`date`"):
         command("cases.csv", "scenario.yaml")
 
 
@@ -40,7 +40,7 @@ def test_other_slips_stop_too(strays):
 
 def test_a_carried_day_is_what_a_lone_arrival_is_judged_against(saved):
     folder = saved(planner.plan(dated({MON: 3}), BACKLOG))
-    with pytest.raises(planner.InputError, match=r"'typo'.*--date"):
+    with pytest.raises(planner.InputError, match=r"'typo'.*`date`"):
         planner.plan(cases({"typo": 1}, date="2027-12-01"), carry=folder)
 
 

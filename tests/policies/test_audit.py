@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from planner.studies.day import Day
 
 import planner
 from benchmarks.week import arrivals_on, missed_positives
@@ -12,8 +13,7 @@ from benchmarks.workloads import Draw, Workload
 from planner.files.case_file import load_cases
 from planner.files.scenario_file import load_scenario
 from planner.policies.audit import under_audit
-from planner.policies.simple import SimplePolicies
-from planner.studies.day import Day
+from planner.policies.simple import Ranked
 from tests.oracle import Oracle, assignment_of
 from tests.random_days import any_day, keyed_by_part, random_day
 from tests.small_days import MON, PLAIN, TUE, cases, column, listing, queues
@@ -177,7 +177,7 @@ def test_a_simple_policy_pays_for_the_same_sample():
 def test_a_rule_with_cases_of_its_own_pays_for_a_sample_of_what_it_passes():
     scenario = load_scenario(PLAIN | {"capacity": {"cases": 20}, "audit": {"share": 0.1}})
     problem = Day(load_cases(HUNDRED, scenario).data, scenario).problem()
-    made = under_audit(problem, lambda rest: SimplePolicies(rest).ranked(-rest.costs.miss).plan)
+    made = under_audit(problem)(Ranked(lambda rest: -rest.costs.miss))
     assert list(made.plan.sample.inclusion) == [2 / 82] * 82 + [1] * 18
     assert len(made.reviewed) == 20
 

@@ -161,7 +161,7 @@ class TestCarry:
         noon = planner.replan(saved(plan), done=listing("b"))
         later = planner.plan(self.tuesday, carry=saved(noon))
         assert set(queues(later)) == {"a", "e"}
-        assert "Without --done, all 1 open" in later.summary["warnings"][0]
+        assert "Without `done`, all 1 open" in later.summary["warnings"][0]
 
     def test_an_unfinished_review_stays_with_its_analyst(self, saved):
         team = [{"name": "ana", "cases": 1}, {"name": "ben", "cases": 1, "catch_rate": 0.99}]
@@ -206,7 +206,7 @@ class TestCarry:
             (tuesday.assign(date=MON), {}, "cannot be carried into"),
             (monday[:1].assign(date=TUE), {}, "already in the earlier run"),
             (tuesday, {"done": listing("e")}, "'e' is not among the day's cases"),
-            (tuesday, {"carry": None, "done": listing("a")}, "Name that run with --carry"),
+            (tuesday, {"carry": None, "done": listing("a")}, "Name that run with `carry`"),
         ],
     )
     def test_bad_input_is_named(self, saved, arrivals, options, message):

@@ -12,7 +12,7 @@ from planner.core.problem import Problem
 from planner.files.case_file import load_cases
 from planner.policies import walk
 from planner.policies.modelling import as_model
-from planner.policies.simple import SimplePolicies
+from planner.policies.simple import baselines_on
 from tests.oracle import Oracle
 from tests.random_days import random_day
 
@@ -69,7 +69,7 @@ def baselines(frame, mapping):
     cases = load_cases(frame, scenario).data
     oracle = Oracle(frame, mapping)
     probability = [oracle.value(mapping["probability"], case) for case in cases.ids]
-    return SimplePolicies(Problem.of(cases, scenario, probability, oracle.date)).baselines()
+    return baselines_on(Problem.of(cases, scenario, probability, oracle.date))
 
 
 @pytest.mark.parametrize("seed", range(45))

@@ -1,9 +1,10 @@
 """A page with every kind of block and chart, labelled with whatever text a test chooses."""
 
 import math
+from dataclasses import dataclass, field
 
-from planner.commands.untyped import Result, stamped
-from planner.core.findings import Findings
+from planner.commands.result import Result
+from planner.core.summary import HIDDEN
 from planner.files.scenario_file import load_scenario
 from planner.report import charts
 from planner.report.figure import Axis, Bars, Heading, Mark, Point, Series
@@ -40,9 +41,14 @@ def every_chart(text):
     ]
 
 
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Showing(Result):
+    page: Page = field(metadata=HIDDEN)
+
+
 def result_of(page, scenario=None):
     scenario = load_scenario(scenario or {"costs": {"miss": 100}})
-    return Result(stamped(Findings({}), "plan", scenario, {"cases": "ab" * 32}), lambda _: page)
+    return Showing(scenario=scenario, inputs={"cases": "ab" * 32}, page=page)
 
 
 def gallery(text):

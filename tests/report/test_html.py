@@ -11,11 +11,11 @@ from tests.report.gallery import MARKUP, every_chart, gallery, result_of
 
 
 def html_of(page, scenario=None):
-    return report_html(page, result_of(page, scenario).summary)
+    return report_html(page, [load_scenario(scenario)], {"cases": "ab" * 32})
 
 
 def tables_of(scenario):
-    [blocks] = assumptions({"scenario": load_scenario(scenario).resolved()}).values()
+    [blocks] = assumptions([load_scenario(scenario)]).values()
     return {
         block.title: [dict(zip(block.headers, row, strict=True)) for row in block.rows]
         for block in blocks
@@ -67,13 +67,11 @@ def test_the_team_and_the_rules_are_shown_with_their_zeros():
 
 def test_each_compared_scenario_has_its_assumptions():
     page = Page("Title", "Answer", [])
-    scenarios = {
-        name: load_scenario(
-            {"costs": {"miss": f"loss_{name}"}, "rules": [{"at_most": 9}]}
-        ).resolved()
+    scenarios = [
+        load_scenario({"name": name, "costs": {"miss": f"loss_{name}"}, "rules": [{"at_most": 9}]})
         for name in ("a", "b")
-    }
-    html = report_html(page, {"scenarios": scenarios, "inputs": {}, "version": "1"})
+    ]
+    html = report_html(page, scenarios, {})
     first, second = html.split("Assumptions of b")
     assert "loss_a" in first
     assert "loss_b" in second
@@ -93,10 +91,10 @@ def test_the_report_is_saved_unless_declined_and_only_then_built(tmp_path):
 
 def test_saving_never_loads_plotlys_figure_classes(tmp_path, pytestconfig):
     script = (
-        "import sys; from tests.report.gallery import gallery; gallery('a').save(sys.argv[1]); "
+        "import sys; from gallery import gallery; gallery('a').save(sys.argv[1]); "
         "sys.exit('plotly.basedatatypes' in sys.modules)"
     )
-    root = pytestconfig.rootpath
+    root = pytestconfig.rootpath / "tests" / "report"
     assert subprocess.run([sys.executable, "-c", script, tmp_path], cwd=root).returncode == 0
 
 

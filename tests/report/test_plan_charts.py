@@ -48,7 +48,7 @@ def test_a_large_day_makes_a_small_report_that_holds_only_the_ids_it_shows():
     ids = [f"secret-{number}" for number in range(size)]
     cases = pd.DataFrame({"case_id": ids, "score": rng.random(size), "amount": rng.random(size)})
     result = planner.plan(cases, SCENARIO | {"capacity": {"cases": 20_000}})
-    html = report_html(result.page, result.summary)
+    html = report_html(result.page, [planner.load_scenario(result.summary["scenario"])], {})
     assert "the first 100 of 20,000 reviews" in html
     assert html.count("secret-") == 100
     assert len(html.encode()) < 6_000_000
@@ -64,4 +64,9 @@ def test_the_queues_of_a_large_team_are_folded():
     cases = pd.DataFrame({"case_id": range(20), "score": 0.5, "amount": 10})
     team = {"capacity": None, "analysts": [{"name": "ana", "count": 20, "cases": 1}]}
     result = planner.plan(cases, SCENARIO | team)
-    assert report_html(result.page, result.summary).count("<summary>Queue of ana-") == 20
+    assert (
+        report_html(result.page, [planner.load_scenario(result.summary["scenario"])], {}).count(
+            "<summary>Queue of ana-"
+        )
+        == 20
+    )

@@ -45,6 +45,10 @@ def test_the_curves_are_those_worked_out_on_paper():
 )
 def test_undefined_figures_are_gaps_and_never_nan(scores, labels, scenario):
     result = planner.thresholds(history(scores, labels), scenario)
-    body = report_html(result.page, result.summary).partition("<main>")[2].partition("</main>")[0]
+    body = (
+        report_html(result.page, [planner.load_scenario(result.summary["scenario"])], {})
+        .partition("<main>")[2]
+        .partition("</main>")[0]
+    )
     assert "nan" not in body.lower()
     assert ("cost" in result.figures) == (scenario is not None)

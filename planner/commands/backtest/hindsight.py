@@ -1,51 +1,70 @@
 """The ceiling: the plan made with the labels in hand. No other policy sees them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from planner.commands.backtest.acts import Acts, Workday
-from planner.commands.backtest.pairing import Pairing
-from planner.commands.backtest.replay import Morning, Replay
-from planner.core.arrays import NOBODY, Floats, Ints
+from planner.commands.backtest.result import HINDSIGHT
+from planner.core.arrays import NOBODY, Floats
+from planner.core.cases import History
 from planner.core.evaluation import Evaluation
+from planner.core.parallel import Workers
 from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.policies.optimal import optimal
+from planner.replay.replay import Replay, Trace
+from planner.replay.scoring import Outcomes, Scored
+from planner.solver.model import Settings
 
 
 def hindsight(
-    replay: Replay, labels: Floats, days: Sequence[tuple[Morning, list[Workday]]]
-) -> Iterator[Workday]:
-    """Each day comes with the other policies' work, which the ceiling must not fall below.
+    replay: Replay,
+    history: History,
+    others: Mapping[str, Trace],
+    settings: Settings,
+    workers: Workers,
+) -> Trace:
+    """It is never below one of the `others`.
 
-    A case with no label can add nothing to a realised saving, so it is given no chance of one.
     With a backlog it does its best for each day in turn, which is not proven best for them all.
     """
-    workday = None
-    for morning, others in days:
-        cases = replay.open_cases(morning, workday)
-        problem = replace(replay.problem(morning, cases), probability=np.nan_to_num(labels[cases]))
-        best = optimal(problem, replay.settings)
+    cases, outcomes = history.cases, Outcomes.of(history)
+    by_row = np.zeros(len(cases.cells))
+    by_row[cases.positions] = outcomes.positive
+    reviewers = np.full((len(others), len(by_row)), NOBODY, dtype=np.int16)
+    for row, trace in zip(reviewers, others.values(), strict=True):
+        row[cases.positions[trace.log.actions.case]] = trace.log.actions.analyst
+    policy = _Hindsight(by_row, reviewers, settings)
+    # It knows the labels, so it has no need of an audit.
+    unaudited = replay.epochs[0].scenario.model_copy(update={"audit": None})
+    epochs = [replace(epoch, scenario=unaudited) for epoch in replay.epochs]
+    own = replace(replay, epochs=epochs).run({HINDSIGHT: policy}, workers)[HINDSIGHT]
+
+    def merit(trace: Trace) -> tuple[float, float]:
+        return -int(np.count_nonzero(trace.shortfall)), Scored.of(
+            trace.log.actions, outcomes
+        ).realised.sum()
+
+    best = max(own, *others.values(), key=merit)
+    return best._replace(log=replace(best.log, policy=HINDSIGHT))
+
+
+@dataclass(frozen=True)
+class _Hindsight:
+    positive: Floats
+    """By row of the file. A case with no label can add nothing to a realised saving, so it is 0."""
+    reviewers: NDArray[np.int16]
+    """(policies, rows) Who reviewed each case under each of the other policies."""
+    settings: Settings
+
+    def decide(self, problem: Problem) -> Plan:
+        rows = problem.cases.positions
+        known = replace(problem, probability=self.positive[rows])
+        best = optimal(known, self.settings)
         if problem.aging is None and best.gap > 0:
-            best = best.no_worse_than(_same_reviews(problem, cases, day.acts) for day in others)
-        workday = replay.workday(morning, cases, best.evaluation, gap=best.gap)
-        yield workday
-
-
-def best_walk(pairing: Pairing, *walks: list[Workday]) -> list[Workday]:
-    """With a backlog, the best on each day can lose overall to a policy that looked ahead."""
-
-    def merit(days: list[Workday]) -> tuple[float, float]:
-        record = pairing.record(Acts.joined(day.acts for day in days))
-        return -sum(day.shortfall for day in days), float(record.realised.sum())
-
-    return max(walks, key=merit)
-
-
-def _same_reviews(problem: Problem, cases: Ints, acts: Acts) -> Evaluation:
-    analyst_of = np.full(len(cases), NOBODY)
-    analyst_of[np.searchsorted(cases, acts.case)] = acts.analyst
-    by_item = problem.items.combine(np.maximum, analyst_of)
-    return Evaluation(problem, Plan.reviewing(problem, by_item))
+            by_item = known.items.combine(np.maximum, self.reviewers[:, rows].astype(np.intp))
+            others = (Evaluation(known, Plan.reviewing(known, of)) for of in by_item)
+            best = best.no_worse_than(other for other in others if other.fits)
+        return best.plan

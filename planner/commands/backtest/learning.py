@@ -2,25 +2,50 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.calibration import Calibration, HistoryWindow
-from planner.commands.backtest.outcomes import Outcomes
-from planner.commands.backtest.replay import DAYS_IN_A_CHUNK, Morning, Replay
-from planner.commands.backtest.tuning import best_cut_off, descents
-from planner.core.arrays import Ints
+from planner.commands.backtest.result import Fit
+from planner.core.arrays import Floats, Ints
 from planner.core.cases import History
-from planner.core.errors import InputError
-from planner.core.findings import Summary
+from planner.core.costs import Saving
+from planner.core.errors import InputError, parameter
+from planner.core.evaluation import Evaluation
 from planner.core.parallel import Workers
+from planner.core.plan import Plan
+from planner.core.problem import Problem
+from planner.core.scenario import Scenario
+from planner.policies.simple import ByScore
 from planner.replay.day import open_on
+from planner.replay.holdout import Holdout
+from planner.replay.replay import DAYS_IN_A_CHUNK, Epoch, Replay
+from planner.replay.scoring import Outcomes
+
+_ROUNDING = 1e-12
 
 
-class Fit(NamedTuple):
-    """One occasion of learning."""
+@dataclass(frozen=True)
+class TunedThreshold:
+    """Alerts from the highest score down, at the cut-off of the latest fit."""
+
+    fits: Sequence[Fit]
+
+    def decide(self, problem: Problem) -> Plan:
+        made = [
+            fit for fit in self.fits if not (fit.date and problem.day and problem.day < fit.date)
+        ]
+        threshold = made[-1].tuned_threshold
+        return ByScore(math.inf if threshold is None else problem.cases.as_risk(threshold)).decide(
+            problem
+        )
+
+
+class _Knowledge(NamedTuple):
+    """What one fit may learn from."""
 
     day: int
     known_days: range
@@ -28,75 +53,130 @@ class Fit(NamedTuple):
     """Cases of those days that a backlog may yet bring up, so that their labels stay hidden."""
 
 
-def learn(
-    replay: Replay, history: History, window: HistoryWindow, refit: int | None, workers: Workers
-) -> tuple[list[Morning], list[Summary]]:
-    """The morning of each test day, and an account of each fit."""
-    days, first = replay.holdout.days, replay.holdout.first_test
-    if refit and days[first].date is None:
-        raise InputError(f"--refit: {history.cases.source} has no days to count. Leave it out.")
-    every = refit or len(days)
-    fits = [_fit_on(day, replay, window) for day in range(first, len(days), every)]
-    calibrations: Sequence[Calibration | None] = [None] * len(fits)
-    if replay.scenario.probability is None:
-        work = partial(_calibrations, replay, history, window)
-        calibrations = workers.map(work, fits, DAYS_IN_A_CHUNK, "Calibration")
-    # The days before the first fit are worked with its calibration, to tune the threshold.
-    in_force = [max(0, day - first) // every for day in range(len(days))]
-    mornings = [Morning(day, calibrations[fit]) for day, fit in enumerate(in_force)]
-    cut_offs = _tuned_thresholds(replay, Outcomes.of(history), mornings, fits, workers)
-    accounts = [
-        {
-            "date": date.isoformat() if (date := days[fit.day].date) else None,
-            "days": len(fit.known_days),
-            "cases": sum(len(days[day].cases) for day in fit.known_days) - len(fit.undecided),
-            "tuned_threshold": cut_off if math.isfinite(cut_off) else None,
-            "calibration": calibration and calibration.to_dict(),
-        }
-        for fit, cut_off, calibration in zip(fits, cut_offs, calibrations, strict=True)
-    ]
-    tests = mornings[first:]
-    return [
-        day._replace(tuned_threshold=cut_offs[in_force[day.position]]) for day in tests
-    ], accounts
+class _Descent(NamedTuple):
+    """The reviews that a day adds as its threshold falls from the top score to the bottom.
+
+    Alerts are worked from the highest score down, so lowering the threshold never changes an
+    earlier review, and one pass gives the saving of every cut-off. Each array is (reviews,).
+    """
+
+    time: np.datetime64
+    case: Ints
+    cut_off: Floats
+    """The highest threshold at which the case is reviewed, on the scale of `Cases.risk`."""
+    gain: Saving
+    """Over leaving it unreviewed."""
 
 
-def _fit_on(day: int, replay: Replay, window: HistoryWindow) -> Fit:
-    holdout = replay.holdout
-    known, date = holdout.known_days(day, replay.cases, window), holdout.days[day].date
-    tested = range(max(known.start, holdout.first_test), known.stop)
-    if not (replay.scenario.backlog and tested and date):
-        return Fit(day, known, np.arange(0))
-    cases = holdout.cases_of(tested)
-    return Fit(day, known, cases[open_on(date, replay.cases.take(cases), replay.scenario)])
+@dataclass(frozen=True)
+class Learner:
+    history: History
+    scenario: Scenario
+    holdout: Holdout
+    window: HistoryWindow
+    refit: int | None
+    workers: Workers
 
+    def fits(self) -> list[Fit]:
+        days, cases = self.holdout.days, self.history.cases
+        return [
+            Fit(
+                date=days[known.day].date,
+                days=len(known.known_days),
+                cases=sum(len(days[day].cases) for day in known.known_days) - len(known.undecided),
+                tuned_threshold=cases.as_risk(cut_off) if math.isfinite(cut_off) else None,
+                calibration=calibration,
+            )
+            for known, calibration, cut_off in zip(
+                self._knowledge, self._calibrations, self._cut_offs(), strict=True
+            )
+        ]
 
-def _calibrations(
-    replay: Replay, history: History, window: HistoryWindow, fits: Sequence[Fit]
-) -> Iterator[Calibration]:
-    for fit in fits:
-        cases = replay.holdout.cases_of(fit.known_days)
-        yield window.calibrate(history.take(cases[~np.isin(cases, fit.undecided)]))
+    def replay(self, days: range) -> Replay:
+        """Of these days of the history. Those before the test have the first fit's calibration."""
+        holdout = self.holdout
+        epochs = [
+            Epoch(
+                holdout.times[day],
+                holdout.days[day].cases,
+                self.scenario,
+                self._calibrations[max(0, day - holdout.first_test) // self._days_between_fits],
+            )
+            for day in days
+        ]
+        earlier = [day.cases for day in holdout.days[: days.start]]
+        return Replay(self.history.cases, epochs, earlier).with_quiet_days()
 
+    @property
+    def _days_between_fits(self) -> int:
+        if self.refit and self.holdout.seed is not None:
+            raise InputError(
+                f"{parameter('refit')}: {self.history.cases.source} has no days to count. "
+                "Leave it out."
+            )
+        return self.refit or len(self.holdout.days)
 
-def _tuned_thresholds(
-    replay: Replay,
-    outcomes: Outcomes,
-    mornings: Sequence[Morning],
-    fits: Sequence[Fit],
-    workers: Workers,
-) -> list[float]:
-    """Every fit starts on the same day, so each day is walked once for all of them."""
-    if not outcomes.weight[replay.holdout.cases_of(fits[0].known_days)].any():
-        raise InputError(
-            f"{replay.cases.source} has no labels on the days before the test, so no threshold "
-            "can be tuned. Fill them in, or choose a later --from."
+    @cached_property
+    def _knowledge(self) -> list[_Knowledge]:
+        days = range(self.holdout.first_test, len(self.holdout.days), self._days_between_fits)
+        return list(map(self._known_on, days))
+
+    def _known_on(self, day: int) -> _Knowledge:
+        holdout, cases = self.holdout, self.history.cases
+        known, date = holdout.known_days(day, cases, self.window), holdout.days[day].date
+        tested = range(max(known.start, holdout.first_test), known.stop)
+        if not (self.scenario.backlog and tested and date):
+            return _Knowledge(day, known, np.arange(0))
+        recent = holdout.cases_of(tested)
+        return _Knowledge(day, known, recent[open_on(date, cases.take(recent), self.scenario)])
+
+    @cached_property
+    def _calibrations(self) -> Sequence[Calibration | None]:
+        if self.scenario.probability is not None:
+            return [None] * len(self._knowledge)
+        return self.workers.map(self._calibrate, self._knowledge, DAYS_IN_A_CHUNK, "Calibration")
+
+    def _calibrate(self, fits: Sequence[_Knowledge]) -> Iterator[Calibration]:
+        for known in fits:
+            cases = self.holdout.cases_of(known.known_days)
+            yield self.window.calibrate(self.history.take(cases[~np.isin(cases, known.undecided)]))
+
+    def _cut_offs(self) -> list[float]:
+        """Every fit starts on the same day, so each day is replayed once for all of them."""
+        outcomes, fits = Outcomes.of(self.history), self._knowledge
+        if not outcomes.weight[self.holdout.cases_of(fits[0].known_days)].any():
+            raise InputError(
+                f"{self.history.cases.source} has no labels on the days before the test, so no "
+                f"threshold can be tuned. Fill them in, or choose a later {parameter('start')}."
+            )
+        replay = self.replay(fits[-1].known_days)
+        work, epochs = partial(_descents, replay), range(len(replay.epochs))
+        days = self.workers.map(work, epochs, replay.chunk_size, "Tuning on day")
+        cases = np.concatenate([day.case for day in days])
+        cut_offs = np.concatenate([day.cut_off for day in days])
+        gains = np.concatenate([outcomes.at(day.case).realised(day.gain) for day in days])
+        times = np.repeat([day.time for day in days], [len(day.case) for day in days])
+        seen = (
+            (times <= self.holdout.times[fit.known_days[-1]]) & ~np.isin(cases, fit.undecided)
+            for fit in fits
         )
-    walked = [mornings[day] for day in fits[-1].known_days]
-    walks = workers.map(partial(descents, replay), walked, replay.chunk_size, "Tuning on day")
-    cases = np.concatenate([walk.case for walk in walks])
-    cut_offs = np.concatenate([walk.cut_off for walk in walks])
-    gains = np.concatenate([outcomes.at(walk.case).realised(walk.gain) for walk in walks])
-    day = np.repeat(fits[-1].known_days, [len(walk.case) for walk in walks])
-    seen = ((day < fit.known_days.stop) & ~np.isin(cases, fit.undecided) for fit in fits)
-    return [best_cut_off(cut_offs[known], gains[known]) for known in seen]
+        return [_best_cut_off(cut_offs[known], gains[known]) for known in seen]
+
+
+def _descents(replay: Replay, epochs: Sequence[int]) -> Iterator[_Descent]:
+    for steps in replay.steps({"every": ByScore(-math.inf)}, epochs):
+        time, cases, every, *_ = steps["every"]
+        problem = every.problem
+        none = Evaluation(problem, ByScore(math.inf).decide(problem))
+        drawn = np.False_ if every.plan.sample is None else every.plan.sample.drawn
+        added = np.flatnonzero(every.plan.is_reviewed & ~none.plan.is_reviewed & ~drawn)
+        gain = Saving(*np.subtract(every.payoffs, none.payoffs)[:, added])
+        yield _Descent(time, cases[added], problem.items.spread(problem.item_scores)[added], gain)
+
+
+def _best_cut_off(cut_offs: Floats, gains: Floats) -> float:
+    """The highest of the cut-offs whose reviews gain most. Infinity flags nothing."""
+    negated, group = np.unique(-np.append(cut_offs, np.inf), return_inverse=True)
+    savings = np.cumsum(np.bincount(group, np.append(gains, 0.0)))
+    as_good = savings >= savings.max() - _ROUNDING * np.abs(gains).sum()
+    return float(-negated[np.argmax(as_good)])

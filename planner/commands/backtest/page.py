@@ -5,13 +5,13 @@ from functools import partial
 
 import pandas as pd
 
-from planner.core.findings import Findings, Summary
+from planner.commands.backtest.result import HINDSIGHT, OPTIMAL, TUNED, BacktestResult
+from planner.replay.intervals import Interval
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import (
     count,
-    currency_of,
     cut_off,
     money,
     number,
@@ -21,7 +21,6 @@ from planner.report.words import (
     span,
 )
 
-_PLAN, _TUNED, _HINDSIGHT = "optimal", "tuned_threshold", "hindsight"
 _MOST_GROUPS, _MOST_REPORTED_GROUPS = 12, 100
 _ANSWERS = {
     "better": "the plan beat the tuned threshold",
@@ -30,106 +29,108 @@ _ANSWERS = {
 }
 
 
-def backtest_page(findings: Findings) -> Page:
-    summary = findings.summary
-    blocks: list[Block] = [Facts(list(_facts(summary))), _savings(summary), _catches(summary)]
-    if summary["unknown_labels"]:
-        blocks.append(_unknowns(summary))
-    if summary["by"]:
-        blocks.append(_groups(findings, _MOST_GROUPS))
-    blocks += [Note(text, warning=True) for text in _warnings(summary)]
-    blocks += map(Note, _notes(summary))
-    return Page("Backtest", _answer(summary), blocks, partial(_evidence, findings))
+def page(result: BacktestResult) -> Page:
+    blocks: list[Block] = [Facts(list(_facts(result))), _savings(result), _catches(result)]
+    if result.unknown_labels:
+        blocks.append(_unknowns(result))
+    if result.groups is not None:
+        blocks.append(_groups(result.groups, result.by, _MOST_GROUPS))
+    blocks += [Note(text, warning=True) for text in _warnings(result)]
+    blocks += map(Note, _notes(result))
+    return Page("Backtest", _answer(result), blocks, partial(_evidence, result))
 
 
-def _range(lead: Summary) -> str:
-    return span(lead["low"], lead["high"], signed)
+def _range(interval: Interval) -> str:
+    return span(interval.low, interval.high, signed)
 
 
-def _answer(summary: Summary) -> str:
-    lead = summary["versus"][_TUNED]
-    where = f"On {count(summary['test_days'], 'day')}"
-    if summary["split"] == "random":
+def _answer(result: BacktestResult) -> str:
+    lead = result.versus[TUNED]
+    where = f"On {count(result.split.test_days, 'day')}"
+    if result.split.kind == "random":
         where = "On a random half of the cases"
-    interval = "too little for an interval" if lead["low"] is None else f"95%: {_range(lead)}"
-    size = money(summary, abs(lead["difference"]))
+    interval = (
+        "too little for an interval"
+        if lead.interval.low is None
+        else f"95%: {_range(lead.interval)}"
+    )
+    size = money(result.currency, abs(lead.difference))
     return (
-        f"{where} that it had not seen, {_ANSWERS[lead['verdict']]}: it saved "
-        f"{size} {'less' if lead['difference'] < 0 else 'more'} ({interval})."
+        f"{where} that it had not seen, {_ANSWERS[lead.interval.verdict]}: it saved "
+        f"{size} {'less' if lead.difference < 0 else 'more'} ({interval})."
     )
 
 
-def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
-    plan, tuned = summary["policies"][_PLAN], summary["fits"][-1]["tuned_threshold"]
-    if summary["from"]:
-        yield "Test days", f"{summary['from']} to {summary['to']}"
+def _facts(result: BacktestResult) -> Iterator[tuple[str, str]]:
+    plan, tuned = result.scores[OPTIMAL], result.fits[-1].tuned_threshold
+    if result.split.first_day:
+        yield "Test days", f"{result.split.first_day} to {result.split.last_day}"
     yield (
         "Test cases",
-        f"{number(summary['test_cases'])}; {number(summary['test_positives'])} positive",
+        f"{number(result.split.test_cases)}; {number(result.test_positives)} positive",
     )
-    yield "The plan saved", money(summary, plan["realised_saving"])
-    yield "It had forecast", money(summary, summary["forecast"]["forecast"])
-    yield "Largest daily gap to the best", percent(round(plan["largest_gap"], 9))
-    yield "Last tuned threshold" if len(summary["fits"]) > 1 else "Tuned threshold", cut_off(tuned)
+    yield "The plan saved", money(result.currency, plan.realised_saving)
+    yield "It had forecast", money(result.currency, result.forecast.forecast)
+    yield "Largest daily gap to the best", percent(round(plan.largest_gap or 0, 9))
+    yield "Last tuned threshold" if len(result.fits) > 1 else "Tuned threshold", cut_off(tuned)
 
 
-def _savings(summary: Summary) -> Table:
+def _savings(result: BacktestResult) -> Table:
     rows = []
-    for name, policy in summary["policies"].items():
-        lead = summary["versus"].get(name)
-        forecast = "" if name == _HINDSIGHT else number(policy["forecast_saving"])
-        row = [name, forecast, number(policy["realised_saving"])]
-        row.append(percent(policy["share_of_hindsight"]))
+    for name, policy in result.scores.items():
+        lead = result.versus.get(name)
+        forecast = "" if name == HINDSIGHT else number(policy.forecast_saving)
+        row = [name, forecast, number(policy.realised_saving)]
+        row.append(percent(policy.share_of_hindsight))
         if lead is None:
             rows.append([*row, "", "", ""])
         else:
-            verdict = lead["verdict"].replace("_", " ")
-            rows.append([*row, signed(lead["difference"]), _range(lead), verdict])
+            verdict = lead.interval.verdict.replace("_", " ")
+            rows.append([*row, signed(lead.difference), _range(lead.interval), verdict])
     headers = "Policy", "Forecast", "Realised", "To hindsight", "Lead", "95% interval", "Plan is"
     return Table(
         "Savings and the plan's lead, under the same limits", headers, rows, text_columns=(0, 6)
     )
 
 
-def _catches(summary: Summary) -> Table:
+def _catches(result: BacktestResult) -> Table:
     columns = {
         "Reviews": "reviews",
-        **({"Blocks": "blocks"} if "auto_block" in summary["scenario"] else {}),
+        **({"Blocks": "blocks"} if result.scenario.auto_block else {}),
         "Overflow": "overflow",
-        **({"Left open": "left_open"} if "backlog" in summary["scenario"] else {}),
+        **({"Left open": "left_open"} if result.scenario.backlog else {}),
         "Positives caught": "positives_caught",
         "Missed": "positives_missed",
         "Money caught": "money_caught",
     }
     rows = [
-        [name, *(number(policy[key]) for key in columns.values())]
-        for name, policy in summary["policies"].items()
+        [name, *(number(getattr(policy, key)) for key in columns.values())]
+        for name, policy in result.scores.items()
     ]
     return Table("What the labels show", ["Policy", *columns], rows)
 
 
-def _unknowns(summary: Summary) -> Table:
+def _unknowns(result: BacktestResult) -> Table:
     rows = []
-    for name, policy in summary["policies"].items():
-        lead = summary["versus"].get(name)
+    for name, policy in result.scores.items():
+        lead = result.versus.get(name)
         rows.append(
             (
                 name,
-                percent(policy["unknown_share"]),
-                number(policy["least_saving"]),
-                number(policy["most_saving"]),
-                lead["labelled_only"]["verdict"].replace("_", " ") if lead else "",
+                percent(policy.unknown_share),
+                number(policy.least_saving),
+                number(policy.most_saving),
+                lead.labelled_only.verdict.replace("_", " ") if lead else "",
             )
         )
     headers = "Policy", "Queue unknown", "Saved at least", "At most", "On labels alone, the plan is"
     return Table("What the blank labels leave open", headers, rows, text_columns=(0, 4))
 
 
-def _groups(findings: Findings, most: int) -> Table:
-    groups = findings.tables["groups"]
-    plan = groups[groups.policy == _PLAN]
+def _groups(groups: pd.DataFrame, by: str | None, most: int) -> Table:
+    plan = groups[groups.policy == OPTIMAL]
     largest = plan.group[plan.cases.nlargest(most).index]
-    shown = groups[groups.group.isin(largest) & groups.policy.isin([_PLAN, _TUNED])]
+    shown = groups[groups.group.isin(largest) & groups.policy.isin([OPTIMAL, TUNED])]
     rates = "review_rate", "false_positive_rate", "false_negative_rate"
     rows = [
         (
@@ -141,58 +142,57 @@ def _groups(findings: Findings, most: int) -> Table:
         )
         for row in shown.sort_values("group", kind="stable").to_dict("records")
     ]
-    title = f"By {findings.summary['by']}, with 95% intervals"
+    title = f"By {by}, with 95% intervals"
     if len(plan) > most:
         title += f": the largest {most} of {len(plan):,} (all are in groups.csv)"
     headers = "Group", "Policy", "Cases", "Positives", "Reviewed", "False positives", "Missed"
     return Table(title, headers, rows, text_columns=(0, 1))
 
 
-def _warnings(summary: Summary) -> Iterator[str]:
-    for name, lead in summary["versus"].items():
-        if (ids := lead["carried_by"]) and (name == _TUNED or lead["verdict"] != "not_proven"):
+def _warnings(result: BacktestResult) -> Iterator[str]:
+    for name, lead in result.versus.items():
+        if (ids := lead.carried_by) and (name == TUNED or lead.interval.verdict != "not_proven"):
             yield (
                 f"{'One case carries' if len(ids) == 1 else 'Two cases carry'} the result against "
                 f"{name}: without {' and '.join(map(repr, ids))}, the plan's lead is "
-                f"{signed(lead['without_largest_two'])}, not {signed(lead['difference'])}."
+                f"{signed(lead.without_largest_two)}, not {signed(lead.difference)}."
             )
-    if (forecast := summary["forecast"])["overshoots"]:
-        chance = "more than chance explains" if forecast["beyond_chance"] else "which may be chance"
+    if (forecast := result.forecast).overshoots:
+        chance = "more than chance explains" if forecast.beyond_chance else "which may be chance"
         yield (
-            f"The plan's forecast overshoots: it expected {money(summary, forecast['forecast'])} "
-            f"and realised {money(summary, forecast['realised'])}, {chance}. `planner calibrate` "
+            "The plan's forecast overshoots: it expected "
+            f"{money(result.currency, forecast.forecast)} "
+            f"and realised {money(result.currency, forecast.realised)}, {chance}. "
+            "`planner calibrate` "
             "checks the probabilities."
         )
-    if unknown := summary["unknown_labels"]:
+    if unknown := result.unknown_labels:
         yield (
             f"The label is unknown for {count(unknown, 'test case')}. Realised savings leave them "
             "out, and the verdicts hold whichever way they turn out. Labels that exist only for "
             "reviewed cases favour the old rule, and bias what is fitted on them; an `audit` "
             "sample mends that."
         )
-    policies = summary["policies"].items()
-    if short := [
-        f"{name} {number(row['shortfall'])}" for name, row in policies if row["shortfall"]
-    ]:
+    policies = result.scores.items()
+    if short := [f"{name} {number(row.shortfall)}" for name, row in policies if row.shortfall]:
         yield f"The rules were not always met. Reviews short: {', '.join(short)}."
 
 
-def _notes(summary: Summary) -> Iterator[str]:
-    scenario, first = summary["scenario"], summary["fits"][0]
-    if summary["split"] == "random":
+def _notes(result: BacktestResult) -> Iterator[str]:
+    scenario, first = result.scenario, result.fits[0]
+    if result.split.kind == "random":
         yield (
-            f"The file has no dates, so it was split at random (seed {summary['seed']}). Each half "
+            "The file has no dates, so it was split at random (seed "
+            f"{result.split.seed}). Each half "
             "is one day with a full day's capacity, and differences are paired by case. This "
             "cannot show drift."
         )
-    fitted = (
-        f"Probabilities are `{scenario.get('probability')}`, as stated. The threshold was tuned"
-    )
-    if calibration := first["calibration"]:
-        fitted = f"The threshold and the calibration ({calibration['method']}) were fitted"
-    again = f", and again every {count(summary['refit'], 'day')}" if summary["refit"] else ""
-    yield f"{fitted} on {count(first['cases'], 'earlier case')}{again}."
-    if summary["weighted"]:
+    fitted = f"Probabilities are `{scenario.probability}`, as stated. The threshold was tuned"
+    if calibration := first.calibration:
+        fitted = f"The threshold and the calibration ({calibration.method}) were fitted"
+    again = f", and again every {count(result.refit, 'day')}" if result.refit else ""
+    yield f"{fitted} on {count(first.cases, 'earlier case')}{again}."
+    if result.weighted:
         yield (
             "Outcomes are weighted by inclusion_probability, so savings and catches are estimates, "
             "and there is no hindsight."
@@ -202,40 +202,42 @@ def _notes(summary: Summary) -> Iterator[str]:
             "To hindsight: the share of the way from the tuned threshold's saving to that of a "
             "plan that knew the labels."
         )
-    if "audit" in scenario:
-        yield "The plan spends part of its capacity on the audit sample. Its rivals do not."
-    if "backlog" in scenario:
+    if scenario.audit:
+        yield "Every policy but hindsight spends part of its capacity on an audit sample."
+    if scenario.backlog:
         yield (
             "Each policy starts with no backlog and carries its own. Cases left open at the end "
-            "count for nothing. Hindsight is then the best walk found, and not a proven ceiling."
+            "count for nothing. Hindsight is then the best sequence of plans found, and "
+            "not a proven ceiling."
         )
-    causal = (f"{path} ({value})" for path, value in summary["causal_assumptions"].items())
+    causal = (f"{path} ({value})" for path, value in result.causal_assumptions.items())
     yield (
         "Labels show which cases were caught. That catching them saved money rests on what labels "
         f"cannot confirm: {', '.join(causal)}."
     )
 
 
-def _evidence(findings: Findings) -> list[Block]:
-    summary = findings.summary
-    currency = currency_of(summary)
-    leads = {name: lead for name, lead in summary["versus"].items() if name != _HINDSIGHT}
+def _evidence(result: BacktestResult) -> list[Block]:
+    currency = result.currency
+    leads = {name: lead for name, lead in result.versus.items() if name != HINDSIGHT}
     blocks: list[Block] = [
         charts.intervals(
             Heading(
                 "differences",
-                "The plan's lead over each rival",
+                "The plan's lead over each other policy",
                 "Totals with their 95% intervals. An interval that crosses zero proves nothing.",
             ),
             Axis.money("Lead in realised saving", currency),
             list(leads),
-            *([lead[key] for lead in leads.values()] for key in ("difference", "low", "high")),
+            [lead.difference for lead in leads.values()],
+            [lead.interval.low for lead in leads.values()],
+            [lead.interval.high for lead in leads.values()],
         )
     ]
-    if summary["test_days"] > 1:
-        blocks.insert(0, _cumulative(findings.tables["days"], currency))
-    if summary["by"] and findings.tables["groups"].group.nunique() > _MOST_GROUPS:
-        blocks.append(_groups(findings, _MOST_REPORTED_GROUPS))
+    if result.split.test_days > 1:
+        blocks.insert(0, _cumulative(result.days, currency))
+    if result.groups is not None and result.groups.group.nunique() > _MOST_GROUPS:
+        blocks.append(_groups(result.groups, result.by, _MOST_REPORTED_GROUPS))
     return blocks
 
 
@@ -249,8 +251,8 @@ def _cumulative(days: pd.DataFrame, currency: str | None) -> Block:
         Axis("Day", "", "date"),
         Axis.money("Cumulative realised saving", currency),
         [
-            Series(name, own.date, own.cumulative_saving, reference=name == _HINDSIGHT)
+            Series(name, own.date, own.cumulative_saving, reference=name == HINDSIGHT)
             for name, own in days.groupby("policy", sort=False)
-            if name in (_PLAN, _HINDSIGHT, "top_miss_cost", "oldest_first") or "threshold" in name
+            if name in (OPTIMAL, HINDSIGHT, "top_miss_cost", "oldest_first") or "threshold" in name
         ],
     )

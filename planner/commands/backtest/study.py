@@ -1,126 +1,135 @@
 """The backtest from end to end: learn, decide, and only then look at the labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from planner.calibration import HistoryWindow
+from planner.calibration import HistoryWindow, check_direction
 from planner.commands.backtest import tables
-from planner.commands.backtest.acts import Acts, Workday
-from planner.commands.backtest.groups import group_rates
-from planner.commands.backtest.hindsight import best_walk, hindsight
-from planner.commands.backtest.learning import learn
-from planner.commands.backtest.outcomes import Outcomes
-from planner.commands.backtest.pairing import Pairing
-from planner.commands.backtest.replay import HINDSIGHT, OPTIMAL, TUNED, Morning, Replay
+from planner.commands.backtest.hindsight import hindsight
+from planner.commands.backtest.learning import Learner, TunedThreshold
+from planner.commands.backtest.result import HINDSIGHT, OPTIMAL, TUNED, BacktestResult, PolicyScore
 from planner.core.cases import Column, History
-from planner.core.errors import InputError
-from planner.core.findings import Findings, Summary
+from planner.core.errors import InputError, parameter
 from planner.core.parallel import Workers
+from planner.core.progress import Seconds, timed
 from planner.core.scenario import Scenario
 from planner.core.scenario.causal import causal_assumptions
-from planner.core.stopwatch import Seconds, timed
-from planner.policies.simple import thresholds_in_use
+from planner.policies.policy import Policy
+from planner.policies.recommended import Optimal
+from planner.policies.simple import baselines, thresholds_in_use
 from planner.replay.holdout import Holdout
+from planner.replay.log import Expired
+from planner.replay.replay import Replay, Trace
+from planner.replay.scoring import Outcomes, Scorer
 from planner.solver.model import Settings
 
 
 @dataclass(frozen=True)
-class Trial:
-    """How a history is walked through."""
-
+class Backtest:
+    history: History
+    scenario: Scenario
     holdout: Holdout
     window: HistoryWindow
-    refit: int | None = None
+    settings: Settings
+    workers: Workers
+    refit: int | None
     """Learn again every so many days."""
-    by: Column | None = None
+    by: Column | None
+    own_policies: Mapping[str, Policy]
 
+    def run(self) -> BacktestResult:
+        self._check()
+        history, holdout, scorer = self.history, self.holdout, self._scorer
+        seconds: Seconds = {}
+        with timed(seconds, "fit"):
+            learner = Learner(
+                history, self._settled, holdout, self.window, self.refit, self.workers
+            )
+            fits = learner.fits()
+        with timed(seconds, "solve"):
+            replay = learner.replay(range(holdout.first_test, len(holdout.days)))
+            traces = self._traces(replay, TunedThreshold(fits))
 
-def backtest(
-    history: History, scenario: Scenario, trial: Trial, settings: Settings, workers: Workers
-) -> Findings:
-    holdout, cases = trial.holdout, history.cases
-    pairing = Pairing(cases, Outcomes.of(history), holdout)
-    tested = pairing.outcomes.at(holdout.test_cases)
-    if not tested.weight.any():
-        raise InputError(
-            f"{cases.source} has no labels among the cases to test on. Fill in the column "
-            f"{scenario.columns.label!r}, or choose an earlier --from."
+        actions = {name: trace.log.actions for name, trace in traces.items()}
+        plan = actions[OPTIMAL]
+        return BacktestResult(
+            scenario=self.scenario,
+            seconds=seconds,
+            split=holdout.split,
+            scores=self._scores(traces),
+            versus={name: scorer.lead(plan, of) for name, of in actions.items() if name != OPTIMAL},
+            forecast=scorer.against_forecast(plan),
+            test_positives=int(np.count_nonzero(self._tested.weight * self._tested.positive)),
+            unknown_labels=int(self._tested.unknown.sum()),
+            weighted=history.weights is not None,
+            probabilities="calibration" if self.scenario.probability is None else "scenario",
+            label_delay=self.window.label_delay,
+            refit=self.refit,
+            fits=fits,
+            causal_assumptions=causal_assumptions(self.scenario),
+            by=self.by and self.by.name,
+            logs={name: trace.log for name, trace in traces.items()},
+            days=tables.days(scorer, traces),
+            decisions=tables.decisions(history.cases.id_column, traces),
+            groups=self.by and tables.groups(history, holdout.test_cases, self.by, actions),
         )
-    # Settled once, or the default threshold would come and go with each day's range of scores.
-    thresholds = tuple(thresholds_in_use(scenario, cases.score).values())
-    replay = Replay(
-        cases, scenario.model_copy(update={"thresholds": thresholds}), holdout, settings
-    )
-    seconds: Seconds = {}
-    with timed(seconds, "fit"):
-        mornings, fits = learn(replay, history, trial.window, trial.refit, workers)
-    with timed(seconds, "solve"):
-        workdays = _workdays(replay, mornings, history, workers)
-    if HINDSIGHT in workdays and scenario.backlog:
-        workdays[HINDSIGHT] = best_walk(pairing, workdays[HINDSIGHT], *workdays.values())
-    acts = {name: Acts.joined(day.acts for day in made) for name, made in workdays.items()}
-    policies = _policies(pairing, workdays, acts)
-    versus = {
-        name: pairing.versus(acts[OPTIMAL], made) for name, made in acts.items() if name != OPTIMAL
-    }
-    summary = {
-        **holdout.summary(),
-        "policies": policies,
-        "versus": versus,
-        "forecast": pairing.against_forecast(acts[OPTIMAL]),
-        "test_positives": int(np.count_nonzero(tested.weight * tested.positive)),
-        "unknown_labels": int(tested.unknown.sum()),
-        "weighted": history.weights is not None,
-        "probabilities": "calibration" if scenario.probability is None else "scenario",
-        "label_delay": trial.window.label_delay,
-        "refit": trial.refit,
-        "fits": fits,
-        "causal_assumptions": causal_assumptions(scenario),
-        "by": trial.by and trial.by.name,
-        "seconds": seconds,
-    }
-    found = {
-        "policies": pd.DataFrame([{"policy": name, **row} for name, row in policies.items()]),
-        "days": tables.daily(pairing, workdays),
-        "decisions": tables.decisions(pairing, scenario, acts),
-    }
-    if trial.by:
-        found["groups"] = group_rates(pairing, trial.by, acts)
-    return Findings(summary, found)
 
+    def _check(self) -> None:
+        if self.window.base_rate is not None and self.scenario.probability is not None:
+            raise InputError(
+                f"{parameter('base_rate')} adjusts a calibration, and the scenario states its own "
+                "`probability`. Leave the option out, or calibrate with "
+                f"{parameter('overrides', {'probability': None})}."
+            )
+        if not self._tested.weight.any():
+            raise InputError(
+                f"{self.history.cases.source} has no labels among the cases to test on. Fill in "
+                f"the column {self.scenario.columns.label!r}, or choose an earlier "
+                f"{parameter('start')}."
+            )
+        check_direction(self.history)
+        ours = {OPTIMAL, TUNED, HINDSIGHT, *baselines(self._settled, self.history.cases.score)}
+        for name in ours.intersection(self.own_policies):
+            raise InputError(f"{parameter('policies')}: {name!r} is built in. Rename yours.")
 
-def _workdays(
-    replay: Replay, mornings: Sequence[Morning], history: History, workers: Workers
-) -> dict[str, list[Workday]]:
-    days = workers.map(replay.workdays, mornings, replay.chunk_size, "Day")
-    workdays = {name: [day[name] for day in days] for name in days[0]}
-    if history.weights is None:
-        steps = [(morning, [*day.values()]) for morning, day in zip(mornings, days, strict=True)]
-        work = partial(hindsight, replay, history.labels)
-        workdays[HINDSIGHT] = workers.map(work, steps, replay.chunk_size, "Hindsight on day")
-    return workdays
+    def _traces(self, replay: Replay, tuned: Policy) -> dict[str, Trace]:
+        others = {TUNED: tuned, **baselines(self._settled, replay.cases.score), **self.own_policies}
+        traces = replay.run({OPTIMAL: Optimal(self.settings), **others}, self.workers)
+        if self.history.weights is None:
+            traces[HINDSIGHT] = hindsight(replay, self.history, traces, self.settings, self.workers)
+        return traces
 
-
-def _policies(
-    pairing: Pairing, workdays: Mapping[str, Sequence[Workday]], acts: Mapping[str, Acts]
-) -> dict[str, Summary]:
-    figures = {name: pairing.record(made).summary() for name, made in acts.items()}
-    positive, weight, _ = pairing.outcomes.at(pairing.holdout.test_cases)
-    positives = float((weight * positive).sum())
-    start = figures[TUNED]["realised_saving"]
-    room = figures[HINDSIGHT]["realised_saving"] - start if HINDSIGHT in figures else 0.0
-    for name, days in workdays.items():
-        gained = figures[name]["realised_saving"] - start
-        figures[name] |= {
-            "positives_missed": max(0.0, positives - figures[name]["positives_caught"]),
-            "overflow": sum(day.overflow for day in days),
-            "shortfall": int(sum(day.shortfall for day in days)),
-            "left_open": len(days[-1].carried),
-            "largest_gap": max((day.gap for day in days if day.gap is not None), default=None),
-            "share_of_hindsight": gained / room if room > 0 else None,
+    def _scores(self, traces: Mapping[str, Trace]) -> dict[str, PolicyScore]:
+        scores = {name: self._scorer.scored(of.log.actions).score() for name, of in traces.items()}
+        positives = float((self._tested.weight * self._tested.positive).sum())
+        start = scores[TUNED].realised_saving
+        room = scores[HINDSIGHT].realised_saving - start if HINDSIGHT in scores else 0.0
+        return {
+            name: PolicyScore(
+                **vars(score),
+                positives_missed=max(0.0, positives - score.positives_caught),
+                overflow=int(trace.log.events(Expired).wanted.sum()),
+                shortfall=int(trace.shortfall.sum()),
+                left_open=int(trace.left_open[-1]),
+                largest_gap=None if np.isnan(trace.gap).all() else float(np.nanmax(trace.gap)),
+                share_of_hindsight=(score.realised_saving - start) / room if room > 0 else None,
+            )
+            for (name, score), trace in zip(scores.items(), traces.values(), strict=True)
         }
-    return figures
+
+    @cached_property
+    def _settled(self) -> Scenario:
+        """With its thresholds fixed, or the default would come and go with each day's scores."""
+        thresholds = thresholds_in_use(self.scenario, self.history.cases.score).values()
+        return self.scenario.model_copy(update={"thresholds": tuple(thresholds)})
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.history.cases.ids, Outcomes.of(self.history), self.holdout.interval_over)
+
+    @cached_property
+    def _tested(self) -> Outcomes:
+        return self._scorer.outcomes.at(self.holdout.test_cases)

@@ -1,28 +1,32 @@
 """Can the scores be multiplied by money?"""
 
-from planner.commands.arguments import DateLike, Figure, Overrides, as_date, whole
+from planner.commands import options
+from planner.commands.arguments import as_date, history_window, whole
 from planner.commands.calibrate import study
 from planner.commands.calibrate.page import calibrate_page
-from planner.commands.loading import history_window
+from planner.commands.declaration import command
 from planner.commands.untyped import Result, stamped
 from planner.files.case_file import load_history
-from planner.files.scenario_file import ScenarioSource, load_scenario
-from planner.files.tables import Source
+from planner.files.scenario_file import load_scenario
 from planner.replay.holdout import Holdout
 
 
+@command
 def calibrate(
-    history: Source,
-    scenario: ScenarioSource = None,
+    history: options.History,
+    scenario: options.Scenario = None,
     *,
-    overrides: Overrides = None,
-    start: DateLike = None,
-    label_delay: int = 0,
-    history_from: DateLike = None,
-    base_rate: Figure | None = None,
-    seed: int = 0,
+    overrides: options.Overrides = None,
+    start: options.FirstTestDay = None,
+    label_delay: options.LabelDelay = 0,
+    history_from: options.HistoryFrom = None,
+    base_rate: options.BaseRate = None,
+    seed: options.SplitSeed = 0,
 ) -> Result:
-    """The result has the tables `reliability`, `curve` and, given several days, `drift`."""
+    """Can the scores be multiplied by money?
+
+    The result has the tables `reliability`, `curve` and, given several days, `drift`.
+    """
     window, first = history_window(label_delay, history_from, base_rate), as_date(start, "start")
     seed = whole(seed, "seed")
     scenario = load_scenario(scenario, overrides)

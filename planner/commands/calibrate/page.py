@@ -6,7 +6,8 @@ from functools import partial
 import pandas as pd
 
 from planner.core.errors import parameter
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.replay.intervals import FEW_POSITIVES
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Mark, Series

@@ -12,10 +12,11 @@ from planner.calibration.curves import log_loss
 from planner.core.arrays import Bools, Floats, Ints, is_share
 from planner.core.cases import Cases, History
 from planner.core.errors import InputError, parameter
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.progress import Seconds, timed
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.core.stopwatch import Seconds, timed
+from planner.core.summary import Summary, summarised
 from planner.policies.simple import thresholds_in_use
 from planner.replay.holdout import Holdout
 from planner.replay.intervals import NOTABLE_MISS, Interval, unseen_variance, weighted_share
@@ -97,7 +98,7 @@ def calibrate(
     in_use = thresholds_in_use(scenario, history.cases.score).values()
     summary = {
         "verdict": _verdict(losses, checks["all"]),
-        **holdout.summary(),
+        **summarised(holdout.split),
         **losses,
         "checks": checks,
         "thresholds": [
@@ -185,7 +186,7 @@ def _losses(tested: Labelled, holdout: Holdout) -> Summary:
     if "before" in by_case:
         lowered = (by_case["before"] - by_case["after"]) * tested.weight / tested.weight.sum()
         gain = holdout.interval(tested.day, tested.case, lowered, (lowered**2).sum())
-    return {"brier": brier, "log_loss": log | {"gain": gain.summary()}}
+    return {"brier": brier, "log_loss": log | {"gain": summarised(gain)}}
 
 
 def _verdict(losses: Summary, overall: Summary) -> str:

@@ -1,35 +1,43 @@
 """Does this queue keep the limits, and what does it give up?"""
 
-from collections.abc import Iterable
+from typing import Annotated
 
-from planner.commands.arguments import DateLike, Figure, Overrides, solver_settings, watched
+from planner.commands import options
+from planner.commands.arguments import history_window, solver_settings, watched
 from planner.commands.check.page import check_page
 from planner.commands.check.study import check_queue
-from planner.commands.loading import history_window, load_day
+from planner.commands.declaration import Option, command
+from planner.commands.loading import load_day
 from planner.commands.untyped import Result, stamped
 from planner.core import defaults
+from planner.core.sources import TableSource
 from planner.files.case_file import load_cases
 from planner.files.reported import load_decisions
-from planner.files.scenario_file import ScenarioSource, load_scenario
-from planner.files.tables import Source
+from planner.files.scenario_file import load_scenario
 
 
+@command
 def check(
-    decisions: Source,
-    scenario: ScenarioSource = None,
+    decisions: Annotated[
+        TableSource, Option("A queue, or a decision for every case.", "DECISIONS")
+    ],
+    scenario: options.Scenario = None,
     *,
-    cases: Source,
-    overrides: Overrides = None,
-    date: DateLike = None,
-    absent: Iterable[str] | None = None,
-    history: Source | None = None,
-    label_delay: int = 0,
-    history_from: DateLike = None,
-    base_rate: Figure | None = None,
-    gap: float = defaults.GAP,
-    time_limit: float | None = None,
+    cases: Annotated[TableSource, Option("The scored cases.", "FILE")],
+    overrides: options.Overrides = None,
+    date: options.Date = None,
+    absent: options.Absent = None,
+    history: options.CalibrationHistory = None,
+    label_delay: options.LabelDelay = 0,
+    history_from: options.HistoryFrom = None,
+    base_rate: options.BaseRate = None,
+    gap: options.Gap = defaults.GAP,
+    time_limit: options.TimeLimit = None,
 ) -> Result:
-    """Judge a queue. The tables are `violations`, `differences`, `analysts` and `limits`."""
+    """Does this queue keep the limits, and what does it give up?
+
+    Judge a queue. The tables are `violations`, `differences`, `analysts` and `limits`.
+    """
     settings = watched(solver_settings(gap, time_limit))
     window = history_window(label_delay, history_from, base_rate)
     scenario = load_scenario(scenario, overrides)

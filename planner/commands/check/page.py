@@ -4,20 +4,20 @@ from planner.commands.plan.page import analyst_table
 from planner.core.errors import parameter
 from planner.core.findings import Findings
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, money, number, signed
+from planner.report.words import count, currency_of, money, number, signed
 
 _MOST_DIFFERENCES = 50
 
 
 def check_page(findings: Findings) -> Page:
     summary = findings.summary
-    saving = money(summary, summary["expected_saving"])
+    saving = money(currency_of(summary), summary["expected_saving"])
     if summary["verdict"] == "not_proven":
         answer = "Not proven: no violation was found, but nor was room for every review."
     elif summary["violations"]:
         answer = f"This queue breaks {count(len(summary['violations']), 'limit')}."
     elif summary["gives_up"] > 0:
-        less = money(summary, summary["gives_up"])
+        less = money(currency_of(summary), summary["gives_up"])
         answer = f"This queue keeps every limit. It saves {saving}, {less} less than the best plan."
     else:
         answer = f"This queue keeps every limit. It saves {saving}, and no better plan was found."
@@ -38,7 +38,7 @@ def check_page(findings: Findings) -> Page:
     facts = [
         ("Reviews", f"{number(summary['reviews'])} of {count(summary['cases'], 'case')}"),
         ("Expected saving", saving),
-        ("The best plan's", money(summary, summary["optimal_saving"])),
+        ("The best plan's", money(currency_of(summary), summary["optimal_saving"])),
     ]
     blocks += [Facts(facts), analyst_table(summary["analysts"])]
     if unlisted := summary["unlisted"]:

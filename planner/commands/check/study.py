@@ -12,12 +12,14 @@ from planner.commands.plan import loads
 from planner.commands.plan.study import plan_day
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
 from planner.core.limit import Limit
 from planner.core.plan import ACTIONS, Plan
 from planner.core.problem import Problem
 from planner.core.reported import Listing
+from planner.core.summary import Summary
 from planner.policies.audit import sampled_singly
+from planner.policies.simple import best_gain
 from planner.replay.day import Day
 from planner.solver.model import Settings
 
@@ -30,7 +32,7 @@ def check_queue(day: Day, listing: Listing, settings: Settings) -> Findings:
     given, unplaced, settled = _evaluated(best, listing, settings)
     violations = list(_violations(given, unplaced, settled))
     verdict = "infeasible" if violations else "feasible" if settled else "not_proven"
-    analysts = loads.analyst_rows(given, problem.items.spread(run.policies.best_gains[0] > 0))
+    analysts = loads.analyst_rows(given, problem.items.spread(best_gain(run.problem) > 0))
     limits = loads.limit_rows(given, uses=_uses(given, unplaced))
     summary = {
         "verdict": verdict,

@@ -3,41 +3,49 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
-from planner.commands.arguments import DateLike, Figure, Overrides, as_date, listed, solver_settings
+from planner.commands import options
+from planner.commands.arguments import as_date, history_window, listed, solver_settings
 from planner.commands.compare import study
 from planner.commands.compare.loading import load_evidence
 from planner.commands.compare.page import compare_page
-from planner.commands.loading import history_window
+from planner.commands.declaration import Option, command
 from planner.commands.untyped import Result, stamped
 from planner.core import defaults
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
-from planner.files.scenario_file import ScenarioSource, load_scenario, scenario_digests
-from planner.files.tables import Source
+from planner.core.sources import ScenarioSource
+from planner.files.scenario_file import load_scenario, scenario_digests
 from planner.replay.day import Day, choose_day
 
 MOST_SCENARIOS = 30
 
 
+@command
 def compare(
-    cases: Source,
-    scenarios: Iterable[ScenarioSource] | None = None,
+    cases: options.Cases,
+    scenarios: Annotated[
+        Iterable[ScenarioSource] | None,
+        Option("A scenario file. Give two or more.", "FILE", many=True),
+    ] = None,
     *,
-    overrides: Overrides = None,
-    date: DateLike = None,
-    absent: Iterable[str] | None = None,
-    history: Source | None = None,
-    label_delay: int = 0,
-    history_from: DateLike = None,
-    base_rate: Figure | None = None,
-    gap: float = defaults.GAP,
-    time_limit: float | None = None,
+    overrides: options.Overrides = None,
+    date: options.Date = None,
+    absent: options.Absent = None,
+    history: options.CalibrationHistory = None,
+    label_delay: options.LabelDelay = 0,
+    history_from: options.HistoryFrom = None,
+    base_rate: options.BaseRate = None,
+    gap: options.Gap = defaults.GAP,
+    time_limit: options.TimeLimit = None,
 ) -> Result:
-    """Plan under each scenario, and judge each plan under the others.
+    """How do these scenarios differ, and which queue is safe under all of them?
+
+    Plan under each scenario, and judge each plan under the others.
 
     The result has the tables `differences` and `assumptions`. With probabilities it has `plans`,
     `regret` and `cases`, and the robust queue as `queue`, `decisions` and `analysts`. With labels

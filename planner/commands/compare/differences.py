@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
 from planner.core.scenario import Scenario
 from planner.core.scenario.causal import causal_assumptions
+from planner.core.summary import Summary
 
 _PROVENANCE = ["value", "unit", "source", "owner", "effective", "causal"]
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.calibration import HistoryWindow
-from planner.commands.arguments import DateLike
 from planner.commands.loading import load_day
 from planner.core.cases import Cases, History
 from planner.core.scenario import Scenario
+from planner.core.sources import DateLike, TableSource
 from planner.files.case_file import load_history
-from planner.files.tables import Source
 from planner.replay.day import Day
 
 
@@ -25,11 +24,11 @@ class Evidence(NamedTuple):
 
 
 def load_evidence(
-    source: Source,
+    source: TableSource,
     scenarios: Sequence[Scenario],
-    date: DateLike,
+    date: DateLike | None,
     absent: Iterable[str] | None,
-    history: Source | None,
+    history: TableSource | None,
     window: HistoryWindow,
 ) -> Evidence:
     loaded, digest = load_history(source, *scenarios, need_labels=False)

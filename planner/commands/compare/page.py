@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from planner.core.errors import parameter
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.report import charts
 from planner.report.figure import Axis, Bars, Heading
 from planner.report.page import Block, Facts, Note, Page, Table
@@ -52,7 +53,10 @@ def _on_queues(summary: Summary) -> str:
     queue = f"one queue of {count(robust['reviews'], 'review')}"
     if not robust["max_regret"]:
         return f"{queue} is best under {every}"
-    return f"{queue} comes within {money(summary, robust['max_regret'])} of the best under {every}"
+    return (
+        f"{queue} comes within {money(currency_of(summary), robust['max_regret'])} of the "
+        f"best under {every}"
+    )
 
 
 def _on_thresholds(summary: Summary) -> str:
@@ -95,8 +99,10 @@ def _plan_blocks(summary: Summary) -> Iterator[Block]:
         ("Depend on the scenario", count(summary["depend_on_scenario"], "case")),
     ]
     if robust["max_regret"] is not None:
-        facts.append(("Robust queue's worst regret", money(summary, robust["max_regret"])))
-        facts.append(("No queue's is below", money(summary, robust["regret_bound"])))
+        facts.append(
+            ("Robust queue's worst regret", money(currency_of(summary), robust["max_regret"]))
+        )
+        facts.append(("No queue's is below", money(currency_of(summary), robust["regret_bound"])))
     yield Facts(facts)
     yield _plan_table(plans)
     yield from _regret_table(summary)
@@ -178,7 +184,8 @@ def _threshold_blocks(summary: Summary) -> Iterator[Block]:
     elif not summary["same_feasible_threshold"]:
         yield Note(
             f"Of the thresholds that fit every scenario, {cut_off(safest['threshold'])} is "
-            f"safest: it costs at most {money(summary, safest['max_loss'])} more than a "
+            f"safest: it costs at most {money(currency_of(summary), safest['max_loss'])} "
+            "more than a "
             "scenario's own best that fits."
         )
     yield Note(

@@ -14,14 +14,15 @@ from planner.commands.plan.decisions import Decisions
 from planner.commands.plan.study import plan_day
 from planner.core.arrays import Floats, Ints
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
 from planner.core.plan import ACTIONS
 from planner.core.problem import Problem
-from planner.core.progress import counted
+from planner.core.progress import Seconds, counted, timed
 from planner.core.scenario import Scenario
-from planner.core.stopwatch import Seconds, timed
+from planner.core.summary import Summary
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.robust import Robust, host_of, robust
+from planner.policies.simple import best_gain
 from planner.policies.transfer import fitting, misfit, transferred
 from planner.replay.day import Day
 from planner.solver.model import CLOSED_GAP, Settings
@@ -73,7 +74,7 @@ def compare_plans(scenarios: Sequence[Scenario], day: Day, settings: Settings) -
         "cases": cases,
     }
     if found.evaluation is not None:
-        gains = [run.policies.best_gains[0] for run in runs]
+        gains = [best_gain(run.problem) for run in runs]
         tables |= _queue_tables(found.evaluation, yardstick.bests, gains)
     return Findings(summary, tables)
 

@@ -7,8 +7,9 @@ from planner.commands.compare.differences import compare_assumptions
 from planner.commands.compare.plans import compare_plans
 from planner.commands.compare.thresholds import compare_thresholds
 from planner.core.cases import History
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
 from planner.core.scenario import Scenario
+from planner.core.summary import Summary
 from planner.replay.day import Day
 from planner.solver.model import Settings
 

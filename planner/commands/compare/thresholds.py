@@ -15,10 +15,11 @@ from planner.commands.thresholds.scan import Scan, least
 from planner.core.arrays import Floats
 from planner.core.cases import Cases, History
 from planner.core.costs import CostTable
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.progress import Seconds, timed
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.core.stopwatch import Seconds, timed
+from planner.core.summary import Summary
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,31 @@
 """Why was this case reviewed or not, and what would change that?"""
 
-from planner.commands.arguments import Overrides, as_path
+from typing import Annotated
+
+from planner.commands import options
+from planner.commands.arguments import as_path
+from planner.commands.declaration import Option, command
 from planner.commands.explain.page import explain_page
 from planner.commands.explain.study import explain_case
-from planner.commands.plan.run_folder import RunFolder, load_run
+from planner.commands.plan.run_folder import load_run
 from planner.commands.plan.saved_run import changed_day
 from planner.commands.replan.study import Replan
 from planner.commands.replan.time_left import TimeLeft
 from planner.commands.untyped import Result, stamped
-from planner.files.scenario_file import ScenarioSource
 from planner.solver.model import Settings
 
 
+@command
 def explain(
-    run_dir: RunFolder,
-    case_id: str | int,
-    scenario: ScenarioSource = None,
+    run_dir: options.Run,
+    case_id: Annotated[str | int, Option("The case.", "ID")],
+    scenario: options.Scenario = None,
     *,
-    overrides: Overrides = None,
+    overrides: options.Overrides = None,
 ) -> Result:
-    """Explain one decision of a saved run. The table `options` has the case's arithmetic.
+    """Why was this case reviewed or not, and what would change that?
+
+    Explain one decision of a saved run. The table `options` has the case's arithmetic.
 
     Given a scenario or overrides, it explains what the case would get if replanned under them.
     """

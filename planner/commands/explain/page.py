@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.report.page import Facts, Note, Page, Table
-from planner.report.words import count, money, number
+from planner.report.words import count, currency_of, money, number
 
 _MOST_OPTIONS = 12
 _PAST = {"pass": "passed", "review": "reviewed", "block": "blocked"}
@@ -25,8 +26,8 @@ def _facts(summary: Summary) -> Facts:
     facts = [
         ("Score", f"{summary['score']:.6g}" + " (lower is riskier)" * summary["lower_is_riskier"]),
         ("Probability", f"{summary['probability']:.6g}"),
-        ("Miss cost", money(summary, costs["miss"])),
-        ("False-alarm cost", money(summary, costs["false_alarm"])),
+        ("Miss cost", money(currency_of(summary), costs["miss"])),
+        ("False-alarm cost", money(currency_of(summary), costs["false_alarm"])),
         ("Effectiveness", f"{costs['effectiveness']:.4g}"),
     ]
     if summary["rules"]:

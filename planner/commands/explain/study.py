@@ -14,8 +14,9 @@ from planner.core.arrays import NOBODY, Bools, Floats, pick
 from planner.core.costs import Saving
 from planner.core.errors import InputError, suggest
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
 from planner.core.plan import ACTIONS
+from planner.core.summary import Summary
 from planner.policies.modelling import best_gains
 
 _SETTLED = ("done", "audit")

@@ -13,8 +13,8 @@ import numpy as np
 from planner.commands.explain.advantage import advantages
 from planner.commands.explain.subject import Subject
 from planner.core.arrays import Floats, Ints, pick
-from planner.core.findings import Summary
 from planner.core.plan import ACTIONS
+from planner.core.summary import Summary
 from planner.policies.backlog import PATIENCE
 
 _PASS, _REVIEW, _BLOCK = map(ACTIONS.index, ("pass", "review", "block"))

@@ -1,46 +1,58 @@
 """Can the team work this threshold? If not, what then?"""
 
 from dataclasses import replace
+from typing import Annotated
 
+from planner.commands import options
 from planner.commands.arguments import (
-    DateLike,
-    Figure,
-    Overrides,
     as_date,
     as_fit,
     as_number,
     as_share,
     as_volume,
+    history_window,
 )
+from planner.commands.declaration import Option, command
 from planner.commands.feasibility.page import feasibility_page
 from planner.commands.feasibility.study import Production, check_figures, check_threshold
-from planner.commands.loading import check_has_history, history_window
+from planner.commands.loading import check_has_history
 from planner.commands.thresholds.loading import cases_a_day, check_percent_thresholds, load_sample
 from planner.commands.untyped import Result, stamped
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
+from planner.core.sources import NumberLike, TableSource
 from planner.files.case_file import load_history
-from planner.files.scenario_file import ScenarioSource, load_scenario
-from planner.files.tables import Source
+from planner.files.scenario_file import load_scenario
 
 
+@command
 def feasibility(
-    cases: Source | None = None,
-    scenario: ScenarioSource = None,
+    cases: Annotated[
+        TableSource | None, Option("The scored cases; - for standard input.", "CASES")
+    ] = None,
+    scenario: options.Scenario = None,
     *,
-    overrides: Overrides = None,
-    threshold: Figure | None = None,
-    volume: Figure | None = None,
-    base_rate: Figure | None = None,
-    fit: Figure = "1",
-    date: DateLike = None,
-    history: Source | None = None,
-    label_delay: int = 0,
-    history_from: DateLike = None,
-    precision: Figure | None = None,
-    recall: Figure | None = None,
+    overrides: options.Overrides = None,
+    threshold: Annotated[
+        NumberLike | None, Option("Cases with this score, or a riskier one, are alerts.", "T")
+    ] = None,
+    volume: options.Volume = None,
+    base_rate: options.AssumedBaseRate = None,
+    fit: options.Fit = "1",
+    date: options.RosterDate = None,
+    history: options.CalibrationHistory = None,
+    label_delay: options.LabelDelay = 0,
+    history_from: options.HistoryFrom = None,
+    precision: Annotated[
+        NumberLike | None, Option("With no file: the share of alerts that are true.", "SHARE")
+    ] = None,
+    recall: Annotated[
+        NumberLike | None, Option("With no file: the share of positives flagged.", "SHARE")
+    ] = None,
 ) -> Result:
-    """Check a threshold's alerts against capacity. With no cases, check a vendor's figures.
+    """Can the team work this threshold? If not, what then?
+
+    Check a threshold's alerts against capacity. With no cases, check a vendor's figures.
 
     The tables are `days` and, where the answer is no, `ways_out`.
     """
@@ -81,7 +93,7 @@ def feasibility(
     return Result(stamped(findings, "feasibility", scenario, inputs), feasibility_page)
 
 
-def _threshold(given: Figure | None, scenario: Scenario) -> float:
+def _threshold(given: NumberLike | None, scenario: Scenario) -> float:
     if given is not None:
         return as_number(given, "threshold")
     if scenario.thresholds and len(scenario.thresholds) == 1:

@@ -8,7 +8,7 @@ import pandas as pd
 from planner.capacity.load import load
 from planner.capacity.workload import Workload
 from planner.core.arrays import Floats, Ints, pick
-from planner.core.findings import Summary
+from planner.core.summary import Summary
 
 
 def day_table(workload: Workload, reviews: Ints, alerts: Floats) -> pd.DataFrame:

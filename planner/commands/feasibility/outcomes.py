@@ -9,7 +9,7 @@ from planner.commands.thresholds.scan import shifts
 from planner.core.arrays import EVERY, Floats, Ints, pick
 from planner.core.cases import History
 from planner.core.costs import CostTable, Saving
-from planner.core.findings import Summary
+from planner.core.summary import Summary
 from planner.replay.day import Day
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.report import charts
 from planner.report.figure import Axis, Bars, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, cut_off, head_counts, money, number, percent
+from planner.report.words import count, currency_of, cut_off, head_counts, money, number, percent
 
 
 def feasibility_page(findings: Findings) -> Page:
@@ -126,7 +127,7 @@ def _ways_out(summary: Summary) -> Iterator[Block]:
         days = f" over the last {plan['days']} days" * (plan["days"] > 1)
         yield Note(
             f"Or rank better. With the same team, the optimal plan is expected to save "
-            f"{money(summary, plan['expected_saving_per_day'])} a day{days}, against "
+            f"{money(currency_of(summary), plan['expected_saving_per_day'])} a day{days}, against "
             f"{number(plan['threshold_expected_saving_per_day'])} for working this threshold from "
             "the top. These two figures are under the whole scenario."
         )

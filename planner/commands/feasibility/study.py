@@ -27,10 +27,11 @@ from planner.commands.thresholds.stand_in import (
 from planner.core.cases import History
 from planner.core.costs import CostTable
 from planner.core.errors import InputError, parameter
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.progress import Seconds, timed
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.core.stopwatch import Seconds, timed
+from planner.core.summary import Summary
 from planner.replay.day import Day
 
 WAYS = ("raise_threshold", "auto_block", "rank_better", "add_analysts")

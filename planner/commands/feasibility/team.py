@@ -10,7 +10,7 @@ import numpy as np
 from planner.capacity.crew import Work
 from planner.capacity.workload import Workload, first_true
 from planner.core.arrays import Floats, Ints
-from planner.core.findings import Summary
+from planner.core.summary import Summary
 
 _Works = Callable[[Ints], bool]
 """Takes a head count for each role. More people never turn it false."""

@@ -12,13 +12,14 @@ from planner.capacity.workload import Workload
 from planner.commands.feasibility.outcomes import DailyOutcomes
 from planner.core.arrays import EVERY, Floats, Ints
 from planner.core.costs import CostTable
-from planner.core.findings import Summary
+from planner.core.evaluation import Evaluation
 from planner.core.problem import Problem
 from planner.core.progress import counted
 from planner.core.scenario import Capacity, Scenario
 from planner.core.scope import Scope
+from planner.core.summary import Summary
 from planner.policies.optimal import optimal
-from planner.policies.simple import SimplePolicies
+from planner.policies.simple import Threshold
 from planner.replay.day import Day
 from planner.solver.model import Settings
 
@@ -114,7 +115,7 @@ def ranked_better(workload: Workload, day: Day, threshold: float, positions: ran
         if scale != 1:
             scenario = _for_sample(scenario, Crew.on(date, scenario), scale)
         problem = Problem.of(cases, scenario, day.probability(cases), date)
-        rule = SimplePolicies(problem).threshold(threshold)
+        rule = Evaluation(problem, Threshold(threshold).decide(problem))
         plan = optimal(problem, Settings()).no_worse_than([rule]).evaluation
         figures.append((len(plan.reviewed), plan.expected_saving, rule.expected_saving))
     reviews, saving, of_rule = (scale * np.mean(figures, axis=0)).tolist()

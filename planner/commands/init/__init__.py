@@ -3,7 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from planner.commands.arguments import Overrides
+from planner.commands import options
+from planner.commands.declaration import command
 from planner.commands.init.column_roles import COMMON_NAMES, guess_roles
 from planner.commands.init.page import init_page
 from planner.commands.init.starter import Starter, placeholders
@@ -12,21 +13,23 @@ from planner.core.errors import InputError, parameter
 from planner.core.findings import Findings
 from planner.core.scenario import Scenario
 from planner.files.case_file import load_cases
-from planner.files.scenario_file import DRAFT_FILE, ScenarioSource, load_scenario
-from planner.files.tables import Source, read_table
+from planner.files.scenario_file import DRAFT_FILE, load_scenario
+from planner.files.tables import read_table
 from planner.files.yaml_text import parse_yaml
 
 _TAKEN_OVER = ("name", "currency", "columns", "input", "labels", "lower_is_riskier")
 
 
-def init(cases: Source, scenario: ScenarioSource = None, *, overrides: Overrides = None) -> Result:
-    """Draft a commented scenario that runs as written. Its text is `summary["draft"]`.
+@command
+def init(
+    cases: options.Cases,
+    scenario: options.Scenario = None,
+    *,
+    overrides: options.Overrides = None,
+) -> Result:
+    """Draft a commented scenario from this file's columns.
 
-    Args:
-        cases: A file or a DataFrame of scored cases.
-        scenario: Gives the draft its `name`, `currency`, `columns`, `input`, `labels` and
-            `lower_is_riskier`.
-        overrides: Changes to those, such as `{"columns.score": "risk"}`.
+    Draft a commented scenario that runs as written. Its text is `summary["draft"]`.
     """
     settings = load_scenario(scenario, overrides)
     if unused := [key for key in overrides or () if key.split(".")[0] not in _TAKEN_OVER]:

@@ -1,19 +1,19 @@
 """Who reviews what today, and what does that save?"""
 
-from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from typing import Annotated
 
+from planner.commands import options
 from planner.commands.arguments import (
-    DateLike,
-    Figure,
-    Overrides,
     as_date,
     as_path,
+    history_window,
     solver_settings,
     watched,
 )
-from planner.commands.loading import history_window, load_day
+from planner.commands.declaration import Option, command
+from planner.commands.loading import load_day
 from planner.commands.plan.loading import load_carry
 from planner.commands.plan.page import plan_page
 from planner.commands.plan.run_folder import RunFolder, load_run
@@ -22,33 +22,43 @@ from planner.commands.plan.study import plan_day
 from planner.commands.untyped import Result, stamped
 from planner.core import defaults
 from planner.core.errors import InputError, parameter
+from planner.core.sources import DoneSource
 from planner.files.case_file import load_cases
 from planner.files.model_file import check_export_path, export_model
-from planner.files.reported import DoneSource
-from planner.files.scenario_file import ScenarioSource, load_scenario
-from planner.files.tables import Source
+from planner.files.scenario_file import load_scenario
 
 
+@command
 def plan(
-    cases: Source,
-    scenario: ScenarioSource = None,
+    cases: options.Cases,
+    scenario: options.Scenario = None,
     *,
-    overrides: Overrides = None,
-    date: DateLike = None,
-    absent: Iterable[str] | None = None,
-    carry: RunFolder | None = None,
-    done: DoneSource | None = None,
-    history: Source | None = None,
-    label_delay: int = 0,
-    history_from: DateLike = None,
-    base_rate: Figure | None = None,
-    gap: float = defaults.GAP,
-    time_limit: float | None = None,
-    solver: str = "auto",
-    export: str | PathLike[str] | None = None,
-    xlsx: bool = False,
+    overrides: options.Overrides = None,
+    date: options.Date = None,
+    absent: options.Absent = None,
+    carry: Annotated[
+        RunFolder | None, Option("Bring in the open cases of an earlier day.", "RUN_DIR")
+    ] = None,
+    done: Annotated[
+        DoneSource | None, Option("The reviews that the earlier day finished.", "FILE|all")
+    ] = None,
+    history: options.CalibrationHistory = None,
+    label_delay: options.LabelDelay = 0,
+    history_from: options.HistoryFrom = None,
+    base_rate: options.BaseRate = None,
+    gap: options.Gap = defaults.GAP,
+    time_limit: options.TimeLimit = None,
+    solver: Annotated[
+        str, Option("cbc and highs solve the same model by PuLP.", "auto|cbc|highs")
+    ] = "auto",
+    export: Annotated[
+        str | PathLike[str] | None, Option("Also write the model, as .mps or .lp.", "FILE")
+    ] = None,
+    xlsx: options.Workbook = False,
 ) -> Result:
-    """Plan one day. The tables are `decisions`, `queue`, `analysts`, `baselines` and `limits`.
+    """Who reviews what today, and what does that save?
+
+    Plan one day. The tables are `decisions`, `queue`, `analysts`, `baselines` and `limits`.
 
     Rules that cannot all be met give the closest plan, with `summary["rules_met"]` false.
     `done` lists the reviews that the `carry` run finished, or is "all" for its whole queue.

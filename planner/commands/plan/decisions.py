@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Summary
 from planner.core.plan import ACTIONS
+from planner.core.summary import Summary
 
 REASONS = {
     "done": "The review has been made.",
@@ -142,7 +142,7 @@ class Decisions:
             "analyst": _texts(problem.team.roster.names, plan.analyst_of[cases]),
             "probability": problem.probability[cases],
             "expected_saving": evaluation.expected_savings[cases],
-            "minutes": self._minutes[cases],
+            "minutes": self.evaluation.minutes_by_case[cases],
             "reason": _texts(list(REASONS), self.reasons[cases]),
         }
         if plan.sample is not None:
@@ -159,7 +159,7 @@ class Decisions:
             lost = lost - problem.waiting_value
         items, item_of = np.unique(problem.items.of_cases(cases), return_inverse=True)
         loss = np.bincount(item_of, lost[cases], len(items))
-        minutes = np.bincount(item_of, self._minutes[cases], len(items))
+        minutes = np.bincount(item_of, self.evaluation.minutes_by_case[cases], len(items))
         rate = loss / np.maximum(minutes, 1e-9) if minutes.any() else loss
         days_left = np.zeros(len(items))
         if problem.aging is not None:
@@ -208,12 +208,6 @@ class Decisions:
         """A bundle's gain is shared equally among its cases."""
         problem = self.evaluation.problem
         return problem.items.spread(self.best_gain / problem.item_sizes)
-
-    @cached_property
-    def _minutes(self) -> Floats:
-        minutes = np.zeros(len(self.evaluation.problem))
-        minutes[self.evaluation.reviewed] = self.evaluation.minutes
-        return minutes
 
 
 def _texts(words: list[str], positions: Ints) -> Any:

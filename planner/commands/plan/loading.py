@@ -15,10 +15,10 @@ from planner.commands.plan.saved import SavedRun
 from planner.core.cases import Cases
 from planner.core.errors import parameter
 from planner.core.scenario import Scenario
+from planner.core.sources import DoneSource, TableSource
 from planner.files.id_column import require_own_ids
 from planner.files.joining import in_one_currency, reread, with_arrivals
-from planner.files.reported import DoneSource, load_done
-from planner.files.tables import Source
+from planner.files.reported import load_done
 from planner.intake.seen import among
 from planner.intake.sorting import Intake
 from planner.replay.day import Day
@@ -37,7 +37,7 @@ def load_carry(
     scenario: Scenario,
     date: datetime.date | None,
     absent: Iterable[str] | None,
-    history: Source | None,
+    history: TableSource | None,
     window: HistoryWindow,
 ) -> LoadedCarry:
     require_own_ids(parameter("carry"), earlier.day.cases, rows)

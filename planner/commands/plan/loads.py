@@ -8,8 +8,8 @@ import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints, pick
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Summary
 from planner.core.limit import Limit
+from planner.core.summary import Summary
 from planner.policies.modelling import as_model
 from planner.solver.model import Model
 

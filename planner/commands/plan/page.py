@@ -5,9 +5,10 @@ from functools import partial
 
 from planner.commands.plan import charts as plan_charts
 from planner.core.errors import parameter
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, money, number, percent, signed
+from planner.report.words import count, currency_of, money, number, percent, signed
 from planner.solver.model import CLOSED_GAP
 
 _MOST_ANALYSTS = 15
@@ -32,7 +33,7 @@ def _answer(summary: Summary) -> str:
     return (
         f"{short}{'review' if short else 'Review'} {number(summary['reviews'])} of "
         f"{count(summary['cases'], 'case')}{blocked}, for an expected saving of "
-        f"{money(summary, summary['expected_saving'])}."
+        f"{money(currency_of(summary), summary['expected_saving'])}."
     )
 
 
@@ -56,8 +57,8 @@ def plan_blocks(summary: Summary) -> Iterator[Block]:
 
 def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     baselines = summary["baselines"]
-    passing = money(summary, summary["cost_of_passing"])
-    cost = money(summary, summary["expected_cost"])
+    passing = money(currency_of(summary), summary["cost_of_passing"])
+    cost = money(currency_of(summary), summary["expected_cost"])
     yield "Expected cost", f"{cost}, against {passing} for passing every case"
     for name, rival in baselines.items():
         if "threshold" in rival:
@@ -73,7 +74,7 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
 
 def _gain(summary: Summary, rival: Summary) -> str:
     gain, share = rival["plan_gain"], rival["plan_gain_share"]
-    text = f"{'+' if gain > 0 else ''}{money(summary, gain)}"
+    text = f"{'+' if gain > 0 else ''}{money(currency_of(summary), gain)}"
     text += "" if share is None else f" ({percent(share)})"
     text += " today and later" * _looks_ahead(summary)
     lacking = rival["shortfall"] - summary["shortfall"]
@@ -91,7 +92,8 @@ def _proof(summary: Summary) -> str:
     stop = {"stalled": "; the search stalled", "time_limit": "; time ran out"}
     return (
         f"within {percent(summary['gap'])} of the best: {plans} saves over "
-        f"{money(summary, summary['saving_bound'])}{when}{stop.get(summary['status'], '')}"
+        f"{money(currency_of(summary), summary['saving_bound'])}{when}"
+        f"{stop.get(summary['status'], '')}"
     )
 
 
@@ -196,15 +198,16 @@ def _notes(summary: Summary) -> Iterator[Note]:
         ages = ", ".join(f"{number(n)} aged {age}" for age, n in backlog["carried_by_age"].items())
         yield Note(
             f"Backlog: {count(backlog['carried'], 'case')} carried over ({ages or 'none'}), "
-            f"with a waiting value of {money(summary, backlog['expected_later'])}. "
+            f"with a waiting value of {money(currency_of(summary), backlog['expected_later'])}. "
             f"{number(backlog['expiring'])} expire tonight, of which "
             f"{number(backlog['expiring_worth_reviewing'])} were worth a review "
-            f"({money(summary, backlog['expiring_saving'])})."
+            f"({money(currency_of(summary), backlog['expiring_saving'])})."
         )
     if audit := summary["audit"]:
         yield Note(
             f"Audit: {number(audit['sampled'])} of {count(audit['covered'], 'passed case')} drawn "
-            f"at random, at a cost of {money(summary, audit['cost'])}. It does not cover "
+            f"at random, at a cost of {money(currency_of(summary), audit['cost'])}. It "
+            "does not cover "
             f"{count(audit['not_covered'], 'passed case')} that its reserve cannot take.",
             warning=not audit["sampled"] and bool(audit["not_covered"]),
         )

@@ -18,7 +18,7 @@ from planner.calibration import Calibration
 from planner.commands.plan.saved import SavedRun, state_of
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Summary
+from planner.core.summary import Summary
 from planner.core.version import FORMAT_VERSION
 from planner.files.case_file import Loaded, load_stored
 from planner.files.folder import HASHES, SUMMARY, Content, file_digest, stored_hashes

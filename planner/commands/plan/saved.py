@@ -10,11 +10,11 @@ import pandas as pd
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Summary
 from planner.core.limit import Limit
 from planner.core.plan import Plan, Sample
 from planner.core.problem import Done, Problem
 from planner.core.roster import Roster
+from planner.core.summary import Summary
 from planner.replay.day import Day
 
 

@@ -11,9 +11,10 @@ from planner.commands.plan.run_folder import run_files
 from planner.commands.plan.study import Run
 from planner.commands.untyped import Result
 from planner.core.findings import Findings
+from planner.core.sources import ScenarioSource
 from planner.files.folder import Content
 from planner.files.joining import reread
-from planner.files.scenario_file import ScenarioSource, load_scenario
+from planner.files.scenario_file import load_scenario
 from planner.replay.day import Day
 from planner.report.page import Page
 

@@ -11,12 +11,13 @@ import pandas as pd
 from planner.commands.plan import loads
 from planner.commands.plan.decisions import Decisions
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Findings, LazyTables, Summary
+from planner.core.findings import Findings, LazyTables
 from planner.core.problem import Problem
+from planner.core.summary import Summary
 from planner.policies.baselines import baselines_beside
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.recommended import recommended
-from planner.policies.simple import SimplePolicies
+from planner.policies.simple import baselines_on, best_gain, thresholds_in_use
 from planner.replay.day import Day
 from planner.solver.model import Settings
 
@@ -28,7 +29,6 @@ _KEYS_LISTED = 5
 class Run:
     day: Day
     optimum: Optimum
-    policies: SimplePolicies
     baselines: Mapping[str, Evaluation]
     seconds: float
     held: Collection[str] = ()
@@ -43,7 +43,7 @@ class Run:
         return self.evaluation.problem
 
     def findings(self) -> Findings:
-        decisions = Decisions(self.evaluation, self.policies.best_gains[0])
+        decisions = Decisions(self.evaluation, best_gain(self.problem))
         limits = loads.limit_rows(self.evaluation, self.optimum.solution.prices)
         analysts = loads.analyst_rows(self.evaluation, decisions.worth_reviewing)
         baselines = self._baseline_rows()
@@ -78,6 +78,10 @@ class Run:
             tables["backlog"] = decisions.backlog
         return Findings(summary, LazyTables(tables), LazyTables({"landscape": self._landscape}))
 
+    @property
+    def _thresholds(self) -> dict[str, float]:
+        return thresholds_in_use(self.problem.scenario, self.problem.cases.score)
+
     def _outcome(self) -> Summary:
         evaluation, optimum = self.evaluation, self.optimum
         looks_ahead = self.problem.waiting_value is not None
@@ -98,7 +102,7 @@ class Run:
         }
 
     def _baseline_rows(self) -> dict[str, Summary]:
-        thresholds = self.policies.thresholds
+        thresholds = self._thresholds
         rows: dict[str, Summary] = {}
         for name, rival in self.baselines.items():
             gain = self.evaluation.objective - rival.objective
@@ -165,7 +169,7 @@ class Run:
     def _landscape(self) -> pd.DataFrame:
         """Reviews, alerts and an even sample of the other cases, for the chart."""
         problem, reviewed = self.problem, self.evaluation.plan.is_reviewed
-        threshold = next(iter(self.policies.thresholds.values()), None)
+        threshold = next(iter(self._thresholds.values()), None)
         flagged = np.zeros_like(reviewed) if threshold is None else problem.alerts(threshold)
         groups = map(np.flatnonzero, (reviewed, flagged & ~reviewed, ~flagged & ~reviewed))
         shown = np.concatenate([each[:: 1 + 3 * len(each) // _LANDSCAPE_POINTS] for each in groups])
@@ -193,9 +197,12 @@ def plan_day(
     problem = day.looking_ahead(problem)
     optimum = decide(problem, settings)
     solved = time.perf_counter()
-    policies = SimplePolicies(optimum.evaluation.problem)
-    baselines, held = baselines_beside(optimum) if optimum.given else (policies.baselines(), ())
+    baselines, held = (
+        baselines_beside(optimum)
+        if optimum.given
+        else (baselines_on(optimum.evaluation.problem), ())
+    )
     best = optimum.no_worse_than(baselines.values())
     # The simple policies count as solving only if one of them gave the plan.
     ended = solved if best.evaluation is optimum.evaluation else time.perf_counter()
-    return Run(day, best, policies, baselines, ended - started, held)
+    return Run(day, best, baselines, ended - started, held)

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
+from planner.commands import options
 from planner.commands.arguments import (
-    Overrides,
     as_path,
     in_range,
     listed,
     solver_settings,
     watched,
 )
+from planner.commands.declaration import Option, command
 from planner.commands.plan.arrivals import Arrivals
-from planner.commands.plan.run_folder import RunFolder, load_run
+from planner.commands.plan.run_folder import load_run
 from planner.commands.plan.saved import SavedRun
 from planner.commands.plan.saved_run import changed_day, run_result, with_warnings
 from planner.commands.replan.morning import with_leavers
@@ -26,12 +28,11 @@ from planner.core import defaults
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
 from planner.core.roster import people_and_roles
+from planner.core.sources import DoneSource, TableSource
 from planner.files.case_file import load_cases
 from planner.files.id_column import require_own_ids
 from planner.files.joining import in_one_currency, with_arrivals
-from planner.files.reported import DoneSource, load_done
-from planner.files.scenario_file import ScenarioSource
-from planner.files.tables import Source
+from planner.files.reported import load_done
 from planner.intake.sorting import Intake, Sorted
 from planner.intake.stray_dates import latest_day
 from planner.replay.day import Day
@@ -39,21 +40,29 @@ from planner.replay.day import Day
 Left = str | float | Mapping[str, float]
 
 
+@command
 def replan(
-    run_dir: RunFolder,
-    scenario: ScenarioSource = None,
+    run_dir: options.Run,
+    scenario: options.Scenario = None,
     *,
-    overrides: Overrides = None,
-    done: DoneSource | None = None,
-    cases: Source | None = None,
-    absent: Iterable[str] | None = None,
-    left: Left | Iterable[Left] | None = None,
-    stability: float | str = defaults.STABILITY,
-    gap: float = defaults.GAP,
-    time_limit: float | None = None,
-    xlsx: bool = False,
+    overrides: options.Overrides = None,
+    done: Annotated[DoneSource | None, Option("The reviews that are finished.", "FILE|all")] = None,
+    cases: Annotated[TableSource | None, Option("New arrivals.", "FILE")] = None,
+    absent: options.Absent = None,
+    left: Annotated[
+        Left | Iterable[Left] | None,
+        Option("How much of the day remains.", "SHARE|NAME=MINUTES", many=True),
+    ] = None,
+    stability: Annotated[
+        float | str, Option("The loss allowed to keep reviews in place.", "SHARE")
+    ] = defaults.STABILITY,
+    gap: options.Gap = defaults.GAP,
+    time_limit: options.TimeLimit = None,
+    xlsx: options.Workbook = False,
 ) -> Result:
-    """Plan what a saved run leaves open. The tables are those of `plan`, and `changes`.
+    """It is noon and things changed: what now?
+
+    Plan what a saved run leaves open. The tables are those of `plan`, and `changes`.
 
     `done` lists the finished reviews, or is "all" for the whole queue.
     `left` is a share of the day (0.5 or "50%"), or minutes by analyst ({"ana": 90} or "ana=90").

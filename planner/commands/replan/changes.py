@@ -10,7 +10,7 @@ from planner.commands.plan.decisions import REASONS
 from planner.commands.replan.morning import Morning
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Summary
+from planner.core.summary import Summary
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from planner.commands.plan import charts as plan_charts
 from planner.commands.plan.page import plan_blocks, shortfall_notice
 from planner.core.findings import Findings
 from planner.report.page import Block, Facts, Page, Table
-from planner.report.words import count, money, number, percent
+from planner.report.words import count, currency_of, money, number, percent
 
 _MOST_CHANGES = 200
 
@@ -15,16 +15,20 @@ def replan_page(findings: Findings) -> Page:
     answer = (
         f"{shortfall_notice(summary)}{number(summary['kept'])} of "
         f"{count(summary['open_before'], 'open review')} stay in place, and the open work is "
-        f"expected to save {money(summary, summary['open_saving'])}."
+        f"expected to save {money(currency_of(summary), summary['open_saving'])}."
     )
     allowed = f"{percent(summary['stability'])} allowed"
     facts = [
-        ("Done", f"{count(summary['done'], 'review')}, {money(summary, summary['done_saving'])}"),
+        (
+            "Done",
+            f"{count(summary['done'], 'review')}, "
+            f"{money(currency_of(summary), summary['done_saving'])}",
+        ),
         ("Changes", ", ".join(f"{number(n)} {kind}" for kind, n in changes.items()) or "none"),
         ("Moved", f"{number(summary['moved'])} from analysts still here"),
         (
             "Cost of stability",
-            f"{money(summary, summary['stability_cost'])} ({allowed})",
+            f"{money(currency_of(summary), summary['stability_cost'])} ({allowed})",
         ),
     ]
     return Page(

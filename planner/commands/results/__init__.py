@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Annotated
 
 import pandas as pd
 
+from planner.commands import options
 from planner.commands.arguments import Overrides, as_path, listed
+from planner.commands.declaration import Option, command
 from planner.commands.plan.run_folder import RunFolder, load_run
 from planner.commands.plan.saved import SavedRun
 from planner.commands.plan.saved_run import changed_day
@@ -15,24 +18,33 @@ from planner.commands.results.page import results_page
 from planner.commands.results.study import Results
 from planner.commands.untyped import Result, stamped
 from planner.core.errors import InputError, parameter
+from planner.core.sources import OutcomeSource, ScenarioSource, TableSource
 from planner.files.case_file import load_history
 from planner.files.id_column import require_own_ids
 from planner.files.joining import spelt_like
-from planner.files.reported import OutcomeSource, load_outcomes
-from planner.files.scenario_file import ScenarioSource
-from planner.files.tables import Source
+from planner.files.reported import load_outcomes
 from planner.replay.day import Day
 
 
+@command
 def results(
-    run_dirs: RunFolder | Iterable[RunFolder],
-    scenario: ScenarioSource = None,
+    run_dirs: Annotated[
+        RunFolder | Iterable[RunFolder], Option("The days' folders.", "RUN_DIR", many=True)
+    ],
+    scenario: options.Scenario = None,
     *,
-    outcomes: OutcomeSource | Iterable[OutcomeSource],
-    overrides: Overrides = None,
-    history: Source | None = None,
+    outcomes: Annotated[
+        OutcomeSource | Iterable[OutcomeSource],
+        Option("What the cases turned out to be.", "FILE", many=True),
+    ],
+    overrides: options.Overrides = None,
+    history: Annotated[
+        TableSource | None, Option("An earlier history for history.csv to continue.", "FILE")
+    ] = None,
 ) -> Result:
-    """Set saved runs against outcomes. The tables are `days`, `analysts` and `history`.
+    """What did we plan, finish and really save this week?
+
+    Set saved runs against outcomes. The tables are `days`, `analysts` and `history`.
 
     Given a scenario or overrides, it values the same decisions at those costs. Given an earlier
     `history`, the table of that name continues it.

@@ -11,6 +11,7 @@ from planner.commands.results.ledger import Ledger
 from planner.core.arrays import Floats
 from planner.core.cases import Cases, History
 from planner.core.errors import InputError
+from planner.core.labels import label_cells
 
 
 class _Part(NamedTuple):
@@ -32,7 +33,7 @@ def history_table(ledger: Ledger, earlier: History | None) -> pd.DataFrame:
     scenario = ledger.runs[-1].day.scenario
     frames = [
         cases.own_cells.assign(
-            **{scenario.columns.label: pd.array(labels, dtype="Int8")},
+            **{scenario.columns.label: label_cells(labels, scenario.labels)},
             inclusion_probability=inclusion,
         )
         for cases, labels, inclusion in parts

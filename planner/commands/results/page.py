@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.report import charts
 from planner.report.figure import GREY, Axis, Bars, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
@@ -22,7 +23,7 @@ def results_page(findings: Findings) -> Page:
     summary = findings.summary
     answer = (
         f"Over {count(summary['days'], 'day')}, the cases with a known outcome saved "
-        f"{money(summary, summary['realised_saving'])}, against a forecast of "
+        f"{money(currency_of(summary), summary['realised_saving'])}, against a forecast of "
         f"{number(summary['forecast_saving'])} ({_range(summary)})."
     )
     facts = [

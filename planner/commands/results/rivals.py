@@ -9,8 +9,9 @@ import pandas as pd
 from planner.commands.plan.saved import SavedRun
 from planner.core.cases import Cases
 from planner.core.problem import Problem
+from planner.policies.audit import under_audit
 from planner.policies.backlog import with_mandates_that_fit
-from planner.policies.simple import SimplePolicies, thresholds_in_use
+from planner.policies.simple import Threshold, thresholds_in_use
 from planner.replay.day import open_on
 
 
@@ -29,7 +30,7 @@ def _acts(runs: Sequence[SavedRun], threshold: float) -> pd.DataFrame:
         cases = _with_backlog(run, waiting)
         if acts:
             cases = cases.take(np.flatnonzero(~cases.ids.isin(pd.concat(acts).index)))
-        made = SimplePolicies(_problem(run, cases)).threshold(threshold)
+        made = under_audit(_problem(run, cases))(Threshold(threshold))
         acted = made.plan.is_acted_on
         acts.append(pd.DataFrame(made.payoffs._asdict(), index=cases.ids)[acted])
         waiting = cases.take(np.flatnonzero(~acted))

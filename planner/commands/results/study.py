@@ -12,7 +12,8 @@ from planner.commands.results.rivals import rules_in_use
 from planner.core.arrays import Floats
 from planner.core.cases import History
 from planner.core.costs import Saving
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.replay.intervals import Interval
 
 _COUNTS = ["planned", "done", "unfinished", "unknown", "blocked", "expired", "positives_caught"]

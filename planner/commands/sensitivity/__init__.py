@@ -1,55 +1,65 @@
 """Which assumptions change the decision, and at what value?"""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated
 
 from pydantic import ValidationError
 
+from planner.commands import arguments, options
 from planner.commands.arguments import (
-    DateLike,
-    Figure,
-    Overrides,
+    history_window,
     is_percent,
     listed,
     solver_settings,
 )
 from planner.commands.compare.loading import load_evidence
-from planner.commands.loading import history_window
+from planner.commands.declaration import Option, command
 from planner.commands.sensitivity import study
+from planner.commands.sensitivity.design import Design
 from planner.commands.sensitivity.page import sensitivity_page
 from planner.commands.untyped import Result, stamped
 from planner.core import defaults
 from planner.core.errors import InputError, parameter
-from planner.core.parallel import Workers
 from planner.core.scenario import Scenario, Sweep
-from planner.files.scenario_file import ScenarioSource, load_scenario
-from planner.files.tables import Source
+from planner.files.scenario_file import load_scenario
 
 Vary = Mapping[str, Sequence[float] | str] | Iterable[str] | None
 """From a path to (low, high, points), or texts such as "costs.miss=100:2000:40"."""
 
 
+@command
 def sensitivity(
-    cases: Source,
-    scenario: ScenarioSource = None,
+    cases: options.Cases,
+    scenario: options.Scenario = None,
     *,
-    vary: Vary = None,
-    overrides: Overrides = None,
-    date: DateLike = None,
-    absent: Iterable[str] | None = None,
-    history: Source | None = None,
-    label_delay: int = 0,
-    history_from: DateLike = None,
-    base_rate: Figure | None = None,
-    gap: float = defaults.GAP,
-    time_limit: float | None = None,
-    jobs: int = 1,
-    cluster: str | None = None,
+    vary: Annotated[
+        Vary,
+        Option(
+            "Try N values of a number. Repeat for a grid. By default, each assumption's range.",
+            "PATH=LO:HI:N",
+            many=True,
+        ),
+    ] = None,
+    overrides: options.Overrides = None,
+    date: options.Date = None,
+    absent: options.Absent = None,
+    history: options.CalibrationHistory = None,
+    label_delay: options.LabelDelay = 0,
+    history_from: options.HistoryFrom = None,
+    base_rate: options.BaseRate = None,
+    gap: options.Gap = defaults.GAP,
+    time_limit: options.TimeLimit = None,
+    jobs: options.Jobs = 1,
+    cluster: options.Cluster = None,
 ) -> Result:
-    """Sweep the scenario's numbers. The tables are `runs`, `tornado` and `break_evens`."""
-    settings, workers = solver_settings(gap, time_limit), Workers(jobs, cluster)
+    """Which assumptions change the decision, and at what value?
+
+    Sweep the scenario's numbers. The tables are `runs`, `tornado` and `break_evens`.
+    """
+    settings, workers = solver_settings(gap, time_limit), arguments.workers(jobs, cluster)
     window = history_window(label_delay, history_from, base_rate)
     loaded = load_scenario(scenario, overrides)
-    design = study.Design.of(loaded, _sweeps(vary, loaded))
+    design = Design.of(loaded, _sweeps(vary, loaded))
     evidence = load_evidence(cases, [design.scenario], date, absent, history, window)
     findings = study.sensitivity(
         design, evidence.cases, evidence.day, evidence.history, settings, workers

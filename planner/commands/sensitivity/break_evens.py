@@ -13,8 +13,8 @@ from planner.commands.sensitivity.design import Dial
 from planner.commands.sensitivity.surface import Surface
 from planner.core.arrays import pick
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Summary
 from planner.core.plan import Plan
+from planner.core.summary import Summary
 from planner.policies.modelling import as_model
 from planner.policies.simple import thresholds_in_use
 from planner.replay.day import Day

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.report import charts
 from planner.report.figure import Axis, Bars, Heading, Mark, Series
 from planner.report.page import Block, Note

@@ -6,9 +6,10 @@ from functools import partial
 
 from planner.commands.sensitivity.charts import evidence, name_of
 from planner.core.errors import parameter
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import MISSING, count, cut_off, money, number, span
+from planner.report.words import MISSING, count, currency_of, cut_off, money, number, span
 
 _MOST_RUNS = 12
 _EVENTS = {
@@ -62,7 +63,7 @@ def _answer(summary: Summary) -> str:
         return f"{lead}: over part of its range, today's queue does not fit the limits."
     return (
         f"{lead}: at {_value(top['regret_at'])}, keeping today's {decision} gives up "
-        f"{money(summary, top['regret'])}."
+        f"{money(currency_of(summary), top['regret'])}."
     )
 
 
@@ -70,10 +71,10 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     today = summary["as_written"]
     if "reviews" in today:
         yield "Today's queue", count(today["reviews"], "review")
-        yield "Its expected saving", money(summary, today["expected_saving"])
+        yield "Its expected saving", money(currency_of(summary), today["expected_saving"])
     if "cost" in today:
         yield "Today's cheapest threshold", cut_off(today["threshold"])
-        yield "Its cost, over the file", money(summary, today["cost"])
+        yield "Its cost, over the file", money(currency_of(summary), today["cost"])
     yield "Points tried", number(len(summary["runs"]))
 
 

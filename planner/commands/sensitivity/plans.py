@@ -9,9 +9,9 @@ from planner.core.arrays import NOBODY
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Summary
 from planner.core.plan import Plan
 from planner.core.scenario import Scenario
+from planner.core.summary import Summary
 from planner.policies.optimal import Optimum
 from planner.policies.recommended import recommended
 from planner.policies.transfer import fitting, no_worse_than

@@ -13,10 +13,11 @@ from planner.commands.sensitivity.design import Design, Dial, Grid, one_by_one, 
 from planner.commands.sensitivity.plans import CHUNK, Replanner
 from planner.commands.sensitivity.surface import Surface
 from planner.core.cases import Cases, History
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
 from planner.core.parallel import Workers
+from planner.core.progress import timed
 from planner.core.scenario.causal import causal_assumptions
-from planner.core.stopwatch import timed
+from planner.core.summary import Summary
 from planner.replay.day import Day
 from planner.solver.model import Settings
 

@@ -1,33 +1,35 @@
 """What is the next analyst worth, and how many should there be?"""
 
-from collections.abc import Iterable
-
-from planner.commands.arguments import DateLike, Figure, Overrides, solver_settings
-from planner.commands.loading import history_window, load_day
+from planner.commands import options
+from planner.commands.arguments import history_window, solver_settings
+from planner.commands.declaration import command
+from planner.commands.loading import load_day
 from planner.commands.staffing.page import staffing_page
 from planner.commands.staffing.study import study_staffing
 from planner.commands.untyped import Result, stamped
 from planner.core import defaults
 from planner.files.case_file import load_cases
-from planner.files.scenario_file import ScenarioSource, load_scenario
-from planner.files.tables import Source
+from planner.files.scenario_file import load_scenario
 
 
+@command
 def staffing(
-    cases: Source,
-    scenario: ScenarioSource = None,
+    cases: options.Cases,
+    scenario: options.Scenario = None,
     *,
-    overrides: Overrides = None,
-    date: DateLike = None,
-    absent: Iterable[str] | None = None,
-    history: Source | None = None,
-    label_delay: int = 0,
-    history_from: DateLike = None,
-    base_rate: Figure | None = None,
-    gap: float = defaults.GAP,
-    time_limit: float | None = None,
+    overrides: options.Overrides = None,
+    date: options.Date = None,
+    absent: options.Absent = None,
+    history: options.CalibrationHistory = None,
+    label_delay: options.LabelDelay = 0,
+    history_from: options.HistoryFrom = None,
+    base_rate: options.BaseRate = None,
+    gap: options.Gap = defaults.GAP,
+    time_limit: options.TimeLimit = None,
 ) -> Result:
-    """Plan one day for many teams. `gap` and `time_limit` apply to each plan.
+    """What is the next analyst worth, and how many should there be?
+
+    Plan one day for many teams. `gap` and `time_limit` apply to each plan.
 
     The tables are `staffing` (saving against each role's head count), `teams` (every team that
     was tried) and `marginal` (the worth of a little more).

@@ -5,7 +5,8 @@ from functools import partial
 
 import pandas as pd
 
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Point, Series
 from planner.report.page import Block, Facts, Note, Page, Table
@@ -31,7 +32,7 @@ def staffing_page(findings: Findings) -> Page:
 def _answer(summary: Summary) -> str:
     if (best := summary["best_team"]) is None:
         most = max(summary["marginal"], key=lambda margin: margin["worth"])
-        return f"{_change(most)} is worth {money(summary, most['worth'])} a day."
+        return f"{_change(most)} is worth {money(currency_of(summary), most['worth'])} a day."
     if best["current"]:
         return f"Keep the team at {count(best['analysts'], 'analyst')}: no change found pays."
     size, roles = count(best["analysts"], "analyst"), head_counts(best["counts"])
@@ -41,14 +42,17 @@ def _answer(summary: Summary) -> str:
     if summary["shortfall"] and best["gain"] <= 0:
         return f"{answer}, which does more of the required work."
     proven = "" if best["pays"] else ", which is not proven"
-    return f"{answer}, a gain of {money(summary, best['gain'])} a day after wages{proven}."
+    return (
+        f"{answer}, a gain of {money(currency_of(summary), best['gain'])} a day after "
+        f"wages{proven}."
+    )
 
 
 def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     def saving(team: Summary) -> str:
         people = "" if team["analysts"] is None else f"{count(team['analysts'], 'analyst')}, "
         wages = f", {number(team['net_saving'])} after wages" if "net_saving" in team else ""
-        saved = money(summary, team["expected_saving"])
+        saved = money(currency_of(summary), team["expected_saving"])
         return f"{people}{count(team['reviews'], 'review')}, saving {saved}{wages}"
 
     yield "Today's team", saving(summary)

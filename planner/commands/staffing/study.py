@@ -20,9 +20,10 @@ from planner.commands.staffing.teams import (
     without_absent,
 )
 from planner.core.errors import InputError, parameter
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
 from planner.core.roster import roster_on
 from planner.core.scenario.sections import MAX_PEOPLE
+from planner.core.summary import Summary
 from planner.replay.day import Day
 from planner.solver.model import Settings
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from planner.commands.staffing.ceiling import Ceiling
-from planner.core.progress import log
+from planner.core.progress import Seconds, log, timed
 from planner.core.roster import check_absent
 from planner.core.scenario import Scenario
-from planner.core.stopwatch import Seconds, timed
 from planner.policies.recommended import recommended
-from planner.policies.simple import SimplePolicies
+from planner.policies.simple import baselines_on
 from planner.replay.day import Day
 from planner.solver.model import CLOSED_GAP, Settings
 
@@ -49,7 +48,7 @@ class Teams:
             optimum = recommended(problem, self.settings)
             plain = problem.waiting_value is None and not optimum.given
             if plain:
-                optimum = optimum.no_worse_than(SimplePolicies(problem).baselines().values())
+                optimum = optimum.no_worse_than(baselines_on(problem).values())
         plan = optimum.evaluation
         proven = plan.objective if optimum.gap <= CLOSED_GAP else optimum.bound
         bound, ceiling = (proven, Ceiling.of(optimum)) if plain else (None, None)

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from typing import Annotated
 
+from planner.commands import options
 from planner.commands.arguments import (
-    DateLike,
-    Figure,
-    Overrides,
     as_date,
     as_fit,
     as_number,
@@ -18,6 +17,7 @@ from planner.commands.arguments import (
     one_of,
     plain,
 )
+from planner.commands.declaration import Option, command
 from planner.commands.thresholds.counts import without_a_file
 from planner.commands.thresholds.loading import cases_a_day, check_percent_thresholds, load_sample
 from planner.commands.thresholds.page import thresholds_page
@@ -25,30 +25,54 @@ from planner.commands.thresholds.question import Counts, Objective, Question
 from planner.commands.thresholds.study import evaluate_thresholds
 from planner.commands.untyped import Result, stamped
 from planner.core.errors import InputError, parameter
-from planner.files.scenario_file import ScenarioSource, load_scenario
-from planner.files.tables import Source
+from planner.core.sources import NumberLike, TableSource
+from planner.files.scenario_file import load_scenario
 
 _MOST_THRESHOLDS = 1000
 
 
+@command
 def thresholds(
-    history: Source | None = None,
-    scenario: ScenarioSource = None,
+    history: Annotated[
+        TableSource | None,
+        Option("Scored cases with their labels; - for standard input.", "HISTORY"),
+    ] = None,
+    scenario: options.Scenario = None,
     *,
-    overrides: Overrides = None,
-    at: Figure | Iterable[Figure] | None = None,
-    min_recall: Figure | None = None,
-    min_precision: Figure | None = None,
-    beta: Figure | Iterable[Figure] | None = None,
-    volume: Figure | None = None,
-    base_rate: Figure | None = None,
-    fit: Figure = "1",
-    date: DateLike = None,
-    score: str | Iterable[str] | None = None,
-    objective: str | None = None,
-    counts: Iterable[str | Sequence[float]] | None = None,
+    overrides: options.Overrides = None,
+    at: Annotated[
+        NumberLike | Iterable[NumberLike] | None,
+        Option("A threshold to show, or a range such as 0.1:0.9:9.", "T", many=True),
+    ] = None,
+    min_recall: Annotated[
+        NumberLike | None, Option("Show the cheapest cut-off with this recall.", "SHARE")
+    ] = None,
+    min_precision: Annotated[
+        NumberLike | None, Option("Show the cheapest cut-off with this precision.", "SHARE")
+    ] = None,
+    beta: Annotated[
+        NumberLike | Iterable[NumberLike] | None,
+        Option("Show the best F-beta too.", "B", many=True),
+    ] = None,
+    volume: options.Volume = None,
+    base_rate: options.AssumedBaseRate = None,
+    fit: options.Fit = "1",
+    date: options.RosterDate = None,
+    score: Annotated[
+        str | Iterable[str] | None,
+        Option("The score. Repeat it to compare models.", "COLUMN", many=True),
+    ] = None,
+    objective: Annotated[
+        str | None, Option("What picks each model's cut-off. By default, cost.", "cost|f1|f2")
+    ] = None,
+    counts: Annotated[
+        Iterable[str | Sequence[float]] | None,
+        Option("Cost an operating point, with no file.", "TP,FP,FN,TN", many=True),
+    ] = None,
 ) -> Result:
-    """Scan every cut-off of a labelled history. With no history, cost `counts` or the break-even.
+    """What does each cut-off catch and cost, and which is best?
+
+    Scan every cut-off of a labelled history. With no history, cost `counts` or the break-even.
 
     The tables are `cutoffs` (those named in the summary) and `scan` (all of them), with `models`
     and `overlap` for several scores, and `counts`.
@@ -83,7 +107,7 @@ def thresholds(
     return Result(stamped(findings, "thresholds", scenario, inputs), thresholds_page)
 
 
-def _thresholds(given: list[Figure]) -> tuple[float, ...]:
+def _thresholds(given: list[NumberLike]) -> tuple[float, ...]:
     values: list[float] = []
     for each in given:
         is_range = isinstance(each, str) and ":" in each

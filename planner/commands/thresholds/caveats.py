@@ -7,8 +7,8 @@ import numpy as np
 from planner.capacity.reviews import Reviews
 from planner.core.cases import History
 from planner.core.errors import parameter
-from planner.core.findings import Summary
 from planner.core.scenario import Scenario
+from planner.core.summary import Summary
 from planner.replay.intervals import FEW_POSITIVES
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.report import charts
 from planner.report.figure import BLUE, GREY, RED, SKY, Axis, Heading, Mark, Point, Series
 from planner.report.page import Block, Chart, Facts, Slider, Stop, Table
@@ -54,7 +55,7 @@ def _stop(cutoff: Cutoff, summary: Summary, along: Sequence[str]) -> Stop:
         ("Recall", percent(cutoff["recall"])),
     ]
     if "cost" in cutoff:
-        facts.append(("Cost", money(summary, cutoff["cost"])))
+        facts.append(("Cost", money(currency_of(summary), cutoff["cost"])))
     for name in "alerts", "reviews", "minutes":
         if (key := f"{name}_per_day") in cutoff:
             facts.append((f"{name.capitalize()} a day", number(cutoff[key])))

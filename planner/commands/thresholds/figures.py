@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from planner.commands.thresholds.scan import Scan, least
 from planner.core.arrays import EVERY, Floats, Ints
 from planner.core.costs import CostTable
-from planner.core.findings import Summary
+from planner.core.summary import Summary
 
 Columns = dict[str, NDArray[Any]]
 

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from planner.capacity.workload import days_of
-from planner.commands.arguments import Figure, Volume, is_percent
+from planner.commands.arguments import Volume, is_percent
 from planner.core.cases import Cases, Column, History
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
+from planner.core.sources import NumberLike, TableSource
 from planner.files.case_file import Loaded, load_history
-from planner.files.tables import Source
 
 
 def load_sample(
-    source: Source,
+    source: TableSource,
     scenario: Scenario,
     date: datetime.date | None,
     other_scores: Sequence[str] = (),
@@ -54,7 +54,7 @@ def cases_a_day(volume: Volume | None, cases: Cases | None) -> float | None:
     return volume.amount * len(cases) / len(days)
 
 
-def check_percent_thresholds(given: Sequence[Figure | None], option: str, cases: Cases) -> None:
+def check_percent_thresholds(given: Sequence[NumberLike | None], option: str, cases: Cases) -> None:
     """On a scale of 0 to 100, 90% would be read as 0.9 and flag nearly everything."""
     percent = next(filter(is_percent, given), None)
     if percent is not None and np.abs(cases.score).max() > 1:

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from planner.commands.thresholds import charts as threshold_charts
 from planner.commands.thresholds import page_tables as threshold_tables
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
+from planner.core.summary import Summary
 from planner.report.page import Block, Facts, Note, Page
 from planner.report.words import (
     count,
+    currency_of,
     cut_off,
     money,
     number,
@@ -37,7 +39,9 @@ def _answer(summary: Summary) -> str:
             f"The best F1 is at {cut_off(f1['threshold'])}, which flags {number(f1['flagged'])} of "
             f"{count(summary['cases'], 'case')} and catches {percent(f1['recall'])} of positives."
         )
-    cost, passing = (money(summary, row["cost"]) for row in (best, summary["flag_nothing"]))
+    cost, passing = (
+        money(currency_of(summary), row["cost"]) for row in (best, summary["flag_nothing"])
+    )
     none_fits = not summary["flag_nothing"].get("feasible", True)
     end = ". No threshold fits: the rules alone overload the team." if none_fits else "."
     if best["threshold"] is None:
@@ -103,7 +107,8 @@ def _held_out(summary: Summary) -> str:
     if held["method"] == "later_days":
         how = f"{cut_off(held['threshold'])}, tuned before {held['from']}, then costs"
     return (
-        f"{how} {money(summary, held['cost'])}, against {number(held['in_sample_cost'])} in "
+        f"{how} {money(currency_of(summary), held['cost'])}, against "
+        f"{number(held['in_sample_cost'])} in "
         f"hindsight and {number(held['flag_nothing_cost'])} for flagging nothing"
     )
 
@@ -121,7 +126,7 @@ def _why_it_differs(summary: Summary) -> str:
         return "; these scores are not probabilities"
     if row["plausible"]:
         return "; as a threshold, these labels cannot tell it from the cheapest"
-    over = money(summary, row["over_best"])
+    over = money(currency_of(summary), row["over_best"])
     return f"; as a threshold it costs {over} more, so the score is not a true probability"
 
 
@@ -130,7 +135,9 @@ def _answer_without_file(summary: Summary) -> str:
         return f"At these costs, {_break_even(summary)}."
     if summary["best"] is None or len(summary["counts"]) == 1:
         first = summary["counts"][0]
-        cost = f", and costs {money(summary, first['cost'])}" if "cost" in first else ""
+        cost = (
+            f", and costs {money(currency_of(summary), first['cost'])}" if "cost" in first else ""
+        )
         return (
             f"Point 1 flags {number(first['flagged'])}, with a precision of "
             f"{percent(first['precision'])} and a recall of {percent(first['recall'])}{cost}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from planner.core.findings import Summary
+from planner.core.summary import Summary
 from planner.report.page import Table
 from planner.report.words import MISSING, cut_off, number, percent, ratio, signed, with_interval
 

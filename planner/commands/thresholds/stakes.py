@@ -13,7 +13,7 @@ from planner.commands.thresholds.scan import Scan, Tally, least
 from planner.commands.thresholds.uncertainty import USUAL_Z, per_day, total_interval
 from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.core.costs import CostTable, Saving
-from planner.core.findings import Summary
+from planner.core.summary import Summary
 
 FOLDS = 5
 

@@ -31,9 +31,10 @@ from planner.core.arrays import Floats, Ints, is_share
 from planner.core.cases import Column, History
 from planner.core.costs import CostTable
 from planner.core.errors import InputError, parameter
-from planner.core.findings import Findings, Summary
+from planner.core.findings import Findings
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.core.summary import Summary
 from planner.policies.simple import thresholds_in_use
 
 _CURVE_POINTS = 2000

@@ -1,7 +1,7 @@
 """The kinds of value in a scenario.
 
-Files and the command line give every value as text, and the field decides what it means. That is how
-`NO` can be a name, `010` ten and `5%` a share.
+Files and the command line give every value as text, and the field decides what it means. That is
+how `NO` can be a name, `010` ten and `5%` a share.
 """
 
 import datetime

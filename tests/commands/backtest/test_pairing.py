@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from planner.calibration import HistoryWindow
-from planner.commands.backtest.acts import Acts
-from planner.commands.backtest.outcomes import Outcomes
-from planner.commands.backtest.pairing import Pairing
 from planner.replay.holdout import Holdout
+from planner.replay.log import Action
+from planner.replay.scoring import Outcomes, Scorer
 from tests.histories import loaded, simulated
 
 PER_DAY, REVIEWS = 40, 5
@@ -41,8 +40,18 @@ def test_at_most_8_percent_of_200_histories_get_a_verdict(world, days):
         for ranking in rankings:
             day = np.arange(days).repeat(REVIEWS)
             top = day, np.argsort(-ranking, axis=1)[:, :REVIEWS].ravel()
-            stakes = probability[top], amount[top], np.zeros(len(day)), amount[top]
-            policies.append(Acts(grid[top], day + 1, np.zeros_like(day), *stakes))
+            nothing = np.zeros_like(day)
+            review = (
+                nothing,
+                nothing,
+                nothing + 1,
+                probability[top],
+                amount[top],
+                amount[top],
+                nothing,
+            )
+            policies.append(Action(grid[top], holdout.times[day + 1], *review))
         outcomes = Outcomes(labels, np.ones(len(cases)), np.zeros(len(cases), dtype=bool))
-        wrong += Pairing(cases, outcomes, holdout).versus(*policies)["verdict"] != "not_proven"
+        lead = Scorer(cases.ids, outcomes, holdout.interval_over).lead(*policies)
+        wrong += lead.interval.verdict != "not_proven"
     assert wrong <= 16

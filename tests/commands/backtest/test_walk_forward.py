@@ -6,7 +6,7 @@ import pytest
 
 import planner
 from planner.files.case_file import load_history
-from planner.policies.simple import SimplePolicies
+from planner.policies.simple import ByScore, Threshold
 from planner.replay.day import Day
 from tests.histories import MONEY, STATED, simulated, table
 
@@ -106,9 +106,10 @@ def test_tuned_threshold_matches_trying_every_cut_off(seed, extra):
     history = load_history(frame, scenario).data
     savings = dict.fromkeys([np.inf, *sorted(set(frame.score), reverse=True)], 0.0)
     for date, cases in list(history.cases.by_day.items())[:3]:
-        simple = SimplePolicies(Day(history.cases.take(cases), scenario, date.item()).problem())
+        problem = Day(history.cases.take(cases), scenario, date.item()).problem()
         for cut_off in savings:
-            savings[cut_off] += simple.threshold(cut_off).savings(history.labels[cases]).sum()
+            made = planner.Evaluation(problem, Threshold(cut_off).decide(problem))
+            savings[cut_off] += made.savings(history.labels[cases]).sum()
     best = max(savings, key=lambda cut_off: round(savings[cut_off], 6))
     [fit] = planner.backtest(frame, scenario, start="2026-03-05").summary["fits"]
     assert fit["tuned_threshold"] == (None if best == np.inf else best)
@@ -128,10 +129,11 @@ def test_with_a_backlog_the_tuned_threshold_matches_working_every_cut_off(seed):
     cut_offs = sorted(set(history.score), reverse=True)
     worked = planner.backtest(
         history[history.date < "2026-03-07"],
-        scenario | {"thresholds": cut_offs},
+        scenario,
+        policies={f"from_{cut_off:g}": ByScore(cut_off) for cut_off in cut_offs},
         start="2026-03-03",
     ).summary["policies"]
-    best = max(cut_offs, key=lambda t: round(worked[f"threshold_{t:g}"]["realised_saving"], 6))
+    best = max(cut_offs, key=lambda t: round(worked[f"from_{t:g}"]["realised_saving"], 6))
     tuned = planner.backtest(history, scenario, start="2026-03-07", history_from="2026-03-03")
     assert tuned.summary["fits"][0]["tuned_threshold"] == best
 
@@ -206,13 +208,13 @@ def test_workers_do_not_change_the_result(cluster):
         (simulated(days=1), {}, "only 2026-03-02"),
         (simulated(), {"start": "2026-03-02"}, "no days to learn from"),
         (simulated(), {"start": "2027-01-01"}, "no days to test on"),
-        (simulated(), {"refit": 0}, "--refit"),
-        (simulated(), {"label_delay": 4}, "--label-delay 4"),
+        (simulated(), {"refit": 0}, "`refit`"),
+        (simulated(), {"label_delay": 4}, "label_delay=4"),
         (simulated(), {"base_rate": 0.1}, "states its own"),
         (simulated(), {"by": "regoin"}, "Did you mean 'region'"),
         (simulated().assign(label=None), {}, "no labels"),
         (simulated().drop(columns="date"), {"start": "2026-03-04"}, "no days"),
-        (simulated().drop(columns="date"), {"refit": 2}, "--refit"),
+        (simulated().drop(columns="date"), {"refit": 2}, "`refit`"),
     ],
 )
 def test_bad_input_is_refused(history, options, message):

@@ -57,7 +57,7 @@ def test_any_header_stays_text(name):
 
 def test_the_user_settles_what_cannot_be_guessed():
     frame = pd.DataFrame({"id": [1], "z": [7.0], "date": ["03/04/2027"], "loss_per_case": [0]})
-    with pytest.raises(planner.InputError, match=r"--set columns\.score=NAME"):
+    with pytest.raises(planner.InputError, match=r"overrides=\{'columns\.score': 'NAME'\}"):
         planner.init(frame)
     with pytest.raises(planner.InputError, match=r"input\.date_order"):
         planner.init(frame, overrides={"columns.score": "z"})

@@ -115,9 +115,9 @@ class TestDone:
 
     @pytest.mark.parametrize("name", ["queue.csv", "queue.xlsx", "decisions.csv"])
     def test_an_untouched_queue_stops(self, monday, name):
-        with pytest.raises(planner.InputError, match="--done all"):
+        with pytest.raises(planner.InputError, match="done='all'"):
             planner.plan("tuesday.csv", carry="mon", done=Path("mon", name))
-        with pytest.raises(planner.InputError, match="--done all"):
+        with pytest.raises(planner.InputError, match="done='all'"):
             planner.replan("mon", done=Path("mon", name))
 
     def test_all_or_a_list_or_a_cut_queue_says_what_is_done(self, monday):
@@ -128,7 +128,7 @@ class TestDone:
     def test_one_analysts_untouched_part_stops(self, saved):
         team = {"analysts": [{"name": "ana", "cases": 1}, {"name": "ben", "cases": 1}]}
         plan = planner.plan(cases({"a": 9, "b": 8}), PLAIN | team)
-        with pytest.raises(planner.InputError, match="--done all"):
+        with pytest.raises(planner.InputError, match="done='all'"):
             planner.replan(saved(plan), done=plan.queue.query("analyst == 'ana'"))
 
 
@@ -143,9 +143,9 @@ def test_the_calibration_is_kept_until_the_scenario_states_another_probability(s
     stated = planner.plan(tomorrow, carry=folder, done="all", overrides={"probability": 0.25})
     assert stated.decisions["probability"][0] == 0.25
     assert "is not used" in stated.summary["warnings"][0]
-    with pytest.raises(planner.InputError, match="--history"):
+    with pytest.raises(planner.InputError, match="`history`"):
         planner.plan(tomorrow, carry=folder, overrides={"lower_is_riskier": True})
-    with pytest.raises(planner.InputError, match="--history"):
+    with pytest.raises(planner.InputError, match="`history`"):
         planner.replan(folder, overrides={"lower_is_riskier": True})
 
 

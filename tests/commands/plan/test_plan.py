@@ -326,5 +326,5 @@ class TestDays:
         assert len(pd.read_csv(tmp_path / "run" / "queue.csv")) == len(result.decisions) == 0
 
     def test_probabilities_are_never_assumed(self):
-        with pytest.raises(planner.InputError, match=r"probability: score.*--history"):
+        with pytest.raises(planner.InputError, match=r"probability: score.*`history`"):
             planner.plan(cases_of([1]), {"costs": {"miss": 1}})

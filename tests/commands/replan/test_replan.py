@@ -272,7 +272,7 @@ def test_time_left_may_name_a_role(saved):
 
 def test_a_share_of_an_unlimited_day_is_warned_of(saved):
     noon = planner.replan(saved(planner.plan(DAY, PLAIN)), left="50%")
-    assert noon.summary["warnings"][0].startswith("--left changes nothing")
+    assert noon.summary["warnings"][0].startswith("`left` changes nothing")
 
 
 @pytest.mark.parametrize(
@@ -284,7 +284,7 @@ def test_a_share_of_an_unlimited_day_is_warned_of(saved):
         ({"done": listing("a", minutes=-1)}, "is negative"),
         ({"done": pd.DataFrame({"ref": ["a"], "minutes": 3})}, "no column 'case_id'"),
         ({"done": listing("a"), "overrides": {"analysts.ana.count": 2}}, "no longer one person"),
-        ({"overrides": {"analysts.cy.minutes": 9}}, "--set 'analysts.cy={minutes: ...}'"),
+        ({"overrides": {"analysts.cy.minutes": 9}}, "together: analysts.cy={minutes: ...}"),
         ({"left": "ana=50%"}, "give minutes"),
         ({"absent": "anna"}, "no analyst is called 'anna'"),
         ({"cases": DAY[:2].assign(amount=1)}, "with other values. So are 1 more"),
@@ -294,7 +294,7 @@ def test_a_share_of_an_unlimited_day_is_warned_of(saved):
         ({"left": "ben=5", "overrides": {"analysts.ben.minutes": None}}, "no limit in minutes"),
         ({"left": "50"}, "out of range"),
         ({"left": "ana=soon"}, "not a number"),
-        ({"stability": -1}, "--stability"),
+        ({"stability": -1}, "`stability`"),
         ({"overrides": {"costs.miss": "amont"}}, "no column 'amont'"),
     ],
 )

@@ -179,7 +179,7 @@ class TestAgainstTheRule:
         scenario = self.scenario | {"thresholds": [0.3], "backlog": {"days": 1, "decay": 0.5}}
         first = planner.plan(self.day, scenario)
         folders = [saved(first)]
-        folders.append(saved(planner.plan(cases({}), carry=folders[0], done=first.queue)))
+        folders.append(saved(planner.plan(cases({}), carry=folders[0], done="all")))
         summary = planner.results(folders, outcomes=self.day.assign(label=1)).summary
         assert summary["versus"]["threshold_0.3"]["known_difference"] == (1000 + 50) - (100 + 500)
 
@@ -239,7 +239,9 @@ class TestHistory:
             "input": {"decimal": ",", "date_order": "day_first", "encoding": "cp1252"},
         }
         folder = saved(planner.plan(tmp_path / "fälle.csv", scenario))
-        assert planner.replan(folder, done=folder / "queue.csv").summary["done"] == 2
+        queue = folder / "queue.csv"
+        queue.write_bytes(queue.read_bytes().replace(b",\n", b",1\n"))
+        assert planner.replan(folder, done=queue).summary["done"] == 2
         outcomes = pd.DataFrame({"Nr": ["ä", "=b"], "Betrug": [1, 0]})
         file = saved(planner.results(folder, outcomes=outcomes)) / "history.csv"
         again = planner.plan(file, scenario)
@@ -263,7 +265,7 @@ def test_an_empty_day_and_no_outcomes_are_no_error(saved):
         (listing("a", outcome="perhaps"), "'perhaps'"),
         (listing("a", outcome=1, analyst="anna"), "'anna' is not an analyst.*'ana'"),
         ([listing("a", outcome=1), listing("a", outcome=0)], "outcome of 'a' differs"),
-        ([], "one file with --outcomes"),
+        ([], "one file with `outcomes`"),
     ],
 )
 def test_bad_outcomes_are_named(monday, outcomes, message):

@@ -98,7 +98,7 @@ def test_a_weekly_roster_needs_a_date_only_for_capacity():
     history, scenario = simulated().drop(columns="date"), FLAT | {"capacity": {"cases": {"mon": 9}}}
     summary = planner.thresholds(history, scenario).summary
     assert summary["best"] and summary["best_feasible"] is None
-    assert "--date" in summary["warnings"][0]
+    assert "`date`" in summary["warnings"][0]
     monday = planner.thresholds(history, scenario, date="2026-03-02").summary
     assert 0 < monday["best_feasible"]["flagged"] <= 9
 
@@ -113,16 +113,16 @@ def test_the_curve_is_thinned_and_keeps_the_named_cutoffs():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"at": "high"}, "--at: 'high' is not a number"),
-        ({"at": float("nan")}, "--at"),
+        ({"at": "high"}, "`at`: 'high' is not a number"),
+        ({"at": float("nan")}, "`at`"),
         ({"at": "0:1"}, "low:high:points"),
         ({"at": "0:1:1e9"}, "low:high:points"),
-        ({"min_recall": 80}, "--min-recall"),
-        ({"beta": 0}, "--beta"),
-        ({"volume": -1}, "--volume"),
-        ({"base_rate": 1}, "--base-rate"),
-        ({"fit": "most"}, "--fit"),
-        ({"objective": "auc"}, "--objective"),
+        ({"min_recall": 80}, "`min_recall`"),
+        ({"beta": 0}, "`beta`"),
+        ({"volume": -1}, "`volume`"),
+        ({"base_rate": 1}, "`base_rate`"),
+        ({"fit": "most"}, "`fit`"),
+        ({"objective": "auc"}, "`objective`"),
         ({"objective": "cost"}, "needs costs"),
         ({"score": ["score", "label"]}, "known only after a review"),
         ({"score": ["scoer"]}, "Did you mean 'score'"),
@@ -141,5 +141,5 @@ def test_bad_input_without_a_file():
         planner.thresholds()
     with pytest.raises(planner.InputError, match="differs from case to case"):
         planner.thresholds(None, COSTS)
-    with pytest.raises(planner.InputError, match="--at needs scores"):
+    with pytest.raises(planner.InputError, match="`at` needs scores"):
         planner.thresholds(None, FLAT, at=0.5)

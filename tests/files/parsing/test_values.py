@@ -85,7 +85,7 @@ def test_what_decides_the_decimal_mark(table, first):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (column("1,234", beside="0.5"), r"input\.decimal=\. reads it as 1234, .*=, as 1\.234"),
+        (column("1,234", beside="0.5"), r"'\.'} reads it as 1234, .*','} as 1\.234"),
         (column("1.234", beside="0,5"), "ambiguous"),
         (column("0.5", "0,5"), "another decimal mark than '0.5'"),
         (column("1.234", "0.5", decimal=","), r"'0\.5' does not fit input\.decimal"),
@@ -143,9 +143,9 @@ def test_what_decides_the_order_of_a_date(table, first):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (column("03/04/2027 10:00"), r"row 0.*input\.date_order=day_first for 2027-04-03"),
-        (column("03.04.2027"), "day_first for 2027-04-03"),
-        (column("27-01-14"), "year_first for 2027-01-14"),
+        (column("03/04/2027 10:00"), r"row 0.*date_order': 'day_first'} for 2027-04-03"),
+        (column("03.04.2027"), "day_first'} for 2027-04-03"),
+        (column("27-01-14"), "year_first'} for 2027-01-14"),
         (column("13/04/2027", "04/13/2027"), "row 1.* is not day_first, as the dates above"),
         (column("04/13/2027", date_order="day_first"), r"as input\.date_order"),
         *((column(text), "is not a date") for text in ("2027-02-30", "soon", "3", "Jan 2027")),

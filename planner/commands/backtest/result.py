@@ -1,0 +1,88 @@
+"""What a backtest finds."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from planner.calibration import Calibration
+from planner.commands.result import LazyTable, Result
+from planner.core.summary import HIDDEN, INLINE, TABLE, frame_by, keyed
+from planner.replay.holdout import Split
+from planner.replay.log import Log
+from planner.replay.scoring import ForecastCheck, Lead, Score
+
+OPTIMAL, TUNED, HINDSIGHT = "optimal", "tuned_threshold", "hindsight"
+
+
+@dataclass(frozen=True)
+class PolicyScore(Score):
+    """What one policy came to over the test days."""
+
+    positives_missed: float
+    overflow: int
+    """Alerts and required cases that closed without a review."""
+    shortfall: int
+    """Reviews that the rules demanded and did not get."""
+    left_open: int
+    """Cases in its backlog after the last day."""
+    largest_gap: float | None
+    """On any day, between its plan and the proven bound. None where it proves nothing."""
+    share_of_hindsight: float | None
+    """How far it is from the tuned threshold's saving towards that of hindsight."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One occasion of learning from earlier days."""
+
+    date: datetime.date | None
+    """The first day that was decided with it."""
+    days: int
+    cases: int
+    tuned_threshold: float | None
+    """None flags nothing."""
+    calibration: Calibration | None
+    """None where the scenario states its probabilities."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class BacktestResult(Result):
+    """What each policy would have saved on days that it had not seen."""
+
+    split: Split = field(metadata=INLINE)
+    """The days that were learned from and tested on."""
+    scores: Mapping[str, PolicyScore] = field(metadata=keyed("policies"))
+    """By policy."""
+    versus: Mapping[str, Lead]
+    """The plan's lead over each other policy."""
+    forecast: ForecastCheck
+    """The plan's result against its forecast."""
+    test_positives: int
+    unknown_labels: int
+    """Test cases with no label, for which no random sample stands."""
+    weighted: bool
+    """Whether labels count for one over their `inclusion_probability`."""
+    probabilities: Literal["calibration", "scenario"]
+    """Where they came from."""
+    label_delay: int
+    refit: int | None
+    fits: Sequence[Fit]
+    causal_assumptions: Mapping[str, str]
+    """What the savings rest on that no label can confirm."""
+    by: str | None
+    logs: Mapping[str, Log] = field(metadata=HIDDEN)
+    """What happened to each case, by policy."""
+    days: pd.DataFrame = field(metadata=TABLE)
+    """Each policy's figures by day."""
+    decisions: pd.DataFrame = field(metadata=TABLE)
+    """Each policy's reviews and blocks."""
+    groups: pd.DataFrame | None = field(metadata=TABLE)
+    """With `by`, each policy's review and error rates in each group."""
+
+    @LazyTable
+    def policies(self) -> pd.DataFrame:
+        """`scores`, as a table."""
+        return frame_by("policy", self.scores)

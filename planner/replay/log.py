@@ -1,0 +1,206 @@
+"""What happened to each case: typed events, which are only ever appended.
+
+Each kind of event is a table with one array for each column, so a year of events costs little more
+than the cases do. `case` is a position in the log's ids, and `analyst` one in its analysts. A case
+is open from its arrival until it is blocked, passed, finished or expired.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.costs import Saving
+from planner.core.evaluation import Evaluation
+
+Times = NDArray[np.datetime64]
+"""To the second."""
+
+_FIRST_UNDATED_DAY = np.datetime64("0001-01-01", "s")
+_FIRST_DATED_DAY = np.datetime64("1000-01-01", "s")
+
+
+def undated_day(position: int) -> np.datetime64:
+    """A time for a day that has no date. Such days keep their order, and come before any other."""
+    return _FIRST_UNDATED_DAY + np.timedelta64(position, "D")
+
+
+def shown(times: Times) -> Times:
+    """Blank where the day has no date."""
+    return np.where(times < _FIRST_DATED_DAY, np.datetime64("NaT", "s"), times)
+
+
+_NO_POSITIONS, _NO_NUMBERS = partial(np.zeros, 0, np.intp), partial(np.zeros, 0)
+
+
+@dataclass(frozen=True)
+class Events:
+    """Events of one kind. Each array is (events,)."""
+
+    case: Ints = field(default_factory=_NO_POSITIONS)
+    time: Times = field(default_factory=partial(np.zeros, 0, "datetime64[s]"))
+
+    @classmethod
+    def at(cls, time: np.datetime64, case: Ints, **columns: NDArray[Any]) -> Self:
+        """Events that all happen at one time."""
+        return cls(case, np.full(len(case), time, "datetime64[s]"), **columns)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        columns = (vars(part).values() for part in (cls(), *parts))
+        return cls(*map(np.concatenate, zip(*columns, strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.case)
+
+    def where(self, chosen: Bools | Ints) -> Self:
+        return type(self)(*(column[chosen] for column in vars(self).values()))
+
+
+class Arrived(Events):
+    """A case became known."""
+
+
+@dataclass(frozen=True)
+class Action(Events):
+    """A review or a block, with what it saves whichever way the case turns out."""
+
+    analyst: Ints = field(default_factory=_NO_POSITIONS)
+    """NOBODY for a block."""
+    minutes: Floats = field(default_factory=_NO_NUMBERS)
+    chance: Floats = field(default_factory=_NO_NUMBERS)
+    """That the policy would choose the case: 1, but for a random sample."""
+    probability: Floats = field(default_factory=_NO_NUMBERS)
+    """That the case is positive, as it was forecast."""
+    miss: Floats = field(default_factory=_NO_NUMBERS)
+    if_positive: Floats = field(default_factory=_NO_NUMBERS)
+    if_negative: Floats = field(default_factory=_NO_NUMBERS)
+
+    @classmethod
+    def of(cls, made: Evaluation, chosen: Bools, positions: Ints, time: np.datetime64) -> Self:
+        """For the `chosen` cases of a plan. `positions` has each of its cases' in the log."""
+        problem, plan, cases = made.problem, made.plan, np.flatnonzero(chosen)
+        chance = np.ones(len(cases))
+        if plan.sample is not None:
+            chance = np.where(plan.sample.drawn[cases], plan.sample.inclusion[cases], 1.0)
+        return cls.at(
+            time,
+            positions[cases],
+            analyst=plan.analyst_of[cases],
+            minutes=made.minutes_by_case[cases],
+            chance=chance,
+            probability=problem.probability[cases],
+            miss=np.broadcast_to(problem.costs.miss, len(problem))[cases],
+            if_positive=made.payoffs.if_positive[cases],
+            if_negative=made.payoffs.if_negative[cases],
+        )
+
+    @property
+    def saving(self) -> Saving:
+        return Saving(self.if_positive, self.if_negative)
+
+    @property
+    def is_review(self) -> Bools:
+        return self.analyst != NOBODY
+
+
+class Decided(Action):
+    """A policy queued a case for an analyst, or blocked it. A case can be queued many times."""
+
+
+class Finished(Action):
+    """A review was made. Its analyst and its time need not be those that were planned."""
+
+
+class Passed(Events):
+    """A case that nobody wanted reviewed, and that cannot wait, was let through."""
+
+
+@dataclass(frozen=True)
+class Expired(Events):
+    """A case's time ran out with no review."""
+
+    wanted: Bools = field(default_factory=partial(np.zeros, 0, bool))
+    """Whether it was an alert, a required case or a queued review."""
+
+
+@dataclass(frozen=True)
+class Labelled(Events):
+    """A case's outcome became known. A later label replaces an earlier one."""
+
+    label: Floats = field(default_factory=_NO_NUMBERS)
+    """1 positive, 0 negative."""
+
+
+Kind = TypeVar("Kind", bound=Events)
+KINDS: tuple[type[Events], ...] = (Arrived, Decided, Finished, Passed, Expired, Labelled)
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """The events of one policy, in the order in which they were appended."""
+
+    policy: str
+    ids: pd.Index
+    analysts: Sequence[str]
+    batches: tuple[Events, ...] = ()
+
+    def appended(self, *batches: Events) -> Self:
+        return replace(self, batches=(*self.batches, *batches))
+
+    def extended(self, other: "Log") -> Self:
+        """With another log's events, whose cases and analysts are among this one's."""
+        cases = self.ids.get_indexer(other.ids)
+        analysts = np.array([*map(self.analysts.index, other.analysts), NOBODY])
+
+        def renumbered(batch: Events) -> Events:
+            if isinstance(batch, Action):
+                return replace(batch, case=cases[batch.case], analyst=analysts[batch.analyst])
+            return replace(batch, case=cases[batch.case])
+
+        return self.appended(*map(renumbered, other.batches))
+
+    def events(self, kind: type[Kind]) -> Kind:
+        return kind.joined([batch for batch in self.batches if isinstance(batch, kind)])
+
+    @cached_property
+    def actions(self) -> Action:
+        """What was really done, by time and case: the blocks, and the reviews that were made."""
+        decided = self.events(Decided)
+        done = Action.joined([decided.where(~decided.is_review), self.events(Finished)])
+        return done.where(np.lexsort((done.case, done.time)))
+
+    @property
+    def is_open(self) -> Bools:
+        """(cases,) After the last event."""
+        is_open = np.zeros(len(self.ids), dtype=bool)
+        is_open[self.events(Arrived).case] = True
+        for closed in self.actions, self.events(Passed), self.events(Expired):
+            is_open[closed.case] = False
+        return is_open
+
+    def table(self) -> pd.DataFrame:
+        """One row for each event, in order of time. A column is blank where it does not apply."""
+        table = pd.concat(self._frames(), ignore_index=True).sort_values("time", kind="stable")
+        return table.assign(time=shown(table["time"].to_numpy())).reset_index(drop=True)
+
+    def _frames(self) -> Iterator[pd.DataFrame]:
+        analysts = pd.array([*self.analysts, None], dtype="str")
+        for kind in KINDS:
+            events = self.events(kind)
+            columns: Mapping[str, Any] = {
+                "case_id": self.ids[events.case],
+                "time": events.time,
+                "event": kind.__name__.lower(),
+                "policy": self.policy,
+                **{each.name: getattr(events, each.name) for each in fields(kind)[2:]},
+            }
+            if isinstance(events, Action):
+                action = np.where(events.is_review, "review", "block")
+                columns = {**columns, "analyst": analysts[events.analyst], "action": action}
+            yield pd.DataFrame(columns)
