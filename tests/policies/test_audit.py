@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from planner.studies.day import Day
 
 import planner
 from benchmarks.week import arrivals_on, missed_positives
@@ -14,6 +13,7 @@ from planner.files.case_file import load_cases
 from planner.files.scenario_file import load_scenario
 from planner.policies.audit import under_audit
 from planner.policies.simple import Ranked
+from planner.replay.day import Day
 from tests.oracle import Oracle, assignment_of
 from tests.random_days import any_day, keyed_by_part, random_day
 from tests.small_days import MON, PLAIN, TUE, cases, column, listing, queues
