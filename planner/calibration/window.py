@@ -7,7 +7,6 @@ import numpy as np
 
 from planner.calibration.direction import check_direction
 from planner.calibration.fit import Calibration
-from planner.calibration.weights import label_weights
 from planner.core.arrays import Dates, Ints
 from planner.core.cases import History
 from planner.core.errors import InputError, parameter
@@ -22,9 +21,11 @@ class HistoryWindow:
     """Today's share of positives, where it differs from the history's."""
 
     def before(self, day: datetime.date | None, history: History) -> History:
-        """The cases that may be learned from on `day`."""
+        """The cases that may be learned from on `day`, with the labels that had come by then."""
         known = self.known_on(day, history.cases.dates, history.cases.source)
-        return history if known is None else history.take(known)
+        if known is not None and len(known) < len(history.labels):
+            history = history.take(known)
+        return history if day is None else history.on(day)
 
     def known_on(self, day: datetime.date | None, dates: Dates | None, source: str) -> Ints | None:
         """The positions of the dates whose labels had arrived. None: there are no dates to cut.
@@ -52,15 +53,19 @@ class HistoryWindow:
 
     def calibrate(self, known: History) -> Calibration:
         """Fit on cases that have already been cut to this window."""
-        labels = known.labels[label_weights(known) > 0]
+        read = known.known
+        labels = read.labels[read.in_sample]
         positives = int(labels.sum())
         if not 0 < positives < len(labels):
             dates = known.cases.dates
             until = f" up to {dates.max()}" if dates is not None and len(dates) else ""
+            lacks_labels = read.set_aside.any() or not len(labels)
+            fair = " in a fair sample" * bool(read.set_aside.any())
+            advice = f"{read.account} {read.remedy}" if lacks_labels else "Give a longer history."
             raise InputError(
                 f"{known.cases.source} has {positives:,} positive and {len(labels) - positives:,} "
-                f"negative labels{until}{self._conditions()}. Calibration needs some of each: "
-                "give a longer history."
+                f"negative labels{fair}{until}{self._conditions()}. Calibration needs some of "
+                f"each. {advice}"
             )
         check_direction(known)
         return Calibration.fit(known, self.base_rate)

@@ -12,6 +12,7 @@ from pandas.api.types import union_categoricals
 
 from planner.core.arrays import Dates, Floats, Ints
 from planner.core.errors import InputError
+from planner.core.labelling import KnownLabels, Timing, known_labels
 
 _Scores = TypeVar("_Scores", float, Floats)
 
@@ -163,14 +164,40 @@ def _joined(column: Column, parts: list[Any]) -> Any:
 
 @dataclass(frozen=True)
 class History:
-    """Cases with their outcomes beside them."""
+    """Cases with their outcomes beside them, as the file has them. Compute with `known`."""
 
     cases: Cases
     labels: Floats
-    """1 positive, 0 negative, NaN unknown."""
+    """1 positive, 0 negative, NaN blank."""
     weights: Floats | None = None
     """One over each case's `inclusion_probability` (0 where that is 0), if the file has them."""
+    timing: Timing | None = None
+    """None where nothing says when labels arrive, so that each is known with its case."""
+
+    @cached_property
+    def known(self) -> KnownLabels:
+        """What the labels may be used for. Read it on whole days, and `take` a subset of that."""
+        cases = self.cases
+        numbers = [
+            values
+            for values in cases.columns.values()
+            if isinstance(values, np.ndarray) and values.dtype.kind == "f"
+        ]
+        return known_labels(
+            self.labels, self.weights, self.timing, cases.dates, cases.risk, numbers
+        )
+
+    def as_of(self, day: datetime.date | np.datetime64) -> Self:
+        """With the labels as they stood at the end of `day`."""
+        if self.timing is None:
+            return self
+        return replace(self, timing=replace(self.timing, as_of=np.datetime64(day, "D")))
+
+    def on(self, day: datetime.date | np.datetime64) -> Self:
+        """With the labels that had arrived by the morning of `day`."""
+        return self.as_of(np.datetime64(day, "D") - 1)
 
     def take(self, cases: Ints) -> Self:
         weights = None if self.weights is None else self.weights[cases]
-        return type(self)(self.cases.take(cases), self.labels[cases], weights)
+        timing = self.timing and self.timing.take(cases)
+        return type(self)(self.cases.take(cases), self.labels[cases], weights, timing)

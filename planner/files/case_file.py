@@ -20,7 +20,7 @@ from planner.files.currency_column import check_one_currency
 from planner.files.date_columns import unread_days
 from planner.files.formula_columns import date_cells, kind_in, read_times
 from planner.files.id_column import NUMBERING_HINT, needs_numbers, sorting_order, with_row_numbers
-from planner.files.labels import read_labels
+from planner.files.labels import read_labels, read_timing
 from planner.files.parsing.header import name_key
 from planner.files.parsing.keys import without_markers
 from planner.files.tables import Table, read_table
@@ -48,7 +48,9 @@ def load_cases(source: TableSource | Table, *scenarios: Scenario) -> Loaded[Case
 def load_stored(source: TableSource, scenario: Scenario) -> Cases:
     """Cases from their `stored_cells`. They are not vetted again, so any saved run still opens."""
     reader = _Reader.of(source, [scenario], extra=(), hidden=())
-    return replace(reader, is_stored=True).cases(ordered=True)
+    # It holds no labels, but may be older than the default name of their dates.
+    hidden = frozenset([name_key(scenario.columns.label)])
+    return replace(reader, is_stored=True, hidden=hidden).cases(ordered=True)
 
 
 def load_history(
@@ -67,13 +69,15 @@ def load_history(
             f"the outcomes; to use another, {parameter('overrides', {'columns.label': 'NAME'})}",
         )
     cases = reader.cases(ordered)
-    labels = np.full(len(table), np.nan)
+    labels, timing = np.full(len(table), np.nan), None
     if table.find(label):
         labels = read_labels(table, label, reader.scenario.labels)
+        timing = read_timing(table, reader.scenario, cases)
     weights = _weights(table, labels)[cases.positions] if table.find(INCLUSION) else None
     if weights is not None and (weights == 1).all():
         weights = None  # Nothing was sampled.
-    return Loaded(History(cases, labels[cases.positions], weights), reader.digest(label, INCLUSION))
+    history = History(cases, labels[cases.positions], weights, timing)
+    return Loaded(history, reader.digest(label, reader.scenario.columns.label_date, INCLUSION))
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ class _Reader:
             source = read_table(source, scenarios[0].input, expect)
         numbered = needs_numbers(source, names.id)
         table = with_row_numbers(source) if numbered else source
-        keys = frozenset(map(name_key, [names.label, *hidden]))
+        keys = frozenset(map(name_key, [names.label, names.label_date, *hidden]))
         return cls(table, scenarios, needs, keys, numbered)
 
     @property
@@ -152,6 +156,7 @@ class _Reader:
     def digest(self, *others: str) -> str:
         names = self.scenario.columns
         used = [names.id, names.score, names.date, *(need.name for need in self.needs), *others]
+        used += self.scenario.calibration.uses
         return self.table.digest_of(filter(None, map(self.table.find, used)))
 
     def _vet(self, cases: Cases) -> tuple[str, ...]:
@@ -184,6 +189,9 @@ class _Reader:
         if names.id in uses:
             uses[names.id] += f"; {NUMBERING_HINT}"
         uses |= {self._named(need.name): f"used by {where}" for need, where in self.needs.items()}
+        for each in self.scenarios:
+            where = each.locate("calibration.uses")
+            uses |= {self._named(name): f"used by {where}" for name in each.calibration.uses}
         assumptions = dict.fromkeys(name for each in self.scenarios for name in each.assumptions)
         visible = [name for name in table.cells.columns.tolist() if not self._is_hidden(name)]
         problems = [

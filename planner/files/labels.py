@@ -1,4 +1,4 @@
-"""Labels in the words that a team uses for them."""
+"""Labels in the words that a team uses for them, and the days on which they came."""
 
 import math
 import re
@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from planner.core.arrays import Floats
+from planner.core.arrays import Dates, Floats
+from planner.core.cases import Cases
 from planner.core.errors import InputError
-from planner.core.scenario import Labels
+from planner.core.labelling import Timing
+from planner.core.scenario import Labels, Scenario
 from planner.files.parsing.cells import BadCellError, map_distinct
 from planner.files.parsing.numbers import read_flags
 from planner.files.tables import Table
@@ -62,6 +64,41 @@ def read_labels(table: Table, name: str, words: Labels) -> Floats:
             f"{table.source}, row {row}, column {table.find(name)!r}: {bad.text[:80]!r} is neither "
             f"yes nor no. {_remedy(unread_words(texts, words), words)}"
         ) from None
+
+
+def read_label_dates(table: Table, name: str) -> Dates | None:
+    """NaT for a blank. None where the file has no such column, or no date in it."""
+    if not table.find(name):
+        return None
+    dates = table.dates(name)
+    # Some systems write a far day in place of a blank, which would make every case mature.
+    is_stand_in = (dates <= np.datetime64("1900-01-01")) | (dates >= np.datetime64("2200"))
+    table.refuse(is_stand_in, name, "is not a day on which a label can arrive. Leave it blank.")
+    return None if np.isnat(dates).all() else dates
+
+
+def read_timing(table: Table, scenario: Scenario, cases: Cases) -> Timing | None:
+    """When a history's labels arrive. `cases` are all the rows of the table, in any order."""
+    name, mature_after = scenario.columns.label_date, scenario.labels.mature_after
+    is_named = "label_date" in scenario.columns.model_fields_set
+    if is_named:
+        table.require(name, "the labels' dates; to use another, --set columns.label_date=NAME")
+    if cases.dates is None and (is_named or mature_after is not None):
+        key = "columns.label_date" if is_named else "labels.mature_after"
+        raise InputError(
+            f"{table.source} has no column {scenario.columns.date!r}, and {key} needs the day of "
+            f"each case. Name it with --set columns.date=NAME, or --set {key}=null."
+        )
+    if cases.dates is None or not len(cases):
+        return None
+    if (arrived := read_label_dates(table, name)) is not None:
+        early = np.zeros(len(table), dtype=bool)
+        early[cases.positions] = arrived[cases.positions] < cases.dates
+        table.refuse(early, name, "is before the day of its case. Correct it, or leave it blank.")
+        arrived = arrived[cases.positions]
+    elif mature_after is None:
+        return None
+    return Timing.of(cases.dates, arrived, mature_after)
 
 
 def unread_words(texts: pa.Array, given: Labels | None = None) -> list[str]:

@@ -53,18 +53,30 @@ def _name_clashes(scenario: "Scenario") -> Iterator[tuple[str, str]]:
 
 
 def _misused_names(scenario: "Scenario") -> Iterator[tuple[str, str]]:
-    label = scenario.columns.label
-    leak = f"It uses the label, {label!r}, which is not known when a plan is made. Remove it."
+    names = scenario.columns
+    hidden = {names.label: "the label"}
+    # A saved run may have a column of the default name. The case file's reader refuses it there.
+    if "label_date" in names.model_fields_set:
+        hidden[names.label_date] = "the label's date"
+    leaks = {
+        name: f"It uses {what}, {name!r}, which is not known when a plan is made. Remove it."
+        for name, what in hidden.items()
+    }
     for path, formula, role in scenario.formulas():
-        if label in formula.names and label not in scenario.assumptions:
-            yield path, leak
+        for name, leak in leaks.items():
+            if name in formula.names and name not in scenario.assumptions:
+                yield path, leak
         if not formula.names.isdisjoint(scenario.assumptions):
             try:
                 formula.columns(role, scenario.assumptions)
             except InputError as error:
                 yield path, str(error)
-    if scenario.bundle and scenario.bundle.by == label:
-        yield "bundle.by", leak
+    named = [
+        ("bundle.by", scenario.bundle.by if scenario.bundle else None),
+        ("calibration.by", scenario.calibration.by),
+        *(("calibration.uses", name) for name in scenario.calibration.uses),
+    ]
+    yield from ((path, leaks[name]) for path, name in named if name in leaks)
 
 
 def _faulty_lookups(scenario: "Scenario") -> Iterator[tuple[str, str]]:

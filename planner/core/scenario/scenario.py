@@ -27,6 +27,7 @@ from planner.core.scenario.sections import (
     Audit,
     Backlog,
     Bundle,
+    CalibrationInputs,
     Capacity,
     Columns,
     Costs,
@@ -88,11 +89,13 @@ class Scenario(Section):
     columns: Columns = Columns.model_construct()
     """What the case file calls its standard columns."""
     labels: Labels = Labels.model_construct()
-    """What the words of the label column mean."""
+    """What the words of the label column mean, and when a case with no label is negative."""
     lower_is_riskier: Flag = False
     """True if a lower score is more suspicious, as with a credit score."""
     probability: Rate | None = None
     """Your statement that this formula is a calibrated probability that the case is positive."""
+    calibration: CalibrationInputs = CalibrationInputs.model_construct()
+    """What a calibration may use beside the score."""
     assumptions: dict[Name, _Assumption] = Field(default={})
     """Named numbers for formulas, each a bare number or a value with its provenance."""
     lookups: Lookups = Field(default={})
@@ -235,6 +238,8 @@ class Scenario(Section):
                 needs.setdefault(column, self.locate(path))
         if self.bundle:
             needs.setdefault(Column(self.bundle.by, "key"), self.locate("bundle.by"))
+        if by := self.calibration.by:
+            needs.setdefault(Column(by, "text"), self.locate("calibration.by"))
         return needs
 
     def _uses(self, name: str) -> bool:

@@ -4,7 +4,14 @@ import codecs
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    field_validator,
+    model_validator,
+)
 
 from planner.core.errors import InputError
 from planner.core.formula import Formula
@@ -32,8 +39,15 @@ CONDITIONS = ("auto_block", "handles", "where")
 MAX_PEOPLE = 1000
 MAX_RULES = 1000
 MAX_SWEEP_POINTS = 10_000
+LONGEST_WAIT = 36_500
 
 _LowerCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+
+def _is_a_wait(days: int) -> int:
+    if days > LONGEST_WAIT:
+        raise InputError(f"Give it in days, up to {LONGEST_WAIT:,}.")
+    return days
 
 
 class Section(BaseModel):
@@ -61,10 +75,12 @@ class Columns(Section):
     """The outcome, where known. No formula may use it."""
     date: Name = "date"
     """The day on which a case arrived."""
+    label_date: Name = "label_date"
+    """The day on which the label came to be known, if the file says. No formula may use it."""
 
 
 class Labels(Section):
-    """The words of the label column, in any letter case."""
+    """The words of the label column, in any letter case, and how long a label can take."""
 
     positive: Words = ()
     """Words for a positive case, beside 1, yes and true."""
@@ -72,6 +88,8 @@ class Labels(Section):
     """Words for a negative case, beside 0, no and false."""
     unknown: Words = ()
     """Words for a case whose outcome is not known, beside a blank."""
+    mature_after: Annotated[Count, AfterValidator(_is_a_wait)] | None = None
+    """Days after its date. With no positive label by then, a case is negative."""
 
     @model_validator(mode="after")
     def _one_meaning_each(self) -> Self:
@@ -81,6 +99,15 @@ class Labels(Section):
                 if (first := meanings.setdefault(word.casefold(), meaning)) != meaning:
                     raise InputError(f"{word!r} is both {first} and {meaning}. Keep one.")
         return self
+
+
+class CalibrationInputs(Section):
+    """What a calibration may use beside the score."""
+
+    by: Name | None = None
+    """A column, such as the model that gave the score. Each of its values gets its own curve."""
+    uses: Words = ()
+    """The further columns that your own calibrator is given."""
 
 
 class Assumption(Section):
