@@ -59,7 +59,7 @@ class HistoryWindow:
         if not 0 < positives < len(labels):
             dates = known.cases.dates
             until = f" up to {dates.max()}" if dates is not None and len(dates) else ""
-            lacks_labels = read.set_aside.any() or not len(labels)
+            lacks_labels = read.remedy and (read.set_aside.any() or not len(labels))
             fair = " in a fair sample" * bool(read.set_aside.any())
             advice = f"{read.account} {read.remedy}" if lacks_labels else "Give a longer history."
             raise InputError(

@@ -95,7 +95,7 @@ def test_the_band_is_the_best_run_of_each_day():
         assert list((gains * band.whole.reshape(3, 7)).sum(axis=1)) == best
 
 
-@pytest.mark.parametrize("strays", [0, 1, 5])
+@pytest.mark.parametrize("strays", [0, 1, 5, 9, 20])
 def test_chargebacks_alone_are_no_sample_and_the_plan_says_what_to_add(strays):
     history, truth = World(LABELLINGS["chargebacks_only"], days=10).draw(0)
     history.loc[truth[truth.label == 0].sample(strays, random_state=0).index, "label"] = 0

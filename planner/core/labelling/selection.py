@@ -12,7 +12,7 @@ import numpy as np
 from planner.core.arrays import Bools, Floats
 from planner.core.labelling.ranking import Features, Ranking, concordance, review_order, thinned
 
-_NEARLY_ALL = 0.95
+_NEARLY_ALL, _MOSTLY = 0.95, 0.9
 _LEAST_LABELLED = 0.75
 """Of a band. Chargebacks among its blanks can then raise its rate by a third at most."""
 _LEAST_EXPLAINED = 1 / 3
@@ -53,10 +53,7 @@ def reviewed_band(features: Features, labels: Floats) -> Bools:
     if not (labels == 0).any():
         return np.zeros(len(labels), dtype=bool)
     ranking = review_order(features, labels)
-    inner = ranking.band.inner & ~np.isnan(ranking.labels)
-    # A stray negative makes a band of its own, with at most the chargebacks above it inside.
-    is_real = _is_banded(ranking) and (ranking.labels[inner] == 0).any()
-    return ranking.by_case(inner & is_real)
+    return ranking.by_case(ranking.band.inner & ~np.isnan(ranking.labels) & _is_banded(ranking))
 
 
 def is_representative(features: Features, sample: Bools) -> bool:
@@ -73,8 +70,6 @@ def only_positives_are_riskier(risk: Floats, labels: Floats, chosen: Bools) -> b
 
     Reviews that favoured risky cases would have brought up risky negatives too.
     """
-    if np.count_nonzero(chosen & (labels == 0)) < _SEVERAL:
-        return False
     blanks = np.sort(risk[thinned(np.isnan(labels), _MOST_ROWS)])
     (every, error), (negatives, their_error) = (
         _savage(risk[thinned(kept, _MOST_ROWS)], blanks)
@@ -90,7 +85,7 @@ def _savage(values: Floats, ranked: Floats) -> tuple[float, float]:
 
     Savage's scores stretch the top ranks, which is where the positives are.
     """
-    if not len(ranked):
+    if not (len(values) and len(ranked)):
         return 0.0, math.inf
 
     def scores(of: Floats) -> Floats:
@@ -103,6 +98,8 @@ def _savage(values: Floats, ranked: Floats) -> tuple[float, float]:
 
 def _is_spread_out(features: Features, labels: Floats, days: Bools) -> bool:
     """Whether the labels of these days are fair, and look like a random part of them."""
+    if np.count_nonzero(labels == 0) < _SEVERAL:
+        return False
     at_random = is_representative(features.where(days), ~np.isnan(labels[days]))
     return at_random and not _favours_positives(features, labels, days)
 
@@ -113,17 +110,17 @@ def _favours_positives(features: Features, labels: Floats, days: Bools) -> bool:
     ranking = review_order(features, labels[days])
     labels, risk = ranking.labels, features.risk[ranking.order]
     labelled, isolated = ~np.isnan(labels), ranking.isolated(1)
-    is_banded = _is_banded(ranking)
-    scattered = isolated if is_banded else labelled
-    return (
-        (is_banded and _only_positives_stray(ranking))
-        or (isolated.sum() >= _SEVERAL and labels[isolated].mean() > 0.9)
-        or _are_more_often_positive(risk, labels, isolated, labelled & ~isolated)
-        or (
-            scattered.sum() < (~labelled).sum()
-            and only_positives_are_riskier(risk, labels, scattered)
+    if isolated.sum() >= _SEVERAL and labels[isolated].mean() > _MOSTLY:
+        return True
+    if _are_more_often_positive(risk, labels, isolated, labelled & ~isolated):
+        return True
+    if _is_banded(ranking):
+        has_an_audit = np.count_nonzero(labels[isolated] == 0) >= _SEVERAL
+        return _only_positives_stray(ranking) or (
+            has_an_audit and only_positives_are_riskier(risk, labels, isolated)
         )
-    )
+    is_scattered = isolated.sum() >= _SEVERAL / 2 and labelled.mean() < 0.5
+    return bool(is_scattered) and only_positives_are_riskier(risk, labels, labelled)
 
 
 def _is_banded(ranking: Ranking) -> bool:
@@ -132,6 +129,8 @@ def _is_banded(ranking: Ranking) -> bool:
     return bool(
         np.count_nonzero(~np.isnan(inside)) >= _LEAST_LABELLED * len(inside)
         and np.count_nonzero(inside == 0) >= _LEAST_EXPLAINED * negatives
+        # A stray negative makes a band too, but one with no negative within its ends.
+        and (ranking.labels[ranking.band.inner] == 0).any()
     )
 
 
