@@ -71,11 +71,8 @@ class HistoryWindow:
         return Calibration.fit(known, self.base_rate)
 
     def _conditions(self) -> str:
-        options = {
-            parameter("label_delay"): self.label_delay,
-            parameter("history_from"): self.start,
-        }
-        given = " and ".join(f"{option} {value}" for option, value in options.items() if value)
+        options = {"label_delay": self.label_delay, "history_from": self.start and str(self.start)}
+        given = " and ".join(parameter(name, value) for name, value in options.items() if value)
         return f" with {given}" if given else ""
 
 
