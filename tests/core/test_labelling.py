@@ -44,6 +44,8 @@ def same(first, second):
         (lambda cases, luck: luck < 0.1, True),
         (lambda cases, luck: cases.date < "2026-03-09", True),
         (lambda cases, luck: cases.reviewed, False),
+        (lambda cases, luck: cases.reviewed | (luck < 0.5), False),
+        (lambda cases, luck: cases.reviewed | (cases.date < "2026-03-07"), False),
         (lambda cases, luck: cases.reviewed & (luck < 0.8), False),
         (lambda cases, luck: cases.reviewed | (luck < 0.02), False),
         (lambda cases, luck: cases.score * cases.amount > 8, False),
@@ -66,13 +68,23 @@ def test_labels_that_do_not_depend_on_the_outcome_are_all_kept(kept, representat
 )
 def test_chargebacks_on_passed_cases_are_known_but_no_sample(name, seed):
     known, truth = drawn(name, seed)
-    assert not (known.in_sample & ~truth.reviewed).any()
-    assert known.in_sample.sum() > 0.9 * truth.reviewed.sum()
+    assert same(known.weights, truth.reviewed)
     assert same(known.counts, ~np.isnan(known.labels))
     low, high = known.total(1.0)
     assert low == np.nansum(known.labels) <= truth.label.sum() <= high
     assert known.support(truth.score.to_numpy()).low >= truth.score[truth.reviewed].min()
     assert not known.is_representative
+
+
+def test_reviews_that_vary_in_number_lose_only_the_end_of_each_band():
+    cases = World(days=20).draw(0).truth
+    reviewed = cases.score > 0.12
+    known = loaded(cases.assign(label=cases.label.where(reviewed | (cases.label == 1)))).known
+    assert not (known.in_sample & ~reviewed).any()
+    assert (
+        list((reviewed & ~known.in_sample & (cases.label == 0)).groupby(cases.date).sum())
+        == [1] * 20
+    )
 
 
 def test_the_band_is_unbiased_over_every_way_that_a_day_can_fall():
@@ -129,7 +141,8 @@ def test_an_audit_stands_for_the_passed_cases_as_far_as_it_was_finished(name, fi
     assert worked == pytest.approx(100 * finished, abs=12)
     assert known.unknown.sum() == pytest.approx((100 - worked) * 96, rel=0.01)
     assert known.counts.sum() == pytest.approx(400 + worked * 96)
-    assert (known.if_drawn > 1).any() == known.is_representative == bool(finished)
+    assert (known.if_drawn > 1).any() == (finished > 0)
+    assert known.is_representative == (finished == 1)
 
 
 def test_an_audit_drawn_by_the_toss_of_a_coin_is_not_taken_for_unfinished():
@@ -213,12 +226,12 @@ def test_a_zero_is_not_trusted_for_as_long_as_the_dated_positives_took():
     assert same(known.labels[known.in_sample], truth.label[known.in_sample])
 
 
-def test_dated_verdicts_on_young_cases_join_the_mature_ones():
-    known, truth = drawn("reviewed_all_chargebacks", delay=10)
-    young = truth.date > "2026-03-11"
-    assert known.in_sample[~young].all()
-    assert not (known.in_sample & young & ~truth.reviewed).any()
-    assert (known.in_sample & young).sum() > 170
+@pytest.mark.parametrize(("days", "needed"), [(8, True), (12, True), (20, False)])
+def test_dated_verdicts_on_young_cases_serve_until_enough_are_mature(days, needed):
+    known, truth = drawn("reviewed_all_chargebacks", days=days, delay=10)
+    young = truth.date > truth.date.max() - np.timedelta64(10, "D")
+    assert same(known.in_sample, ~young | (truth.reviewed & needed))
+    assert known.is_representative != needed
     assert same(known.labels[known.in_sample], truth.label[known.in_sample])
 
 

@@ -11,9 +11,11 @@ from planner.core.arrays import Bools, Floats, Ints
 
 _MOST_ROWS = 5_000
 """Of each kind, to estimate a direction. More would only take longer."""
-_MOST_PRODUCTS = 3
+_MOST_COLUMNS = 3
 _EXPLAINED = 0.98
+"""Of the negatives. Once the bands hold this share, no other ranking is tried."""
 _DEEP = 1.5
+_DAYS_TO_SHOW_A_QUOTA, _USUALLY = 5, 0.9
 _NEWTON_STEPS = 12
 _RIDGE = 1e-3
 
@@ -79,14 +81,30 @@ class Ranking:
         return alone
 
     @cached_property
+    def depth(self) -> Ints:
+        """How many of the day's cases stand higher."""
+        sizes = np.bincount(self.day)
+        return np.arange(len(self.day)) - (np.cumsum(sizes) - sizes)[self.day]
+
+    @cached_property
+    def quota(self) -> Bools:
+        """The top so many of each day, if the bands show that the team reviews a fixed number."""
+        labelled = ~np.isnan(self.labels)
+        ends = np.zeros(self.day[-1] + 1, dtype=np.intp)
+        np.maximum.at(ends, self.day[self.band.whole], self.depth[self.band.whole] + 1)
+        top = self.depth < np.bincount(ends[ends > 0], minlength=1).argmax()
+        met = np.bincount(self.day, top & ~labelled) == 0
+        worked = np.bincount(self.day, labelled) > 0
+        is_fixed = worked.sum() >= _DAYS_TO_SHOW_A_QUOTA and met[worked].mean() >= _USUALLY
+        return top & met[self.day] & is_fixed
+
+    @cached_property
     def is_deep(self) -> Bools:
         """Well below where the day's labels would end, if they all stood at its top.
 
         Higher up, a label among blanks may only show that this is not quite the team's ranking.
         """
-        sizes, labels = np.bincount(self.day), np.bincount(self.day, ~np.isnan(self.labels))
-        deep_from = np.cumsum(sizes) - sizes + _DEEP * labels
-        return np.asarray(np.arange(len(self.day)) >= deep_from[self.day])
+        return self.depth >= _DEEP * np.bincount(self.day, ~np.isnan(self.labels))[self.day]
 
     @cached_property
     def band(self) -> Band:
@@ -135,7 +153,7 @@ def _other_keys(features: Features, labels: Floats) -> Iterator[Floats]:
     if not telling:
         return
     risk, *numbers = map(_on_log_scale, [features.risk, *telling])
-    for each in numbers[:_MOST_PRODUCTS]:
+    for each in numbers[:_MOST_COLUMNS]:
         yield from (risk + each, each)
     yield _propensity(np.stack([risk, _squeezed(features.risk), *numbers]), *rows)
 

@@ -12,6 +12,9 @@ from planner.core.labelling.maturity import Arrived, Timing
 from planner.core.labelling.ranking import Features
 from planner.core.labelling.selection import fair_sample, is_representative, reviewed_band
 
+_ENOUGH_POSITIVES = 100
+_NEARLY_FINISHED = 0.95
+
 _ADD_A_SAMPLE = (
     "If a case with no chargeback after some days is negative, set labels.mature_after to that "
     "number. Otherwise label the negatives that were reviewed too, and give each case its "
@@ -60,10 +63,14 @@ def _read(
         stood_for, if_drawn, unfinished = np.zeros(len(labels)), weights, 0
     else:
         weights, stood_for, if_drawn, unfinished = audited(features, labels, stated)
+    if young is not None and _can_spare(young, labels, weights, stood_for):
+        weights, stood_for, if_drawn = (each * ~young for each in (weights, stood_for, if_drawn))
     sample = weights > 0
     counts = np.where(sample, weights, labelled * (1 - stood_for))
     unknown = ~labelled * (1 - stood_for)
-    is_typical = is_representative(features, sample | (stood_for > 0))
+    audit = stood_for[stood_for > 0]
+    is_finished = audit.sum() >= _NEARLY_FINISHED * len(audit)
+    is_typical = bool(is_finished) and is_representative(features, sample | (stood_for > 0))
     known = KnownLabels(labels, weights, counts, unknown, if_drawn, is_typical)
     account = " ".join(_on_sample(known, unfinished))
     return replace(known, account=account, remedy=_remedy(known, unfinished))
@@ -77,6 +84,14 @@ def _sample(features: Features, labels: Floats, young: Bools | None) -> Bools:
     # Early positives need no proof to be set aside. Only the verdicts of reviews can count.
     sample[young] = reviewed_band(features.where(young), labels[young])
     return sample
+
+
+def _can_spare(young: Bools, labels: Floats, weights: Floats, stood_for: Floats) -> bool:
+    """Verdicts on young cases tilt a sample towards the queue, so they serve only in need."""
+    if ((weights > 0) | (stood_for == 1))[young].all():
+        return False
+    positives = (labels == 1) & (weights > 0)
+    return bool(positives[~young].sum() >= np.clip(positives[young].sum(), 1, _ENOUGH_POSITIVES))
 
 
 def _on_timing(timing: Timing, arrived: Arrived) -> Iterator[str]:
@@ -104,7 +119,7 @@ def _on_sample(known: KnownLabels, unfinished: int) -> Iterator[str]:
     if len(aside := known.labels[known.set_aside]):
         yield (
             f"Fits and rates leave out {_count(len(aside), 'label')} ({int(aside.sum()):,} "
-            "positive) from cases where a positive was likelier than a negative to come to light."
+            "positive), such as chargebacks on passed cases, which are no fair sample."
         )
     if unfinished:
         yield f"The audit lacks about {_count(unfinished, 'label')}."

@@ -53,7 +53,8 @@ def reviewed_band(features: Features, labels: Floats) -> Bools:
     if not (labels == 0).any():
         return np.zeros(len(labels), dtype=bool)
     ranking = review_order(features, labels)
-    return ranking.by_case(ranking.band.inner & ~np.isnan(ranking.labels) & _is_banded(ranking))
+    reviewed = (ranking.band.inner | ranking.quota) & ~np.isnan(ranking.labels)
+    return ranking.by_case(reviewed & _is_banded(ranking))
 
 
 def is_representative(features: Features, sample: Bools) -> bool:
@@ -62,7 +63,10 @@ def is_representative(features: Features, sample: Bools) -> bool:
     by_risk, *others = (concordance(each, *rows) for each in (features.risk, *features.numbers))
     # In a small file even a clean split by score falls short of proof.
     is_split = abs(by_risk.excess) > 0.4
-    return bool(sample.any()) and not (is_split or any(c.is_shown for c in (by_risk, *others)))
+    # A queue is a few cases in a hundred, which hardly move a mean rank but hold most positives.
+    lead, error = _savage(features.risk[rows[0]], np.sort(features.risk[rows[1]]))
+    differs = is_split or abs(lead) > _PROOF * error or any(c.is_shown for c in (by_risk, *others))
+    return bool(sample.any()) and not differs
 
 
 def only_positives_are_riskier(risk: Floats, labels: Floats, chosen: Bools) -> bool:
