@@ -15,6 +15,7 @@ _HOMES = {
     "Result": "commands.result",
     "Scenario": "core.scenario",
     "load_scenario": "files.scenario_file",
+    "plan_by_priority": "policies.simple",
 }
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from planner.core.scenario import Scenario as Scenario
     from planner.files.scenario_file import load_scenario as load_scenario
     from planner.policies.policy import Policy as Policy
+    from planner.policies.simple import plan_by_priority as plan_by_priority
 else:
     # Hidden from type checkers, which would otherwise accept any misspelt name.
     __all__ = sorted(["InputError", "__version__", *_HOMES, *commands.names()])

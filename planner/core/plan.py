@@ -1,11 +1,14 @@
 """A decision for every case."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.errors import InputError
 from planner.core.problem import Problem
 
 ACTIONS = ("pass", "review", "block")
@@ -22,16 +25,67 @@ class Sample:
     """The day less the reserve, for which the other reviews were chosen. It is not saved."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Plan:
+    """An action for each case of a `Problem`. Each array is (cases,), in the order of its `table`.
+
+    `Plan.from_reviews` makes one from ids and names, and `plan_by_priority` from a ranking.
+    """
+
     analyst_of: Ints
-    """(cases,) NOBODY where the case is not reviewed."""
+    """Each case's position in `problem.analysts`, or -1 where it is not reviewed."""
     blocked: Bools
-    sample: Sample | None = None
-    alerts: Bools | None = None
+    """The cases that are blocked without a review. By default, none."""
+    sample: Sample | None
+    """The audit's part of the reviews. The planner adds it."""
+    alerts: Bools | None
     """The cases that the policy flagged, whether or not there was room for them."""
-    gap: float | None = None
+    gap: float | None
     """How far below a proven bound it is, where the policy has one."""
+    priority: Floats | None
+    """The order in which the policy would have them worked, highest first."""
+
+    def __init__(
+        self,
+        analyst_of: ArrayLike,
+        blocked: ArrayLike | None = None,
+        sample: Sample | None = None,
+        alerts: ArrayLike | None = None,
+        gap: float | None = None,
+        priority: ArrayLike | None = None,
+    ) -> None:
+        analysts = _array(analyst_of, np.intp)
+        vars(self).update(
+            analyst_of=analysts,
+            blocked=np.zeros(analysts.shape, bool) if blocked is None else _array(blocked, bool),
+            sample=sample,
+            alerts=None if alerts is None else _array(alerts, bool),
+            gap=gap,
+            priority=None if priority is None else np.asarray(priority, dtype=float),
+        )
+
+    @classmethod
+    def from_reviews(
+        cls,
+        problem: Problem,
+        reviews: Mapping[Any, str],
+        blocked: Iterable[Any] | None = None,
+    ) -> Self:
+        """A plan from ids and analysts' names. Reviews that are done stay as they are.
+
+        Args:
+            problem: The day to decide.
+            reviews: The analyst of each case to review, by its id.
+            blocked: The ids to block. By default, the other cases where that is allowed and pays.
+        """
+        roster, names = problem.team.roster, dict(reviews)
+        position = {name: roster.position(str(name), "The plan") for name in {*names.values()}}
+        analyst_of = np.full(len(problem), NOBODY)
+        analyst_of[_positions(problem, names)] = [position[name] for name in names.values()]
+        analyst_of[problem.done.cases] = problem.done.analysts
+        if blocked is None:
+            return cls(analyst_of, (analyst_of == NOBODY) & (problem.unreviewed_saving > 0))
+        return cls(analyst_of, np.isin(np.arange(len(problem)), _positions(problem, blocked)))
 
     @classmethod
     def reviewing(cls, problem: Problem, analyst_of_item: Ints) -> Self:
@@ -53,3 +107,18 @@ class Plan:
     def actions(self) -> Ints:
         """Each case's position in ACTIONS."""
         return self.is_reviewed + 2 * self.blocked.astype(np.intp)
+
+
+def _array(values: ArrayLike, kind: type) -> NDArray[Any]:
+    """Values of another kind are not cast, so that a check of the plan can refuse them."""
+    array = np.asarray(values)
+    return array if array.size else array.astype(kind)
+
+
+def _positions(problem: Problem, ids: Iterable[Any]) -> Ints:
+    texts = list(map(str, ids))
+    positions: Ints = problem.cases.ids.get_indexer(texts)
+    if (positions < 0).any():
+        unknown = texts[positions.argmin()]
+        raise InputError(f"The plan names {unknown!r}, which is not among `problem.cases.ids`.")
+    return positions

@@ -50,18 +50,30 @@ class Queued:
 
 @dataclass(frozen=True)
 class Problem:
+    """One day's decision, as a policy is given it. It holds no labels and no later arrivals.
+
+    An array of shape (cases,) is in the order of `table`.
+    """
+
     cases: Cases
+    """Those that are open, in order of id: their `ids`, `score` and `dates`."""
     scenario: Scenario
     day: date | None
+    """None where the cases have no dates."""
     probability: Floats
+    """(cases,) That each is positive."""
     costs: CostTable
+    """Each case's `miss`, `review`, `false_alarm`, `effectiveness` and `false_block`."""
     team: Team
+    """The roster, and how each analyst would handle each case."""
     may_block: Bools
     """(cases,), or (1,) for all."""
     limits: tuple[Limit, ...]
-    """On the whole day, done work included."""
+    """Capacity and rules, on the whole day, done work included."""
     done: Done = field(default_factory=Done)
+    """The reviews that are made already. A plan must keep them."""
     queued: Queued | None = None
+    """Where an earlier plan put the reviews that are still open."""
     aging: Aging | None = None
     """Where the scenario has a backlog."""
     postponed: Bools | None = None
@@ -102,6 +114,20 @@ class Problem:
 
     def __len__(self) -> int:
         return len(self.cases)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What `once` has kept may hold closures, which do not pickle."""
+        return {name: value for name, value in vars(self).items() if name != "_computed"}
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The open cases with the columns of their file, numbered from 0. It has no labels."""
+        return self.cases.own_cells.reset_index(drop=True)
+
+    @property
+    def analysts(self) -> list[str]:
+        """Everyone on the roster, on shift or not. A `Plan` names each by their position here."""
+        return self.team.roster.names
 
     def looking_ahead(self) -> Self:
         """With the value of waiting, where there is a backlog."""
@@ -255,9 +281,11 @@ class Problem:
         return self.team.effort
 
     def minutes(self, analysts: Ints, cases: Ints) -> Floats:
+        """How long reviews would take. Both arguments hold positions, and broadcast together."""
         return self.effort.at(analysts, cases) / self.team.speed[analysts]
 
     def review_saving(self, analysts: Ints, cases: Ints) -> Saving:
+        """What reviews would save if the case is positive, and if not. Arguments as `minutes`."""
         return self.costs.of_review(cases, self.team.reviewer(analysts, cases))
 
     @cached_property

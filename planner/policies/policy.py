@@ -1,9 +1,8 @@
 """What every way of deciding a day has in common."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
-
-import numpy as np
 
 from planner.core.arrays import NOBODY
 from planner.core.errors import InputError
@@ -30,31 +29,41 @@ class Policy(Protocol):
 
 @dataclass(frozen=True)
 class Checked:
-    """A user's policy. It is shown the open cases and no others, and its plan must fit."""
+    """A user's policy. It is shown a copy of the open cases alone, and its plan must fit."""
 
     name: str
     policy: Policy
 
     def decide(self, problem: Problem) -> Plan:
-        plan = self.policy.decide(replace(problem, cases=problem.cases.alone()))
+        plan = self.policy.decide(_own_copy(problem))
         fault: str | None
         if not _is_complete(plan, problem):
             fault = (
                 f"is no Plan for the {len(problem):,} open cases. Give each an analyst's position "
                 "in the roster, or -1, and block none that is reviewed"
             )
+        elif (plan.analyst_of[problem.done.cases] != problem.done.analysts).any():
+            fault = "changes reviews that are done. Keep each of `problem.done` with its analyst"
         elif not (fault := Evaluation(problem, plan).fault):
-            return Plan(plan.analyst_of, plan.blocked, alerts=plan.alerts)
+            return deepcopy(replace(plan, sample=None, gap=None))
         on = f" for {problem.day}" if problem.day else ""
         raise InputError(f"The plan that the policy {self.name!r} made{on} {fault}.")
+
+
+def _own_copy(problem: Problem) -> Problem:
+    """Whatever a policy writes into it, the problem that its plan is judged on stays as it was."""
+    copy = deepcopy(replace(problem, cases=problem.cases.alone(), outlook=None))
+    if (outlook := problem.outlook) is None:
+        return copy
+    return replace(copy, outlook=lambda: outlook().copy())
 
 
 def _is_complete(plan: object, problem: Problem) -> bool:
     if not isinstance(plan, Plan):
         return False
-    arrays = (plan.analyst_of, "i"), (plan.blocked, "b")
+    arrays = (plan.analyst_of, "i"), (plan.blocked, "b"), (plan.alerts, "b"), (plan.priority, "f")
     if not all(
-        isinstance(array, np.ndarray) and (array.shape, array.dtype.kind) == ((len(problem),), kind)
+        array is None or (array.shape, array.dtype.kind) == ((len(problem),), kind)
         for array, kind in arrays
     ):
         return False

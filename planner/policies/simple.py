@@ -8,9 +8,12 @@ from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from planner.core.arrays import Bools, Floats, is_share
 from planner.core.backlog import Aging, working_days_after
+from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.limit import TOLERANCE
 from planner.core.plan import Plan
@@ -86,7 +89,44 @@ def in_order(
 ) -> Plan:
     """Required reviews first, and then the items `among`, from the highest priority down."""
     chosen = walk(problem.once(_model), priority, among, at_a_loss=at_a_loss)
-    return Plan.reviewing(problem, chosen)
+    return replace(Plan.reviewing(problem, chosen), priority=problem.items.spread(priority))
+
+
+def plan_by_priority(problem: Problem, priorities: ArrayLike) -> Plan:
+    """Review the cases whose priority is above zero, highest first, for as long as there is room.
+
+    Reviews that rules demand come first. Each case goes to the analyst with room who saves most on
+    it, and a bundle has the priority of its highest case.
+
+    Args:
+        problem: The day to decide.
+        priorities: A number for each row of `problem.table`, or one for all. A Series that has the
+            table's index, or the ids as its index, may be in any order.
+    """
+    by_item = problem.items.combine(np.maximum, _by_case(problem, priorities))
+    return in_order(problem, by_item, by_item > 0, at_a_loss=True)
+
+
+def _by_case(problem: Problem, priorities: ArrayLike) -> Floats:
+    if isinstance(priorities, pd.Series) and len(priorities) == len(problem):
+        for labels in pd.RangeIndex(len(problem)), problem.cases.ids:
+            if (rows := labels.get_indexer(priorities.index)).min(initial=0) >= 0:
+                priorities = priorities.iloc[np.argsort(rows)]
+                break
+    wanted = f"Give one number for each of the {len(problem):,} open cases."
+    try:
+        values = np.asarray(priorities, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"the priorities are not numbers. {wanted}") from None
+    if values.shape not in ((), (len(problem),), (len(problem), 1)):
+        raise InputError(f"the priorities have the shape {values.shape}. {wanted}")
+    values = np.broadcast_to(values.ravel(), len(problem))
+    if (missing := np.isnan(values)).any():
+        raise InputError(
+            f"{problem.cases.locate(int(missing.argmax()))} has no priority. {wanted} "
+            "A case with 0 is not reviewed."
+        )
+    return values
 
 
 def thresholds_in_use(scenario: Scenario, score: Floats) -> dict[str, float]:
@@ -100,7 +140,7 @@ def thresholds_in_use(scenario: Scenario, score: Floats) -> dict[str, float]:
 def baselines(scenario: Scenario, score: Floats) -> dict[str, Policy]:
     """The policies that stand beside every plan, by name."""
     thresholds = {name: Threshold(at) for name, at in thresholds_in_use(scenario, score).items()}
-    return {**thresholds, **_RANKINGS, **(_BY_WAITING_TIME if scenario.backlog else {})}
+    return {**thresholds, **RANKINGS, **(BY_WAITING_TIME if scenario.backlog else {})}
 
 
 def baselines_on(problem: Problem) -> dict[str, Evaluation]:
@@ -167,10 +207,10 @@ def _may_keep_up(problem: Problem, aging: Aging, wanted: Bools) -> bool:
     return True
 
 
-_RANKINGS = {
+RANKINGS = {
     "top_score": Ranked(_risk, at_a_loss=True),
     "top_miss_cost": Ranked(_miss_cost, at_a_loss=True),
     "top_value": Ranked(best_gain),
     "value_per_minute": Ranked(_best_gain_per_minute),
 }
-_BY_WAITING_TIME = {"oldest_first": Ranked(_age), "earliest_due": Ranked(_due)}
+BY_WAITING_TIME = {"oldest_first": Ranked(_age), "earliest_due": Ranked(_due)}

@@ -17,7 +17,7 @@ from planner.core.limit import Limit
 from planner.core.plan import ACTIONS, Plan
 from planner.core.problem import Problem
 from planner.core.reported import Listing
-from planner.core.summary import Summary
+from planner.core.summary import Summary, summarised
 from planner.policies.audit import sampled_singly
 from planner.policies.simple import best_gain
 from planner.replay.day import Day
@@ -49,8 +49,8 @@ def check_queue(day: Day, listing: Listing, settings: Settings) -> Findings:
         "optimal_shortfall": int(best.shortfall),
         "saving_bound": run.optimum.bound,
         "gives_up": best.objective - given.objective,
-        "analysts": analysts,
-        "limits": limits,
+        "analysts": summarised(analysts),
+        "limits": summarised(limits),
         "seconds": {"solve": run.seconds},
         **day.summary(),
     }

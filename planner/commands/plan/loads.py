@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints, pick
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
-from planner.core.summary import Summary
 from planner.policies.modelling import as_model
 from planner.solver.model import Model
 
@@ -18,12 +18,45 @@ LIMIT_COLUMNS = ["name", "kind", "unit", "lower", "upper", "use", "shortfall", "
 _CHUNK = 2**12
 
 
+@dataclass(frozen=True)
+class LimitUse:
+    """How much of a capacity, or of a rule, a plan uses."""
+
+    name: str
+    kind: Literal["capacity", "rule"]
+    unit: Literal["minutes", "cases"]
+    lower: float
+    upper: float | None
+    use: float
+    shortfall: int
+    """The reviews that it lacks to reach `lower`."""
+    price: float | None
+    """The saving from one more minute or case. A rule that costs money has a minus."""
+    binding: bool
+    """Whether it holds the plan back."""
+
+
+@dataclass(frozen=True)
+class AnalystLoad:
+    """One analyst's day."""
+
+    analyst: str
+    reviews: int
+    minutes: float
+    expected_saving: float
+    case_limit: float | None
+    minute_limit: float | None
+    load: float | None
+    """The share of the tighter limit that is used. None without a limit, or off shift."""
+    stops_because: str
+    """Why they take no more."""
+
+
 def limit_rows(
     evaluation: Evaluation,
     prices: Floats | None = None,
     uses: list[tuple[Limit, float]] | None = None,
-) -> list[Summary]:
-    """A price is the saving from one more minute or case. A rule that costs money has a minus."""
+) -> list[LimitUse]:
     known = [None] * len(evaluation.uses) if prices is None else prices.tolist()
     # While a rule is short, prices hold the penalty that puts rules first, and are not money.
     in_money = not evaluation.shortfall
@@ -33,23 +66,23 @@ def limit_rows(
     ]
 
 
-def _limit_row(limit: Limit, use: float, price: float | None, in_money: bool) -> Summary:
+def _limit_row(limit: Limit, use: float, price: float | None, in_money: bool) -> LimitUse:
     if limit.demands_all or not limit.upper:
         price = None
-    return {
-        "name": limit.name,
-        "kind": limit.kind,
-        "unit": limit.unit,
-        "lower": limit.lower,
-        "upper": _finite(limit.upper),
-        "use": use,
-        "shortfall": int(limit.shortfall(use)),
-        "price": price if in_money else None,
-        "binding": bool(price or 0 < limit.upper <= use) and not limit.shortfall(use),
-    }
+    return LimitUse(
+        name=limit.name,
+        kind=limit.kind,
+        unit=limit.unit,
+        lower=limit.lower,
+        upper=_finite(limit.upper),
+        use=use,
+        shortfall=int(limit.shortfall(use)),
+        price=price if in_money else None,
+        binding=bool(price or 0 < limit.upper <= use) and not limit.shortfall(use),
+    )
 
 
-def analyst_rows(evaluation: Evaluation, worth_reviewing: Bools) -> list[Summary]:
+def analyst_rows(evaluation: Evaluation, worth_reviewing: Bools) -> list[AnalystLoad]:
     """`worth_reviewing` marks the cases on which some analyst would gain."""
     shifts = evaluation.problem.team.roster.shifts
     reviews, minutes, savings = (
@@ -66,16 +99,16 @@ def analyst_rows(evaluation: Evaluation, worth_reviewing: Bools) -> list[Summary
         }
         loads = [idle.use[limit] / limit.upper for limit in own if limit.upper]
         rows.append(
-            {
-                "analyst": shift.name,
-                "reviews": reviews[analyst],
-                "minutes": float(minutes[analyst]),
-                "expected_saving": float(savings[analyst]),
-                "case_limit": most["cases"],
-                "minute_limit": most["minutes"],
-                "load": max(loads, default=None) if shift.present else None,
-                "stops_because": idle.reason(analyst) if shift.present else "not on shift",
-            }
+            AnalystLoad(
+                analyst=shift.name,
+                reviews=reviews[analyst],
+                minutes=float(minutes[analyst]),
+                expected_saving=float(savings[analyst]),
+                case_limit=most["cases"],
+                minute_limit=most["minutes"],
+                load=max(loads, default=None) if shift.present else None,
+                stops_because=idle.reason(analyst) if shift.present else "not on shift",
+            )
         )
     return rows
 

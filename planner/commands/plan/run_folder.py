@@ -15,6 +15,8 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from planner.calibration import Calibration
+from planner.commands.arguments import as_path
+from planner.commands.options import RunSource
 from planner.commands.plan.saved import SavedRun, state_of
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
@@ -70,6 +72,11 @@ def run_files(
     if handed_over is not None:
         files[_HANDED_OVER] = pd.DataFrame({"id": handed_over.index, "analyst": handed_over.array})
     return files
+
+
+def saved_run(source: RunSource, name: str) -> SavedRun:
+    """From a folder or a result. `name` is the parameter that gave it."""
+    return load_run(as_path(source, name)).data
 
 
 def load_run(path: RunFolder) -> Loaded[SavedRun]:

@@ -13,7 +13,7 @@ from planner.commands.plan.decisions import Decisions
 from planner.core.evaluation import Evaluation
 from planner.core.findings import Findings, LazyTables
 from planner.core.problem import Problem
-from planner.core.summary import Summary
+from planner.core.summary import Summary, summarised
 from planner.policies.baselines import baselines_beside
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.recommended import recommended
@@ -57,8 +57,8 @@ class Run:
                     baselines[name]["plan_gain"],
                 ),
             ),
-            "analysts": analysts,
-            "limits": limits,
+            "analysts": summarised(analysts),
+            "limits": summarised(limits),
             "reasons": decisions.reason_counts(),
             "backlog": decisions.backlog_summary(),
             "audit": self._audit(),

@@ -1,0 +1,122 @@
+"""From what a user gives as a policy, be it a name, a formula, a function or an object, to one."""
+
+import reprlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from planner.core.cases import Column
+from planner.core.errors import InputError
+from planner.core.formula import Formula, parse_number
+from planner.core.plan import Plan
+from planner.core.problem import Problem
+from planner.core.scenario import Scenario
+from planner.core.scenario.draft import spelling_in
+from planner.core.scenario.values import LARGEST
+from planner.core.scope import Scope
+from planner.files.parsing.header import name_key
+from planner.policies.policy import Checked, Policy
+from planner.policies.recommended import Optimal
+from planner.policies.simple import BY_WAITING_TIME, RANKINGS, Threshold, plan_by_priority
+from planner.solver.model import Settings
+
+OPTIMAL = "optimal"
+
+
+class Chosen(NamedTuple):
+    name: str
+    policy: Policy
+    columns: tuple[Column, ...] = ()
+    """What a formula reads. They must be loaded with the cases."""
+    text: str | None = None
+    """The name or formula that gives it again. None for a function or an object."""
+
+
+def chosen_policy(
+    given: object, scenario: Scenario, settings: Settings, name: str | None = None
+) -> Chosen:
+    """Without a `name`, it goes by its text, or by the name of its function or class."""
+    if isinstance(given, str):
+        text = given.strip()
+        name = name or text
+        if ours := _ours(text, scenario, settings):
+            return Chosen(name, ours, text=text)
+        formula, columns = _formula(text, name, scenario)
+        return Chosen(name, ByFormula(name, formula), columns, text)
+    name = name or str(getattr(given, "__name__", type(given).__name__))
+    if isinstance(given, type):
+        raise InputError(f"The policy {name!r} is a class. Give an instance: {given.__name__}().")
+    if isinstance(given, Policy):
+        return Chosen(name, Checked(name, given))
+    if callable(given):
+        return Chosen(name, Checked(name, ByFunction(name, given)))
+    raise InputError(
+        f"{reprlib.repr(given)} is no policy. Give a name such as 'top_value', a formula, a "
+        "function from a table of cases to their priorities, or an object with `decide(problem)`."
+    )
+
+
+@dataclass(frozen=True)
+class ByFormula:
+    """Review the cases for which a formula is above zero, highest first."""
+
+    name: str
+    formula: Formula
+
+    def decide(self, problem: Problem) -> Plan:
+        scope = Scope(problem.cases, problem.scenario)
+        priorities = scope.number(self.formula, f"the policy {self.name!r}", low=-LARGEST)
+        return plan_by_priority(problem, priorities[0] if len(priorities) == 1 else priorities)
+
+
+@dataclass(frozen=True)
+class ByFunction:
+    """Review the cases for which a function of their table is above zero, highest first."""
+
+    name: str
+    function: Callable[[pd.DataFrame], Any]
+
+    def decide(self, problem: Problem) -> Plan:
+        # Models seldom accept a table with no rows.
+        priorities = self.function(problem.table) if len(problem) else 0
+        try:
+            return plan_by_priority(problem, priorities)
+        except InputError as error:
+            raise InputError(f"The policy {self.name!r}: {error}") from None
+
+
+def _ours(name: str, scenario: Scenario, settings: Settings) -> Policy | None:
+    if name == OPTIMAL:
+        return Optimal(settings)
+    if name in BY_WAITING_TIME and scenario.backlog is None:
+        raise InputError(f"The policy {name!r} needs cases that wait. Give the scenario a backlog.")
+    kind, _, number = name.partition("_")
+    if kind == "threshold" and (threshold := parse_number(number)) is not None:
+        return Threshold(threshold)
+    return (RANKINGS | BY_WAITING_TIME).get(name)
+
+
+def _formula(text: str, name: str, scenario: Scenario) -> tuple[Formula, tuple[Column, ...]]:
+    try:
+        formula = Formula.of(text)
+        columns = tuple(formula.columns("number", scenario.assumptions))
+    except InputError as error:
+        raise InputError(f"The policy {name!r} is no formula. {error} {our_policies()}") from None
+    for table, _ in formula.lookups:
+        if spelling_in(scenario.lookups, table) not in scenario.lookups:
+            raise InputError(f"The policy {name!r} looks up {table!r}. Add it to `lookups`.")
+    for column in columns:
+        if name_key(column.name) == name_key(scenario.columns.label):
+            raise InputError(
+                f"The policy {name!r} reads the label {column.name!r}, which is known only after "
+                "a review. Use columns that are known when a case arrives."
+            )
+    return formula, columns
+
+
+def our_policies() -> str:
+    """A sentence for a message."""
+    names = [OPTIMAL, "threshold_NUMBER", *RANKINGS, *BY_WAITING_TIME]
+    return f"The policies that have names are {', '.join(names)}."
