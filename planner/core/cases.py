@@ -162,6 +162,10 @@ def _joined(column: Column, parts: list[Any]) -> Any:
     return union_categoricals(parts) if column.kind in ("text", "key") else np.concatenate(parts)
 
 
+def _as_day(day: datetime.date | np.datetime64) -> np.datetime64:
+    return np.datetime64(day).astype("datetime64[D]")
+
+
 @dataclass(frozen=True)
 class History:
     """Cases with their outcomes beside them, as the file has them. Compute with `known`."""
@@ -178,7 +182,7 @@ class History:
     def known(self) -> KnownLabels:
         """What the labels may be used for. Read it on whole days, and `take` a subset of that."""
         cases = self.cases
-        numbers = [
+        numbers: list[Any] = [
             values
             for values in cases.columns.values()
             if isinstance(values, np.ndarray) and values.dtype.kind == "f"
@@ -191,11 +195,11 @@ class History:
         """With the labels as they stood at the end of `day`."""
         if self.timing is None:
             return self
-        return replace(self, timing=replace(self.timing, as_of=np.datetime64(day, "D")))
+        return replace(self, timing=replace(self.timing, as_of=_as_day(day)))
 
     def on(self, day: datetime.date | np.datetime64) -> Self:
         """With the labels that had arrived by the morning of `day`."""
-        return self.as_of(np.datetime64(day, "D") - 1)
+        return self.as_of(_as_day(day) - 1)
 
     def take(self, cases: Ints) -> Self:
         weights = None if self.weights is None else self.weights[cases]

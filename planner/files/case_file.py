@@ -72,6 +72,7 @@ def load_history(
     labels, timing = np.full(len(table), np.nan), None
     if table.find(label):
         labels = read_labels(table, label, reader.scenario.labels)
+    if need_labels or not np.isnan(labels).all():
         timing = read_timing(table, reader.scenario, cases)
     weights = _weights(table, labels)[cases.positions] if table.find(INCLUSION) else None
     if weights is not None and (weights == 1).all():

@@ -9,6 +9,7 @@ import pytest
 
 import planner
 from benchmarks.worlds import LABELLINGS, World
+from planner.core.labelling import Timing, known_labels
 from planner.core.labelling.ranking import Ranking
 from planner.files.case_file import load_history
 from tests.histories import MONEY, table
@@ -270,3 +271,23 @@ def test_a_history_with_no_cases_or_no_labels_reads():
     assert history.known.total(1.0) == (0, 6)
     assert history.known.support(history.cases.score) is None
     assert history.take(np.arange(0)).known.total(1.0) == (0, 0)
+
+
+def test_any_small_file_accounts_for_each_case_once():
+    rng = np.random.default_rng(0)
+    for _ in range(400):
+        size = rng.integers(1, 60)
+        dates = np.datetime64("2026-03-01") + rng.integers(0, rng.integers(1, 9), size)
+        labels = rng.choice([0, 1, NAN], size, p=rng.dirichlet([0.5] * 3))
+        stated = rng.choice([0.0, 1.0, 4.0], size) if rng.random() < 0.4 else None
+        came = np.where(rng.random(size) < 0.5, dates + 2, np.datetime64("NaT", "D"))
+        timing = Timing.of(dates, came, [None, 0, 3][rng.integers(3)]) if size % 2 else None
+        risk, amount = rng.normal(size=size).round(rng.integers(3)), rng.choice([0, 9, NAN], size)
+        known = known_labels(labels, stated, timing, dates, risk, [amount])
+        blank = np.isnan(known.labels)
+        assert not (known.weights[blank].any() or known.counts[blank].any())
+        assert not known.unknown[~blank].any()
+        assert same(known.labels == 1, labels == 1)
+        assert same(known.counts[known.in_sample], known.weights[known.in_sample])
+        if stated is None:
+            assert (known.counts + known.unknown == 1).all()

@@ -35,7 +35,7 @@ def audited(features: Features, labels: Floats, stated: Floats) -> Audited:
     drawn = frame & labelled
     if (drawn == frame).all():  # The file holds only the sample.
         weights[frame] = stated[frame]
-        return Audited(weights, 1.0 * frame, weights, 0)
+        return Audited(weights, frame.astype(float), weights, 0)
     chance = np.divide(1, stated, out=np.zeros(len(stated)), where=frame)
     if _has_chargebacks(features.risk[frame], labels[frame], chance[frame]):
         return Audited(weights, stood_for, weights, 0)

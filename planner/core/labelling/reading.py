@@ -59,7 +59,7 @@ def _read(
     if stated is None and labelled.all() and (young is None or not young.any()):
         return KnownLabels.complete(labels)
     if stated is None:
-        weights = 1.0 * _sample(features, labels, young)
+        weights = _sample(features, labels, young).astype(np.float64)
         stood_for, if_drawn, unfinished = np.zeros(len(labels)), weights, 0
     else:
         weights, stood_for, if_drawn, unfinished = audited(features, labels, stated)
@@ -88,8 +88,8 @@ def _sample(features: Features, labels: Floats, young: Bools | None) -> Bools:
 
 def _can_spare(young: Bools, labels: Floats, weights: Floats, stood_for: Floats) -> bool:
     """Verdicts on young cases tilt a sample towards the queue, so they serve only in need."""
-    if ((weights > 0) | (stood_for == 1))[young].all():
-        return False
+    if stood_for[young].any() and ((weights > 0) | (stood_for == 1))[young].all():
+        return False  # An audit balances them.
     positives = (labels == 1) & (weights > 0)
     return bool(positives[~young].sum() >= np.clip(positives[young].sum(), 1, _ENOUGH_POSITIVES))
 

@@ -81,7 +81,7 @@ def only_positives_are_riskier(risk: Floats, labels: Floats, chosen: Bools) -> b
     )
     # In a random sample the negatives are safer than the blanks, by what the positives are riskier.
     matters = every > max(_PROOF * error, -negatives / 2)
-    return matters and negatives < min(_HINT * their_error, every / 2)
+    return bool(matters and negatives < min(_HINT * their_error, every / 2))
 
 
 def _savage(values: Floats, ranked: Floats) -> tuple[float, float]:
@@ -119,7 +119,7 @@ def _favours_positives(features: Features, labels: Floats, days: Bools) -> bool:
     if _are_more_often_positive(risk, labels, isolated, labelled & ~isolated):
         return True
     if _is_banded(ranking):
-        has_an_audit = np.count_nonzero(labels[isolated] == 0) >= _SEVERAL
+        has_an_audit = bool(np.count_nonzero(labels[isolated] == 0) >= _SEVERAL)
         return _only_positives_stray(ranking) or (
             has_an_audit and only_positives_are_riskier(risk, labels, isolated)
         )
