@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
+from planner.solver.bounds import assess
 from planner.solver.formulation import Formulation, Row, formulate
 from planner.solver.model import CLOSED_GAP, Model, relative_gap
 from planner.solver.process import kill_family
 from planner.solver.program import Program, Request
 from planner.solver.rows import Rows
-from planner.solver.standing import assess
 
 HEATS = (("PuLP + CBC", "HiGHS"), ("CP-SAT",))
 """The first two use one core each, so they run together. CP-SAT has the machine to itself."""

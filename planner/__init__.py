@@ -12,8 +12,10 @@ _HOMES = {
     "Plan": "core.plan",
     "Policy": "policies.policy",
     "Problem": "core.problem",
+    "Quota": "solver.assign",
     "Result": "commands.result",
     "Scenario": "core.scenario",
+    "assign": "solver.assign",
     "load_scenario": "files.scenario_file",
     "plan_by_priority": "policies.simple",
 }
@@ -41,6 +43,8 @@ if TYPE_CHECKING:
     from planner.files.scenario_file import load_scenario as load_scenario
     from planner.policies.policy import Policy as Policy
     from planner.policies.simple import plan_by_priority as plan_by_priority
+    from planner.solver.assign import Quota as Quota
+    from planner.solver.assign import assign as assign
 else:
     # Hidden from type checkers, which would otherwise accept any misspelt name.
     __all__ = sorted(["InputError", "__version__", *_HOMES, *commands.names()])

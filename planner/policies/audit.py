@@ -23,9 +23,9 @@ from planner.policies.optimal import Optimum
 from planner.policies.policy import Policy
 from planner.policies.sampling import Frame
 from planner.policies.simple import baselines_on
+from planner.solver.bounds import uses
 from planner.solver.model import Model, Settings
 from planner.solver.solve import solve
-from planner.solver.standing import uses
 
 Planner = Callable[[Problem], Optimum]
 

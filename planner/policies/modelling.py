@@ -10,9 +10,9 @@ from planner.core.arrays import EVERY, Floats, Grid, Index, Ints, pick
 from planner.core.costs import Reviewer, net
 from planner.core.limit import Limit
 from planner.core.problem import Problem
+from planner.solver.bounds import uses
 from planner.solver.formulation import worthwhile_items
 from planner.solver.model import Model
-from planner.solver.standing import uses
 
 
 def as_model(problem: Problem) -> Model:

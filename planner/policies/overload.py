@@ -18,10 +18,10 @@ from planner.core.problem import Problem
 from planner.core.work import on_cases, required_work
 from planner.policies.modelling import as_model, holding
 from planner.policies.walk import walk
+from planner.solver.bounds import assess
 from planner.solver.formulation import option_blocks
 from planner.solver.model import Model, Settings, Solution
 from planner.solver.solve import solve
-from planner.solver.standing import assess
 
 _ENOUGH_PERCENT = 99
 """Of the most work that fits. The rest is what lets savings choose among the required cases."""

@@ -15,7 +15,7 @@ from planner.policies.modelling import as_model
 from planner.policies.overload import rivals_of
 from planner.policies.transfer import positions_in
 from planner.solver.model import Model, Settings
-from planner.solver.regret.dilemma import Dilemma, across
+from planner.solver.regret.problem import RegretProblem, across
 from planner.solver.regret.search import least_regret
 
 
@@ -36,14 +36,14 @@ def robust(bests: Sequence[Evaluation], settings: Settings) -> Robust:
     rivals = [rivals_of(best, as_model(_without_blocks(best.problem))) for best in bests]
     models = _aligned(problems, [model for model, _ in rivals], host.team.roster.names, items)
     blockable, block_gains = _blocks(problems)
-    dilemma = Dilemma(
+    regrets = RegretProblem(
         models,
         targets=np.array([best.objective for best in bests]) - [model.base for model in models],
         shortfalls=np.array([shortfall for _, shortfall in rivals]),
         block_items=items.of_cases(blockable),
         block_gains=block_gains,
     )
-    found = least_regret(dilemma, settings)
+    found = least_regret(regrets, settings)
     blocked = np.zeros(len(host), dtype=bool)
     blocked[blockable] = found.plan.blocked
     evaluation = Evaluation(host, Plan(items.spread(found.plan.analyst_of), blocked))

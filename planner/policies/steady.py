@@ -17,11 +17,11 @@ from planner.core.problem import Problem, Queued
 from planner.policies.modelling import holding
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.overload import Eased, rivals_of, topped_up
+from planner.solver.bounds import assess
 from planner.solver.formulation import Options, Row, formulate, has_few_options, useful_options
 from planner.solver.mip import solve_mip
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution
 from planner.solver.solve import solve
-from planner.solver.standing import assess
 
 _ROUGHNESS = 0.25
 """The share of the allowance that a solve made only to steer the search may leave unproven."""

@@ -1,4 +1,4 @@
-"""Step 7. Branch on how many items the team, and then each analyst, takes.
+"""Step 7. Branch and bound (Land and Doig, 1960), on how many items are taken, and by whom.
 
 Where handling times are much alike, the relaxation gives an analyst twenty and a half items, and
 no plan comes near its bound. Solving it for twenty at most and for twenty-one at least does. The
@@ -15,15 +15,15 @@ import numpy as np
 
 from planner.core.arrays import Ints
 from planner.core.limit import Limit
+from planner.solver.bounds import Assignment
 from planner.solver.counts import WHOLE, Count, demand_counts, review_counts, unmet_demand
-from planner.solver.incumbent import Incumbent
 from planner.solver.model import Model
 from planner.solver.packing.pack import Packer, first_packing
 from planner.solver.packing.repack import repackings
 from planner.solver.pricing.penalty import least_shortfall
 from planner.solver.pricing.relax import Relaxation, relax
 from planner.solver.rows import Rows
-from planner.solver.standing import Choice
+from planner.solver.state import SearchState
 
 _MOST_ANALYSTS = 20
 """With more, others make up for any one's count, and the bound hardly moves."""
@@ -54,29 +54,32 @@ class _Branch:
     def least_shortfall(self) -> float:
         return least_shortfall(self.model, self.relaxation.options.rows, self.relaxation.prices)
 
-    def lead_over(self, choice: Choice) -> float:
+    def lead_over(self, choice: Assignment) -> float:
         return self.relaxation.bound_at(choice.shortfall) - choice.gain
 
 
-def branch_on_counts(best: Incumbent, root: Relaxation) -> None:
+def branch_on_counts(best: SearchState, root: Relaxation) -> None:
     """Improve the plan and its bounds, for as long as that pays."""
     model = best.model
     if best.may_stop(best.settings.gap) or not 1 < len(model.speed) <= _MOST_ANALYSTS:
         return
     if len(root.options) > _MOST_OPTIONS and any(limit.lower for limit in model.limits):
         return
-    if best.standing.choice.shortfall:
+    if best.bounds.incumbent.shortfall:
         _explore(best, root, partial(demand_counts, unmet_demand(model, root)), _FIRM)
     elif _times_are_alike(model, root):
         _explore(best, root, review_counts, firmness=1)
 
 
 def _explore(
-    best: Incumbent, root: Relaxation, counts_of: Callable[[Relaxation], list[Count]], firmness: int
+    best: SearchState,
+    root: Relaxation,
+    counts_of: Callable[[Relaxation], list[Count]],
+    firmness: int,
 ) -> None:
     """Split the branch with the highest bound, on the first of its counts that is not whole."""
     branches, gap = [_Branch(best.model, root)], math.inf
-    while (narrower := branches[-1].lead_over(best.standing.choice)) < (1 - _PROGRESS) * gap:
+    while (narrower := branches[-1].lead_over(best.bounds.incumbent)) < (1 - _PROGRESS) * gap:
         gap = narrower
         for _ in range(_SPLITS_A_RUN):
             if best.may_stop(best.settings.gap):
@@ -89,9 +92,9 @@ def _explore(
             branches += _halves(highest, count, firmness, best.deadline)
             branches.sort(key=lambda branch: branch.relaxation.bound)
             best.prove(branches[-1].relaxation)
-            if not best.standing.shortfall_is_least:
+            if not best.bounds.shortfall_is_least:
                 least = min(branch.least_shortfall for branch in branches)
-                best.standing = best.standing.short_by_at_least(least)
+                best.bounds = best.bounds.short_by_at_least(least)
 
 
 def _times_are_alike(model: Model, relaxation: Relaxation) -> bool:

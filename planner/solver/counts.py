@@ -45,12 +45,12 @@ def unmet_demand(model: Model, relaxation: Relaxation) -> Floats:
 
 
 def demand_counts(demand: Floats, relaxation: Relaxation) -> list[Count]:
-    """The demand that is met in all and in each market, and then the numbers of reviews."""
+    """The demand that is met, in all and by connected component, and then the reviews."""
     options = relaxation.options
     taken = options.by_item(relaxation.shares)
-    market = np.full(len(demand), -1)
-    market[options.items] = _markets(relaxation)
-    parts = [demand * (market == label) for label in np.unique(market[options.items])]
+    component = np.full(len(demand), -1)
+    component[options.items] = _components(relaxation)
+    parts = [demand * (component == label) for label in np.unique(component[options.items])]
     total, *counts = (Count(float(taken @ part[options.items]), part) for part in [demand, *parts])
     return [total, *_least_whole_first(counts), *review_counts(relaxation)]
 
@@ -59,10 +59,10 @@ def _least_whole_first(counts: list[Count]) -> list[Count]:
     return sorted(counts, key=lambda count: -count.fraction)
 
 
-def _markets(relaxation: Relaxation) -> Ints:
+def _components(relaxation: Relaxation) -> Ints:
     """(items,) A label for each item's best analyst and all who share items with them, in a chain.
 
-    Spare minutes pass freely within a market. Each market rounds its own count down.
+    Spare minutes pass freely within a component. Each component rounds its own count down.
     """
     options = relaxation.options
     held = relaxation.shares > 1e-3
@@ -72,6 +72,6 @@ def _markets(relaxation: Relaxation) -> Ints:
         of_item = np.full(len(options.items), len(label))
         np.minimum.at(of_item, items, label[analysts])
         np.minimum.at(label, analysts, of_item[items])
-    by_loss = np.lexsort((options.losses(relaxation.prices)[0], options.item))
+    by_loss = np.lexsort((options.reduced_costs(relaxation.prices)[0], options.item))
     firsts = options.item[by_loss].searchsorted(np.arange(len(options.items)))
     return label[options.analyst[by_loss[firsts]]]

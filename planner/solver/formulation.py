@@ -11,8 +11,8 @@ import numpy as np
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.errors import InputError, parameter
 from planner.core.limit import Limit
+from planner.solver.bounds import FEW_OPTIONS, assess, uses
 from planner.solver.model import Model
-from planner.solver.standing import FEW_OPTIONS, assess, uses
 
 MOST_OPTIONS = 2_000_000
 """PuLP needs about a kilobyte for each."""

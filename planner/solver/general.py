@@ -8,40 +8,36 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from planner.core.arrays import Floats, Ints
+from planner.solver.bounds import FEW_OPTIONS, Bounds
 from planner.solver.cbc import solve_with_cbc
 from planner.solver.formulation import formulate, useful_options
 from planner.solver.highs import run_loaded
 from planner.solver.mip import solve_mip
 from planner.solver.model import Model, Settings
 from planner.solver.program import Answer, Program, Request
-from planner.solver.standing import FEW_OPTIONS, Standing
 
 
-def solve_general(
-    model: Model, standing: Standing, settings: Settings, deadline: float
-) -> Standing:
+def solve_general(model: Model, bounds: Bounds, settings: Settings, deadline: float) -> Bounds:
     """Give every option to the solver that `settings` names: for shortfall first, then for gain.
 
-    The solver does not start from `standing`, so its answer is an independent one.
+    The solver does not start from `bounds`, so its answer is an independent one.
     """
     backend = run_cbc if settings.solver == "cbc" else _run_highs_through_pulp
     options = useful_options(model)
-    if not standing.shortfall_is_least:
-        formulation = formulate(model, options, standing.choice.shortfall).minimising_shortfall()
+    if not bounds.shortfall_is_least:
+        formulation = formulate(model, options, bounds.incumbent.shortfall).minimising_shortfall()
         result = solve_mip(formulation, deadline, backend=backend)
-        standing = standing.improved(result.choice).short_by_at_least(-result.bound)
+        bounds = bounds.improved(result.choice).short_by_at_least(-result.bound)
         if result.cut_short:
-            return replace(standing, cut_short=True)
-    formulation = formulate(model, options, standing.choice.shortfall)
+            return replace(bounds, cut_short=True)
+    formulation = formulate(model, options, bounds.incumbent.shortfall)
     # A solver measures its gap on gains alone, so meeting that one may not be enough.
     for gap in (settings.gap, 0.0) if settings.gap and len(options) > FEW_OPTIONS else (0.0,):
         result = solve_mip(formulation, deadline, gap=gap, backend=backend)
-        standing = replace(
-            standing.improved(result.choice, result.bound), cut_short=result.cut_short
-        )
-        if standing.cut_short or standing.settled(model, settings.gap):
+        bounds = replace(bounds.improved(result.choice, result.bound), cut_short=result.cut_short)
+        if bounds.cut_short or bounds.settled(model, settings.gap):
             break
-    return standing
+    return bounds
 
 
 class Key(NamedTuple):

@@ -9,11 +9,11 @@ import numpy as np
 
 from planner.core.arrays import Bools, Ints
 from planner.core.limit import Limit
+from planner.solver.bounds import Assignment, assess, uses
 from planner.solver.child import run_in_child
 from planner.solver.formulation import Formulation, Row
 from planner.solver.highs import run_highs, solve_linear
 from planner.solver.program import Answer, Backend, Program, Request
-from planner.solver.standing import Choice, assess, uses
 
 _MOST_COLUMNS_IN_PROCESS = 5_000
 """On larger models, HiGHS and CBC go for seconds without looking at the clock."""
@@ -23,7 +23,7 @@ _MOST_CUT_ROUNDS = 20
 
 @dataclass(frozen=True)
 class MipResult:
-    choice: Choice | None
+    choice: Assignment | None
     """It keeps every upper limit of the model. None where the solver found nothing."""
     bound: float
     """On the formulation's objective. -inf where the formulation has no solution."""
@@ -89,7 +89,7 @@ def cover_cuts(formulation: Formulation, taken: Bools) -> Iterator[Row]:
         yield Row(f"cover of {limit.name}", columns, np.ones(len(columns)), upper=cover.sum() - 1)
 
 
-def _trimmed(formulation: Formulation, taken: Bools) -> Choice:
+def _trimmed(formulation: Formulation, taken: Bools) -> Assignment:
     """The plan without the least gainful options of each limit that it breaks."""
     options, taken = formulation.options, taken.copy()
     while broken := _broken(formulation, taken):

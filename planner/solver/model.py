@@ -17,6 +17,8 @@ Status = Literal["optimal", "within_gap", "stalled", "time_limit", "short"]
 Solver = Literal["auto", "cbc", "highs"]
 
 CLOSED_GAP = 1e-9
+_CHECKED = 512
+"""Options."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,15 @@ class Model:
         """(items,) or (1,) Over the analysts."""
         return self.effort.across(np.minimum)
 
+    def check_ceiling(self) -> None:
+        """Spot-check it. Items are set aside by their ceiling, so a low one proves a poor plan."""
+        analysts = np.arange(len(self.speed))[:, None]
+        items = np.arange(0, len(self.ceiling), 1 + len(self.ceiling) * len(analysts) // _CHECKED)
+        best = np.max(self.gain(analysts, items), axis=0)
+        rounding = 1e-6 * np.abs(best).max(initial=0.0, where=np.isfinite(best))
+        for item in items[best > self.ceiling[items] + rounding]:
+            raise ValueError(f"Item {item} can gain more than its ceiling, {self.ceiling[item]}.")
+
     def minutes(self, analysts: Ints, items: Ints) -> Floats:
         return self.effort.at(analysts, items) / self.speed[analysts]
 
@@ -73,6 +84,8 @@ class Settings:
 
 @dataclass(frozen=True)
 class Solution:
+    """The best assignment that was found, with the proof of how good it is."""
+
     analyst_of: Ints
     """(items,) NOBODY where the item is not taken. No upper limit is broken."""
     gain: float
@@ -83,6 +96,11 @@ class Solution:
     """(limits,) Gain for one more unit of use. Negative where a lower limit binds."""
     interrupted: bool = False
     """Ctrl-C ended the search."""
+
+    @property
+    def gap(self) -> float:
+        """How far the gain may be from the best, as a share."""
+        return relative_gap(self.gain, self.bound)
 
 
 def relative_gap(value: float, bound: float) -> float:

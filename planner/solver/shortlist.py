@@ -105,7 +105,7 @@ class Shortlist:
         np.maximum.at(best, self.item, profit)
         return best
 
-    def losses(self, prices: Prices) -> tuple[Floats, Floats]:
+    def reduced_costs(self, prices: Prices) -> tuple[Floats, Floats]:
         """How far each option, and leaving out each item, falls below the item's best choice."""
         profit = self.gain - self.cost(prices.of_row)
         best = self.item_prices(profit, prices.penalty)

@@ -8,7 +8,6 @@ import numpy as np
 from planner.solver.branch import branch_on_counts
 from planner.solver.closing.search import close
 from planner.solver.general import solve_general
-from planner.solver.incumbent import Incumbent
 from planner.solver.model import Model, Settings, Solution
 from planner.solver.packing.flow import exchanges, is_flow
 from planner.solver.packing.pack import Packer, first_packing, greedy_plan
@@ -21,6 +20,7 @@ from planner.solver.pricing.scan import scan
 from planner.solver.pricing.screen import screen
 from planner.solver.shortlist import Prices
 from planner.solver.sorting import solve_by_sorting
+from planner.solver.state import SearchState
 from planner.solver.warm import adopt
 
 _NOISE = 0.01
@@ -42,30 +42,31 @@ def solve(model: Model, settings: Settings, start: Solution | None = None) -> So
     `start` solves a similar model with the same items. Its plan and prices are reused where they
     still fit, and are returned as they are if they still prove the gap.
     """
+    model.check_ceiling()
     if settings.solver == "auto" and (solution := solve_by_sorting(model)):
         return solution
-    best = Incumbent(model, settings)
+    best = SearchState(model, settings)
     try:
         _search(best, start)
     except KeyboardInterrupt:
-        best.standing = replace(best.standing, cut_short=True)
-    interrupted = best.standing.cut_short and time.monotonic() < best.deadline
-    if best.standing.cut_short:
+        best.bounds = replace(best.bounds, cut_short=True)
+    interrupted = best.bounds.cut_short and time.monotonic() < best.deadline
+    if best.bounds.cut_short:
         if interrupted and not settings.interruptible:
             raise KeyboardInterrupt
         in_time = time.monotonic() < best.deadline + _LAST_CHANCE
-        if in_time and not best.standing.settled(model, _FAR):
+        if in_time and not best.bounds.settled(model, _FAR):
             best.offer(greedy_plan(model, best.rows, best.prices.penalty))
     return replace(best.solution(), interrupted=interrupted)
 
 
-def _search(best: Incumbent, start: Solution | None) -> None:
+def _search(best: SearchState, start: Solution | None) -> None:
     model, rows, settings = best.model, best.rows, best.settings
     auto = settings.solver == "auto"
     # Limits on counts alone are solved exactly, so a start must be exact to be kept.
     gap = settings.gap if any(slot.counts is None for slot in rows.slots) else 0.0
     items = adopt(best, start, gap) if start else None
-    if items is not None and best.standing.settled(model, gap):
+    if items is not None and best.bounds.settled(model, gap):
         close(best)
         return
 
@@ -75,32 +76,32 @@ def _search(best: Incumbent, start: Solution | None) -> None:
     best.prices = relaxation.prices
     if relaxation.shortfall > _NOISE:
         least = least_shortfall(model, rows, best.prices, deadline)
-        best.standing = replace(best.standing, least_shortfall=least)
+        best.bounds = replace(best.bounds, least_shortfall=least)
     if best.is_hopeless:
         return
 
     if auto:
         _pack(best, relaxation)
         branch_on_counts(best, relaxation)
-        if best.standing.choice.shortfall and not (best.standing.cut_short or best.is_hopeless):
+        if best.bounds.incumbent.shortfall and not (best.bounds.cut_short or best.is_hopeless):
             _pack_for_gain(best, relaxation)
         close(best)
     else:
         best.offer(greedy_plan(model, rows, best.prices.penalty))
         best.prove(relaxation)
-        best.standing = solve_general(model, best.standing, settings, deadline)
+        best.bounds = solve_general(model, best.bounds, settings, deadline)
     best.prove(relaxation)
-    if best.standing.cut_short:
+    if best.bounds.cut_short:
         return
-    choice = earliest_among_equals(model, relaxation.options, best.standing.choice)
-    best.standing = replace(best.standing, choice=choice)
+    choice = earliest_among_equals(model, relaxation.options, best.bounds.incumbent)
+    best.bounds = replace(best.bounds, incumbent=choice)
 
 
-def _pack(best: Incumbent, relaxation: Relaxation) -> None:
+def _pack(best: SearchState, relaxation: Relaxation) -> None:
     flow = is_flow(relaxation.options)
     gap = 0.0 if flow else _fair_gap(best, relaxation)
     best.prove(relaxation)
-    if best.standing.settled(best.model, gap):
+    if best.bounds.settled(best.model, gap):
         return
     packer = Packer(relaxation.options, relaxation.prices)
     packing = first_packing(packer, relaxation.shares)
@@ -109,9 +110,9 @@ def _pack(best: Incumbent, relaxation: Relaxation) -> None:
         _repack(best, relaxation, relaxation.prices, gap)
 
 
-def _pack_for_gain(best: Incumbent, severe: Relaxation) -> None:
+def _pack_for_gain(best: SearchState, severe: Relaxation) -> None:
     """The high penalty found the least shortfall. Lower ones are needed to tell gains apart."""
-    gap, shortfall = _fair_gap(best, severe), best.standing.choice.shortfall
+    gap, shortfall = _fair_gap(best, severe), best.bounds.incumbent.shortfall
     mild = relax_short(best.model, severe, shortfall, gap, best.deadline)
     best.prices = mild.prices
     best.prove(mild)
@@ -119,18 +120,18 @@ def _pack_for_gain(best: Incumbent, severe: Relaxation) -> None:
         _repack(best, mild, prices, gap)
 
 
-def _repack(best: Incumbent, relaxation: Relaxation, prices: Prices, gap: float) -> None:
+def _repack(best: SearchState, relaxation: Relaxation, prices: Prices, gap: float) -> None:
     """Improve the best plan, on a shortlist drawn up afresh around break-even."""
     if best.may_stop(gap):
         return
-    model, rows, plan = best.model, best.rows, best.standing.choice.analyst_of
+    model, rows, plan = best.model, best.rows, best.bounds.incumbent.analyst_of
     items = scan(model, rows, prices, best.deadline).best(3 * len(relaxation.options.items))
     options = around_plan(model, rows, prices, items, plan, best.deadline)
     packer = Packer(options, prices)
     best.follow(repackings(packer, packer.measure(options.chosen_in(plan))), relaxation, gap)
 
 
-def _fair_gap(best: Incumbent, relaxation: Relaxation) -> float:
+def _fair_gap(best: SearchState, relaxation: Relaxation) -> float:
     """The gap asked for, less the tolerance that one item would bring if it outweighs the rest."""
     gains = np.abs(relaxation.options.gain * relaxation.shares)
     largest, total = float(gains.max(initial=0.0)), float(gains.sum())

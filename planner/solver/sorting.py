@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from planner.core.arrays import NOBODY
+from planner.solver.bounds import assess
 from planner.solver.model import Model, Solution
 from planner.solver.pricing.screen import largest
-from planner.solver.standing import assess
 
 
 def solve_by_sorting(model: Model) -> Solution | None:

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from planner.core.arrays import NOBODY, Ints
-from planner.solver.incumbent import Incumbent
+from planner.solver.bounds import uses
 from planner.solver.model import Solution
 from planner.solver.packing.pack import Packer
 from planner.solver.packing.repack import repackings
@@ -15,13 +15,13 @@ from planner.solver.pricing.near import around_plan
 from planner.solver.pricing.relax import Relaxation
 from planner.solver.pricing.scan import scan
 from planner.solver.shortlist import Prices
-from planner.solver.standing import uses
+from planner.solver.state import SearchState
 
 _REPACKS = 2
 """If these do not mend the plan, it is likely the prices that are stale."""
 
 
-def adopt(best: Incumbent, start: Solution, gap: float) -> Ints | None:
+def adopt(best: SearchState, start: Solution, gap: float) -> Ints | None:
     """Take what still fits of the plan and the prices. Often the two still prove `gap`.
 
     Returns the items that matter at those prices, or None where the prices are of no use.
@@ -36,10 +36,10 @@ def adopt(best: Incumbent, start: Solution, gap: float) -> Ints | None:
         return None
     prices = _rescaled_prices(best, start)
     found = scan(model, best.rows, prices, best.deadline)
-    if found.bound > best.standing.bound:  # No prices at all prove more.
+    if found.bound > best.bounds.bound:  # No prices at all prove more.
         return None
     best.prices = prices
-    allowance = best.prices.penalty * best.standing.choice.shortfall
+    allowance = best.prices.penalty * best.bounds.incumbent.shortfall
     best.improve(bound=found.bound + allowance)
     items = found.best(2 * int(np.count_nonzero(plan != NOBODY)) + 200)
     if (
@@ -55,16 +55,16 @@ def adopt(best: Incumbent, start: Solution, gap: float) -> Ints | None:
     return items
 
 
-def _rescaled_prices(best: Incumbent, start: Solution) -> Prices:
+def _rescaled_prices(best: SearchState, start: Solution) -> Prices:
     """Prices grow with the gains of the same plan."""
-    rows, gain = best.rows, best.standing.choice.gain
+    rows, gain = best.rows, best.bounds.incumbent.gain
     growth = gain / start.gain if min(gain, start.gain) > 0 else 1.0
     highest = np.where(rows.sign < 0, best.prices.penalty, math.inf)
     of_row = np.clip(growth * rows.sign * start.prices[rows.limit], 0.0, highest)
     return replace(best.prices, of_row=of_row)
 
 
-def _misfits(best: Incumbent, plan: Ints, much: float) -> list[int]:
+def _misfits(best: SearchState, plan: Ints, much: float) -> list[int]:
     """The analysts under a limit that the plan now breaks, or leaves room in that is worth much."""
     rows = best.rows
     unused = rows.room - rows.sign * np.array(uses(best.model, plan))[rows.limit]

@@ -8,8 +8,8 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Grid
 from planner.core.limit import Limit
+from planner.solver.bounds import Bounds, assess
 from planner.solver.model import Model
-from planner.solver.standing import Standing, assess
 
 
 def soon():
@@ -77,7 +77,7 @@ def best_by_enumeration(model):
 
 def from_nothing(model):
     """The empty plan, with nothing proven."""
-    return Standing(assess(model, np.full(len(model.ceiling), NOBODY)), math.inf)
+    return Bounds(assess(model, np.full(len(model.ceiling), NOBODY)), math.inf)
 
 
 def crowded_model(seed, analysts, items, minutes):

@@ -35,24 +35,24 @@ def solved(model, solver, deadline=None, gap=0.0005):
 def test_it_agrees_with_enumeration_and_prints_nothing(solver, seed, capfd):
     model = random_model(seed)
     shortfall, gain = best_by_enumeration(model)
-    standing = solved(model, solver)
-    assert standing.choice.shortfall == standing.least_shortfall == shortfall
-    assert standing.choice.gain == pytest.approx(gain, rel=1e-9, abs=0)
-    assert standing.settled(model, gap=0)
+    bounds = solved(model, solver)
+    assert bounds.incumbent.shortfall == bounds.least_shortfall == shortfall
+    assert bounds.incumbent.gain == pytest.approx(gain, rel=1e-9, abs=0)
+    assert bounds.settled(model, gap=0)
     assert capfd.readouterr() == ("", "")
 
 
 @both_solvers
 @pytest.mark.parametrize("scale", [1e-12, 1, 1e6])
 def test_one_huge_gain_at_any_scale(solver, scale):
-    gain = solved(worked_knapsack(scale), solver).choice.gain
+    gain = solved(worked_knapsack(scale), solver).incumbent.gain
     assert gain == pytest.approx(10_000_250 * scale, rel=1e-12, abs=0)
 
 
 @both_solvers
 def test_two_cases_just_over_half_a_shift_do_not_both_fit(solver):
     model = table_model([1, 1], [30.0000004] * 2, [Limit("minutes", upper=60)])
-    assert solved(model, solver).choice.gain == 1
+    assert solved(model, solver).incumbent.gain == 1
 
 
 @both_solvers
@@ -60,16 +60,16 @@ def test_meeting_a_loose_gap_is_not_taken_for_the_optimum(solver):
     model = crowded_model(1, analysts=4, items=60, minutes=50)
     loose, tighter = solved(model, solver, gap=0.2), solved(model, "highs", gap=0.02)
     assert loose.settled(model, 0.2)
-    assert loose.bound >= tighter.choice.gain
+    assert loose.bound >= tighter.incumbent.gain
 
 
 @both_solvers
 def test_a_time_out_is_never_optimal(solver):
     model = crowded_model(0, analysts=10, items=100, minutes=60)
-    standing = solved(model, solver, time.monotonic() + 0.3, gap=0)
-    assert standing.cut_short
-    assert standing.choice.fits
-    assert not standing.settled(model, gap=0)
+    bounds = solved(model, solver, time.monotonic() + 0.3, gap=0)
+    assert bounds.cut_short
+    assert bounds.incumbent.fits
+    assert not bounds.settled(model, gap=0)
 
 
 @pytest.mark.parametrize(

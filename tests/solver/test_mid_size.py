@@ -7,12 +7,12 @@ import pytest
 
 import planner
 from planner.core.limit import Limit
+from planner.solver.bounds import assess
 from planner.solver.model import Settings
 from planner.solver.pricing import scan
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 from planner.solver.solve import solve
-from planner.solver.standing import assess
 from tests.oracle import Oracle, assignment_of
 from tests.random_days import keyed_by_part, overloaded_day, random_day
 from tests.solver.enumeration import best_by_enumeration, random_model, table_model

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from planner.core.limit import Limit
+from planner.solver.bounds import assess
 from planner.solver.model import Settings, relative_gap
 from planner.solver.packing.knapsack import Knapsack
 from planner.solver.solve import solve
-from planner.solver.standing import assess
 from tests.solver.enumeration import table_model
 from tests.solver.random_models import ruled_model
 

@@ -8,9 +8,9 @@ from scipy.optimize import linear_sum_assignment
 
 from planner.core.arrays import NOBODY
 from planner.core.limit import Limit
+from planner.solver.bounds import assess
 from planner.solver.model import Settings, relative_gap
 from planner.solver.solve import solve
-from planner.solver.standing import assess
 from tests.solver.enumeration import (
     best_by_enumeration,
     crowded_model,

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from planner.solver.bounds import assess
 from planner.solver.model import Settings, relative_gap
 from planner.solver.solve import solve
-from planner.solver.standing import assess
 from tests.solver.enumeration import best_by_enumeration, crowded_model, random_model
 
 DEFAULTS = Settings()

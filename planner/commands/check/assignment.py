@@ -12,10 +12,10 @@ from planner.core.limit import Limit
 from planner.core.problem import Done, Problem
 from planner.policies.modelling import as_model
 from planner.policies.sharing import shared_out
+from planner.solver.bounds import assess
 from planner.solver.formulation import has_few_options
 from planner.solver.model import Model, Settings, Solution
 from planner.solver.solve import solve
-from planner.solver.standing import assess
 
 _SECONDS = 10.0
 """To settle whether every review fits, unless a time limit is given."""

@@ -10,9 +10,9 @@ from planner.core import defaults
 from planner.core.arrays import NOBODY, Floats
 from planner.policies.modelling import holding, priced_gain
 from planner.policies.overload import rivals_of
+from planner.solver.bounds import FEW_OPTIONS, assess
 from planner.solver.model import CLOSED_GAP, Model, Settings, relative_gap
 from planner.solver.solve import solve
-from planner.solver.standing import FEW_OPTIONS, assess
 
 
 class Advantages(NamedTuple):

@@ -1,8 +1,8 @@
-"""Set aside the choices that cost too much at the shadow prices, and formulate the rest.
+"""Reduced-cost fixing, which leaves a small core problem (Balas and Zemel, 1980).
 
-A choice for an item is an analyst, or nobody. Its loss is how far its priced profit falls below
-the item's best. A plan gains at most the bound less the losses of its choices, so a plan that beats
-ours makes no choice whose loss is larger than the gap.
+A choice for an item is an analyst, or nobody. Its reduced cost is how far its priced profit falls
+below the item's best. A plan gains at most the bound less the reduced costs of its choices. So a
+plan that beats the incumbent makes no choice whose reduced cost is larger than the gap.
 """
 
 import math
@@ -19,7 +19,7 @@ from planner.solver.pricing.scan import is_overdue, profits
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 
-_CHOICE = np.dtype([("analyst", np.intp), ("item", np.intp), ("loss", float)])
+_CHOICE = np.dtype([("analyst", np.intp), ("item", np.intp), ("reduced_cost", float)])
 _MOST_CHOICES = 100_000
 _ROUNDING = 1e-12
 _SCATTER = 0x9E3779B97F4A7C15 - 2**64
@@ -59,20 +59,20 @@ class Core:
 
 
 @dataclass(frozen=True)
-class Losses:
-    """The choices of least loss, by rising loss."""
+class SortedChoices:
+    """The choices of least reduced cost, lowest first."""
 
     model: Model
     penalty: float
     bound: float
     """On `gain - penalty * shortfall`, over all plans."""
     best: Ints
-    """(items,) A choice with no loss."""
+    """(items,) A choice with no reduced cost."""
     analysts: Ints
     """(choices,) Those in `best` are left out."""
     items: Ints
-    loss: Floats
-    """(choices + 1,) The last is the least loss of any choice that is not listed."""
+    reduced_cost: Floats
+    """(choices + 1,) The last is the least reduced cost of any choice that is not listed."""
 
     @classmethod
     def of(cls, model: Model, rows: Rows, prices: Prices, deadline: float = math.inf) -> Self:
@@ -88,19 +88,21 @@ class Losses:
             top = profit.argmax(axis=0), np.arange(len(items))
             best[items] = top[0] + NOBODY
             terms.append(math.fsum(profit[top].tolist()))
-            loss = profit[top] - profit
-            loss[top] = math.inf
-            who, place = np.nonzero(loss < unlisted)
-            more = np.rec.fromarrays([who + NOBODY, items[place], loss[who, place]], _CHOICE)
+            reduced_cost = profit[top] - profit
+            reduced_cost[top] = math.inf
+            who, place = np.nonzero(reduced_cost < unlisted)
+            more = np.rec.fromarrays(
+                [who + NOBODY, items[place], reduced_cost[who, place]], _CHOICE
+            )
             listed = np.concatenate([listed, more])
             if len(listed) > 2 * _MOST_CHOICES:
-                unlisted = np.partition(listed["loss"], _MOST_CHOICES)[_MOST_CHOICES]
-                listed = listed[listed["loss"] < unlisted]
-        # Among equal losses, no analyst or item is always listed last.
+                unlisted = np.partition(listed["reduced_cost"], _MOST_CHOICES)[_MOST_CHOICES]
+                listed = listed[listed["reduced_cost"] < unlisted]
+        # Among equal costs, no analyst or item is always listed last.
         shuffled = (listed["item"] * len(model.speed) + listed["analyst"]) * _SCATTER
-        listed = listed[np.lexsort((shuffled, listed["loss"]))]
-        losses, bound = np.append(listed["loss"], unlisted), math.fsum(terms)
-        return cls(model, prices.penalty, bound, best, listed["analyst"], listed["item"], losses)
+        listed = listed[np.lexsort((shuffled, listed["reduced_cost"]))]
+        costs, bound = np.append(listed["reduced_cost"], unlisted), math.fsum(terms)
+        return cls(model, prices.penalty, bound, best, listed["analyst"], listed["item"], costs)
 
     def bound_at(self, shortfall: float) -> float:
         """On the gain of plans that fall short by no more than this."""
@@ -113,7 +115,7 @@ class Losses:
         """
         bound = self.bound_at(shortfall)
         affordable = bound - to_beat + _ROUNDING * (abs(self.bound) + abs(bound))
-        count = min(most, int(self.loss[:-1].searchsorted(affordable, side="right")))
+        count = min(most, int(self.reduced_cost[:-1].searchsorted(affordable, side="right")))
         strays = np.flatnonzero(analyst_of != self.best)
         strays = strays[np.lexsort((strays * _SCATTER, analyst_of[strays] != NOBODY))]
         opened = np.union1d(self.items[:count], strays[:most])
@@ -124,5 +126,5 @@ class Losses:
         held = analyst_of.copy()
         held[opened] = NOBODY
         options = Options.of(self.model, analysts, items)
-        outside = bound - self.loss[count] if len(strays) <= most else bound
+        outside = bound - self.reduced_cost[count] if len(strays) <= most else bound
         return Core(formulate(self.model, options, shortfall, held), shortfall, outside)

@@ -1,4 +1,4 @@
-"""Improve a plan by emptying some analysts' queues and diving for new ones."""
+"""Large neighbourhood search: empty some analysts' queues, and dive for new ones (Shaw, 1998)."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 
 from planner.core.arrays import Bools, Ints
+from planner.solver.bounds import Assignment
 from planner.solver.closing.budget import Budget
 from planner.solver.closing.core import Core
+from planner.solver.closing.decomposition import Decomposition, decompose, initial_multipliers
 from planner.solver.closing.dive import dive
-from planner.solver.closing.haggle import Market, Terms, haggle
-from planner.solver.closing.split import Split, first_prices, split
+from planner.solver.closing.volume import DualSolution, VolumeSettings, volume_algorithm
 from planner.solver.formulation import formulate
-from planner.solver.standing import Choice
 
 _ROUNDS_FOR_BOUND = 100
 _ROUNDS_IN_DIVE = 14
@@ -23,16 +23,16 @@ _ROUNDS_IN_DIVE = 14
 _OPTIONS_FOR_A_REVIEW = 6
 
 # These are shares of the gap.
-_FIRST_STRIDE = 0.05
-_STRIDES_IN_DIVE = (0.005, 0.03)
+_FIRST_STEP_SIZE = 0.05
+_STEP_SIZE_IN_DIVE = (0.005, 0.03)
 _TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
 class Rebuilder:
     core: Core
-    split: Split
-    market: Market
+    parts: Decomposition
+    dual: DualSolution
     """Over the whole core. Every dive starts from its prices."""
     gap: float
     """The size of gain that is in question."""
@@ -40,40 +40,46 @@ class Rebuilder:
 
     @classmethod
     def of(cls, core: Core, gap: float, budget: Budget) -> Self | None:
-        """With the bids at the fractional plan's prices. None: the deadline came first."""
-        parts = split(core.formulation)
-        prices = first_prices(core.formulation, parts, budget.deadline)
+        """Starting from the relaxation's prices. None where the deadline came first."""
+        parts = decompose(core.formulation)
+        prices = initial_multipliers(core.formulation, parts, budget.deadline)
         if prices is None:
             return None
-        terms = Terms(rounds=0, stride=0.0, tolerance=_TOLERANCE * gap, enough=-math.inf)
-        return cls(core, parts, haggle(parts, prices, terms, budget), gap, budget)
+        settings = VolumeSettings(
+            rounds=0, step_size=0.0, tolerance=_TOLERANCE * gap, enough=-math.inf
+        )
+        return cls(core, parts, volume_algorithm(parts, prices, settings, budget), gap, budget)
 
     def improves_on(self, bound: float) -> bool:
-        return self.market.bound < bound - _TOLERANCE * self.gap
+        return self.dual.bound < bound - _TOLERANCE * self.gap
 
-    def haggled(self, enough: float) -> Self:
+    def with_lower_bound(self, enough: float) -> Self:
         """With a lower bound, though no lower than `enough` is looked for."""
-        terms = Terms(_ROUNDS_FOR_BOUND, _FIRST_STRIDE * self.gap, _TOLERANCE * self.gap, enough)
-        return replace(self, market=haggle(self.split, self.market.prices, terms, self.budget))
+        settings = VolumeSettings(
+            _ROUNDS_FOR_BOUND, _FIRST_STEP_SIZE * self.gap, _TOLERANCE * self.gap, enough
+        )
+        return replace(
+            self, dual=volume_algorithm(self.parts, self.dual.prices, settings, self.budget)
+        )
 
-    def rebuild(self, choice: Choice, size: int, rng: np.random.Generator) -> Choice | None:
+    def rebuild(self, choice: Assignment, size: int, rng: np.random.Generator) -> Assignment | None:
         """A plan with new queues for a random group of analysts. It may be no better."""
-        parts, whole = self.split, self.core.formulation
+        parts, whole = self.parts, self.core.formulation
         chosen = whole.options.chosen_in(choice.analyst_of)
-        group = self._rivals(chosen, min(size, len(parts.analysts)), rng)
+        group = self._related_analysts(chosen, min(size, len(parts.analysts)), rng)
         taken = chosen & ~np.isin(parts.analyst, group)
         enough = choice.gain + max(self.core.rounded_off, _TOLERANCE * self.gap)
-        hopeful = self.market.bound_with >= max(enough, self._cut_off)
+        hopeful = self.dual.bound_with >= max(enough, self._cut_off)
         rest = parts.after(taken)
         rest = rest.only(np.isin(rest.analyst, group) & (hopeful | chosen)[rest.columns])
         gap = self.gap * len(group) / len(parts.analysts)
-        terms = Terms(
+        settings = VolumeSettings(
             rounds=round(_ROUNDS_IN_DIVE * (1 + math.log(self.budget.effort, 4))),
-            stride=gap * rng.uniform(*_STRIDES_IN_DIVE),
+            step_size=gap * rng.uniform(*_STEP_SIZE_IN_DIVE),
             tolerance=gap * _TOLERANCE,
             enough=enough,
         )
-        ended = dive(rest, self.market.prices, terms, self.budget)
+        ended = dive(rest, self.dual.prices, settings, self.budget)
         if ended is None:
             return None
         columns, still_open = ended
@@ -85,18 +91,18 @@ class Rebuilder:
     @cached_property
     def _cut_off(self) -> float:
         """The bound below which options are left out of dives, to keep them quick."""
-        bounds = np.sort(self.market.bound_with)
-        most = round(_OPTIONS_FOR_A_REVIEW * (self.market.shares.sum() + 20))
+        bounds = np.sort(self.dual.bound_with)
+        most = round(_OPTIONS_FOR_A_REVIEW * (self.dual.shares.sum() + 20))
         return float(bounds[-most:][0])
 
-    def _rivals(self, chosen: Bools, size: int, rng: np.random.Generator) -> Ints:
-        """A random group of analysts, each likely to bid for items that the others now have."""
-        parts, team = self.split, len(self.split.room)
+    def _related_analysts(self, chosen: Bools, size: int, rng: np.random.Generator) -> Ints:
+        """A random group of analysts, each likely to want items that the others now have."""
+        parts, team = self.parts, len(self.parts.room)
         holder = np.full(len(parts.required), team)
         holder[parts.item[chosen]] = parts.analyst[chosen]
-        envy = np.zeros((team, team + 1))
-        np.add.at(envy, (parts.analyst, holder[parts.item]), self.market.shares + 0.01)
-        link = (envy[:, :team] + envy[:, :team].T)[np.ix_(parts.analysts, parts.analysts)]
+        overlap = np.zeros((team, team + 1))
+        np.add.at(overlap, (parts.analyst, holder[parts.item]), self.dual.shares + 0.01)
+        link = (overlap[:, :team] + overlap[:, :team].T)[np.ix_(parts.analysts, parts.analysts)]
         np.fill_diagonal(link, 0.0)
         group: list[int] = []
         while len(group) < size:

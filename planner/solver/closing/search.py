@@ -9,21 +9,21 @@ from itertools import cycle
 import numpy as np
 
 from planner.core.arrays import NOBODY
+from planner.solver.bounds import Assignment, Bounds, assess
 from planner.solver.closing.budget import Budget
-from planner.solver.closing.core import Core, Losses
+from planner.solver.closing.core import Core, SortedChoices
+from planner.solver.closing.decomposition import decompose
 from planner.solver.closing.dive import FEW_ENOUGH_FOR_HIGHS
 from planner.solver.closing.rebuild import Rebuilder
 from planner.solver.closing.shortfall import reduce_shortfall
-from planner.solver.closing.split import split
 from planner.solver.formulation import has_few_options
-from planner.solver.incumbent import Incumbent
 from planner.solver.model import CLOSED_GAP
-from planner.solver.standing import Choice, Standing, assess
+from planner.solver.state import SearchState
 
 _EFFORTS = (1, 4, 16, 64, 256, 1024, 4096)
 
 # These three are for one unit of effort.
-_CHOICES_TO_HAGGLE_OVER = 20_000
+_CHOICES_TO_DECOMPOSE = 20_000
 _CHOICES_TO_BRANCH_ON = 400
 _FILLS = 20_000
 
@@ -34,59 +34,63 @@ _USUAL_GAP = 0.005
 """A wider gap says that the plan is poor, and not that prices have further to move."""
 
 
-def close(best: Incumbent) -> None:
+def close(best: SearchState) -> None:
     """Improve the plan and the bound. Any prices give a true bound; good ones save time."""
     closing = _Closing(best)
     with suppress(TimeoutError):
         closing.run()
-    best.standing = replace(best.standing, cut_short=closing.budget.cut_short)
+    best.bounds = replace(best.bounds, cut_short=closing.budget.cut_short)
 
 
 class _Closing:
-    def __init__(self, best: Incumbent) -> None:
+    def __init__(self, best: SearchState) -> None:
         self.best, self.model, self.settings = best, best.model, best.settings
         patient = self.settings.time_limit is not None
         thorough = patient or len(self.model.limits) == 1 or self.is_small
-        self.budget = Budget(best.deadline, best.standing.cut_short, thorough)
+        self.budget = Budget(best.deadline, best.bounds.cut_short, thorough)
         self.rng = np.random.default_rng(0)
 
     def run(self) -> None:
         for effort in _EFFORTS:
             self.budget.renew(effort)
-            if not (self.finished or self.standing.shortfall_is_least):
-                self.best.standing = reduce_shortfall(
-                    self.model, self.best.rows, self.standing, self.budget
+            if not (self.finished or self.bounds.shortfall_is_least):
+                self.best.bounds = reduce_shortfall(
+                    self.model, self.best.rows, self.bounds, self.budget
                 )
             if not self.finished:
                 self._raise_gain()
-            if self.finished or not self.persists:
+            if self.finished or not self.goes_on:
                 break
-        if self.standing.settled(self.model, self.settings.gap) and not self.budget.cut_short:
+        if self.bounds.settled(self.model, self.settings.gap) and not self.budget.cut_short:
             self._try_for_optimum()
 
     @property
-    def standing(self) -> Standing:
-        return self.best.standing
+    def bounds(self) -> Bounds:
+        return self.best.bounds
 
     @property
-    def choice(self) -> Choice:
-        return self.standing.choice
+    def incumbent(self) -> Assignment:
+        return self.bounds.incumbent
 
     @property
     def finished(self) -> bool:
-        settled = self.standing.settled(self.model, self.settings.gap)
+        settled = self.bounds.settled(self.model, self.settings.gap)
         return settled or self.best.is_hopeless or self.budget.cut_short
 
     @property
-    def persists(self) -> bool:
-        """One round is all, but for an explicit time limit or rules that might yet all be met."""
-        in_doubt = self.standing.least_shortfall == 0 < self.choice.shortfall
-        return self.settings.time_limit is not None or in_doubt
+    def goes_on(self) -> bool:
+        """Whether to try again with more effort.
+
+        By default the search gives up after its first round. It goes on if the user set a time
+        limit, or if the plan misses a rule and nothing proves yet that every plan must.
+        """
+        may_yet_be_met = self.bounds.least_shortfall == 0 < self.incumbent.shortfall
+        return self.settings.time_limit is not None or may_yet_be_met
 
     @property
     def allowance(self) -> float:
         """A bound this far above the plan's gain meets the gap, with a little to spare."""
-        gap, gain = self.settings.gap, self.choice.gain
+        gap, gain = self.settings.gap, self.incumbent.gain
         return 0.99 * gap / (1 + gap) * min(abs(gain), abs(self.model.base + gain))
 
     @cached_property
@@ -94,23 +98,23 @@ class _Closing:
         return has_few_options(self.model)
 
     @cached_property
-    def losses(self) -> Losses:
-        return Losses.of(self.model, self.best.rows, self.best.prices, self.budget.deadline)
+    def choices(self) -> SortedChoices:
+        return SortedChoices.of(self.model, self.best.rows, self.best.prices, self.budget.deadline)
 
     def _core(self, most: int, forgone: float) -> Core:
         """Plans that beat ours by no more than `forgone` may lie outside it."""
-        choice = self.choice
-        return self.losses.core(choice.analyst_of, choice.shortfall, choice.gain + forgone, most)
+        choice = self.incumbent
+        return self.choices.core(choice.analyst_of, choice.shortfall, choice.gain + forgone, most)
 
     def _raise_gain(self) -> None:
         effort = self.budget.effort
         forgone = 0.0 if self.is_small else self.allowance / 2
-        core = self._core(_CHOICES_TO_HAGGLE_OVER * effort, forgone)
+        core = self._core(_CHOICES_TO_DECOMPOSE * effort, forgone)
         if self._pack_apart(core, tolerance=forgone / 5):
             return
-        rebuilder = self._haggle(core)
+        rebuilder = self._solve_dual(core)
         # HiGHS is worth its time where it can finish a proof, or there are few knapsacks.
-        few_knapsacks = rebuilder is None or rebuilder.split.knapsacks <= min(_GROUPS)
+        few_knapsacks = rebuilder is None or rebuilder.parts.knapsacks <= min(_GROUPS)
         if rebuilder and (effort > 1 or not (few_knapsacks or self._narrowed(rebuilder))):
             self._rebuild(rebuilder)
         if self.finished:
@@ -122,41 +126,45 @@ class _Closing:
 
     def _narrowed(self, rebuilder: Rebuilder) -> Core | None:
         """What the knapsack bound leaves open, if that is little enough to branch on."""
-        to_beat = self.choice.gain + max(self.allowance / 2, rebuilder.core.rounded_off)
-        core = rebuilder.core.narrowed(rebuilder.market.bound_with, self.choice.analyst_of, to_beat)
+        to_beat = self.incumbent.gain + max(self.allowance / 2, rebuilder.core.rounded_off)
+        core = rebuilder.core.narrowed(
+            rebuilder.dual.bound_with, self.incumbent.analyst_of, to_beat
+        )
         few = core.formulation.width <= _CHOICES_TO_BRANCH_ON * self.budget.effort
         return core if few else None
 
     def _pack_apart(self, core: Core, tolerance: float) -> bool:
         """Where nothing ties the analysts together, their knapsacks are the whole problem."""
-        parts = split(core.formulation)
+        parts = decompose(core.formulation)
         if parts.priced.any():
             return False
-        bids = parts.bids(
+        iterates = parts.solve(
             prices=np.zeros(len(parts.priced)),
             tolerance=max(core.rounded_off, tolerance),
             most_fills=_FILLS * self.budget.effort,
             deadline=self.budget.deadline,
         )
         self.best.improve(
-            assess(self.model, core.formulation.plan(bids.taken)), core.bound(bids.bound)
+            assess(self.model, core.formulation.plan(iterates.taken)), core.bound(iterates.bound)
         )
         return True
 
-    def _haggle(self, core: Core) -> Rebuilder | None:
+    def _solve_dual(self, core: Core) -> Rebuilder | None:
         if core.formulation.width <= FEW_ENOUGH_FOR_HIGHS:
             return None
-        bound = self.losses.bound_at(core.shortfall)
-        gap = min(bound - self.choice.gain, _USUAL_GAP * abs(bound) or math.inf)
+        bound = self.choices.bound_at(core.shortfall)
+        gap = min(bound - self.incumbent.gain, _USUAL_GAP * abs(bound) or math.inf)
         rebuilder = Rebuilder.of(core, gap, self.budget)
         if rebuilder is None:
             return None
         if rebuilder.improves_on(bound) or self.budget.effort > 1:
-            rebuilder = rebuilder.haggled(self.choice.gain + max(self.allowance, core.rounded_off))
+            rebuilder = rebuilder.with_lower_bound(
+                self.incumbent.gain + max(self.allowance, core.rounded_off)
+            )
         else:
             # Alone, each analyst can fill a shift exactly. Such knapsacks are slow and tell little.
             self.budget.work = 0.0
-        self.best.improve(bound=core.bound(rebuilder.market.bound))
+        self.best.improve(bound=core.bound(rebuilder.dual.bound))
         return rebuilder
 
     def _rebuild(self, rebuilder: Rebuilder) -> None:
@@ -164,30 +172,30 @@ class _Closing:
         for size in cycle((*_GROUPS, team) if self.budget.effort == 1 else (team, *_GROUPS)):
             if self.finished or self.budget.spent:
                 return
-            self.best.improve(rebuilder.rebuild(self.choice, size, self.rng))
+            self.best.improve(rebuilder.rebuild(self.incumbent, size, self.rng))
 
     def _branch(self, core: Core) -> None:
         # HiGHS measures its gap on the open options alone.
-        allowance, open_gain = self.allowance, abs(self.choice.gain - core.formulation.constant)
+        allowance, open_gain = self.allowance, abs(self.incumbent.gain - core.formulation.constant)
         gap = 0.9 * allowance / (open_gain + allowance) if allowance else 0.0
-        result = self.budget.branch(core.formulation, self.choice.analyst_of, gap)
+        result = self.budget.branch(core.formulation, self.incumbent.analyst_of, gap)
         self.best.improve(result.choice, core.bound(result.bound))
 
     def _try_for_optimum(self) -> None:
         """The gap is met. On a small problem, closing it altogether is worth a moment."""
-        if not (self.is_small and self._matters(self.standing.bound)):
+        if not (self.is_small and self._matters(self.bounds.bound)):
             return
         core = self._core(_CHOICES_TO_BRANCH_ON, forgone=0.0)
         if self._pack_apart(core, tolerance=0.0):
             return
         # One limit that a whole team shares is a small enough problem to finish.
         search = self.budget.branch if len(self.model.limits) == 1 else self.budget.touch_up
-        result = search(core.formulation, self.choice.analyst_of)
+        result = search(core.formulation, self.incumbent.analyst_of)
         self.best.improve(result.choice, core.bound(result.bound))
 
     def _matters(self, bound: float) -> bool:
         """Whether a gap is open by the measure of ordinary reviews, and not of one huge one."""
-        items = np.flatnonzero(self.choice.analyst_of != NOBODY)
-        gains = np.sort(np.abs(self.model.gain(self.choice.analyst_of[items], items)))
+        items = np.flatnonzero(self.incumbent.analyst_of != NOBODY)
+        gains = np.sort(np.abs(self.model.gain(self.incumbent.analyst_of[items], items)))
         ordinary = gains[(len(gains) - 1) // 2] * len(gains) if len(gains) else 0.0
-        return bool(bound - self.choice.gain > CLOSED_GAP * min(ordinary, abs(bound)))
+        return bool(bound - self.incumbent.gain > CLOSED_GAP * min(ordinary, abs(bound)))

@@ -1,6 +1,7 @@
-"""The exact finish where the only limits are the analysts' and the team's numbers of cases.
+"""Cycle cancelling (Klein, 1967), which is exact where only numbers of cases are limited.
 
-Such a plan is a flow, and it is optimal once no cycle of moves gains. The places on a cycle are
+Such a plan is a minimum-cost flow, and it is optimal once no cycle of moves gains.
+ The places on a cycle are
 the analysts, the pool of items left out, and the spare room that lets a place grow or shrink.
 """
 

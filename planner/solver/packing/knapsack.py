@@ -1,4 +1,4 @@
-"""Fill one analyst's time: greedily where the choice is clear, and exactly near break-even."""
+"""A core knapsack heuristic (Balas and Zemel, 1980): greedy, but exact near break-even."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Step 5. Turn prices into a whole plan, one analyst at a time."""
+"""Step 5. A Lagrangian heuristic: turn prices into a plan, by one knapsack after another."""
 
 import math
 from collections.abc import Sequence
@@ -74,11 +74,11 @@ class Packer:
         free = np.ones(len(options.items), dtype=bool)
         free[options.item[taken]] = False
         room = np.append(options.rows.room - self._load(taken), math.inf)
-        for analyst, (rival, is_last) in zip(analysts, self._ahead(analysts), strict=True):
+        for analyst, (runner_up, is_last) in zip(analysts, self._ahead(analysts), strict=True):
             span, rows = self.spans[analyst], options.rows.row_at[:, analyst]
             nudge = np.where(favoured[span], self.nudge[span], -self.nudge[span])
             available = np.flatnonzero(free[options.item[span]])
-            lead = (self.profit[span] - rival + nudge)[available]
+            lead = (self.profit[span] - runner_up + nudge)[available]
             available += span.start
             use = options.use.take(available, axis=1)
             chosen = self._fill(analyst, lead, use, room[rows], is_last)
@@ -108,7 +108,7 @@ class Packer:
         return ahead[::-1]
 
     def _fill(self, analyst: int, lead: Floats, use: Floats, room: Floats, is_last: Bools) -> Bools:
-        """`lead` is each item's profit over its rival's; the rest is by slot."""
+        """`lead` is each item's profit over its runner_up's; the rest is by slot."""
         price, has_row = self.slot_prices[:, analyst], self.has_row[:, analyst]
         timed, counted = has_row & self.timed, has_row & ~self.timed
         tick = float(self.options.rows.tick[analyst])
@@ -130,7 +130,7 @@ class Packer:
         return fill_shift(knapsack, counts)
 
 
-class _Selfish(Packer):
+class _Greedy(Packer):
     """Leaves nothing for the analysts still to come."""
 
     def _ahead(self, analysts: Sequence[int]) -> list[tuple[Floats, Bools]]:
@@ -156,7 +156,7 @@ def greedy_plan(model: Model, rows: Rows, penalty: float) -> Ints:
     unpriced = Prices(np.zeros(len(rows.room)), penalty)
     options = Shortlist.of(model, rows, *near_options(model, rows, unpriced, screen(model, rows)))
     nothing = np.zeros(len(options), dtype=bool)
-    return _Selfish(options, unpriced).pack(range(len(model.speed)), nothing, nothing).analyst_of
+    return _Greedy(options, unpriced).pack(range(len(model.speed)), nothing, nothing).analyst_of
 
 
 def _rounded(options: Shortlist, shares: Floats) -> Bools:

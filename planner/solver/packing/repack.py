@@ -1,4 +1,4 @@
-"""Step 6. Improve a plan by packing a few analysts again, over and over."""
+"""Step 6. Large neighbourhood search (Shaw, 1998): pack a few analysts again, over and over."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,42 +19,46 @@ def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
     """The best plan so far after each try, until the tries stop paying."""
     yield packing
     rng = np.random.default_rng(0)
-    loss, left_loss = packer.options.losses(packer.prices)
+    reduced_cost, left_out_cost = packer.options.reduced_costs(packer.prices)
     analysts = len(packer.spans)
     # A small team has only a few groups and orders to try.
     patience = min(analysts * (analysts - 1) * 2, 30 + 2 * analysts, _MOST_PATIENCE)
-    waste = _waste(packer, packing, loss, left_loss)
+    waste = _waste(packer, packing, reduced_cost, left_out_cost)
     mark, tries_left = packing, patience
     while tries_left:
-        group = _group(packer, waste, loss, rng)
+        group = _group(packer, waste, reduced_cost, rng)
         insist = (packing.unused < 0).any() and packing.shortfall > 0 and rng.random() < 0.5
         tried = (_insisting(packer, packing) if insist else packer).pack(
             group, packing.taken, favoured=packing.taken
         )
         if tried.merit >= packing.merit:
-            packing, waste = tried, _waste(packer, tried, loss, left_loss)
+            packing, waste = tried, _waste(packer, tried, reduced_cost, left_out_cost)
         tries_left -= 1
         if packing.merit > (-mark.shortfall, mark.gain + _PROGRESS * waste.sum()):
             mark, tries_left = packing, patience
         yield packing
 
 
-def _waste(packer: Packer, packing: Packing, loss: Floats, left_loss: Floats) -> Floats:
+def _waste(packer: Packer, packing: Packing, reduced_cost: Floats, left_out_cost: Floats) -> Floats:
     """(analysts,) Each one's part of the distance between the plan and the bound."""
     options = packer.options
-    dropped = np.where(options.by_item(packing.taken) > 0, 0.0, left_loss)
-    missed = np.where(loss == 0, dropped[options.item], 0.0)
+    dropped = np.where(options.by_item(packing.taken) > 0, 0.0, left_out_cost)
+    missed = np.where(reduced_cost == 0, dropped[options.item], 0.0)
     idle = options.rows.by_slot(packer.prices.of_row * np.abs(packing.unused))
     idle[packer.shared] /= len(packer.spans)
-    return options.by_analyst(loss * packing.taken + missed) + idle.sum(axis=0)
+    return options.by_analyst(reduced_cost * packing.taken + missed) + idle.sum(axis=0)
 
 
-def _group(packer: Packer, waste: Floats, loss: Floats, rng: np.random.Generator) -> list[int]:
+def _group(
+    packer: Packer, waste: Floats, reduced_cost: Floats, rng: np.random.Generator
+) -> list[int]:
     """A wasteful analyst, and others who could trade items with those chosen. In random order."""
     options = packer.options
     usual = float(waste.mean()) or 1.0
-    appeal, affinity = waste / usual + 0.2, usual / (usual + loss)
-    affinity *= affinity * affinity  # Near 1 for an option whose loss is well below usual waste.
+    appeal, affinity = waste / usual + 0.2, usual / (usual + reduced_cost)
+    affinity *= (
+        affinity * affinity
+    )  # Near 1 for an option whose reduced cost is well below usual waste.
     size = min(_GROUP, len(waste))
     group: list[int] = []
     weights, wanted = appeal.copy(), np.zeros(len(options.items))

@@ -3,12 +3,12 @@
 import numpy as np
 
 from planner.core.arrays import NOBODY
+from planner.solver.bounds import Assignment, assess
 from planner.solver.model import Model
 from planner.solver.shortlist import Shortlist
-from planner.solver.standing import Choice, assess
 
 
-def earliest_among_equals(model: Model, options: Shortlist, choice: Choice) -> Choice:
+def earliest_among_equals(model: Model, options: Shortlist, choice: Assignment) -> Assignment:
     """As good a plan, in which no item waits while a later twin is taken."""
     analyst_of = choice.analyst_of
     owner = analyst_of[options.items]

@@ -1,4 +1,4 @@
-"""The linear relaxation of a shortlist, by Mehrotra's interior-point method.
+"""The linear relaxation of a shortlist, by Mehrotra's predictor-corrector method (1992).
 
 Each item's own row is eliminated on paper, so a step solves one equation for each limit, however
 many options there are. Ties, which stall a simplex method, do not slow it.
@@ -6,7 +6,7 @@ many options there are. Ties, which stall a simplex method, do not slow it.
 The unknowns come in pairs that multiply to zero at the optimum, held in two matching vectors:
 
     amounts   share of each option | share of each item left out | room unused | floor unmet
-    slacks    the option's loss    | the loss of leaving it out  | row's price | penalty - price
+    slacks    its reduced cost     | that of leaving it out      | row's price | penalty - price
 """
 
 import math
@@ -18,7 +18,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from planner.core.arrays import Floats
-from planner.solver.pricing.curvature import curvature
+from planner.solver.pricing.hessian import hessian
 from planner.solver.shortlist import Prices, Shortlist, usual_size
 
 _MOST_STEPS = 250
@@ -33,11 +33,11 @@ the worth of one more unit."""
 
 
 def solve_relaxation(
-    options: Shortlist, room: Floats, guess: Prices, doubt: float, deadline: float
+    options: Shortlist, room: Floats, guess: Prices, spread: float, deadline: float
 ) -> tuple[Prices, Floats]:
     """Shadow prices, and the share of each option that is taken.
 
-    `doubt` is about how much the guessed prices may be out, on the cost of a usual option.
+    `spread` is about how much the guessed prices may be out, on the cost of a usual option.
     """
     if not len(options):
         return replace(guess, of_row=np.where(room < 0, guess.penalty, 0.0)), np.zeros(0)
@@ -51,7 +51,7 @@ def solve_relaxation(
     # Prices can reach the scale of the largest gains or, where floors fail, of the penalty.
     demands = len(path.floors) or options.required.any()
     widest = max(1.0, sizes.mean() / money, path.penalty if demands else 0.0)
-    path.start(guess.of_row * unit / money, min(doubt / money, widest))
+    path.start(guess.of_row * unit / money, min(spread / money, widest))
     amounts, slacks = path.followed(deadline)
 
     shares, _, unused, _ = path.split(amounts)
@@ -73,16 +73,21 @@ class _Path:
         a, b, c = self.ends
         return vector[:a], vector[a:b], vector[b:c], vector[c:]
 
-    def start(self, guess: Floats, doubt: float) -> None:
+    def start(self, guess: Floats, spread: float) -> None:
         """Begin with each item shared out in full. Only the limits may be broken."""
-        price = np.maximum(guess, 0.1 * doubt)
-        highest = max(self.penalty / 2, self.penalty - 0.1 * doubt)
+        price = np.maximum(guess, 0.1 * spread)
+        highest = max(self.penalty / 2, self.penalty - 0.1 * spread)
         price[self.floors] = np.minimum(price[self.floors], highest)
-        loss, left_loss = self.options.losses(Prices(price, self.penalty))
+        reduced_cost, left_out_cost = self.options.reduced_costs(Prices(price, self.penalty))
         self.slacks = np.concatenate(
-            [loss + doubt, left_loss + doubt, price, self.penalty - price[self.floors]]
+            [
+                reduced_cost + spread,
+                left_out_cost + spread,
+                price,
+                self.penalty - price[self.floors],
+            ]
         )
-        self.amounts = doubt / self.slacks
+        self.amounts = spread / self.slacks
         shares, left, _, _ = self.split(self.amounts)
         total = self.options.by_item(shares) + left
         shares /= total[self.options.item]
@@ -126,7 +131,7 @@ class _Path:
         of_item = options.by_item(of_option) + of_left
         diagonal = of_unused.copy()
         diagonal[self.floors] += of_unmet
-        matrix = curvature(options, of_option, of_item) + np.diag(diagonal)
+        matrix = hessian(options, of_option, of_item) + np.diag(diagonal)
         shares, _, unused, unmet = self.split(self.amounts)
         excess = options.load(shares) + unused - self.room
         excess[self.floors] -= unmet

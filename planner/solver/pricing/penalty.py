@@ -1,4 +1,4 @@
-"""Floors that cannot all be met: the penalty on missing them, and what it proves."""
+"""An exact penalty on floors that cannot all be met, and the bounds that it proves."""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""Step 3. Find the shadow prices: solve the relaxation on a shortlist, price the rest, repeat."""
+"""Step 3. The linear relaxation and its shadow prices, by column generation (Dantzig and Wolfe).
+
+Solve it on a shortlist of options, price all the others, add those that pay, and repeat.
+"""
 
 import math
 import time
@@ -9,7 +12,7 @@ import numpy as np
 
 from planner.core.arrays import Floats, Ints
 from planner.solver.model import Model
-from planner.solver.pricing.doubt import in_doubt, is_overturned
+from planner.solver.pricing.fixing import is_overturned, unfixed
 from planner.solver.pricing.interior import solve_relaxation
 from planner.solver.pricing.near import MOST_OPTIONS, near_options
 from planner.solver.pricing.scan import scan
@@ -94,7 +97,7 @@ def _bound_within(options: Shortlist, prices: Prices) -> float:
 def _solve_shortlist(
     options: Shortlist, guess: Prices, deadline: float, *, exactly: bool
 ) -> tuple[Prices, Floats]:
-    """Prices and shares. The exact method gets only the choices in doubt at smoothed prices.
+    """Prices and shares. The exact method gets only what smoothed prices leave undecided.
 
     If the exact prices overturn a choice that seemed clear, it gets more.
     """
@@ -107,7 +110,7 @@ def _solve_shortlist(
         for widening in (1, 3, 10, 100):
             if not exactly or time.monotonic() > deadline:
                 return guess, smoothed_shares(options, guess, close)
-            live, fixed, _ = in_doubt(options, guess, close * widening)
+            live, fixed, _ = unfixed(options, guess, close * widening)
             left, shares = room - options.load(fixed), fixed.astype(float)
             if (left[is_cap] >= 0).all():
                 prices, shares[live] = solve_relaxation(

@@ -1,4 +1,4 @@
-"""Step 4. Price every option of the model. That gives the bound, and the items worth a look.
+"""Step 4. Pricing: the Lagrangian bound (Geoffrion, 1974), and the items worth a look.
 
 An option's profit is its gain less its priced use. Whatever the prices, no plan gains more than
 the best profit on each item, plus the priced room, plus the penalty on the plan's shortfall.
@@ -31,7 +31,7 @@ _BLOCK = 100_000
 
 
 @dataclass(frozen=True)
-class Scan:
+class PricingPass:
     bound: float
     """On `gain - penalty * shortfall`, over all plans."""
     items: Ints
@@ -43,7 +43,7 @@ class Scan:
         return self.items[largest(self.surplus, most)]
 
 
-def scan(model: Model, rows: Rows, prices: Prices, deadline: float = math.inf) -> Scan:
+def scan(model: Model, rows: Rows, prices: Prices, deadline: float = math.inf) -> PricingPass:
     """Items not reached in time count at their utmost, so that the bound still holds."""
     items = _hopeful_items(model, rows, prices)
     found = []
@@ -58,7 +58,7 @@ def scan(model: Model, rows: Rows, prices: Prices, deadline: float = math.inf) -
     terms = np.append(np.maximum(best, left_out), prices.of_row * rows.room)
     # With a high penalty the terms nearly cancel, and their rounding would show.
     bound = terms.sum() + 1e-15 * np.abs(terms).sum()
-    return Scan(float(bound), items, best - left_out)
+    return PricingPass(float(bound), items, best - left_out)
 
 
 def is_overdue(deadline: float) -> bool:

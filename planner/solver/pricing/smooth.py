@@ -1,4 +1,4 @@
-"""Close in on the shadow prices cheaply, by Newton steps on a smoothed bound.
+"""Entropy smoothing (Nesterov, 2005): Newton steps that come close to the shadow prices cheaply.
 
 The bound has a kink wherever an item's best choice changes. A soft maximum rounds the kinks off
 over a `width` of gain. Each stage narrows the width and sets aside the choices that are by then
@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from planner.core.arrays import Floats
-from planner.solver.pricing.curvature import curvature
-from planner.solver.pricing.doubt import in_doubt
+from planner.solver.pricing.fixing import unfixed
+from planner.solver.pricing.hessian import hessian
 from planner.solver.shortlist import Prices, Shortlist, usual_size
 
 _CLEAR = 10
@@ -30,7 +30,7 @@ _MOST_STEPS = 25
 def smoothed_prices(
     options: Shortlist, guess: Prices, open_choices: int, deadline: float
 ) -> tuple[Prices, float]:
-    """Prices that leave about `open_choices` in doubt, and the loss past which one is not."""
+    """Prices that leave about `open_choices` undecided, and the reduced cost that decides one."""
     usual = usual_size(options.gain) or guess.penalty
     room, unit = options.rows.room, options.usual_use()
     width = usual / (100 if guess.of_row.any() else 3)
@@ -41,8 +41,8 @@ def smoothed_prices(
         guess = _minimised(options, room, unit, guess, width, deadline)
     earlier = guess.of_row
     while True:
-        live, fixed, doubts = in_doubt(options, guess, _CLEAR * width)
-        if doubts <= open_choices or width < _NARROWEST * usual or time.monotonic() > deadline:
+        live, fixed, undecided = unfixed(options, guess, _CLEAR * width)
+        if undecided <= open_choices or width < _NARROWEST * usual or time.monotonic() > deadline:
             return guess, _CLEAR * width
         if np.count_nonzero(live) < 0.7 * len(options):
             options, room = options.only(live), room - options.load(fixed)
@@ -91,7 +91,7 @@ def _minimised(
         excess = options.load(point.shares) - room
         free = np.flatnonzero(np.where(excess > 0, price < highest, price > 0))
         shares = point.shares * (point.shares > _SLIGHT)
-        matrix = curvature(options, shares, np.ones(len(options.items)))
+        matrix = hessian(options, shares, np.ones(len(options.items)))
         damping = (np.abs(excess) / reach + 1e-6 * unit) * unit
         system = (matrix + np.diag(damping))[free][:, free]
         step = np.zeros(len(price))

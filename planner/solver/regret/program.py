@@ -12,8 +12,8 @@ from planner.solver.formulation import Column, Formulation, Options, Row, formul
 from planner.solver.highs import run_highs
 from planner.solver.mip import cover_cuts
 from planner.solver.program import Program, Request
-from planner.solver.regret.dilemma import Candidate, Dilemma
-from planner.solver.regret.survivors import Part
+from planner.solver.regret.fixing import Part
+from planner.solver.regret.problem import Candidate, RegretProblem
 
 _MOST_CUT_ROUNDS = 20
 
@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
 
 
 def redecide(
-    dilemma: Dilemma,
+    problem: RegretProblem,
     plan: Candidate,
     part: Part,
     nodes: int | None,
@@ -36,12 +36,12 @@ def redecide(
     items, options, free = part
     if not part.columns:
         return Outcome(plan, -math.inf if items.any() else plan.worst, interrupted=False)
-    held = dilemma.measure(np.where(items, NOBODY, plan.analyst_of), plan.blocked & ~free)
+    held = problem.measure(np.where(items, NOBODY, plan.analyst_of), plan.blocked & ~free)
     timed = [
         formulate(timing, Options.of(timing, options.analysts, options.items), held=held.analyst_of)
-        for timing in dilemma.timings
+        for timing in problem.timings
     ]
-    formulation = _formulate(dilemma, held, options, np.flatnonzero(free))
+    formulation = _formulate(problem, held, options, np.flatnonzero(free))
     rows = [row for part in timed for row in part.rows]
     start = options.chosen_in(plan.analyst_of).astype(float) if plan.fits and len(options) else None
     for _ in range(_MOST_CUT_ROUNDS):
@@ -55,7 +55,7 @@ def redecide(
         chosen = answer.values > 0.5
         taken, blocked = chosen[: len(options)], held.blocked.copy()
         blocked[free] = chosen[len(chosen) - free.sum() :]
-        plan = dilemma.measure(formulation.plan(taken), blocked)
+        plan = problem.measure(formulation.plan(taken), blocked)
         # The solver's tolerance may have let too many minutes in.
         rows = [row for part in timed for row in cover_cuts(part, taken)]
         if not rows or answer.interrupted:
@@ -63,19 +63,21 @@ def redecide(
     return Outcome(plan, -unit * answer.bound, answer.interrupted)
 
 
-def _formulate(dilemma: Dilemma, held: Candidate, options: Options, blocks: Ints) -> Formulation:
+def _formulate(
+    problem: RegretProblem, held: Candidate, options: Options, blocks: Ints
+) -> Formulation:
     """All but the limits on minutes. Its columns: options, shortfalls, blocks, worst regret."""
-    counted = replace(dilemma.models[0], limits=dilemma.counted)
-    formulation = formulate(counted, options, dilemma.shortfall, held.analyst_of)
+    counted = replace(problem.models[0], limits=problem.counted)
+    formulation = formulate(counted, options, problem.shortfall, held.analyst_of)
     block_columns = formulation.width + np.arange(len(blocks))
     worst = formulation.width + len(blocks)
     for column in [*[Column("block", upper=1.0)] * len(blocks), Column("regret", lower=-math.inf)]:
         formulation = formulation.with_column(column)
 
     columns = np.concatenate([np.arange(len(options)), block_columns, [worst]])
-    rows = list(_block_or_review(options, dilemma.block_items[blocks], block_columns))
+    rows = list(_block_or_review(options, problem.block_items[blocks], block_columns))
     for model, block_gains, regret in zip(
-        dilemma.models, dilemma.block_gains, held.regrets, strict=True
+        problem.models, problem.block_gains, held.regrets, strict=True
     ):
         gains = [model.gain(options.analysts, options.items), block_gains[blocks], [1.0]]
         rows.append(Row("regret", columns, np.concatenate(gains), lower=regret))
@@ -84,5 +86,5 @@ def _formulate(dilemma: Dilemma, held: Candidate, options: Options, blocks: Ints
 
 def _block_or_review(options: Options, block_items: Ints, block_columns: Ints) -> Iterator[Row]:
     for item, column in zip(block_items, block_columns, strict=True):
-        rivals = np.append(np.flatnonzero(options.items == item), column)
-        yield Row("block or review", rivals, np.ones(len(rivals)), upper=1.0)
+        exclusive = np.append(np.flatnonzero(options.items == item), column)
+        yield Row("block or review", exclusive, np.ones(len(exclusive)), upper=1.0)

@@ -15,13 +15,13 @@ import numpy as np
 
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Floats, Ints
+from planner.solver.bounds import assess
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution
-from planner.solver.regret.dilemma import Candidate, Dilemma
+from planner.solver.regret.fixing import Part, ReducedCosts
+from planner.solver.regret.problem import Candidate, RegretProblem
 from planner.solver.regret.program import redecide
-from planner.solver.regret.survivors import Part, Survivors
 from planner.solver.regret.weights import hardest_weights
 from planner.solver.solve import solve
-from planner.solver.standing import assess
 
 _ROUNDS_A_MODEL = 8
 _WEIGHTS_SHARE = 0.2
@@ -58,46 +58,46 @@ class _Weighing(NamedTuple):
     solution: Solution
 
 
-def least_regret(dilemma: Dilemma, settings: Settings) -> LeastRegret:
-    search = _Search(dilemma, settings)
+def least_regret(problem: RegretProblem, settings: Settings) -> LeastRegret:
+    search = _Search(problem, settings)
     # Each timing leaves out the others' limits on minutes, so each gives a true bound.
-    proof = max(map(search.weigh, dilemma.timings), key=lambda weighing: weighing.bound)
+    proof = max(map(search.weigh, problem.timings), key=lambda weighing: weighing.bound)
     search.bound = proof.bound
-    if len(dilemma.timings) > 1:
-        search.weigh(dilemma.slowest_timing())
+    if len(problem.timings) > 1:
+        search.weigh(problem.slowest_timing())
     search.balance(proof)
     return LeastRegret(search.best, min(search.bound, search.best.worst), search.cut_short)
 
 
 class _Search:
-    def __init__(self, dilemma: Dilemma, settings: Settings) -> None:
+    def __init__(self, problem: RegretProblem, settings: Settings) -> None:
         self.deadline = settings.deadline_from_now()
-        self.dilemma, self.settings = dilemma, settings
-        self.best = dilemma.measure(
-            np.full(len(dilemma.models[0].ceiling), NOBODY),
-            np.zeros(len(dilemma.block_items), dtype=bool),
+        self.problem, self.settings = problem, settings
+        self.best = problem.measure(
+            np.full(len(problem.models[0].ceiling), NOBODY),
+            np.zeros(len(problem.block_items), dtype=bool),
         )
         self.bound = -math.inf
         self.cut_short = False
 
     def weigh(self, timing: Model) -> _Weighing:
         """The weights that prove most under one timing, found by cutting planes."""
-        dilemma, gap = self.dilemma, max(self.settings.gap, defaults.GAP)
-        weights = np.full(len(dilemma.models), 1 / len(dilemma.models))
+        problem, gap = self.problem, max(self.settings.gap, defaults.GAP)
+        weights = np.full(len(problem.models), 1 / len(problem.models))
         weighings: list[_Weighing] = []
         regrets, attained = [], -math.inf
         for _ in range(_ROUNDS_A_MODEL * len(weights)):
-            blend = dilemma.blend(weights, timing)
+            blend = problem.blend(weights, timing)
             solution = self._solve(blend, gap, weighings[-1].solution if weighings else None)
             shortfall = assess(blend, solution.analyst_of).shortfall
-            if solution.status == "short" and shortfall > dilemma.shortfall:
+            if solution.status == "short" and shortfall > problem.shortfall:
                 return _Weighing(math.inf, weights, blend, solution)
-            left_out = solution.analyst_of[dilemma.block_items] == NOBODY
-            blocked = left_out & (weights @ dilemma.block_gains > 0)
-            plan = dilemma.measure(solution.analyst_of, blocked)
+            left_out = solution.analyst_of[problem.block_items] == NOBODY
+            blocked = left_out & (weights @ problem.block_gains > 0)
+            plan = problem.measure(solution.analyst_of, blocked)
             self._offer(plan)
             regrets.append(plan.regrets)
-            bound = float(weights @ dilemma.targets) - blend.base - solution.bound
+            bound = float(weights @ problem.targets) - blend.base - solution.bound
             weighings.append(_Weighing(bound, weights, blend, solution))
             attained = max(attained, float(weights @ plan.regrets))
             weights, attainable = hardest_weights(np.array(regrets))
@@ -107,35 +107,37 @@ class _Search:
         return max(weighings, key=lambda weighing: weighing.bound)
 
     def balance(self, proof: _Weighing) -> None:
-        """Decide a few items again at a time, and then every item that is still in doubt."""
+        """Decide a few items again at a time, and then every item that is not yet fixed."""
         scale = abs(proof.solution.bound)
         if self._done(CLOSED_GAP * scale):
             return
-        survivors = Survivors.of(self.dilemma, proof.weights, proof.blend, proof.solution.prices)
+        reduced_costs = ReducedCosts.of(
+            self.problem, proof.weights, proof.blend, proof.solution.prices
+        )
         patience = _PATIENCE if self.settings.time_limit is None else 4 * _PATIENCE
         fruitless = 0
         for analysts, size in _neighbourhoods(len(proof.blend.speed)):
-            if survivors.in_doubt(self.best).columns <= _FEW_COLUMNS:
+            if reduced_costs.unfixed(self.best).columns <= _FEW_COLUMNS:
                 break
             before = self.best.worst
-            self._redecide(survivors.closest_calls(self.best, analysts, size), _NODES)
+            self._redecide(reduced_costs.closest_calls(self.best, analysts, size), _NODES)
             progress = self.best.worst < before - _WEIGHTS_SHARE * self.settings.gap * scale
             fruitless = 0 if progress else fruitless + 1
             if self._done(self.settings.gap * scale) or fruitless >= patience:
                 break
-        self._prove(survivors.in_doubt(self.best), self._done(self.settings.gap * scale))
+        self._prove(reduced_costs.unfixed(self.best), self._done(self.settings.gap * scale))
 
-    def _prove(self, doubt: Part, gap_is_met: bool) -> None:
+    def _prove(self, unfixed: Part, gap_is_met: bool) -> None:
         """Spend little once the gap is met, fixed work by default, and else the time limit."""
         nodes: int | None
         if gap_is_met:
             most_columns, nodes = _FEW_COLUMNS, _NODES
         elif self.settings.time_limit is None:
-            most_columns, nodes = _MANY_COLUMNS, _PROOF_WORK // max(doubt.columns, 100) ** 2
+            most_columns, nodes = _MANY_COLUMNS, _PROOF_WORK // max(unfixed.columns, 100) ** 2
         else:
             most_columns, nodes = _MOST_COLUMNS, None
-        if doubt.columns <= most_columns:
-            self.bound = max(self.bound, self._redecide(doubt, nodes))
+        if unfixed.columns <= most_columns:
+            self.bound = max(self.bound, self._redecide(unfixed, nodes))
 
     def _solve(self, blend: Model, gap: float, start: Solution | None) -> Solution:
         """One hard blend may take no more than a share of the time that is left."""
@@ -148,7 +150,7 @@ class _Search:
     def _redecide(self, part: Part, nodes: int | None) -> float:
         if self.cut_short:
             return -math.inf
-        outcome = redecide(self.dilemma, self.best, part, nodes, self.deadline)
+        outcome = redecide(self.problem, self.best, part, nodes, self.deadline)
         if outcome.interrupted and not self.settings.interruptible:
             raise KeyboardInterrupt
         self._offer(outcome.plan)

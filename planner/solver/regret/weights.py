@@ -1,4 +1,4 @@
-"""The weights over models against which the plans found so far do worst."""
+"""The master problem of Kelley's cutting planes: the weights that suit no plan found so far."""
 
 import numpy as np
 

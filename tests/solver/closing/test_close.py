@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 
 from planner.core.limit import Limit
+from planner.solver.bounds import assess
 from planner.solver.closing import budget, dive, search
 from planner.solver.closing.budget import Budget
-from planner.solver.closing.core import Losses
+from planner.solver.closing.core import SortedChoices
 from planner.solver.closing.rebuild import Rebuilder
-from planner.solver.incumbent import Incumbent
 from planner.solver.model import Settings
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
 from planner.solver.solve import solve
-from planner.solver.standing import assess
+from planner.solver.state import SearchState
 from tests.solver.enumeration import (
     best_by_enumeration,
     crowded_model,
@@ -33,15 +33,15 @@ def any_prices(model, seed):
     return Prices(size * np.maximum(of_row, 0), penalty=size)
 
 
-def haggled(core, gap, work=1e7):
-    return Rebuilder.of(core, gap, Budget(soon(), False, work=work)).haggled(-math.inf)
+def with_lower_bound(core, gap, work=1e7):
+    return Rebuilder.of(core, gap, Budget(soon(), False, work=work)).with_lower_bound(-math.inf)
 
 
 def closed(model, settings, seed=0):
-    best = Incumbent(model, settings)
-    best.standing, best.prices = from_nothing(model), any_prices(model, seed)
+    best = SearchState(model, settings)
+    best.bounds, best.prices = from_nothing(model), any_prices(model, seed)
     search.close(best)
-    return best.standing
+    return best.bounds
 
 
 @pytest.mark.parametrize("seed", range(80))
@@ -50,11 +50,11 @@ def test_from_no_plan_and_any_prices_it_proves_the_optimum(seed, monkeypatch):
         monkeypatch.setattr(search, "FEW_ENOUGH_FOR_HIGHS", 0)
     model = random_model(seed)
     shortfall, gain = best_by_enumeration(model)
-    standing = closed(model, Settings(), seed=seed)
-    assert standing.choice.fits
-    assert standing.choice.shortfall == standing.least_shortfall == shortfall
-    assert standing.choice.gain == pytest.approx(gain, rel=1e-9, abs=0)
-    assert standing.settled(model, gap=0)
+    bounds = closed(model, Settings(), seed=seed)
+    assert bounds.incumbent.fits
+    assert bounds.incumbent.shortfall == bounds.least_shortfall == shortfall
+    assert bounds.incumbent.gain == pytest.approx(gain, rel=1e-9, abs=0)
+    assert bounds.settled(model, gap=0)
 
 
 @pytest.mark.parametrize("seed", range(80))
@@ -63,23 +63,23 @@ def test_the_knapsack_bound_on_any_core_is_never_below_the_optimum(seed, monkeyp
     model = random_model(seed)
     shortfall, gain = best_by_enumeration(model)
     start = solve(model, Settings()).analyst_of
-    losses = Losses.of(model, Rows.of(model), any_prices(model, seed))
+    losses = SortedChoices.of(model, Rows.of(model), any_prices(model, seed))
     core = losses.core(start, shortfall, -math.inf, most=[3, 100, 100][seed % 3])
     if not len(core.formulation.options):
         return
-    rebuilder = haggled(core, gap=abs(gain) / 50, work=3e5)
-    assert core.bound(rebuilder.market.bound) >= gain - 1e-9 * losses.penalty
+    rebuilder = with_lower_bound(core, gap=abs(gain) / 50, work=3e5)
+    assert core.bound(rebuilder.dual.bound) >= gain - 1e-9 * losses.penalty
     in_best_plan = core.formulation.options.chosen_in(start)
-    assert (rebuilder.market.bound_with[in_best_plan] >= gain - 1e-9 * losses.penalty).all()
+    assert (rebuilder.dual.bound_with[in_best_plan] >= gain - 1e-9 * losses.penalty).all()
 
 
 def test_whole_cases_bound_more_tightly_than_fractions():
     """Two shifts of 10 minutes hold 3 1/3 cases of 6 minutes, but only two whole ones."""
     shifts = [Limit(f"minutes {k}", upper=10, analyst=k) for k in range(2)]
     model = table_model(np.full((2, 5), 1.5), 6, shifts)
-    losses = Losses.of(model, Rows.of(model), Prices(np.zeros(2), 1.0))
+    losses = SortedChoices.of(model, Rows.of(model), Prices(np.zeros(2), 1.0))
     core = losses.core(np.full(5, -1), 0.0, -math.inf, most=100)
-    bound = haggled(core, gap=0.1).market.bound
+    bound = with_lower_bound(core, gap=0.1).dual.bound
     assert bound == pytest.approx(3, abs=0.01)
 
 
@@ -89,34 +89,34 @@ def test_a_dive_builds_a_plan_close_to_its_bound(every_item):
     if every_item:
         rule = Limit("all", lower=26, counts=np.ones(26, dtype=bool), kind="rule")
         model = replace(model, limits=(*model.limits, rule))
-    nothing = replace(from_nothing(model).choice, gain=-math.inf)
-    losses = Losses.of(model, Rows.of(model), any_prices(model, 0))
+    nothing = replace(from_nothing(model).incumbent, gain=-math.inf)
+    losses = SortedChoices.of(model, Rows.of(model), any_prices(model, 0))
     core = losses.core(nothing.analyst_of, 0.0, -math.inf, most=1000)
-    rebuilder = haggled(core, gap=2.0)
+    rebuilder = with_lower_bound(core, gap=2.0)
     choice = rebuilder.rebuild(nothing, 6, np.random.default_rng(0))
     assert (choice.fits, choice.shortfall) == (True, 0)
-    assert 0.98 * rebuilder.market.bound < choice.gain <= rebuilder.market.bound
+    assert 0.98 * rebuilder.dual.bound < choice.gain <= rebuilder.dual.bound
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1, 1e6])
 def test_a_single_limit_is_exact_under_default_settings(scale):
-    standing = closed(worked_knapsack(scale), Settings())
-    assert np.flatnonzero(standing.choice.analyst_of == 0).tolist() == [0, 1, 2, 4, 6, 7]
-    assert standing.settled(worked_knapsack(scale), gap=0)
+    bounds = closed(worked_knapsack(scale), Settings())
+    assert np.flatnonzero(bounds.incumbent.analyst_of == 0).tolist() == [0, 1, 2, 4, 6, 7]
+    assert bounds.settled(worked_knapsack(scale), gap=0)
 
 
 def test_one_huge_case_does_not_use_up_the_tolerance_of_the_rest():
     model = table_model([1e12, 7, 5, 5], [1, 6, 5, 5], [Limit("minutes", upper=11)])
-    best = Incumbent(model, Settings())
+    best = SearchState(model, Settings())
     best.improve(assess(model, np.array([0, 0, -1, -1])), bound=1e12 + 11)
     best.prices = Prices(np.ones(1), penalty=1.0)
     search.close(best)
-    assert best.standing.choice.gain == 1e12 + 10
+    assert best.bounds.incumbent.gain == 1e12 + 10
 
 
 def test_a_core_too_small_for_a_plans_strays_proves_nothing_more():
     model = crowded_model(0, analysts=3, items=12, minutes=40)
-    losses = Losses.of(model, Rows.of(model), Prices(np.zeros(3), 1.0))
+    losses = SortedChoices.of(model, Rows.of(model), Prices(np.zeros(3), 1.0))
     core = losses.core(np.full(12, -1), 0.0, -math.inf, most=2)
     assert len(np.unique(core.formulation.options.items)) <= 4
     assert core.outside == losses.bound == pytest.approx(model.ceiling.sum())
@@ -128,9 +128,9 @@ def test_less_shortfall_keeps_the_reviews_that_are_not_in_its_way():
     limits = [Limit(f"minutes {k}", upper=10, analyst=k) for k in range(2)]
     rule = Limit("required", lower=1, counts=np.array([True, False, False]), kind="rule")
     model = table_model(gain, 10, [*limits, rule])
-    standing = replace(from_nothing(model), choice=assess(model, np.array([-1, 0, 1])))
-    standing = search.reduce_shortfall(model, Rows.of(model), standing, Budget(soon(), False))
-    assert standing.choice.analyst_of.tolist() == [0, -1, 1]
+    bounds = replace(from_nothing(model), incumbent=assess(model, np.array([-1, 0, 1])))
+    bounds = search.reduce_shortfall(model, Rows.of(model), bounds, Budget(soon(), False))
+    assert bounds.incumbent.analyst_of.tolist() == [0, -1, 1]
 
 
 def test_default_settings_give_up_after_fixed_work_and_repeat(monkeypatch):
@@ -143,9 +143,9 @@ def test_default_settings_give_up_after_fixed_work_and_repeat(monkeypatch):
 
 def test_an_explicit_time_limit_is_used_to_the_end():
     model = crowded_model(0, analysts=10, items=100, minutes=60)
-    standing = closed(model, Settings(gap=0, time_limit=0.5))
-    assert standing.cut_short
-    assert standing.choice.fits
+    bounds = closed(model, Settings(gap=0, time_limit=0.5))
+    assert bounds.cut_short
+    assert bounds.incumbent.fits
 
 
 def test_ctrl_c_keeps_what_was_found(monkeypatch):

@@ -1,4 +1,4 @@
-"""The best plan, bound and prices so far. They are always in hand, in case the search is cut."""
+"""The state of one solve. A plan, a bound and prices are always in hand, in case it is cut."""
 
 import math
 import time
@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from planner.core.arrays import NOBODY, Ints
+from planner.solver.bounds import Assignment, Bounds, assess
 from planner.solver.model import Model, Settings, Solution, Status
 from planner.solver.packing.pack import Packing
 from planner.solver.pricing.penalty import high_penalty
@@ -15,10 +16,9 @@ from planner.solver.pricing.relax import Relaxation
 from planner.solver.pricing.scan import with_shut_rows_priced
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
-from planner.solver.standing import Choice, Standing, assess
 
 
-class Incumbent:
+class SearchState:
     """The state of one solve, which every step reads and improves."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
@@ -27,20 +27,20 @@ class Incumbent:
         self.rows = Rows.of(model)
         self.prices = Prices(np.zeros(len(self.rows.room)), high_penalty(model))
         nothing = assess(model, np.full(len(model.ceiling), NOBODY))
-        self.standing = Standing(nothing, bound=float(np.maximum(model.ceiling, 0.0).sum()))
+        self.bounds = Bounds(nothing, bound=float(np.maximum(model.ceiling, 0.0).sum()))
 
     def offer(self, analyst_of: Ints) -> None:
         """Check a plan against the limits as given, and keep it if it is the best yet."""
         choice = assess(self.model, analyst_of)
         if choice.gain > -math.inf:
-            self.standing = self.standing.improved(choice)
+            self.bounds = self.bounds.improved(choice)
 
     def prove(self, relaxation: Relaxation) -> None:
-        self.improve(bound=relaxation.bound_at(self.standing.choice.shortfall))
+        self.improve(bound=relaxation.bound_at(self.bounds.incumbent.shortfall))
 
-    def improve(self, choice: Choice | None = None, bound: float = math.inf) -> None:
-        self.standing = self.standing.improved(choice, bound)
-        self._report(self.standing)
+    def improve(self, choice: Assignment | None = None, bound: float = math.inf) -> None:
+        self.bounds = self.bounds.improved(choice, bound)
+        self._report(self.bounds)
 
     def follow(self, packings: Iterator[Packing], proof: Relaxation, gap: float) -> None:
         """Take better and better packings until one is within `gap`, or time is up."""
@@ -54,42 +54,42 @@ class Incumbent:
             self.offer(best.analyst_of)
             self.prove(proof)
 
-    def may_stop(self, gap: float, standing: Standing | None = None) -> bool:
+    def may_stop(self, gap: float, bounds: Bounds | None = None) -> bool:
         """Whether `gap` is met or time is up. It also reports progress."""
-        standing = standing or self.standing
-        self._report(standing)
+        bounds = bounds or self.bounds
+        self._report(bounds)
         if time.monotonic() > self.deadline:
-            self.standing = replace(self.standing, cut_short=True)
-        return self.standing.cut_short or self.is_hopeless or standing.settled(self.model, gap)
+            self.bounds = replace(self.bounds, cut_short=True)
+        return self.bounds.cut_short or self.is_hopeless or bounds.settled(self.model, gap)
 
     @property
     def is_hopeless(self) -> bool:
         """Whether only a plan that meets every floor is wanted, and there is none."""
-        return self.settings.all_or_nothing and self.standing.least_shortfall > 0
+        return self.settings.all_or_nothing and self.bounds.least_shortfall > 0
 
     def solution(self) -> Solution:
-        choice, prices = self.standing.choice, np.zeros(len(self.model.limits))
+        choice, prices = self.bounds.incumbent, np.zeros(len(self.model.limits))
         of_row = with_shut_rows_priced(self.model, self.rows, self.prices).of_row
         np.add.at(prices, self.rows.limit, self.rows.sign * of_row)
-        return Solution(choice.analyst_of, choice.gain, self.standing.bound, self._status(), prices)
+        return Solution(choice.analyst_of, choice.gain, self.bounds.bound, self._status(), prices)
 
-    def _report(self, standing: Standing) -> None:
+    def _report(self, bounds: Bounds) -> None:
         if self.settings.progress:
             base = self.model.base
-            self.settings.progress(base + standing.choice.gain, base + standing.bound)
+            self.settings.progress(base + bounds.incumbent.gain, base + bounds.bound)
 
-    def _supposing(self, packing: Packing, relaxation: Relaxation) -> Standing:
+    def _supposing(self, packing: Packing, relaxation: Relaxation) -> Bounds:
         """Going by a packing's own figures. The full check waits for the last one."""
-        choice = replace(self.standing.choice, gain=packing.gain, shortfall=packing.shortfall)
-        standing = self.standing.improved(choice)
-        return standing.improved(bound=relaxation.bound_at(standing.choice.shortfall))
+        choice = replace(self.bounds.incumbent, gain=packing.gain, shortfall=packing.shortfall)
+        bounds = self.bounds.improved(choice)
+        return bounds.improved(bound=relaxation.bound_at(bounds.incumbent.shortfall))
 
     def _status(self) -> Status:
-        standing = self.standing
-        if standing.choice.shortfall:
-            return "short" if standing.shortfall_is_least or self.is_hopeless else "time_limit"
-        if standing.settled(self.model, 0.0):
+        bounds = self.bounds
+        if bounds.incumbent.shortfall:
+            return "short" if bounds.shortfall_is_least or self.is_hopeless else "time_limit"
+        if bounds.settled(self.model, 0.0):
             return "optimal"
-        if standing.settled(self.model, self.settings.gap):
+        if bounds.settled(self.model, self.settings.gap):
             return "within_gap"
-        return "time_limit" if standing.cut_short else "stalled"
+        return "time_limit" if bounds.cut_short else "stalled"

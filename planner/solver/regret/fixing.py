@@ -1,7 +1,7 @@
-"""The options that could still be part of a better plan, by the prices of one blended model.
+"""Reduced-cost fixing: the options that could still be part of a plan with less regret.
 
-A plan's worst regret is at least its weighted regret. That is at least `floor`, plus the loss
-of each of its decisions: how far it falls below the best priced decision on the same item.
+A plan's worst regret is at least its weighted regret. That is at least `floor`, plus the
+reduced cost of each decision: how far it falls below the best priced one on the same item.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.solver.formulation import Options, option_blocks
 from planner.solver.model import Model
-from planner.solver.regret.dilemma import Candidate, Dilemma
+from planner.solver.regret.problem import Candidate, RegretProblem
 from planner.solver.rows import asks_for_all
 
 _ROUNDING = 1e-9
@@ -32,29 +32,29 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Survivors:
-    dilemma: Dilemma
+class ReducedCosts:
+    problem: RegretProblem
     floor: float
     options: Options
-    losses: Floats
+    costs: Floats
     """(options,)"""
     leaving_out: Floats
-    """(items,) The loss of not taking each, with its blocks at their best."""
+    """(items,) The reduced cost of not taking each, with its blocks at their best."""
     block_gains: Floats
     """(blocks,) Weighted."""
 
     @classmethod
-    def of(cls, dilemma: Dilemma, weights: Floats, blend: Model, prices: Floats) -> Self:
+    def of(cls, problem: RegretProblem, weights: Floats, blend: Model, prices: Floats) -> Self:
         required = np.zeros(len(blend.ceiling), dtype=bool)
         priced = []
         for limit, price in zip(blend.limits, prices.tolist(), strict=True):
-            if asks_for_all(limit) and not dilemma.shortfall:
+            if asks_for_all(limit) and not problem.shortfall:
                 required |= np.asarray(limit.counts) > 0
             elif (price > 0 and limit.upper < math.inf) or (price < 0 and limit.lower > 0):
                 priced.append((limit, price))
-        options = Options.joined(list(option_blocks(dilemma.hopeful(blend))))
+        options = Options.joined(list(option_blocks(problem.hopeful(blend))))
         profits = np.array(blend.gain(options.analysts, options.items))
-        room = -dilemma.shortfall * min([0.0, *(price for _, price in priced)])
+        room = -problem.shortfall * min([0.0, *(price for _, price in priced)])
         for limit, price in priced:
             profits -= price * options.use(limit)
             room += price * (limit.allowed if price > 0 else limit.lower)
@@ -62,17 +62,17 @@ class Survivors:
         best[options.items[required[options.items]]] = -math.inf
         np.maximum.at(best, options.items, profits)
         return cls(
-            dilemma,
-            floor=float(weights @ dilemma.targets - (blend.base + best.sum() + room)),
+            problem,
+            floor=float(weights @ problem.targets - (blend.base + best.sum() + room)),
             options=options,
-            losses=best[options.items] - profits,
+            costs=best[options.items] - profits,
             leaving_out=np.where(required, math.inf, best),
-            block_gains=weights @ dilemma.block_gains,
+            block_gains=weights @ problem.block_gains,
         )
 
-    def in_doubt(self, plan: Candidate) -> Part:
+    def unfixed(self, plan: Candidate) -> Part:
         """Every item on which a plan as good as this one might differ from it."""
-        usable = self.losses <= self._affordable(plan)
+        usable = self.costs <= self._affordable(plan)
         changes = self._changes_of_action(plan, usable)
         items = np.isfinite(changes) & (changes <= self._affordable(plan))
         items[self.options.items[usable & ~self.options.chosen_in(plan.analyst_of)]] = True
@@ -80,7 +80,7 @@ class Survivors:
 
     def closest_calls(self, plan: Candidate, analysts: Ints, size: int) -> Part:
         """The items, of these analysts or of nobody, on which another action would lose least."""
-        usable = (self.losses <= self._affordable(plan)) & np.isin(self.options.analysts, analysts)
+        usable = (self.costs <= self._affordable(plan)) & np.isin(self.options.analysts, analysts)
         candidates = np.flatnonzero(np.isin(plan.analyst_of, [NOBODY, *analysts]))
         changes = self._changes_of_action(plan, usable)[candidates]
         closest = np.argsort(changes, kind="stable")[:size]
@@ -88,19 +88,19 @@ class Survivors:
         items[candidates[closest[np.isfinite(changes[closest])]]] = True
         return self._part(items, usable)
 
-    def _affordable(self, rival: Candidate) -> float:
-        """The most that a plan can lose on one item and still match `rival`."""
-        return rival.worst - self.floor + _ROUNDING * float(np.abs(self.dilemma.targets).max())
+    def _affordable(self, plan: Candidate) -> float:
+        """The most that a plan can lose on one item and still match `plan`."""
+        return plan.worst - self.floor + _ROUNDING * float(np.abs(self.problem.targets).max())
 
     def _changes_of_action(self, plan: Candidate, usable: Bools) -> Floats:
-        """(items,) The least loss of any action but the plan's. Another analyst is no change."""
-        taken, blocks = plan.analyst_of != NOBODY, self.dilemma.block_items
+        """(items,) The least reduced cost of any other action. Another analyst is none."""
+        taken, blocks = plan.analyst_of != NOBODY, self.problem.block_items
         least = np.full(len(taken), math.inf)
-        np.minimum.at(least, self.options.items[usable], self.losses[usable])
+        np.minimum.at(least, self.options.items[usable], self.costs[usable])
         reversal = np.maximum(np.where(plan.blocked, self.block_gains, -self.block_gains), 0.0)
         np.minimum.at(least, blocks, self.leaving_out[blocks] + reversal)
         return np.where(taken, self.leaving_out, least)
 
     def _part(self, items: Bools, usable: Bools) -> Part:
         options = self.options[usable & items[self.options.items]]
-        return Part(items, options, items[self.dilemma.block_items])
+        return Part(items, options, items[self.problem.block_items])

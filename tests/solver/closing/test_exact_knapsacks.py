@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from planner.solver.closing.exact_fills import best_fills
+from planner.solver.closing.exact_knapsacks import best_fills
 
 
 def knapsacks(seed):

@@ -1,4 +1,7 @@
-"""At nearly right prices most items have a clear best choice, and can be set aside."""
+"""Variable fixing by reduced cost (Wolsey, Integer Programming).
+
+At nearly right prices most items have a clear best choice, and need not be solved for.
+"""
 
 import math
 
@@ -8,22 +11,22 @@ from planner.core.arrays import Bools, Floats, Ints
 from planner.solver.shortlist import Prices, Shortlist
 
 
-def in_doubt(options: Shortlist, prices: Prices, close: float) -> tuple[Bools, Bools, int]:
+def unfixed(options: Shortlist, prices: Prices, close: float) -> tuple[Bools, Bools, int]:
     """What is left once every choice that loses more than `close` is ruled out.
 
     That is the options on items that still have several choices, the options that are now their
     item's only one, and how many more close choices there are than items.
     """
-    loss, left_loss = options.losses(prices)
-    in_play, may_leave = loss <= close, left_loss <= close
-    doubts = np.count_nonzero(in_play) + np.count_nonzero(may_leave) - len(options.items)
+    reduced_cost, left_out_cost = options.reduced_costs(prices)
+    in_play, may_leave = reduced_cost <= close, left_out_cost <= close
+    undecided = np.count_nonzero(in_play) + np.count_nonzero(may_leave) - len(options.items)
     # However clear they are, the next items to be taken and dropped hold each price in place.
-    waiting = np.flatnonzero((left_loss == 0)[options.item] & ~in_play)
-    in_play[_nearest(options, waiting, loss[waiting])] = True
-    held = np.flatnonzero((loss == 0) & ~may_leave[options.item])
-    may_leave[options.item[_nearest(options, held, left_loss[options.item[held]])]] = True
+    waiting = np.flatnonzero((left_out_cost == 0)[options.item] & ~in_play)
+    in_play[_nearest(options, waiting, reduced_cost[waiting])] = True
+    held = np.flatnonzero((reduced_cost == 0) & ~may_leave[options.item])
+    may_leave[options.item[_nearest(options, held, left_out_cost[options.item[held]])]] = True
     is_open = (options.by_item(in_play) + may_leave > 1)[options.item]
-    return in_play & is_open, in_play & ~is_open, int(doubts)
+    return in_play & is_open, in_play & ~is_open, int(undecided)
 
 
 def is_overturned(options: Shortlist, prices: Prices, live: Bools, fixed: Bools) -> bool:

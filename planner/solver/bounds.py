@@ -1,4 +1,4 @@
-"""A checked plan, and how far it is proven to be from the best."""
+"""The incumbent, which is the best checked plan so far, and the bounds on all other plans."""
 
 import math
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ _ROUNDING = 1e-4
 
 
 @dataclass(frozen=True)
-class Choice:
+class Assignment:
     """Who takes each item, measured against the limits as given."""
 
     analyst_of: Ints
@@ -39,10 +39,10 @@ def uses(model: Model, analyst_of: Ints) -> list[float]:
     return uses_of(model.limits, items, analysts, minutes)
 
 
-def assess(model: Model, analyst_of: Ints) -> Choice:
+def assess(model: Model, analyst_of: Ints) -> Assignment:
     items = np.flatnonzero(analyst_of != NOBODY)
     used = list(zip(model.limits, uses(model, analyst_of), strict=True))
-    return Choice(
+    return Assignment(
         analyst_of,
         gain=math.fsum(model.gain(analyst_of[items], items).tolist()),
         shortfall=sum(limit.shortfall(use) for limit, use in used),
@@ -51,12 +51,12 @@ def assess(model: Model, analyst_of: Ints) -> Choice:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Bounds:
     """The best plan so far, and what is proven about all the others."""
 
-    choice: Choice
+    incumbent: Assignment
     bound: float
-    """No plan that falls no further short than `choice` gains more."""
+    """No plan that falls no further short than `incumbent` gains more."""
     least_shortfall: float = 0.0
     """No plan falls less short."""
     cut_short: bool = False
@@ -64,26 +64,26 @@ class Standing:
 
     @property
     def shortfall_is_least(self) -> bool:
-        return self.choice.shortfall <= self.least_shortfall
+        return self.incumbent.shortfall <= self.least_shortfall
 
     def settled(self, model: Model, gap: float) -> bool:
         """Whether the shortfall is proven least, and `gap` is met on both gain and saving."""
-        gain, bound = self.choice.gain, self.bound
+        gain, bound = self.incumbent.gain, self.bound
         if not self.shortfall_is_least or bound == math.inf:
             return False
         gaps = relative_gap(gain, bound), relative_gap(model.base + gain, model.base + bound)
         return max(gaps) <= max(gap, CLOSED_GAP)
 
-    def improved(self, choice: Choice | None = None, bound: float = math.inf) -> Self:
+    def improved(self, choice: Assignment | None = None, bound: float = math.inf) -> Self:
         """With the better plan and the lower bound. A bound that the plan refutes is ignored."""
-        best = choice if choice is not None and choice.beats(self.choice) else self.choice
+        best = choice if choice is not None and choice.beats(self.incumbent) else self.incumbent
         if bound < best.gain - CLOSED_GAP * abs(best.gain):
             bound = math.inf
-        return replace(self, choice=best, bound=max(best.gain, min(self.bound, bound)))
+        return replace(self, incumbent=best, bound=max(best.gain, min(self.bound, bound)))
 
     def short_by_at_least(self, shortfall: float) -> Self:
         """With a bound on every plan's shortfall, which is a whole number, unless it is refuted."""
         least = float(np.ceil(shortfall - _ROUNDING))
-        if self.least_shortfall < least <= self.choice.shortfall:
+        if self.least_shortfall < least <= self.incumbent.shortfall:
             return replace(self, least_shortfall=least)
         return self

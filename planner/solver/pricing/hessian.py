@@ -1,4 +1,7 @@
-"""How each row's load falls as each price rises: the matrix of every Newton step on the prices."""
+"""The Hessian of the dual: how each row's load falls as each price rises.
+
+Every Newton step on the prices solves a system with this matrix.
+"""
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from planner.solver.shortlist import Shortlist
 _DENSE_CELLS = 2_000_000
 
 
-def curvature(options: Shortlist, weights: Floats, item_weights: Floats) -> Floats:
+def hessian(options: Shortlist, weights: Floats, item_weights: Floats) -> Floats:
     """(rows, rows) The covariance of the uses among each item's choices, added over the items.
 
     `item_weights` add up the `weights` of each item's options and the weight of leaving it out.

@@ -1,4 +1,4 @@
-"""One choice to be made for several models, any of which may turn out to be the true one."""
+"""The minimax regret problem: one plan for several models, any of which may be the true one."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -9,8 +9,8 @@ import numpy as np
 
 from planner.core.arrays import Bools, Floats, Grid, Ints
 from planner.core.limit import Limit
+from planner.solver.bounds import assess
 from planner.solver.model import Model
-from planner.solver.standing import assess
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Dilemma:
+class RegretProblem:
     """The models share their items, analysts and eligibility. Their gains are over passing.
 
     A block is a further choice, open where its item is not taken. It cannot be folded into the

@@ -1,9 +1,9 @@
-"""Exact knapsacks, many at once, for weights that need not be whole.
+"""Exact knapsacks by dynamic programming on an expanding core, as in Pisinger's minknap (1997).
 
-Each starts from the greedy fill, and considers changing its mind about one item after another,
-nearest to break-even first. It keeps only the fills that no lighter one beats and that could still
-beat the best. The fills of all the knapsacks share one sorted array, so a step is a few numpy calls
-however many there are.
+Each starts from the greedy fill, and tries adding or removing one item after another, nearest to
+break-even first. It keeps only the fills that no lighter one beats and that could still beat the
+best. Weights need not be whole. The fills of all the knapsacks share one sorted array, so a step
+is a few numpy calls however many knapsacks there are.
 """
 
 import math
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from planner.core.arrays import Bools, Floats, Ints
 
 _NOISE = 1e-13
-"""Profits that differ by less than this share of those in doubt count as equal."""
+"""Profits that differ by less than this share of those at stake count as equal."""
 
 _STEP_WORK = 700
 """The numpy calls of a step cost about as much as this many fills."""
@@ -44,12 +44,12 @@ class Fills:
 
 @dataclass(frozen=True)
 class _Changes:
-    """Ways to depart from the greedy fill, in rising order of loss. Each is (steps, knapsacks)."""
+    """Departures from the greedy fill, lowest reduced cost first. Each is (steps, knapsacks)."""
 
     item: Ints
     weight: Ints
     profit: Floats
-    loss: Floats
+    reduced_cost: Floats
     """What the change costs when weight is worth the price of the break-even item."""
     adding: Floats
     """The most that any change from this one on earns for a unit of weight added."""
@@ -89,7 +89,7 @@ def best_fills(
     knapsacks, steps = frontier.best_changes()
     taken[knapsacks, changes.item[steps, knapsacks]] ^= True
     work = frontier.work + 4 * _STEP_WORK + profit.size
-    bound = (profit * taken).sum(axis=1) + frontier.doubt()
+    bound = (profit * taken).sum(axis=1) + frontier.unproven()
     return Fills(taken, bound, np.maximum(bound[:, None] - with_item, 0.0), work)
 
 
@@ -107,19 +107,19 @@ def _greedy(profit: Floats, units: Ints, capacity: Ints) -> tuple[Bools, Floats]
 
 def _changes(profit: Floats, units: Ints, taken: Bools, price: Floats, gap: Floats) -> _Changes:
     """The changes that lose less than the greedy fill's `gap`, and then one that never pays."""
-    loss = np.abs(profit - price[:, None] * units)
-    loss[(loss >= gap[:, None]) | (profit == 0) | (units == 0)] = math.inf
-    steps = int(np.isfinite(loss).sum(axis=1).max(initial=0))
-    item = np.argsort(loss, axis=1, kind="stable")[:, :steps].T
+    reduced_cost = np.abs(profit - price[:, None] * units)
+    reduced_cost[(reduced_cost >= gap[:, None]) | (profit == 0) | (units == 0)] = math.inf
+    steps = int(np.isfinite(reduced_cost).sum(axis=1).max(initial=0))
+    item = np.argsort(reduced_cost, axis=1, kind="stable")[:, :steps].T
     rows, end = np.arange(len(price)), np.zeros((1, len(price)), dtype=np.intp)
-    loss = np.vstack([loss[rows, item], end + math.inf])
+    reduced_cost = np.vstack([reduced_cost[rows, item], end + math.inf])
     item = np.vstack([item, end])
-    sign = np.where(taken[rows, item], -1, 1) * np.isfinite(loss)
+    sign = np.where(taken[rows, item], -1, 1) * np.isfinite(reduced_cost)
     weight, profit = sign * units[rows, item], sign * profit[rows, item]
     ratio = profit / np.where(sign, weight, 1)
     adding = np.maximum.accumulate(np.where(sign > 0, ratio, 0.0)[::-1])[::-1]
     removing = np.minimum.accumulate(np.where(sign < 0, ratio, 1e200)[::-1])[::-1]
-    return _Changes(item, weight, profit, loss, adding, removing)
+    return _Changes(item, weight, profit, reduced_cost, adding, removing)
 
 
 class _Frontier:
@@ -195,7 +195,9 @@ class _Frontier:
         """The most that one or more of the untried changes can add to each fill."""
         changes, step = self.changes, self.tried
         rate = np.where(slack >= 0, changes.adding[step][owner], changes.removing[step][owner])
-        headroom = np.minimum(rate * slack, self.price[owner] * slack - changes.loss[step][owner])
+        headroom = np.minimum(
+            rate * slack, self.price[owner] * slack - changes.reduced_cost[step][owner]
+        )
         # Only the greedy fill's own items can come out, and they weigh no more than the capacity.
         headroom[slack < -self.capacity[owner]] = -math.inf
         return headroom
@@ -224,6 +226,6 @@ class _Frontier:
         knapsacks, steps_made = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
         return knapsacks, steps_made
 
-    def doubt(self) -> Floats:
+    def unproven(self) -> Floats:
         """How much more than the best a fill that was dropped might have earned."""
         return np.maximum(self.tolerance, self.abandoned - self.profit[self._best()])

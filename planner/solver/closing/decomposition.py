@@ -1,8 +1,9 @@
-"""A tighter bound: give each analyst an exact knapsack, and price everything that ties them.
+"""Lagrangian decomposition into one exact knapsack for each analyst.
 
-The shadow prices let an analyst end the day on a fraction of a case. Here nobody may. Instead,
-analysts pay a price for each item, so that two seldom want the same one, and a price for their use
-of shared limits. At any such prices the knapsacks add up to a bound.
+The linear relaxation lets an analyst end the day on a fraction of a case. Here nobody may. What
+ties the analysts together is priced instead: that each item goes to at most one of them, and the
+limits that they share. At any such prices the knapsacks add up to a bound.
+Fisher, Jaikumar and Van Wassenhove, Management Science 32 (1986).
 """
 
 import math
@@ -13,14 +14,14 @@ from typing import Self
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
-from planner.solver.closing.exact_fills import best_fills
+from planner.solver.closing.exact_knapsacks import best_fills
 from planner.solver.formulation import Formulation, Row
 from planner.solver.highs import shadow_prices
 from planner.solver.program import Program
 
 
 @dataclass(frozen=True)
-class Bids:
+class Subproblems:
     """What the analysts take at some prices."""
 
     taken: Bools
@@ -34,7 +35,7 @@ class Bids:
 
 
 @dataclass(frozen=True)
-class Split:
+class Decomposition:
     """The open options of a formulation. Prices are one array: items first, then shared limits."""
 
     columns: Ints
@@ -124,7 +125,9 @@ class Split:
         weights[row, slot] = self.weight
         return (row, slot), weights, self.room[analysts]
 
-    def bids(self, prices: Floats, tolerance: float, most_fills: int, deadline: float) -> Bids:
+    def solve(
+        self, prices: Floats, tolerance: float, most_fills: int, deadline: float
+    ) -> Subproblems:
         """The bound may be `tolerance` above the least at these prices; more if fills run out."""
         items = len(self.required)
         place, weights, rooms = self._layout
@@ -138,10 +141,12 @@ class Split:
         demand = np.append(np.bincount(self.item, taken, items), self.shared @ taken)
         bound = self.constant + fills.bound.sum() + prices @ supply
         bound_with = bound - fills.cost_of_taking[place]
-        return Bids(taken, float(bound), bound_with, (supply - demand) * self.priced, fills.work)
+        return Subproblems(
+            taken, float(bound), bound_with, (supply - demand) * self.priced, fills.work
+        )
 
 
-def split(formulation: Formulation) -> Split:
+def decompose(formulation: Formulation) -> Decomposition:
     formulation = _without_shortfalls(formulation)
     options, rows, own = formulation.options, formulation.rows, _own_rows(formulation)
     weight, room = np.zeros(len(options)), np.ones(len(formulation.model.speed))
@@ -151,13 +156,13 @@ def split(formulation: Formulation) -> Split:
     others = [row for index, row in enumerate(rows) if index not in own.values()]
     shared, shared_room = np.zeros((len(others), len(options))), np.zeros(len(others))
     for index, row in enumerate(others):
-        # With every row in like units, one stride suits all their prices.
+        # With every row in like units, one step size suits all their prices.
         unit = 2.0 ** math.floor(math.log2(row.coefficients.max(initial=0.0) or 1.0))
         is_cap = row.upper < math.inf
         shared[index, row.columns] = row.coefficients / (unit if is_cap else -unit)
         shared_room[index] = (row.upper + row.leeway if is_cap else -row.lower) / unit
     items, item = np.unique(options.items, return_inverse=True)
-    return Split(
+    return Decomposition(
         columns=np.arange(len(options)),
         analyst=options.analysts,
         item=item,
@@ -172,7 +177,9 @@ def split(formulation: Formulation) -> Split:
     )
 
 
-def first_prices(formulation: Formulation, parts: Split, deadline: float) -> Floats | None:
+def initial_multipliers(
+    formulation: Formulation, parts: Decomposition, deadline: float
+) -> Floats | None:
     """Prices at which the knapsacks bound no worse than the fractional plan, if that is found."""
     weights = (parts.analyst == np.arange(len(parts.room))[:, None]) * parts.weight
     use, rooms = np.vstack([parts.shared, weights]), np.append(parts.shared_room, parts.room)
