@@ -14,7 +14,7 @@ from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
 from planner.core.summary import keyed
-from planner.replay.intervals import Interval
+from planner.replay.intervals import Interval, Unseen
 from planner.replay.log import Times, undated_day
 
 
@@ -101,22 +101,19 @@ class Holdout:
         known = window.known_on(self.days[day].date, dates, cases.source)
         return range(day) if known is None else range(known[0], known[-1] + 1)
 
-    def interval(
-        self, day: Ints, case: Ints, values: Floats, least_variance: Floats | float
-    ) -> Interval:
-        """For the total of `values`, summed by test day. In a random split, it is by case."""
-        period = day - self.first_test
-        periods = len(self.test_days)
-        if self.seed is not None:
-            period, periods = np.searchsorted(self.test_cases, case), len(self.test_cases)
-        return Interval.of_total(np.bincount(period, values, periods).astype(float), least_variance)
+    def interval(self, day: Ints, values: Floats, unseen: Unseen) -> Interval:
+        """For the total of test cases' `values`. `day` has each one's position in `days`."""
+        return Interval.of_total(values, unseen, self.by_day(self.times[day], values))
 
-    def interval_over(
-        self, time: Times, case: Ints, values: Floats, least_variance: Floats
-    ) -> Interval:
-        """`interval`, for events. One on a day with no arrivals counts with the day before."""
-        day = self.times.searchsorted(time, side="right") - 1
-        return self.interval(day, case, values, least_variance)
+    def by_day(self, time: Times, values: Floats) -> Floats | None:
+        """The sum on each test day, or None in a random split.
+
+        An event on a day with no arrivals counts with the day before.
+        """
+        if self.seed is not None:
+            return None
+        day = self.times.searchsorted(time, side="right") - 1 - self.first_test
+        return np.bincount(day, values, len(self.test_days)).astype(float)
 
     @cached_property
     def times(self) -> Times:

@@ -1,5 +1,6 @@
 """What a log's actions saved, once the labels are applied, and how two logs differ."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,43 +9,77 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from planner.calibration import label_weights
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.cases import History
 from planner.core.costs import Saving
 from planner.core.summary import INLINE
-from planner.replay.intervals import NOTABLE_MISS, Interval, unseen_variance
+from planner.replay.intervals import NOTABLE_MISS, Interval, Unseen
 from planner.replay.log import Action, Times
 
 _CARRYING_SHARE = 0.5
 """Two cases carry a lead when they make up more than this share of it."""
 
-IntervalOfTotal = Callable[[Times, Ints, Floats, Floats], Interval]
-"""From each value's time and case, the values, and the least variance that their total has."""
+ByDay = Callable[[Times, Floats], Floats | None]
+"""Adds values up by the day of their times. None where there are no days."""
 
 
 class Outcomes(NamedTuple):
-    """What is known of each case. Each array is (cases,)."""
+    """What is known of each case, as `KnownLabels` has it. Each array is (cases,)."""
 
-    positive: Floats
-    """The label, and 0 where there is none: use it only with `weight`."""
+    label: Floats
+    """NaN where there is none."""
     weight: Floats
-    """How many cases the label stands for."""
-    unknown: Bools
-    """It has no label, and no random sample stands for it."""
+    """How many cases the label stands for in a total."""
+    unknown: Floats
+    """The share of the case that no label stands for: 0 or 1, but for a half-finished audit."""
+    sample_weight: Floats
+    """How many cases the label stands for in the fair sample. 0 where it is no part of that."""
+    weight_if_drawn: Floats
+    """1, but for a case that an audit could have drawn."""
 
     @classmethod
     def of(cls, history: History) -> Self:
-        weight = label_weights(history)
-        sampled = np.False_ if history.weights is None else history.weights > 1
-        return cls(np.nan_to_num(history.labels), weight, (weight == 0) & ~sampled)
+        known = history.known
+        if_drawn = np.maximum(known.if_drawn, 1)
+        return cls(known.labels, known.counts, known.unknown, known.weights, if_drawn)
 
-    def at(self, cases: Ints) -> Self:
-        return type(self)(self.positive[cases], self.weight[cases], self.unknown[cases])
+    def at(self, cases: Ints | Bools) -> Self:
+        return type(self)(*(column[cases] for column in self))
+
+    @property
+    def positive(self) -> Floats:
+        """The label, and 0 where there is none: use it only with a weight."""
+        return np.nan_to_num(self.label)
+
+    @property
+    def undrawn(self) -> Bools:
+        """An audit's labels stand for it, but it was not drawn."""
+        return (self.sample_weight == 0) & (self.weight_if_drawn > 1)
+
+    def fair_sample(self) -> Self:
+        """Without the labels that came to light because they were positive."""
+        aside = (self.sample_weight == 0) * self.weight
+        return self._replace(weight=self.sample_weight, unknown=self.unknown + aside)
+
+    def case_by_case(self) -> Self:
+        """With each label standing for its own case alone."""
+        labelled = 1.0 * ~np.isnan(self.label)
+        return type(self)(self.label, labelled, 1 - labelled, labelled, np.ones(len(labelled)))
 
     def realised(self, saving: Saving) -> Floats:
         """Nothing where the label is unknown."""
         return self.weight * saving.weighted(self.positive)
+
+    def left_open(self, saving: Saving) -> tuple[float, float]:
+        """The least and the most that the unknown labels could add."""
+        return float(self.unknown @ np.minimum(*saving)), float(self.unknown @ np.maximum(*saving))
+
+    def unseen(self, saving: Saving, probability: Floats) -> Unseen:
+        """Among the cases that some label stands for."""
+        kept = self.unknown < 1
+        label = np.where(self.weight > 0, self.label, np.nan)[kept]
+        values = Saving(saving.if_positive[kept], saving.if_negative[kept])
+        return Unseen.of(values, probability[kept], label, self.weight_if_drawn[kept])
 
 
 @dataclass(frozen=True)
@@ -73,10 +108,18 @@ class Lead:
     """How much more one policy saved than a baseline."""
 
     difference: float
+    """On the cases whose outcome is known."""
+    least_difference: float
+    """If every unknown outcome goes against the policy."""
+    most_difference: float
+    """If every unknown outcome goes its way."""
     interval: Interval = field(metadata=INLINE)
-    """It holds whichever way the unknown labels turn out."""
+    """For the lead to be expected on these cases, whichever way the unknown labels turn out."""
+    more_days: int | None
+    """About how many more such days would give a verdict. None where there is one already, or
+    where more days would not: the two are level, or unknown labels leave the sign open."""
     labelled_only: Interval
-    """The interval without the cases whose label is unknown."""
+    """For the lead on the cases that a fair sample of labels stands for, and on no others."""
     carried_by: list[str]
     """The one or two cases that make up over half of the difference, if any do."""
     without_largest_two: float
@@ -84,13 +127,13 @@ class Lead:
 
 @dataclass(frozen=True)
 class ForecastCheck:
-    """A policy's result against its own forecast, on the cases whose outcome is known."""
+    """A policy's result against its own forecast, on the fair sample of the labels."""
 
     forecast: float
     realised: float
     ratio: float | None
     low: float | None
-    """Of the 95% interval for the realised saving less the forecast."""
+    """Of the 95% interval for the saving to be expected on those cases, less the forecast."""
     high: float | None
     overshoots: bool
     beyond_chance: bool
@@ -115,43 +158,33 @@ class Scored:
     def forecast(self) -> Floats:
         return self.actions.saving.weighted(self.actions.probability)
 
-    @property
-    def stake(self) -> Floats:
-        """How much more the action saves on a positive than on a negative."""
-        return self.actions.if_positive - self.actions.if_negative
-
-    def supposing(self, positive: Bools) -> Floats:
-        """The realised saving, with these in place of the unknown labels."""
-        supposed = np.where(positive, *self.actions.saving)
-        return np.where(self.outcomes.unknown, supposed, self.realised)
-
     def score(self) -> Score:
-        actions, (positive, weight, unknown) = self.actions, self.outcomes
-        reviews = int(actions.is_review.sum())
+        actions, outcomes = self.actions, self.outcomes
+        reviews, realised = int(actions.is_review.sum()), float(self.realised.sum())
+        least, most = outcomes.left_open(actions.saving)
+        caught = outcomes.weight * outcomes.positive
         return Score(
-            realised_saving=float(self.realised.sum()),
-            least_saving=float(self.supposing(self.stake < 0).sum()),
-            most_saving=float(self.supposing(self.stake > 0).sum()),
+            realised_saving=realised,
+            least_saving=realised + least,
+            most_saving=realised + most,
             forecast_saving=float(self.forecast.sum()),
-            positives_caught=float((weight * positive).sum()),
-            money_caught=float((weight * positive * actions.miss).sum()),
+            positives_caught=float(caught.sum()),
+            money_caught=float(caught @ actions.miss),
             reviews=reviews,
             blocks=len(actions) - reviews,
-            unknown=int(unknown.sum()),
-            unknown_share=int((unknown & actions.is_review).sum()) / reviews if reviews else 0.0,
+            unknown=round(float(outcomes.unknown.sum())),
+            unknown_share=float(outcomes.unknown @ actions.is_review) / max(reviews, 1),
         )
 
 
 def difference(actions: Action, baseline: Action) -> Action:
-    """What `actions` save over the baseline's. What both did at one time cancels exactly."""
+    """What `actions` save over the baseline's, for each case that the two treat differently."""
     both = Action.joined([actions, baseline])
     sign = np.repeat([1.0, -1.0], [len(actions), len(baseline)])
-    times, moment = np.unique(both.time, return_inverse=True)
-    _, first, entry = np.unique(
-        both.case * len(times) + moment, return_index=True, return_inverse=True
-    )
-    if_positive, if_negative = (np.bincount(entry, sign * of).astype(float) for of in both.saving)
-    return replace(both.where(first), if_positive=if_positive, if_negative=if_negative)
+    _, first, case = np.unique(both.case, return_index=True, return_inverse=True)
+    if_positive, if_negative = (np.bincount(case, sign * of).astype(float) for of in both.saving)
+    net = replace(both.where(first), if_positive=if_positive, if_negative=if_negative)
+    return net.where((if_positive != 0) | (if_negative != 0))
 
 
 @dataclass(frozen=True)
@@ -160,42 +193,53 @@ class Scorer:
 
     ids: pd.Index
     outcomes: Outcomes
-    interval: IntervalOfTotal
+    by_day: ByDay
 
     def scored(self, actions: Action) -> Scored:
         return Scored.of(actions, self.outcomes)
 
+    def interval(self, scored: Scored) -> Interval:
+        """For what the actions can be expected to save, whichever way unknown labels turn out."""
+        actions, outcomes = scored.actions, scored.outcomes
+        interval = self._of_known(actions, outcomes).shifted(*outcomes.left_open(actions.saving))
+        if not outcomes.undrawn.any():
+            return interval
+        # A thin audit allows for more than the undrawn cases could hold.
+        one_by_one = self.interval(Scored(actions, outcomes.case_by_case()))
+        score = scored.score()
+        return interval.within(one_by_one, keeping=(score.least_saving, score.most_saving))
+
     def lead(self, actions: Action, baseline: Action) -> Lead:
         """A paired comparison: only the cases that the two treat differently count."""
         lead = self.scored(difference(actions, baseline))
-        # With a backlog, the two may act on one case on different days.
-        cases, first, entry = np.unique(lead.actions.case, return_index=True, return_inverse=True)
-        by_case, stake = np.bincount(entry, lead.realised), np.bincount(entry, lead.stake)
-        positive, weight, _ = self.outcomes.at(cases)
-        unseen = unseen_variance(weight * stake, lead.actions.probability[first], positive)
-        floor = np.maximum(unseen, (by_case**2).sum())
-        worst = self._interval(lead, lead.supposing(stake[entry] < 0), floor)
-        best = self._interval(lead, lead.supposing(stake[entry] > 0), floor)
-
-        total = float(by_case.sum())
+        by_case, score, interval = lead.realised, lead.score(), self.interval(lead)
+        total, fair = score.realised_saving, lead.outcomes.fair_sample()
         largest = np.argsort(-by_case * np.sign(total), kind="stable")[:2]
         largest = largest[by_case[largest] * total > 0]
         is_carried = abs(by_case[largest].sum()) > _CARRYING_SHARE * abs(total)
         return Lead(
             difference=total,
-            interval=Interval(worst.low, best.high),
-            labelled_only=self._interval(lead, lead.realised, floor),
-            carried_by=self.ids[cases[largest]].tolist() if is_carried else [],
+            least_difference=score.least_saving,
+            most_difference=score.most_saving,
+            interval=interval,
+            more_days=self._more_days(lead) if interval.verdict == "not_proven" else None,
+            labelled_only=self._of_known(lead.actions, fair) if fair.unknown.any() else interval,
+            carried_by=self.ids[lead.actions.case[largest]].tolist() if is_carried else [],
             without_largest_two=total - float(by_case[largest].sum()),
         )
 
     def against_forecast(self, actions: Action) -> ForecastCheck:
-        scored = self.scored(actions)
-        positive, weight, _ = scored.outcomes
-        promised = weight * scored.forecast
-        forecast, realised = float(promised.sum()), float(scored.realised.sum())
-        floor = unseen_variance(weight * scored.stake, actions.probability, positive)
-        interval = self._interval(scored, scored.realised - promised, floor)
+        outcomes = self.outcomes.at(actions.case).fair_sample()
+        scored = Scored(actions, outcomes)
+        forecast, realised = float(outcomes.weight @ scored.forecast), float(scored.realised.sum())
+        interval = Interval()
+        if outcomes.weight.any():
+            surplus = replace(
+                actions,
+                if_positive=actions.if_positive - scored.forecast,
+                if_negative=actions.if_negative - scored.forecast,
+            )
+            interval = self._of_known(surplus, outcomes)
         beyond_chance = interval.verdict == "worse"
         return ForecastCheck(
             forecast=forecast,
@@ -207,5 +251,22 @@ class Scorer:
             beyond_chance=beyond_chance,
         )
 
-    def _interval(self, scored: Scored, values: Floats, least_variance: Floats) -> Interval:
-        return self.interval(scored.actions.time, scored.actions.case, values, least_variance)
+    def _of_known(self, actions: Action, outcomes: Outcomes) -> Interval:
+        """For the cases that some label stands for."""
+        values = outcomes.realised(actions.saving)
+        unseen = outcomes.unseen(actions.saving, actions.probability)
+        return Interval.of_total(values, unseen, self.by_day(actions.time, values))
+
+    def _more_days(self, lead: Scored) -> int | None:
+        """If the lead keeps its pace, the margin's share of it falls as the root of the days."""
+        daily = self.by_day(lead.actions.time, lead.realised)
+        known, score = self._of_known(lead.actions, lead.outcomes), lead.score()
+        if daily is None or known.low is None or known.high is None:
+            return None
+        if score.least_saving > 0:
+            margin = (score.realised_saving - known.low) / score.least_saving
+        elif score.most_saving < 0:
+            margin = (score.realised_saving - known.high) / score.most_saving
+        else:
+            return None
+        return max(1, math.ceil(len(daily) * (margin**2 - 1)))

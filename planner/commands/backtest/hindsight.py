@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.commands.backtest.result import HINDSIGHT
+from planner.commands.backtest.schedule import best_schedule
 from planner.core.arrays import NOBODY, Floats
-from planner.core.cases import History
 from planner.core.evaluation import Evaluation
 from planner.core.parallel import Workers
 from planner.core.plan import Plan
@@ -21,31 +21,29 @@ from planner.solver.model import Settings
 
 def hindsight(
     replay: Replay,
-    history: History,
+    outcomes: Outcomes,
     others: Mapping[str, Trace],
     settings: Settings,
     workers: Workers,
 ) -> Trace:
-    """It is never below one of the `others`.
+    """No policy that keeps the rules as well as it does saves more."""
+    # It knows the labels, so it has no need of an audit.
+    unaudited = replay.epochs[0].scenario.model_copy(update={"audit": None})
+    replay = replace(replay, epochs=[replace(epoch, scenario=unaudited) for epoch in replay.epochs])
+    if unaudited.backlog:
+        return best_schedule(HINDSIGHT, replay, outcomes.label == 1)
 
-    With a backlog it does its best for each day in turn, which is not proven best for them all.
-    """
-    cases, outcomes = history.cases, Outcomes.of(history)
+    cases = replay.cases
     by_row = np.zeros(len(cases.cells))
     by_row[cases.positions] = outcomes.positive
     reviewers = np.full((len(others), len(by_row)), NOBODY, dtype=np.int16)
     for row, trace in zip(reviewers, others.values(), strict=True):
         row[cases.positions[trace.log.actions.case]] = trace.log.actions.analyst
-    policy = _Hindsight(by_row, reviewers, settings)
-    # It knows the labels, so it has no need of an audit.
-    unaudited = replay.epochs[0].scenario.model_copy(update={"audit": None})
-    epochs = [replace(epoch, scenario=unaudited) for epoch in replay.epochs]
-    own = replace(replay, epochs=epochs).run({HINDSIGHT: policy}, workers)[HINDSIGHT]
+    own = replay.run({HINDSIGHT: _Hindsight(by_row, reviewers, settings)}, workers)[HINDSIGHT]
 
     def merit(trace: Trace) -> tuple[float, float]:
-        return -int(np.count_nonzero(trace.shortfall)), Scored.of(
-            trace.log.actions, outcomes
-        ).realised.sum()
+        saving = Scored.of(trace.log.actions, outcomes).realised.sum()
+        return -int(np.count_nonzero(trace.shortfall)), saving
 
     best = max(own, *others.values(), key=merit)
     return best._replace(log=replace(best.log, policy=HINDSIGHT))
@@ -53,6 +51,8 @@ def hindsight(
 
 @dataclass(frozen=True)
 class _Hindsight:
+    """For days that no backlog ties together."""
+
     positive: Floats
     """By row of the file. A case with no label can add nothing to a realised saving, so it is 0."""
     reviewers: NDArray[np.int16]
@@ -63,7 +63,7 @@ class _Hindsight:
         rows = problem.cases.positions
         known = replace(problem, probability=self.positive[rows])
         best = optimal(known, self.settings)
-        if problem.aging is None and best.gap > 0:
+        if best.gap > 0:
             by_item = known.items.combine(np.maximum, self.reviewers[:, rows].astype(np.intp))
             others = (Evaluation(known, Plan.reviewing(known, of)) for of in by_item)
             best = best.no_worse_than(other for other in others if other.fits)

@@ -15,6 +15,7 @@ from planner.core.cases import History
 from planner.core.costs import Saving
 from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
+from planner.core.labelling import KnownLabels
 from planner.core.parallel import Workers
 from planner.core.plan import Plan
 from planner.core.problem import Problem
@@ -39,9 +40,8 @@ class TunedThreshold:
             fit for fit in self.fits if not (fit.date and problem.day and problem.day < fit.date)
         ]
         threshold = made[-1].tuned_threshold
-        return ByScore(math.inf if threshold is None else problem.cases.as_risk(threshold)).decide(
-            problem
-        )
+        cut_off = math.inf if threshold is None else problem.cases.as_risk(threshold)
+        return ByScore(cut_off).decide(problem)
 
 
 class _Knowledge(NamedTuple):
@@ -137,30 +137,42 @@ class Learner:
         return self.workers.map(self._calibrate, self._knowledge, DAYS_IN_A_CHUNK, "Calibration")
 
     def _calibrate(self, fits: Sequence[_Knowledge]) -> Iterator[Calibration]:
-        for known in fits:
-            cases = self.holdout.cases_of(known.known_days)
-            yield self.window.calibrate(self.history.take(cases[~np.isin(cases, known.undecided)]))
+        return (self.window.calibrate(self._seen_by(fit)[1]) for fit in fits)
+
+    def _seen_by(self, fit: _Knowledge) -> tuple[Ints, History]:
+        """The positions of the cases that it learns from, and their labels as they then stood."""
+        cases = self.holdout.cases_of(fit.known_days)
+        cases = cases[~np.isin(cases, fit.undecided)]
+        history, date = self.history.take(cases), self.holdout.days[fit.day].date
+        return cases, history.on(date) if date else history
 
     def _cut_offs(self) -> list[float]:
         """Every fit starts on the same day, so each day is replayed once for all of them."""
-        outcomes, fits = Outcomes.of(self.history), self._knowledge
-        if not outcomes.weight[self.holdout.cases_of(fits[0].known_days)].any():
-            raise InputError(
-                f"{self.history.cases.source} has no labels on the days before the test, so no "
-                f"threshold can be tuned. Fill them in, or choose a later {parameter('start')}."
-            )
+        fits = self._knowledge
         replay = self.replay(fits[-1].known_days)
         work, epochs = partial(_descents, replay), range(len(replay.epochs))
         days = self.workers.map(work, epochs, replay.chunk_size, "Tuning on day")
         cases = np.concatenate([day.case for day in days])
         cut_offs = np.concatenate([day.cut_off for day in days])
-        gains = np.concatenate([outcomes.at(day.case).realised(day.gain) for day in days])
+        gain = Saving(*np.concatenate([day.gain for day in days], axis=1))
         times = np.repeat([day.time for day in days], [len(day.case) for day in days])
-        seen = (
-            (times <= self.holdout.times[fit.known_days[-1]]) & ~np.isin(cases, fit.undecided)
-            for fit in fits
+
+        def tuned(fit: _Knowledge) -> float:
+            seen, history = self._seen_by(fit)
+            if not history.known.in_sample.any():
+                raise InputError(self._nothing_to_tune_on(history.known))
+            kept = (times <= self.holdout.times[fit.known_days[-1]]) & np.isin(cases, seen)
+            outcomes = Outcomes.of(history).at(seen.searchsorted(cases[kept])).fair_sample()
+            gains = outcomes.realised(Saving(gain.if_positive[kept], gain.if_negative[kept]))
+            return _best_cut_off(cut_offs[kept], gains)
+
+        return list(map(tuned, fits))
+
+    def _nothing_to_tune_on(self, known: KnownLabels) -> str:
+        return (
+            f"{self.history.cases.source} has no labels to tune a threshold on before the test. "
+            f"{known.account} {known.remedy} A later {parameter('start')} gives it more days."
         )
-        return [_best_cut_off(cut_offs[known], gains[known]) for known in seen]
 
 
 def _descents(replay: Replay, epochs: Sequence[int]) -> Iterator[_Descent]:

@@ -1,12 +1,14 @@
 """The page of a backtest."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import pandas as pd
 
 from planner.commands.backtest.result import HINDSIGHT, OPTIMAL, TUNED, BacktestResult
 from planner.replay.intervals import Interval
+from planner.replay.scoring import Lead
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
@@ -22,6 +24,7 @@ from planner.report.words import (
 )
 
 _MOST_GROUPS, _MOST_REPORTED_GROUPS = 12, 100
+_MOST_MORE_DAYS = 1000
 _ANSWERS = {
     "better": "the plan beat the tuned threshold",
     "worse": "the plan did worse than the tuned threshold",
@@ -31,8 +34,6 @@ _ANSWERS = {
 
 def page(result: BacktestResult) -> Page:
     blocks: list[Block] = [Facts(list(_facts(result))), _savings(result), _catches(result)]
-    if result.unknown_labels:
-        blocks.append(_unknowns(result))
     if result.groups is not None:
         blocks.append(_groups(result.groups, result.by, _MOST_GROUPS))
     blocks += [Note(text, warning=True) for text in _warnings(result)]
@@ -49,16 +50,32 @@ def _answer(result: BacktestResult) -> str:
     where = f"On {count(result.split.test_days, 'day')}"
     if result.split.kind == "random":
         where = "On a random half of the cases"
-    interval = (
-        "too little for an interval"
-        if lead.interval.low is None
-        else f"95%: {_range(lead.interval)}"
-    )
-    size = money(result.currency, abs(lead.difference))
-    return (
-        f"{where} that it had not seen, {_ANSWERS[lead.interval.verdict]}: it saved "
-        f"{size} {'less' if lead.difference < 0 else 'more'} ({interval})."
-    )
+    verdict = _ANSWERS[lead.interval.verdict]
+    answer = f"{where} that it had not seen, {verdict}: {_size(result, lead)}."
+    if lead.more_days is None:
+        return answer
+    if lead.more_days > _MOST_MORE_DAYS:
+        return f"{answer} At this pace, years more would not tell."
+    return f"{answer} At this pace, about {count(lead.more_days, 'more day')} would tell."
+
+
+def _size(result: BacktestResult, lead: Lead) -> str:
+    """The difference on the labelled cases is stated only where it speaks for all of them."""
+    interval = "too little for an interval"
+    if lead.interval.low is not None:
+        interval = f"95%: {_range(lead.interval)}"
+    if result.weighted and lead.interval.verdict == "not_proven":
+        return f"the audit's labels do not settle its lead ({interval})"
+    if lead.least_difference < lead.most_difference:
+        between = span(lead.least_difference, lead.most_difference, signed)
+        return f"unknown labels leave its lead anywhere from {between} ({interval})"
+    size = f"{'an estimated ' * result.weighted}{money(result.currency, abs(lead.difference))}"
+    return f"it saved {size} {'less' if lead.difference < 0 else 'more'} ({interval})"
+
+
+def _figure(least: float, most: float, shown: Callable[[float], str]) -> str:
+    """A range, where unknown labels leave it open."""
+    return span(least, most, shown) if least < most else shown(least)
 
 
 def _facts(result: BacktestResult) -> Iterator[tuple[str, str]]:
@@ -69,8 +86,9 @@ def _facts(result: BacktestResult) -> Iterator[tuple[str, str]]:
         "Test cases",
         f"{number(result.split.test_cases)}; {number(result.test_positives)} positive",
     )
-    yield "The plan saved", money(result.currency, plan.realised_saving)
-    yield "It had forecast", money(result.currency, result.forecast.forecast)
+    in_money = partial(money, result.currency)
+    yield "The plan saved", _figure(plan.least_saving, plan.most_saving, in_money)
+    yield "It had forecast", in_money(plan.forecast_saving)
     yield "Largest daily gap to the best", percent(round(plan.largest_gap or 0, 9))
     yield "Last tuned threshold" if len(result.fits) > 1 else "Tuned threshold", cut_off(tuned)
 
@@ -80,13 +98,14 @@ def _savings(result: BacktestResult) -> Table:
     for name, policy in result.scores.items():
         lead = result.versus.get(name)
         forecast = "" if name == HINDSIGHT else number(policy.forecast_saving)
-        row = [name, forecast, number(policy.realised_saving)]
-        row.append(percent(policy.share_of_hindsight))
+        row = [name, forecast, _figure(policy.least_saving, policy.most_saving, number)]
+        row.append("" if result.unknown_labels else percent(policy.share_of_hindsight))
         if lead is None:
             rows.append([*row, "", "", ""])
         else:
+            size = _figure(lead.least_difference, lead.most_difference, signed)
             verdict = lead.interval.verdict.replace("_", " ")
-            rows.append([*row, signed(lead.difference), _range(lead.interval), verdict])
+            rows.append([*row, size, _range(lead.interval), verdict])
     headers = "Policy", "Forecast", "Realised", "To hindsight", "Lead", "95% interval", "Plan is"
     return Table(
         "Savings and the plan's lead, under the same limits", headers, rows, text_columns=(0, 6)
@@ -96,6 +115,7 @@ def _savings(result: BacktestResult) -> Table:
 def _catches(result: BacktestResult) -> Table:
     columns = {
         "Reviews": "reviews",
+        **({"No label": "unknown"} if result.unknown_labels else {}),
         **({"Blocks": "blocks"} if result.scenario.auto_block else {}),
         "Overflow": "overflow",
         **({"Left open": "left_open"} if result.scenario.backlog else {}),
@@ -110,23 +130,6 @@ def _catches(result: BacktestResult) -> Table:
     return Table("What the labels show", ["Policy", *columns], rows)
 
 
-def _unknowns(result: BacktestResult) -> Table:
-    rows = []
-    for name, policy in result.scores.items():
-        lead = result.versus.get(name)
-        rows.append(
-            (
-                name,
-                percent(policy.unknown_share),
-                number(policy.least_saving),
-                number(policy.most_saving),
-                lead.labelled_only.verdict.replace("_", " ") if lead else "",
-            )
-        )
-    headers = "Policy", "Queue unknown", "Saved at least", "At most", "On labels alone, the plan is"
-    return Table("What the blank labels leave open", headers, rows, text_columns=(0, 4))
-
-
 def _groups(groups: pd.DataFrame, by: str | None, most: int) -> Table:
     plan = groups[groups.policy == OPTIMAL]
     largest = plan.group[plan.cases.nlargest(most).index]
@@ -138,7 +141,7 @@ def _groups(groups: pd.DataFrame, by: str | None, most: int) -> Table:
             row["policy"],
             number(row["cases"]),
             number(row["positives"]),
-            *(share_within(row[rate], row[f"{rate}_low"], row[f"{rate}_high"]) for rate in rates),
+            *(_rate(row[rate], row[f"{rate}_low"], row[f"{rate}_high"]) for rate in rates),
         )
         for row in shown.sort_values("group", kind="stable").to_dict("records")
     ]
@@ -149,9 +152,16 @@ def _groups(groups: pd.DataFrame, by: str | None, most: int) -> Table:
     return Table(title, headers, rows, text_columns=(0, 1))
 
 
+def _rate(share: float, low: float, high: float) -> str:
+    if math.isnan(share) and (low, high) != (0, 1):
+        return span(low, high, percent)
+    return share_within(share, low, high)
+
+
 def _warnings(result: BacktestResult) -> Iterator[str]:
     for name, lead in result.versus.items():
-        if (ids := lead.carried_by) and (name == TUNED or lead.interval.verdict != "not_proven"):
+        is_stated = name == TUNED or lead.interval.verdict != "not_proven"
+        if (ids := lead.carried_by) and is_stated and lead.least_difference == lead.most_difference:
             yield (
                 f"{'One case carries' if len(ids) == 1 else 'Two cases carry'} the result against "
                 f"{name}: without {' and '.join(map(repr, ids))}, the plan's lead is "
@@ -159,19 +169,17 @@ def _warnings(result: BacktestResult) -> Iterator[str]:
             )
     if (forecast := result.forecast).overshoots:
         chance = "more than chance explains" if forecast.beyond_chance else "which may be chance"
+        where = " on the labelled cases" * bool(result.unknown_labels or result.weighted)
         yield (
-            "The plan's forecast overshoots: it expected "
-            f"{money(result.currency, forecast.forecast)} "
-            f"and realised {money(result.currency, forecast.realised)}, {chance}. "
-            "`planner calibrate` "
-            "checks the probabilities."
+            f"The plan's forecast overshoots{where}: it expected "
+            f"{money(result.currency, forecast.forecast)} and realised "
+            f"{money(result.currency, forecast.realised)}, {chance}. `planner calibrate` checks "
+            "the probabilities."
         )
     if unknown := result.unknown_labels:
         yield (
-            f"The label is unknown for {count(unknown, 'test case')}. Realised savings leave them "
-            "out, and the verdicts hold whichever way they turn out. Labels that exist only for "
-            "reviewed cases favour the old rule, and bias what is fitted on them; an `audit` "
-            "sample mends that."
+            f"The label is unknown for {count(unknown, 'test case')}. The ranges and verdicts hold "
+            "whichever way they turn out."
         )
     policies = result.scores.items()
     if short := [f"{name} {number(row.shortfall)}" for name, row in policies if row.shortfall]:
@@ -182,11 +190,11 @@ def _notes(result: BacktestResult) -> Iterator[str]:
     scenario, first = result.scenario, result.fits[0]
     if result.split.kind == "random":
         yield (
-            "The file has no dates, so it was split at random (seed "
-            f"{result.split.seed}). Each half "
-            "is one day with a full day's capacity, and differences are paired by case. This "
-            "cannot show drift."
+            f"The file has no dates, so it was split at random (seed {result.split.seed}). Each "
+            "half is one day with a full day's capacity. This cannot show drift or bursts."
         )
+    if result.labels:
+        yield result.labels
     fitted = f"Probabilities are `{scenario.probability}`, as stated. The threshold was tuned"
     if calibration := first.calibration:
         fitted = f"The threshold and the calibration ({calibration.method}) were fitted"
@@ -197,7 +205,7 @@ def _notes(result: BacktestResult) -> Iterator[str]:
             "Outcomes are weighted by inclusion_probability, so savings and catches are estimates, "
             "and there is no hindsight."
         )
-    else:
+    elif not result.unknown_labels:
         yield (
             "To hindsight: the share of the way from the tuned threshold's saving to that of a "
             "plan that knew the labels."
@@ -207,9 +215,12 @@ def _notes(result: BacktestResult) -> Iterator[str]:
     if scenario.backlog:
         yield (
             "Each policy starts with no backlog and carries its own. Cases left open at the end "
-            "count for nothing. Hindsight is then the best sequence of plans found, and "
-            "not a proven ceiling."
+            "count for nothing. Hindsight plans all the days at once, free of the rules' minimums."
         )
+    yield (
+        "An interval is for the lead to be expected on these cases, with the luck of their labels "
+        "averaged out."
+    )
     causal = (f"{path} ({value})" for path, value in result.causal_assumptions.items())
     yield (
         "Labels show which cases were caught. That catching them saved money rests on what labels "
@@ -234,7 +245,8 @@ def _evidence(result: BacktestResult) -> list[Block]:
             [lead.interval.high for lead in leads.values()],
         )
     ]
-    if result.split.test_days > 1:
+    # A sum over the labelled cases alone would draw a lead that the choice of labels made.
+    if result.split.test_days > 1 and not result.unknown_labels:
         blocks.insert(0, _cumulative(result.days, currency))
     if result.groups is not None and result.groups.group.nunique() > _MOST_GROUPS:
         blocks.append(_groups(result.groups, result.by, _MOST_REPORTED_GROUPS))

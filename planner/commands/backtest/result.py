@@ -65,6 +65,8 @@ class BacktestResult(Result):
     """Test cases with no label, for which no random sample stands."""
     weighted: bool
     """Whether labels count for one over their `inclusion_probability`."""
+    labels: str
+    """How the history's labels were read, and what they lack. Empty where every case has one."""
     probabilities: Literal["calibration", "scenario"]
     """Where they came from."""
     label_delay: int

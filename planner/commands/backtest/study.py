@@ -63,8 +63,9 @@ class Backtest:
             versus={name: scorer.lead(plan, of) for name, of in actions.items() if name != OPTIMAL},
             forecast=scorer.against_forecast(plan),
             test_positives=int(np.count_nonzero(self._tested.weight * self._tested.positive)),
-            unknown_labels=int(self._tested.unknown.sum()),
-            weighted=history.weights is not None,
+            unknown_labels=round(float(self._tested.unknown.sum())),
+            weighted=history.known.is_weighted,
+            labels=self._labels,
             probabilities="calibration" if self.scenario.probability is None else "scenario",
             label_delay=self.window.label_delay,
             refit=self.refit,
@@ -74,7 +75,8 @@ class Backtest:
             logs={name: trace.log for name, trace in traces.items()},
             days=tables.days(scorer, traces),
             decisions=tables.decisions(history.cases.id_column, traces),
-            groups=self.by and tables.groups(history, holdout.test_cases, self.by, actions),
+            groups=self.by
+            and tables.groups(history.cases, holdout, scorer.outcomes, self.by, actions),
         )
 
     def _check(self) -> None:
@@ -98,8 +100,10 @@ class Backtest:
     def _traces(self, replay: Replay, tuned: Policy) -> dict[str, Trace]:
         others = {TUNED: tuned, **baselines(self._settled, replay.cases.score), **self.own_policies}
         traces = replay.run({OPTIMAL: Optimal(self.settings), **others}, self.workers)
-        if self.history.weights is None:
-            traces[HINDSIGHT] = hindsight(replay, self.history, traces, self.settings, self.workers)
+        if not self.history.known.is_weighted:
+            traces[HINDSIGHT] = hindsight(
+                replay, self._scorer.outcomes, traces, self.settings, self.workers
+            )
         return traces
 
     def _scores(self, traces: Mapping[str, Trace]) -> dict[str, PolicyScore]:
@@ -120,6 +124,11 @@ class Backtest:
             for (name, score), trace in zip(scores.items(), traces.values(), strict=True)
         }
 
+    @property
+    def _labels(self) -> str:
+        known = self.history.known
+        return f"{known.account} {known.remedy}".strip()
+
     @cached_property
     def _settled(self) -> Scenario:
         """With its thresholds fixed, or the default would come and go with each day's scores."""
@@ -128,7 +137,7 @@ class Backtest:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self.history.cases.ids, Outcomes.of(self.history), self.holdout.interval_over)
+        return Scorer(self.history.cases.ids, Outcomes.of(self.history), self.holdout.by_day)
 
     @cached_property
     def _tested(self) -> Outcomes:

@@ -1,14 +1,15 @@
 """The backtest day by day, case by case, and group by group."""
 
 from collections.abc import Mapping
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
 from planner.core.arrays import Bools, Floats, Ints
-from planner.core.cases import Column, History
-from planner.replay.intervals import weighted_share
+from planner.core.cases import Cases, Column
+from planner.replay.holdout import Holdout
+from planner.replay.intervals import design_effect_of_shares, weighted_share
 from planner.replay.log import Action, Arrived, Events, Expired, Times, shown
 from planner.replay.replay import Trace
 from planner.replay.scoring import Outcomes, Scorer
@@ -60,40 +61,79 @@ def decisions(id_column: str, traces: Mapping[str, Trace]) -> pd.DataFrame:
 
 
 def groups(
-    history: History, tested: Ints, by: Column, actions: Mapping[str, Action]
+    cases: Cases, holdout: Holdout, outcomes: Outcomes, by: Column, actions: Mapping[str, Action]
 ) -> pd.DataFrame:
     """A row for each policy and group. An error is a negative acted on, or a positive passed."""
-    keys = cast(pd.Categorical, history.cases.columns[by])[tested].remove_unused_categories()
-    group: Ints = keys.codes.astype(np.intp)
-    positive, weight, unknown = Outcomes.of(history).at(tested)
-
-    def count(cases: Bools) -> Ints:
-        return np.bincount(group, cases).astype(np.intp)
-
-    def rate(name: str, happened: Bools, among: Floats) -> dict[str, Floats]:
-        share, low, high = weighted_share(group, happened, among)
-        return {name: share, f"{name}_low": low, f"{name}_high": high}
-
-    positives, negatives = weight * positive, weight * (1 - positive)
+    tested = holdout.test_cases
+    keys = cast(pd.Categorical, cases.columns[by])[tested].remove_unused_categories()
+    day = np.zeros(len(tested), np.intp)
+    if cases.dates is not None:
+        day = np.unique(cases.dates[tested], return_inverse=True)[1]
+    of = _Groups(keys.codes.astype(np.intp), day, outcomes.at(tested))
+    positive, negative = of.outcomes.label == 1, of.outcomes.label == 0
     counts = {
         "group": keys.categories,
-        "cases": np.bincount(group),
-        "positives": count(positives > 0),
-        "negatives": count(negatives > 0),
-        "unknown": count(unknown),
+        "cases": np.bincount(of.group),
+        "positives": of.count(positive),
+        "negatives": of.count(negative),
+        "unknown": of.count(of.outcomes.unknown),
     }
     frames = []
     for policy, made in actions.items():
         acted = np.isin(tested, made.case)
         reviewed = np.isin(tested, made.case[made.is_review])
-        columns = {
-            "reviews": count(reviewed),
-            "blocks": count(acted & ~reviewed),
-            "false_positives": count(acted & (negatives > 0)),
-            "false_negatives": count(~acted & (positives > 0)),
-            **rate("review_rate", reviewed, np.ones(len(tested))),
-            **rate("false_positive_rate", acted, negatives),
-            **rate("false_negative_rate", ~acted, positives),
+        columns: dict[str, Ints | Floats] = {
+            "reviews": of.count(reviewed),
+            "blocks": of.count(acted & ~reviewed),
+            "false_positives": of.count(acted & negative),
+            "false_negatives": of.count(~acted & positive),
         }
+        rates = {
+            "review_rate": of.share(reviewed),
+            "false_positive_rate": of.rate(acted, among=negative),
+            "false_negative_rate": of.rate(~acted, among=positive),
+        }
+        for name, (share, low, high) in rates.items():
+            columns |= {name: share, f"{name}_low": low, f"{name}_high": high}
         frames.append(pd.DataFrame({"policy": policy, **counts, **columns}))
     return pd.concat(frames, ignore_index=True)
+
+
+class _Groups(NamedTuple):
+    """Its arrays are (test cases,), and what its methods return is (groups,)."""
+
+    group: Ints
+    day: Ints
+    outcomes: Outcomes
+
+    def count(self, cases: Bools | Floats) -> Ints:
+        return np.bincount(self.group, cases).round().astype(np.intp)
+
+    def share(self, happened: Bools) -> tuple[Floats, Floats, Floats]:
+        """Of all the cases, with its interval."""
+        ones = np.ones(len(happened))
+        effect = design_effect_of_shares(self.group, happened, ones, self.day)
+        return weighted_share(self.group, happened, ones, effect)
+
+    def rate(self, happened: Bools, among: Bools) -> tuple[Floats, Floats, Floats]:
+        """Of the cases with one label, with an interval that holds whatever the unknown are."""
+        group, outcomes = self.group, self.outcomes
+        weight = outcomes.weight * among
+        effect = design_effect_of_shares(group, happened, weight, self.day)
+        share, low, high = weighted_share(group, happened, weight, effect)
+        if outcomes.unknown.any() or outcomes.undrawn.any():
+            low = weighted_share(group, happened, weight + self._doubt(~happened), effect)[1]
+            high = weighted_share(group, happened, weight + self._doubt(happened), effect)[2]
+        # Labels that came to light because they were positive bound a rate, but estimate none.
+        is_biased = self.count((outcomes.weight > 0) & (outcomes.sample_weight == 0)) > 0
+        share[is_biased & (np.bincount(group, outcomes.unknown) > 0)] = np.nan
+        return share, low, high
+
+    def _doubt(self, cases: Bools) -> Floats:
+        """(test cases,) The weight that these may lack: the unknown, and a further draw a group."""
+        doubt = self.outcomes.unknown * cases
+        undrawn = np.flatnonzero(cases & self.outcomes.undrawn)
+        undrawn = undrawn[np.argsort(-self.outcomes.weight_if_drawn[undrawn])]
+        heaviest = undrawn[np.unique(self.group[undrawn], return_index=True)[1]]
+        doubt[heaviest] += self.outcomes.weight_if_drawn[heaviest]
+        return doubt

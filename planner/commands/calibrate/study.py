@@ -11,6 +11,7 @@ from planner.calibration import Calibration, HistoryWindow, label_weights
 from planner.calibration.curves import log_loss
 from planner.core.arrays import Bools, Floats, Ints, is_share
 from planner.core.cases import Cases, History
+from planner.core.costs import Saving
 from planner.core.errors import InputError, parameter
 from planner.core.findings import Findings
 from planner.core.progress import Seconds, timed
@@ -19,7 +20,7 @@ from planner.core.scope import Scope
 from planner.core.summary import Summary, summarised
 from planner.policies.simple import thresholds_in_use
 from planner.replay.holdout import Holdout
-from planner.replay.intervals import NOTABLE_MISS, Interval, unseen_variance, weighted_share
+from planner.replay.intervals import NOTABLE_MISS, Interval, Unseen, weighted_share
 
 # Finer towards the risky end, where a plan spends.
 _BIN_QUANTILES = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999)
@@ -153,10 +154,9 @@ def _check(part: Labelled, holdout: Holdout) -> Summary:
         realised = float((stake * part.positive).sum())
         figures: Summary = {"realised": realised}
         for name, forecast in part.forecasts.items():
-            floor = unseen_variance(stake, forecast, part.positive)
-            surplus = holdout.interval(
-                part.day, part.case, stake * (part.positive - forecast), floor
-            )
+            error = Saving(stake * (1 - forecast), -stake * forecast)
+            unseen = Unseen.of(error, forecast, part.positive)
+            surplus = holdout.interval(part.day, error.weighted(part.positive), unseen)
             expected = float((stake * forecast).sum())
             is_close = abs(expected - realised) <= NOTABLE_MISS * expected
             figures[name] = {
@@ -185,7 +185,7 @@ def _losses(tested: Labelled, holdout: Holdout) -> Summary:
         log[name] = tested.mean(by_case[name])
     if "before" in by_case:
         lowered = (by_case["before"] - by_case["after"]) * tested.weight / tested.weight.sum()
-        gain = holdout.interval(tested.day, tested.case, lowered, (lowered**2).sum())
+        gain = holdout.interval(tested.day, lowered, Unseen())
     return {"brier": brier, "log_loss": log | {"gain": summarised(gain)}}
 
 

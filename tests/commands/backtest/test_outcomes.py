@@ -58,7 +58,10 @@ def test_a_blank_label_is_unknown_and_bounds_the_saving():
     plan = result.summary["policies"]["optimal"]
     assert (plan["realised_saving"], plan["least_saving"], plan["most_saving"]) == (-5, -10, 290)
     assert plan["unknown_share"] == 0.5
-    assert "favour the old rule" in text_of(result)
+    lead = result.versus["tuned_threshold"]
+    assert (lead.difference, lead.least_difference, lead.most_difference) == (-55, -60, 240)
+    assert "anywhere from -60 to +240" in result.page.answer
+    assert "55" not in result.page.answer
 
 
 def test_labels_kept_only_for_the_old_rule_give_no_false_verdict():

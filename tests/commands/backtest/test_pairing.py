@@ -27,7 +27,7 @@ def lopsided(rng, shape):
 
 @pytest.mark.parametrize("days", [10, 60])
 @pytest.mark.parametrize("world", [alike, lopsided])
-def test_at_most_8_percent_of_200_histories_get_a_verdict(world, days):
+def test_at_most_5_percent_of_200_histories_get_a_verdict(world, days):
     cases = loaded(simulated(days + 1, PER_DAY)).cases
     holdout = Holdout.by_date(cases, cases.dates.min().item().replace(day=3), HistoryWindow())
     grid = np.array([day.cases for day in holdout.test_days])
@@ -51,7 +51,8 @@ def test_at_most_8_percent_of_200_histories_get_a_verdict(world, days):
                 nothing,
             )
             policies.append(Action(grid[top], holdout.times[day + 1], *review))
-        outcomes = Outcomes(labels, np.ones(len(cases)), np.zeros(len(cases), dtype=bool))
-        lead = Scorer(cases.ids, outcomes, holdout.interval_over).lead(*policies)
+        ones = np.ones(len(cases))
+        outcomes = Outcomes(labels, ones, 0 * ones, ones, ones)
+        lead = Scorer(cases.ids, outcomes, holdout.by_day).lead(*policies)
         wrong += lead.interval.verdict != "not_proven"
-    assert wrong <= 16
+    assert wrong <= 10
