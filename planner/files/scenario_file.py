@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from pydantic import ValidationError
 
 from planner.core.errors import InputError, parameter
@@ -17,6 +16,7 @@ from planner.core.scenario import InputFormat, Scenario
 from planner.core.scenario.draft import Draft, merge, origin_of, override_origin, with_override
 from planner.core.scenario.scenario import Provenance
 from planner.core.sources import ScenarioSource
+from planner.files.parsing.frames import is_frame
 from planner.files.parsing.text import as_utf8
 from planner.files.staging import recover
 from planner.files.yaml_text import NULLS, parse_faulty_yaml, parse_yaml
@@ -113,7 +113,7 @@ def _is_path(value: object) -> bool:
 
 
 def _is_table(value: object) -> bool:
-    return _is_path(value) or isinstance(value, pd.DataFrame)
+    return _is_path(value) or is_frame(value)
 
 
 def _check_printable(*mappings: Mapping[str, Any]) -> None:

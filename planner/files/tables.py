@@ -31,7 +31,7 @@ from planner.files.parsing.contents import ZIP, read_bytes, unpack
 from planner.files.parsing.dates import read_dates, without_times
 from planner.files.parsing.delimited import read_delimited
 from planner.files.parsing.footer import TOTAL, Body, without_footer
-from planner.files.parsing.frames import frame_cells, parquet_cells
+from planner.files.parsing.frames import frame_cells, in_memory, parquet_cells
 from planner.files.parsing.header import as_typed, name_key
 from planner.files.parsing.keys import lost_digits, without_markers
 from planner.files.parsing.numbers import (
@@ -277,18 +277,21 @@ class Table:
 def read_table(
     source: TableSource, format: InputFormat | None = None, expect: Collection[str] = ()
 ) -> Table:
-    """Read a DataFrame, a local file, or standard input for "-".
+    """Read a DataFrame, an Arrow stream, a local file, or standard input for "-".
 
     The kind of file is known by its contents. `expect` holds column names that help to find the
     header under a title, and the right sheet of a workbook.
     """
     format = format or InputFormat()
-    if isinstance(source, pd.DataFrame):
-        name = "the DataFrame"
-        body = without_footer(frame_cells(source, name), expect, from_file=False)
+    if isinstance(frame := in_memory(source), pd.DataFrame):
+        name = "the DataFrame" if frame is source else "the table"
+        body = without_footer(frame_cells(frame, name), expect, from_file=False)
         return _table(name, body, format)
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"A table is a path or a pandas DataFrame, not {type(source).__name__}.")
+        raise InputError(
+            "A table is a path, or a DataFrame or table of pandas, polars, pyarrow or DuckDB, "
+            f"not {type(source).__name__}."
+        )
     path = os.fspath(source)
     name = "standard input" if path == "-" else path
     stored = read_bytes(path)

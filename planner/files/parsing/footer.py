@@ -120,7 +120,10 @@ def _is_totals(
     needed = [place for place, name in enumerate(cells) if not keys or name_key(name) in keys]
     lacks = {place for place, cell in enumerate(line) if not cell and all(r[place] for r in rows)}
     if not labels:
-        if 0 not in lacks or len(rows) < 2:
+        # A row that lacks only its id may add up by chance, and zeros always add up.
+        if 0 not in lacks or len(rows) < 2 or not (is_apart or len(lacks) > 1):
+            return False
+        if not any(re.search("[1-9]", line[place]) for place in figures):
             return False
     elif (labels[0] in needed and (is_apart or lacks)) or lacks.intersection(needed):
         return True
