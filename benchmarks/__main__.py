@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import commands, labels, published, scale, scan, solver, sweeps, week
+from benchmarks import commands, evidence, labels, published, scale, scan, solver, sweeps, week
 from benchmarks.bench import Bench
 
 SUITES: dict[str, Callable[[Bench], None]] = {
@@ -14,6 +14,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "scan": scan.run,
     "sweeps": sweeps.run,
     "week": week.run,
+    "evidence": evidence.run,
     "labels": labels.run,
     "commands": commands.run,
     "heavy": commands.run_heavy,

@@ -17,7 +17,6 @@ from planner.core.formula import parse_number
 from planner.core.parallel import Workers
 from planner.core.progress import log
 from planner.core.sources import DateLike, NumberLike
-from planner.policies.policy import Checked, Policy
 from planner.solver.model import Settings, Solver
 
 Overrides = Mapping[str, Any] | None
@@ -162,16 +161,6 @@ def history_window(
 
 def workers(jobs: int, cluster: str | None) -> Workers:
     return Workers(whole(jobs, "jobs", low=-math.inf), cluster)
-
-
-def named_policies(policies: Mapping[str, Policy] | None) -> dict[str, Policy]:
-    if policies is None:
-        return {}
-    if not (
-        isinstance(policies, Mapping) and all(isinstance(p, Policy) for p in policies.values())
-    ):
-        raise InputError(f"{parameter('policies')}: give a mapping from names to policies.")
-    return {str(name): Checked(str(name), policy) for name, policy in policies.items()}
 
 
 def watched(settings: Settings) -> Settings:

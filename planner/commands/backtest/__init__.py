@@ -1,7 +1,7 @@
 """Walk forward through a history, and see what each policy would really have saved."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
 
 from planner.commands import options
 from planner.commands.declaration import Option, command
@@ -12,7 +12,21 @@ if TYPE_CHECKING:
     from planner.policies.policy import Policy
 
 Policies = Annotated[
-    "Mapping[str, Policy] | None", Option("Policies of your own to test too, by name.", None)
+    "Mapping[str, str | Callable[..., Any] | Policy] | Iterable[str] | None",
+    Option(
+        "Also test your own policy: it reviews the cases above zero, highest first.",
+        "NAME=FORMULA",
+        many=True,
+        in_python="A mapping from names to formulas, functions of a table of cases, or `Policy`s.",
+    ),
+]
+Scores = Annotated[
+    str | Iterable[str] | None,
+    Option(
+        "Calibrate this score and plan with it. The first is `optimal`, the others `optimal_NAME`.",
+        "COLUMN",
+        many=True,
+    ),
 ]
 Refit = Annotated[int | None, Option("Learn again this often. By default, only once.", "DAYS")]
 By = Annotated[str | None, Option("Give review and error rates for each group.", "COLUMN")]
@@ -26,6 +40,7 @@ def backtest(
     overrides: options.Overrides = None,
     start: options.FirstTestDay = None,
     policies: Policies = None,
+    score: Scores = None,
     refit: Refit = None,
     by: By = None,
     label_delay: options.LabelDelay = 0,
@@ -42,6 +57,8 @@ def backtest(
     Each test day is decided by every policy, from earlier days only. Labels are applied afterwards.
     """
     from planner.commands import arguments
+    from planner.commands.backtest.contenders import own_policies, score_columns, scored_by
+    from planner.commands.backtest.learning import Learner
     from planner.commands.backtest.study import Backtest
     from planner.core.cases import Column
     from planner.files.case_file import load_history
@@ -52,13 +69,22 @@ def backtest(
     window = arguments.history_window(label_delay, history_from, base_rate)
     first, seed = arguments.as_date(start, "start"), arguments.whole(seed, "seed")
     refit = None if refit is None else arguments.whole(refit, "refit", low=1)
-    own = arguments.named_policies(policies)
-    scenario = load_scenario(scenario, overrides)
+    scenario, scores = load_scenario(scenario, overrides), score_columns(score)
+    if scores:
+        scenario = load_scenario(scenario, {"columns.score": scores[0].name, "probability": None})
+    own = own_policies(policies, scenario, settings)
     groups = None if by is None else Column(str(by), "text")
-    past, digest = load_history(history, scenario, extra=[groups] if groups else [])
+    extra = [*filter(None, [groups]), *scores, *(name for each in own for name in each.columns)]
+    past, digest = load_history(history, scenario, extra=extra)
     if past.cases.dates is None:
         holdout = Holdout.at_random(past.cases, first, seed)
     else:
         holdout = Holdout.by_date(past.cases, first, window)
-    result = Backtest(past, scenario, holdout, window, settings, workers, refit, groups, own).run()
+    result = Backtest(
+        Learner(past, scenario, holdout, window, refit, workers),
+        settings,
+        by=groups,
+        own_policies={each.name: each.policy for each in own},
+        other_scores={column.name: scored_by(column, past) for column in scores[1:]},
+    ).run()
     return result.read_from({"history": digest}, past.cases, rows=holdout.rows)

@@ -75,6 +75,7 @@ class Learner:
     holdout: Holdout
     window: HistoryWindow
     refit: int | None
+    """Learn again every so many days."""
     workers: Workers
 
     def fits(self) -> list[Fit]:
@@ -92,7 +93,10 @@ class Learner:
             )
         ]
 
-    def replay(self, days: range) -> Replay:
+    def test_replay(self) -> Replay:
+        return self._replay(range(self.holdout.first_test, len(self.holdout.days)))
+
+    def _replay(self, days: range) -> Replay:
         """Of these days of the history. Those before the test have the first fit's calibration."""
         holdout = self.holdout
         epochs = [
@@ -149,7 +153,7 @@ class Learner:
     def _cut_offs(self) -> list[float]:
         """Every fit starts on the same day, so each day is replayed once for all of them."""
         fits = self._knowledge
-        replay = self.replay(fits[-1].known_days)
+        replay = self._replay(fits[-1].known_days)
         work, epochs = partial(_descents, replay), range(len(replay.epochs))
         days = self.workers.map(work, epochs, replay.chunk_size, "Tuning on day")
         cases = np.concatenate([day.case for day in days])

@@ -25,6 +25,8 @@ from planner.report.words import (
 
 _MOST_GROUPS, _MOST_REPORTED_GROUPS = 12, 100
 _MOST_MORE_DAYS = 1000
+_NOT_DRAWN = "top_score", "top_value", "value_per_minute", "earliest_due"
+"""They mostly lie on the line of the plan or of a threshold."""
 _ANSWERS = {
     "better": "the plan beat the tuned threshold",
     "worse": "the plan did worse than the tuned threshold",
@@ -265,6 +267,6 @@ def _cumulative(days: pd.DataFrame, currency: str | None) -> Block:
         [
             Series(name, own.date, own.cumulative_saving, reference=name == HINDSIGHT)
             for name, own in days.groupby("policy", sort=False)
-            if name in (OPTIMAL, HINDSIGHT, "top_miss_cost", "oldest_first") or "threshold" in name
+            if name not in _NOT_DRAWN
         ],
     )

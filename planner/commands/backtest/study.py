@@ -1,62 +1,52 @@
 """The backtest from end to end: learn, decide, and only then look at the labels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from planner.calibration import HistoryWindow, check_direction
+from planner.calibration import check_direction
 from planner.commands.backtest import tables
 from planner.commands.backtest.hindsight import hindsight
 from planner.commands.backtest.learning import Learner, TunedThreshold
 from planner.commands.backtest.result import HINDSIGHT, OPTIMAL, TUNED, BacktestResult, PolicyScore
 from planner.core.cases import Column, History
 from planner.core.errors import InputError, parameter
-from planner.core.parallel import Workers
 from planner.core.progress import Seconds, timed
-from planner.core.scenario import Scenario
 from planner.core.scenario.causal import causal_assumptions
 from planner.policies.policy import Policy
 from planner.policies.recommended import Optimal
 from planner.policies.simple import baselines, thresholds_in_use
-from planner.replay.holdout import Holdout
 from planner.replay.log import Expired
-from planner.replay.replay import Replay, Trace
+from planner.replay.replay import Trace
 from planner.replay.scoring import Outcomes, Scorer
 from planner.solver.model import Settings
 
 
 @dataclass(frozen=True)
 class Backtest:
-    history: History
-    scenario: Scenario
-    holdout: Holdout
-    window: HistoryWindow
+    learner: Learner
     settings: Settings
-    workers: Workers
-    refit: int | None
-    """Learn again every so many days."""
     by: Column | None
     own_policies: Mapping[str, Policy]
+    other_scores: Mapping[str, History]
+    """The history as each further score has it, by that score's column."""
 
     def run(self) -> BacktestResult:
         self._check()
-        history, holdout, scorer = self.history, self.holdout, self._scorer
+        learner, scorer = self.learner, self._scorer
+        history, holdout, scenario = learner.history, learner.holdout, learner.scenario
         seconds: Seconds = {}
         with timed(seconds, "fit"):
-            learner = Learner(
-                history, self._settled, holdout, self.window, self.refit, self.workers
-            )
-            fits = learner.fits()
+            fits = self._settled.fits()
         with timed(seconds, "solve"):
-            replay = learner.replay(range(holdout.first_test, len(holdout.days)))
-            traces = self._traces(replay, TunedThreshold(fits))
+            traces = self._traces(TunedThreshold(fits))
 
         actions = {name: trace.log.actions for name, trace in traces.items()}
         plan = actions[OPTIMAL]
         return BacktestResult(
-            scenario=self.scenario,
+            scenario=scenario,
             seconds=seconds,
             split=holdout.split,
             scores=self._scores(traces),
@@ -65,12 +55,12 @@ class Backtest:
             test_positives=int(np.count_nonzero(self._tested.weight * self._tested.positive)),
             unknown_labels=round(float(self._tested.unknown.sum())),
             weighted=history.known.is_weighted,
-            labels=self._labels,
-            probabilities="calibration" if self.scenario.probability is None else "scenario",
-            label_delay=self.window.label_delay,
-            refit=self.refit,
+            labels=f"{history.known.account} {history.known.remedy}".strip(),
+            probabilities="calibration" if scenario.probability is None else "scenario",
+            label_delay=learner.window.label_delay,
+            refit=learner.refit,
             fits=fits,
-            causal_assumptions=causal_assumptions(self.scenario),
+            causal_assumptions=causal_assumptions(scenario),
             by=self.by and self.by.name,
             logs={name: trace.log for name, trace in traces.items()},
             days=tables.days(scorer, traces),
@@ -80,7 +70,8 @@ class Backtest:
         )
 
     def _check(self) -> None:
-        if self.window.base_rate is not None and self.scenario.probability is not None:
+        history, scenario = self.learner.history, self.learner.scenario
+        if self.learner.window.base_rate is not None and scenario.probability is not None:
             raise InputError(
                 f"{parameter('base_rate')} adjusts a calibration, and the scenario states its own "
                 "`probability`. Leave the option out, or calibrate with "
@@ -88,22 +79,28 @@ class Backtest:
             )
         if not self._tested.weight.any():
             raise InputError(
-                f"{self.history.cases.source} has no labels among the cases to test on. Fill in "
-                f"the column {self.scenario.columns.label!r}, or choose an earlier "
-                f"{parameter('start')}."
+                f"{history.cases.source} has no labels among the cases to test on. Fill in the "
+                f"column {scenario.columns.label!r}, or choose an earlier {parameter('start')}."
             )
-        check_direction(self.history)
-        ours = {OPTIMAL, TUNED, HINDSIGHT, *baselines(self._settled, self.history.cases.score)}
+        check_direction(history)
+        ours = {OPTIMAL, TUNED, HINDSIGHT, *self._baselines, *map(_planned_with, self.other_scores)}
         for name in ours.intersection(self.own_policies):
             raise InputError(f"{parameter('policies')}: {name!r} is built in. Rename yours.")
 
-    def _traces(self, replay: Replay, tuned: Policy) -> dict[str, Trace]:
-        others = {TUNED: tuned, **baselines(self._settled, replay.cases.score), **self.own_policies}
-        traces = replay.run({OPTIMAL: Optimal(self.settings), **others}, self.workers)
-        if not self.history.known.is_weighted:
-            traces[HINDSIGHT] = hindsight(
-                replay, self._scorer.outcomes, traces, self.settings, self.workers
-            )
+    def _traces(self, tuned: Policy) -> dict[str, Trace]:
+        learner, plan, workers = self._settled, Optimal(self.settings), self.learner.workers
+        replay = learner.test_replay()
+        policies = {OPTIMAL: plan, TUNED: tuned, **self._baselines, **self.own_policies}
+        traces = replay.run(policies, workers)
+        for column, history in self.other_scores.items():
+            try:
+                other = replace(learner, history=history).test_replay()
+            except InputError as error:
+                raise InputError(f"{parameter('score', column)}: {error}") from None
+            traces |= other.run({_planned_with(column): plan}, workers)
+        if not learner.history.known.is_weighted:
+            outcomes = self._scorer.outcomes
+            traces[HINDSIGHT] = hindsight(replay, outcomes, traces, self.settings, workers)
         return traces
 
     def _scores(self, traces: Mapping[str, Trace]) -> dict[str, PolicyScore]:
@@ -124,21 +121,28 @@ class Backtest:
             for (name, score), trace in zip(scores.items(), traces.values(), strict=True)
         }
 
-    @property
-    def _labels(self) -> str:
-        known = self.history.known
-        return f"{known.account} {known.remedy}".strip()
+    @cached_property
+    def _settled(self) -> Learner:
+        """With the thresholds fixed, or the default would come and go with each day's scores."""
+        scenario = self.learner.scenario
+        thresholds = tuple(thresholds_in_use(scenario, self.learner.history.cases.score).values())
+        return replace(
+            self.learner, scenario=scenario.model_copy(update={"thresholds": thresholds})
+        )
 
     @cached_property
-    def _settled(self) -> Scenario:
-        """With its thresholds fixed, or the default would come and go with each day's scores."""
-        thresholds = thresholds_in_use(self.scenario, self.history.cases.score).values()
-        return self.scenario.model_copy(update={"thresholds": tuple(thresholds)})
+    def _baselines(self) -> Mapping[str, Policy]:
+        return baselines(self._settled.scenario, self.learner.history.cases.score)
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self.history.cases.ids, Outcomes.of(self.history), self.holdout.by_day)
+        history = self.learner.history
+        return Scorer(history.cases.ids, Outcomes.of(history), self.learner.holdout.by_day)
 
     @cached_property
     def _tested(self) -> Outcomes:
-        return self._scorer.outcomes.at(self.holdout.test_cases)
+        return self._scorer.outcomes.at(self.learner.holdout.test_cases)
+
+
+def _planned_with(score: str) -> str:
+    return f"{OPTIMAL}_{score}"
