@@ -18,6 +18,7 @@ USUAL_REACH = 40.0
 # Beyond this a probability would round to 1.
 MOST_LOG_ODDS = 34.0
 NEWTON_STEPS = 100
+_BANDS, _FEWEST_IN_A_BAND = 20, 30
 
 
 def logit(probability: Floats | float) -> Floats:
@@ -33,15 +34,15 @@ def log_loss(probability: Floats, labels: Floats) -> Floats:
     return -labels * np.log(probability) - (1 - labels) * np.log1p(-probability)
 
 
-class Sample(NamedTuple):
+class Points(NamedTuple):
     """Labelled cases in ascending order of `x`, the scaled score. Each array is (cases,)."""
 
     x: Floats
     labels: Floats
     weights: Floats
 
-    def where(self, kept: Bools) -> "Sample":
-        return Sample(self.x[kept], self.labels[kept], self.weights[kept])
+    def where(self, kept: Bools) -> "Points":
+        return Points(self.x[kept], self.labels[kept], self.weights[kept])
 
     def mean(self, values: Floats) -> float:
         return float((values * self.weights).sum() / self.weights.sum())
@@ -53,6 +54,28 @@ class Sample(NamedTuple):
     def shift_to_match(self, forecasts: Floats) -> float:
         """The log-odds by which the share of positives exceeds the mean of these forecasts."""
         return float(logit(self.mean(self.labels)) - logit(self.mean(forecasts)))
+
+    def misfit(self, forecasts: Floats) -> float:
+        """The standard errors by which the weighted positives exceed these forecasts."""
+        residuals = self.weights * (self.labels - forecasts)
+        expected = self.weights**2 @ (forecasts * (1 - forecasts))
+        return float(residuals.sum() / math.sqrt(max(expected, residuals @ residuals)))
+
+    def stabilised(self) -> "Points":
+        """With each weight divided by the mean at similar scores (Pfeffermann and Sverchkov, 1999).
+
+        Sampling by score does not bias a curve along the score, so that part of the weights only
+        adds noise: one audited positive would outweigh a hundred reviews.
+        """
+        if not self.is_weighted:
+            return self
+        size = max(_FEWEST_IN_A_BAND, len(self.x) // _BANDS)
+        starts = np.unique(self.x[: max(1, len(self.x) - size + 1) : size])
+        band = starts.searchsorted(self.x, side="right") - 1
+        usual = np.bincount(band, self.weights) / np.bincount(band)
+        if usual.max() < 2 * usual.min():
+            return self
+        return self._replace(weights=self.weights / usual[band])
 
     @property
     def least_slope(self) -> float:
@@ -73,59 +96,63 @@ class Curve:
         if not (self.knots and finite and rising):
             raise ValueError("the curve must be finite and rising")
 
+    def log_odds(self, x: Floats) -> Floats:
+        line = self.slope * x + np.interp(x, self.knots, self.levels)
+        return np.clip(line, -MOST_LOG_ODDS, MOST_LOG_ODDS)
+
     def probability(self, x: Floats) -> Floats:
-        return expit(self.slope * x + np.interp(x, self.knots, self.levels))
+        return expit(self.log_odds(x))
 
     def shifted(self, log_odds: float) -> Self:
         return type(self)(self.slope, self.knots, tuple(level + log_odds for level in self.levels))
 
 
-def fit_logistic(sample: Sample) -> Curve:
+def fit_logistic(points: Points) -> Curve:
     """Platt scaling. Its targets stop short of 0 and 1, so separable labels give a finite fit."""
     # Cases are counted by weight. Counted by row, heavy negatives would swamp rare positives.
-    counts = sample.weights / sample.weights.min()
-    positives = (counts * sample.labels).sum()
+    counts = points.weights / points.weights.min()
+    positives = (counts * points.labels).sum()
     negatives = counts.sum() - positives
-    targets = np.where(sample.labels == 1, 1 - 1 / (positives + 2), 1 / (negatives + 2))
-    centre = sample.mean(sample.x)
-    flat = float(logit(sample.mean(targets)))
+    targets = np.where(points.labels == 1, 1 - 1 / (positives + 2), 1 / (negatives + 2))
+    centre = points.mean(points.x)
+    flat = float(logit(points.mean(targets)))
     # In units of its own spread, even a narrow band of scores gives well-conditioned steps.
-    spread = math.sqrt(sample.mean((sample.x - centre) ** 2))
-    spread = spread if sample.x[-1] > sample.x[0] and spread else 1.0
-    level, slope = _newton(Sample((sample.x - centre) / spread, targets, sample.weights), flat)
+    spread = math.sqrt(points.mean((points.x - centre) ** 2))
+    spread = spread if points.x[-1] > points.x[0] and spread else 1.0
+    level, slope = _newton(Points((points.x - centre) / spread, targets, points.weights), flat)
     slope /= spread
-    if slope < sample.least_slope:
-        level, slope = flat, sample.least_slope
-    return _unbiased(Curve(slope, (0.0,), (level - slope * centre,)), sample)
+    if slope < points.least_slope:
+        level, slope = flat, points.least_slope
+    return _unbiased(Curve(slope, (0.0,), (level - slope * centre,)), points)
 
 
-def _newton(sample: Sample, flat: float) -> tuple[float, float]:
+def _newton(points: Points, flat: float) -> tuple[float, float]:
     """The intercept and slope of least log loss. A step that overshoots is halved."""
-    design = np.stack([np.ones(len(sample.x)), sample.x])
-    weighted = design * (sample.weights / sample.weights.sum())
+    design = np.stack([np.ones(len(points.x)), points.x])
+    weighted = design * (points.weights / points.weights.sum())
     best, step, least = np.array([flat, 0.0]), np.zeros(2), np.inf
     for _ in range(NEWTON_STEPS):
         probability = expit((best + step) @ design)
-        loss = sample.mean(log_loss(probability, sample.labels))
+        loss = points.mean(log_loss(probability, points.labels))
         if loss > least:
             step /= 2
         else:
             best, least = best + step, loss
             curvature = (weighted * (probability * (1 - probability))) @ design.T
-            step = np.linalg.lstsq(curvature, weighted @ (sample.labels - probability))[0]
+            step = np.linalg.lstsq(curvature, weighted @ (points.labels - probability))[0]
         if np.abs(step).max() < 1e-6:
             break
     return float(best[0]), float(best[1])
 
 
-def fit_isotonic(sample: Sample) -> Curve:
+def fit_isotonic(points: Points) -> Curve:
     """The best rising step function, by pooling adjacent violators."""
-    starts = np.flatnonzero(np.diff(sample.x, prepend=-np.inf))
-    weight = np.add.reduceat(sample.weights, starts)
-    positive = np.add.reduceat(sample.weights * sample.labels, starts)
+    starts = np.flatnonzero(np.diff(points.x, prepend=-np.inf))
+    weight = np.add.reduceat(points.weights, starts)
+    positive = np.add.reduceat(points.weights * points.labels, starts)
     # Half a positive at the bottom and half a negative at the top keep the ends off 0 and 1.
     # Each weighs as the lightest of its kind, since one kind may be sampled far more thinly.
-    half_positive, half_negative = (sample.weights[sample.labels == k].min() / 2 for k in (1, 0))
+    half_positive, half_negative = (points.weights[points.labels == k].min() / 2 for k in (1, 0))
     positive[0] += half_positive
     weight[0] += half_positive
     weight[-1] += half_negative
@@ -133,23 +160,23 @@ def fit_isotonic(sample: Sample) -> Curve:
         kept = np.flatnonzero(rises)
         starts = starts[kept]
         weight, positive = np.add.reduceat(weight, kept), np.add.reduceat(positive, kept)
-    ends = np.append(starts[1:], len(sample.x)) - 1
-    knots = sample.x[np.column_stack([starts, ends]).ravel()]
+    ends = np.append(starts[1:], len(points.x)) - 1
+    knots = points.x[np.column_stack([starts, ends]).ravel()]
     levels = np.repeat(logit(positive / weight), 2)
-    curve = Curve(sample.least_slope, tuple(knots.tolist()), tuple(levels.tolist()))
-    return _unbiased(curve, sample)
+    curve = Curve(points.least_slope, tuple(knots.tolist()), tuple(levels.tolist()))
+    return _unbiased(curve, points)
 
 
-def _unbiased(curve: Curve, sample: Sample) -> Curve:
+def _unbiased(curve: Curve, points: Points) -> Curve:
     """Shift a weighted fit until it forecasts as many positives as the weights estimate.
 
     Smoothing adds a fraction of a positive, which tells where few labels stand for many cases.
     With equal weights, each method is left in its standard form.
     """
-    if not sample.is_weighted:
+    if not (points.is_weighted and np.ptp(points.labels)):
         return curve
     for _ in range(NEWTON_STEPS):
-        shift = sample.shift_to_match(curve.probability(sample.x))
+        shift = points.shift_to_match(curve.probability(points.x))
         if abs(shift) < 1e-6:
             break
         curve = curve.shifted(shift)

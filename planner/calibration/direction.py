@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.calibration.weights import label_weights
+from planner.calibration.inputs import segments_of
 from planner.core.arrays import Floats, Ints
-from planner.core.cases import History
+from planner.core.cases import Cases, History
 from planner.core.errors import InputError
+from planner.core.scenario import Scenario
 
 _PROOF = 3.7
 """Standard errors. A score that tells nothing goes this far in about one history in 10,000."""
@@ -29,11 +30,23 @@ class _Concordance(NamedTuple):
         return self.share < min(_MOST_CONCORDANCE, 0.5 - standard_errors * self.standard_error)
 
 
-def check_direction(history: History) -> None:
-    """A Mann-Whitney test. A weak score passes, and so do labels too few to tell."""
-    cases, weights = history.cases, label_weights(history)
+def check_direction(history: History, scenario: Scenario | None = None) -> None:
+    """A Mann-Whitney test. A weak score passes, and so do labels too few to tell.
+
+    Scores of different segments may be on different scales, so they are never compared.
+    """
+    cases, known = history.cases, history.known
+    by = scenario.calibration.by if scenario else None
+    if by is None:
+        _check(cases, known.labels, known.weights, "here")
+    for name, members in segments_of(cases, by).items():
+        where = f"where {by} is {name!r}"
+        _check(cases.take(members), known.labels[members], known.weights[members], where)
+
+
+def _check(cases: Cases, labels: Floats, weights: Floats, where: str) -> None:
     positives, negatives = (
-        _thinned(np.flatnonzero((history.labels == label) & (weights > 0))) for label in (1, 0)
+        _thinned(np.flatnonzero((labels == label) & (weights > 0))) for label in (1, 0)
     )
     if not (len(positives) and len(negatives)):
         return
@@ -45,10 +58,10 @@ def check_direction(history: History) -> None:
         return
     side, remedy = ("higher", "remove") if cases.lower_is_riskier else ("lower", "add")
     raise InputError(
-        f"{cases.source}: a {side} score is riskier here. In {1 - weighted.share:.0%} of pairs "
-        f"of a positive and a negative case, the positive has the {side} score. If that is how "
-        f"the score works, {remedy} `lower_is_riskier: true` in the scenario. If not, check "
-        "that the labels are not swapped."
+        f"{cases.source}: a {side} score is riskier {where}. In {1 - weighted.share:.0%} of "
+        f"pairs of a positive and a negative case, the positive has the {side} score. If that is "
+        f"how the score works, {remedy} `lower_is_riskier: true` in the scenario. If not, "
+        "check that the labels are not swapped."
     )
 
 

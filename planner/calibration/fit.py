@@ -1,117 +1,126 @@
-"""A fitted calibration, as plain data, and the choice of its method by held-out loss."""
+"""Fit a calibrator on a history's fair sample, choosing each curve by its held-out loss."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
 
-from planner.calibration.curves import Curve, Sample, fit_isotonic, fit_logistic, log_loss, logit
+from planner.calibration.calibrator import Calibrator, Segment
+from planner.calibration.curves import Curve, Points, expit, fit_isotonic, fit_logistic, log_loss
+from planner.calibration.estimator import FittedEstimator
+from planner.calibration.inputs import Inputs, kinds_of, segments_of
 from planner.calibration.scale import Scale
-from planner.calibration.weights import label_weights
 from planner.core.arrays import Floats
-from planner.core.cases import History
-from planner.core.errors import InputError, parameter
+from planner.core.cases import Cases, History
+from planner.core.scenario import Scenario
 
-# On a tie the first is taken.
-METHODS: dict[str, Callable[[Sample], Curve]] = {"logistic": fit_logistic, "isotonic": fit_isotonic}
+# The first is taken unless another is shown to be better.
+METHODS: dict[str, Callable[[Points], Curve]] = {"logistic": fit_logistic, "isotonic": fit_isotonic}
 FOLDS = 5
+_HALF_TRUSTED = 30
+"""A segment with this many labelled cases gets at most half of its own curve."""
+_PARAMETERS = 2
+"""Of a logistic curve. Each lowers the log loss of the cases that it was fitted on by about 1."""
+_CONTRADICTION = 3.0
+"""In standard errors."""
 
 
-@dataclass(frozen=True)
-class Calibration:
+class _Fitted(NamedTuple):
     method: str
-    cases: int
-    """The labelled cases that it was fitted on."""
-    positives: int
-    unlabelled: int
-    """Cases of the same days that were left out, for want of a label or of a weight."""
-    weighted: bool
-    first_date: str | None
-    last_date: str | None
-    fitted_rate: float
-    """The share of positives in the history."""
-    base_rate: float | None
-    """The share that the curve was shifted to."""
     held_out_loss: dict[str, float]
-    """Each method's cross-validated log loss. Empty where the labels are too few."""
     scale: Scale
     curve: Curve
-    lower_is_riskier: bool = False
-    """If so, the curve rises along minus the scaled score."""
-
-    @classmethod
-    def fit(cls, history: History, base_rate: float | None = None) -> Self:
-        """The history must have a positive and a negative that carry weight."""
-        weights = label_weights(history)
-        used = np.flatnonzero(weights)
-        score, dates = history.cases.score[used], history.cases.dates
-        scale = Scale.of(score)
-        x = history.cases.as_risk(scale(score))
-        order = np.argsort(x, kind="stable")
-        sample = Sample(x[order], history.labels[used[order]], weights[used[order]])
-        held_out = _held_out_forecasts(sample)
-        losses = {name: sample.mean(log_loss(p, sample.labels)) for name, p in held_out.items()}
-        method = min(METHODS, key=lambda name: losses.get(name, 0.0))
-        curve, rate = METHODS[method](sample), sample.mean(sample.labels)
-        if held_out and sample.is_weighted:
-            # Where negatives are thinly sampled, a fit is too high in the gaps between them.
-            # Only cases that it has not seen can show by how much.
-            curve = curve.shifted(sample.shift_to_match(held_out[method]))
-        if base_rate is not None:
-            curve = curve.shifted(float(logit(base_rate) - logit(rate)))
-        return cls(
-            method,
-            cases=len(used),
-            positives=int(sample.labels.sum()),
-            unlabelled=len(weights) - len(used),
-            weighted=history.weights is not None,
-            first_date=None if dates is None else str(dates[used].min()),
-            last_date=None if dates is None else str(dates[used].max()),
-            fitted_rate=rate,
-            base_rate=base_rate,
-            held_out_loss=losses,
-            scale=scale,
-            curve=curve,
-            lower_is_riskier=history.cases.lower_is_riskier,
-        )
-
-    def probability(self, score: Floats) -> Floats:
-        """Rises with the risk, and is never 0 or 1."""
-        x = self.scale(score)
-        return self.curve.probability(-x if self.lower_is_riskier else x)
-
-    def to_dict(self) -> dict[str, Any]:
-        curve = self.curve
-        points = {"slope": curve.slope, "knots": list(curve.knots), "levels": list(curve.levels)}
-        return asdict(self) | {"curve": points}
-
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        try:
-            return TypeAdapter(cls).validate_python(saved)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            where = ".".join(map(str, ("calibration", *fault["loc"])))
-            raise InputError(
-                f"The saved calibration is damaged ({where}: {fault['msg']}). Plan again with "
-                f"{parameter('history')}."
-            ) from None
 
 
-def _held_out_forecasts(sample: Sample) -> dict[str, Floats]:
+def fit(history: History, scenario: Scenario, estimator: Any = None) -> Calibrator:
+    """The fair sample must hold a positive and a negative."""
+    known = history.known
+    used = np.flatnonzero(known.in_sample)
+    cases = history.cases if len(used) == len(history.cases) else history.cases.take(used)
+    labels, weights, by = known.labels[used], known.weights[used], scenario.calibration.by
+    blank = Calibrator(
+        method=type(estimator).__name__,
+        cases=len(used),
+        positives=int(labels.sum()),
+        unlabelled=len(history.cases) - len(used),
+        weighted=known.is_weighted,
+        first_date=None if cases.dates is None else str(cases.dates.min()),
+        last_date=None if cases.dates is None else str(cases.dates.max()),
+        fitted_rate=float(np.average(labels, weights=weights)),
+        base_rate=None,
+        held_out_loss={},
+        scale=None,
+        curve=None,
+        lower_is_riskier=cases.lower_is_riskier,
+        by=by,
+        scenario=scenario,
+    )
+    if estimator is not None:
+        uses = kinds_of(cases, scenario.calibration.uses, scenario.input)
+        inputs = Inputs.of(cases, uses, by, scenario.input)
+        fitted = FittedEstimator.fit(estimator, inputs, labels, weights)
+        return replace(blank, uses=uses, estimator=fitted)
+    pooled = replace(blank, **_best_curve(cases, labels, weights)._asdict())
+    segments = {
+        name: _segment(cases.take(members), labels[members], weights[members], pooled)
+        for name, members in segments_of(cases, by).items()
+    }
+    return replace(pooled, segments=segments or None)
+
+
+def _segment(cases: Cases, labels: Floats, weights: Floats, pooled: Calibrator) -> Segment:
+    """Its own curve and the pooled one are averaged by their Akaike weights."""
+    method, _, scale, curve = _best_curve(cases, labels, weights)
+    own = curve.probability(cases.as_risk(scale(cases.score)))
+    lowered = log_loss(pooled.of_scores(cases.score), labels) - log_loss(own, labels)
+    # Unequal weights tell as much as Kish's smaller count of equal ones.
+    evidence = lowered @ weights * weights.sum() / (weights @ weights) - _PARAMETERS
+    share = float(expit(evidence)) / (1 + (_HALF_TRUSTED / len(labels)) ** 2)
+    return Segment(method, len(labels), int(labels.sum()), share, scale, curve)
+
+
+def _best_curve(cases: Cases, labels: Floats, weights: Floats) -> _Fitted:
+    scale = Scale.of(cases.score)
+    x = cases.as_risk(scale(cases.score))
+    order = np.argsort(x, kind="stable")
+    points = Points(x[order], labels[order], weights[order])
+    if (steadier := points.stabilised()) is not points:
+        method, losses, curve = _cross_validated(steadier)
+        if abs(points.misfit(curve.probability(points.x))) < _CONTRADICTION:
+            return _Fitted(method, losses, scale, curve)
+    method, losses, curve = _cross_validated(points)
+    return _Fitted(method, losses, scale, curve)
+
+
+def _cross_validated(points: Points) -> tuple[str, dict[str, float], Curve]:
+    held_out, method = _held_out_forecasts(points), next(iter(METHODS))
+    by_case = {name: log_loss(forecast, points.labels) for name, forecast in held_out.items()}
+    for name, loss in by_case.items():
+        # The one-standard-error rule: a freer curve that is ahead by luck forecasts worse.
+        lead = (by_case[method] - loss) * points.weights
+        if lead.sum() > np.sqrt(lead @ lead):
+            method = name
+    curve = METHODS[method](points)
+    if held_out and points.is_weighted:
+        # Where negatives are thinly sampled, a fit is too high in the gaps between them.
+        # Only cases that it has not seen can show by how much.
+        curve = curve.shifted(points.shift_to_match(held_out[method]))
+    return method, {name: points.mean(loss) for name, loss in by_case.items()}, curve
+
+
+def _held_out_forecasts(points: Points) -> dict[str, Floats]:
     """Each method's, over seeded folds, each with its share of the positives."""
-    positives = sample.labels.sum()
-    if min(positives, len(sample.labels) - positives) < FOLDS:
+    positives = points.labels.sum()
+    if min(positives, len(points.labels) - positives) < FOLDS:
         return {}
-    shuffled = np.random.default_rng(0).permutation(len(sample.labels))
-    dealt = shuffled[np.argsort(sample.labels[shuffled] == 1, kind="stable")]
+    shuffled = np.random.default_rng(0).permutation(len(points.labels))
+    dealt = shuffled[np.argsort(points.labels[shuffled] == 1, kind="stable")]
     forecasts = {method: np.empty(len(dealt)) for method in METHODS}
     for fold in range(FOLDS):
         held = np.zeros(len(dealt), dtype=bool)
         held[dealt[fold::FOLDS]] = True
-        fitting = sample.where(~held)
+        fitting = points.where(~held)
         for method, fit in METHODS.items():
-            forecasts[method][held] = fit(fitting).probability(sample.x[held])
+            forecasts[method][held] = fit(fitting).probability(points.x[held])
     return forecasts

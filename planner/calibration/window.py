@@ -2,14 +2,17 @@
 
 import datetime
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from planner.calibration.calibrator import Calibrator
 from planner.calibration.direction import check_direction
-from planner.calibration.fit import Calibration
+from planner.calibration.fit import fit
 from planner.core.arrays import Dates, Ints
 from planner.core.cases import History
 from planner.core.errors import InputError, parameter
+from planner.core.scenario import Scenario
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,14 @@ class HistoryWindow:
     start: datetime.date | None = None
     base_rate: float | None = None
     """Today's share of positives, where it differs from the history's."""
+    calibrator: Any = None
+    """A user's estimator to fit in place of our curves, or a `Calibrator` to use as it is."""
+
+    @property
+    def fitted(self) -> Calibrator | None:
+        """The calibrator that was given, if it needs no history."""
+        given = self.calibrator
+        return given.at_base_rate(self.base_rate) if isinstance(given, Calibrator) else None
 
     def before(self, day: datetime.date | None, history: History) -> History:
         """The cases that may be learned from on `day`, with the labels that had come by then."""
@@ -51,8 +62,12 @@ class HistoryWindow:
             )
         return np.flatnonzero(kept)
 
-    def calibrate(self, known: History) -> Calibration:
+    def calibrate(self, known: History, scenario: Scenario) -> Calibrator:
         """Fit on cases that have already been cut to this window."""
+        if fitted := self.fitted:
+            fitted.check_suits(scenario)
+            _check_learned_no_later(fitted, known)
+            return fitted
         read = known.known
         labels = read.labels[read.in_sample]
         positives = int(labels.sum())
@@ -67,8 +82,8 @@ class HistoryWindow:
                 f"negative labels{fair}{until}{self._conditions()}. Calibration needs some of "
                 f"each. {advice}"
             )
-        check_direction(known)
-        return Calibration.fit(known, self.base_rate)
+        check_direction(known, scenario)
+        return fit(known, scenario, self.calibrator).at_base_rate(self.base_rate)
 
     def _conditions(self) -> str:
         options = {"label_delay": self.label_delay, "history_from": self.start and str(self.start)}
@@ -77,6 +92,15 @@ class HistoryWindow:
 
 
 def calibrate_before(
-    day: datetime.date | None, history: History, window: HistoryWindow
-) -> Calibration:
-    return window.calibrate(window.before(day, history))
+    day: datetime.date | None, history: History, window: HistoryWindow, scenario: Scenario
+) -> Calibrator:
+    return window.calibrate(window.before(day, history), scenario)
+
+
+def _check_learned_no_later(fitted: Calibrator, known: History) -> None:
+    dates = known.cases.dates
+    if dates is None or fitted.last_date is None or np.datetime64(fitted.last_date) > dates.max():
+        raise InputError(
+            f"{parameter('calibrator')} may have learned from the cases that it would be judged "
+            f"on in {known.cases.source}. Fit it on earlier dates, or leave it out."
+        )

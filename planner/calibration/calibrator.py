@@ -1,0 +1,182 @@
+"""A fitted calibration: it gives cases their probabilities, and is saved as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import TypeAdapter, ValidationError
+
+from planner.calibration.curves import Curve, expit, logit
+from planner.calibration.estimator import Answers
+from planner.calibration.inputs import ColumnKind, Inputs, segments_of
+from planner.calibration.scale import Scale
+from planner.core.arrays import Floats
+from planner.core.cases import Cases
+from planner.core.errors import InputError, parameter
+from planner.core.scenario import Scenario
+from planner.core.sources import TableSource
+from planner.core.summary import HIDDEN, IF_SET, Summary, summarised
+from planner.files.case_file import load_history
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The curve for one value of `calibration.by`."""
+
+    method: str
+    cases: int
+    positives: int
+    share: float
+    """Of its own curve in its log-odds. The pooled curve has the rest."""
+    scale: Scale
+    curve: Curve
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """Gives cases their probabilities. `calibrate` fits one, and `plan(calibrator=...)` uses it."""
+
+    method: str
+    """`logistic`, `isotonic`, or the class of your own estimator."""
+    cases: int
+    """The labelled cases that it was fitted on."""
+    positives: int
+    unlabelled: int
+    """Cases of the same days that were left out, as no part of a fair sample of labels."""
+    weighted: bool
+    """Whether labels counted for one over their `inclusion_probability`."""
+    first_date: str | None
+    last_date: str | None
+    fitted_rate: float
+    """The share of positives in the history."""
+    base_rate: float | None
+    """The share that the probabilities were shifted to."""
+    held_out_loss: dict[str, float]
+    """Each method's cross-validated log loss. Empty where the labels are too few."""
+    scale: Scale | None
+    """The axis of `curve`."""
+    curve: Curve | None
+    """Fitted on all segments together. None for your own estimator."""
+    lower_is_riskier: bool = False
+    """If so, each curve rises along minus the scaled score."""
+    by: str | None = field(default=None, metadata=IF_SET)
+    """The column whose values are calibrated apart."""
+    segments: dict[str, Segment] | None = field(default=None, metadata=IF_SET)
+    """By the value of that column. Any other value gets the pooled curve."""
+    uses: dict[str, ColumnKind] | None = field(default=None, metadata=IF_SET)
+    """The columns that your own estimator is given after the score."""
+    estimator: Any = field(default=None, metadata=HIDDEN, repr=False, compare=False)
+    """Your own, fitted. In a run that was read from its folder, the answers that it gave."""
+    scenario: Scenario | None = field(default=None, metadata=HIDDEN, repr=False, compare=False)
+    """Says which column is the score, and how a file is written."""
+
+    def predict(self, cases: TableSource) -> Floats:
+        """The probability that each case is positive, in the order of the rows.
+
+        Args:
+            cases: A path or a table, with the score and the columns that `calibration` names.
+        """
+        fitted = self._scenario
+        reading = Scenario().model_copy(
+            update={
+                "columns": fitted.columns,
+                "input": fitted.input,
+                "labels": fitted.labels,
+                "calibration": fitted.calibration,
+            }
+        )
+        read = load_history(cases, reading, need_labels=False, ordered=False).data
+        return self.probability(read.cases)
+
+    def probability(self, cases: Cases) -> Floats:
+        """`predict`, for cases that have been read."""
+        if self.estimator is not None:
+            estimate: Floats = self.estimator.probability(self._inputs(cases))
+            if self.base_rate is None:
+                return estimate
+            with np.errstate(divide="ignore"):
+                return expit(logit(estimate) + logit(self.base_rate) - logit(self.fitted_rate))
+        probability = self.of_scores(cases.score)
+        if self.segments:
+            for name, members in segments_of(cases, self.by).items():
+                probability[members] = self.of_scores(cases.score[members], name)
+        return probability
+
+    def of_scores(self, score: Floats, segment: str = "") -> Floats:
+        """Along a segment's curve, or the pooled one. It rises with risk, and is never 0 or 1."""
+        assert self.scale is not None
+        assert self.curve is not None
+        sign = -1 if self.lower_is_riskier else 1
+        log_odds = self.curve.log_odds(sign * self.scale(score))
+        if own := (self.segments or {}).get(segment):
+            log_odds += own.share * (own.curve.log_odds(sign * own.scale(score)) - log_odds)
+        return expit(log_odds)
+
+    def at_base_rate(self, rate: float | None) -> Self:
+        """With all odds multiplied by those of `rate` over those of the rate that it had."""
+        if rate is None:
+            return self
+        shift = float(logit(rate) - logit(self.base_rate or self.fitted_rate))
+        segments = self.segments and {
+            name: replace(segment, curve=segment.curve.shifted(shift))
+            for name, segment in self.segments.items()
+        }
+        curve = self.curve and self.curve.shifted(shift)
+        return replace(self, base_rate=rate, curve=curve, segments=segments)
+
+    def check_suits(self, scenario: Scenario) -> None:
+        """A calibration holds only for the score that it was fitted on."""
+        fitted, wanted = (
+            (each.columns.score, each.lower_is_riskier) for each in (self._scenario, scenario)
+        )
+        if fitted != wanted:
+            raise InputError(
+                "The probabilities were calibrated with another `columns.score` or "
+                f"`lower_is_riskier` ({fitted[0]!r} and {str(fitted[1]).lower()}). Leave those as "
+                f"they were, or plan with {parameter('history')} to fit them anew."
+            )
+
+    def answers(self, *cases: Cases) -> pd.DataFrame | None:
+        """What a run stores in place of a user's estimator. None where `to_dict` is enough."""
+        if self.estimator is None:
+            return None
+        return Answers.table_of(self.estimator, [self._inputs(each) for each in cases])
+
+    def to_dict(self) -> Summary:
+        """As in `summary.json`."""
+        return dict(summarised(self))
+
+    @classmethod
+    def from_dict(
+        cls,
+        saved: Mapping[str, Any],
+        scenario: Scenario | None = None,
+        answers: pd.DataFrame | None = None,
+    ) -> Self:
+        """From `to_dict`, with the scenario that it was fitted under."""
+        try:
+            read = TypeAdapter(cls).validate_python({**saved, "estimator": None, "scenario": None})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = ".".join(map(str, ("calibration", *fault["loc"])))
+            raise _damaged(f"{where}: {fault['msg']}") from None
+        if read.uses is not None:
+            return replace(read, scenario=scenario, estimator=Answers(read.method, answers))
+        if read.curve is None or read.scale is None:
+            raise _damaged("it has no curve")
+        return replace(read, scenario=scenario)
+
+    @property
+    def _scenario(self) -> Scenario:
+        return self.scenario or Scenario(lower_is_riskier=self.lower_is_riskier)
+
+    def _inputs(self, cases: Cases) -> Inputs:
+        return Inputs.of(cases, self.uses or {}, self.by, self._scenario.input)
+
+
+def _damaged(fault: str) -> InputError:
+    return InputError(
+        f"The saved calibration is damaged ({fault}). Plan again with {parameter('history')}."
+    )
