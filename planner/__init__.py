@@ -8,6 +8,7 @@ from planner.core.errors import InputError as InputError
 from planner.core.version import __version__ as __version__
 
 _HOMES = {
+    "Calibrator": "calibration",
     "Evaluation": "core.evaluation",
     "Plan": "core.plan",
     "Policy": "policies.policy",
@@ -21,6 +22,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from planner.calibration import Calibrator as Calibrator
     from planner.commands.backtest import backtest as backtest
     from planner.commands.calibrate import calibrate as calibrate
     from planner.commands.check import check as check

@@ -11,7 +11,8 @@ from os import PathLike, fsencode
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
-from planner.calibration import HistoryWindow
+from planner.calibration import Calibrator, HistoryWindow
+from planner.calibration.estimator import check_estimator
 from planner.core.errors import InputError, parameter, suggest
 from planner.core.formula import parse_number
 from planner.core.parallel import Workers
@@ -150,12 +151,18 @@ def solver_settings(
 
 
 def history_window(
-    label_delay: int, history_from: DateLike | None, base_rate: NumberLike | None
+    label_delay: int,
+    history_from: DateLike | None,
+    base_rate: NumberLike | None,
+    calibrator: Any = None,
 ) -> HistoryWindow:
+    if not isinstance(calibrator, Calibrator | None):
+        check_estimator(calibrator)
     return HistoryWindow(
         label_delay=whole(label_delay, "label_delay", high=_LONGEST_DELAY),
         start=as_date(history_from, "history_from"),
         base_rate=as_share(base_rate, "base_rate", ends="()"),
+        calibrator=calibrator,
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from planner.calibration import Calibration
+from planner.calibration import Calibrator
 from planner.core.evaluation import Evaluation
 from planner.policies.optimal import Optimum
 from planner.replay.day import Day
@@ -23,7 +23,7 @@ class DayFacts:
     """None where the cases have no dates."""
     absent: Sequence[str]
     """The analysts and roles that were named as away."""
-    calibration: Calibration | None
+    calibration: Calibrator | None
     """What turned scores into probabilities. None where the scenario states them."""
     required_left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The ids of mandatory cases that were read and are not among the day's, by reason."""

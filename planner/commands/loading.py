@@ -28,7 +28,16 @@ class LoadedDay(NamedTuple):
 
 
 def check_has_history(window: HistoryWindow, history: TableSource | None) -> None:
-    if history is None and window != HistoryWindow():
+    if history is not None:
+        return
+    if window.fitted:
+        window = replace(window, calibrator=None, base_rate=None)
+    if window.calibrator is not None:
+        raise InputError(
+            f"{parameter('calibrator')} must be fitted on labelled cases. Pass them with "
+            f"{parameter('history')}, or pass the `calibrator` of a result of `calibrate`."
+        )
+    if window != HistoryWindow():
         raise InputError(
             f"{parameter('label_delay')}, {parameter('history_from')} and "
             f"{parameter('base_rate')} adjust a calibration. Pass the labelled cases with "
@@ -74,15 +83,17 @@ def open_day(
     check_id_column(open_cases)
     away = tuple(map(str, listed(absent)))
     check_has_history(window, history)
+    if fitted := window.fitted:
+        fitted.check_suits(scenario)
     if history is None:
-        return LoadedDay(Day(open_cases, scenario, today, away), {})
+        return LoadedDay(Day(open_cases, scenario, today, away, fitted), {})
     past, digest = load_history(history, scenario)
     if past.cases.dates is None or today is None:
         past = known = _without(past, may_be_among(past.cases, open_cases))
     else:
         past = _without(past, past.cases.dates >= np.datetime64(today))
         known = _without(past, _still_open(past.cases, open_cases))
-    calibration = calibrate_before(today, known, window)
+    calibration = fitted or calibrate_before(today, known, window, scenario)
     day = Day(open_cases, scenario, today, away, calibration, past.cases)
     return LoadedDay(day, {"history": digest})
 

@@ -58,6 +58,14 @@ CalibrationHistory = Annotated[
     TableSource | None,
     Option("Labelled earlier cases to calibrate the score on.", "FILE", in_python=A_TABLE),
 ]
+Calibrator = Annotated[
+    Any,
+    Option(
+        "The `calibrator` of a result of `calibrate`, or a scikit-learn estimator to fit on the "
+        "history.",
+        None,
+    ),
+]
 LabelDelay = Annotated[int, Option("Withhold labels that would not have arrived yet.", "DAYS")]
 HistoryFrom = Annotated[
     DateLike | None, Option("Calibrate on no day before this one.", "YYYY-MM-DD")

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from planner.calibration import Calibration
+from planner.calibration import Calibrator
 from planner.core.accounting import RowCount
 from planner.core.arrays import Floats, Ints
 from planner.core.backlog import Aging
@@ -34,7 +34,7 @@ class Day:
     scenario: Scenario
     date: datetime.date | None = None
     absent: tuple[str, ...] = ()
-    calibration: Calibration | None = None
+    calibration: Calibrator | None = None
     earlier: Cases | None = None
     """Arrivals on earlier days, from which a backlog estimates those to come."""
     intake: Intake | None = None
@@ -64,19 +64,12 @@ class Day:
 
     def check_calibration_suits(self, scenario: Scenario) -> None:
         """A calibration holds only for the score that it was fitted on."""
-        fitted, wanted = (
-            (each.columns.score, each.lower_is_riskier) for each in (self.scenario, scenario)
-        )
-        if self.calibration is not None and fitted != wanted:
-            raise InputError(
-                "The saved run was calibrated with another `columns.score` or "
-                "`lower_is_riskier`. Leave those as they were, or plan with "
-                f"{parameter('history')} to fit them anew."
-            )
+        if self.calibration is not None:
+            self.calibration.check_suits(scenario)
 
     def probability(self, cases: Cases) -> Floats:
         if self.calibration is not None:
-            return self.calibration.probability(cases.score)
+            return self.calibration.probability(cases)
         if (stated := Scope(cases, self.scenario).probability()) is None:
             raise InputError(
                 "This needs probabilities, and a score is never assumed to be one. If yours is "

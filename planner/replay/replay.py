@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.calibration import Calibration
+from planner.calibration import Calibrator
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.backlog import days_allowed, working_days_after
 from planner.core.cases import Cases
@@ -53,7 +53,7 @@ class Epoch:
     arrivals: Ints
     """Positions in the replay's cases, ascending."""
     scenario: Scenario
-    calibration: Calibration | None = None
+    calibration: Calibrator | None = None
     absent: tuple[str, ...] = ()
     adjust: Callable[[Problem], Problem] | None = None
     """Changes the problem before a policy meets it, as to the hours that were really worked."""

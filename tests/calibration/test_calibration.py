@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 
 import planner
 from planner import InputError
-from planner.calibration import Calibration, HistoryWindow, calibrate_before, check_direction, fit
+from planner.calibration import Calibrator, HistoryWindow, calibrate_before, check_direction, fit
 from planner.calibration.curves import Sample, fit_isotonic, fit_logistic
 from tests.histories import loaded, simulated
 
@@ -175,7 +175,7 @@ def test_plain_data_reproduces_a_calibration_exactly():
     calibration = fitted(*drawn(lambda score: np.where(score < 0.5, 0.02, 0.6), 2_000))
     saved = json.loads(json.dumps(calibration.to_dict(), allow_nan=False))
     assert saved == calibration.to_dict()
-    assert Calibration.from_dict(saved) == pickle.loads(pickle.dumps(calibration)) == calibration
+    assert Calibrator.from_dict(saved) == pickle.loads(pickle.dumps(calibration)) == calibration
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_plain_data_reproduces_a_calibration_exactly():
 )
 def test_a_damaged_calibration_is_refused(damage):
     with pytest.raises(InputError, match="damaged"):
-        Calibration.from_dict(fitted([0.1, 0.9], [0, 1]).to_dict() | damage)
+        Calibrator.from_dict(fitted([0.1, 0.9], [0, 1]).to_dict() | damage)
 
 
 def test_the_unit_of_the_score_does_not_matter_however_large():
@@ -203,7 +203,7 @@ def test_the_unit_of_the_score_does_not_matter_however_large():
 
 def planned(**overrides):
     result = planner.plan("cases.csv", "scenario.yaml", history="history.csv", overrides=overrides)
-    return result, Calibration.from_dict(result.summary["calibration"])
+    return result, Calibrator.from_dict(result.summary["calibration"])
 
 
 def test_heavy_negatives_do_not_inflate_rare_positives(fault):
@@ -226,7 +226,7 @@ def test_weighted_totals_are_unbiased(method, sampled_by, monkeypatch):
         labels = 1.0 * (rng.random(len(score)) < expit(1.5 * score - 6))
         chance = np.where(labels if sampled_by == "label" else score > 1, 1, 0.05)
         seen = np.where(rng.random(len(score)) < chance, labels, np.nan)
-        calibration = Calibration.fit(replace(history, labels=seen, weights=1 / chance))
+        calibration = Calibrator.fit(replace(history, labels=seen, weights=1 / chance))
         errors.append(calibration.probability(score).sum() / labels.sum() - 1)
     assert abs(np.mean(errors)) < 3 * np.std(errors) / len(errors) ** 0.5
 
@@ -307,4 +307,4 @@ def test_a_released_calibration_gives_the_same_probabilities():
     saved, score = json.loads(file.read_text()), np.array([0, 1e-20, 0.01, 0.5, 0.99, 1])
     x = np.log((score + 1e-15) / (1 - score + 1e-15))
     expected = expit(saved["curve"]["slope"] * x + saved["curve"]["levels"][0])
-    assert Calibration.from_dict(saved).probability(score) == pytest.approx(expected, rel=1e-12)
+    assert Calibrator.from_dict(saved).probability(score) == pytest.approx(expected, rel=1e-12)

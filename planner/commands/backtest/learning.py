@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.calibration import Calibration, HistoryWindow
+from planner.calibration import Calibrator, HistoryWindow
 from planner.commands.backtest.result import Fit
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import History
@@ -135,12 +135,12 @@ class Learner:
         return _Knowledge(day, known, recent[open_on(date, cases.take(recent), self.scenario)])
 
     @cached_property
-    def _calibrations(self) -> Sequence[Calibration | None]:
+    def _calibrations(self) -> Sequence[Calibrator | None]:
         if self.scenario.probability is not None:
             return [None] * len(self._knowledge)
         return self.workers.map(self._calibrate, self._knowledge, DAYS_IN_A_CHUNK, "Calibration")
 
-    def _calibrate(self, fits: Sequence[_Knowledge]) -> Iterator[Calibration]:
+    def _calibrate(self, fits: Sequence[_Knowledge]) -> Iterator[Calibrator]:
         return (self.window.calibrate(self._seen_by(fit)[1]) for fit in fits)
 
     def _seen_by(self, fit: _Knowledge) -> tuple[Ints, History]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
-from planner.calibration import Calibration
+from planner.calibration import Calibrator
 from planner.commands.result import LazyTable, Result
 from planner.core.summary import HIDDEN, INLINE, TABLE, frame_by, keyed
 from planner.replay.holdout import Split
@@ -44,7 +44,7 @@ class Fit:
     cases: int
     tuned_threshold: float | None
     """None flags nothing."""
-    calibration: Calibration | None
+    calibration: Calibrator | None
     """None where the scenario states its probabilities."""
 
 

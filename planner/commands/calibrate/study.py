@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from planner.calibration import Calibration, HistoryWindow, label_weights
+from planner.calibration import Calibrator, HistoryWindow, label_weights
 from planner.calibration.curves import log_loss
 from planner.core.arrays import Bools, Floats, Ints, is_share
 from planner.core.cases import Cases, History
@@ -121,7 +121,7 @@ def calibrate(
 
 
 def _labelled(
-    history: History, scenario: Scenario, holdout: Holdout, calibration: Calibration
+    history: History, scenario: Scenario, holdout: Holdout, calibration: Calibrator
 ) -> Labelled:
     cases, weights = history.cases, label_weights(history)
     scope, day = Scope(cases, scenario), np.empty(len(cases), dtype=np.intp)
@@ -221,7 +221,7 @@ def _drift(labelled: Labelled, holdout: Holdout) -> pd.DataFrame:
     return table
 
 
-def _curve(score: Floats, calibration: Calibration) -> pd.DataFrame:
+def _curve(score: Floats, calibration: Calibrator) -> pd.DataFrame:
     """The calibration as a look-up table, over the range of the scores and where they crowd."""
     steps = np.linspace(0, 1, 101)
     points = np.union1d(np.quantile(score, steps), score.min() + steps * np.ptp(score))

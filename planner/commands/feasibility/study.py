@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from planner.calibration import Calibration, HistoryWindow, calibrate_before, check_direction
+from planner.calibration import Calibrator, HistoryWindow, calibrate_before, check_direction
 from planner.capacity.load import FULL
 from planner.capacity.ranking import Ranking
 from planner.capacity.reviews import Reviews
@@ -161,7 +161,7 @@ def _planned_days(workload: Workload, sample: History, past: History | None) -> 
 
 def _calibration(
     past: History, window: HistoryWindow, sample: History, workload: Workload, planned: range
-) -> Calibration:
+) -> Calibrator:
     """On no case of the days that are planned."""
     ids = sample.cases.ids[workload.day_of >= planned.start]
     earlier = past.take(np.flatnonzero(~past.cases.ids.isin(ids)))

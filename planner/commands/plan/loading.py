@@ -57,7 +57,7 @@ def load_carry(
         day = replace(day, earlier=_remembered(then.earlier, before, scenario))
     day = day.after(Intake.of(open_cases, [carry.sorted(), arrivals.sorted(today)]))
     day = day.warning(*arrivals.warnings())
-    if history is None:
+    if day.calibration is None:
         day = _with_saved_calibration(day, earlier)
     return LoadedCarry(carry, day, history_input | inputs)
 

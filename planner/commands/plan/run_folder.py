@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
-from planner.calibration import Calibration
+from planner.calibration import Calibrator
 from planner.commands.arguments import as_path
 from planner.commands.options import RunSource
 from planner.commands.plan.saved import SavedRun, state_of
@@ -35,6 +35,7 @@ RunFolder = str | PathLike[str]
 
 _CASES, _STATE = "cases.parquet", "state.parquet"
 _ARRIVALS, _HANDED_OVER = "arrivals.parquet", "handed_over.parquet"
+_ANSWERS = "probabilities.parquet"
 _SEEN, _SEEN_SINCE = "seen.parquet", "seen.json"
 
 
@@ -67,6 +68,11 @@ def run_files(
         files[_SEEN_SINCE] = {"since": day.seen.since.isoformat()}
     if day.calibration is not None:
         files["calibration.json"] = day.calibration.to_dict()
+        asked = [day.cases]
+        if day.scenario.backlog and day.earlier is not None:
+            asked.append(recent_arrivals(day.earlier))
+        if (answers := day.calibration.answers(*asked)) is not None:
+            files[_ANSWERS] = answers
     if day.scenario.backlog and day.earlier is not None:
         files[_ARRIVALS] = stored_cells(recent_arrivals(day.earlier))
     if handed_over is not None:
@@ -109,7 +115,11 @@ def _day(folder: Path, stored: _Stored, hashes: dict[str, str]) -> Day:
     if _ARRIVALS in hashes:
         earlier = load_stored(_intact(folder / _ARRIVALS, hashes), scenario)
     cases = load_stored(_intact(folder / _CASES, hashes), scenario)
-    calibration = None if stored.calibration is None else Calibration.from_dict(stored.calibration)
+    calibration = answers = None
+    if _ANSWERS in hashes:
+        answers = pd.read_parquet(_intact(folder / _ANSWERS, hashes))
+    if stored.calibration is not None:
+        calibration = Calibrator.from_dict(stored.calibration, scenario, answers)
     return Day(cases, scenario, stored.date, stored.absent, calibration, earlier)
 
 

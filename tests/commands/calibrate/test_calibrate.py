@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import planner
-from planner.calibration import Calibration
+from planner.calibration import Calibrator
 from tests.histories import MONEY, simulated
 
 HISTORY = simulated(days=20, per_day=400)
@@ -56,7 +56,7 @@ def test_the_saved_calibration_is_the_one_that_the_next_plan_uses(tmp_path):
     plan = planner.plan(today, MONEY, history=HISTORY, label_delay=2, base_rate=0.1)
     scores = today.set_index("case_id").score[plan.decisions.case_id].to_numpy()
     assert plan.decisions.probability.tolist() == [
-        *Calibration.from_dict(saved).probability(scores)
+        *Calibrator.from_dict(saved).probability(scores)
     ]
 
 
