@@ -18,6 +18,7 @@ from planner.core.scenario import Scenario
 # The first is taken unless another is shown to be better.
 METHODS: dict[str, Callable[[Points], Curve]] = {"logistic": fit_logistic, "isotonic": fit_isotonic}
 FOLDS = 5
+_MANY_POSITIVES = 200
 _HALF_TRUSTED = 30
 """A segment with this many labelled cases gets at most half of its own curve."""
 _PARAMETERS = 2
@@ -96,10 +97,11 @@ def _best_curve(cases: Cases, labels: Floats, weights: Floats) -> _Fitted:
 def _cross_validated(points: Points) -> tuple[str, dict[str, float], Curve]:
     held_out, method = _held_out_forecasts(points), next(iter(METHODS))
     by_case = {name: log_loss(forecast, points.labels) for name, forecast in held_out.items()}
+    # On few positives, a freer curve is often ahead by luck. It must lead by a standard error.
+    margin = float(points.labels.sum() < _MANY_POSITIVES)
     for name, loss in by_case.items():
-        # The one-standard-error rule: a freer curve that is ahead by luck forecasts worse.
         lead = (by_case[method] - loss) * points.weights
-        if lead.sum() > np.sqrt(lead @ lead):
+        if lead.sum() > margin * np.sqrt(lead @ lead):
             method = name
     curve = METHODS[method](points)
     if held_out and points.is_weighted:

@@ -31,6 +31,10 @@ class HistoryWindow:
         given = self.calibrator
         return given.at_base_rate(self.base_rate) if isinstance(given, Calibrator) else None
 
+    def calibrates(self, scenario: Scenario) -> bool:
+        """Whether a replay takes its probabilities from a fit, and not from the scenario."""
+        return self.calibrator is not None or scenario.probability is None
+
     def before(self, day: datetime.date | None, history: History) -> History:
         """The cases that may be learned from on `day`, with the labels that had come by then."""
         known = self.known_on(day, history.cases.dates, history.cases.source)

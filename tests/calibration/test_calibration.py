@@ -11,9 +11,9 @@ from scipy.optimize import brentq, isotonic_regression, minimize
 from scipy.special import expit, logit
 
 import planner
-from planner import InputError
+from planner import InputError, Scenario
 from planner.calibration import Calibrator, HistoryWindow, calibrate_before, check_direction, fit
-from planner.calibration.curves import Sample, fit_isotonic, fit_logistic
+from planner.calibration.curves import Points, fit_isotonic, fit_logistic
 from tests.histories import loaded, simulated
 
 WHOLE = HistoryWindow()
@@ -21,7 +21,7 @@ WHOLE = HistoryWindow()
 
 def fitted(score, label, window=WHOLE, **columns):
     frame = pd.DataFrame({"case_id": range(len(score)), "score": score, "label": label, **columns})
-    return calibrate_before(None, loaded(frame), window)
+    return calibrate_before(None, loaded(frame), window, Scenario())
 
 
 def drawn(truth, size=20_000):
@@ -33,7 +33,7 @@ def drawn(truth, size=20_000):
 def sample(seed):
     rng = np.random.default_rng(seed)
     x = np.sort(rng.normal(size=300).round(1))
-    return Sample(x, 1.0 * (rng.random(300) < expit(2 * x)), rng.integers(1, 5, 300) * 1.0)
+    return Points(x, 1.0 * (rng.random(300) < expit(2 * x)), rng.integers(1, 5, 300) * 1.0)
 
 
 def with_the_right_total(log_odds, labels, weights):
@@ -82,8 +82,8 @@ def test_held_out_loss_picks_the_method_that_suits_the_truth(truth, method):
     calibration = fitted(*drawn(truth))
     points = np.array([0.1, 0.3, 0.7, 0.9])
     assert calibration.method == method
-    assert calibration.probability(points) == pytest.approx(truth(points), abs=0.03)
-    assert np.all(np.diff(calibration.probability(np.linspace(0, 1, 2001))) > 0)
+    assert calibration.of_scores(points) == pytest.approx(truth(points), abs=0.03)
+    assert np.all(np.diff(calibration.of_scores(np.linspace(0, 1, 2001))) > 0)
 
 
 @pytest.mark.parametrize(
@@ -98,21 +98,21 @@ def test_held_out_loss_picks_the_method_that_suits_the_truth(truth, method):
 )
 def test_few_labels_keep_the_order_and_never_give_certainty(score, label):
     calibration = fitted(score, label)
-    assert np.all(np.diff(calibration.probability(np.unique(score) * 1.0)) > 0)
-    extremes = calibration.probability(np.array([-1e12, 0, 1, 1e12]))
+    assert np.all(np.diff(calibration.of_scores(np.unique(score) * 1.0)) > 0)
+    extremes = calibration.of_scores(np.array([-1e12, 0, 1, 1e12]))
     assert np.all((extremes > 0) & (extremes < 1))
 
 
 def test_scores_outside_the_unit_range_are_calibrated():
     score, label = drawn(lambda score: expit(6 * score - 4))
-    found = fitted(1000 * score, label).probability(np.array([200.0, 800.0]))
+    found = fitted(1000 * score, label).of_scores(np.array([200.0, 800.0]))
     assert found == pytest.approx(expit(np.array([1.2, 4.8]) - 4), abs=0.02)
 
 
 def test_a_base_rate_multiplies_the_odds():
     score, label = drawn(lambda score: score / 2, 2_000)
     shifted = fitted(score, label, HistoryWindow(base_rate=0.01))
-    change = logit(shifted.probability(score)) - logit(fitted(score, label).probability(score))
+    change = logit(shifted.of_scores(score)) - logit(fitted(score, label).of_scores(score))
     assert change == pytest.approx(logit(0.01) - logit(label.mean()))
 
 
@@ -120,7 +120,7 @@ def test_blank_labels_are_left_out_and_not_taken_as_negative():
     score, label = drawn(lambda score: score, 500)
     padded = fitted([*score, *[0.9] * 400], [*label, *[None] * 400])
     assert (padded.cases, padded.unlabelled) == (500, 400)
-    assert padded.probability(np.array([0.9])) == pytest.approx(0.9, abs=0.07)
+    assert padded.of_scores(np.array([0.9])) == pytest.approx(0.9, abs=0.07)
 
 
 def test_weights_undo_a_review_rule_that_the_score_does_not_explain():
@@ -131,14 +131,16 @@ def test_weights_undo_a_review_rule_that_the_score_does_not_explain():
     seen = np.where(rng.random(40_000) < chance, label, np.nan)
     score, middle = rng.random(40_000), np.array([0.5])
     weighted = fitted(score, seen, inclusion_probability=chance)
-    assert weighted.probability(middle) == pytest.approx(0.17, abs=0.02)
-    assert fitted(score, seen).probability(middle) > 0.4
+    assert weighted.of_scores(middle) == pytest.approx(0.17, abs=0.02)
+    assert fitted(score, seen).of_scores(middle) > 0.4
 
 
 def test_the_order_of_rows_makes_no_difference():
     frame = simulated().round({"score": 1})
     shuffled = frame.sample(frac=1, random_state=0)
-    first, second = (calibrate_before(None, loaded(rows), WHOLE) for rows in (frame, shuffled))
+    first, second = (
+        calibrate_before(None, loaded(rows), WHOLE, Scenario()) for rows in (frame, shuffled)
+    )
     assert first == second
 
 
@@ -152,7 +154,7 @@ def test_the_order_of_rows_makes_no_difference():
 )
 def test_the_history_is_cut_before_the_day(window, first, last):
     frame = simulated()
-    calibration = calibrate_before(datetime.date(2026, 3, 8), loaded(frame), window)
+    calibration = calibrate_before(datetime.date(2026, 3, 8), loaded(frame), window, Scenario())
     used = frame[frame.date.between(first, last)]
     assert (calibration.first_date, calibration.last_date) == (first, last)
     assert (calibration.cases, calibration.positives) == (len(used), used.label.sum())
@@ -168,7 +170,7 @@ def test_the_history_is_cut_before_the_day(window, first, last):
 )
 def test_a_history_with_nothing_usable_is_refused(frame, window, message):
     with pytest.raises(InputError, match=message):
-        calibrate_before(datetime.date(2026, 3, 8), loaded(frame), window)
+        calibrate_before(datetime.date(2026, 3, 8), loaded(frame), window, Scenario())
 
 
 def test_plain_data_reproduces_a_calibration_exactly():
@@ -197,7 +199,7 @@ def test_a_damaged_calibration_is_refused(damage):
 
 def test_the_unit_of_the_score_does_not_matter_however_large():
     score, label = drawn(lambda score: score, size=500)
-    small, large = (fitted(unit * score, label).probability(unit * score) for unit in (10, 1e300))
+    small, large = (fitted(unit * score, label).of_scores(unit * score) for unit in (10, 1e300))
     assert large == pytest.approx(small)
 
 
@@ -209,7 +211,7 @@ def planned(**overrides):
 def test_heavy_negatives_do_not_inflate_rare_positives(fault):
     fault("weighted-fit")
     result, calibration = planned()
-    rates = calibration.probability(np.array([0.1, 0.9]))
+    rates = calibration.of_scores(np.array([0.1, 0.9]))
     assert result.summary["reviews"] == 0
     assert rates == pytest.approx([1 / 4001, 3 / 1003], rel=0.55)
     assert rates @ [4001, 1003] == pytest.approx(4)
@@ -226,14 +228,14 @@ def test_weighted_totals_are_unbiased(method, sampled_by, monkeypatch):
         labels = 1.0 * (rng.random(len(score)) < expit(1.5 * score - 6))
         chance = np.where(labels if sampled_by == "label" else score > 1, 1, 0.05)
         seen = np.where(rng.random(len(score)) < chance, labels, np.nan)
-        calibration = Calibrator.fit(replace(history, labels=seen, weights=1 / chance))
-        errors.append(calibration.probability(score).sum() / labels.sum() - 1)
+        calibration = fit.fit(replace(history, labels=seen, weights=1 / chance), Scenario())
+        errors.append(calibration.of_scores(score).sum() / labels.sum() - 1)
     assert abs(np.mean(errors)) < 3 * np.std(errors) / len(errors) ** 0.5
 
 
 def test_tiny_scores_get_their_own_rates(fault):
     fault("tiny-scores")
-    found = planned()[1].probability(np.array([0, 2e-319, 4e-314, 1e-200, 1]))
+    found = planned()[1].of_scores(np.array([0, 2e-319, 4e-314, 1e-200, 1]))
     assert found == pytest.approx([0.015, 0.055, 0.2, 0.5, 0.9], rel=0.1)
 
 
@@ -255,7 +257,7 @@ def test_scores_of_any_size_keep_their_order_and_rates(levels, sign):
     rates = np.array([0.02, 0.1, 0.3, 0.6])[::sign]
     label = (np.arange(400) < 400 * rates[:, None]).ravel() * 1
     history = history_of(np.repeat(levels, 400), label, lower_is_riskier=sign < 0)
-    found = WHOLE.calibrate(history).probability(np.array(levels, dtype=float))
+    found = WHOLE.calibrate(history, Scenario()).of_scores(np.array(levels, dtype=float))
     assert found == pytest.approx(rates, abs=0.03)
     assert np.all(sign * np.diff(found) > 0)
 
@@ -264,7 +266,7 @@ def test_scores_of_any_size_keep_their_order_and_rates(levels, sign):
 def test_an_outlier_does_not_flatten_the_other_scores(outlier):
     score, label = drawn(lambda score: expit(6 * score - 4), 5_000)
     calibration = fitted([*1000 * score, outlier], [*label, 0])
-    found = calibration.probability(np.linspace(200, 800, 50))
+    found = calibration.of_scores(np.linspace(200, 800, 50))
     assert found[[0, -1]] == pytest.approx(expit(np.array([1.2, 4.8]) - 4), abs=0.05)
     assert np.all(np.diff(found) > 0)
 
@@ -280,12 +282,14 @@ def test_a_falling_score_is_refused_until_the_scenario_says_so(fault):
         planned()
     result, saved = planned(lower_is_riskier=True)
     assert result.queue.case_id.tolist() == ["risky"]
-    assert saved.probability(np.array([-0.2, 0.2])) == pytest.approx([0.9, 0], abs=0.06)
+    assert saved.of_scores(np.array([-0.2, 0.2])) == pytest.approx([0.9, 0], abs=0.06)
 
 
 def test_a_rising_score_is_refused_where_the_scenario_says_it_falls():
     with pytest.raises(InputError, match="remove `lower_is_riskier: true`"):
-        WHOLE.calibrate(history_of(*drawn(lambda score: score, 200), lower_is_riskier=True))
+        WHOLE.calibrate(
+            history_of(*drawn(lambda score: score, 200), lower_is_riskier=True), Scenario()
+        )
 
 
 @pytest.mark.parametrize("size", [6, 40, 1_000])
@@ -307,4 +311,4 @@ def test_a_released_calibration_gives_the_same_probabilities():
     saved, score = json.loads(file.read_text()), np.array([0, 1e-20, 0.01, 0.5, 0.99, 1])
     x = np.log((score + 1e-15) / (1 - score + 1e-15))
     expected = expit(saved["curve"]["slope"] * x + saved["curve"]["levels"][0])
-    assert Calibrator.from_dict(saved).probability(score) == pytest.approx(expected, rel=1e-12)
+    assert Calibrator.from_dict(saved).of_scores(score) == pytest.approx(expected, rel=1e-12)

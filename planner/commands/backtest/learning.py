@@ -136,12 +136,12 @@ class Learner:
 
     @cached_property
     def _calibrations(self) -> Sequence[Calibrator | None]:
-        if self.scenario.probability is not None:
+        if not self.window.calibrates(self.scenario):
             return [None] * len(self._knowledge)
         return self.workers.map(self._calibrate, self._knowledge, DAYS_IN_A_CHUNK, "Calibration")
 
     def _calibrate(self, fits: Sequence[_Knowledge]) -> Iterator[Calibrator]:
-        return (self.window.calibrate(self._seen_by(fit)[1]) for fit in fits)
+        return (self.window.calibrate(self._seen_by(fit)[1], self.scenario) for fit in fits)
 
     def _seen_by(self, fit: _Knowledge) -> tuple[Ints, History]:
         """The positions of the cases that it learns from, and their labels as they then stood."""

@@ -82,7 +82,7 @@ class Backtest:
                 f"{history.cases.source} has no labels among the cases to test on. Fill in the "
                 f"column {scenario.columns.label!r}, or choose an earlier {parameter('start')}."
             )
-        check_direction(history)
+        check_direction(history, scenario)
         ours = {OPTIMAL, TUNED, HINDSIGHT, *self._baselines, *map(_planned_with, self.other_scores)}
         for name in ours.intersection(self.own_policies):
             raise InputError(f"{parameter('policies')}: {name!r} is built in. Rename yours.")

@@ -18,6 +18,7 @@ def calibrate(
     *,
     overrides: options.Overrides = None,
     start: options.FirstTestDay = None,
+    calibrator: options.Calibrator = None,
     label_delay: options.LabelDelay = 0,
     history_from: options.HistoryFrom = None,
     base_rate: options.BaseRate = None,
@@ -27,7 +28,10 @@ def calibrate(
 
     The result has the tables `reliability`, `curve` and, given several days, `drift`.
     """
-    window, first = history_window(label_delay, history_from, base_rate), as_date(start, "start")
+    window, first = (
+        history_window(label_delay, history_from, base_rate, calibrator),
+        as_date(start, "start"),
+    )
     seed = whole(seed, "seed")
     scenario = load_scenario(scenario, overrides)
     past, digest = load_history(history, scenario)

@@ -85,8 +85,10 @@ def calibrate(
     seconds: Seconds = {}
     with timed(seconds, "fit"):
         # A stated base rate is today's, and not that of the days that are checked.
-        trial = replace(window, base_rate=None).calibrate(history.take(holdout.cases_of(earlier)))
-        final = window.calibrate(window.before(None, history))
+        trial = replace(window, base_rate=None).calibrate(
+            history.take(holdout.cases_of(earlier)), scenario
+        )
+        final = window.calibrate(window.before(None, history), scenario)
     labelled = _labelled(history, scenario, holdout, trial)
     tested = labelled.where(labelled.day >= holdout.first_test)
     if not len(tested.case):
@@ -103,7 +105,7 @@ def calibrate(
         **losses,
         "checks": checks,
         "thresholds": [
-            {"threshold": cut_off, "probability": final.probability(np.array([cut_off])).item()}
+            {"threshold": cut_off, "probability": final.of_scores(np.array([cut_off])).item()}
             for cut_off in in_use
         ],
         "unknown_labels": len(history.labels) - len(labelled.case),
@@ -132,7 +134,7 @@ def _labelled(
         forecasts["before"] = stated
     elif is_share(cases.score) and not cases.lower_is_riskier:
         forecasts["before"] = np.clip(cases.score, 0, 1)
-    forecasts["after"] = calibration.probability(cases.score)
+    forecasts["after"] = calibration.probability(cases)
     miss = None
     if scenario.costs.miss is not None:
         miss = np.broadcast_to(scope.number(scenario.costs.miss, "costs.miss"), len(cases))
@@ -225,4 +227,4 @@ def _curve(score: Floats, calibration: Calibrator) -> pd.DataFrame:
     """The calibration as a look-up table, over the range of the scores and where they crowd."""
     steps = np.linspace(0, 1, 101)
     points = np.union1d(np.quantile(score, steps), score.min() + steps * np.ptp(score))
-    return pd.DataFrame({"score": points, "probability": calibration.probability(points)})
+    return pd.DataFrame({"score": points, "probability": calibration.of_scores(points)})

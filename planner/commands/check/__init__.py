@@ -28,6 +28,7 @@ def check(
     date: options.Date = None,
     absent: options.Absent = None,
     history: options.CalibrationHistory = None,
+    calibrator: options.Calibrator = None,
     label_delay: options.LabelDelay = 0,
     history_from: options.HistoryFrom = None,
     base_rate: options.BaseRate = None,
@@ -39,7 +40,7 @@ def check(
     Judge a queue. The tables are `violations`, `differences`, `analysts` and `limits`.
     """
     settings = watched(solver_settings(gap, time_limit))
-    window = history_window(label_delay, history_from, base_rate)
+    window = history_window(label_delay, history_from, base_rate, calibrator)
     scenario = load_scenario(scenario, overrides)
     loaded, digest = load_cases(cases, scenario)
     day, inputs = load_day(loaded, scenario, date, absent, history, window)

@@ -37,6 +37,7 @@ def compare(
     date: options.Date = None,
     absent: options.Absent = None,
     history: options.CalibrationHistory = None,
+    calibrator: options.Calibrator = None,
     label_delay: options.LabelDelay = 0,
     history_from: options.HistoryFrom = None,
     base_rate: options.BaseRate = None,
@@ -52,7 +53,7 @@ def compare(
     it has `thresholds`. `overrides` apply to every scenario.
     """
     settings = solver_settings(gap, time_limit)
-    window = history_window(label_delay, history_from, base_rate)
+    window = history_window(label_delay, history_from, base_rate, calibrator)
     sources = [scenarios] if isinstance(scenarios, Scenario) else listed(scenarios)
     if not 2 <= len(sources) <= MOST_SCENARIOS:
         raise InputError(

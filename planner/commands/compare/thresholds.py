@@ -54,7 +54,7 @@ def compare_thresholds(
     scenarios: Sequence[Scenario], history: History, day: date | None
 ) -> Findings:
     """`day` is that of a file without dates."""
-    check_direction(history)
+    check_direction(history, scenarios[0])
     seconds: Seconds = {}
     with timed(seconds, "scan"):
         scan = Scan.of(history)

@@ -59,11 +59,13 @@ def check_threshold(
     window: HistoryWindow,
 ) -> Findings:
     """`past` holds labelled cases to calibrate the score on."""
-    check_direction(sample)
+    check_direction(sample, scenario)
     cases, (volume, base_rate) = sample.cases, (production.volume, production.base_rate)
     workload = Workload.of(cases, scenario, volume, production.fit, production.date)
     planned = _planned_days(workload, sample, past)
-    calibration = None if past is None else _calibration(past, window, sample, workload, planned)
+    calibration = (
+        None if past is None else _calibration(past, window, sample, workload, planned, scenario)
+    )
     day = Day(cases, scenario, calibration=calibration)
     outcomes = DailyOutcomes.of(sample, day, workload.sizes.item() / len(workload.days), base_rate)
     if outcomes and outcomes.sizes is not None:
@@ -160,12 +162,17 @@ def _planned_days(workload: Workload, sample: History, past: History | None) -> 
 
 
 def _calibration(
-    past: History, window: HistoryWindow, sample: History, workload: Workload, planned: range
+    past: History,
+    window: HistoryWindow,
+    sample: History,
+    workload: Workload,
+    planned: range,
+    scenario: Scenario,
 ) -> Calibrator:
     """On no case of the days that are planned."""
     ids = sample.cases.ids[workload.day_of >= planned.start]
     earlier = past.take(np.flatnonzero(~past.cases.ids.isin(ids)))
-    return calibrate_before(workload.days[planned.start], earlier, window)
+    return calibrate_before(workload.days[planned.start], earlier, window, scenario)
 
 
 def _verdict(alerts: Alerts, production: Production) -> tuple[Summary, pd.DataFrame]:

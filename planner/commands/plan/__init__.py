@@ -43,6 +43,7 @@ def plan(
         DoneSource | None, Option("The reviews that the earlier day finished.", "FILE|all")
     ] = None,
     history: options.CalibrationHistory = None,
+    calibrator: options.Calibrator = None,
     label_delay: options.LabelDelay = 0,
     history_from: options.HistoryFrom = None,
     base_rate: options.BaseRate = None,
@@ -64,7 +65,7 @@ def plan(
     `done` lists the reviews that the `carry` run finished, or is "all" for its whole queue.
     """
     settings = watched(solver_settings(gap, time_limit, solver))
-    window = history_window(label_delay, history_from, base_rate)
+    window = history_window(label_delay, history_from, base_rate, calibrator)
     if export is not None:
         check_export_path(as_path(export, "export"))
     if done is not None and carry is None:

@@ -44,6 +44,7 @@ def sensitivity(
     date: options.Date = None,
     absent: options.Absent = None,
     history: options.CalibrationHistory = None,
+    calibrator: options.Calibrator = None,
     label_delay: options.LabelDelay = 0,
     history_from: options.HistoryFrom = None,
     base_rate: options.BaseRate = None,
@@ -57,7 +58,7 @@ def sensitivity(
     Sweep the scenario's numbers. The tables are `runs`, `tornado` and `break_evens`.
     """
     settings, workers = solver_settings(gap, time_limit), arguments.workers(jobs, cluster)
-    window = history_window(label_delay, history_from, base_rate)
+    window = history_window(label_delay, history_from, base_rate, calibrator)
     loaded = load_scenario(scenario, overrides)
     design = Design.of(loaded, _sweeps(vary, loaded))
     evidence = load_evidence(cases, [design.scenario], date, absent, history, window)

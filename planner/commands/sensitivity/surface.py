@@ -38,7 +38,7 @@ class Surface:
 
     @classmethod
     def of(cls, history: History, scenario: Scenario) -> Self:
-        check_direction(history)
+        check_direction(history, scenario)
         return cls(Scan.of(history), history.cases, scenario)
 
     @cached_property

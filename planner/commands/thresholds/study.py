@@ -41,7 +41,7 @@ _CURVE_POINTS = 2000
 
 
 def evaluate_thresholds(history: History, scenario: Scenario, question: Question) -> Findings:
-    check_direction(history)
+    check_direction(history, scenario)
     study = _Study.of(history, scenario, question)
     named, typed = study.named(), study.typed()
     found = {name: cutoff for name, cutoff in named.items() if cutoff is not None}

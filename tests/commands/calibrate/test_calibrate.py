@@ -55,9 +55,7 @@ def test_the_saved_calibration_is_the_one_that_the_next_plan_uses(tmp_path):
     today = simulated(days=1).assign(date="2026-03-22", case_id=lambda rows: "n" + rows.case_id)
     plan = planner.plan(today, MONEY, history=HISTORY, label_delay=2, base_rate=0.1)
     scores = today.set_index("case_id").score[plan.decisions.case_id].to_numpy()
-    assert plan.decisions.probability.tolist() == [
-        *Calibrator.from_dict(saved).probability(scores)
-    ]
+    assert plan.decisions.probability.tolist() == [*Calibrator.from_dict(saved).of_scores(scores)]
 
 
 def test_scores_that_are_no_probabilities_and_files_without_dates():
