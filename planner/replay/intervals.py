@@ -143,7 +143,7 @@ class Interval:
         """
         if daily is not None and len(daily) < 2:
             return cls()
-        effect = 1.0 if daily is None else _design_effect(daily, float(values @ values))
+        effect = 1.0 if daily is None else design_effect(daily, float(values @ values))
         total, stretch = float(values.sum()), math.sqrt(effect)
         down, up = _margin(-values, unseen.down), _margin(values, unseen.up)
         return cls(total - stretch * down, total + stretch * up)
@@ -162,7 +162,7 @@ class Interval:
         return type(self)(min(low, *keeping), max(high, *keeping))
 
 
-def _design_effect(daily: Floats, independent: float) -> float:
+def design_effect(daily: Floats, independent: float) -> float:
     """How many times more the daily sums vary than the `independent` variance of their cases."""
     days, deviation = len(daily), daily - daily.mean()
     squares = float(deviation @ deviation)

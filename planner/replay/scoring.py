@@ -38,8 +38,9 @@ class Outcomes(NamedTuple):
     """1, but for a case that an audit could have drawn."""
 
     @classmethod
-    def of(cls, history: History) -> Self:
-        known = history.known
+    def of(cls, history: History, cases: Ints | None = None) -> Self:
+        """Of some of its `cases`, or of them all."""
+        known = history.known if cases is None else history.known.take(cases)
         if_drawn = np.maximum(known.if_drawn, 1)
         return cls(known.labels, known.counts, known.unknown, known.weights, if_drawn)
 

@@ -15,7 +15,6 @@ from planner.core.cases import History
 from planner.core.costs import Saving
 from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
-from planner.core.labelling import KnownLabels
 from planner.core.parallel import Workers
 from planner.core.plan import Plan
 from planner.core.problem import Problem
@@ -162,21 +161,25 @@ class Learner:
         times = np.repeat([day.time for day in days], [len(day.case) for day in days])
 
         def tuned(fit: _Knowledge) -> float:
-            seen, history = self._seen_by(fit)
-            if not history.known.in_sample.any():
-                raise InputError(self._nothing_to_tune_on(history.known))
-            kept = (times <= self.holdout.times[fit.known_days[-1]]) & np.isin(cases, seen)
-            outcomes = Outcomes.of(history).at(seen.searchsorted(cases[kept])).fair_sample()
-            gains = outcomes.realised(Saving(gain.if_positive[kept], gain.if_negative[kept]))
-            return _best_cut_off(cut_offs[kept], gains)
+            last = self.holdout.times[fit.known_days[-1]]
+            kept = (times <= last) & ~np.isin(cases, fit.undecided)
+            saving = Saving(gain.if_positive[kept], gain.if_negative[kept])
+            return _best_cut_off(cut_offs[kept], self._sample(fit, cases[kept]).realised(saving))
 
         return list(map(tuned, fits))
 
-    def _nothing_to_tune_on(self, known: KnownLabels) -> str:
-        return (
-            f"{self.history.cases.source} has no labels to tune a threshold on before the test. "
-            f"{known.account} {known.remedy} A later {parameter('start')} gives it more days."
-        )
+    def _sample(self, fit: _Knowledge, cases: Ints) -> Outcomes:
+        """These cases' part in the fair sample of the labels that a fit could see."""
+        history = self.history
+        if history.timing is None and history.known.is_complete:  # Every fit reads them alike.
+            return Outcomes.of(history, cases)
+        seen, history = self._seen_by(fit)
+        if not (known := history.known).in_sample.any():
+            raise InputError(
+                f"{history.cases.source} has no labels to tune a threshold on before the test. "
+                f"{known.account} {known.remedy} A later {parameter('start')} gives it more days."
+            )
+        return Outcomes.of(history, seen.searchsorted(cases)).fair_sample()
 
 
 def _descents(replay: Replay, epochs: Sequence[int]) -> Iterator[_Descent]:
