@@ -5,7 +5,7 @@ than the cases do. `case` is a position in the log's ids, and `analyst` one in i
 is open from its arrival until it is blocked, passed, finished or expired.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any, Self, TypeVar
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.costs import Saving
 from planner.core.evaluation import Evaluation
+from planner.core.times import in_zone
 
 Times = NDArray[np.datetime64]
 """To the second."""
@@ -36,6 +37,7 @@ def shown(times: Times) -> Times:
 
 
 _NO_POSITIONS, _NO_NUMBERS = partial(np.zeros, 0, np.intp), partial(np.zeros, 0)
+_NO_FLAGS, _NO_TIMES = partial(np.zeros, 0, bool), partial(np.zeros, 0, "datetime64[s]")
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Events:
     """Events of one kind. Each array is (events,)."""
 
     case: Ints = field(default_factory=_NO_POSITIONS)
-    time: Times = field(default_factory=partial(np.zeros, 0, "datetime64[s]"))
+    time: Times = field(default_factory=_NO_TIMES)
 
     @classmethod
     def at(cls, time: np.datetime64, case: Ints, **columns: NDArray[Any]) -> Self:
@@ -117,6 +119,52 @@ class Finished(Action):
     """A review was made. Its analyst and its time need not be those that were planned."""
 
 
+class Unreported(Action):
+    """A review stayed in a queue, and nobody said whether it was made."""
+
+
+@dataclass(frozen=True)
+class Held(Events):
+    """Under a deadline, a case was kept back on arrival for whoever is free to review it."""
+
+    due: Times = field(default_factory=_NO_TIMES)
+    chance: Floats = field(default_factory=_NO_NUMBERS)
+    """That the policy would hold the case: 1, but for a random sample."""
+    probability: Floats = field(default_factory=_NO_NUMBERS)
+    if_positive: Floats = field(default_factory=_NO_NUMBERS)
+    """What it saves if it expires, which is nothing or less."""
+    if_negative: Floats = field(default_factory=_NO_NUMBERS)
+
+
+@dataclass(frozen=True)
+class Started(Events):
+    """An analyst took a held case. One whose review is broken off may be started again."""
+
+    analyst: Ints = field(default_factory=_NO_POSITIONS)
+
+
+@dataclass(frozen=True)
+class Timed(Events):
+    """The time that a review really took was reported."""
+
+    analyst: Ints = field(default_factory=_NO_POSITIONS)
+    minutes: Floats = field(default_factory=_NO_NUMBERS)
+    planned_minutes: Floats = field(default_factory=_NO_NUMBERS)
+    speed: Floats = field(default_factory=_NO_NUMBERS)
+    """The analyst's, as the plan assumed it."""
+
+
+@dataclass(frozen=True)
+class Assessed(Events):
+    """What a case put at stake, on the one day that it counts on. Passed cases have one too."""
+
+    probability: Floats = field(default_factory=_NO_NUMBERS)
+    miss: Floats = field(default_factory=_NO_NUMBERS)
+    audit_chance: Floats = field(default_factory=_NO_NUMBERS)
+    """That the audit would draw it. 0 where the audit does not cover it."""
+    drawn: Bools = field(default_factory=_NO_FLAGS)
+
+
 class Passed(Events):
     """A case that nobody wanted reviewed, and that cannot wait, was let through."""
 
@@ -125,7 +173,7 @@ class Passed(Events):
 class Expired(Events):
     """A case's time ran out with no review."""
 
-    wanted: Bools = field(default_factory=partial(np.zeros, 0, bool))
+    wanted: Bools = field(default_factory=_NO_FLAGS)
     """Whether it was an alert, a required case or a queued review."""
 
 
@@ -135,10 +183,17 @@ class Labelled(Events):
 
     label: Floats = field(default_factory=_NO_NUMBERS)
     """1 positive, 0 negative."""
+    chance: Floats = field(default_factory=_NO_NUMBERS)
+    """That the case would get a label whatever its outcome. 0 if it came by being positive."""
+    final: Bools = field(default_factory=_NO_FLAGS)
+    """False while a later label may still replace it."""
 
 
 Kind = TypeVar("Kind", bound=Events)
-KINDS: tuple[type[Events], ...] = (Arrived, Decided, Finished, Passed, Expired, Labelled)
+KINDS: tuple[type[Events], ...] = (
+    *(Arrived, Assessed, Decided, Held, Started, Finished, Unreported, Timed),
+    *(Passed, Expired, Labelled),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,6 +204,8 @@ class Log:
     ids: pd.Index
     analysts: Sequence[str]
     batches: tuple[Events, ...] = ()
+    zone: str | None = None
+    """Where there is one, times are in UTC and are shown in this zone."""
 
     def appended(self, *batches: Events) -> Self:
         return replace(self, batches=(*self.batches, *batches))
@@ -159,7 +216,7 @@ class Log:
         analysts = np.array([*map(self.analysts.index, other.analysts), NOBODY])
 
         def renumbered(batch: Events) -> Events:
-            if isinstance(batch, Action):
+            if isinstance(batch, Action | Started | Timed):
                 return replace(batch, case=cases[batch.case], analyst=analysts[batch.analyst])
             return replace(batch, case=cases[batch.case])
 
@@ -176,6 +233,16 @@ class Log:
         return done.where(np.lexsort((done.case, done.time)))
 
     @property
+    def expiries(self) -> Action:
+        """What the held cases that expired cost, beside any block that they then got."""
+        held, expired = self.events(Held), self.events(Expired)
+        lost = held.where(np.isin(held.case, expired.case))
+        nothing, nobody = np.zeros(len(lost)), np.full(len(lost), NOBODY)
+        costs = lost.if_positive, lost.if_negative
+        terms = nobody, nothing, lost.chance, lost.probability, nothing, *costs
+        return Action(lost.case, lost.due, *terms)
+
+    @property
     def is_open(self) -> Bools:
         """(cases,) After the last event."""
         is_open = np.zeros(len(self.ids), dtype=bool)
@@ -187,20 +254,24 @@ class Log:
     def table(self) -> pd.DataFrame:
         """One row for each event, in order of time. A column is blank where it does not apply."""
         table = pd.concat(self._frames(), ignore_index=True).sort_values("time", kind="stable")
-        return table.assign(time=shown(table["time"].to_numpy())).reset_index(drop=True)
+        times = {
+            name: in_zone(shown(table[name].to_numpy()), self.zone) for name in ("time", "due")
+        }
+        return table.assign(**times).reset_index(drop=True)
 
     def _frames(self) -> Iterator[pd.DataFrame]:
         analysts = pd.array([*self.analysts, None], dtype="str")
         for kind in KINDS:
             events = self.events(kind)
-            columns: Mapping[str, Any] = {
+            columns: dict[str, Any] = {
                 "case_id": self.ids[events.case],
                 "time": events.time,
                 "event": kind.__name__.lower(),
                 "policy": self.policy,
                 **{each.name: getattr(events, each.name) for each in fields(kind)[2:]},
             }
+            if isinstance(events, Action | Started | Timed):
+                columns["analyst"] = analysts[events.analyst]
             if isinstance(events, Action):
-                action = np.where(events.is_review, "review", "block")
-                columns = {**columns, "analyst": analysts[events.analyst], "action": action}
+                columns["action"] = np.where(events.is_review, "review", "block")
             yield pd.DataFrame(columns)
