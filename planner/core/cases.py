@@ -75,18 +75,22 @@ class Cases:
     """Lines of the file that lie outside its table, such as a footer."""
     numbered: bool = False
     """Whether the ids are only row numbers, which mean nothing in another file."""
+    times: Dates | None = None
+    """Each arrival, as an instant of `core.times`. None unless the scenario needs it."""
 
     @classmethod
     def joined(cls, parts: Sequence["Cases"]) -> Self:
         """Cases from several files that were read for one scenario. All have dates, or none."""
         ids = parts[0].ids.append([part.ids for part in parts[1:]])
         dates = [part.dates for part in parts if part.dates is not None]
+        times = [part.times for part in parts if part.times is not None]
         unsorted = cls(
             source=" or ".join(dict.fromkeys(part.source for part in parts)),
             id_column=parts[0].id_column,
             ids=ids,
             score=np.concatenate([part.score for part in parts]),
             dates=np.concatenate(dates) if len(dates) == len(parts) else None,
+            times=np.concatenate(times) if len(times) == len(parts) else None,
             columns={
                 column: _joined(column, [part.columns[column] for part in parts])
                 for column in parts[0].columns
@@ -126,6 +130,7 @@ class Cases:
             ids=self.ids[cases],
             score=self.score[cases],
             dates=None if self.dates is None else self.dates[cases],
+            times=None if self.times is None else self.times[cases],
             columns={column: values[cases] for column, values in self.columns.items()},
             positions=self.positions[cases],
         )

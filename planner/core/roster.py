@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -11,6 +11,7 @@ from planner.core.arrays import NOBODY, Ints
 from planner.core.errors import InputError, parameter, suggest
 from planner.core.limit import Limit
 from planner.core.scenario import WEEKDAYS, Analyst, DailyLimit, Scenario
+from planner.core.scenario.hours import Spans, spans_of
 
 TEAM = "team"
 """The name on every review where the scenario names no analysts."""
@@ -113,7 +114,9 @@ def check_absent(absent: Collection[str], scenario: Scenario) -> None:
 def roster_on(day: date | None, scenario: Scenario, absent: Collection[str] = ()) -> Roster:
     check_absent(absent, scenario)
     shifts = tuple(
-        Shift(name, role, _OFF if name in absent or role.name in absent else _shift(role, day))
+        Shift(
+            name, role, _OFF if name in absent or role.name in absent else _own(role, day, scenario)
+        )
         for role in scenario.analysts
         for name in role.names
     )
@@ -125,11 +128,25 @@ def roster_on(day: date | None, scenario: Scenario, absent: Collection[str] = ()
     return Roster(shifts, _allowance(capacity.minutes, capacity.cases, day, "capacity"))
 
 
-def _shift(role: Analyst, day: date | None) -> Allowance:
+def hours_on(day: date | None, role: Analyst) -> Spans | None:
+    """The stretches of the shift that starts on this day. None for someone who is always in."""
+    if isinstance(role.shift, Mapping):
+        weekday = WEEKDAYS[_known(day, f"analysts.{role.name}.shift").weekday()]
+        return spans_of(role.shift.get(weekday, ""))
+    return None if role.shift is None else spans_of(role.shift)
+
+
+def _own(role: Analyst, day: date | None, scenario: Scenario) -> Allowance:
     path = f"analysts.{role.name}"
     if role.days_off and _known(day, f"{path}.days_off") in role.days_off:
         return _OFF
-    return _allowance(role.minutes, role.cases, day, path)
+    allowance, hours = _allowance(role.minutes, role.cases, day, path), hours_on(day, role)
+    if hours == ():
+        return _OFF
+    if hours is None or scenario.deadline:
+        return allowance
+    # A daily plan has no clock, so all that it can keep of a shift is its length.
+    return replace(allowance, minutes=min(allowance.minutes, sum(b - a for a, b in hours)))
 
 
 def _allowance(

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,6 +17,8 @@ from planner.core.errors import InputError, parameter, suggest
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.sources import TableSource
+from planner.core.times import in_zone, to_local
+from planner.files.arrival_times import FROM_THE_TIME, from_the_time, no_times, read_arrivals
 from planner.files.currency_column import check_one_currency
 from planner.files.date_columns import unread_days
 from planner.files.formula_columns import date_cells, kind_in, read_times
@@ -107,7 +110,7 @@ class _Reader:
             needs |= scenario.needs()
         names = scenarios[0].columns
         if not isinstance(source, Table):
-            expect = [*dict(names).values(), *(need.name for need in needs)]
+            expect = [*names.names, *(need.name for need in needs)]
             source = read_table(source, scenarios[0].input, expect)
         numbered = needs_numbers(source, names.id)
         table = with_row_numbers(source) if numbered else source
@@ -129,9 +132,11 @@ class _Reader:
         settled = {
             column: Column(column.name, kind_in(table, self._named(column.name), column))
             for column in wanted
+            if not self._is_from_the_time(column.name)
         }
         parsed = self._parsed(settled.values())
         values = {column: self._read(how, parsed) for column, how in settled.items()}
+        values |= {need: from_the_time(need, self._local) for need in wanted if need not in settled}
         score = values[score_column] if scored else np.zeros(len(table))
         table.refuse(np.isnan(score), names.score, "is no score. Fill it in, or remove the row.")
         cases = Cases(
@@ -139,7 +144,7 @@ class _Reader:
             id_column=table.find(names.id) or names.id,
             ids=pd.Index(pd.array(ids, dtype="str")),
             score=score,
-            dates=parsed.dates(names.date) if table.find(names.date) else None,
+            dates=self._days(parsed),
             columns={column: values[column] for column in self.needs},
             cells=parsed.cells,
             positions=np.arange(len(table)),
@@ -147,6 +152,7 @@ class _Reader:
             lower_is_riskier=scored and self.scenario.lower_is_riskier,
             skipped_lines=table.skipped_lines,
             numbered=self.numbered,
+            times=self._times,
         )
         if not self.is_stored:
             cases = replace(cases, warnings=self._vet(cases))
@@ -157,8 +163,43 @@ class _Reader:
     def digest(self, *others: str) -> str:
         names = self.scenario.columns
         used = [names.id, names.score, names.date, *(need.name for need in self.needs), *others]
-        used += self.scenario.calibration.uses
+        used += [*self.scenario.calibration.uses, *filter(None, [names.time])]
         return self.table.digest_of(filter(None, map(self.table.find, used)))
+
+    @cached_property
+    def _times_needed_by(self) -> str | None:
+        users = [each.locate("deadline") for each in self.scenarios if each.deadline]
+        users += [where for need, where in self.needs.items() if self._is_from_the_time(need.name)]
+        return next(iter(users), None)
+
+    @cached_property
+    def _times(self) -> Dates | None:
+        table, scenario, needed_by = self.table, self.scenario, self._times_needed_by
+        if not table.find(scenario.columns.date):
+            if needed_by or scenario.columns.time:
+                raise no_times(table.source, needed_by or "columns.time")
+            return None
+        if not (needed_by or scenario.timezone or scenario.columns.time):
+            return None
+        _dates(table, scenario.columns.date)
+        # A date is enough to tell the weekday.
+        by_day = all(need.name != "hour" or table.find("hour") for need in self.needs)
+        is_lenient = self.is_stored or (by_day and not any(s.deadline for s in self.scenarios))
+        return read_arrivals(table, scenario, None if is_lenient else needed_by)
+
+    @cached_property
+    def _local(self) -> Dates:
+        assert self._times is not None
+        return to_local(self._times, self.scenario.timezone)
+
+    def _days(self, parsed: Table) -> Dates | None:
+        if self._times is not None:
+            return self._local.astype("datetime64[D]")
+        name = self.scenario.columns.date
+        return parsed.dates(name) if parsed.find(name) else None
+
+    def _is_from_the_time(self, name: str) -> bool:
+        return name in FROM_THE_TIME and not self.table.find(name)
 
     def _vet(self, cases: Cases) -> tuple[str, ...]:
         """Raise where the file reads well but would mislead, and warn where it might."""
@@ -182,6 +223,7 @@ class _Reader:
         """Raise with every name that is missing, unclear or forbidden."""
         table, names = self.table, self.scenario.columns
         required = {"id": need_ids, "score": self.scenario.probability is None, "date": False}
+        required |= {"time": True} if names.time else {}
         uses = {
             getattr(names, role): f"the {role}; to use another, set columns.{role}"
             for role, always in required.items()
@@ -206,7 +248,7 @@ class _Reader:
                     f"{table.source}: {name!r} ({why}) is known only after a review, so no plan "
                     "may depend on it. Use columns that are known when a case arrives."
                 )
-            elif not table.find(name):
+            elif not (table.find(name) or name in FROM_THE_TIME):
                 offer = suggest(name, [*visible, *assumptions])
                 problems.append(f"{table.source} has no column {name!r} ({why}). {offer}")
         if problems:
@@ -231,6 +273,9 @@ class _Reader:
             )
         if column.kind == "text":
             return _categorical(table.arrow_text(name))
+        is_arrival = table.find(name) == table.find(self.scenario.columns.date)
+        if column.kind in ("date", "time") and is_arrival and self._times is not None:
+            return self._local if column.kind == "time" else self._days(table)
         if column.kind == "date":
             return table.dates(name)
         if column.kind == "time":
@@ -251,6 +296,8 @@ class _Reader:
             read_as = kinds.get(name, set())
             if self._is_hidden(name):
                 del cells[name]
+            elif name == table.find(names.date) and self._times is not None and not names.time:
+                cells[name] = in_zone(self._times, self.scenario.timezone)
             elif name == table.find(names.date):
                 days = _dates(table, name).astype("datetime64[s]")
                 cells[name] = read_times(table, name) if "time" in read_as else days
@@ -279,14 +326,14 @@ def _check_same_columns(scenarios: Sequence[Scenario]) -> None:
         if _reading(other) != _reading(first):
             raise InputError(
                 f"The scenarios {first.name!r} and {other.name!r} read the same file, so they need "
-                "the same `columns` and `input`, `labels` and `lower_is_riskier`. Put those in a "
-                "scenario that both extend."
+                "the same `columns` and `input`, `labels`, `timezone` and `lower_is_riskier`. Put "
+                "those in a scenario that both extend."
             )
 
 
 def _reading(scenario: Scenario) -> list[object]:
     sections = scenario.columns, scenario.input, scenario.labels
-    return [*map(dict, sections), scenario.lower_is_riskier]
+    return [*map(dict, sections), scenario.timezone, scenario.lower_is_riskier]
 
 
 def _dates(table: Table, name: str) -> Dates:

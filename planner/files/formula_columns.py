@@ -46,7 +46,7 @@ def read_times(table: Table, name: str) -> Dates:
         times: Dates = texts.cast(pa.timestamp("s")).to_numpy(zero_copy_only=False)
         return times
     encoded = texts.dictionary_encode()
-    seconds = _seconds_into_day(encoded.dictionary)[encoded.indices.to_numpy()]
+    seconds = seconds_into_day(encoded.dictionary)[encoded.indices.to_numpy()]
     return days + seconds.astype("timedelta64[s]")
 
 
@@ -59,7 +59,7 @@ def date_cells(table: Table, name: str, kinds: Collection[Kind]) -> np.ndarray:
     return dates.astype("datetime64[s]")
 
 
-def _seconds_into_day(texts: pa.Array) -> Floats:
+def seconds_into_day(texts: pa.Array) -> Floats:
     """From a clock time, a spreadsheet's fraction of a day, or Unix time. Otherwise 0."""
     clock = pc.extract_regex(pc.replace_substring_regex(texts, _PACKED_CLOCK, r"\2:\3:\4"), _CLOCK)
     hours, half = _part(clock, "h"), pc.utf8_lower(clock.field("half"))

@@ -18,7 +18,7 @@ from planner.files.parsing.header import as_typed, name_key
 from planner.files.parsing.units import SHORT_DURATION, duration_minutes
 from planner.files.tables import Table, read_table
 
-_LIMITS = ("cases", "minutes")
+_BY_WEEKDAY = ("cases", "minutes", "shift")
 _KEYS = {name_key(key): key for key in Analyst.model_fields} | {"analyst": "name"}
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "email")
 _NUMERAL = r"[^\w`(]?\s*\d[\d.,\s]*(?:[eE][+-]?\d+)?[^\w)]?"
@@ -83,7 +83,7 @@ def _headers(table: Table) -> dict[tuple[str, str | None], str]:
 def _meaning(spelling: str) -> tuple[str, str | None] | None:
     if spelling in _KEYS:
         return _KEYS[spelling], None
-    for key in _LIMITS:
+    for key in _BY_WEEKDAY:
         if key in spelling and (day := weekday(re.sub(rf"{key}|\W", "", spelling))):
             return key, day
     return None
@@ -102,12 +102,12 @@ def _cells(table: Table, column: str, key: str) -> Iterator[tuple[int, Any]]:
     if key == "days_off":
         yield from _days_off(table, texts).items()
         return
-    if key not in ("name", "handles"):
+    if key not in ("name", "handles", "shift"):
         # The table knows its own decimal mark and currency signs; a formula would not.
         numerals = texts.index[list(map(_is_number, texts))]
         texts[numerals] = replace(table, cells=table.cells.loc[numerals]).numbers(column).tolist()
     for row, value in texts.items():
-        yield row, _week(value) if key in _LIMITS and isinstance(value, str) else value
+        yield row, _week(value) if key in _BY_WEEKDAY and isinstance(value, str) else value
 
 
 def _is_number(text: str) -> bool:
@@ -119,14 +119,14 @@ def _week(text: str) -> dict[str, str] | str:
     """`mon-thu: 60, fri: 30` as a mapping. Anything else is left for the scenario's checks."""
     week: dict[str, str] = {}
     for part in re.split(r"\s*[;,]\s*(?=[A-Za-z])", text.strip("{} ")):
-        match = re.fullmatch(r"([A-Za-z]+)(?:\s*-\s*([A-Za-z]+))?\s*[:= ]\s*(\S+)", part)
+        match = re.fullmatch(r"([A-Za-z]+)(?:\s*-\s*([A-Za-z]+))?\s*[:= ]\s*(\S.*)", part)
         if not match:
             return text
         first, last = weekday(match[1]), weekday(match[2] or match[1])
         if first is None or last is None:
             return text
         onward = (WEEKDAYS * 2)[WEEKDAYS.index(first) :]
-        week |= dict.fromkeys(onward[: onward.index(last) + 1], match[3])
+        week |= dict.fromkeys(onward[: onward.index(last) + 1], match[3].strip("\"'"))
     return week
 
 

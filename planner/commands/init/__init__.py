@@ -37,7 +37,7 @@ def init(
             f"{parameter('overrides', {unused[0]: ...})}: init takes only "
             f"{', '.join(_TAKEN_OVER)}. Edit the draft instead."
         )
-    table = read_table(cases, settings.input, [*COMMON_NAMES, *dict(settings.columns).values()])
+    table = read_table(cases, settings.input, [*COMMON_NAMES, *settings.columns.names])
     path = table.source if table.file_digest and cases != "-" else None
     if path and settings.name == Scenario().name:
         stem = Path(path).name.partition(".")[0].strip().encode(errors="replace").decode()

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def conflicts_in(scenario: "Scenario") -> list[tuple[str, str]]:
     """The path of each, and how to mend it."""
-    checks = _missing_settings, _name_clashes, _misused_names, _faulty_lookups
+    checks = _missing_settings, _two_waits, _name_clashes, _misused_names, _faulty_lookups
     return [conflict for check in checks for conflict in check(scenario)]
 
 
@@ -29,12 +29,19 @@ def _missing_settings(scenario: "Scenario") -> Iterator[tuple[str, str]]:
         for analyst in untimed:
             if analyst.minutes is not None:
                 yield f"analysts.{analyst.name}.minutes", needs_minutes
+            elif analyst.shift is not None and scenario.deadline is None:
+                yield f"analysts.{analyst.name}.shift", needs_minutes
     if scenario.costs.false_block is None:
         if scenario.auto_block is not None:
             yield "auto_block", needs_cost
         for analyst in scenario.analysts:
             if analyst.false_block_rate.constant != 0:
                 yield f"analysts.{analyst.name}.false_block_rate", needs_cost
+
+
+def _two_waits(scenario: "Scenario") -> Iterator[tuple[str, str]]:
+    if scenario.deadline and scenario.backlog:
+        yield "deadline", "It and backlog both say how long a case can wait. Keep one."
 
 
 def _name_clashes(scenario: "Scenario") -> Iterator[tuple[str, str]]:
@@ -62,7 +69,7 @@ def _misused_names(scenario: "Scenario") -> Iterator[tuple[str, str]]:
         name: f"It uses {what}, {name!r}, which is not known when a plan is made. Remove it."
         for name, what in hidden.items()
     }
-    for path, formula, role in scenario.formulas():
+    for path, formula, role in scenario.all_formulas():
         for name, leak in leaks.items():
             if name in formula.names and name not in scenario.assumptions:
                 yield path, leak
@@ -84,7 +91,7 @@ def _faulty_lookups(scenario: "Scenario") -> Iterator[tuple[str, str]]:
     for name in tables:
         if name in scenario.assumptions:
             yield f"lookups.{name}", "An assumption has this name too. Rename one."
-    for path, formula, _ in scenario.formulas():
+    for path, formula, _ in scenario.all_formulas():
         for name, key in formula.lookups:
             if (table := tables.get(spelling_in(tables, name))) is None:
                 offer = suggest(name, tables) if tables else "Add it under lookups."

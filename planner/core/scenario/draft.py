@@ -8,6 +8,7 @@ from planner.core.formula import lookup_key
 from planner.core.scenario.values import WEEKDAYS, plain_name, same_number, weekday
 
 MAX_NESTING = 20
+_BY_WEEKDAY = (("cases",), ("minutes",), ("shift",))
 NAMED_LISTS = ("analysts", "rules")
 OVERRIDDEN = "overridden"
 """The source of a value that has replaced another, unless it comes with a source of its own."""
@@ -71,7 +72,7 @@ def merge(base: Any, patch: Any, path: tuple[Any, ...] = ()) -> Any:
     for key, value in base.items() if isinstance(base, Mapping) else ():
         merged.put(key, value, origin_of(base, key))
     for key, value in patch.items():
-        name = (weekday(key) or key) if path[-1:] in (("cases",), ("minutes",)) else key
+        name = (weekday(key) or key) if path[-1:] in _BY_WEEKDAY else key
         if path[:1] == ("lookups",):
             name = spelling_in(base, key)
         if value is None and name in merged:
@@ -167,7 +168,7 @@ def with_override(data: Mapping[str, Any], path: str, value: Any) -> Draft:
                 f"give its settings together: {keys[0]}.{keys[1]}={{{keys[-1]}: ...}}."
             )
     every_day = value_at(data, keys[:-1])
-    if weekday(keys[-1]) and keys[-2:-1] in (["cases"], ["minutes"]) and _is_scalar(every_day):
+    if weekday(keys[-1]) and tuple(keys[-2:-1]) in _BY_WEEKDAY and _is_scalar(every_day):
         # Setting one day of a limit that held every day leaves the other days as they were.
         data = merge(data, _nest(keys[:-1], dict.fromkeys(WEEKDAYS, every_day), origin, data))
     return merge(data, _nest(keys, value, origin, data))

@@ -31,6 +31,7 @@ from planner.core.scenario.sections import (
     Capacity,
     Columns,
     Costs,
+    Deadline,
     InputFormat,
     Labels,
     Rule,
@@ -48,6 +49,7 @@ from planner.core.scenario.values import (
     Numbers,
     Rate,
     Text,
+    Zone,
     plain_name,
     weekday,
 )
@@ -88,6 +90,8 @@ class Scenario(Section):
     """The unit of every cost, such as USD."""
     columns: Columns = Columns.model_construct()
     """What the case file calls its standard columns."""
+    timezone: Zone | None = None
+    """The zone of the shifts, such as Europe/Paris. Times with an offset are converted to it."""
     labels: Labels = Labels.model_construct()
     """What the words of the label column mean, and when a case with no label is negative."""
     lower_is_riskier: Flag = False
@@ -106,6 +110,8 @@ class Scenario(Section):
     """True, or the cases that may be blocked without a review."""
     handling_minutes: Amount | None = None
     """How long a review takes at speed 1."""
+    actual_minutes: Amount | None = None
+    """How long a review really took at speed 1, for replays with a deadline. No policy sees it."""
     capacity: Capacity | None = None
     """What the whole team can do in a day."""
     analysts: tuple[Analyst, ...] = ()
@@ -116,6 +122,8 @@ class Scenario(Section):
     """The cut-offs in use today, to compare against. By default 0.5, for scores in 0..1."""
     backlog: Backlog | None = None
     """Lets a case wait for a later day."""
+    deadline: Deadline | None = None
+    """Has each case decided as it arrives, and reviewed within a set time."""
     bundle: Bundle | None = None
     """Makes one work item of the cases that share a key."""
     audit: Audit | None = None
@@ -221,10 +229,14 @@ class Scenario(Section):
         return f"{path} ({origin})" if origin else path
 
     def formulas(self) -> Iterator[Use]:
+        """Those that can be worked out when a case arrives."""
+        return (use for use in self.all_formulas() if use.path != "actual_minutes")
+
+    def all_formulas(self) -> Iterator[Use]:
         sections: dict[str, Section | None] = {"": self, "costs.": self.costs}
         sections |= {f"analysts.{analyst.name}.": analyst for analyst in self.analysts}
         sections |= {f"rules.{rule.name}.": rule for rule in self.rules}
-        sections["backlog."] = self.backlog
+        sections |= {"backlog.": self.backlog, "deadline.": self.deadline}
         for prefix, section in sections.items():
             for key, value in section or ():
                 if isinstance(value, Formula):
@@ -242,8 +254,13 @@ class Scenario(Section):
             needs.setdefault(Column(by, "text"), self.locate("calibration.by"))
         return needs
 
+    def actual_columns(self) -> list[Column]:
+        """The further columns that a replay by the clock reads from a history."""
+        actual = self.deadline and self.actual_minutes
+        return actual.columns("number", self.assumptions) if actual else []
+
     def _uses(self, name: str) -> bool:
-        return any(name in use.formula.names for use in self.formulas())
+        return any(name in use.formula.names for use in self.all_formulas())
 
     def _refuses_a_share(self, path: str) -> bool:
         """A sweep reads 80% as 0.8, and only the setting that it turns knows if that is right."""
@@ -254,7 +271,7 @@ class Scenario(Section):
         return False
 
     def _looks_up(self, name: str) -> bool:
-        used = (table for use in self.formulas() for table, _ in use.formula.lookups)
+        used = (table for use in self.all_formulas() for table, _ in use.formula.lookups)
         return lookup_key(name) in map(lookup_key, used)
 
     @field_validator("auto_block")

@@ -23,6 +23,7 @@ from planner.core.scenario.values import (
     Day,
     Days,
     Flag,
+    Hours,
     Name,
     NonNegative,
     Number,
@@ -74,9 +75,15 @@ class Columns(Section):
     label: Name = "label"
     """The outcome, where known. No formula may use it."""
     date: Name = "date"
-    """The day on which a case arrived."""
+    """The day on which a case arrived, or the day and the time."""
+    time: Name | None = None
+    """The time of day at which it arrived, where that is a column of its own."""
     label_date: Name = "label_date"
     """The day on which the label came to be known, if the file says. No formula may use it."""
+
+    @property
+    def names(self) -> list[str]:
+        return [name for _, name in self if name is not None]
 
 
 class Labels(Section):
@@ -149,6 +156,8 @@ class Costs(Section):
     """The share of the loss that catching a case prevents."""
     false_block: Amount | None = None
     """The cost of blocking a negative case."""
+    expiry: Amount | None = None
+    """With a deadline, the cost of a held case that nobody reviews in time. By default, 0."""
 
 
 class Capacity(Section):
@@ -171,6 +180,8 @@ class Analyst(Section):
     """Minutes a day for each person: one number, or one for each weekday."""
     cases: DailyLimit | None = None
     """Reviews a day for each person: one number, or one for each weekday."""
+    shift: Hours | None = None
+    """When they are in, as in "08:00-12:00, 13:00-17:00": every day, or by weekday."""
     days_off: Days = ()
     """Dates on which they do not work."""
     daily_cost: NonNegative | None = None
@@ -232,6 +243,15 @@ class Backlog(Section):
     """A case stays open this many working days after its date."""
     decay: Rate = Formula(0)
     """The share of a review's benefit that is lost with each day of waiting."""
+
+
+class Deadline(Section):
+    """Has each case decided as it arrives, and reviewed within a set time."""
+
+    minutes: Amount
+    """A review must end this long after the case arrives."""
+    service_level: Share | None = None
+    """The share of held cases that must be reviewed in time."""
 
 
 class Bundle(Section):

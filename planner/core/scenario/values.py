@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from itertools import pairwise
 from numbers import Real
 from typing import Annotated, Any, Literal, get_args
 
@@ -19,6 +20,8 @@ from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 from planner.core.arrays import ROUNDING
 from planner.core.errors import InputError, suggest
 from planner.core.formula import Formula, lookup_key, parse_number
+from planner.core.scenario.hours import overlaps, tidy_hours
+from planner.core.times import known_zone
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
@@ -140,14 +143,31 @@ def _one_or_more(value: object) -> object:
 def _daily_limit(value: object) -> float | dict[Weekday, float]:
     if not isinstance(value, Mapping):
         return _within(0)(_quantity(value))
-    limits: dict[Weekday, float] = {}
-    for name, limit in value.items():
+    return {
+        day: 0.0 if limit is None else _within(0)(_quantity(limit))
+        for day, limit in _by_weekday(value).items()
+    }
+
+
+def _hours(value: object) -> str | dict[Weekday, str]:
+    if not isinstance(value, Mapping):
+        return tidy_hours(value)
+    week = {day: tidy_hours(hours) for day, hours in _by_weekday(value).items()}
+    for day, following in pairwise((*WEEKDAYS, WEEKDAYS[0])):
+        if overlaps(week.get(day, ""), week.get(following, "")):
+            raise InputError(f"The shift of {day} runs into that of {following}. Shorten one.")
+    return week
+
+
+def _by_weekday(given: Mapping[Any, object]) -> dict[Weekday, object]:
+    week: dict[Weekday, object] = {}
+    for name, value in given.items():
         if (day := weekday(name)) is None:
             raise InputError(f"{name!r} is not a weekday. {suggest(str(name), WEEKDAYS)}")
-        if day in limits:
+        if day in week:
             raise InputError(f"It gives {day} twice. Keep one.")
-        limits[day] = 0.0 if limit is None else _within(0)(_quantity(limit))
-    return limits
+        week[day] = value
+    return week
 
 
 def _distinct_keys(table: object) -> object:
@@ -206,6 +226,16 @@ DailyLimit = Annotated[
     BeforeValidator(_daily_limit, json_schema_input_type=Number | dict[Weekday, Number]),
 ]
 """One number for every day, or one for each weekday, where a day not named is 0."""
+
+Hours = Annotated[
+    str | dict[Weekday, str],
+    BeforeValidator(
+        _hours, json_schema_input_type=str | list[str] | dict[Weekday, str | list[str]]
+    ),
+]
+"""The same hours every day, or those of each weekday, where a day not named is off."""
+
+Zone = Annotated[Name, AfterValidator(known_zone)]
 
 Amount = Annotated[
     Formula,
