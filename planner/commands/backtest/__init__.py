@@ -41,6 +41,7 @@ def backtest(
     start: options.FirstTestDay = None,
     policies: Policies = None,
     score: Scores = None,
+    calibrator: options.Calibrator = None,
     refit: Refit = None,
     by: By = None,
     label_delay: options.LabelDelay = 0,
@@ -66,7 +67,7 @@ def backtest(
     from planner.replay.holdout import Holdout
 
     settings, workers = arguments.solver_settings(gap, time_limit), arguments.workers(jobs, cluster)
-    window = arguments.history_window(label_delay, history_from, base_rate)
+    window = arguments.history_window(label_delay, history_from, base_rate, calibrator)
     first, seed = arguments.as_date(start, "start"), arguments.whole(seed, "seed")
     refit = None if refit is None else arguments.whole(refit, "refit", low=1)
     scenario, scores = load_scenario(scenario, overrides), score_columns(score)

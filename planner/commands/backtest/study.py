@@ -56,7 +56,7 @@ class Backtest:
             unknown_labels=round(float(self._tested.unknown.sum())),
             weighted=history.known.is_weighted,
             labels=f"{history.known.account} {history.known.remedy}".strip(),
-            probabilities="calibration" if scenario.probability is None else "scenario",
+            probabilities="calibration" if fits[0].calibration else "scenario",
             label_delay=learner.window.label_delay,
             refit=learner.refit,
             fits=fits,
@@ -70,8 +70,8 @@ class Backtest:
         )
 
     def _check(self) -> None:
-        history, scenario = self.learner.history, self.learner.scenario
-        if self.learner.window.base_rate is not None and scenario.probability is not None:
+        history, scenario, window = self.learner.history, self.learner.scenario, self.learner.window
+        if window.base_rate is not None and not window.calibrates(scenario):
             raise InputError(
                 f"{parameter('base_rate')} adjusts a calibration, and the scenario states its own "
                 "`probability`. Leave the option out, or calibrate with "
@@ -93,8 +93,10 @@ class Backtest:
         policies = {OPTIMAL: plan, TUNED: tuned, **self._baselines, **self.own_policies}
         traces = replay.run(policies, workers)
         for column, history in self.other_scores.items():
+            columns = learner.scenario.columns.model_copy(update={"score": column})
+            scenario = learner.scenario.model_copy(update={"columns": columns})
             try:
-                other = replace(learner, history=history).test_replay()
+                other = replace(learner, history=history, scenario=scenario).test_replay()
             except InputError as error:
                 raise InputError(f"{parameter('score', column)}: {error}") from None
             traces |= other.run({_planned_with(column): plan}, workers)
