@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import planner
+from benchmarks.labels import FACTOR, forecast_and_truth
 from benchmarks.worlds import LABELLINGS, World
 from planner.core.labelling import Timing, known_labels
 from planner.core.labelling.ranking import Ranking
@@ -291,3 +292,18 @@ def test_any_small_file_accounts_for_each_case_once():
         assert same(known.counts[known.in_sample], known.weights[known.in_sample])
         if stated is None:
             assert (known.counts + known.unknown == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "delay"),
+    [
+        ("reviewed_half_chargebacks", 0),
+        ("stray_negative", 0),
+        ("all", 20),
+        ("chargebacks_only", 20),
+    ],
+)
+def test_the_forecast_is_near_the_truth(name, delay):
+    for seed in range(2):
+        forecast, truth = forecast_and_truth(World(LABELLINGS[name], delay=delay), seed)
+        assert 1 / FACTOR < forecast / truth < FACTOR
