@@ -41,9 +41,11 @@ class Loaded(NamedTuple, Generic[Data]):
     """The SHA-256 of the file, or of the columns of a DataFrame that were used."""
 
 
-def load_cases(source: TableSource | Table, *scenarios: Scenario) -> Loaded[Cases]:
+def load_cases(
+    source: TableSource | Table, *scenarios: Scenario, extra: Iterable[Column] = ()
+) -> Loaded[Cases]:
     """The cases in order of id, with every column that any of the scenarios uses."""
-    reader = _Reader.of(source, scenarios, extra=(), hidden=())
+    reader = _Reader.of(source, scenarios, extra, hidden=())
     cases = reader.cases(ordered=True)
     return Loaded(cases, reader.digest())
 
