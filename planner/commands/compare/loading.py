@@ -7,6 +7,7 @@ import numpy as np
 
 from planner.calibration import HistoryWindow
 from planner.commands.loading import load_day
+from planner.core.accounting import RowCount
 from planner.core.cases import Cases, History
 from planner.core.scenario import Scenario
 from planner.core.sources import DateLike, TableSource
@@ -14,27 +15,36 @@ from planner.files.case_file import load_history
 from planner.replay.day import Day
 
 
-class Evidence(NamedTuple):
+class StudyInputs(NamedTuple):
     cases: Cases
     day: Day | None
     """Under the first scenario. None where there are labels and no probabilities."""
     history: History | None
     """The whole file. None where it has no labels."""
-    inputs: dict[str, str]
+    digests: dict[str, str]
+
+    @property
+    def read(self) -> Cases:
+        """With all that there is to say about the file."""
+        return self.day.cases if self.day else self.cases
+
+    @property
+    def rows(self) -> RowCount:
+        return self.day.rows if self.day else RowCount(len(self.cases), len(self.cases))
 
 
-def load_evidence(
+def load_inputs(
     source: TableSource,
     scenarios: Sequence[Scenario],
     date: DateLike | None,
     absent: Iterable[str] | None,
     history: TableSource | None,
     window: HistoryWindow,
-) -> Evidence:
+) -> StudyInputs:
     loaded, digest = load_history(source, *scenarios, need_labels=False)
     labelled = None if np.isnan(loaded.labels).all() else loaded
     stated = all(scenario.probability is not None for scenario in scenarios)
     if labelled and not stated and history is None and window == HistoryWindow():
-        return Evidence(loaded.cases, None, labelled, {"cases": digest})
+        return StudyInputs(loaded.cases, None, labelled, {"cases": digest})
     day, inputs = load_day(loaded.cases, scenarios[0], date, absent, history, window)
-    return Evidence(loaded.cases, day, labelled, {"cases": digest, **inputs})
+    return StudyInputs(loaded.cases, day, labelled, {"cases": digest, **inputs})

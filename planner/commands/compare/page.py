@@ -3,9 +3,14 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from planner.commands.compare.result import (
+    CompareResult,
+    PlanComparison,
+    RobustQueue,
+    ScenarioPlan,
+    ThresholdComparison,
+)
 from planner.core.errors import parameter
-from planner.core.findings import Findings
-from planner.core.summary import Summary
 from planner.report import charts
 from planner.report.figure import Axis, Bars, Heading
 from planner.report.page import Block, Facts, Note, Page, Table
@@ -13,7 +18,6 @@ from planner.report.words import (
     MISSING,
     as_written,
     count,
-    currency_of,
     cut_off,
     money,
     number,
@@ -26,228 +30,230 @@ _MOST_DIFFERENCES = 12
 _MOST_CASES = 200
 
 
-def compare_page(findings: Findings) -> Page:
-    summary = findings.summary
+def page(result: CompareResult) -> Page:
     return Page(
         title="Comparison of scenarios",
-        answer=_answer(summary),
-        blocks=list(_blocks(summary)),
-        evidence=partial(_evidence, findings),
+        answer=_answer(result),
+        blocks=list(_blocks(result)),
+        evidence=partial(_evidence, result),
     )
 
 
-def _answer(summary: Summary) -> str:
-    clauses = [] if summary["plans_skipped"] else [_on_queues(summary)]
-    if "thresholds" in summary:
-        clauses.append(_on_thresholds(summary))
+def _answer(result: CompareResult) -> str:
+    clauses = [_on_queues(result, result.robust)] if result.robust else []
+    if result.scanned:
+        clauses.append(_on_thresholds(result.scanned))
     sentence = "; ".join(clauses)
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _on_queues(summary: Summary) -> str:
-    robust, number_of = summary["robust"], len(summary["scenarios"])
+def _on_queues(result: CompareResult, robust: RobustQueue) -> str:
+    number_of = len(result.scenarios)
     every = "both scenarios" if number_of == 2 else f"all {number_of} scenarios"
-    if robust["max_regret"] is None:
-        found = "fits" if robust["status"] == "none_fits" else "was found that fits"
+    if robust.reviews is None:
+        found = "fits" if robust.status == "none_fits" else "was found that fits"
         return f"no one queue {found} the limits of {every}"
-    queue = f"one queue of {count(robust['reviews'], 'review')}"
-    if not robust["max_regret"]:
+    queue = f"one queue of {count(robust.reviews, 'review')}"
+    if not robust.max_regret:
         return f"{queue} is best under {every}"
     return (
-        f"{queue} comes within {money(currency_of(summary), robust['max_regret'])} of the "
+        f"{queue} comes within {money(result.currency, robust.max_regret)} of the "
         f"best under {every}"
     )
 
 
-def _on_thresholds(summary: Summary) -> str:
-    rows = list(summary["thresholds"].values())
-    if summary["same_threshold"]:
-        fits = "and fits" if summary["same_threshold_is_feasible"] else "but does not fit"
-        cheapest = cut_off(rows[0]["threshold"])
+def _on_thresholds(scanned: ThresholdComparison) -> str:
+    rows = list(scanned.thresholds.values())
+    if scanned.same_threshold:
+        fits = "and fits" if scanned.same_threshold_is_feasible else "but does not fit"
+        cheapest = cut_off(rows[0].threshold)
         return f"the same threshold ({cheapest}) is cheapest under each, {fits} every capacity"
-    if summary["same_feasible_threshold"]:
-        best = cut_off(rows[0]["feasible_threshold"])
+    if scanned.same_feasible_threshold:
+        best = cut_off(rows[0].feasible_threshold)
         return f"the cheapest threshold differs, but within capacity {best} is best under each"
     return "no one threshold stays feasible and optimal under them all"
 
 
-def _blocks(summary: Summary) -> Iterator[Block]:
-    if summary["plans_skipped"]:
+def _blocks(result: CompareResult) -> Iterator[Block]:
+    if result.planned and result.robust:
+        yield from _plan_blocks(result, result.planned, result.robust)
+    else:
         yield Note(
             "Plans were skipped, because they need probabilities. State `probability` in every "
             f"scenario, or pass labelled earlier cases with {parameter('history')}.",
             warning=True,
         )
-    else:
-        yield from _plan_blocks(summary)
-    if "thresholds" in summary:
-        yield from _threshold_blocks(summary)
-    yield _differences(summary, _MOST_DIFFERENCES)
-    if summary["assumptions"]:
-        yield _provenance(summary)
-    yield _causal(summary)
+    if result.scanned:
+        yield from _threshold_blocks(result, result.scanned)
+    yield _differences(result, _MOST_DIFFERENCES)
+    if result.sources:
+        yield _provenance(result)
+    yield _causal(result)
 
 
-def _plan_blocks(summary: Summary) -> Iterator[Block]:
-    plans, robust = summary["plans"], summary["robust"]
+def _plan_blocks(
+    result: CompareResult, planned: PlanComparison, robust: RobustQueue
+) -> Iterator[Block]:
+    plans = planned.plans
     for name, plan in plans.items():
-        if plan["shortfall"]:
-            lacking = count(plan["shortfall"], "review")
+        if plan.shortfall:
+            lacking = count(plan.shortfall, "review")
             yield Note(f"The plan for {name} falls {lacking} short of its rules.", warning=True)
     facts = [
-        ("Reviewed under every scenario", count(summary["reviewed_by_all"], "case")),
-        ("Depend on the scenario", count(summary["depend_on_scenario"], "case")),
+        ("Reviewed under every scenario", count(planned.reviewed_by_all, "case")),
+        ("Depend on the scenario", count(planned.depend_on_scenario, "case")),
     ]
-    if robust["max_regret"] is not None:
-        facts.append(
-            ("Robust queue's worst regret", money(currency_of(summary), robust["max_regret"]))
-        )
-        facts.append(("No queue's is below", money(currency_of(summary), robust["regret_bound"])))
+    if robust.max_regret is not None:
+        facts.append(("Robust queue's worst regret", money(result.currency, robust.max_regret)))
+        facts.append(("No queue's is below", money(result.currency, robust.regret_bound)))
     yield Facts(facts)
     yield _plan_table(plans)
-    yield from _regret_table(summary)
-    yield from _plan_notes(summary)
+    yield from _regret_table(result, planned, robust)
+    yield from _plan_notes(result, planned, robust)
 
 
-def _plan_table(plans: Summary) -> Table:
-    keys = "reviews", "blocked", "expected_saving"
+def _plan_table(plans: Mapping[str, ScenarioPlan]) -> Table:
     rows = [
-        (name, *(number(plan[key]) for key in keys), percent(plan["gap"]))
+        (name, *map(number, (plan.reviews, plan.blocked, plan.expected_saving)), percent(plan.gap))
         for name, plan in plans.items()
     ]
     headers = "Scenario", "Reviews", "Blocks", "Expected saving", "Gap"
     return Table("Each scenario's own plan", headers, rows)
 
 
-def _regret_table(summary: Summary) -> Iterator[Block]:
-    plans, robust = summary["plans"], summary["robust"]
-    worst = {name: plan["max_regret"] for name, plan in plans.items()}
+def _regret_table(
+    result: CompareResult, planned: PlanComparison, robust: RobustQueue
+) -> Iterator[Block]:
+    plans = planned.plans
+    worst = {name: plan.max_regret for name, plan in plans.items()}
     rows = [
-        (name, *map(_regret, row.values()), _regret(worst.get(name, robust["max_regret"])))
-        for name, row in _regrets(summary)
+        (name, *map(_regret, row.values()), _regret(worst.get(name, robust.max_regret)))
+        for name, row in _regrets(result)
     ]
     title = "Regret: the saving given up if another scenario is true"
     yield Table(title, ("Planned under", *plans, "Worst"), rows)
-    for name, row in summary["misfits"].items():
+    for name, row in planned.misfits.items():
         for true, why in row.items():
             if why:
                 yield Note(f"Under {true}, the plan for {name} {why}.")
 
 
-def _plan_notes(summary: Summary) -> Iterator[Note]:
-    robust = summary["robust"]
-    if robust["status"] in ("stalled", "time_limit"):
-        stop = "stalled" if robust["status"] == "stalled" else "ran out of time"
+def _plan_notes(
+    result: CompareResult, planned: PlanComparison, robust: RobustQueue
+) -> Iterator[Note]:
+    if robust.status in ("stalled", "time_limit"):
+        stop = "stalled" if robust.status == "stalled" else "ran out of time"
         yield Note(
             f"The search for the robust queue {stop} before it met {parameter('gap')}.",
             warning=True,
         )
-    if summary["objective"] != "expected_saving":
+    if planned.objective != "expected_saving":
         yield Note("With a backlog, regret counts what is saved today and later.")
-    if any("audit" in scenario for scenario in summary["scenarios"].values()):
+    if any(scenario.audit for scenario in result.scenarios.values()):
         yield Note("These plans hold nothing back for the audit sample. `plan` does.")
-    if summary["calibration"]:
+    if planned.calibration:
         yield Note(f"Every scenario takes its probabilities from {parameter('history')}.")
 
 
-def _regrets(summary: Summary) -> list[tuple[str, Mapping[str, float | None]]]:
-    robust = summary["robust"].get("regret")
-    return [*summary["regret"].items(), *([(_ROBUST, robust)] if robust else [])]
+def _regrets(result: CompareResult) -> list[tuple[str, Mapping[str, float | None]]]:
+    robust = result.robust.regret if result.robust else None
+    return [*(result.regrets or {}).items(), *([(_ROBUST, robust)] if robust else [])]
 
 
 def _regret(value: float | None) -> str:
     return _NO_FIT if value is None else number(value)
 
 
-def _threshold_blocks(summary: Summary) -> Iterator[Block]:
+def _threshold_blocks(result: CompareResult, scanned: ThresholdComparison) -> Iterator[Block]:
     rows = [
         (
             name,
-            cut_off(row["threshold"]),
-            number(row["flagged"]),
-            number(row["cost"]),
-            "yes" if row["feasible"] else "no",
-            "none" if row["feasible_cost"] is None else cut_off(row["feasible_threshold"]),
-            number(row["feasible_cost"]),
+            cut_off(row.threshold),
+            number(row.flagged),
+            number(row.cost),
+            "yes" if row.feasible else "no",
+            "none" if row.feasible_cost is None else cut_off(row.feasible_threshold),
+            number(row.feasible_cost),
         )
-        for name, row in summary["thresholds"].items()
+        for name, row in scanned.thresholds.items()
     ]
     headers = "Scenario", "Cheapest", "Flags", "Cost", "Fits capacity", "Best that fits", "Its cost"
     yield Table("Thresholds, over the whole file", headers, rows)
-    if not summary["same_threshold"]:
-        losses = summary["threshold_loss"]
+    if not scanned.same_threshold:
+        losses = scanned.threshold_loss
         cells = [(name, *map(number, row.values())) for name, row in losses.items()]
         title = "What each cheapest threshold loses if another scenario is true"
         yield Table(title, ("Chosen under", *losses), cells)
-    if (safest := summary["safest_threshold"]) is None:
+    if (safest := scanned.safest_threshold) is None:
         yield Note("Where no threshold fits, the reviews that the rules require overload the team.")
-    elif not summary["same_feasible_threshold"]:
+    elif scanned and not scanned.same_feasible_threshold:
         yield Note(
-            f"Of the thresholds that fit every scenario, {cut_off(safest['threshold'])} is "
-            f"safest: it costs at most {money(currency_of(summary), safest['max_loss'])} "
-            "more than a "
-            "scenario's own best that fits."
+            f"Of the thresholds that fit every scenario, {cut_off(safest.threshold)} is "
+            f"safest: it costs at most {money(result.currency, safest.max_loss)} "
+            "more than a scenario's own best that fits."
         )
     yield Note(
-        f"Thresholds are chosen and costed on the same {count(summary['labelled'], 'label')} "
-        f"({number(summary['positives'])} positive), so small differences may be chance. The "
+        f"Thresholds are chosen and costed on the same {count(scanned.labelled, 'label')} "
+        f"({number(scanned.positives)} positive), so small differences may be chance. The "
         "costs ignore analysts' accuracy, auto_block and rules. The check of capacity allows for "
         "the rules and any audit sample."
     )
 
 
-def _differences(summary: Summary, most: int) -> Block:
-    if not (differences := summary["differences"]):
+def _differences(result: CompareResult, most: int) -> Block:
+    if not (differences := result.settings):
         return Note("The scenarios differ in nothing that can change a result.")
     rows = [(path, *map(as_written, values.values())) for path, values in differences.items()]
-    headers, title = ("Setting", *summary["scenarios"]), "What differs"
+    headers, title = ("Setting", *result.scenarios), "What differs"
     if len(rows) > most:
         title += f": the first {most} of {len(rows)} (all are in differences.csv)"
     return Table(title, headers, rows[:most], range(len(headers)))
 
 
-def _provenance(summary: Summary) -> Table:
+def _provenance(result: CompareResult) -> Table:
     """An assumption that scenarios share has one row."""
-    keys = "name", "value", "source", "owner", "effective"
     rows = dict.fromkeys(
-        tuple(as_written(row[key]) for key in keys) for row in summary["assumptions"]
+        tuple(map(as_written, (each.name, each.value, each.source, each.owner, each.effective)))
+        for each in result.sources
     )
     headers = "Assumption", "Value", "Source", "Owner", "In effect from"
     return Table("Who vouches for each number", headers, list(rows), (0, 2, 3, 4))
 
 
-def _causal(summary: Summary) -> Table:
-    causal = summary["causal_assumptions"]
+def _causal(result: CompareResult) -> Table:
+    causal = result.causal_assumptions
     names = dict.fromkeys(name for each in causal.values() for name in each)
     rows = [(name, *(each.get(name, MISSING) for each in causal.values())) for name in names]
     title = "Needs causal evidence: labels cannot confirm it"
     return Table(title, ("Assumption", *causal), rows, range(len(causal) + 1))
 
 
-def _evidence(findings: Findings) -> list[Block]:
-    summary = findings.summary
+def _evidence(result: CompareResult) -> list[Block]:
     blocks: list[Block] = []
-    if not summary["plans_skipped"]:
-        blocks += [*_regret_charts(summary), *_case_tables(findings)]
-    elif not summary["same_threshold"]:
+    planned, robust, scanned = result.planned, result.robust, result.scanned
+    if planned and robust:
+        blocks += [*_regret_charts(result, planned, robust), *_case_tables(result, planned, robust)]
+    elif scanned and not scanned.same_threshold:
         heading = Heading("regret", "Loss from another scenario's threshold", "Darker loses more.")
-        blocks.append(_square(summary, heading, list(summary["threshold_loss"].items())))
-    if len(summary["differences"]) > _MOST_DIFFERENCES:
-        blocks.append(_differences(summary, _MOST_CASES))
+        blocks.append(_square(result, heading, list(scanned.threshold_loss.items())))
+    if len(result.settings) > _MOST_DIFFERENCES:
+        blocks.append(_differences(result, _MOST_CASES))
     return blocks
 
 
-def _regret_charts(summary: Summary) -> Iterator[Block]:
+def _regret_charts(
+    result: CompareResult, planned: PlanComparison, robust: RobustQueue
+) -> Iterator[Block]:
     caption = "Each row is one queue, and each column a scenario that may be true. Pale is safe."
-    yield _square(summary, Heading("regret", "Regret", caption), _regrets(summary))
-    if (robust := summary["robust"]["max_regret"]) is not None:
-        plans = summary["plans"]
-        worst = [*(plan["max_regret"] for plan in plans.values()), robust]
+    yield _square(result, Heading("regret", "Regret", caption), _regrets(result))
+    if robust.max_regret is not None:
+        plans = planned.plans
+        worst = [*(plan.max_regret for plan in plans.values()), robust.max_regret]
         caption = "The most that each queue can give up. One with no bar does not fit them all."
         yield charts.bars(
             Heading("worst_regret", "Worst regret", caption),
             Axis("Planned under", "", "category"),
-            Axis.money("Worst regret", currency_of(summary)),
+            Axis.money("Worst regret", result.currency),
             [*plans, _ROBUST],
             [Bars("Worst regret", worst)],
             horizontal=True,
@@ -256,36 +262,37 @@ def _regret_charts(summary: Summary) -> Iterator[Block]:
 
 
 def _square(
-    summary: Summary, heading: Heading, rows: list[tuple[str, Mapping[str, float | None]]]
+    result: CompareResult, heading: Heading, rows: list[tuple[str, Mapping[str, float | None]]]
 ) -> Block:
     cells = [list(row.values()) for _, row in rows]
     return charts.heat_map(
         heading,
         Axis("True scenario", "", "category"),
         Axis("Chosen under", "", "category"),
-        Axis.money("Regret", currency_of(summary)),
-        list(summary["scenarios"]),
+        Axis.money("Regret", result.currency),
+        list(result.scenarios),
         [name for name, _ in rows],
         cells,
         text=[[_regret(cell) for cell in row] for row in cells],
     )
 
 
-def _case_tables(findings: Findings) -> Iterator[Table]:
-    summary, cases = findings.summary, findings.tables["cases"]
+def _case_tables(
+    result: CompareResult, planned: PlanComparison, robust: RobustQueue
+) -> Iterator[Table]:
+    cases = result.tables["cases"]
     disputed = cases[cases["depends_on_scenario"]].head(_MOST_CASES)
     if len(disputed):
         rows = disputed.drop(columns=["scenarios_reviewing", "depends_on_scenario"])
-        headers = ["Case", *summary["scenarios"], "Robust queue"][: rows.shape[1]]
-        title = f"Cases that depend on the scenario{_first(summary['depend_on_scenario'], 'cases')}"
+        headers = ["Case", *result.scenarios, "Robust queue"][: rows.shape[1]]
+        title = f"Cases that depend on the scenario{_first(planned.depend_on_scenario, 'cases')}"
         yield Table(title, headers, rows.to_numpy().tolist(), range(len(headers)))
-    if (queue := findings.tables.get("queue")) is not None and len(queue):
-        robust = summary["robust"]
+    if (queue := result.queue) is not None and len(queue):
         shown = queue.head(_MOST_CASES)
         columns = shown["analyst"], shown["position"], shown[cases.columns[0]]
         yield Table(
-            f"The robust queue{_first(robust['reviews'], 'queue')}",
-            ("Analyst", "Position", "Case", f"Expected saving under {robust['written_under']}"),
+            f"The robust queue{_first(len(queue), 'queue')}",
+            ("Analyst", "Position", "Case", f"Expected saving under {robust.written_under}"),
             [
                 (analyst, number(position), case, number(saving))
                 for analyst, position, case, saving in zip(

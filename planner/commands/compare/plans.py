@@ -8,18 +8,24 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from planner.commands.compare.regret import Yardstick
+from planner.commands.compare.regret import ScenarioOptima
+from planner.commands.compare.result import (
+    CompareResult,
+    PlanComparison,
+    RobustQueue,
+    RobustStatus,
+    ScenarioPlan,
+)
+from planner.commands.figures import DayFacts, ProvenTotals
 from planner.commands.plan import loads
 from planner.commands.plan.decisions import Decisions
 from planner.commands.plan.study import plan_day
 from planner.core.arrays import Floats, Ints
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Findings
 from planner.core.plan import ACTIONS
 from planner.core.problem import Problem
 from planner.core.progress import Seconds, counted, timed
-from planner.core.scenario import Scenario
-from planner.core.summary import Summary
+from planner.core.summary import frame, frame_by
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.robust import Robust, host_of, robust
 from planner.policies.simple import best_gain
@@ -28,107 +34,103 @@ from planner.replay.day import Day
 from planner.solver.model import CLOSED_GAP, Settings
 
 
-def compare_plans(scenarios: Sequence[Scenario], day: Day, settings: Settings) -> Findings:
+def with_plans(result: CompareResult, day: Day, settings: Settings) -> CompareResult:
     """An audit's random sample is left out, because no cost decides it."""
     seconds: Seconds = {}
     with timed(seconds, "solve"):
-        days = [replace(day, scenario=scenario) for scenario in scenarios]
+        days = [replace(day, scenario=scenario) for scenario in result.scenarios.values()]
         bundled = [each.as_given() for each in days if each.scenario.bundle]
         runs = [
             plan_day(each, settings, partial(Problem.split_like, others=bundled), optimal)
             for each in counted(days, len(days), "Planning scenario")
         ]
-        yardstick, found = _robust(Yardstick.of([run.optimum for run in runs]), settings)
+        optima, found = _robust(ScenarioOptima.of([run.optimum for run in runs]), settings)
 
-    bests = dict(zip(yardstick.names, yardstick.bests, strict=True))
+    bests = dict(zip(optima.names, optima.bests, strict=True))
     plans = {
-        name: _plan_row(optimum, yardstick)
-        for name, optimum in zip(bests, yardstick.optima, strict=True)
+        name: _plan_row(optimum, optima) for name, optimum in zip(bests, optima.each, strict=True)
     }
-    regret = {name: yardstick.regrets(best) for name, best in bests.items()}
+    regret = {name: optima.regrets(best) for name, best in bests.items()}
     misfits = {
         name: {true: misfit(transferred(made, best.problem), best) for true, best in bests.items()}
         for name, made in bests.items()
     }
     cases = _actions(bests, found.evaluation)
     looks_ahead = any(best.problem.waiting_value is not None for best in bests.values())
-    summary = {
-        "cases": len(day.cases),
-        "rules_met": not any(best.shortfall for best in bests.values()),
-        "objective": "saving_today_and_later" if looks_ahead else "expected_saving",
-        "plans": plans,
-        "regret": regret,
-        "misfits": misfits,
-        "robust": _robust_summary(found, yardstick, settings),
-        "reviewed_by_all": int((cases["scenarios_reviewing"] == len(bests)).sum()),
-        "depend_on_scenario": int(cases["depends_on_scenario"].sum()),
-        "seconds": seconds,
-        **day.summary(),
-    }
+    planned = PlanComparison(
+        **vars(DayFacts.of(day)),
+        cases=len(day.cases),
+        rules_met=not any(best.shortfall for best in bests.values()),
+        objective="saving_today_and_later" if looks_ahead else "expected_saving",
+        plans=plans,
+        misfits=misfits,
+        reviewed_by_all=int((cases["scenarios_reviewing"] == len(bests)).sum()),
+        depend_on_scenario=int(cases["depends_on_scenario"].sum()),
+    )
     pairs = [(a, b, regret[a][b], misfits[a][b]) for a in bests for b in bests]
-    tables = {
-        "plans": pd.DataFrame([{"scenario": name} | row for name, row in plans.items()]),
-        "regret": pd.DataFrame(
+    result = replace(
+        result,
+        plans_skipped=False,
+        planned=planned,
+        regrets=regret,
+        robust=_robust_queue(found, optima, settings),
+        plans=frame_by("scenario", plans),
+        regret=pd.DataFrame(
             pairs, columns=["planned_under", "true_scenario", "regret", "does_not_fit"]
         ),
-        "cases": cases,
-    }
-    if found.evaluation is not None:
-        gains = [best_gain(run.problem) for run in runs]
-        tables |= _queue_tables(found.evaluation, yardstick.bests, gains)
-    return Findings(summary, tables)
+        cases=cases,
+        seconds=seconds,
+    )
+    if found.evaluation is None:
+        return result
+    gains = [best_gain(run.problem) for run in runs]
+    return _with_queue(result, found.evaluation, optima.bests, gains)
 
 
-def _robust(yardstick: Yardstick, settings: Settings) -> tuple[Yardstick, Robust]:
-    """The robust queue, and the yardstick once that queue too has had its chance to raise it."""
+def _robust(optima: ScenarioOptima, settings: Settings) -> tuple[ScenarioOptima, Robust]:
+    """The minimax regret queue, and the optima, in which it replaces any plan that it beats."""
     found = Robust(None, bound=0.0)
-    if min(map(yardstick.worst, yardstick.bests)) > 0:
-        found = robust(yardstick.bests, settings)
+    if min(map(optima.worst, optima.bests)) > 0:
+        found = robust(optima.bests, settings)
     searched = [found.evaluation] if found.evaluation else []
-    yardstick = Yardstick.of(yardstick.optima, searched)
-    queue = min([*yardstick.bests, *searched], key=yardstick.worst)
-    if (worst := yardstick.worst(queue)) == math.inf:
-        return yardstick, replace(found, evaluation=None)
-    hosted = transferred(queue, host_of([best.problem for best in yardstick.bests]))
-    return yardstick, replace(found, evaluation=hosted, bound=min(max(0.0, found.bound), worst))
+    optima = ScenarioOptima.of(optima.each, searched)
+    queue = min([*optima.bests, *searched], key=optima.worst)
+    if (worst := optima.worst(queue)) == math.inf:
+        return optima, replace(found, evaluation=None)
+    hosted = transferred(queue, host_of([best.problem for best in optima.bests]))
+    return optima, replace(found, evaluation=hosted, bound=min(max(0.0, found.bound), worst))
 
 
-def _plan_row(optimum: Optimum, yardstick: Yardstick) -> Summary:
-    evaluation = optimum.evaluation
-    worst = yardstick.worst(evaluation)
-    return {
-        **optimum.summary(),
-        "expected_cost": evaluation.expected_cost,
-        "max_regret": worst if worst < math.inf else None,
-    }
+def _plan_row(optimum: Optimum, optima: ScenarioOptima) -> ScenarioPlan:
+    worst = optima.worst(optimum.evaluation)
+    return ScenarioPlan(
+        **vars(ProvenTotals.of_optimum(optimum)),
+        expected_cost=optimum.evaluation.expected_cost,
+        max_regret=worst if worst < math.inf else None,
+    )
 
 
-def _robust_summary(found: Robust, yardstick: Yardstick, settings: Settings) -> Summary:
+def _robust_queue(found: Robust, optima: ScenarioOptima, settings: Settings) -> RobustQueue:
     if (queue := found.evaluation) is None:
-        status = "none_fits" if found.bound == math.inf else "none_found"
-        return {"status": status, "max_regret": None}
-    worst = yardstick.worst(queue)
-    scale = max(worst, *(abs(best.objective) for best in yardstick.bests))
+        return RobustQueue("none_fits" if found.bound == math.inf else "none_found")
+    worst = optima.worst(queue)
+    scale = max(worst, *(abs(best.objective) for best in optima.bests))
     gap = (worst - found.bound) / scale if scale else 0.0
-    unmet = "time_limit" if found.cut_short else "stalled"
-    return {
-        "status": "optimal"
-        if gap <= CLOSED_GAP
-        else "within_gap"
-        if gap <= settings.gap
-        else unmet,
-        "max_regret": worst,
-        "regret_bound": found.bound,
-        "gap": gap,
-        "reviews": len(queue.reviewed),
-        "blocked": int(queue.plan.blocked.sum()),
-        "regret": yardstick.regrets(queue),
-        "expected_saving": {
-            name: tried.expected_saving
-            for name, tried in zip(yardstick.names, _under(queue, yardstick.bests), strict=True)
-        },
-        "written_under": queue.problem.scenario.name,
-    }
+    status: RobustStatus = "time_limit" if found.cut_short else "stalled"
+    if gap <= max(CLOSED_GAP, settings.gap):
+        status = "optimal" if gap <= CLOSED_GAP else "within_gap"
+    savings = (tried.expected_saving for tried in _under(queue, optima.bests))
+    return RobustQueue(
+        status=status,
+        max_regret=worst,
+        regret_bound=found.bound,
+        gap=gap,
+        reviews=len(queue.reviewed),
+        blocked=int(queue.plan.blocked.sum()),
+        regret=optima.regrets(queue),
+        expected_saving=dict(zip(optima.names, savings, strict=True)),
+        written_under=queue.problem.scenario.name,
+    )
 
 
 def _under(queue: Evaluation, bests: Sequence[Evaluation]) -> list[Evaluation]:
@@ -164,16 +166,17 @@ class _RobustDecisions(Decisions):
         return np.min([decisions.reasons for decisions in self.under_each], axis=0)
 
 
-def _queue_tables(
-    queue: Evaluation, bests: Sequence[Evaluation], gains: Sequence[Floats]
-) -> dict[str, pd.DataFrame]:
+def _with_queue(
+    result: CompareResult, queue: Evaluation, bests: Sequence[Evaluation], gains: Sequence[Floats]
+) -> CompareResult:
     under_each = list(map(Decisions, _under(queue, bests), gains))
     host = next(each for each in under_each if each.evaluation.problem is queue.problem)
     decisions = _RobustDecisions(queue, host.best_gain, under_each)
-    analysts = pd.DataFrame(loads.analyst_rows(queue, decisions.worth_reviewing))
-    return {
-        "decisions": decisions.table(),
-        "queue": decisions.queue(),
+    analysts = frame(loads.analyst_rows(queue, decisions.worth_reviewing), loads.AnalystLoad)
+    return replace(
+        result,
+        decisions=decisions.table(),
+        queue=decisions.queue(),
         # Another scenario's limit may be what stops an analyst.
-        "analysts": analysts.drop(columns="stops_because"),
-    }
+        analysts=analysts.drop(columns="stops_because"),
+    )

@@ -11,10 +11,10 @@ from planner.policies.transfer import fitting, no_worse_than
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class ScenarioOptima:
     """No plan found fits a scenario and beats that scenario's own, so no regret is negative."""
 
-    optima: Sequence[Optimum]
+    each: Sequence[Optimum]
 
     @classmethod
     def of(cls, optima: Sequence[Optimum], others: Sequence[Evaluation] = ()) -> Self:
@@ -25,7 +25,7 @@ class Yardstick:
 
     @property
     def bests(self) -> list[Evaluation]:
-        return [optimum.evaluation for optimum in self.optima]
+        return [optimum.evaluation for optimum in self.each]
 
     @property
     def names(self) -> list[str]:

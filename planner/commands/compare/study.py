@@ -1,34 +1,124 @@
-"""The parts of a comparison, put together."""
+"""Check that scenarios can be compared, say how they differ, and add their plans and thresholds."""
 
 import datetime
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from planner.commands.compare.differences import compare_assumptions
-from planner.commands.compare.plans import compare_plans
-from planner.commands.compare.thresholds import compare_thresholds
-from planner.core.cases import History
-from planner.core.findings import Findings
+import numpy as np
+
+from planner.commands.arguments import listed
+from planner.commands.compare.loading import StudyInputs
+from planner.commands.compare.plans import with_plans
+from planner.commands.compare.result import AssumptionSource, CompareResult
+from planner.commands.compare.thresholds import with_thresholds
+from planner.core.cases import Cases
+from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
-from planner.core.summary import Summary
-from planner.replay.day import Day
+from planner.core.scenario.causal import causal_assumptions
+from planner.core.sources import ScenarioSource
+from planner.files.scenario_file import load_scenario
+from planner.replay.day import Day, choose_day
 from planner.solver.model import Settings
 
+MOST_SCENARIOS = 30
+_PROVENANCE = ("value", "unit", "source", "owner", "effective", "causal")
 
-def compare(
+
+def load_comparable(
+    given: Iterable[ScenarioSource] | None, overrides: Mapping[str, Any] | None
+) -> list[Scenario]:
+    sources = [given] if isinstance(given, Scenario) else listed(given)
+    if not 2 <= len(sources) <= MOST_SCENARIOS:
+        raise InputError(
+            f"compare takes from 2 to {MOST_SCENARIOS} scenarios, and was given {len(sources)}. "
+            f"Name each with {parameter('scenarios')}."
+        )
+    scenarios = [load_scenario(source, overrides) for source in sources]
+    _check_comparable(scenarios)
+    return scenarios
+
+
+def compare_scenarios(
     scenarios: Sequence[Scenario],
-    day: Day | None,
-    history: History | None,
+    inputs: StudyInputs,
     date: datetime.date | None,
     settings: Settings,
-) -> Findings:
-    """Plans need the probabilities of a `day`, and thresholds the labels of a `history`."""
-    parts = [compare_assumptions(scenarios)]
-    if day is not None:
-        parts.append(compare_plans(scenarios, day, settings))
-    if history is not None:
-        parts.append(compare_thresholds(scenarios, history, date))
-    summary: Summary = {"plans_skipped": day is None, "regret": None, "robust": None}
-    for part in parts:
-        seconds = summary.get("seconds", {}) | part.summary.get("seconds", {})
-        summary |= part.summary | {"seconds": seconds}
-    return Findings(summary, {name: table for part in parts for name, table in part.tables.items()})
+) -> CompareResult:
+    result = CompareResult(
+        scenario=scenarios[0],
+        scenarios={each.name: each for each in scenarios},
+        settings=_differences(scenarios),
+        sources=[
+            AssumptionSource(each.name, name, *map(given.get, _PROVENANCE))
+            for each in scenarios
+            for name, given in each.resolved()["assumptions"].items()
+        ],
+        causal_assumptions={each.name: causal_assumptions(each) for each in scenarios},
+    )
+    if inputs.day is not None:
+        _check_same_cases(inputs.cases, inputs.day, scenarios)
+        result = with_plans(result, inputs.day, settings)
+    return result if inputs.history is None else with_thresholds(result, inputs.history, date)
+
+
+def _check_comparable(scenarios: Sequence[Scenario]) -> None:
+    problems = [
+        f"{times} scenarios are called {name!r}. Give each its own `name`."
+        for name, times in Counter(scenario.name for scenario in scenarios).items()
+        if times > 1
+    ]
+    if len(currencies := {scenario.currency for scenario in scenarios} - {""}) > 1:
+        problems.append(
+            f"The scenarios are in {' and '.join(sorted(currencies))}, so their regrets cannot be "
+            "compared. State every cost in one currency."
+        )
+    problems += [
+        f"The scenario {scenario.name!r} does not set costs.miss. Give the cost of passing a "
+        "positive case."
+        for scenario in scenarios
+        if scenario.costs.miss is None
+    ]
+    if problems:
+        raise InputError(*problems)
+
+
+def _check_same_cases(cases: Cases, day: Day, scenarios: Sequence[Scenario]) -> None:
+    for scenario in scenarios[1:]:
+        if scenario.backlog or day.scenario.backlog:
+            _, open_cases = choose_day(cases, scenario, day.date)
+            if not np.array_equal(cases.positions[open_cases], day.cases.positions):
+                raise InputError(
+                    f"{day.scenario.name!r} and {scenario.name!r} have different cases open on "
+                    f"{day.date}, so their plans cannot be compared. Give them the same "
+                    "backlog.days, or vary it with `sensitivity`."
+                )
+
+
+def _differences(scenarios: Sequence[Scenario]) -> dict[str, dict[str, object]]:
+    settings = {scenario.name: dict(_settings(scenario)) for scenario in scenarios}
+    paths = dict.fromkeys(path for each in settings.values() for path in each)
+    by_path = {path: {name: each.get(path) for name, each in settings.items()} for path in paths}
+    return {
+        path: values
+        for path, values in by_path.items()
+        if any(value != values[scenarios[0].name] for value in values.values())
+    }
+
+
+def _settings(scenario: Scenario) -> Iterator[tuple[str, Any]]:
+    """All that can change a result. An assumption's provenance has a table of its own."""
+    data = scenario.resolved()
+    del data["name"], data["sensitivity"]
+    data["assumptions"] = {name: given["value"] for name, given in data["assumptions"].items()}
+    for section in "analysts", "rules":
+        data[section] = {item.pop("name"): item for item in data[section]}
+    return _leaves(data)
+
+
+def _leaves(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in data.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{prefix}{key}.")
+        elif value != []:
+            yield f"{prefix}{key}", value

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.commands.init.column_roles import Roles
+from planner.commands.init.result import Placeholder
 from planner.core.formula import quote_name
 from planner.core.scenario import Scenario
 from planner.files.currency_column import is_currency
@@ -66,7 +67,7 @@ thresholds: [{threshold}]  # {mark}: the cut-off that you use today, to compare 
 
 
 @dataclass(frozen=True)
-class Starter:
+class StarterScenario:
     table: Table
     path: str | None
     """None for a DataFrame or standard input."""
@@ -216,11 +217,10 @@ class Starter:
         return self._unused_name(f"assumed_{name}") if self.table.find(name) else name
 
 
-def placeholders(text: str) -> list[tuple[int, str, str]]:
-    """Each marked line's number, its setting, and what to put there."""
+def placeholders(text: str) -> list[Placeholder]:
     marked = re.compile(rf"\s*(\w+: .*?)  # {MARK}: (.*)")
     lines = enumerate(map(marked.fullmatch, text.split("\n")), 1)
-    return [(number, match[1], match[2]) for number, match in lines if match]
+    return [Placeholder(number, match[1], match[2]) for number, match in lines if match]
 
 
 def _line(key: str, value: str, mark: str | None = None) -> str:

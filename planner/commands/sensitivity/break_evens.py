@@ -4,22 +4,21 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from planner.commands.plan.study import Run
-from planner.commands.sensitivity.design import Dial
-from planner.commands.sensitivity.surface import Surface
+from planner.commands.sensitivity.design import SweepAxis
+from planner.commands.sensitivity.result import BreakEven, BreakEvenKind
+from planner.commands.sensitivity.surface import ThresholdSweep
 from planner.core.arrays import pick
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
-from planner.core.summary import Summary
 from planner.policies.modelling import as_model
 from planner.policies.simple import thresholds_in_use
 from planner.replay.day import Day
 
-COLUMNS = ["path", "kind", "value", "until", "side", "current", "threshold"]
 _PROBES = 9
 _HALVINGS = 40
 _PRECISION = 1e-7
@@ -41,20 +40,20 @@ class _Change(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Search:
-    """For the changes of one answer, within a dial's range."""
+class _BreakEvenSearch:
+    """For the changes of one answer, within an axis's range."""
 
-    dial: Dial
+    axis: SweepAxis
     answer: Callable[[float], int]
 
     @property
     def start(self) -> float:
-        """A dial with no value today is turned down from its top."""
-        return self.dial.values[-1] if self.dial.current is None else self.dial.current
+        """An axis with no value today is searched from its top down."""
+        return self.axis.values[-1] if self.axis.current is None else self.axis.current
 
     @property
     def ends(self) -> tuple[float, float]:
-        return min(self.start, self.dial.values[0]), max(self.start, self.dial.values[-1])
+        return min(self.start, self.axis.values[0]), max(self.start, self.axis.values[-1])
 
     def nearest(self) -> list[_Change]:
         return [change for end in self.ends if (change := self._first(self.start, end))]
@@ -64,7 +63,7 @@ class _Search:
         return end if change is None else change.value
 
     def _first(self, start: float, end: float) -> _Change | None:
-        probes = np.linspace(self.dial.values[0], self.dial.values[-1], _PROBES).tolist()
+        probes = np.linspace(self.axis.values[0], self.axis.values[-1], _PROBES).tolist()
         outward = [p for p in probes if start < p <= end or end <= p < start]
         inner = start
         for outer in sorted(outward, reverse=end < start):
@@ -74,25 +73,25 @@ class _Search:
         return None
 
 
-def of_thresholds(dial: Dial, surface: Surface) -> Iterator[Summary]:
-    if not surface.depends_on(dial.path):
+def of_thresholds(axis: SweepAxis, surface: ThresholdSweep) -> Iterator[BreakEven]:
+    if not surface.depends_on(axis.path):
         return
 
     @cache
     def cutoff(value: float) -> int:
-        return int(surface.cheapest({dial.path: np.array([value])}).cutoff[0])
+        return int(surface.cheapest({axis.path: np.array([value])}).cutoff[0])
 
-    search = _Search(dial, cutoff)
+    search = _BreakEvenSearch(axis, cutoff)
     for change in search.nearest():
         threshold = surface.scan.ranking.threshold(cutoff(change.past))
         until = search.holds_until(change.past, change.end)
         below = change.past < search.start
-        yield _row(dial, "best_threshold_changes", change.value, until, below, threshold)
-    yield from _stops(dial, "flagging_stops_paying", lambda value: cutoff(value) > 0)
+        yield _break_even(axis, "best_threshold_changes", change.value, until, below, threshold)
+    yield from _stops(axis, "flagging_stops_paying", lambda value: cutoff(value) > 0)
 
 
 @dataclass(frozen=True)
-class Queues:
+class TodaysQueues:
     """Today's plan and the queues of today's rules, on only the cases that any of them acts on."""
 
     day: Day
@@ -118,28 +117,28 @@ class Queues:
         acted_on = replace(run.day, cases=run.day.cases.take(cases))
         return cls(run.day, acted_on, cut(plan), {at: cut(rule) for at, rule in rules.items()})
 
-    def break_evens(self, dial: Dial) -> Iterator[Summary]:
-        keys = dial.path.split(".")
+    def break_evens(self, axis: SweepAxis) -> Iterator[BreakEven]:
+        keys = axis.path.split(".")
         if keys[0] not in _MONEY[0] and keys[-1] not in _MONEY[1]:
             return
 
         @cache
         def kept(value: float) -> Evaluation:
-            scenario = self.day.scenario.override({dial.path: value})
+            scenario = self.day.scenario.override({axis.path: value})
             return Evaluation(replace(self.acted_on, scenario=scenario).as_given(), self.plan)
 
         def beats(rule: Plan, value: float) -> bool:
-            rival = Evaluation(kept(value).problem, rule)
-            return kept(value).expected_saving > rival.expected_saving
+            baseline = Evaluation(kept(value).problem, rule)
+            return kept(value).expected_saving > baseline.expected_saving
 
         def any_pays(value: float) -> bool:
             day = replace(self.day, scenario=kept(value).problem.scenario)
             return _pays(kept(value)) or _any_review_pays(day)
 
         for threshold, rule in self.rules.items():
-            yield from _stops(dial, "plan_stops_beating_rule", partial(beats, rule), threshold)
-        yield from _stops(dial, "queue_stops_paying", lambda value: _pays(kept(value)))
-        yield from _stops(dial, "reviewing_stops_paying", any_pays)
+            yield from _stops(axis, "plan_stops_beating_rule", partial(beats, rule), threshold)
+        yield from _stops(axis, "queue_stops_paying", lambda value: _pays(kept(value)))
+        yield from _stops(axis, "reviewing_stops_paying", any_pays)
 
 
 def _pays(queue: Evaluation) -> bool:
@@ -159,10 +158,13 @@ def _any_review_pays(day: Day) -> bool:
 
 
 def _stops(
-    dial: Dial, kind: str, holds: Callable[[float], bool], threshold: float | None = None
-) -> Iterator[Summary]:
+    axis: SweepAxis,
+    kind: BreakEvenKind,
+    holds: Callable[[float], bool],
+    threshold: float | None = None,
+) -> Iterator[BreakEven]:
     """The stretches over which `holds` is false: beyond each change, or else around today's."""
-    search = _Search(dial, holds)
+    search = _BreakEvenSearch(axis, holds)
     for change in search.nearest():
         below = change.past < search.start
         if holds(search.start):
@@ -170,14 +172,19 @@ def _stops(
         else:
             below = not below
             until = search.holds_until(search.start, search.ends[0 if below else 1])
-        yield _row(dial, kind, change.value, until, below, threshold)
+        yield _break_even(axis, kind, change.value, until, below, threshold)
 
 
-def _row(
-    dial: Dial, kind: str, value: float, until: float, below: bool, threshold: float | None
-) -> Summary:
-    cells = dial.path, kind, value, until, "below" if below else "above", dial.current, threshold
-    return dict(zip(COLUMNS, cells, strict=True))
+def _break_even(
+    axis: SweepAxis,
+    kind: BreakEvenKind,
+    value: float,
+    until: float,
+    below: bool,
+    threshold: float | None,
+) -> BreakEven:
+    side: Literal["below", "above"] = "below" if below else "above"
+    return BreakEven(axis.path, kind, value, until, side, axis.current, threshold)
 
 
 def _bisect(answer: Callable[[float], int], inner: float, outer: float) -> tuple[float, float]:

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from planner.core.findings import Findings
-from planner.core.summary import Summary
+from planner.commands.sensitivity.result import SensitivityResult, TornadoBar
 from planner.report import charts
 from planner.report.figure import Axis, Bars, Heading, Mark, Series
 from planner.report.page import Block, Note
-from planner.report.words import currency_of, cut_off
+from planner.report.words import cut_off
 
 _MOST_CURVES = 8
 _OUTCOMES = {
@@ -21,16 +20,16 @@ _OUTCOMES = {
 }
 
 
-def evidence(findings: Findings) -> list[Block]:
-    summary, runs = findings.summary, findings.tables["runs"]
-    blocks = list(_tornado(summary))
-    if len(summary["grid"]) == 2:
-        blocks += _surfaces(summary, runs)
-    elif len(summary["grid"]) > 2:
+def evidence(result: SensitivityResult) -> list[Block]:
+    runs = result.runs
+    blocks = list(_tornado(result))
+    if len(result.grid) == 2:
+        blocks += _surfaces(result, runs)
+    elif len(result.grid) > 2:
         blocks.append(Note("A grid of three or more numbers is not drawn. It is in runs.csv."))
     else:
-        for bar in [bar for bar in summary["tornado"] if bar["path"] in runs][:_MOST_CURVES]:
-            blocks += _curves(summary, bar, runs.dropna(subset=bar["path"]))
+        for bar in [bar for bar in result.bars if bar.path in runs][:_MOST_CURVES]:
+            blocks += _curves(result, bar, runs.dropna(subset=bar.path))
     return blocks
 
 
@@ -38,25 +37,25 @@ def name_of(path: str) -> str:
     return path.removeprefix("assumptions.")
 
 
-def _axis(summary: Summary, outcome: str) -> Axis:
+def _axis(result: SensitivityResult, outcome: str) -> Axis:
     label = _OUTCOMES[outcome][0]
     if outcome == "threshold":
         return Axis(label, "score")
-    return Axis.money(label, currency_of(summary))
+    return Axis.money(label, result.currency)
 
 
-def _dial_axis(summary: Summary, path: str) -> Axis:
+def _swept_axis(result: SensitivityResult, path: str) -> Axis:
     section, _, name = path.partition(".")
-    scenario = summary["scenario"]
     if section == "costs" and name != "effectiveness":
-        return Axis.money(path, scenario["currency"])
-    return Axis(name_of(path), scenario["assumptions"].get(name, {}).get("unit", ""))
+        return Axis.money(path, result.currency)
+    assumption = result.scenario.assumptions.get(name)
+    return Axis(name_of(path), (assumption.unit or "") if assumption else "")
 
 
-def _tornado(summary: Summary) -> Iterator[Block]:
-    bars, currency = summary["tornado"], currency_of(summary)
-    paths = [name_of(bar["path"]) for bar in bars]
-    decision = "threshold" if summary["plans_skipped"] else "queue"
+def _tornado(result: SensitivityResult) -> Iterator[Block]:
+    bars, currency = result.bars, result.currency
+    paths = [name_of(bar.path) for bar in bars]
+    decision = "threshold" if result.plans_skipped else "queue"
     regrets = charts.bars(
         Heading(
             "regret",
@@ -66,10 +65,10 @@ def _tornado(summary: Summary) -> Iterator[Block]:
         Axis("", "", "category"),
         Axis.money("Regret", currency),
         paths,
-        [Bars("Regret", [bar["regret"] for bar in bars])],
+        [Bars("Regret", [bar.regret for bar in bars])],
         horizontal=True,
     )
-    if any(bar["regret"] for bar in bars):
+    if any(bar.regret for bar in bars):
         yield regrets
     yield charts.tornado(
         Heading(
@@ -79,36 +78,41 @@ def _tornado(summary: Summary) -> Iterator[Block]:
         ),
         Axis.money("Saving", currency),
         paths,
-        summary["as_written"][
-            "threshold_saving" if summary["plans_skipped"] else "expected_saving"
-        ],
+        _saving_today(result),
         [
-            Bars(f"{end.title()} end", [bar[f"saving_at_{end}"] for bar in bars])
-            for end in ("low", "high")
+            Bars("Low end", [bar.saving_at_low for bar in bars]),
+            Bars("High end", [bar.saving_at_high for bar in bars]),
         ],
     )
 
 
-def _curves(summary: Summary, bar: Summary, runs: pd.DataFrame) -> Iterator[Block]:
-    path = bar["path"]
-    marks = [] if bar["current"] is None else [Mark("Today", bar["current"])]
+def _saving_today(result: SensitivityResult) -> float:
+    if queue := result.as_written.plan:
+        return queue.expected_saving
+    assert result.as_written.cheapest is not None
+    return result.as_written.cheapest.threshold_saving
+
+
+def _curves(result: SensitivityResult, bar: TornadoBar, runs: pd.DataFrame) -> Iterator[Block]:
+    path = bar.path
+    marks = [] if bar.current is None else [Mark("Today", bar.current)]
     for outcome, (title, caption) in _OUTCOMES.items():
         if outcome in runs and runs[outcome].nunique(dropna=False) > 1:
             yield charts.lines(
                 Heading(f"{outcome} by {path}", f"{title}, by {name_of(path)}", caption),
-                _dial_axis(summary, path),
-                _axis(summary, outcome),
+                _swept_axis(result, path),
+                _axis(result, outcome),
                 [Series(title, runs[path], runs[outcome])],
                 marks=marks,
             )
 
 
-def _surfaces(summary: Summary, runs: pd.DataFrame) -> Iterator[Block]:
-    (down, rows), (along, columns) = summary["grid"].items()
+def _surfaces(result: SensitivityResult, runs: pd.DataFrame) -> Iterator[Block]:
+    (down, rows), (along, columns) = result.grid.items()
     for outcome, (title, caption) in _OUTCOMES.items():
         if outcome not in runs:
             continue
-        axes = _dial_axis(summary, along), _dial_axis(summary, down), _axis(summary, outcome)
+        axes = _swept_axis(result, along), _swept_axis(result, down), _axis(result, outcome)
         cells = runs[outcome].to_numpy(dtype=float).reshape(len(rows), len(columns))
         flat = Heading(f"{outcome}_heat_map", title, caption)
         solid = Heading(f"{outcome}_surface", f"{title}, in 3D", "Drag to turn it.")

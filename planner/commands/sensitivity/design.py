@@ -1,14 +1,16 @@
 """The numbers to vary, and the values to try."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from pydantic import ValidationError
 
+from planner.commands.arguments import is_percent, listed
 from planner.core.arrays import Floats
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario, Sweep
 from planner.core.scenario.sections import MAX_SWEEP_POINTS
 
@@ -20,7 +22,9 @@ Points = Mapping[str, Floats]
 
 
 @dataclass(frozen=True)
-class Dial:
+class SweepAxis:
+    """One number of the scenario, and the values to try."""
+
     path: str
     """Dotted, as in an override."""
     values: tuple[float, ...]
@@ -46,13 +50,13 @@ class Dial:
         return assumption_at(self.path)
 
 
-Grid = tuple[Dial, ...]
-"""Every combination of its dials' values, with the last dial turning fastest."""
+SweepGrid = tuple[SweepAxis, ...]
+"""Every combination of its axes' values, with the last axis changing fastest."""
 
 
-def points(grid: Grid) -> Points:
-    mesh = np.meshgrid(*(dial.values for dial in grid), indexing="ij")
-    return {dial.path: values.ravel() for dial, values in zip(grid, mesh, strict=True)}
+def points(grid: SweepGrid) -> Points:
+    mesh = np.meshgrid(*(axis.values for axis in grid), indexing="ij")
+    return {axis.path: values.ravel() for axis, values in zip(grid, mesh, strict=True)}
 
 
 def one_by_one(points: Points) -> Iterator[dict[str, float]]:
@@ -66,11 +70,11 @@ def assumption_at(path: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class Design:
+class SweepDesign:
     scenario: Scenario
     """The one that every point is compared with."""
-    grid: Grid
-    ranges: tuple[Dial, ...]
+    grid: SweepGrid
+    ranges: tuple[SweepAxis, ...]
     """Each is varied alone."""
     filled_in: Mapping[str, float]
     """The middles of the ranges, which stand in for the costs of a scenario that has none."""
@@ -86,41 +90,43 @@ class Design:
             if scenario.costs.miss is None and path in ("costs.miss", "costs.false_alarm")
         }
         scenario = scenario.override(filled_in)
-        grid = tuple(Dial.over(scenario, p, s.low, s.high, s.points) for p, s in sweeps.items())
+        grid = tuple(
+            SweepAxis.over(scenario, p, s.low, s.high, s.points) for p, s in sweeps.items()
+        )
         ranges = tuple(
-            Dial.over(scenario, f"assumptions.{name}", *assumption.range)
+            SweepAxis.over(scenario, f"assumptions.{name}", *assumption.range)
             for name, assumption in ({} if vary else scenario.assumptions).items()
             if assumption.range and name not in map(assumption_at, sweeps)
         )
-        for dial in *grid, *ranges:
-            _check_values(scenario, dial)
+        for axis in *grid, *ranges:
+            _check_values(scenario, axis)
         return cls(scenario, grid, ranges, filled_in)
 
     @property
     def nothing_to_vary(self) -> bool:
-        return not self.dials
+        return not self.axes
 
     @property
-    def dials(self) -> tuple[Dial, ...]:
+    def axes(self) -> tuple[SweepAxis, ...]:
         return *self.grid, *self.ranges
 
     @property
-    def runs(self) -> list[Grid]:
+    def runs(self) -> list[SweepGrid]:
         """Those that are listed point by point."""
         return [self.grid] if self.grid else self.lines
 
     @property
-    def lines(self) -> list[Grid]:
-        """Each dial alone. For one of a larger grid, a few values give the tornado its bar."""
-        own = self.grid if len(self.grid) == 1 else [dial.thinned for dial in self.grid]
-        return [(dial,) for dial in (*own, *self.ranges) or self.with_effectiveness]
+    def lines(self) -> list[SweepGrid]:
+        """Each axis alone. For one of a larger grid, a few values give the tornado its bar."""
+        own = self.grid if len(self.grid) == 1 else [axis.thinned for axis in self.grid]
+        return [(axis,) for axis in (*own, *self.ranges) or self.with_effectiveness]
 
     @property
-    def with_effectiveness(self) -> tuple[Dial, ...]:
+    def with_effectiveness(self) -> tuple[SweepAxis, ...]:
         """Labels cannot confirm it, so its break-evens are sought even when nobody asks."""
-        if any(dial.path == EFFECTIVENESS for dial in self.dials):
-            return self.dials
-        return *self.dials, Dial.over(self.scenario, EFFECTIVENESS, 0, 1)
+        if any(axis.path == EFFECTIVENESS for axis in self.axes):
+            return self.axes
+        return *self.axes, SweepAxis.over(self.scenario, EFFECTIVENESS, 0, 1)
 
 
 def _check_size(sweeps: Mapping[str, Sweep]) -> None:
@@ -132,17 +138,17 @@ def _check_size(sweeps: Mapping[str, Sweep]) -> None:
         )
 
 
-def _check_values(scenario: Scenario, dial: Dial) -> None:
+def _check_values(scenario: Scenario, axis: SweepAxis) -> None:
     """The ends show a value out of range, and the second value a step that is not whole."""
-    for value in dict.fromkeys((*dial.values[:2], dial.values[-1])):
+    for value in dict.fromkeys((*axis.values[:2], axis.values[-1])):
         try:
-            varied = scenario.override({dial.path: value})
+            varied = scenario.override({axis.path: value})
         except InputError as error:
-            lead = f"{dial.path} cannot be varied to {value:g}. "
+            lead = f"{axis.path} cannot be varied to {value:g}. "
             raise InputError(*(lead + problem for problem in error.problems)) from None
-        if value and varied.number_at(dial.path) != value:
+        if value and varied.number_at(axis.path) != value:
             raise InputError(
-                f"{dial.path} is not a number of the scenario, so it cannot be varied."
+                f"{axis.path} is not a number of the scenario, so it cannot be varied."
             )
 
 
@@ -161,3 +167,38 @@ def _tidy(value: float) -> float:
     """0.3 for 0.30000000000000004."""
     short = float(f"{value:.10g}")
     return short if math.isclose(short, value, rel_tol=1e-15) else value
+
+
+def read_sweeps(vary: object, scenario: Scenario) -> dict[str, Sweep]:
+    """From a mapping of paths to ranges, or from texts such as `costs.miss=100:2000:40`."""
+    given = vary.items() if isinstance(vary, Mapping) else map(_split, listed(vary))
+    sweeps = {}
+    for path, span in given:
+        if path in sweeps:
+            raise InputError(f"{parameter('vary')} {path} is given twice. Keep one.")
+        try:
+            sweeps[str(path)] = Sweep.model_validate(span)
+        except ValidationError as error:
+            why = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"{parameter('vary')} {path}={span}: {why}") from None
+        _check_percentages(path, span, scenario)
+    return sweeps
+
+
+def _check_percentages(path: str, span: Sequence[float] | str, scenario: Scenario) -> None:
+    """A sweep reads 80% as 0.8. Only the scenario knows whether the path is a share."""
+    ends = span.split(":") if isinstance(span, str) else listed(span)
+    for end in filter(is_percent, ends):
+        try:
+            scenario.override({path: end})
+        except InputError as error:
+            raise InputError(f"{parameter('vary')} {path}={span}: {error.problems[0]}") from None
+
+
+def _split(text: object) -> tuple[str, str]:
+    path, _, span = (part.strip() for part in str(text).partition("="))
+    if not path or not span:
+        raise InputError(
+            f"{parameter('vary')} {text!r}: write path=low:high:points, as in costs.miss=100:900:5."
+        )
+    return path, span

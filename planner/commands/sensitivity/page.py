@@ -5,11 +5,10 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import partial
 
 from planner.commands.sensitivity.charts import evidence, name_of
+from planner.commands.sensitivity.result import SensitivityResult
 from planner.core.errors import parameter
-from planner.core.findings import Findings
-from planner.core.summary import Summary
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import MISSING, count, currency_of, cut_off, money, number, span
+from planner.report.words import MISSING, count, cut_off, money, number, span
 
 _MOST_RUNS = 12
 _EVENTS = {
@@ -21,13 +20,12 @@ _EVENTS = {
 }
 
 
-def sensitivity_page(findings: Findings) -> Page:
-    summary = findings.summary
+def page(result: SensitivityResult) -> Page:
     return Page(
         title="Sensitivity",
-        answer=_answer(summary),
-        blocks=[Facts(list(_facts(summary))), *_tables(summary), *_notes(summary)],
-        evidence=partial(evidence, findings),
+        answer=_answer(result),
+        blocks=[Facts(list(_facts(result))), *_tables(result), *_notes(result)],
+        evidence=partial(evidence, result),
     )
 
 
@@ -50,46 +48,45 @@ def _stretch(low: float, high: float) -> str:
     return " to ".join(dict.fromkeys(f"{end.normalize():,f}" for end in (first, last)))
 
 
-def _decision(summary: Summary) -> str:
-    return "threshold" if summary["plans_skipped"] else "queue"
+def _decision(result: SensitivityResult) -> str:
+    return "threshold" if result.plans_skipped else "queue"
 
 
-def _answer(summary: Summary) -> str:
-    top, decision = summary["tornado"][0], _decision(summary)
-    if not top["matters"]:
+def _answer(result: SensitivityResult) -> str:
+    top, decision = result.bars[0], _decision(result)
+    if not top.matters:
         return f"No number, varied alone over its range, is a reason to change today's {decision}."
-    lead = f"{name_of(top['path'])} matters{' most' * (len(summary['tornado']) > 1)}"
-    if not top["always_fits"]:
+    lead = f"{name_of(top.path)} matters{' most' * (len(result.bars) > 1)}"
+    if not top.always_fits:
         return f"{lead}: over part of its range, today's queue does not fit the limits."
     return (
-        f"{lead}: at {_value(top['regret_at'])}, keeping today's {decision} gives up "
-        f"{money(currency_of(summary), top['regret'])}."
+        f"{lead}: at {_value(top.regret_at)}, keeping today's {decision} gives up "
+        f"{money(result.currency, top.regret)}."
     )
 
 
-def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
-    today = summary["as_written"]
-    if "reviews" in today:
-        yield "Today's queue", count(today["reviews"], "review")
-        yield "Its expected saving", money(currency_of(summary), today["expected_saving"])
-    if "cost" in today:
-        yield "Today's cheapest threshold", cut_off(today["threshold"])
-        yield "Its cost, over the file", money(currency_of(summary), today["cost"])
-    yield "Points tried", number(len(summary["runs"]))
+def _facts(result: SensitivityResult) -> Iterator[tuple[str, str]]:
+    if queue := result.as_written.plan:
+        yield "Today's queue", count(queue.reviews, "review")
+        yield "Its expected saving", money(result.currency, queue.expected_saving)
+    if cheapest := result.as_written.cheapest:
+        yield "Today's cheapest threshold", cut_off(cheapest.threshold)
+        yield "Its cost, over the file", money(result.currency, cheapest.cost)
+    yield "Points tried", number(len(result.points))
 
 
-def _tables(summary: Summary) -> Iterator[Block]:
-    yield _tornado(summary)
-    if crossings := summary["break_evens"]:
+def _tables(result: SensitivityResult) -> Iterator[Block]:
+    yield _tornado(result)
+    if crossings := result.crossings:
         rows = [
             (
-                name_of(row["path"]),
-                _value(row["current"]),
-                _stretch(*sorted((row["value"], row["until"]))),
-                _EVENTS[row["kind"]].format(cut_off(row["threshold"])),
+                name_of(row.path),
+                _value(row.current),
+                _stretch(*sorted((row.value, row.until))),
+                _EVENTS[row.kind].format(cut_off(row.threshold)),
             )
             for row in crossings
-            if row["threshold"] is not None or row["kind"] != "best_threshold_changes"
+            if row.threshold is not None or row.kind != "best_threshold_changes"
         ]
         yield Table(
             "Break-evens",
@@ -99,70 +96,70 @@ def _tables(summary: Summary) -> Iterator[Block]:
         )
     else:
         yield Note("No break-even lies within these ranges.")
-    if summary["grid"] and len(summary["runs"]) <= _MOST_RUNS:
-        yield _runs(summary)
+    if result.grid and len(result.points) <= _MOST_RUNS:
+        yield _runs(result)
 
 
-def _tornado(summary: Summary) -> Table:
+def _tornado(result: SensitivityResult) -> Table:
     rows = [
         (
-            name_of(bar["path"]),
-            _value(bar["current"]),
-            span(bar["low"], bar["high"], _value),
-            number(bar["regret"]) if bar["always_fits"] else "may not fit",
-            number(bar["swing"]),
-            "yes" if bar["matters"] else "no",
+            name_of(bar.path),
+            _value(bar.current),
+            span(bar.low, bar.high, _value),
+            number(bar.regret) if bar.always_fits else "may not fit",
+            number(bar.swing),
+            "yes" if bar.matters else "no",
         )
-        for bar in summary["tornado"]
+        for bar in result.bars
     ]
-    kept = f"Regret of today's {_decision(summary)}"
+    kept = f"Regret of today's {_decision(result)}"
     headers = "Number", "Today", "Range", kept, "Swing in saving", "Changes the decision"
     return Table("Each number alone, worst regret first", headers, rows, text_columns=(0, 5))
 
 
-def _runs(summary: Summary) -> Table:
-    runs = summary["runs"]
+def _runs(result: SensitivityResult) -> Table:
+    points = result.points
     columns = {
-        name_of(path): [_value(run["values"][path]) for run in runs] for path in summary["grid"]
+        name_of(path): [_value(each.values[path]) for each in points] for path in result.grid
     }
-    if not summary["plans_skipped"]:
-        columns["Reviews"] = [number(run["reviews"]) for run in runs]
-        columns["Expected saving"] = [number(run["expected_saving"]) for run in runs]
-        columns["Regret"] = [number(run["regret"]) for run in runs]
-    if "cost" in summary["as_written"]:
-        columns["Cheapest threshold"] = [cut_off(run["threshold"]) for run in runs]
-        columns["Its cost"] = [number(run["cost"]) for run in runs]
+    if plans := [each.plan for each in points if each.plan]:
+        columns["Reviews"] = [number(plan.reviews) for plan in plans]
+        columns["Expected saving"] = [number(plan.expected_saving) for plan in plans]
+        columns["Regret"] = [number(plan.regret) for plan in plans]
+    if cheapest := [each.cheapest for each in points if each.cheapest]:
+        columns["Cheapest threshold"] = [cut_off(each.threshold) for each in cheapest]
+        columns["Its cost"] = [number(each.cost) for each in cheapest]
     return Table("Each point", list(columns), list(zip(*columns.values(), strict=True)), ())
 
 
-def _notes(summary: Summary) -> Iterator[Note]:
-    if summary["plans_skipped"]:
+def _notes(result: SensitivityResult) -> Iterator[Note]:
+    if result.plans_skipped:
         yield Note(
             "Plans were skipped, because they need probabilities. State `probability` in the "
             f"scenario, or pass labelled earlier cases with {parameter('history')}.",
             warning=True,
         )
-    if summary.get("rules_met") is False:
-        lacking = count(summary["as_written"]["shortfall"], "review")
+    if (queue := result.as_written.plan) and queue.shortfall:
+        lacking = count(queue.shortfall, "review")
         yield Note(f"Today's plan falls {lacking} short of the rules.", warning=True)
     troubles = {
         "short": "The rules cannot all be met",
         "stalled": f"The search stalled before it met {parameter('gap')}",
         "time_limit": "Time ran out",
     }
-    for status, points in summary.get("statuses", {}).items():
+    for status, points in (result.statuses or {}).items():
         if status in troubles:
             yield Note(f"{troubles[status]} at {count(points, 'point')}.", warning=True)
-    for path, value in summary["filled_in"].items():
+    for path, value in result.filled_in.items():
         yield Note(f"The scenario has no costs, so today's {path} is mid-range: {_value(value)}.")
-    if summary["nothing_to_vary"]:
+    if result.nothing_to_vary:
         yield Note(
             "No assumption has a `range`, so only the effectiveness was varied. Add ranges, or "
             f"name a number with {parameter('vary')}."
         )
-    if "cost" in summary["as_written"]:
+    if result.as_written.cheapest:
         yield Note(
             "Thresholds are chosen and costed on the same labels, over the whole file. They ignore "
             "capacity, analysts' accuracy, auto_block and rules."
         )
-    yield Note(f"Labels cannot confirm: {', '.join(summary['causal_assumptions'])}.")
+    yield Note(f"Labels cannot confirm: {', '.join(result.causal_assumptions)}.")

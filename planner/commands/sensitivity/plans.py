@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from planner.commands.figures import ProvenTotals
+from planner.commands.sensitivity.result import PlanAtPoint
 from planner.core.arrays import NOBODY
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.scenario import Scenario
-from planner.core.summary import Summary
 from planner.policies.optimal import Optimum
 from planner.policies.recommended import recommended
 from planner.policies.transfer import fitting, no_worse_than
@@ -31,12 +32,15 @@ class Replanner:
     """Under the scenario as written."""
     settings: Settings
 
-    def plan(self, points: Sequence[Mapping[str, float]]) -> Iterator[Summary]:
+    def plan(self, points: Sequence[Mapping[str, float]]) -> Iterator[PlanAtPoint]:
         optimum, queue = self.today, _chosen(self.today.evaluation)
         for point in points:
             day = self._day_under(self.day.scenario.override(point))
-            optimum = recommended(day.problem(), self.settings, optimum)
-            kept = fitting(queue, optimum.evaluation) if day.cases is self.day.cases else None
+            same_cases = day.cases is self.day.cases
+            # A bundle that is cut elsewhere than today would make today's queue a misfit.
+            problem = day.as_given().split_like([queue.problem] if same_cases else [])
+            optimum = recommended(day.looking_ahead(problem), self.settings, optimum)
+            kept = fitting(queue, optimum.evaluation) if same_cases else None
             if kept and kept.beats(optimum.evaluation):
                 optimum = no_worse_than(optimum, [kept])
             yield _row(optimum, kept)
@@ -57,14 +61,14 @@ class Replanner:
         return replace(day, cases=cases)
 
 
-def _row(optimum: Optimum, kept: Evaluation | None) -> Summary:
+def _row(optimum: Optimum, kept: Evaluation | None) -> PlanAtPoint:
     """`kept` is today's queue at this point, where it fits."""
     best = _chosen(optimum.evaluation)
-    return {
-        **optimum.summary(),
-        "regret": None if kept is None else max(0.0, best.objective - kept.objective),
-        "changed": None if kept is None else _changed(best.plan, kept.plan),
-    }
+    return PlanAtPoint(
+        **vars(ProvenTotals.of_optimum(optimum)),
+        regret=None if kept is None else max(0.0, best.objective - kept.objective),
+        changed=None if kept is None else _changed(best.plan, kept.plan),
+    )
 
 
 def _changed(one: Plan, other: Plan) -> int:

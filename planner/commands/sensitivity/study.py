@@ -1,149 +1,134 @@
 """Run a design's sweeps, and rank what they show."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any
 
-import pandas as pd
-
-from planner.commands.plan.study import Run, plan_day
+from planner.commands.compare.loading import StudyInputs
+from planner.commands.figures import DayFacts
+from planner.commands.plan.study import plan_day
 from planner.commands.sensitivity import break_evens
-from planner.commands.sensitivity.design import Design, Dial, Grid, one_by_one, points
+from planner.commands.sensitivity.design import (
+    SweepAxis,
+    SweepDesign,
+    SweepGrid,
+    one_by_one,
+    points,
+)
 from planner.commands.sensitivity.plans import CHUNK, Replanner
-from planner.commands.sensitivity.surface import Surface
-from planner.core.cases import Cases, History
-from planner.core.findings import Findings
+from planner.commands.sensitivity.result import (
+    AsWritten,
+    BreakEven,
+    PlanAsWritten,
+    PlanAtPoint,
+    SensitivityResult,
+    SweepPoint,
+    ThresholdAsWritten,
+    ThresholdAtPoint,
+    TornadoBar,
+)
+from planner.commands.sensitivity.surface import ThresholdSweep
 from planner.core.parallel import Workers
-from planner.core.progress import timed
+from planner.core.progress import Seconds, timed
 from planner.core.scenario.causal import causal_assumptions
-from planner.core.summary import Summary
-from planner.replay.day import Day
 from planner.solver.model import Settings
 
-Columns = dict[str, list[Any]]
-"""A grid's outcomes, each with a value for every point."""
 
-
-def sensitivity(
-    design: Design,
-    cases: Cases,
-    day: Day | None,
-    history: History | None,
-    settings: Settings,
-    workers: Workers,
-) -> Findings:
-    """Plans need the probabilities of a `day`, and thresholds the labels of a `history`."""
-    outcomes: dict[Grid, Columns] = {grid: {} for grid in (*design.runs, *design.lines)}
-    summary: Summary = {"plans_skipped": day is None, "as_written": {}, "seconds": {}}
-    crossings: list[Summary] = []
+def sweep(
+    design: SweepDesign, inputs: StudyInputs, settings: Settings, workers: Workers
+) -> SensitivityResult:
+    """Plans need the probabilities of a day, and thresholds the labels of a history."""
+    day, axes = inputs.day, design.with_effectiveness
+    steps = {grid: list(one_by_one(points(grid))) for grid in (*design.runs, *design.lines)}
+    plans: dict[SweepGrid, list[PlanAtPoint]] = {}
+    thresholds: dict[SweepGrid, list[ThresholdAtPoint]] = {}
+    crossings: list[BreakEven] = []
+    seconds: Seconds = {}
+    queue = cheapest = None
     if day is not None:
-        with timed(summary["seconds"], "solve"):
+        with timed(seconds, "solve"):
             today = plan_day(day, settings)
-            _replan(outcomes, Replanner(day, cases, today.optimum, settings), workers)
-        summary["as_written"] |= _plan_as_written(today)
-        summary |= {"rules_met": not today.evaluation.shortfall, **day.summary()}
-        summary["statuses"] = dict(Counter(s for g in design.runs for s in outcomes[g]["status"]))
-        queues = break_evens.Queues.of(today)
-        crossings += [row for dial in design.with_effectiveness for row in queues.break_evens(dial)]
-    if history is not None:
-        with timed(summary["seconds"], "scan"):
-            surface = Surface.of(history, design.scenario)
-            for grid, columns in outcomes.items():
-                columns |= surface.columns(points(grid))
-        summary["as_written"] |= _threshold_as_written(surface)
-        for dial in design.with_effectiveness:
-            crossings += break_evens.of_thresholds(dial, surface)
+            plans = _replan(steps, Replanner(day, inputs.cases, today.optimum, settings), workers)
+        made, queues = today.evaluation, break_evens.TodaysQueues.of(today)
+        queue = PlanAsWritten(made.expected_saving, len(made.reviewed), int(made.shortfall))
+        crossings += [found for axis in axes for found in queues.break_evens(axis)]
+    if inputs.history is not None:
+        with timed(seconds, "scan"):
+            surface = ThresholdSweep.of(inputs.history, design.scenario)
+            thresholds = {grid: surface.at(points(grid)) for grid in steps}
+        cutoff, cost, of_passing = surface.as_written
+        cheapest = ThresholdAsWritten(
+            surface.scan.ranking.threshold(cutoff), cost, of_passing - cost
+        )
+        crossings += [found for axis in axes for found in break_evens.of_thresholds(axis, surface)]
 
-    paths = [dial.path for dial in design.with_effectiveness]
-    crossings.sort(key=lambda row: (paths.index(row["path"]), row["value"]))
-    tornado = _tornado(design, outcomes, settings.gap)
-    summary |= {
-        "grid": {dial.path: list(dial.values) for dial in design.grid},
-        "filled_in": dict(design.filled_in),
-        "nothing_to_vary": design.nothing_to_vary,
-        "tornado": tornado,
-        "break_evens": crossings,
-        "causal_assumptions": causal_assumptions(design.scenario),
-        "runs": [run for grid in design.runs for run in _runs(grid, outcomes[grid])],
-    }
-    tables = {
-        "runs": _runs_table(design.runs, outcomes),
-        "tornado": pd.DataFrame(tornado),
-        "break_evens": pd.DataFrame(crossings, columns=break_evens.COLUMNS),
-    }
-    return Findings(summary, tables)
+    swept = {g: list(_points(steps[g], plans.get(g), thresholds.get(g))) for g in steps}
+    listed = [point for grid in design.runs for point in swept[grid]]
+    bars = [_bar(line[0], swept[line], settings.gap) for line in design.lines]
+    paths = [axis.path for axis in axes]
+    return SensitivityResult(
+        scenario=design.scenario,
+        as_written=AsWritten(queue, cheapest),
+        # A queue that cannot be kept at all comes before any regret.
+        bars=sorted(bars, key=lambda bar: (bar.always_fits, -(bar.regret or 0), -bar.swing)),
+        crossings=sorted(crossings, key=lambda found: (paths.index(found.path), found.value)),
+        points=listed,
+        grid={axis.path: axis.values for axis in design.grid},
+        filled_in=design.filled_in,
+        nothing_to_vary=design.nothing_to_vary,
+        causal_assumptions=causal_assumptions(design.scenario),
+        plans_skipped=day is None,
+        day=DayFacts.of(day) if day else None,
+        rules_met=not queue.shortfall if queue else None,
+        statuses=dict(Counter(point.plan.status for point in listed if point.plan)) or None,
+        seconds=seconds,
+    )
 
 
-def _replan(outcomes: Mapping[Grid, Columns], replanner: Replanner, workers: Workers) -> None:
-    steps = {grid: list(one_by_one(points(grid))) for grid in outcomes}
+def _replan(
+    steps: Mapping[SweepGrid, Sequence[Mapping[str, float]]], replanner: Replanner, workers: Workers
+) -> dict[SweepGrid, list[PlanAtPoint]]:
     every_step = [point for own in steps.values() for point in own]
-    rows = iter(workers.map(replanner.plan, every_step, CHUNK, "Point"))
-    for grid, columns in outcomes.items():
-        own = list(islice(rows, len(steps[grid])))
-        columns |= {key: [row[key] for row in own] for key in own[0]}
+    plans = iter(workers.map(replanner.plan, every_step, CHUNK, "Point"))
+    return {grid: list(islice(plans, len(own))) for grid, own in steps.items()}
 
 
-def _plan_as_written(today: Run) -> Summary:
-    return {
-        "expected_saving": today.evaluation.expected_saving,
-        "reviews": len(today.evaluation.reviewed),
-        "shortfall": int(today.evaluation.shortfall),
-    }
+def _points(
+    steps: Sequence[Mapping[str, float]],
+    plans: Sequence[PlanAtPoint] | None,
+    thresholds: Sequence[ThresholdAtPoint] | None,
+) -> Iterator[SweepPoint]:
+    for place, values in enumerate(steps):
+        plan = plans[place] if plans else None
+        saving, reviews = (plan.expected_saving, plan.reviews) if plan else (None, None)
+        yield SweepPoint(values, saving, reviews, plan, thresholds[place] if thresholds else None)
 
 
-def _threshold_as_written(surface: Surface) -> Summary:
-    cutoff, cost, cost_of_passing = surface.as_written
-    return {
-        "threshold": surface.scan.ranking.threshold(cutoff),
-        "cost": cost,
-        "threshold_saving": cost_of_passing - cost,
-    }
-
-
-def _runs(grid: Grid, columns: Columns) -> Iterable[Summary]:
-    values = list(one_by_one(points(grid)))
-    unplanned = [None] * len(values)
-    columns = {"values": values, "expected_saving": unplanned, "reviews": unplanned, **columns}
-    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-
-
-def _runs_table(grids: Sequence[Grid], outcomes: Mapping[Grid, Columns]) -> pd.DataFrame:
-    """A path's cell is blank where it is left as written."""
-    table = pd.concat([pd.DataFrame({**points(grid), **outcomes[grid]}) for grid in grids])
-    paths = [dial.path for grid in grids for dial in grid]
-    return table[[*paths, *outcomes[grids[0]]]].reset_index(drop=True)
-
-
-def _tornado(design: Design, outcomes: Mapping[Grid, Columns], gap: float) -> list[Summary]:
-    """Largest regret first. A queue that cannot be kept at all comes before any regret."""
-    bars = [_bar(line[0], outcomes[line], gap) for line in design.lines]
-    return sorted(bars, key=lambda bar: (bar["always_fits"], -(bar["regret"] or 0), -bar["swing"]))
-
-
-def _bar(dial: Dial, columns: Columns, gap: float) -> Summary:
-    """For today's queue where there are plans, and otherwise for today's cheapest threshold."""
-    planned = "regret" in columns
-    savings = columns["expected_saving" if planned else "threshold_saving"]
-    regrets = columns["regret" if planned else "threshold_regret"]
+def _bar(axis: SweepAxis, line: Sequence[SweepPoint], gap: float) -> TornadoBar:
+    savings, regrets = zip(*map(_saving_and_regret, line), strict=True)
     known = [
-        (regret, value, saving)
-        for regret, value, saving in zip(regrets, dial.values, savings, strict=True)
-        if regret is not None
+        each for each in zip(regrets, axis.values, savings, strict=True) if each[0] is not None
     ]
     regret, regret_at, _ = max(known, default=(None, None, None))
-    noise = gap if planned else 0.0
-    always_fits = len(known) == len(regrets)
-    return {
-        "path": dial.path,
-        "current": dial.current,
-        "low": dial.values[0],
-        "high": dial.values[-1],
-        "regret": regret,
-        "regret_at": regret_at if regret else None,
-        "always_fits": always_fits,
-        "matters": not always_fits or any(lost > noise * abs(saved) for lost, _, saved in known),
-        "saving_at_low": savings[0],
-        "saving_at_high": savings[-1],
-        "swing": max(savings) - min(savings),
-    }
+    noise = gap if line[0].plan else 0.0
+    always_fits = len(known) == len(line)
+    return TornadoBar(
+        path=axis.path,
+        current=axis.current,
+        low=axis.values[0],
+        high=axis.values[-1],
+        regret=regret,
+        regret_at=regret_at if regret else None,
+        always_fits=always_fits,
+        matters=not always_fits or any(lost > noise * abs(saved) for lost, _, saved in known),
+        saving_at_low=savings[0],
+        saving_at_high=savings[-1],
+        swing=max(savings) - min(savings),
+    )
+
+
+def _saving_and_regret(point: SweepPoint) -> tuple[float, float | None]:
+    if point.plan:
+        return point.plan.expected_saving, point.plan.regret
+    assert point.cheapest is not None
+    return point.cheapest.threshold_saving, point.cheapest.threshold_regret

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from planner.calibration import check_direction
 from planner.commands.sensitivity.design import Points, assumption_at, one_by_one
+from planner.commands.sensitivity.result import ThresholdAtPoint
 from planner.commands.thresholds.scan import Scan, least, least_of_each
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases, Column, History
@@ -20,7 +21,7 @@ _SCANNED = ("miss", "review", "false_alarm", "effectiveness")
 """The costs that a threshold's total depends on."""
 
 
-class Cheapest(NamedTuple):
+class CheapestCutoffs(NamedTuple):
     """Each array is (points,)."""
 
     cutoff: Ints
@@ -31,7 +32,7 @@ class Cheapest(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Surface:
+class ThresholdSweep:
     scan: Scan
     cases: Cases
     scenario: Scenario
@@ -48,20 +49,21 @@ class Surface:
         best = least(costs)
         return best, float(costs[best]), float(costs[0])
 
-    def columns(self, points: Points) -> dict[str, list[Any]]:
+    def at(self, points: Points) -> list[ThresholdAtPoint]:
         found, ranking = self.cheapest(points), self.scan.ranking
         cutoffs, place = np.unique(found.cutoff, return_inverse=True)
         thresholds = np.full(len(cutoffs), None)
         thresholds[cutoffs > 0] = ranking.thresholds(cutoffs[cutoffs > 0])
-        return {
-            "threshold": thresholds[place].tolist(),
-            "flagged": ranking.flagged[found.cutoff].tolist(),
-            "cost": found.cost.tolist(),
-            "threshold_saving": (found.cost_of_passing - found.cost).tolist(),
-            "threshold_regret": np.maximum(found.cost_if_kept - found.cost, 0.0).tolist(),
-        }
+        columns = (
+            thresholds[place],
+            ranking.flagged[found.cutoff],
+            found.cost,
+            found.cost_of_passing - found.cost,
+            np.maximum(found.cost_if_kept - found.cost, 0.0),
+        )
+        return list(map(ThresholdAtPoint, *(column.tolist() for column in columns)))
 
-    def cheapest(self, points: Points) -> Cheapest:
+    def cheapest(self, points: Points) -> CheapestCutoffs:
         table = self._one_table(points)
         return self._case_by_case(points) if table is None else self._all_at_once(table)
 
@@ -77,7 +79,7 @@ class Surface:
     def _costs(self, scenario: Scenario) -> Floats:
         return self.scan.costs(CostTable.of(scenario, Scope(self.cases, scenario)))
 
-    def _case_by_case(self, points: Points) -> Cheapest:
+    def _case_by_case(self, points: Points) -> CheapestCutoffs:
         """Right for any costs. Points that differ only in what no cost reads share one scan."""
         known: dict[tuple[float, ...], tuple[int, float, float, float]] = {}
         paths = list(filter(self.depends_on, points))
@@ -88,7 +90,7 @@ class Surface:
                 best = least(costs)
                 known[key] = best, costs[best], costs[self.as_written[0]], costs[0]
             rows.append(known[key])
-        return Cheapest(*map(np.array, zip(*rows, strict=True)))
+        return CheapestCutoffs(*map(np.array, zip(*rows, strict=True)))
 
     def _one_table(self, points: Points) -> CostTable | None:
         """Costs by point, not by case. None where they differ by case, or any is invalid."""
@@ -111,13 +113,15 @@ class Surface:
             costs[name] = values + np.zeros(size)
         return CostTable(**costs, false_block=np.zeros(1))
 
-    def _all_at_once(self, table: CostTable) -> Cheapest:
+    def _all_at_once(self, table: CostTable) -> CheapestCutoffs:
         cutoffs = np.append(self._corners, self.as_written[0])
         caught, alarms = self.scan.positives.count, self.scan.negatives.count
         tp, fp = caught[cutoffs, None], alarms[cutoffs, None]
         costs = table.of_counts(tp, fp, missed=caught[-1] - tp)
         best = least_of_each(costs[:-1])
-        return Cheapest(cutoffs[best], costs[best, np.arange(len(best))], costs[-1], costs[0])
+        return CheapestCutoffs(
+            cutoffs[best], costs[best, np.arange(len(best))], costs[-1], costs[0]
+        )
 
     @cached_property
     def _corners(self) -> Ints:

@@ -1,4 +1,4 @@
-"""What one team's shadow prices prove about every other team."""
+"""A Lagrangian bound: what one team's shadow prices prove about every other team."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -10,15 +10,15 @@ from planner.policies.modelling import as_model, priced_gain
 from planner.policies.optimal import Optimum
 
 
-class Ceiling(NamedTuple):
-    """No team that meets the rules saves more than `fixed`, and `a_head` for each of its people.
+class LagrangianBound(NamedTuple):
+    """No team that meets the rules saves more than `fixed`, and `per_head` for each of its people.
 
     Any prices give a bound: each case's best gain less the price of its use, plus the price of
     every limit. With one price for all of a role, only the last part depends on the head counts.
     """
 
     fixed: float
-    a_head: Floats
+    per_head: Floats
     """(roles,) Infinite for a role that had nobody, and so has no price."""
 
     @classmethod
@@ -33,12 +33,12 @@ class Ceiling(NamedTuple):
         items, best = np.arange(len(model.ceiling)), np.zeros(len(model.ceiling))
         for analyst in one_of.values():
             best = np.maximum(best, priced_gain(model, prices, np.array([analyst]), items))
-        a_head = [
+        per_head = [
             of_limits[one_of[role.name]] if role.name in one_of else np.inf
             for role in problem.scenario.analysts
         ]
-        return cls(model.base + float(best.sum()) + of_limits[None], np.array(a_head))
+        return cls(model.base + float(best.sum()) + of_limits[None], np.array(per_head))
 
     def at(self, counts: Sequence[int]) -> float:
         staffed = np.flatnonzero(counts)
-        return self.fixed + float(self.a_head[staffed] @ np.take(counts, staffed))
+        return self.fixed + float(self.per_head[staffed] @ np.take(counts, staffed))

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import permutations
 
-from planner.commands.staffing.teams import HeadCounts, Teams
+from planner.commands.staffing.teams import HeadCounts, TeamPlanner
 from planner.core.scenario.sections import MAX_PEOPLE
 from planner.solver.model import CLOSED_GAP
 
 FEW_ROLES = 4
 """Up to this many, swaps between every pair of roles are tried."""
 
-_MOST_TRIALS = 300
+_MOST_TEAMS = 300
 
 
 @dataclass(frozen=True)
 class TeamSearch:
-    teams: Teams
+    teams: TeamPlanner
     wages: Mapping[int, float]
     """A person's daily cost, for each role whose head count may change."""
 
@@ -25,7 +25,7 @@ class TeamSearch:
 
     @property
     def gave_up(self) -> bool:
-        return len(self.teams.tried) >= _MOST_TRIALS
+        return len(self.teams.tried) >= _MOST_TEAMS
 
     def best(self) -> HeadCounts:
         """From the best team tried so far, change it while any hire, release or swap pays."""
@@ -51,9 +51,9 @@ class TeamSearch:
 
     def merit(self, counts: HeadCounts) -> tuple[float, float, float, int]:
         """The rules come before money. Of equal teams, the smaller is better."""
-        trial = self.teams.trial(counts)
-        work, quotas = trial.distance
-        return -work, -quotas, trial.saving - self.payroll(counts), -sum(counts)
+        outcome = self.teams.outcome(counts)
+        work, quotas = outcome.distance
+        return -work, -quotas, outcome.saving - self.payroll(counts), -sum(counts)
 
     def _beats(self, team: HeadCounts, best: HeadCounts) -> bool:
         if min(team) < 0 or sum(team) > MAX_PEOPLE:
@@ -66,8 +66,10 @@ class TeamSearch:
         *distance, net, _ = self.merit(best)
         # Rounding must not rule out a team that ties.
         needed = (net + self.payroll(team)) * (1 - CLOSED_GAP)
-        trials = self.teams.tried.values()
-        return not any(distance) and any(t.ceiling and t.ceiling.at(team) < needed for t in trials)
+        outcomes = self.teams.tried.values()
+        return not any(distance) and any(
+            t.ceiling and t.ceiling.at(team) < needed for t in outcomes
+        )
 
 
 def moved(counts: HeadCounts, move: Mapping[int, int], times: int = 1) -> HeadCounts:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from operator import mul, neg
 
@@ -9,125 +10,149 @@ import numpy as np
 import pandas as pd
 
 from planner.capacity.crew import Crew
+from planner.commands.figures import DayFacts
+from planner.commands.staffing.result import (
+    BestTeam,
+    CapacityChange,
+    MarginalWorth,
+    StaffingResult,
+    TeamTotals,
+)
 from planner.commands.staffing.search import FEW_ROLES, TeamSearch, moved
 from planner.commands.staffing.teams import (
     HeadCounts,
-    Teams,
-    Trial,
+    TeamOutcome,
+    TeamPlanner,
     at_least,
     with_capacity,
     with_counts,
     without_absent,
 )
 from planner.core.errors import InputError, parameter
-from planner.core.findings import Findings
 from planner.core.roster import roster_on
 from planner.core.scenario.sections import MAX_PEOPLE
-from planner.core.summary import Summary
+from planner.core.summary import summarised
 from planner.replay.day import Day
 from planner.solver.model import Settings
 
 _CURVE_POINTS = 9
 
 
-def study_staffing(day: Day, settings: Settings) -> Findings:
-    scenario, teams = day.scenario, Teams(without_absent(day), settings)
+def study_staffing(day: Day, settings: Settings) -> StaffingResult:
+    scenario, teams = day.scenario, TeamPlanner(without_absent(day), settings)
     if not (scenario.analysts or scenario.capacity):
         raise InputError(
             "The scenario sets no analysts and no capacity, so there is no team to size. "
             "Add `analysts`, each with `minutes` or `cases`, and a `daily_cost`."
         )
     on_shift = _on_shift(day)
-    teams.trial(teams.current)
-    answers, tables = _by_role(teams, on_shift) if scenario.analysts else _by_capacity(teams)
-    now = teams.trial(teams.current)
-    summary = {
-        **day.summary(),
-        "cases": len(day.cases),
-        "analysts": sum(teams.current) if scenario.analysts else None,
-        **_figures(now),
-        **answers,
-        "warnings": list(_warnings(teams, now)),
-        "seconds": teams.seconds,
+    teams.outcome(teams.current)
+    roles = scenario.analysts
+    wages = {
+        role: wage for role in on_shift if roles and (wage := roles[role].daily_cost) is not None
     }
-    return Findings(summary, tables | {"marginal": pd.DataFrame(answers["marginal"])})
+    search = TeamSearch(teams, wages)
+    if roles:
+        _try_head_counts(teams, on_shift)
+    best_team = _best_team(search) if wages else None
+    margins = [*_role_margins(teams, on_shift if roles else []), *_team_margins(teams)]
+    return StaffingResult(
+        scenario=scenario,
+        day=DayFacts.of(day),
+        cases=len(day.cases),
+        today=_team_totals(search, teams.current),
+        best_team=best_team,
+        margins=margins,
+        staffing=_by_role(search, on_shift) if roles else _by_capacity(teams),
+        teams=_teams_tried(search) if roles else None,
+        warnings=list(_warnings(teams, teams.outcome(teams.current))),
+        seconds=teams.seconds,
+    )
 
 
-def _by_role(teams: Teams, on_shift: list[int]) -> tuple[Summary, dict[str, pd.DataFrame]]:
-    roles, current = teams.day.scenario.analysts, teams.current
+def _try_head_counts(teams: TeamPlanner, on_shift: list[int]) -> None:
+    current = teams.current
     for role in on_shift:
         for count in _counts_to_try(current[role], few_roles=len(on_shift) <= FEW_ROLES):
-            teams.trial(moved(current, {role: count - current[role]}))
-    wages = {role: wage for role in on_shift if (wage := roles[role].daily_cost) is not None}
-    search = TeamSearch(teams, wages)
-    answers = {
-        "best_team": _best_team(search) if wages else None,
-        "marginal": [*_role_margins(teams, on_shift), *_team_margins(teams)],
-    }
-    curve = [
+            teams.outcome(moved(current, {role: count - current[role]}))
+
+
+def _by_role(search: TeamSearch, on_shift: list[int]) -> pd.DataFrame:
+    """The teams that differ from today's in one role alone."""
+    roles, current = search.teams.day.scenario.analysts, search.teams.current
+    return pd.DataFrame(
         {"role": roles[role].name, "count": team[role], **_row(search, team)}
         for role in on_shift
-        for team in sorted(teams.tried)
+        for team in sorted(search.teams.tried)
         if moved(team, {role: current[role] - team[role]}) == current
-    ]
+    )
+
+
+def _teams_tried(search: TeamSearch) -> pd.DataFrame:
+    """By size, and among teams of one size the best first."""
+    teams = search.teams
     ranked = sorted(teams.tried, key=lambda team: (sum(team), *map(neg, search.merit(team))))
-    tried = [{"counts": _named(teams, team), **_row(search, team)} for team in ranked]
-    tables = {"staffing": pd.DataFrame(curve), "teams": pd.json_normalize(tried)}
-    today = {key: value for key, value in _row(search, current).items() if key != "current"}
-    return today | answers, tables
+    return pd.json_normalize([{"counts": _named(teams, t), **_row(search, t)} for t in ranked])
 
 
-def _row(search: TeamSearch, team: HeadCounts) -> Summary:
-    trial, payroll = search.teams.trial(team), search.payroll(team)
-    net = {"wages": payroll, "net_saving": trial.saving - payroll} if search.wages else {}
-    is_current = team == search.teams.current
-    return {"analysts": sum(team), **_figures(trial), **net, "current": is_current}
+def _row(search: TeamSearch, team: HeadCounts) -> dict[str, object]:
+    return {**summarised(_team_totals(search, team)), "current": team == search.teams.current}
 
 
-def _named(teams: Teams, team: HeadCounts) -> dict[str, int]:
+def _team_totals(search: TeamSearch, team: HeadCounts) -> TeamTotals:
+    totals = _totals(search.teams.outcome(team), sum(team) if team else None)
+    if not search.wages:
+        return totals
+    payroll = search.payroll(team)
+    return replace(totals, wages=payroll, net_saving=totals.expected_saving - payroll)
+
+
+def _named(teams: TeamPlanner, team: HeadCounts) -> dict[str, int]:
     return {role.name: count for role, count in zip(teams.day.scenario.analysts, team, strict=True)}
 
 
-def _best_team(search: TeamSearch) -> Summary:
+def _best_team(search: TeamSearch) -> BestTeam:
     teams, best = search.teams, search.best()
     extra_wages = search.payroll(best) - search.payroll(teams.current)
-    gain = _worth("team", None, teams.trial(teams.current), teams.trial(best), extra_wages)
-    return {
-        "counts": _named(teams, best),
-        **_row(search, best),
-        "gain": gain["net"],
-        "pays": gain["pays"],
-        "settled": not search.gave_up,
-    }
+    gain = _worth("team", None, teams.outcome(teams.current), teams.outcome(best), extra_wages)
+    return BestTeam(
+        **vars(_team_totals(search, best)),
+        counts=_named(teams, best),
+        current=best == teams.current,
+        gain=gain.worth - extra_wages,
+        pays=gain.pays,
+        settled=not search.gave_up,
+    )
 
 
-def _role_margins(teams: Teams, on_shift: list[int]) -> Iterator[Summary]:
-    now = teams.trial(teams.current)
+def _role_margins(teams: TeamPlanner, on_shift: list[int]) -> Iterator[MarginalWorth]:
+    now = teams.outcome(teams.current)
     for position in on_shift:
         role = teams.day.scenario.analysts[position]
-        hired = teams.trial(moved(teams.current, {position: 1}))
+        hired = teams.outcome(moved(teams.current, {position: 1}))
         yield _worth("analyst", role.name, now, hired, role.daily_cost)
         if role.minutes is not None and role.names:
             yield _worth("overtime", role.name, now, teams.with_overtime(position))
 
 
-def _by_capacity(teams: Teams) -> tuple[Summary, dict[str, pd.DataFrame]]:
+def _by_capacity(teams: TeamPlanner) -> pd.DataFrame:
     """With no roster, from none of the team's capacity to twice as much."""
-    rows, trial = [], None
+    rows, outcome = [], None
     for share in np.linspace(0, 2, _CURVE_POINTS).tolist():
         scale = partial(mul, share)
         scenario = with_capacity(teams.day.scenario, minutes=scale, cases=scale)
-        own = teams.trial(()) if share == 1 else teams.plan(scenario)
-        trial = at_least(own, trial or own)
+        own = teams.outcome(()) if share == 1 else teams.plan(scenario)
+        outcome = at_least(own, outcome or own)
         team = vars(roster_on(teams.day.date, scenario).team)
         limits = {unit: limit for unit, limit in team.items() if math.isfinite(limit)}
-        rows.append({"capacity_share": share, **limits, **_figures(trial), "current": share == 1})
-    return {"marginal": _team_margins(teams), "best_team": None}, {"staffing": pd.DataFrame(rows)}
+        totals = summarised(_totals(outcome))
+        rows.append({"capacity_share": share, **limits, **totals, "current": share == 1})
+    return pd.DataFrame(rows).drop(columns="analysts")
 
 
-def _team_margins(teams: Teams) -> list[Summary]:
+def _team_margins(teams: TeamPlanner) -> list[MarginalWorth]:
     """The worth of more of each limit on the team as a whole."""
-    scenario, now, margins = teams.day.scenario, teams.trial(teams.current), []
+    scenario, now, margins = teams.day.scenario, teams.outcome(teams.current), []
     if scenario.capacity and scenario.capacity.minutes is not None:
         margins.append(_worth("overtime", None, now, teams.with_overtime(None)))
     if scenario.capacity and scenario.capacity.cases is not None:
@@ -153,19 +178,23 @@ def _counts_to_try(count: int, few_roles: bool) -> list[int]:
     return sorted(near | set(map(round, spread.tolist())) if few_roles else near)
 
 
-def _figures(trial: Trial) -> Summary:
-    return {
-        "reviews": trial.reviews,
-        "expected_saving": trial.saving,
-        "saving_bound": trial.bound,
-        "shortfall": trial.shortfall,
-    }
+def _totals(outcome: TeamOutcome, analysts: int | None = None) -> TeamTotals:
+    return TeamTotals(
+        analysts=analysts,
+        reviews=outcome.reviews,
+        expected_saving=outcome.saving,
+        saving_bound=outcome.bound,
+        shortfall=outcome.shortfall,
+    )
 
 
 def _worth(
-    change: str, role: str | None, now: Trial, then: Trial, cost: float | None = None
-) -> Summary:
-    """`low` and `high` are proven, from the bounds of the two plans."""
+    change: CapacityChange,
+    role: str | None,
+    now: TeamOutcome,
+    then: TeamOutcome,
+    cost: float | None = None,
+) -> MarginalWorth:
     worth, low, high, pays = then.saving - now.saving, None, None, None
     if now.bound is not None and then.bound is not None:
         low, high = then.saving - now.bound, then.bound - now.saving
@@ -173,20 +202,11 @@ def _worth(
             low = max(low, 0.0)
         if cost is not None and (low > cost or high <= cost):
             pays = low > cost
-    return {
-        "change": change,
-        "role": role,
-        "worth": worth,
-        "low": low,
-        "high": high,
-        "daily_cost": cost,
-        "net": None if cost is None else worth - cost,
-        "pays": pays,
-        "shortfall_removed": now.shortfall - then.shortfall,
-    }
+    net, removed = None if cost is None else worth - cost, now.shortfall - then.shortfall
+    return MarginalWorth(change, role, worth, low, high, cost, net, pays, removed)
 
 
-def _warnings(teams: Teams, now: Trial) -> Iterator[str]:
+def _warnings(teams: TeamPlanner, now: TeamOutcome) -> Iterator[str]:
     scenario = teams.day.scenario
     if now.shortfall:
         yield f"This team falls {now.shortfall:g} short of the reviews that the rules demand."

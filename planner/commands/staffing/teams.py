@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from planner.commands.staffing.ceiling import Ceiling
+from planner.commands.staffing.ceiling import LagrangianBound
 from planner.core.progress import Seconds, log, timed
 from planner.core.roster import check_absent
 from planner.core.scenario import Scenario
@@ -19,7 +19,7 @@ HeadCounts = tuple[int, ...]
 OVERTIME = 60.0
 
 
-class Trial(NamedTuple):
+class TeamOutcome(NamedTuple):
     saving: float
     bound: float | None
     """Proven. None where a backlog or an audit gives up some of today's saving on purpose."""
@@ -27,22 +27,22 @@ class Trial(NamedTuple):
     shortfall: float
     distance: tuple[float, float]
     """From the rules: the share of required work given up, and then the `at_least` shortfall."""
-    ceiling: Ceiling | None
+    ceiling: LagrangianBound | None
     """None where there is no `bound`."""
 
 
 @dataclass
-class Teams:
+class TeamPlanner:
     day: Day
     settings: Settings
-    tried: dict[HeadCounts, Trial] = field(default_factory=dict)
+    tried: dict[HeadCounts, TeamOutcome] = field(default_factory=dict)
     seconds: Seconds = field(default_factory=dict)
 
     @property
     def current(self) -> HeadCounts:
         return tuple(len(role.names) for role in self.day.scenario.analysts)
 
-    def plan(self, scenario: Scenario) -> Trial:
+    def plan(self, scenario: Scenario) -> TeamOutcome:
         with timed(self.seconds, "solve"):
             problem = replace(self.day, scenario=scenario).problem()
             optimum = recommended(problem, self.settings)
@@ -51,19 +51,19 @@ class Teams:
                 optimum = optimum.no_worse_than(baselines_on(problem).values())
         plan = optimum.evaluation
         proven = plan.objective if optimum.gap <= CLOSED_GAP else optimum.bound
-        bound, ceiling = (proven, Ceiling.of(optimum)) if plain else (None, None)
+        bound, ceiling = (proven, LagrangianBound.of(optimum)) if plain else (None, None)
         distance, reviews = (plan.work_given_up, plan.quota_shortfall), len(plan.reviewed)
-        return Trial(plan.expected_saving, bound, reviews, plan.shortfall, distance, ceiling)
+        return TeamOutcome(plan.expected_saving, bound, reviews, plan.shortfall, distance, ceiling)
 
-    def trial(self, counts: HeadCounts) -> Trial:
+    def outcome(self, counts: HeadCounts) -> TeamOutcome:
         """The best plan known for a team, which can always work a smaller team's plan."""
         if counts not in self.tried:
             log.info("Planning for team %d", len(self.tried) + 1)
             self.tried[counts] = self.plan(with_counts(self.day.scenario, counts))
-        smaller = (trial for other, trial in self.tried.items() if _is_within(other, counts))
+        smaller = (outcome for other, outcome in self.tried.items() if _is_within(other, counts))
         return at_least(self.tried[counts], *smaller)
 
-    def with_overtime(self, role: int | None) -> Trial:
+    def with_overtime(self, role: int | None) -> TeamOutcome:
         """One person of a role, or else the team as a whole, works an hour more."""
         scenario = with_capacity(self.day.scenario, minutes=lambda limit: limit + OVERTIME)
         if role is not None:
@@ -75,7 +75,7 @@ class Teams:
                 usual.model_copy(update={"count": len(usual.names) - 1}),
             )
             scenario = scenario.model_copy(update={"analysts": tuple(roles)})
-        return at_least(self.plan(scenario), self.trial(self.current))
+        return at_least(self.plan(scenario), self.outcome(self.current))
 
 
 def with_counts(scenario: Scenario, counts: HeadCounts) -> Scenario:
@@ -100,11 +100,11 @@ def _is_within(counts: HeadCounts, larger: HeadCounts) -> bool:
     return all(count <= most for count, most in zip(counts, larger, strict=True))
 
 
-def at_least(own: Trial, *workable: Trial) -> Trial:
+def at_least(own: TeamOutcome, *workable: TeamOutcome) -> TeamOutcome:
     """A search that stops within its gap can be behind a plan made for less capacity."""
     if own.bound is None:
         return own
-    best = min(own, *workable, key=lambda trial: (trial.distance, -trial.saving))
+    best = min(own, *workable, key=lambda outcome: (outcome.distance, -outcome.saving))
     return best._replace(bound=max(own.bound, best.saving))
 
 

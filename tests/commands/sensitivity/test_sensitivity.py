@@ -251,3 +251,24 @@ def test_a_lookup_can_be_varied():
     by_lookup = planner.sensitivity(cases, scenario, vary={"lookups.loss.x": (1, 90, 4)})
     direct = planner.sensitivity(cases, scenario, vary={"costs.miss": (1, 90, 4)})
     assert by_lookup.runs.cost.tolist() == pytest.approx(direct.runs.cost.tolist())
+
+
+def test_todays_queue_still_fits_where_a_longer_shift_cuts_a_bundle_elsewhere():
+    cases = pd.DataFrame({"case_id": list("abcd"), "score": [0.9, 0.8, 0.7, 0.6], "card": "x"})
+    scenario = {
+        "probability": "score",
+        "costs": {"miss": 100},
+        "handling_minutes": 10,
+        "capacity": {"minutes": 20},
+        "bundle": {"by": "card"},
+    }
+    result = planner.sensitivity(cases, scenario, vary={"capacity.minutes": (20, 30, 2)})
+    # Twenty minutes review a and b. Thirty add c, which saves 70.
+    assert [point.plan.regret for point in result.points] == pytest.approx([0, 70])
+    assert result.bars[0].always_fits
+
+
+def test_rows_of_other_days_are_counted():
+    cases = CASES.assign(date=["2027-01-04", "2027-01-04", "2027-01-05"])
+    rows = planner.sensitivity(cases, SCENARIO, date="2027-01-04").rows
+    assert (rows.read, rows.decided, rows.left_out) == (3, 2, {"later_day": 1})

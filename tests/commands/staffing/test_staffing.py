@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import planner
-from planner.commands.staffing.teams import Teams
+from planner.commands.staffing.teams import TeamPlanner
 from planner.files.case_file import load_cases
 from planner.replay.day import Day
 from planner.solver.model import Settings
@@ -80,11 +80,11 @@ def test_no_team_saves_more_than_the_ceiling_from_another(seed):
         ],
     }
     scenario = planner.load_scenario(BASE | terms)
-    teams = Teams(Day(load_cases(cases, scenario).data, scenario), Settings())
+    teams = TeamPlanner(Day(load_cases(cases, scenario).data, scenario), Settings())
     for team in itertools.product(range(3), repeat=2):
-        teams.trial(team)
-    for (team, trial), other in itertools.product(teams.tried.items(), teams.tried.values()):
-        assert trial.shortfall or trial.saving <= other.ceiling.at(team) + 1e-6
+        teams.outcome(team)
+    for (team, outcome), other in itertools.product(teams.tried.items(), teams.tried.values()):
+        assert outcome.shortfall or outcome.saving <= other.ceiling.at(team) + 1e-6
     assert teams.tried[1, 1].ceiling.at((1, 1)) < 1.1 * teams.tried[1, 1].saving
 
 

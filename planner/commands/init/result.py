@@ -1,0 +1,39 @@
+"""What `init` drafts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from planner.commands.result import Result
+from planner.core.summary import keyed
+from planner.files.folder import Content
+from planner.files.scenario_file import DRAFT_FILE
+
+
+@dataclass(frozen=True)
+class Placeholder:
+    """A line of the draft that holds no estimate."""
+
+    line: int
+    """Counted from 1."""
+    setting: str
+    """The line as drafted."""
+    needs: str = field(metadata=keyed("with"))
+    """What to put there."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class InitResult(Result):
+    """A first scenario for a case file."""
+
+    draft: str
+    """Commented YAML, which runs as written. It is saved as `scenario.yaml`."""
+    roles: Mapping[str, str]
+    """The column that was taken for each role, such as `score`."""
+    unused_columns: Sequence[str]
+    plan_with: str
+    """The command that plans the file's latest day with the draft."""
+    placeholders: Sequence[Placeholder] = field(metadata=keyed("replace"))
+    """The lines to replace before any saving is believed."""
+
+    def _attachments(self) -> dict[str, Content]:
+        return {DRAFT_FILE: self.draft}
