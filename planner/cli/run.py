@@ -12,6 +12,7 @@ import planner
 from planner.cli.output import discard_output
 from planner.cli.progress import showing_progress
 from planner.cli.spelling import as_typed
+from planner.commands.init.result import InitResult
 from planner.core.errors import InputError, spelling_parameters
 from planner.files.folder import to_json
 from planner.files.scenario_file import parse_overrides
@@ -67,8 +68,8 @@ def _holding_export(arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _for_people(result: "planner.Result", output: str | None) -> str:
-    if "draft" in result.summary and output is None:
-        return _portable(result.summary["draft"])  # Bare, so that it can be redirected to a file.
+    if isinstance(result, InitResult) and output is None:
+        return _portable(result.draft)  # Bare, so that it can be redirected to a file.
     from planner.cli.terminal import rendered
 
     return rendered(result.page, saved_in=output)

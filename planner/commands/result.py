@@ -129,6 +129,10 @@ class Result:
     def _package(self) -> str:
         return type(self).__module__.rpartition(".")[0]
 
+    # A result that also inherits a record of figures must not be compared by those alone.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         return f"<{self.page.title}: {self.page.answer} Tables: {', '.join(self.tables)}>"
 

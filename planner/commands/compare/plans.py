@@ -60,7 +60,6 @@ def with_plans(result: CompareResult, day: Day, settings: Settings) -> CompareRe
     planned = PlanComparison(
         **vars(DayFacts.of(day)),
         cases=len(day.cases),
-        rules_met=not any(best.shortfall for best in bests.values()),
         objective="saving_today_and_later" if looks_ahead else "expected_saving",
         plans=plans,
         misfits=misfits,
@@ -71,6 +70,7 @@ def with_plans(result: CompareResult, day: Day, settings: Settings) -> CompareRe
     result = replace(
         result,
         plans_skipped=False,
+        rules_met=not any(best.shortfall for best in bests.values()),
         planned=planned,
         regrets=regret,
         robust=_robust_queue(found, optima, settings),

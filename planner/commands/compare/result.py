@@ -45,7 +45,6 @@ class PlanComparison(DayFacts):
     """Each scenario's own plan for the day."""
 
     cases: int
-    rules_met: bool
     objective: Literal["expected_saving", "saving_today_and_later"]
     """What regret is measured in. A backlog counts later days too."""
     plans: Mapping[str, ScenarioPlan]
@@ -135,6 +134,8 @@ class CompareResult(Result):
     """By scenario, what its savings rest on that no label can confirm."""
     plans_skipped: bool = True
     """Whether there were no probabilities to plan with."""
+    rules_met: bool | None = field(default=None, metadata=IF_SET)
+    """By every scenario's own plan."""
     planned: PlanComparison | None = field(default=None, metadata=INLINE)
     regrets: Mapping[str, Mapping[str, float | None]] | None = field(
         default=None, metadata=keyed("regret")

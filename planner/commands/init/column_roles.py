@@ -47,7 +47,7 @@ _NOT_MONEY = {"age", "year", "days", "minutes", "code", "zip", "mcc", "score", "
 _TRAITS = {"is", "has"}
 """Words of a flag that is known on arrival, such as is_new."""
 _MOST_VERDICTS = 4
-COMMON_NAMES = (*Columns().model_dump().values(), "id", "amount")
+COMMON_NAMES = (*Columns().names, "id", "amount")
 
 _Test = Callable[[Table, str], bool]
 
@@ -90,6 +90,8 @@ def _stated(table: Table, given: Columns) -> dict[str, str]:
     """The columns that the user named, or that have their standard name."""
     roles = {}
     for role, name in given:
+        if name is None:
+            continue
         if role == "id" and needs_numbers(table, name):
             roles[role] = ROW
         elif role in given.model_fields_set:
