@@ -69,7 +69,7 @@ class Surprise(NamedTuple):
     """An event that might have happened and did not, such as a large case turning out positive."""
 
     size: float = 0.0
-    count: float = 0.5
+    events: float = 0.5
 
     @classmethod
     def among(cls, size: Floats, expected: Floats) -> Self:
@@ -192,11 +192,11 @@ def _margin(values: Floats, surprise: Surprise) -> float:
     """How far the upper end lies above the sum, for independent cases."""
     # Under a heavy tail, one more of what was seen may be the larger surprise.
     rest, gains = values[:0], values[values > 0]
-    size, count = max(surprise, Surprise.among(gains, gains))
+    size, events = max(surprise, Surprise.among(gains, gains))
     if len(values) > _LARGEST_TERMS:
         order = np.argpartition(-np.abs(values), _LARGEST_TERMS)
         values, rest = values[order[:_LARGEST_TERMS]], values[order[_LARGEST_TERMS:]]
-    scale, shape = np.append(values, size), np.append(np.ones(len(values)), count)
+    scale, shape = np.append(values, size), np.append(np.ones(len(values)), events)
     return _upper_quantile(scale, shape, float(rest @ rest)) - float(values.sum())
 
 

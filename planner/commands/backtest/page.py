@@ -1,18 +1,19 @@
 """The page of a backtest."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
 
-from planner.commands.backtest.result import HINDSIGHT, OPTIMAL, TUNED, BacktestResult
-from planner.replay.intervals import Interval
+from planner.commands.backtest.result import HINDSIGHT, OPTIMAL, TUNED, BacktestResult, PolicyScore
+from planner.replay.intervals import FEW_POSITIVES, Interval
 from planner.replay.scoring import Lead
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import (
+    Spelling,
     count,
     cut_off,
     money,
@@ -75,7 +76,7 @@ def _size(result: BacktestResult, lead: Lead) -> str:
     return f"it saved {size} {'less' if lead.difference < 0 else 'more'} ({interval})"
 
 
-def _figure(least: float, most: float, shown: Callable[[float], str]) -> str:
+def _figure(least: float, most: float, shown: Spelling) -> str:
     """A range, where unknown labels leave it open."""
     return span(least, most, shown) if least < most else shown(least)
 
@@ -95,9 +96,15 @@ def _facts(result: BacktestResult) -> Iterator[tuple[str, str]]:
     yield "Last tuned threshold" if len(result.fits) > 1 else "Tuned threshold", cut_off(tuned)
 
 
+def _shown(result: BacktestResult) -> dict[str, PolicyScore]:
+    """Hindsight is a ceiling only where it knew every label."""
+    hidden = HINDSIGHT if result.unknown_labels else None
+    return {name: score for name, score in result.scores.items() if name != hidden}
+
+
 def _savings(result: BacktestResult) -> Table:
     rows = []
-    for name, policy in result.scores.items():
+    for name, policy in _shown(result).items():
         lead = result.versus.get(name)
         forecast = "" if name == HINDSIGHT else number(policy.forecast_saving)
         row = [name, forecast, _figure(policy.least_saving, policy.most_saving, number)]
@@ -127,7 +134,7 @@ def _catches(result: BacktestResult) -> Table:
     }
     rows = [
         [name, *(number(getattr(policy, key)) for key in columns.values())]
-        for name, policy in result.scores.items()
+        for name, policy in _shown(result).items()
     ]
     return Table("What the labels show", ["Policy", *columns], rows)
 
@@ -162,7 +169,7 @@ def _rate(share: float, low: float, high: float) -> str:
 
 def _warnings(result: BacktestResult) -> Iterator[str]:
     for name, lead in result.versus.items():
-        is_stated = name == TUNED or lead.interval.verdict != "not_proven"
+        is_stated = lead.interval.verdict != "not_proven" or (name == TUNED and not result.weighted)
         if (ids := lead.carried_by) and is_stated and lead.least_difference == lead.most_difference:
             yield (
                 f"{'One case carries' if len(ids) == 1 else 'Two cases carry'} the result against "
@@ -182,6 +189,12 @@ def _warnings(result: BacktestResult) -> Iterator[str]:
         yield (
             f"The label is unknown for {count(unknown, 'test case')}. The ranges and verdicts hold "
             "whichever way they turn out."
+        )
+    if result.weighted and result.audit_positives < FEW_POSITIVES:
+        yield (
+            f"The audit drew {count(result.audit_positives, 'positive')} on the test days, so the "
+            "savings, catches and misses that it stands for may be far off. The intervals allow "
+            "for that, and a larger audit would narrow them."
         )
     policies = result.scores.items()
     if short := [f"{name} {number(row.shortfall)}" for name, row in policies if row.shortfall]:

@@ -61,6 +61,8 @@ class BacktestResult(Result):
     forecast: ForecastCheck
     """The plan's result against its forecast."""
     test_positives: int
+    audit_positives: int
+    """The test positives that stand for other cases too."""
     unknown_labels: int
     """Test cases with no label, for which no random sample stands."""
     weighted: bool

@@ -56,7 +56,7 @@ def best_schedule(name: str, replay: Replay, positive: Bools) -> Trace:
     wait = int(days_allowed(last.scenario.backlog, Scope(replay.cases, last.scenario)).max())
     shifts = len(analysts) * min(len(positions), 1 + wait)
     tested = np.concatenate([epoch.arrivals for epoch in replay.epochs])
-    is_pooled = np.count_nonzero(positive[tested]) * shifts > _MOST_UNPOOLED
+    is_pooled = int(positive[tested].sum()) * shifts > _MOST_UNPOOLED
     days, times, carried = [], [], []
     for steps in replay.steps({name: _Idle()}, positions):
         days += _options(step := steps[name], positive, is_pooled=is_pooled)
@@ -187,8 +187,8 @@ def _shares(options: Action, days: Sequence[_Options]) -> Floats:
     # The solver overlooks differences below about 1e-7, so the largest gain is made a million.
     costs = -1e6 * options.if_positive / (options.if_positive.max() or 1.0)
     if len(options) <= _MOST_WHOLE:
-        limits = {"mip_rel_gap": 0, "node_limit": _MOST_NODES}
-        whole = milp(costs, integrality=1, bounds=(0, 1), constraints=constraints, options=limits)
+        search = {"mip_rel_gap": 0, "node_limit": _MOST_NODES}
+        whole = milp(costs, integrality=1, bounds=(0, 1), constraints=constraints, options=search)
         if whole.success:
             return np.asarray(whole.x.round())
     share = np.asarray(milp(costs, bounds=(0, 1), constraints=constraints).x)

@@ -53,6 +53,7 @@ class Backtest:
             versus={name: scorer.lead(plan, of) for name, of in actions.items() if name != OPTIMAL},
             forecast=scorer.against_forecast(plan),
             test_positives=int(np.count_nonzero(self._tested.weight * self._tested.positive)),
+            audit_positives=int(self._tested.positive[self._tested.weight > 1].sum()),
             unknown_labels=round(float(self._tested.unknown.sum())),
             weighted=history.known.is_weighted,
             labels=f"{history.known.account} {history.known.remedy}".strip(),

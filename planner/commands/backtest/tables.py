@@ -1,7 +1,8 @@
 """The backtest day by day, case by case, and group by group."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, cast
+from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -99,7 +100,8 @@ def groups(
     return pd.concat(frames, ignore_index=True)
 
 
-class _Groups(NamedTuple):
+@dataclass(frozen=True)
+class _Groups:
     """Its arrays are (test cases,), and what its methods return is (groups,)."""
 
     group: Ints
