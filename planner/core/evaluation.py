@@ -18,13 +18,18 @@ from planner.core.work import required_work
 
 @dataclass(frozen=True)
 class Evaluation:
+    """What a plan comes to, worked out from the costs and limits apart from any search."""
+
     problem: Problem
+    """The day that it is judged on."""
     plan: Plan
+    """The decisions that are judged."""
     work_floor: Limit | None = None
     """Where `review: all` could not be met, the required work that was asked for in its place."""
 
     @cached_property
     def reviewed(self) -> Ints:
+        """The positions of the cases that are reviewed."""
         return np.flatnonzero(self.plan.is_reviewed)
 
     @cached_property
@@ -66,10 +71,12 @@ class Evaluation:
 
     @cached_property
     def expected_savings(self) -> Floats:
+        """(cases,) What each action is expected to save, against passing the case."""
         return self.savings(self.problem.probability)
 
     @cached_property
     def expected_saving(self) -> float:
+        """Against passing every case."""
         return float(self.expected_savings.sum())
 
     @property
@@ -78,6 +85,7 @@ class Evaluation:
 
     @property
     def expected_cost(self) -> float:
+        """Of the misses, reviews and false alarms together."""
         return self.cost_of_passing - self.expected_saving
 
     @cached_property

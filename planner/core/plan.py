@@ -96,6 +96,7 @@ class Plan:
 
     @property
     def is_reviewed(self) -> Bools:
+        """The cases that have an analyst."""
         return self.analyst_of != NOBODY
 
     @property

@@ -58,6 +58,7 @@ class Problem:
     cases: Cases
     """Those that are open, in order of id: their `ids`, `score` and `dates`."""
     scenario: Scenario
+    """With every override applied."""
     day: date | None
     """None where the cases have no dates."""
     probability: Floats

@@ -50,7 +50,12 @@ class _Layer:
 
 
 def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = None) -> Scenario:
-    """None is the empty scenario. Overrides apply before anything is checked."""
+    """Read and check a scenario, with the files that it extends and its roster.
+
+    Args:
+        source: A file, a mapping or a `Scenario`. None is the empty scenario.
+        overrides: From paths to values, as in `{"costs.miss": 500}`. They apply before any check.
+    """
     if not isinstance(overrides, Mapping | None):
         raise InputError("overrides is a mapping from paths to values, as in {'costs.miss': 400}.")
     overrides = dict(overrides or {})

@@ -192,7 +192,11 @@ class Scenario(Section):
         return self.model_dump(mode="json", exclude_none=True) | {"columns": columns}
 
     def override(self, overrides: Mapping[str, Any]) -> Self:
-        """The scenario with each path set to its value."""
+        """The scenario with each path set to its value.
+
+        Args:
+            overrides: From paths to values, as in `{"costs.miss": 500}`.
+        """
         if not overrides:
             return self
         # Sweeps call this for every point, and a section left as it is needs no second check.
