@@ -1,8 +1,9 @@
 """From a typed result to its summary, the same figures as plain JSON data."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ IF_SET = {"if_set": True}
 TABLE = {"hidden": True, "table": True}
 """It is saved as a CSV file of its own name."""
 
+_PLAIN = frozenset([str, int, float, bool, type(None)])
+
 
 def keyed(key: str) -> dict[str, Any]:
     """It goes under this key, which Python or a table of the same name keeps from being its own."""
@@ -29,10 +32,12 @@ def keyed(key: str) -> dict[str, Any]:
 
 def summarised(value: Any) -> Any:
     """Dataclasses become mappings, tuples lists, and dates ISO text."""
+    if type(value) in _PLAIN:  # A sweep has thousands of records, so the usual case comes first.
+        return value
     match value:
         case np.generic():
             return summarised(value.item())
-        case str() | int() | float() | None:
+        case str() | int() | float():
             return value
         case datetime.date():
             return value.isoformat()
@@ -43,19 +48,30 @@ def summarised(value: Any) -> Any:
     if hasattr(value, "resolved"):
         return value.resolved()
     if is_dataclass(value):
-        return dict(_entries(value))
+        return _entries(value)
     raise TypeError(f"{type(value).__name__} has no form in a summary")
 
 
-def _entries(record: Any) -> Iterator[tuple[str, Any]]:
-    for field in fields(record):
-        value, how = getattr(record, field.name), field.metadata
-        if how.get("hidden") or (value is None and (how.get("if_set") or how.get("inline"))):
+def _entries(record: Any) -> Summary:
+    entries: Summary = {}
+    for name, key, is_inline, is_optional in _layout(record.__class__):
+        if (value := getattr(record, name)) is None and is_optional:
             continue
-        if how.get("inline"):
-            yield from summarised(value).items()
+        if is_inline:
+            entries |= summarised(value)
         else:
-            yield how.get("key", field.name), summarised(value)
+            entries[key] = value if type(value) in _PLAIN else summarised(value)
+    return entries
+
+
+@cache
+def _layout(kind: Any) -> list[tuple[str, str, bool, bool]]:
+    """Each shown field's name and key, whether it is inline, and whether None leaves it out."""
+    return [
+        (each.name, how.get("key", each.name), "inline" in how, "inline" in how or "if_set" in how)
+        for each in fields(kind)
+        if "hidden" not in (how := each.metadata)
+    ]
 
 
 def frame(rows: Iterable[Any], row_type: type[Any] | None = None) -> pd.DataFrame:
@@ -63,8 +79,7 @@ def frame(rows: Iterable[Any], row_type: type[Any] | None = None) -> pd.DataFram
     table = pd.DataFrame(list(map(summarised, rows)))
     if len(table) or row_type is None:
         return table
-    shown = (field for field in fields(row_type) if not field.metadata.get("hidden"))
-    return pd.DataFrame(columns=[field.metadata.get("key", field.name) for field in shown])
+    return pd.DataFrame(columns=[key for _, key, _, _ in _layout(row_type)])
 
 
 def frame_by(column: str, rows: Mapping[str, Any]) -> pd.DataFrame:

@@ -55,7 +55,8 @@ def sweep(
     if inputs.history is not None:
         with timed(seconds, "scan"):
             surface = ThresholdSweep.of(inputs.history, design.scenario)
-            thresholds = {grid: surface.at(points(grid)) for grid in steps}
+            columns = {grid: surface.columns(points(grid)) for grid in steps}
+        thresholds = {grid: list(map(ThresholdAtPoint, *own)) for grid, own in columns.items()}
         cutoff, cost, of_passing = surface.as_written
         cheapest = ThresholdAsWritten(
             surface.scan.ranking.threshold(cutoff), cost, of_passing - cost

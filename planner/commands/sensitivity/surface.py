@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from planner.calibration import check_direction
 from planner.commands.sensitivity.design import Points, assumption_at, one_by_one
-from planner.commands.sensitivity.result import ThresholdAtPoint
 from planner.commands.thresholds.scan import Scan, least, least_of_each
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases, Column, History
@@ -49,7 +48,8 @@ class ThresholdSweep:
         best = least(costs)
         return best, float(costs[best]), float(costs[0])
 
-    def at(self, points: Points) -> list[ThresholdAtPoint]:
+    def columns(self, points: Points) -> list[list[Any]]:
+        """A list for each field of `ThresholdAtPoint`."""
         found, ranking = self.cheapest(points), self.scan.ranking
         cutoffs, place = np.unique(found.cutoff, return_inverse=True)
         thresholds = np.full(len(cutoffs), None)
@@ -61,7 +61,7 @@ class ThresholdSweep:
             found.cost_of_passing - found.cost,
             np.maximum(found.cost_if_kept - found.cost, 0.0),
         )
-        return list(map(ThresholdAtPoint, *(column.tolist() for column in columns)))
+        return [column.tolist() for column in columns]
 
     def cheapest(self, points: Points) -> CheapestCutoffs:
         table = self._one_table(points)
