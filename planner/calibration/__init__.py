@@ -2,7 +2,6 @@
 
 from planner.calibration.calibrator import Calibrator
 from planner.calibration.direction import check_direction
-from planner.calibration.weights import label_weights
 from planner.calibration.window import HistoryWindow, calibrate_before
 
-__all__ = ["Calibrator", "HistoryWindow", "calibrate_before", "check_direction", "label_weights"]
+__all__ = ["Calibrator", "HistoryWindow", "calibrate_before", "check_direction"]

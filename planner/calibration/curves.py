@@ -103,6 +103,11 @@ class Curve:
     def probability(self, x: Floats) -> Floats:
         return expit(self.log_odds(x))
 
+    def sloping_below(self, slope: float) -> Self:
+        """Falling at this slope below its first knot, where it was flat."""
+        knot, level = self.knots[0] - USUAL_REACH, self.levels[0] - USUAL_REACH * slope
+        return type(self)(self.slope, (knot, *self.knots), (level, *self.levels))
+
     def shifted(self, log_odds: float) -> Self:
         return type(self)(self.slope, self.knots, tuple(level + log_odds for level in self.levels))
 

@@ -62,17 +62,18 @@ def fit(history: History, scenario: Scenario, estimator: Any = None) -> Calibrat
         inputs = Inputs.of(cases, uses, by, scenario.input)
         fitted = FittedEstimator.fit(estimator, inputs, labels, weights)
         return replace(blank, uses=uses, estimator=fitted)
-    pooled = replace(blank, **_best_curve(cases, labels, weights)._asdict())
+    representative = known.is_representative
+    pooled = replace(blank, **_best_curve(cases, labels, weights, representative)._asdict())
     segments = {
-        name: _segment(cases.take(members), labels[members], weights[members], pooled)
+        name: _segment(cases.take(members), labels[members], weights[members], pooled, representative)
         for name, members in segments_of(cases, by).items()
     }
     return replace(pooled, segments=segments or None)
 
 
-def _segment(cases: Cases, labels: Floats, weights: Floats, pooled: Calibrator) -> Segment:
+def _segment(cases: Cases, labels: Floats, weights: Floats, pooled: Calibrator, representative: bool) -> Segment:
     """Its own curve and the pooled one are averaged by their Akaike weights."""
-    method, _, scale, curve = _best_curve(cases, labels, weights)
+    method, _, scale, curve = _best_curve(cases, labels, weights, representative)
     own = curve.probability(cases.as_risk(scale(cases.score)))
     lowered = log_loss(pooled.of_scores(cases.score), labels) - log_loss(own, labels)
     # Unequal weights tell as much as Kish's smaller count of equal ones.
@@ -81,16 +82,18 @@ def _segment(cases: Cases, labels: Floats, weights: Floats, pooled: Calibrator) 
     return Segment(method, len(labels), int(labels.sum()), share, scale, curve)
 
 
-def _best_curve(cases: Cases, labels: Floats, weights: Floats) -> _Fitted:
+def _best_curve(cases: Cases, labels: Floats, weights: Floats, representative: bool) -> _Fitted:
     scale = Scale.of(cases.score)
     x = cases.as_risk(scale(cases.score))
     order = np.argsort(x, kind="stable")
     points = Points(x[order], labels[order], weights[order])
-    if (steadier := points.stabilised()) is not points:
-        method, losses, curve = _cross_validated(steadier)
-        if abs(points.misfit(curve.probability(points.x))) < _CONTRADICTION:
-            return _Fitted(method, losses, scale, curve)
-    method, losses, curve = _cross_validated(points)
+    steadier = points.stabilised()
+    method, losses, curve = _cross_validated(steadier)
+    if steadier is not points and abs(points.misfit(curve.probability(points.x))) > _CONTRADICTION:
+        method, losses, curve = _cross_validated(points)
+    if method == "isotonic" and not representative:
+        # Its lowest step would give every unlabelled score the rate of the reviewed ones above it.
+        curve = curve.sloping_below(fit_logistic(steadier).slope)
     return _Fitted(method, losses, scale, curve)
 
 

@@ -1,14 +1,12 @@
-"""Can the scores be multiplied by money?"""
+"""Check a score against its labels, and fit the calibration that a plan would use."""
+
+from typing import TYPE_CHECKING
 
 from planner.commands import options
-from planner.commands.arguments import as_date, history_window, whole
-from planner.commands.calibrate import study
-from planner.commands.calibrate.page import calibrate_page
 from planner.commands.declaration import command
-from planner.commands.untyped import Result, stamped
-from planner.files.case_file import load_history
-from planner.files.scenario_file import load_scenario
-from planner.replay.holdout import Holdout
+
+if TYPE_CHECKING:
+    from planner.commands.calibrate.result import CalibrateResult
 
 
 @command
@@ -23,21 +21,24 @@ def calibrate(
     history_from: options.HistoryFrom = None,
     base_rate: options.BaseRate = None,
     seed: options.SplitSeed = 0,
-) -> Result:
+) -> "CalibrateResult":
     """Can the scores be multiplied by money?
 
-    The result has the tables `reliability`, `curve` and, given several days, `drift`.
+    A calibration is fitted on earlier days and checked on later ones, beside the score as it is.
     """
-    window, first = (
-        history_window(label_delay, history_from, base_rate, calibrator),
-        as_date(start, "start"),
-    )
-    seed = whole(seed, "seed")
+    from planner.commands import arguments
+    from planner.commands.calibrate.study import check_and_fit
+    from planner.files.case_file import load_history
+    from planner.files.scenario_file import load_scenario
+    from planner.replay.holdout import Holdout
+
+    window = arguments.history_window(label_delay, history_from, base_rate, calibrator)
+    first, seed = arguments.as_date(start, "start"), arguments.whole(seed, "seed")
     scenario = load_scenario(scenario, overrides)
     past, digest = load_history(history, scenario)
     if len(past.cases.by_day) > 1:
         holdout = Holdout.by_date(past.cases, first, window)
     else:
         holdout = Holdout.at_random(past.cases, first, seed)
-    findings = study.calibrate(past, scenario, holdout, window)
-    return Result(stamped(findings, "calibrate", scenario, {"history": digest}), calibrate_page)
+    result = check_and_fit(past, scenario, holdout, window)
+    return result.read_from({"history": digest}, past.cases, rows=holdout.rows)

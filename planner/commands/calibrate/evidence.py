@@ -1,0 +1,138 @@
+"""Forecasts beside outcomes: totals and rates, with their 95% intervals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from planner.commands.calibrate.result import ForecastTotal, MeanLoss, PartCheck, TopOfQueue, Total
+from planner.core.arrays import Bools, Floats, Ints
+from planner.core.costs import Saving
+from planner.replay.intervals import NOTABLE_MISS, Interval, weighted_share
+from planner.replay.scoring import Outcomes
+
+FEWEST_TO_JUDGE = 30
+_QUEUE_SHARE = 0.05
+_NEVER_CERTAIN = 1e-15
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Cases with the fair sample of their labels, and two forecasts. Each array is (cases,)."""
+
+    day: Ints
+    """A position among the history's days."""
+    days: range | None
+    """Those that the cases come from. None in a random split."""
+    score: Floats
+    outcomes: Outcomes
+    miss: Floats | None
+    forecasts: Mapping[str, Floats]
+    """`after` calibration, and `before` it where the score can be read as a probability."""
+
+    @property
+    def labelled(self) -> int:
+        return int(np.count_nonzero(self.outcomes.weight))
+
+    def where(self, kept: Bools) -> Self:
+        if kept.all():
+            return self
+        cases = np.flatnonzero(kept)
+        return replace(
+            self,
+            day=self.day[cases],
+            score=self.score[cases],
+            outcomes=self.outcomes.at(cases),
+            miss=None if self.miss is None else self.miss[cases],
+            forecasts={name: forecast[cases] for name, forecast in self.forecasts.items()},
+        )
+
+    def since(self, day: int) -> Self:
+        return replace(self.where(self.day >= day), days=self.days and range(day, self.days.stop))
+
+    def highest(self, values: Floats, share: float) -> Self:
+        """The cases in the top `share` of these values, or enough of them to judge by."""
+        share = min(0.5, max(share, FEWEST_TO_JUDGE / len(values)))
+        size = self.outcomes.weight + self.outcomes.unknown
+        # An audit's few labels would place the cut at random, where all its cases are at hand.
+        even = self.outcomes.undrawn.any() or not np.ptp(size)
+        cut = np.quantile(values, 1 - share, weights=None if even else size, method="inverted_cdf")
+        return self.where(values >= cut)
+
+    def check(self) -> PartCheck:
+        money = None if self.miss is None else self._total(self.miss)
+        return PartCheck(self.labelled, self._total(np.ones(len(self.day))), money)
+
+    def top_of_queue(self) -> TopOfQueue | None:
+        if "before" not in self.forecasts:
+            return None
+        top = self.highest(self._stake * self.forecasts["before"], _QUEUE_SHARE)
+        expected = top._stake * top.forecasts["before"]
+        unknown = float(top.outcomes.unknown @ expected / (expected.sum() or 1))
+        total = top._forecast_total(top._stake, top.forecasts["before"])
+        return TopOfQueue(top.labelled, top._sum(top._stake), total, max(0.0, 1 - unknown))
+
+    def brier(self) -> MeanLoss:
+        positive = self.outcomes.positive
+        means = {name: self._mean((p - positive) ** 2) for name, p in self.forecasts.items()}
+        return MeanLoss(means.get("before"), means["after"])
+
+    def log_loss(self) -> MeanLoss:
+        losses = {}
+        for name, forecast in self.forecasts.items():
+            clipped = np.clip(forecast, _NEVER_CERTAIN, 1 - _NEVER_CERTAIN)
+            losses[name] = np.array([-np.log(clipped), -np.log1p(-clipped)])
+        positive = self.outcomes.positive == 1
+        means = {name: self._mean(np.where(positive, *loss)) for name, loss in losses.items()}
+        gain = Interval()
+        if "before" in losses:
+            lowered = (losses["before"] - losses["after"]) / self.outcomes.weight.sum()
+            gain = self._interval(Saving(*lowered), self.forecasts["after"])
+        return MeanLoss(means.get("before"), means["after"], gain)
+
+    def rates(self, group: Ints, design_effect: Floats | float) -> pd.DataFrame:
+        """For labelled cases, in groups that are numbered from 0 with no gaps."""
+        positive, weight = self.outcomes.positive, self.outcomes.weight
+        observed, low, high = weighted_share(group, positive, weight, design_effect)
+        forecasts = {
+            name: weighted_share(group, forecast, weight)[0]
+            for name, forecast in self.forecasts.items()
+        }
+        counts = {"cases": np.bincount(group), "positives": np.bincount(group, positive)}
+        shares = {"observed": observed, "low": low, "high": high}
+        return pd.DataFrame(counts | shares | forecasts).astype({"positives": int})
+
+    @property
+    def _stake(self) -> Floats:
+        return np.ones(len(self.day)) if self.miss is None else self.miss
+
+    def _sum(self, stake: Floats) -> float:
+        """Over the positives."""
+        return float((self.outcomes.weight * self.outcomes.positive) @ stake)
+
+    def _mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.outcomes.weight))
+
+    def _total(self, stake: Floats) -> Total:
+        totals = {name: self._forecast_total(stake, p) for name, p in self.forecasts.items()}
+        return Total(self._sum(stake), totals.get("before"), totals["after"])
+
+    def _forecast_total(self, stake: Floats, forecast: Floats) -> ForecastTotal:
+        expected = stake * forecast
+        surplus = self._interval(Saving(stake - expected, -expected), forecast)
+        total = float(self.outcomes.weight @ expected)
+        if surplus.verdict == "not_proven" or abs(total - self._sum(stake)) <= NOTABLE_MISS * total:
+            return ForecastTotal(total, surplus.low, surplus.high, "no_fault_found")
+        is_low = surplus.verdict == "better"
+        return ForecastTotal(total, surplus.low, surplus.high, "too_low" if is_low else "too_high")
+
+    def _interval(self, adds: Saving, probability: Floats) -> Interval:
+        """For the total of what each case adds if positive and if negative."""
+        if not self.labelled:
+            return Interval()
+        values, daily = self.outcomes.weight * np.where(self.outcomes.label == 1, *adds), None
+        if self.days:
+            daily = np.bincount(self.day - self.days.start, values, len(self.days)).astype(float)
+        return Interval.of_total(values, self.outcomes.unseen(adds, probability), daily)
