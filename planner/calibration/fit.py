@@ -65,13 +65,17 @@ def fit(history: History, scenario: Scenario, estimator: Any = None) -> Calibrat
     representative = known.is_representative
     pooled = replace(blank, **_best_curve(cases, labels, weights, representative)._asdict())
     segments = {
-        name: _segment(cases.take(members), labels[members], weights[members], pooled, representative)
+        name: _segment(
+            cases.take(members), labels[members], weights[members], pooled, representative
+        )
         for name, members in segments_of(cases, by).items()
     }
     return replace(pooled, segments=segments or None)
 
 
-def _segment(cases: Cases, labels: Floats, weights: Floats, pooled: Calibrator, representative: bool) -> Segment:
+def _segment(
+    cases: Cases, labels: Floats, weights: Floats, pooled: Calibrator, representative: bool
+) -> Segment:
     """Its own curve and the pooled one are averaged by their Akaike weights."""
     method, _, scale, curve = _best_curve(cases, labels, weights, representative)
     own = curve.probability(cases.as_risk(scale(cases.score)))

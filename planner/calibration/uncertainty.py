@@ -18,7 +18,7 @@ _QUEUE_SHARE, _SHORTEST_QUEUE = 0.05, 20
 _ROUGH, _HOPELESS = 0.25, 0.5
 """Standard errors, as shares of the forecast."""
 _EXTRAPOLATION = 1 / 3
-"""The error allowed for below the labelled scores, as a share of the loss that is forecast there."""
+"""The error allowed for below the labelled scores, as a share of the loss forecast there."""
 _TRIAL = 1000
 """A history with fewer cases is somebody trying things out. It gets a warning, and a plan."""
 _PLENTY = 1000

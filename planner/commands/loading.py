@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.calibration import HistoryWindow, calibrate_before
+from planner.calibration import HistoryWindow
+from planner.calibration.uncertainty import check_forecast
 from planner.commands.arguments import as_date, listed
 from planner.core.arrays import Bools, Ints
 from planner.core.cases import Cases, History
@@ -93,8 +94,12 @@ def open_day(
     else:
         past = _without(past, past.cases.dates >= np.datetime64(today))
         known = _without(past, _still_open(past.cases, open_cases))
-    calibration = fitted or calibrate_before(today, known, window, scenario)
-    day = Day(open_cases, scenario, today, away, calibration, past.cases)
+    day = Day(open_cases, scenario, today, away, fitted, past.cases)
+    if fitted is None:
+        known = window.before(today, known)
+        calibration = window.calibrate(known, scenario)
+        doubts = check_forecast(calibration, known, open_cases, scenario)
+        day = replace(day, calibration=calibration).warning(*doubts)
     return LoadedDay(day, {"history": digest})
 
 

@@ -16,6 +16,8 @@ from planner.replay.scoring import Outcomes
 FEWEST_TO_JUDGE = 30
 _QUEUE_SHARE = 0.05
 _NEVER_CERTAIN = 1e-15
+_NEGLIGIBLE = 1e-100
+"""A smaller forecast counts as 0, since its square could underflow."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ class Evidence:
     def top_of_queue(self) -> TopOfQueue | None:
         if "before" not in self.forecasts:
             return None
-        top = self.highest(self._stake * self.forecasts["before"], _QUEUE_SHARE)
+        # A day whose labels are all still to come leaves no gap in the other days' queues.
+        past = self.where(np.bincount(self.day, self.outcomes.weight)[self.day] > 0)
+        top = past.highest(past._stake * past.forecasts["before"], _QUEUE_SHARE)
         expected = top._stake * top.forecasts["before"]
         unknown = float(top.outcomes.unknown @ expected / (expected.sum() or 1))
         total = top._forecast_total(top._stake, top.forecasts["before"])
@@ -120,7 +124,7 @@ class Evidence:
         return Total(self._sum(stake), totals.get("before"), totals["after"])
 
     def _forecast_total(self, stake: Floats, forecast: Floats) -> ForecastTotal:
-        expected = stake * forecast
+        expected = stake * forecast * (forecast > _NEGLIGIBLE)
         surplus = self._interval(Saving(stake - expected, -expected), forecast)
         total = float(self.outcomes.weight @ expected)
         if surplus.verdict == "not_proven" or abs(total - self._sum(stake)) <= NOTABLE_MISS * total:

@@ -131,7 +131,9 @@ def _evidence(result: CalibrateResult) -> list[Block]:
             Axis("Score", ""),
             Axis("Probability", "", "share"),
             [Series(str(name), points.score, points.probability) for name, points in curves],
-            marks=[Mark("Threshold", at) for at in sorted({t.threshold for t in result.thresholds})],
+            marks=[
+                Mark("Threshold", at) for at in sorted({t.threshold for t in result.thresholds})
+            ],
         ),
     ]
     if result.drift is not None:
