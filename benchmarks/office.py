@@ -11,6 +11,7 @@ import pandas as pd
 import yaml
 
 import planner
+from planner.commands.plan.result import PlanResult
 
 
 class Size(NamedTuple):
@@ -160,7 +161,7 @@ class Office:
         return draw_cases(self.size.today, 1, self.seed)
 
     @cached_property
-    def _plan(self) -> planner.Result:
+    def _plan(self) -> PlanResult:
         return planner.plan(self.today, self.scenario)
 
     def _csv(self, name: str, table: pd.DataFrame) -> Path:

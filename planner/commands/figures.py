@@ -1,6 +1,6 @@
 """The figures that stand for a day and for a plan, under the same names in every result.
 
-A result inherits from them, as in `Mine(**vars(Totals.of(evaluation)), ...)`, or holds them.
+A result inherits from them, as in `Mine(**vars(DayFacts.of(day)), ...)`, or holds them.
 """
 
 import datetime
@@ -50,7 +50,7 @@ class Totals:
     """Reviews that the rules demand and the plan lacks."""
 
     @staticmethod
-    def of(evaluation: Evaluation) -> "Totals":
+    def of_plan(evaluation: Evaluation) -> "Totals":
         return Totals(
             expected_saving=evaluation.expected_saving,
             reviews=len(evaluation.reviewed),
@@ -73,7 +73,7 @@ class ProvenTotals(Totals):
     @staticmethod
     def of_optimum(optimum: Optimum) -> "ProvenTotals":
         return ProvenTotals(
-            **vars(Totals.of(optimum.evaluation)),
+            **vars(Totals.of_plan(optimum.evaluation)),
             status=optimum.status,
             saving_bound=optimum.bound,
             gap=optimum.gap,

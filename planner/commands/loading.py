@@ -15,10 +15,12 @@ from planner.core.cases import Cases, History
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 from planner.core.sources import DateLike, TableSource
-from planner.files.case_file import load_history
+from planner.files.case_file import Loaded, load_cases, load_history
 from planner.files.id_column import check_id_column, may_be_among
+from planner.files.joining import with_columns
 from planner.intake.seen import Seen, records
 from planner.intake.sorting import Intake, Sorted, mandatory
+from planner.policies.choice import Chosen, our_policies
 from planner.replay.day import Day, choose_day
 
 
@@ -114,3 +116,30 @@ def _still_open(past: Cases, open_cases: Cases) -> Bools:
         recent = np.flatnonzero(past.dates >= open_cases.dates.min())
         still_open[recent] = may_be_among(past.take(recent), open_cases)
     return still_open
+
+
+def load_cases_for(chosen: Chosen, source: TableSource, scenario: Scenario) -> Loaded[Cases]:
+    """The policy's columns are read with the whole file, which settles how its numbers are written.
+
+    They stay only in the cells, so that the cases still match those of other files and runs.
+    """
+    try:
+        cases, digest = load_cases(source, scenario, extra=chosen.columns)
+    except InputError as error:
+        raise _with_our_policies(error, chosen) from None
+    own = {column: cases.columns[column] for column in scenario.needs()}
+    return Loaded(replace(cases, columns=own), digest)
+
+
+def with_policy_columns(day: Day, chosen: Chosen) -> Day:
+    try:
+        return replace(day, cases=with_columns(day.cases, day.scenario, chosen.columns))
+    except InputError as error:
+        raise _with_our_policies(error, chosen) from None
+
+
+def _with_our_policies(error: InputError, chosen: Chosen) -> InputError:
+    """A lone word that is no column may be a policy's name, misspelt."""
+    if chosen.columns and f"no column {chosen.text!r}" in str(error):
+        return InputError(*error.problems, our_policies())
+    return error

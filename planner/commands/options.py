@@ -1,17 +1,25 @@
 """The parameters that several commands take."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, Union
 
 from planner.commands.declaration import Option
 from planner.core.sources import DateLike, NumberLike, PathSource, ScenarioSource, TableSource
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from planner.commands.plan.result import PlanResult
+    from planner.policies.policy import Policy
 
 RunSource: TypeAlias = Union[PathSource, "PlanResult"]
 """The result of `plan` or `replan`, or the folder that it was saved in."""
 
+PolicySource: TypeAlias = Union[str, Callable[["pd.DataFrame"], Any], "Policy"]
+"""The name of one of ours, a formula, a function from cases to priorities, or an object."""
+
+A_POLICY = "A function from a table of cases to priorities, or a `Policy`, also serves."
+IDS = 'A table, a list of ids, or "all" for the whole queue.'
 A_TABLE = "A path, or a table of pandas, polars, pyarrow or DuckDB."
 A_RESULT = "The result of `plan` or `replan` also serves."
 

@@ -1,10 +1,10 @@
 """What every command's result has in common."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -121,6 +121,10 @@ class Result:
         """Those whose assumptions the report lists."""
         return [self.scenario]
 
+    def _tables_lacking(self) -> Collection[str]:
+        """The lazy tables that this result does not have."""
+        return ()
+
     def _attachments(self) -> dict[str, Content]:
         """Further files to save."""
         return {}
@@ -132,6 +136,10 @@ class Result:
     # A result that also inherits a record of figures must not be compared by those alone.
     __eq__ = object.__eq__
     __hash__ = object.__hash__
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A page that has been shown holds closures, which do not pickle."""
+        return {name: value for name, value in vars(self).items() if name != "page"}
 
     def __repr__(self) -> str:
         return f"<{self.page.title}: {self.page.answer} Tables: {', '.join(self.tables)}>"
@@ -146,6 +154,7 @@ class _Tables(Mapping[str, pd.DataFrame]):
     def __init__(self, result: Result) -> None:
         kind = type(result)
         lazy = [name for name in dir(kind) if isinstance(getattr(kind, name), LazyTable)]
+        lazy = [name for name in lazy if name not in result._tables_lacking()]
         held = [each.name for each in fields(result) if each.metadata.get("table")]
         self._result = result
         self._names = [*lazy, *(name for name in held if getattr(result, name) is not None)]

@@ -60,9 +60,14 @@ def _write_files(folder: Path, files: Mapping[str, Content]) -> dict[str, str]:
     return digests | {HASHES: file_digest(folder / HASHES)}
 
 
+def json_bytes(data: Mapping[str, Any]) -> bytes:
+    """As a JSON file of a folder holds it."""
+    return (to_json(data) + "\n").encode()
+
+
 def _write_file(file: Path, content: Content) -> None:
     if isinstance(content, dict):
-        content = to_json(content) + "\n"
+        content = json_bytes(content)
     if isinstance(content, str):
         content = content.encode(errors="backslashreplace")  # A path need not be valid text.
     if isinstance(content, bytes):

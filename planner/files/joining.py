@@ -1,27 +1,50 @@
 """Put cases from different files together."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from planner.core.cases import Cases
+from planner.core.cases import Cases, Column
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
-from planner.files.case_file import load_stored
+from planner.files.case_file import load_cases, load_stored
 from planner.files.currency_column import check_one_currency
 from planner.files.id_column import stored_cells
 from planner.files.parsing.header import name_key
+from planner.files.tables import Table
+from planner.files.text_values import check_text_values
 
 
 def reread(cases: Cases, scenario: Scenario) -> Cases:
-    """For another scenario, which may use other columns."""
+    """For another scenario. The columns that only it reads are checked as a new file's would be."""
     try:
         read = load_stored(stored_cells(cases), scenario)
+        read = replace(read, source=cases.source, skipped_lines=cases.skipped_lines)
+        further = read.columns.keys() - cases.columns
+        table = _table(cases, scenario)
+        for column in further:
+            if column.kind == "key" and table.find(column.name):
+                table.keys(column.name)  # It refuses keys that a spreadsheet has rounded.
+        warnings = [*cases.warnings, *read.warnings]
+        if any(column.kind == "text" for column in further):
+            warnings += check_text_values(read, [scenario], None)
     except InputError as error:
         raise InputError(
             f"The cases of {cases.source} do not suit the scenario.", *error.problems
         ) from None
-    warnings = tuple(dict.fromkeys([*cases.warnings, *read.warnings]))
-    read = replace(read, source=cases.source, warnings=warnings, skipped_lines=cases.skipped_lines)
-    return in_one_currency(read, scenario) if read.columns.keys() - cases.columns else read
+    read = replace(read, warnings=tuple(dict.fromkeys(warnings)))
+    return in_one_currency(read, scenario) if further else read
+
+
+def with_columns(cases: Cases, scenario: Scenario, columns: Iterable[Column]) -> Cases:
+    """With more of their cells read, for a formula that is no part of the scenario."""
+    if not (further := [column for column in columns if column not in cases.columns]):
+        return cases
+    read = load_cases(_table(cases, scenario), scenario, extra=further).data
+    return replace(cases, columns={**read.columns, **cases.columns})
+
+
+def _table(cases: Cases, scenario: Scenario) -> Table:
+    return Table(cases.source, stored_cells(cases), scenario.input)
 
 
 def in_one_currency(cases: Cases, scenario: Scenario) -> Cases:

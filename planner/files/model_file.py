@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from planner.core.errors import InputError
-from planner.core.evaluation import Evaluation
 from planner.core.problem import Problem
 from planner.files.staging import file_digest, in_turn, is_staged, staged_in
 from planner.files.writers import write_csv
-from planner.policies.overload import rivals_of
 from planner.solver.general import Key, export
+from planner.solver.model import Model
 
 
 def check_export_path(path: Path) -> None:
@@ -46,12 +45,11 @@ def held_back(path: Path) -> Iterator[Path]:
         ) from None
 
 
-def export_model(evaluation: Evaluation, path: Path) -> None:
+def export_model(problem: Problem, model: Model, shortfall: float, path: Path) -> None:
     """Write `path`, and beside it PATH.key.csv, which names each variable's case and analyst."""
     with held_back(path) as draft:
-        model, shortfall = rivals_of(evaluation)
         key = export(model, draft, shortfall)
-        write_csv(_key_table(key, evaluation.problem), _key_file(draft))
+        write_csv(_key_table(key, problem), _key_file(draft))
 
 
 def _key_table(key: Key, problem: Problem) -> pd.DataFrame:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter, suggest
@@ -18,10 +18,10 @@ from planner.core.roster import Roster
 from planner.core.scenario import Labels, Scenario
 from planner.core.sources import DoneSource, OutcomeSource, TableSource
 from planner.files.case_file import Loaded
-from planner.files.labels import read_labels, usual_meaning
+from planner.files.labels import read_label_dates, read_labels, usual_meaning
 from planner.files.parsing.cells import BLANKS
+from planner.files.parsing.frames import in_memory
 from planner.files.tables import Table, read_table
-from planner.replay.day import Day
 
 _OWN_COLUMNS = ("action", "analyst", "minutes", "done", "outcome")
 _NOT_YET = re.compile(
@@ -29,6 +29,16 @@ _NOT_YET = re.compile(
     r"investigating|on hold|to ?do|wip|tb[acd]|not (yet|done|started|finished|reviewed)|"
     r"(in|under) (progress|review|investigation))\b.*|new|hold|later|n\.a\.?|[\W_]+"
 )
+
+
+class IssuedQueue(NamedTuple):
+    """The queue that a list of finished reviews refers to. Each array is (ids,)."""
+
+    ids: pd.Index
+    analyst_of: Ints
+    is_open: Bools
+    """The reviews that are planned and not yet done."""
+    is_replanned: bool
 
 
 def load_decisions(
@@ -40,23 +50,23 @@ def load_decisions(
 
 
 def load_done(
-    source: DoneSource, scenario: Scenario, run: SavedRun, day: Day | None = None
+    source: DoneSource, scenario: Scenario, queue: IssuedQueue, cases: Cases, roster: Roster
 ) -> Loaded[Listing]:
     """Every review that is listed, or in a partly filled queue, those that have an outcome.
 
-    `day` is the run's own, unless cases or analysts have joined it since.
+    `cases` and `roster` include any that have joined since the queue was issued.
     """
-    day = day or run.day
+    source = in_memory(source)
     if isinstance(source, str) and source == "all":
-        source = run.day.cases.ids[run.is_queued].tolist()
-    table = _done_table(source, scenario, day.cases)
-    listing = _listing(table, scenario, day.cases, day.roster)
+        source = queue.ids[queue.is_open].tolist()
+    table = _done_table(source, scenario, cases)
+    listing = _listing(table, scenario, cases, roster)
     finished = listing.actions == ACTIONS.index("review")
     if table.find("done"):
         finished &= _done_flags(table) == 1
     elif _has_outcome(table).any():
         finished &= ~np.isnan(_outcomes(table, "outcome", scenario.labels))
-    elif _is_untouched(table, day.cases.ids[listing.cases[finished]], run):
+    elif _is_untouched(table, cases.ids[listing.cases[finished]], queue):
         raise InputError(
             f"{table.source} is a queue in which no outcome is filled in, so it does not show "
             f"what was reviewed. If the whole queue was, say {parameter('done', 'all')}. If not, "
@@ -65,16 +75,16 @@ def load_done(
     return Loaded(listing.where(finished), table.digest)
 
 
-def _is_untouched(table: Table, listed: pd.Index, run: SavedRun) -> bool:
+def _is_untouched(table: Table, listed: pd.Index, queue: IssuedQueue) -> bool:
     """Whether a table without outcomes may be a queue, or an analyst's part, as it was written."""
     is_ours = table.find("outcome") or (table.find("expected_saving") and table.find("reason"))
     if not (is_ours and len(listed)):
         return False
-    is_listed, analyst_of = run.day.cases.ids.isin(listed), run.evaluation.plan.analyst_of
-    theirs = run.is_queued & np.isin(analyst_of, analyst_of[is_listed])
+    is_listed, analyst_of = queue.ids.isin(listed), queue.analyst_of
+    theirs = queue.is_open & np.isin(analyst_of, analyst_of[is_listed])
     was_cut = (theirs & ~is_listed).any() and is_listed.sum() == (theirs & is_listed).sum()
     # After a replan, the whole queue of an earlier plan would look like this one cut short.
-    return not was_cut or len(run.lineage) > 1
+    return not was_cut or queue.is_replanned
 
 
 def _outcomes(table: Table, name: str, words: Labels) -> Floats:
@@ -107,6 +117,7 @@ def _not_yet(table: Table, name: str) -> list[str]:
 
 
 def load_outcomes(source: OutcomeSource, scenario: Scenario) -> Loaded[ReportedOutcomes]:
+    source = in_memory(source)
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=[scenario.columns.id, "outcome"])
     table = _read(source, scenario)
@@ -114,12 +125,15 @@ def load_outcomes(source: OutcomeSource, scenario: Scenario) -> Loaded[ReportedO
     if table.find(scenario.columns.label) and not _has_outcome(table).any():
         label = scenario.columns.label
     table.require(label, "what each case turned out to be: 1, 0 or blank")
+    dates = read_label_dates(table, scenario.columns.label_date)
     rows = pd.DataFrame(
         {
             "id": _ids(table, _id_column(table, scenario)),
             "label": _outcomes(table, label, scenario.labels),
             "analyst": table.names("analyst") if table.find("analyst") else "",
             "done": _done_flags(table) if table.find("done") else np.nan,
+            "minutes": _minutes(table),
+            "label_date": np.datetime64("NaT", "s") if dates is None else dates.astype("M8[s]"),
             "source": table.source,
         }
     )
@@ -151,8 +165,9 @@ def _done_table(source: DoneSource, scenario: Scenario, cases: Cases) -> Table:
     )
 
 
-def _read(source: TableSource, scenario: Scenario) -> Table:
+def _read(source: Any, scenario: Scenario) -> Table:
     """A scenario's decimal mark and sheet are its case files'. A queue of ours has its own."""
+    source = in_memory(source)
     expect = [scenario.columns.id, scenario.columns.label, *_OWN_COLUMNS]
     written = scenario.input.model_copy(update={"decimal": None})
     try:

@@ -23,7 +23,7 @@ def baselines_beside(optimum: Optimum) -> tuple[dict[str, Evaluation], list[str]
     baselines = _worked(best, lambda problem: problem)
     if best.problem.queued is None:
         return baselines, []
-    ahead = [name for name, rival in baselines.items() if _is_ahead(rival, best)]
+    ahead = [name for name, baseline in baselines.items() if _is_ahead(baseline, best)]
     staying = _staying(best)
     if not ahead or len(staying.cases) == len(best.problem.done.cases):
         return baselines, []
@@ -61,8 +61,8 @@ def _worked(best: Evaluation, prepare: Callable[[Problem], Problem]) -> dict[str
     return {name: audit.added_to(made.plan) for name, made in plans.items()}
 
 
-def _is_ahead(rival: Evaluation, best: Evaluation) -> bool:
-    return not rival.lags(best) and rival.objective > best.objective
+def _is_ahead(baseline: Evaluation, best: Evaluation) -> bool:
+    return not baseline.lags(best) and baseline.objective > best.objective
 
 
 def _staying(best: Evaluation) -> Done:

@@ -33,6 +33,10 @@ class Chosen(NamedTuple):
     text: str | None = None
     """The name or formula that gives it again. None for a function or an object."""
 
+    @property
+    def is_optimal(self) -> bool:
+        return self.text == OPTIMAL
+
 
 def chosen_policy(
     given: object, scenario: Scenario, settings: Settings, name: str | None = None

@@ -4,11 +4,14 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
+import numpy as np
+
 from planner.core.arrays import NOBODY
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Problem
+from planner.files.own_columns import own_columns
 
 
 @runtime_checkable
@@ -36,26 +39,33 @@ class Checked:
 
     def decide(self, problem: Problem) -> Plan:
         plan = self.policy.decide(_own_copy(problem))
-        fault: str | None
-        if not _is_complete(plan, problem):
-            fault = (
-                f"is no Plan for the {len(problem):,} open cases. Give each an analyst's position "
-                "in the roster, or -1, and block none that is reviewed"
-            )
-        elif (plan.analyst_of[problem.done.cases] != problem.done.analysts).any():
-            fault = "changes reviews that are done. Keep each of `problem.done` with its analyst"
-        elif not (fault := Evaluation(problem, plan).fault):
-            return deepcopy(replace(plan, sample=None, gap=None))
+        fault: str | None = (
+            f"is no Plan for the {len(problem):,} open cases. Give each an analyst's position "
+            "in the roster, or -1, and block none that is reviewed"
+        )
+        if _is_complete(plan, problem):
+            plan = _with_done_work(plan, problem)
+            if not (fault := Evaluation(problem, plan).fault):
+                return plan
         on = f" for {problem.day}" if problem.day else ""
         raise InputError(f"The plan that the policy {self.name!r} made{on} {fault}.")
 
 
 def _own_copy(problem: Problem) -> Problem:
     """Whatever a policy writes into it, the problem that its plan is judged on stays as it was."""
-    copy = deepcopy(replace(problem, cases=problem.cases.alone(), outlook=None))
+    cases = replace(problem.cases.alone(), cells=own_columns(problem.cases, problem.scenario))
+    copy = deepcopy(replace(problem, cases=cases, outlook=None))
     if (outlook := problem.outlook) is None:
         return copy
     return replace(copy, outlook=lambda: outlook().copy())
+
+
+def _with_done_work(plan: Plan, problem: Problem) -> Plan:
+    """A copy, in which the reviews that are made already stand as they were made."""
+    copy = deepcopy(replace(plan, sample=None, gap=None))
+    analyst_of = copy.analyst_of.astype(np.intp)
+    analyst_of[problem.done.cases] = problem.done.analysts
+    return replace(copy, analyst_of=analyst_of, blocked=copy.blocked & (analyst_of == NOBODY))
 
 
 def _is_complete(plan: object, problem: Problem) -> bool:

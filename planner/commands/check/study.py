@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.check.assignment import assigned
+from planner.commands.check.result import CheckResult, Violation
+from planner.commands.figures import DayFacts
 from planner.commands.plan import loads
 from planner.commands.plan.study import plan_day
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Findings
 from planner.core.limit import Limit
 from planner.core.plan import ACTIONS, Plan
 from planner.core.problem import Problem
 from planner.core.reported import Listing
-from planner.core.summary import Summary, summarised
 from planner.policies.audit import sampled_singly
 from planner.policies.simple import best_gain
 from planner.replay.day import Day
@@ -26,41 +26,34 @@ from planner.solver.model import Settings
 _IDS_LISTED = 5
 
 
-def check_queue(day: Day, listing: Listing, settings: Settings) -> Findings:
+def check_queue(day: Day, listing: Listing, settings: Settings) -> CheckResult:
     run = plan_day(day, settings)
     problem, best = run.problem, run.evaluation
     given, unplaced, settled = _evaluated(best, listing, settings)
     violations = list(_violations(given, unplaced, settled))
-    verdict = "infeasible" if violations else "feasible" if settled else "not_proven"
-    analysts = loads.analyst_rows(given, problem.items.spread(best_gain(run.problem) > 0))
-    limits = loads.limit_rows(given, uses=_uses(given, unplaced))
-    summary = {
-        "verdict": verdict,
-        "feasible": None if verdict == "not_proven" else not violations,
-        "not_proven": 0 if settled else len(unplaced),
-        "violations": violations,
-        "cases": len(problem),
-        "unlisted": len(problem) - len(listing.cases),
-        "reviews": len(given.reviewed),
-        "blocked": int(given.plan.blocked.sum()),
-        "expected_cost": given.expected_cost,
-        "expected_saving": given.expected_saving,
-        "optimal_saving": best.expected_saving,
-        "optimal_shortfall": int(best.shortfall),
-        "saving_bound": run.optimum.bound,
-        "gives_up": best.objective - given.objective,
-        "analysts": summarised(analysts),
-        "limits": summarised(limits),
-        "seconds": {"solve": run.seconds},
-        **day.summary(),
-    }
-    tables = {
-        "violations": pd.DataFrame(violations, columns=["kind", "name", "amount", "message"]),
-        "differences": _differences(given, best),
-        "analysts": pd.DataFrame(analysts),
-        "limits": pd.DataFrame(limits, columns=loads.LIMIT_COLUMNS),
-    }
-    return Findings(summary, tables)
+    is_open = not (violations or settled)
+    return CheckResult(
+        **vars(DayFacts.of(day)),
+        scenario=day.scenario,
+        verdict="not_proven" if is_open else "infeasible" if violations else "feasible",
+        feasible=None if is_open else not violations,
+        not_proven=0 if settled else len(unplaced),
+        faults=violations,
+        cases=len(problem),
+        unlisted=len(problem) - len(listing.cases),
+        reviews=len(given.reviewed),
+        blocked=int(given.plan.blocked.sum()),
+        expected_cost=given.expected_cost,
+        expected_saving=given.expected_saving,
+        optimal_saving=best.expected_saving,
+        optimal_shortfall=int(best.shortfall),
+        saving_bound=run.optimum.bound,
+        gives_up=best.objective - given.objective,
+        loads=loads.analyst_rows(given, problem.items.spread(best_gain(problem) > 0)),
+        limit_uses=loads.limit_rows(given, uses=_uses(given, unplaced)),
+        differences=_differences(given, best),
+        seconds={"solve": run.seconds},
+    )
 
 
 def _evaluated(
@@ -92,21 +85,18 @@ def _with_its_own_sample(best: Evaluation, listed: Bools, named: Ints) -> Proble
     return problem.sampling_alone(listed & ~together & sampled_singly(problem))
 
 
-def _violations(given: Evaluation, unplaced: Ints, settled: bool) -> Iterator[Summary]:
-    def violation(kind: str, name: str, amount: float, message: str) -> Summary:
-        return {"kind": kind, "name": name, "amount": amount, "message": message}
-
+def _violations(given: Evaluation, unplaced: Ints, settled: bool) -> Iterator[Violation]:
     uses = _uses(given, unplaced)
     for limit, use in uses:
         if use > limit.allowed:
             message = (
                 f"{limit.name}: {use:.10g} {limit.unit}, over the limit of {limit.upper:.10g}."
             )
-            yield violation(limit.kind, limit.name, use - limit.upper, message)
+            yield Violation(limit.kind, limit.name, use - limit.upper, message)
     for limit, use in uses:
         if lacking := limit.shortfall(use):
             message = f"{limit.name}: {use:,.0f} reviewed, of the {limit.lower:,.0f} required."
-            yield violation("rule", limit.name, lacking, message)
+            yield Violation("rule", limit.name, lacking, message)
     faults = {
         "handles": (given.unqualified, "With an analyst who is off or does not handle them"),
         "auto_block": (given.wrongly_blocked, "Blocked where auto_block does not allow it"),
@@ -120,7 +110,7 @@ def _violations(given: Evaluation, unplaced: Ints, settled: bool) -> Iterator[Su
         if len(cases):
             ids = ", ".join(given.problem.cases.ids[cases[:_IDS_LISTED]])
             more = f" and {len(cases) - _IDS_LISTED:,} more" if len(cases) > _IDS_LISTED else ""
-            yield violation("case", name, len(cases), f"{what}: {ids}{more}.")
+            yield Violation("case", name, len(cases), f"{what}: {ids}{more}.")
 
 
 def _uses(given: Evaluation, unplaced: Ints) -> list[tuple[Limit, float]]:

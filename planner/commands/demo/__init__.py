@@ -1,10 +1,14 @@
 """The main job, on the bundled example."""
 
+from typing import TYPE_CHECKING
+
 from planner import examples
 from planner.commands import options
 from planner.commands.declaration import command
 from planner.commands.plan import plan
-from planner.commands.untyped import Result
+
+if TYPE_CHECKING:
+    from planner.commands.plan.result import PlanResult
 
 
 @command
@@ -12,7 +16,7 @@ def demo(
     scenario: options.Scenario = None,
     *,
     overrides: options.Overrides = None,
-) -> Result:
+) -> "PlanResult":
     """Plan a day of the bundled card-fraud example.
 
     Plan a day of synthetic card payments, under the bundled scenario unless one is given.

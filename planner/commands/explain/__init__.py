@@ -1,18 +1,12 @@
 """Why was this case reviewed or not, and what would change that?"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.arguments import as_path
 from planner.commands.declaration import Option, command
-from planner.commands.explain.page import explain_page
-from planner.commands.explain.study import explain_case
-from planner.commands.plan.run_folder import load_run
-from planner.commands.plan.saved_run import changed_day
-from planner.commands.replan.study import Replan
-from planner.commands.replan.time_left import TimeLeft
-from planner.commands.untyped import Result, stamped
-from planner.solver.model import Settings
+
+if TYPE_CHECKING:
+    from planner.commands.explain.result import ExplainResult
 
 
 @command
@@ -22,19 +16,26 @@ def explain(
     scenario: options.Scenario = None,
     *,
     overrides: options.Overrides = None,
-) -> Result:
+) -> "ExplainResult":
     """Why was this case reviewed or not, and what would change that?
 
-    Explain one decision of a saved run. The table `options` has the case's arithmetic.
-
-    Given a scenario or overrides, it explains what the case would get if replanned under them.
+    Explain one decision of a run. Given a scenario or overrides, it explains what the case would
+    get if the day were planned again under them.
     """
-    saved, digest = load_run(as_path(run_dir, "run_dir"))
+    from planner.commands.explain.study import explain_case
+    from planner.commands.plan.run_folder import saved_run
+    from planner.commands.plan.saved import changed_day
+    from planner.commands.replan.study import Replan, policy_of
+    from planner.commands.replan.time_left import TimeLeft
+    from planner.solver.model import Settings
+
+    saved, settings = saved_run(run_dir, "run_dir"), Settings()
     day = changed_day(saved.day, scenario, overrides)
     evaluation, prices = saved.evaluation, saved.prices
     if day is not saved.day:
-        run = Replan(saved, day, None, TimeLeft(None, {}), stability=0.0).run(Settings())
+        chosen = policy_of(saved, day.scenario, settings, is_news=True)
+        run = Replan(saved, day, None, TimeLeft(), 0.0, chosen, is_news=True).run(settings)
         evaluation, prices = run.evaluation, run.optimum.solution.prices
-    findings = explain_case(evaluation, prices, str(case_id).strip())
-    findings = stamped(findings, "explain", day.scenario, {"run": digest})
-    return Result(findings, explain_page)
+    policy = None if saved.is_optimal else saved.policy
+    result = explain_case(evaluation, prices, str(case_id).strip(), policy)
+    return result.read_from({"run": saved.digest}, day.cases, rows=day.rows)

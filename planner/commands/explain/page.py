@@ -2,51 +2,53 @@
 
 from collections.abc import Iterator
 
-from planner.core.findings import Findings
-from planner.core.summary import Summary
+from planner.commands.explain.result import ExplainResult
+from planner.policies.choice import OPTIMAL
 from planner.report.page import Facts, Note, Page, Table
-from planner.report.words import count, currency_of, money, number
+from planner.report.words import Spelling, count, money, number
 
 _MOST_OPTIONS = 12
 _PAST = {"pass": "passed", "review": "reviewed", "block": "blocked"}
 
 
-def explain_page(findings: Findings) -> Page:
-    summary = findings.summary
-    by = f" by {summary['analyst']}" if summary["analyst"] else ""
+def page(result: ExplainResult) -> Page:
+    by = f" by {result.analyst}" if result.analyst else ""
     return Page(
-        title=f"Case {summary['id']}",
-        answer=f"Case {summary['id']} is {_PAST[summary['action']]}{by}. {summary['because']}",
-        blocks=[_facts(summary), _options(summary), *_limits(summary), *_turns(summary)],
+        title=f"Case {result.id}",
+        answer=f"Case {result.id} is {_PAST[result.action]}{by}. {result.because}",
+        blocks=[_facts(result), _options(result), *_limits(result), *_turns(result)],
     )
 
 
-def _facts(summary: Summary) -> Facts:
-    costs = summary["costs"]
+def _facts(result: ExplainResult) -> Facts:
+    costs = result.costs
     facts = [
-        ("Score", f"{summary['score']:.6g}" + " (lower is riskier)" * summary["lower_is_riskier"]),
-        ("Probability", f"{summary['probability']:.6g}"),
-        ("Miss cost", money(currency_of(summary), costs["miss"])),
-        ("False-alarm cost", money(currency_of(summary), costs["false_alarm"])),
-        ("Effectiveness", f"{costs['effectiveness']:.4g}"),
+        ("Score", f"{result.score:.6g}" + " (lower is riskier)" * result.lower_is_riskier),
+        ("Probability", f"{result.probability:.6g}"),
+        ("Miss cost", money(result.currency, costs.miss)),
+        ("False-alarm cost", money(result.currency, costs.false_alarm)),
+        ("Effectiveness", f"{costs.effectiveness:.4g}"),
     ]
-    if summary["rules"]:
-        facts.append(("Rules", ", ".join(summary["rules"])))
-    if summary["bundled_with"]:
-        facts.append(("Bundled with", count(len(summary["bundled_with"]), "other case")))
+    if result.rules:
+        facts.append(("Rules", ", ".join(result.rules)))
+    if result.bundled_with:
+        facts.append(("Bundled with", count(len(result.bundled_with), "other case")))
     return Facts(facts)
 
 
-def _options(summary: Summary) -> Table:
-    figures = "minutes", "cost_if_positive", "cost_if_negative", "expected_cost", "expected_saving"
+def _options(result: ExplainResult) -> Table:
     rows = [
         (
-            option["action"] + (f" by {option['analyst']}" if option["analyst"] else ""),
-            *(number(option[figure]) for figure in figures),
+            option.action + (f" by {option.analyst}" if option.analyst else ""),
+            number(option.minutes),
+            number(option.cost_if_positive),
+            number(option.cost_if_negative),
+            number(option.expected_cost),
+            number(option.expected_saving),
         )
-        for option in summary["options"][:_MOST_OPTIONS]
+        for option in result.alternatives[:_MOST_OPTIONS]
     ]
-    p = summary["probability"]
+    p = result.probability
     return Table(
         f"Expected cost = {p:.4g} x cost if positive + {1 - p:.4g} x cost if negative",
         ("Action", "Minutes", "If positive", "If negative", "Expected cost", "Saving"),
@@ -54,39 +56,43 @@ def _options(summary: Summary) -> Table:
     )
 
 
-def _limits(summary: Summary) -> Iterator[Table]:
+def _limits(result: ExplainResult) -> Iterator[Table]:
     rows = [
-        (limit["name"], number(limit["needs"]), number(limit["left"]), number(limit["price"]))
-        for limit in summary["kept_out_by"][:_MOST_OPTIONS]
+        (limit.name, number(limit.needs), number(limit.left), number(limit.price))
+        for limit in result.kept_out_by[:_MOST_OPTIONS]
     ]
     if rows:
         yield Table("What kept it out", ("Limit", "It needs", "Left", "Worth of one more"), rows)
 
 
-def _turns(summary: Summary) -> Iterator[Note]:
-    turns = summary["turns_at"]
-    if turns is None or (turns["probability"] is None and turns["miss"] is None):
+def _turns(result: ExplainResult) -> Iterator[Note]:
+    turns = result.turns_at
+    if turns is None and result.policy != OPTIMAL:
+        yield Note(f"The policy {result.policy!r} decided the day, by its own order of cases.")
+        return
+    if turns is None or (turns.probability is None and turns.miss is None):
         yield Note("No change of probability or miss cost alone would turn this decision.")
         return
-    if turns["borderline"]:
+    if turns.borderline:
         yield Note(
             "The case is at the margin: how the cases pack into the day decided it, and any "
-            f"small change could see it {_PAST[turns['action_at_probability']]}."
+            f"small change could see it {_PAST[str(turns.action_at_probability)]}."
         )
         return
-    about = "" if turns["exact"] else "about "
+    about = "" if turns.exact else "about "
     inputs = [
-        ("probability", "probability", summary["probability"], "{:.6g}".format),
-        ("miss", "miss cost", summary["costs"]["miss"], number),
+        ("probability", result.probability, turns.probability, turns.action_at_probability),
+        ("miss cost", result.costs.miss, turns.miss, turns.action_at_miss),
     ]
-    for key, name, now, shown in inputs:
-        if (turn := turns[key]) is None:
+    for name, now, turn, action in inputs:
+        shown: Spelling = "{:.6g}".format if name == "probability" else number
+        if turn is None or action is None:
             yield Note(f"No {name} alone would turn it.")
         else:
             yield Note(
-                f"It would be {_PAST[turns[f'action_at_{key}']]} at a {name} "
+                f"It would be {_PAST[action]} at a {name} "
                 f"{'above' if turn > now else 'below'} {about}{shown(turn)}, "
                 f"in place of {shown(now)}."
             )
-    if turns["method"] == "prices":
+    if turns.method == "prices":
         yield Note("These are estimates, from what the plan's last minutes and places are worth.")

@@ -2,11 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from planner.commands.explain.result import Alternative, CaseCosts, ExplainResult, FullLimit
 from planner.commands.explain.subject import Subject
 from planner.commands.explain.turning_points import turning_points
 from planner.commands.plan.decisions import REASONS, Decisions
@@ -14,43 +16,49 @@ from planner.core.arrays import NOBODY, Bools, Floats, pick
 from planner.core.costs import Saving
 from planner.core.errors import InputError, suggest
 from planner.core.evaluation import Evaluation
-from planner.core.findings import Findings
 from planner.core.plan import ACTIONS
-from planner.core.summary import Summary
+from planner.policies.choice import OPTIMAL
 from planner.policies.modelling import best_gains
 
 _SETTLED = ("done", "audit")
 """Reasons that no probability or cost would change."""
 
-_CROWDED_OUT = ("no_room", "rule_cap", "waits", "overflow", "postponed")
+_CROWDED_OUT = ("no_room", "rule_cap", "waits", "overflow", "postponed", "not_chosen")
 _IDS_SEARCHED = 500
 
 
-def explain_case(evaluation: Evaluation, prices: Floats, case_id: str) -> Findings:
+def explain_case(
+    evaluation: Evaluation, prices: Floats, case_id: str, policy: str | None
+) -> ExplainResult:
+    """`policy` names what made the plan, unless that is the search for the best."""
     problem = evaluation.problem
     case = _position(problem.cases.ids, case_id)
     subject = Subject(evaluation, prices, case)
-    reason = list(REASONS)[Decisions(evaluation, best_gains(subject.model)[0]).reasons[case]]
+    decisions = Decisions(evaluation, best_gains(subject.model)[0], by_policy=policy is not None)
+    reason = list(REASONS)[decisions.reasons[case]]
+    has_prices = policy is None and not evaluation.shortfall
     rules = [limit for limit in problem.limits if limit.kind == "rule"]
-    options = _options(subject)
-    summary = {
-        "id": case_id,
-        "action": ACTIONS[evaluation.plan.actions[case]],
-        "analyst": _name(subject, subject.analyst),
-        "reason": reason,
-        "because": REASONS[reason],
-        "score": float(problem.cases.score[case]),
-        "lower_is_riskier": problem.cases.lower_is_riskier,
-        "probability": subject.probability,
-        "costs": {name: float(pick(cost, case)) for name, cost in vars(problem.costs).items()},
-        "expected_saving": float(evaluation.expected_savings[case]),
-        "bundled_with": _bundled_with(subject),
-        "options": options,
-        "rules": [rule.name for rule in rules if cast(Bools, rule.counts)[case]],
-        "kept_out_by": list(_without_room(subject)) if reason in _CROWDED_OUT else [],
-        "turns_at": None if reason in _SETTLED else turning_points(subject),
-    }
-    return Findings(summary, {"options": pd.DataFrame(options)})
+    return ExplainResult(
+        scenario=problem.scenario,
+        id=case_id,
+        action=ACTIONS[evaluation.plan.actions[case]],
+        analyst=_name(subject, subject.analyst),
+        policy=policy or OPTIMAL,
+        reason=reason,
+        because=REASONS[reason],
+        score=float(problem.cases.score[case]),
+        lower_is_riskier=problem.cases.lower_is_riskier,
+        probability=subject.probability,
+        costs=CaseCosts(
+            **{name: float(pick(cost, case)) for name, cost in vars(problem.costs).items()}
+        ),
+        expected_saving=float(evaluation.expected_savings[case]),
+        bundled_with=_bundled_with(subject),
+        alternatives=_alternatives(subject),
+        rules=[rule.name for rule in rules if cast(Bools, rule.counts)[case]],
+        kept_out_by=list(_without_room(subject, has_prices)) if reason in _CROWDED_OUT else [],
+        turns_at=None if policy or reason in _SETTLED else turning_points(subject),
+    )
 
 
 def _position(ids: pd.Index, case_id: str) -> int:
@@ -73,44 +81,47 @@ def _bundled_with(subject: Subject) -> list[str]:
     return problem.cases.ids[together].tolist()
 
 
-def _options(subject: Subject) -> list[Summary]:
+def _alternatives(subject: Subject) -> list[Alternative]:
     """The cost table's rows for the case: pass, block, and then the reviews, best first."""
     problem, case = subject.problem, np.array([subject.case])
-    rows = [_option(subject, "pass", Saving(np.zeros(1), np.zeros(1)))]
+    rows = [_alternative(subject, "pass", Saving(np.zeros(1), np.zeros(1)))]
     if pick(problem.may_block, subject.case):
-        rows.append(_option(subject, "block", problem.costs.of_block(case)))
-    reviews: list[Summary] = [
-        _option(subject, "review", problem.review_saving(who, case))
-        | {"analyst": _name(subject, who[0]), "minutes": problem.minutes(who, case).item()}
+        rows.append(_alternative(subject, "block", problem.costs.of_block(case)))
+    reviews = [
+        replace(
+            _alternative(subject, "review", problem.review_saving(who, case)),
+            analyst=_name(subject, who[0]),
+            minutes=problem.minutes(who, case).item(),
+        )
         for who in subject.analysts[:, None]
     ]
-    return rows + sorted(reviews, key=lambda review: -review["expected_saving"])
+    return rows + sorted(reviews, key=lambda review: -review.expected_saving)
 
 
-def _option(subject: Subject, action: str, saving: Saving) -> Summary:
+def _alternative(subject: Subject, action: str, saving: Saving) -> Alternative:
     miss = float(pick(subject.problem.costs.miss, subject.case))
     expected = saving.weighted(np.array([subject.probability])).item()
-    return {
-        "action": action,
-        "analyst": None,
-        "minutes": 0.0,
-        "cost_if_positive": miss - saving.if_positive.item(),
-        "cost_if_negative": 0.0 - saving.if_negative.item(),
-        "expected_cost": subject.probability * miss - expected,
-        "expected_saving": expected,
-    }
+    return Alternative(
+        action=action,
+        analyst=None,
+        minutes=0.0,
+        cost_if_positive=miss - saving.if_positive.item(),
+        cost_if_negative=0.0 - saving.if_negative.item(),
+        expected_cost=subject.probability * miss - expected,
+        expected_saving=expected,
+    )
 
 
-def _without_room(subject: Subject) -> Iterator[Summary]:
+def _without_room(subject: Subject, has_prices: bool) -> Iterator[FullLimit]:
     """The limits that have too little left for the case, with whichever analyst they count."""
     rows = zip(subject.evaluation.uses, subject.model.limits, subject.prices, strict=True)
     for (limit, use), by_item, price in rows:
         needs = subject.needs(by_item)
         if needs.any() and use + (least := needs[needs > 0].min()) > limit.allowed:
-            yield {
-                "name": limit.name,
-                "unit": limit.unit,
-                "needs": float(least),
-                "left": max(0.0, limit.upper - use),
-                "price": None if subject.evaluation.shortfall else float(price),
-            }
+            yield FullLimit(
+                name=limit.name,
+                unit=limit.unit,
+                needs=float(least),
+                left=max(0.0, limit.upper - use),
+                price=float(price) if has_prices else None,
+            )

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.commands.explain.advantage import advantages
+from planner.commands.explain.result import TurningPoints
 from planner.commands.explain.subject import Subject
 from planner.core.arrays import Floats, Ints, pick
 from planner.core.plan import ACTIONS
-from planner.core.summary import Summary
 from planner.policies.backlog import PATIENCE
 
 _PASS, _REVIEW, _BLOCK = map(ACTIONS.index, ("pass", "review", "block"))
@@ -26,8 +26,7 @@ class _Turn(NamedTuple):
     """Just beyond the value."""
 
 
-def turning_points(subject: Subject) -> Summary:
-    """The nearest probability and miss cost, each changed alone, that change the action."""
+def turning_points(subject: Subject) -> TurningPoints:
     found = advantages(subject)
     probability, miss = subject.probability, float(pick(subject.problem.costs.miss, subject.case))
     worth = _worth(subject, _savings(subject, probability, miss), found.by_analyst)
@@ -37,15 +36,15 @@ def turning_points(subject: Subject) -> Summary:
     taken = int(subject.evaluation.plan.actions[subject.case])
     by_probability = _lines(subject, probability, worth, per_probability).turn(taken, highest=1.0)
     by_miss = _lines(subject, miss, worth, per_miss).turn(taken, highest=math.inf)
-    return {
-        "probability": by_probability and by_probability.value,
-        "action_at_probability": by_probability and by_probability.action,
-        "miss": by_miss and by_miss.value,
-        "action_at_miss": by_miss and by_miss.action,
-        "borderline": by_probability is not None and by_probability.value == probability,
-        "method": found.method,
-        "exact": found.exact,
-    }
+    return TurningPoints(
+        probability=by_probability.value if by_probability else None,
+        action_at_probability=by_probability.action if by_probability else None,
+        miss=by_miss.value if by_miss else None,
+        action_at_miss=by_miss.action if by_miss else None,
+        borderline=by_probability is not None and by_probability.value == probability,
+        method=found.method,
+        exact=found.exact,
+    )
 
 
 def _savings(subject: Subject, probability: float, miss: float) -> Floats:

@@ -1,31 +1,29 @@
 """Who reviews what today, and what does that save?"""
 
-from os import PathLike
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.arguments import (
-    as_date,
-    as_path,
-    history_window,
-    solver_settings,
-    watched,
-)
 from planner.commands.declaration import Option, command
-from planner.commands.loading import load_day
-from planner.commands.plan.loading import load_carry
-from planner.commands.plan.page import plan_page
-from planner.commands.plan.run_folder import RunFolder, load_run
-from planner.commands.plan.saved_run import run_result, with_warnings
-from planner.commands.plan.study import plan_day
-from planner.commands.untyped import Result, stamped
 from planner.core import defaults
-from planner.core.errors import InputError, parameter
-from planner.core.sources import DoneSource
-from planner.files.case_file import load_cases
-from planner.files.model_file import check_export_path, export_model
-from planner.files.scenario_file import load_scenario
+from planner.core.sources import DoneSource, PathSource
+
+if TYPE_CHECKING:
+    from planner.commands.plan.result import PlanResult
+
+Carry = Annotated[
+    options.RunSource | None,
+    Option("Bring in the open cases of an earlier day.", "RUN_DIR", in_python=options.A_RESULT),
+]
+Done = Annotated[
+    DoneSource | None,
+    Option("The reviews that the earlier day finished.", "FILE|all", in_python=options.IDS),
+]
+Policy = Annotated[
+    options.PolicySource,
+    Option("Issue this policy's queue.", "NAME|FORMULA", in_python=options.A_POLICY),
+]
+Solver = Annotated[str, Option("cbc and highs solve the same model by PuLP.", "auto|cbc|highs")]
+Export = Annotated[PathSource | None, Option("Also write the model, as .mps or .lp.", "FILE")]
 
 
 @command
@@ -36,12 +34,9 @@ def plan(
     overrides: options.Overrides = None,
     date: options.Date = None,
     absent: options.Absent = None,
-    carry: Annotated[
-        RunFolder | None, Option("Bring in the open cases of an earlier day.", "RUN_DIR")
-    ] = None,
-    done: Annotated[
-        DoneSource | None, Option("The reviews that the earlier day finished.", "FILE|all")
-    ] = None,
+    carry: Carry = None,
+    done: Done = None,
+    policy: Policy = "optimal",
     history: options.CalibrationHistory = None,
     calibrator: options.Calibrator = None,
     label_delay: options.LabelDelay = 0,
@@ -49,46 +44,63 @@ def plan(
     base_rate: options.BaseRate = None,
     gap: options.Gap = defaults.GAP,
     time_limit: options.TimeLimit = None,
-    solver: Annotated[
-        str, Option("cbc and highs solve the same model by PuLP.", "auto|cbc|highs")
-    ] = "auto",
-    export: Annotated[
-        str | PathLike[str] | None, Option("Also write the model, as .mps or .lp.", "FILE")
-    ] = None,
+    solver: Solver = "auto",
+    export: Export = None,
     xlsx: options.Workbook = False,
-) -> Result:
+) -> "PlanResult":
     """Who reviews what today, and what does that save?
 
-    Plan one day. The tables are `decisions`, `queue`, `analysts`, `baselines` and `limits`.
-
-    Rules that cannot all be met give the closest plan, with `summary["rules_met"]` false.
-    `done` lists the reviews that the `carry` run finished, or is "all" for its whole queue.
+    Plan one day. Rules that cannot all be met give the closest plan, with `rules_met` false.
     """
-    settings = watched(solver_settings(gap, time_limit, solver))
-    window = history_window(label_delay, history_from, base_rate, calibrator)
+    from dataclasses import replace
+    from functools import partial
+
+    from planner.commands import arguments, loading
+    from planner.commands.plan.loading import load_carry
+    from planner.commands.plan.run_folder import saved_run
+    from planner.commands.plan.study import plan_day
+    from planner.core.errors import InputError, parameter
+    from planner.files.model_file import check_export_path, export_model
+    from planner.files.scenario_file import load_scenario
+    from planner.policies.choice import chosen_policy
+    from planner.policies.issued import issued
+    from planner.policies.overload import rivals_of
+
+    settings = arguments.watched(arguments.solver_settings(gap, time_limit, solver))
+    window = arguments.history_window(label_delay, history_from, base_rate, calibrator)
+    today = arguments.as_date(date, "date")
     if export is not None:
-        check_export_path(as_path(export, "export"))
+        check_export_path(arguments.as_path(export, "export"))
     if done is not None and carry is None:
         raise InputError(
             f"{parameter('done')} lists what an earlier run finished. Name that run with "
             f"{parameter('carry')}."
         )
-    earlier = None if carry is None else load_run(as_path(carry, "carry")).data
+    earlier = None if carry is None else saved_run(carry, "carry")
     if earlier is not None and scenario is None:
         scenario = earlier.day.scenario
     scenario = load_scenario(scenario, overrides)
-    arrivals, digest = load_cases(cases, scenario)
+    chosen = chosen_policy(policy, scenario, settings)
+    arrivals, digest = loading.load_cases_for(chosen, cases, scenario)
+    carried = None
     if earlier is None:
-        day, inputs = load_day(arrivals, scenario, date, absent, history, window)
-        run = plan_day(day, settings)
-        findings, handed_over = run.findings(), None
+        day, inputs = loading.load_day(arrivals, scenario, today, absent, history, window)
     else:
         carried, day, inputs = load_carry(
-            earlier, done, arrivals, scenario, as_date(date, "date"), absent, history, window
+            earlier, done, arrivals, scenario, today, absent, history, window
         )
-        run = plan_day(day, settings, prepare=carried.with_their_analysts)
-        findings, handed_over = carried.findings(run), carried.handed_over
+    day = loading.with_policy_columns(day, chosen)
+    prepare = carried.with_their_analysts if carried else None
+    if chosen.is_optimal:
+        result = plan_day(day, settings, prepare).result()
+    else:
+        result = plan_day(day, settings, prepare, partial(issued, chosen.policy)).result(chosen)
+    if carried:
+        result = carried.added_to(result)
     if export is not None:
-        export_model(run.evaluation, Path(export))
-    findings = stamped(with_warnings(findings, day), "plan", scenario, {"cases": digest, **inputs})
-    return run_result(run, findings, plan_page, xlsx, handed_over)
+        evaluation = result.evaluation
+        export_model(
+            evaluation.problem, *rivals_of(evaluation), arguments.as_path(export, "export")
+        )
+    result = replace(result, xlsx=xlsx)
+    return result.read_from({"cases": digest, **inputs}, day.cases, rows=day.rows)

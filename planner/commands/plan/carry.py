@@ -8,13 +8,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from planner.commands.plan.result import CarriedIn, PlanResult
 from planner.commands.plan.saved import SavedRun
-from planner.commands.plan.study import Run
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.cases import Cases
 from planner.core.errors import parameter
-from planner.core.findings import Findings
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
 from planner.core.scenario import Scenario
@@ -71,29 +70,35 @@ class Carry:
         analyst_of[today] = self.earlier.analysts_in(problem.team.roster)[cases]
         return replace(problem, queued=Queued(analyst_of, defaults.STABILITY))
 
-    def findings(self, run: Run) -> Findings:
-        found, queued, now = run.findings(), run.problem.queued, run.evaluation.plan
-        carried = int(self.unfinished[self.open_cases].sum())
+    def added_to(self, result: PlanResult) -> PlanResult:
+        """With what was carried in."""
+        queued, now = result.evaluation.problem.queued, result.evaluation.plan
+        unfinished = int(self.unfinished[self.open_cases].sum())
         stays = queued is not None and now.analyst_of == queued.analyst_of
-        counts = {
-            "cases": len(self.open_cases),
-            "unfinished": carried,
-            "kept_with_analyst": int(np.count_nonzero(now.is_reviewed & stays)),
-            "expired": int(np.count_nonzero(self._could_carry)) - len(self.open_cases),
-            "expired_unfinished": int(self.unfinished.sum()) - carried,
-        }
-        warnings = [*found.summary["warnings"], *self._warnings()]
-        return replace(found, summary=found.summary | {"carry": counts, "warnings": warnings})
+        carried = CarriedIn(
+            cases=len(self.open_cases),
+            unfinished=unfinished,
+            kept_with_analyst=int(np.count_nonzero(now.is_reviewed & stays)),
+            expired=int(np.count_nonzero(self._could_carry)) - len(self.open_cases),
+            expired_unfinished=int(self.unfinished.sum()) - unfinished,
+        )
+        warnings = [*result.warnings, *self._warnings(result)]
+        return replace(result, carry=carried, handed_over=self.handed_over, warnings=warnings)
 
     @property
     def handed_over(self) -> pd.Series | None:
-        """The analyst, where one is named, of each id that --done listed."""
+        """The analyst, where one is named, of each id that `done` listed."""
         if (finished := self.finished) is None:
             return None
         names = pd.array([*self.earlier.day.roster.names, None], dtype="str")
         return pd.Series(names[finished.analysts], self.cases.ids[finished.cases])
 
-    def _warnings(self) -> Iterator[str]:
+    def _warnings(self, result: PlanResult) -> Iterator[str]:
+        if not self.earlier.is_optimal and result.status != "heuristic":
+            yield (
+                f"The earlier day followed the policy {self.earlier.policy!r}, and this is the "
+                f"optimal plan. To go on with a policy, name it with {parameter('policy')}."
+            )
         if self.finished is None and self.unfinished.any():
             yield (
                 f"Without {parameter('done')}, all {self.unfinished.sum():,} open reviews of "

@@ -1,37 +1,61 @@
 """The evidence of a day's plan: why it wins, how full everyone is, and each analyst's queue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
-from planner.core.findings import Findings
-from planner.core.summary import Summary
+from planner.commands.plan.loads import AnalystLoad
+from planner.commands.plan.result import PlanResult
 from planner.report import charts
 from planner.report.figure import BLUE, GREEN, RED, Axis, Bars, Heading, Mark, Series
 from planner.report.page import Block, Chart, Table
-from planner.report.words import count, currency_of, cut_off, number, percent
+from planner.report.words import count, cut_off, number, percent
 
 _PLAN = "this plan"
+_LANDSCAPE_POINTS = 3_000
 _SMALL_TEAM = 8
 _MOST_QUEUE_ROWS = 3_000
 _MOST_ROWS_EACH = 100
 _LOGARITHMIC_SPREAD = 30
 
 
-def evidence(findings: Findings) -> list[Block]:
-    summary = findings.summary
-    if not summary["cases"]:
+def evidence(result: PlanResult) -> list[Block]:
+    if not result.cases:
         return []
-    id_column = findings.tables["decisions"].columns[0]
     return [
-        _landscape(findings.exhibits["landscape"], summary),
-        _savings(summary),
-        _loads(summary["analysts"]),
-        *_queues(findings.tables["queue"], id_column),
+        _landscape(result),
+        _savings(result),
+        _loads(result.loads),
+        *_queues(result.queue, result.day.cases.id_column),
     ]
 
 
-def _landscape(sample: pd.DataFrame, summary: Summary) -> Chart:
+def _threshold(result: PlanResult) -> float | None:
+    """The first of those among the baselines."""
+    thresholds = (baseline.threshold for baseline in result.versus.values())
+    return next((threshold for threshold in thresholds if threshold is not None), None)
+
+
+def _points(result: PlanResult) -> pd.DataFrame:
+    """Reviews, alerts and an even sample of the other cases."""
+    problem, reviewed = result.evaluation.problem, result.evaluation.plan.is_reviewed
+    threshold = _threshold(result)
+    flagged = np.zeros_like(reviewed) if threshold is None else problem.alerts(threshold)
+    groups = map(np.flatnonzero, (reviewed, flagged & ~reviewed, ~flagged & ~reviewed))
+    shown = np.concatenate([each[:: 1 + 3 * len(each) // _LANDSCAPE_POINTS] for each in groups])
+    columns = {
+        "probability": problem.probability,
+        "miss": np.broadcast_to(problem.costs.miss, len(problem)),
+        "score": problem.cases.score,
+        "reviewed": reviewed,
+        "flagged": flagged,
+    }
+    return pd.DataFrame({name: values[shown] for name, values in columns.items()})
+
+
+def _landscape(result: PlanResult) -> Chart:
+    sample = _points(result)
     caption = "Each dot is a case. A review is worth most at the top right, where a loss is both "
     caption += "likely and large. A threshold sees only how likely it is."
     costly = sample["miss"][sample["miss"] > 0]
@@ -39,13 +63,13 @@ def _landscape(sample: pd.DataFrame, summary: Summary) -> Chart:
     shown = sample.loc[costly.index] if logarithmic else sample
     if len(shown) < len(sample):
         caption += " Cases that cost nothing to miss are left out."
-    if len(sample) < summary["cases"]:
-        caption += f" It shows {number(len(shown))} of {count(summary['cases'], 'case')}: the "
+    if len(sample) < result.cases:
+        caption += f" It shows {number(len(shown))} of {count(result.cases, 'case')}: the "
         caption += "larger groups are thinned evenly."
     reviewed, flagged = shown["reviewed"], shown["flagged"]
-    marks = _threshold_mark(sample, summary)
+    marks = _threshold_mark(sample, result)
     over, under = "over", "under"
-    if summary["scenario"].get("lower_is_riskier"):
+    if result.scenario.lower_is_riskier:
         over, under = under, over
     groups = [
         ("Not reviewed", ~reviewed & ~flagged, None),
@@ -53,7 +77,7 @@ def _landscape(sample: pd.DataFrame, summary: Summary) -> Chart:
         (f"Reviewed, {over} the threshold", reviewed & flagged, BLUE),
         ("Reviewed" + f", {under} the threshold" * bool(flagged.any()), reviewed & ~flagged, GREEN),
     ]
-    cost = Axis.money("Cost if missed", currency_of(summary))
+    cost = Axis.money("Cost if missed", result.currency)
     return charts.scatter(
         Heading("landscape", "Which cases the plan reviews, and why", caption, wide=True),
         Axis("Probability that the case is positive", "%", "share"),
@@ -67,13 +91,12 @@ def _landscape(sample: pd.DataFrame, summary: Summary) -> Chart:
     )
 
 
-def _threshold_mark(sample: pd.DataFrame, summary: Summary) -> list[Mark]:
+def _threshold_mark(sample: pd.DataFrame, result: PlanResult) -> list[Mark]:
     """A threshold is a score. It has a place among probabilities only if it splits them in two."""
-    rules = [rival for rival in summary["baselines"].values() if "threshold" in rival]
-    if not rules:
+    if (threshold := _threshold(result)) is None:
         return []
-    threshold, probability = rules[0]["threshold"], sample["probability"]
-    name = "Today's threshold" if "thresholds" in summary["scenario"] else "Threshold"
+    probability = sample["probability"]
+    name = "Threshold" if result.scenario.thresholds is None else "Today's threshold"
     label = f"{name}: {cut_off(threshold)}"
     if probability.equals(sample["score"]):
         return [Mark(label, threshold)]
@@ -82,22 +105,22 @@ def _threshold_mark(sample: pd.DataFrame, summary: Summary) -> list[Mark]:
     return [Mark(f"{label} on the score", lowest)] if splits else []
 
 
-def _savings(summary: Summary) -> Chart:
-    value = summary["objective"]["value"]
+def _savings(result: PlanResult) -> Chart:
+    value = result.objective.value
     savings = {_PLAN: value} | {
-        name + " (short of the rules)" * bool(rival["shortfall"]): value - rival["plan_gain"]
-        for name, rival in summary["baselines"].items()
+        name + " (short of the rules)" * bool(baseline.shortfall): value - baseline.plan_gain
+        for name, baseline in result.versus.items()
     }
     names = sorted(savings, key=lambda name: -savings[name])
     caption = "Each policy has the same cases, team and rules."
-    if summary["audit"]:
+    if result.audit:
         caption += " Each pays for the same audit sample."
-    if summary["backlog"]:
+    if result.left_over:
         caption += " Its saving includes what the cases that it leaves open would save later."
     return charts.bars(
         Heading("savings", "Saving against the simple policies", caption),
         Axis("Policy", "", "category"),
-        Axis.money("Expected saving", currency_of(summary)),
+        Axis.money("Expected saving", result.currency),
         names,
         [Bars("Expected saving", [savings[name] for name in names])],
         horizontal=True,
@@ -105,25 +128,23 @@ def _savings(summary: Summary) -> Chart:
     )
 
 
-def _loads(analysts: list[Summary]) -> Chart:
-    def each(key: str) -> list[float | None]:
-        return [row[key] for row in analysts]
-
-    minutes, cases = each("minute_limit"), each("case_limit")
+def _loads(analysts: Sequence[AnalystLoad]) -> Chart:
+    minutes = [row.minute_limit for row in analysts]
+    cases = [row.case_limit for row in analysts]
     if any(minutes) and any(cases):
-        axis, work = Axis("Work", "% of the tighter limit", "share"), each("load")
+        axis, work = Axis("Work", "% of the tighter limit", "share"), [row.load for row in analysts]
         limits = [None if load is None else 1.0 for load in work]
     elif any(minutes):
-        axis, work, limits = Axis("Work", "minutes"), each("minutes"), minutes
+        axis, work, limits = Axis("Work", "minutes"), [row.minutes for row in analysts], minutes
     else:
-        axis, work, limits = Axis("Work", "cases"), each("reviews"), cases
+        axis, work, limits = Axis("Work", "cases"), [row.reviews for row in analysts], cases
     caption = "Capacity is a ceiling: a review that saves nothing is made only for a rule."
     large_team = len(analysts) > _SMALL_TEAM
     return charts.bars(
         Heading("load", "Each analyst's load", caption, wide=large_team),
         Axis("Analyst", "", "category"),
         axis,
-        each("analyst"),
+        [row.analyst for row in analysts],
         [Bars("Planned", work)],
         horizontal=not large_team,
         capacity=limits if any(limits) else None,

@@ -1,6 +1,7 @@
 """A plan case by case: the decisions with their reasons, the queue, and the backlog."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
 
@@ -11,18 +12,20 @@ import pyarrow as pa
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.plan import ACTIONS
-from planner.core.summary import Summary
+from planner.files.own_columns import own_columns
 
 REASONS = {
     "done": "The review has been made.",
     "audit": "It was drawn for the random audit sample.",
     "required": "A rule requires its review.",
+    "chosen": "The policy chose it for review.",
     "worth_reviewing": "Its review is among those that together save most.",
     "fills_rule": "Its review saves nothing, but helps to meet a rule's minimum.",
     "overflow": "A rule requires its review, and there is no room for it.",
     "postponed": "A rule requires its review. It does not fit today, and can wait.",
     "excluded": "A rule forbids its review.",
     "no_analyst": "Nobody on shift handles it.",
+    "not_chosen": "The policy did not choose it, or had no room left when its turn came.",
     "cheaper_to_block": "Blocking it saves more than passing or reviewing it.",
     "not_worth_reviewing": "A review would cost more than it is expected to save.",
     "waits": "It stays open, and today's time saves more on other cases.",
@@ -33,10 +36,29 @@ REASONS = {
 
 
 @dataclass(frozen=True)
+class BacklogTotals:
+    """The cases that a day leaves unreviewed and unblocked."""
+
+    carried: int
+    """Those that stay open."""
+    carried_worth_reviewing: int
+    expiring: int
+    """Those that close tonight."""
+    expiring_worth_reviewing: int
+    expiring_saving: float
+    """What reviews of them would have saved."""
+    expected_later: float
+    """What the carried cases are expected to save on later days."""
+    carried_by_age: Mapping[int, int]
+
+
+@dataclass(frozen=True)
 class Decisions:
     evaluation: Evaluation
     best_gain: Floats
     """(items,) The most that any analyst would save over the best unreviewed action."""
+    by_policy: bool = field(default=False, kw_only=True)
+    """Whether a policy made the plan, for reasons of its own, and not the search for the best."""
 
     @cached_property
     def worth_reviewing(self) -> Bools:
@@ -51,12 +73,14 @@ class Decisions:
             "done": self._done,
             "audit": plan.sample is not None and plan.sample.drawn,
             "required": reviewed & self._required,
+            "chosen": reviewed & self.by_policy,
             "worth_reviewing": reviewed & worthwhile,
             "fills_rule": reviewed,
             "overflow": self._overflow(),
             "postponed": problem.postponed is not None and problem.postponed,
             "excluded": problem.forbidden,
             "no_analyst": problem.items.spread(self.best_gain == -np.inf),
+            "not_chosen": self.by_policy,
             "cheaper_to_block": plan.blocked & ~worthwhile,
             "not_worth_reviewing": ~worthwhile,
             "waits": problem.aging is not None and (problem.aging.days_left > 0) & ~plan.blocked,
@@ -86,7 +110,7 @@ class Decisions:
         analysts = self.evaluation.plan.analyst_of[order]
         position = np.arange(len(order)) - np.searchsorted(analysts, analysts) + 1
         columns = {"analyst": columns.pop("analyst"), "position": position} | columns
-        own = cases.cells.take(cases.positions[order])
+        own = own_columns(cases.take(order), self.evaluation.problem.scenario)
         # `check` and `replan` read these names back from a queue, and must not get the case's.
         taken = {name.lower() for name in (*columns, "action", "outcome", "done")}
         for name in own.columns.drop(cases.id_column, errors="ignore").tolist():
@@ -117,21 +141,21 @@ class Decisions:
             }
         )
 
-    def backlog_summary(self) -> Summary | None:
+    def backlog_totals(self) -> BacklogTotals | None:
         if (aging := self.evaluation.problem.aging) is None:
             return None
         carried = self._left_over & (aging.days_left > 0)
         expiring = self._left_over & (aging.days_left == 0)
         ages, counts = np.unique(aging.age[carried], return_counts=True)
-        return {
-            "carried": int(carried.sum()),
-            "carried_worth_reviewing": int(np.count_nonzero(carried & self.worth_reviewing)),
-            "expiring": int(expiring.sum()),
-            "expiring_worth_reviewing": int(np.count_nonzero(expiring & self.worth_reviewing)),
-            "expiring_saving": float(np.maximum(self._gain_of_case[expiring], 0).sum()),
-            "expected_later": self.evaluation.objective - self.evaluation.expected_saving,
-            "carried_by_age": dict(zip(map(str, ages), counts.tolist(), strict=True)),
-        }
+        return BacklogTotals(
+            carried=int(carried.sum()),
+            carried_worth_reviewing=int(np.count_nonzero(carried & self.worth_reviewing)),
+            expiring=int(expiring.sum()),
+            expiring_worth_reviewing=int(np.count_nonzero(expiring & self.worth_reviewing)),
+            expiring_saving=float(np.maximum(self._gain_of_case[expiring], 0).sum()),
+            expected_later=self.evaluation.objective - self.evaluation.expected_saving,
+            carried_by_age=dict(zip(ages.tolist(), counts.tolist(), strict=True)),
+        )
 
     def _columns(self, cases: Ints) -> dict[str, Any]:
         evaluation = self.evaluation
@@ -150,7 +174,10 @@ class Decisions:
         return columns
 
     def _working_order(self) -> Ints:
-        """Required reviews first, then those that would lose most, a minute, if left undone."""
+        """Required reviews first, then those that would lose most, a minute, if left undone.
+
+        A policy that has an order of its own keeps it.
+        """
         evaluation = self.evaluation
         problem = evaluation.problem
         cases = np.flatnonzero(evaluation.plan.is_reviewed & ~self._done)
@@ -161,6 +188,8 @@ class Decisions:
         loss = np.bincount(item_of, lost[cases], len(items))
         minutes = np.bincount(item_of, self.evaluation.minutes_by_case[cases], len(items))
         rate = loss / np.maximum(minutes, 1e-9) if minutes.any() else loss
+        if self.by_policy and (priority := evaluation.plan.priority) is not None:
+            rate = problem.items.combine(np.maximum, priority)[items]
         days_left = np.zeros(len(items))
         if problem.aging is not None:
             days_left = problem.items.combine(np.minimum, problem.aging.days_left)[items]

@@ -43,7 +43,7 @@ def load_carry(
     require_own_ids(parameter("carry"), earlier.day.cases, rows)
     inputs, finished, then = {"carry": earlier.digest}, None, earlier.day
     if done is not None:
-        finished, inputs["done"] = load_done(done, scenario, earlier)
+        finished, inputs["done"] = load_done(done, scenario, earlier.queue, then.cases, then.roster)
     before, column = reread(then.cases, scenario), scenario.columns.date
     arrivals = Arrivals.after(earlier, before, rows, scenario)
     today = next_day(earlier, arrivals, date)

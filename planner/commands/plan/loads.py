@@ -13,8 +13,6 @@ from planner.core.limit import Limit
 from planner.policies.modelling import as_model
 from planner.solver.model import Model
 
-LIMIT_COLUMNS = ["name", "kind", "unit", "lower", "upper", "use", "shortfall", "price", "binding"]
-
 _CHUNK = 2**12
 
 

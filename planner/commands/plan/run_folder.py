@@ -1,4 +1,4 @@
-"""What a plan's folder holds beyond its results, so that it stands without its input files."""
+"""Open the folder of a run, which stands without its input files."""
 
 import datetime
 import hashlib
@@ -7,7 +7,6 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -17,33 +16,29 @@ from pydantic import BaseModel, ValidationError
 from planner.calibration import Calibrator
 from planner.commands.arguments import as_path
 from planner.commands.options import RunSource
-from planner.commands.plan.saved import SavedRun, state_of
-from planner.core.errors import InputError
-from planner.core.evaluation import Evaluation
+from planner.commands.plan.loads import LimitUse
+from planner.commands.plan.result import PlanResult
+from planner.commands.plan.saved import (
+    ANSWERS,
+    ARRIVALS,
+    CASES,
+    HANDED_OVER,
+    SEEN,
+    SEEN_SINCE,
+    STATE,
+    SavedRun,
+)
+from planner.commands.result import Result
+from planner.core.errors import InputError, parameter
 from planner.core.summary import Summary
 from planner.core.version import FORMAT_VERSION
-from planner.files.case_file import Loaded, load_stored
-from planner.files.folder import HASHES, SUMMARY, Content, file_digest, stored_hashes
-from planner.files.id_column import stored_cells
+from planner.files.case_file import load_stored
+from planner.files.folder import HASHES, SUMMARY, file_digest, stored_hashes
 from planner.files.scenario_file import load_scenario
 from planner.files.staging import recover
 from planner.intake.seen import Seen, records
-from planner.policies.outlook import recent_arrivals
+from planner.policies.choice import OPTIMAL
 from planner.replay.day import Day
-
-RunFolder = str | PathLike[str]
-
-_CASES, _STATE = "cases.parquet", "state.parquet"
-_ARRIVALS, _HANDED_OVER = "arrivals.parquet", "handed_over.parquet"
-_ANSWERS = "probabilities.parquet"
-_SEEN, _SEEN_SINCE = "seen.parquet", "seen.json"
-
-
-class _Limit(BaseModel):
-    name: str
-    kind: str
-    upper: float | None
-    price: float | None
 
 
 class _Stored(BaseModel):
@@ -54,79 +49,77 @@ class _Stored(BaseModel):
     absent: tuple[str, ...]
     calibration: dict[str, Any] | None
     expected_saving: float
-    limits: list[_Limit]
+    limits: list[LimitUse]
     inputs: dict[str, str]
     replaces: list[str] = []
+    policy: str = OPTIMAL
+    policy_in_code: bool = False
 
 
-def run_files(
-    day: Day, evaluation: Evaluation, handed_over: pd.Series | None = None
-) -> dict[str, Content]:
-    files: dict[str, Content] = {_CASES: stored_cells(day.cases), _STATE: state_of(evaluation)}
-    files[_SEEN] = day.seen.table.reset_index()
-    if day.seen.since is not None:
-        files[_SEEN_SINCE] = {"since": day.seen.since.isoformat()}
-    if day.calibration is not None:
-        files["calibration.json"] = day.calibration.to_dict()
-        asked = [day.cases]
-        if day.scenario.backlog and day.earlier is not None:
-            asked.append(recent_arrivals(day.earlier))
-        if (answers := day.calibration.answers(*asked)) is not None:
-            files[_ANSWERS] = answers
-    if day.scenario.backlog and day.earlier is not None:
-        files[_ARRIVALS] = stored_cells(recent_arrivals(day.earlier))
-    if handed_over is not None:
-        files[_HANDED_OVER] = pd.DataFrame({"id": handed_over.index, "analyst": handed_over.array})
-    return files
-
-
-def saved_run(source: RunSource, name: str) -> SavedRun:
-    """From a folder or a result. `name` is the parameter that gave it."""
-    return load_run(as_path(source, name)).data
-
-
-def load_run(path: RunFolder) -> Loaded[SavedRun]:
+def open_folder(path: Path) -> tuple[SavedRun, Summary]:
     """Nothing is solved again, and the decisions must give the saving that the summary states."""
-    folder = Path(path).expanduser()
+    folder = path.expanduser()
     recover(folder)
     summary, digest = _summary(folder)
-    with _refusing_damage(folder):
+    with refusing_damage(folder):
         stored = _Stored.model_validate_json(json.dumps(summary), strict=True)
         hashes = _hashes(folder)
-        state = pd.read_parquet(_intact(folder / _STATE, hashes))
         handed_over = None
-        if _HANDED_OVER in hashes:
-            listed = pd.read_parquet(_intact(folder / _HANDED_OVER, hashes))
+        if HANDED_OVER in hashes:
+            listed = pd.read_parquet(_intact(folder / HANDED_OVER, hashes))
             handed_over = listed.set_index("id")["analyst"].replace("", None)
+        state = pd.read_parquet(_intact(folder / STATE, hashes))
         day = _day(folder, stored, hashes)
-        seen = _seen(folder, hashes) if _SEEN in hashes else _inferred(day, stored, handed_over)
-        day = replace(day, seen=seen)
-        run = SavedRun(str(path), digest, day, summary, state, handed_over)
+        seen = _seen(folder, hashes) if SEEN in hashes else _inferred(day, stored, handed_over)
+        run = SavedRun(
+            source=str(path),
+            digest=digest,
+            day=replace(day, seen=seen),
+            state=state,
+            limits=stored.limits,
+            replaces=stored.replaces,
+            carried_from=stored.inputs.get("carry"),
+            policy=stored.policy,
+            policy_in_code=stored.policy_in_code,
+            handed_over=handed_over,
+        )
         scale = abs(run.evaluation.expected_savings).sum()
         if not math.isclose(
             run.evaluation.expected_saving, stored.expected_saving, abs_tol=1e-9 * scale
         ):
             raise InputError(f"its decisions do not give the saving that {SUMMARY} states.")
-    return Loaded(run, digest)
+    return run, summary
+
+
+def saved_run(source: RunSource, name: str) -> SavedRun:
+    """From a result or a folder. `name` is the parameter that gave it."""
+    if isinstance(source, PlanResult):
+        return source._saved
+    if isinstance(source, Result):
+        raise InputError(
+            f"{parameter(name)}: this is a result of `{source.command}`. Give one of `plan` or "
+            "`replan`, or its folder."
+        )
+    return open_folder(as_path(source, name))[0]
 
 
 def _day(folder: Path, stored: _Stored, hashes: dict[str, str]) -> Day:
     scenario, earlier = load_scenario(stored.scenario), None
-    if _ARRIVALS in hashes:
-        earlier = load_stored(_intact(folder / _ARRIVALS, hashes), scenario)
-    cases = load_stored(_intact(folder / _CASES, hashes), scenario)
+    if ARRIVALS in hashes:
+        earlier = load_stored(_intact(folder / ARRIVALS, hashes), scenario)
+    cases = load_stored(_intact(folder / CASES, hashes), scenario)
     calibration = answers = None
-    if _ANSWERS in hashes:
-        answers = pd.read_parquet(_intact(folder / _ANSWERS, hashes))
+    if ANSWERS in hashes:
+        answers = pd.read_parquet(_intact(folder / ANSWERS, hashes))
     if stored.calibration is not None:
         calibration = Calibrator.from_dict(stored.calibration, scenario, answers)
     return Day(cases, scenario, stored.date, stored.absent, calibration, earlier)
 
 
 def _seen(folder: Path, hashes: dict[str, str]) -> Seen:
-    table, since = pd.read_parquet(_intact(folder / _SEEN, hashes)).set_index("id"), None
-    if _SEEN_SINCE in hashes:
-        written = json.loads(_intact(folder / _SEEN_SINCE, hashes).read_bytes())
+    table, since = pd.read_parquet(_intact(folder / SEEN, hashes)).set_index("id"), None
+    if SEEN_SINCE in hashes:
+        written = json.loads(_intact(folder / SEEN_SINCE, hashes).read_bytes())
         since = datetime.date.fromisoformat(written["since"])
     return Seen(table, since)
 
@@ -154,7 +147,7 @@ def _summary(folder: Path) -> tuple[Summary, str]:
             f"{folder} is not a run folder: its {SUMMARY} cannot be read "
             f"({getattr(error, 'strerror', error)}). Name the folder that `planner plan -o` wrote."
         ) from None
-    with _refusing_damage(folder):
+    with refusing_damage(folder):
         summary = json.loads(stored)
         is_newer = summary["format_version"] > FORMAT_VERSION
         command = None if is_newer else summary["command"]
@@ -184,7 +177,7 @@ def _intact(file: Path, hashes: dict[str, str]) -> Path:
 
 
 @contextmanager
-def _refusing_damage(folder: Path) -> Iterator[None]:
+def refusing_damage(folder: Path) -> Iterator[None]:
     """Whatever goes wrong in reading a run back, the folder is not as it was written."""
     try:
         yield

@@ -1,5 +1,6 @@
 """A run as it is stored, and brought back without solving anything again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -7,15 +8,72 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from planner.commands.arguments import Overrides
+from planner.commands.plan.loads import LimitUse
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.core.plan import Plan, Sample
 from planner.core.problem import Done, Problem
 from planner.core.roster import Roster
-from planner.core.summary import Summary
+from planner.core.sources import ScenarioSource
+from planner.files.case_file import load_stored
+from planner.files.folder import Content
+from planner.files.id_column import stored_cells
+from planner.files.joining import reread
+from planner.files.reported import IssuedQueue
+from planner.files.scenario_file import load_scenario
+from planner.policies.choice import OPTIMAL, Chosen
+from planner.policies.outlook import recent_arrivals
 from planner.replay.day import Day
+
+CASES, STATE = "cases.parquet", "state.parquet"
+ARRIVALS, HANDED_OVER = "arrivals.parquet", "handed_over.parquet"
+ANSWERS = "probabilities.parquet"
+SEEN, SEEN_SINCE = "seen.parquet", "seen.json"
+
+
+def run_files(
+    day: Day, evaluation: Evaluation, handed_over: pd.Series | None = None
+) -> dict[str, Content]:
+    files: dict[str, Content] = {CASES: stored_cells(day.cases), STATE: state_of(evaluation)}
+    files[SEEN] = day.seen.table.reset_index()
+    if day.seen.since is not None:
+        files[SEEN_SINCE] = {"since": day.seen.since.isoformat()}
+    earlier = _arrivals(day)
+    if day.calibration is not None:
+        files["calibration.json"] = day.calibration.to_dict()
+        asked = [day.cases] if earlier is None else [day.cases, earlier]
+        if (answers := day.calibration.answers(*asked)) is not None:
+            files[ANSWERS] = answers
+    if earlier is not None:
+        files[ARRIVALS] = stored_cells(earlier)
+    if handed_over is not None:
+        files[HANDED_OVER] = pd.DataFrame({"id": handed_over.index, "analyst": handed_over.array})
+    return files
+
+
+def as_stored(day: Day) -> Day:
+    """The day as its folder would give it back, so that a result and its folder act alike."""
+
+    def stored(cases: Cases) -> Cases:
+        return replace(load_stored(stored_cells(cases), day.scenario), source=cases.source)
+
+    earlier = _arrivals(day)
+    return replace(
+        day,
+        cases=stored(day.cases),
+        earlier=None if earlier is None else stored(earlier),
+        intake=None,
+    )
+
+
+def _arrivals(day: Day) -> Cases | None:
+    """The earlier ones that a backlog forecasts from."""
+    is_needed = day.scenario.backlog is not None
+    return recent_arrivals(day.earlier) if is_needed and day.earlier is not None else None
 
 
 def state_of(evaluation: Evaluation) -> pd.DataFrame:
@@ -30,6 +88,7 @@ def state_of(evaluation: Evaluation) -> pd.DataFrame:
         "postponed": problem.postponed,
         "waiting_value": problem.waiting_value,
         "bundle_part": problem.part_of,
+        "priority": plan.priority,
         "audit": plan.sample and plan.sample.drawn,
         "inclusion_probability": plan.sample and plan.sample.inclusion,
     }
@@ -38,15 +97,26 @@ def state_of(evaluation: Evaluation) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class SavedRun:
+    """All that later commands know of a run, be it from a folder or from a result."""
+
     source: str
-    """The folder, for messages."""
+    """What to call it in messages."""
     digest: str
-    """Of its summary, which in turn holds the hash of each of its files."""
+    """The SHA-256 of its `summary.json`, whether or not that has been written."""
     day: Day
-    summary: Summary
     state: pd.DataFrame
+    limits: Sequence[LimitUse]
+    replaces: Sequence[str] = ()
+    """The digests of the day's earlier runs, oldest first."""
+    carried_from: str | None = None
+    """The digest of the earlier day's run."""
+    policy: str = OPTIMAL
+    policy_in_code: bool = False
+    """Whether `policy` only names a function or an object, which no folder can hold."""
+    chosen: Chosen | None = None
+    """The policy itself, where the run is a result that still has it."""
     handed_over: pd.Series | None = None
-    """The analyst, if known, of each id that --done listed when a day was carried into this."""
+    """The analyst, if known, of each id that `done` listed when a day was carried into this."""
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -54,7 +124,12 @@ class SavedRun:
         sample = None
         if "audit" in state:
             sample = Sample(state["audit"], state["inclusion_probability"])
-        plan = Plan(state["analyst"].astype(np.intp), state["blocked"], sample)
+        plan = Plan(
+            state["analyst"].astype(np.intp),
+            state["blocked"],
+            sample,
+            priority=state.get("priority"),
+        )
         done = np.flatnonzero(~np.isnan(state["done_minutes"]))
         problem = replace(
             self._as_given,
@@ -75,23 +150,26 @@ class SavedRun:
     @property
     def lineage(self) -> tuple[str, ...]:
         """The digests of the day's first plan and of each replan since, ending with this run's."""
-        return (*self.summary.get("replaces", ()), self.digest)
+        return (*self.replaces, self.digest)
 
     @property
-    def carried_from(self) -> str | None:
-        """The digest of the earlier day's run."""
-        return self.summary["inputs"].get("carry")
+    def is_optimal(self) -> bool:
+        return self.policy == OPTIMAL and not self.policy_in_code
+
+    @property
+    def queue(self) -> IssuedQueue:
+        analyst_of = self.evaluation.plan.analyst_of
+        return IssuedQueue(self.day.cases.ids, analyst_of, self.is_queued, bool(self.replaces))
 
     @property
     def prices(self) -> Floats:
         """(limits,)"""
-        return np.array(
-            [self._stored(limit).get("price") or 0.0 for limit in self._as_given.limits]
-        )
+        rows = map(self._stored, self._as_given.limits)
+        return np.array([(row.price if row else None) or 0.0 for row in rows])
 
     def in_force(self, limit: Limit) -> float:
         """The upper limit as a replan left it, unless the scenario has changed it since."""
-        stored = self._stored(limit).get("upper")
+        stored = row.upper if (row := self._stored(limit)) else None
         unchanged = (limit.name, limit.upper) in self._capacity
         return stored if unchanged and stored is not None else limit.upper
 
@@ -118,8 +196,18 @@ class SavedRun:
         return {(row.name, row.upper) for row in self._as_given.limits if row.kind == "capacity"}
 
     @cached_property
-    def _stored_limits(self) -> dict[tuple[str, str], Summary]:
-        return {(row["kind"], row["name"]): row for row in self.summary["limits"]}
+    def _stored_limits(self) -> dict[tuple[str, str], LimitUse]:
+        return {(row.kind, row.name): row for row in self.limits}
 
-    def _stored(self, limit: Limit) -> Summary:
-        return self._stored_limits.get((limit.kind, limit.name), {})
+    def _stored(self, limit: Limit) -> LimitUse | None:
+        return self._stored_limits.get((limit.kind, limit.name))
+
+
+def changed_day(day: Day, scenario: ScenarioSource, overrides: Overrides) -> Day:
+    """A saved day under another scenario, or with some of its own scenario's values changed."""
+    if scenario is None and not overrides:
+        return day
+    changed = load_scenario(day.scenario if scenario is None else scenario, overrides)
+    day.check_calibration_suits(changed)
+    earlier = None if day.earlier is None else reread(day.earlier, changed)
+    return replace(day, scenario=changed, cases=reread(day.cases, changed), earlier=earlier)

@@ -2,45 +2,44 @@
 
 from planner.commands.plan import charts as plan_charts
 from planner.commands.plan.page import plan_blocks, shortfall_notice
-from planner.core.findings import Findings
+from planner.commands.replan.result import ReplanResult
 from planner.report.page import Block, Facts, Page, Table
-from planner.report.words import count, currency_of, money, number, percent
+from planner.report.words import count, money, number, percent
 
 _MOST_CHANGES = 200
 
 
-def replan_page(findings: Findings) -> Page:
-    summary = findings.summary
-    changes = summary["changes"]
+def page(result: ReplanResult) -> Page:
+    changes = result.change_counts
     answer = (
-        f"{shortfall_notice(summary)}{number(summary['kept'])} of "
-        f"{count(summary['open_before'], 'open review')} stay in place, and the open work is "
-        f"expected to save {money(currency_of(summary), summary['open_saving'])}."
+        f"{shortfall_notice(result)}{number(result.kept)} of "
+        f"{count(result.open_before, 'open review')} stay in place, and the open work is "
+        f"expected to save {money(result.currency, result.open_saving)}."
     )
-    allowed = f"{percent(summary['stability'])} allowed"
+    allowed = f"{percent(result.stability)} allowed"
     facts = [
         (
             "Done",
-            f"{count(summary['done'], 'review')}, "
-            f"{money(currency_of(summary), summary['done_saving'])}",
+            f"{count(result.done, 'review')}, {money(result.currency, result.done_saving)}",
         ),
         ("Changes", ", ".join(f"{number(n)} {kind}" for kind, n in changes.items()) or "none"),
-        ("Moved", f"{number(summary['moved'])} from analysts still here"),
+        ("Moved", f"{number(result.moved)} from analysts still here"),
         (
             "Cost of stability",
-            f"{money(currency_of(summary), summary['stability_cost'])} ({allowed})",
+            f"{money(result.currency, result.stability_cost)} ({allowed})",
         ),
     ]
     return Page(
-        title=f"Revised plan{' for ' + summary['date'] if summary['date'] else ''}",
+        title="Revised plan" + (f" for {result.date}" if result.date else ""),
         answer=answer,
-        blocks=[Facts(facts), *plan_blocks(summary)],
-        evidence=lambda: [*_changes(findings), *plan_charts.evidence(findings)],
+        blocks=[Facts(facts), *plan_blocks(result)],
+        evidence=lambda: [*_changes(result), *plan_charts.evidence(result)],
     )
 
 
-def _changes(findings: Findings) -> list[Block]:
-    changes = findings.tables["changes"]
+def _changes(result: ReplanResult) -> list[Block]:
+    if (changes := result.changes) is None:
+        return []
     rows = changes.head(_MOST_CHANGES).fillna("").to_numpy().tolist()
     title = "Changes" if len(rows) == len(changes) else f"The first {len(rows)} changes"
     return [Table(title, ("Case", "Change", "From", "To", "Why"), rows, range(5))] if rows else []

@@ -6,17 +6,21 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from planner.commands.loading import with_policy_columns
 from planner.commands.plan.saved import SavedRun
 from planner.commands.plan.study import Run, plan_day
 from planner.commands.replan.changes import Changes
-from planner.commands.replan.morning import UNRECORDED, Morning
+from planner.commands.replan.result import ReplanResult
+from planner.commands.replan.resumed import UNRECORDED, ResumedDay
 from planner.commands.replan.time_left import TimeLeft
 from planner.core.arrays import NOBODY
-from planner.core.errors import parameter
-from planner.core.findings import Findings
+from planner.core.errors import InputError, parameter
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
+from planner.core.scenario import Scenario
 from planner.policies.audit import with_sample_kept
+from planner.policies.choice import Chosen, chosen_policy
+from planner.policies.issued import Continued, EarlierChoice, bounded, issued
 from planner.policies.optimal import Optimum
 from planner.policies.recommended import recommended
 from planner.policies.steady import steady
@@ -32,46 +36,63 @@ class Replan:
     finished: Listing | None
     left: TimeLeft
     stability: float
+    chosen: Chosen
+    is_news: bool
+    """Whether the cases, the scenario or the policy differ from the earlier run's."""
 
     def run(self, settings: Settings) -> Run:
-        return plan_day(self._morning.day, settings, prepare=self._at_noon, decide=self._decide)
+        day = with_policy_columns(self._resumed.day, self.chosen)
+        return plan_day(day, settings, prepare=self._at_noon, decide=self._decide)
 
-    def findings(self, run: Run) -> Findings:
-        found, done = run.findings(), run.problem.done
-        changes = Changes(self._morning, run.evaluation)
+    def result(self, settings: Settings) -> ReplanResult:
+        run, resumed = self.run(settings), self._resumed
+        planned = run.result(None if self.chosen.is_optimal else self.chosen)
+        changes, done = Changes(resumed, run.evaluation), run.problem.done
         done_saving = float(run.evaluation.expected_savings[done.cases].sum())
-        summary = found.summary | changes.summary()
-        summary |= {
-            "done": len(done.cases),
-            "arrivals": int(self._morning.is_new.sum()),
-            "done_saving": done_saving,
-            "open_saving": run.evaluation.expected_saving - done_saving,
-            "stability": self.stability,
-            "stability_cost": run.optimum.given_up,
-            "replaces": list(self.earlier.lineage),
-            "warnings": [*summary["warnings"], *self._warnings(run)],
-        }
-        tables = {**found.tables, "changes": changes.table(found.tables["decisions"])}
-        return Findings(summary, tables, found.exhibits)
+        warnings = [*planned.warnings, *self._warnings(run)]
+        return ReplanResult(
+            **vars(replace(planned, warnings=warnings, handed_over=self.earlier.handed_over)),
+            open_before=int(resumed.is_open.sum()),
+            kept=int(np.count_nonzero(resumed.is_open & ~changes.left_their_analyst)),
+            moved=int(np.count_nonzero(changes.left_their_analyst & ~resumed.analyst_is_away)),
+            change_counts=changes.counts,
+            done=len(done.cases),
+            arrivals=int(resumed.is_new.sum()),
+            done_saving=done_saving,
+            open_saving=run.evaluation.expected_saving - done_saving,
+            stability=self.stability,
+            stability_cost=run.optimum.given_up,
+            replaces=self.earlier.lineage,
+            changes=changes.table(planned._decisions),
+        )
 
     @cached_property
-    def _morning(self) -> Morning:
-        return Morning(self.earlier, self.day, self.finished).with_every_reviewer()
+    def _resumed(self) -> ResumedDay:
+        return ResumedDay(self.earlier, self.day, self.finished).with_every_reviewer()
 
     def _at_noon(self, problem: Problem) -> Problem:
-        morning = self._morning
-        queued = Queued(np.where(morning.is_open, morning.analyst_of, NOBODY), self.stability)
-        problem = replace(problem, done=morning.done(problem), queued=queued)
+        resumed = self._resumed
+        queued = Queued(np.where(resumed.is_open, resumed.analyst_of, NOBODY), self.stability)
+        problem = replace(problem, done=resumed.done(problem), queued=queued)
         return self.left.applied(problem, self.earlier)
 
     def _decide(self, problem: Problem, settings: Settings) -> Optimum:
         """An audit sample is drawn once a day."""
-        audit, sample = problem.scenario.audit, self._morning.sample
+        audit, sample = problem.scenario.audit, self._resumed.sample
+        policy, is_optimal = self.chosen.policy, self.chosen.is_optimal
+        policy = policy if self.is_news else Continued(policy)
         if sample is None or not (audit and audit.share):
-            return recommended(problem, settings)
-        return with_sample_kept(problem, sample, partial(steady, settings=settings))
+            return (recommended if is_optimal else partial(issued, policy))(problem, settings)
+        plan = steady if is_optimal else partial(bounded, policy)
+        return with_sample_kept(problem, sample, lambda rest: plan(rest, settings))
 
     def _warnings(self, run: Run) -> Iterator[str]:
+        if isinstance(self.chosen.policy, EarlierChoice):
+            yield (
+                f"The policy {self.chosen.name!r} is code, which a saved run does not hold. The "
+                "cases that it chose are kept as far as they fit, and none is added. To run it "
+                f"again, pass it as {parameter('policy')}."
+            )
         stand_in = run.day.roster.positions([UNRECORDED])[0]
         if nameless := np.count_nonzero(run.problem.done.analysts == stand_in):
             yield (
@@ -92,3 +113,18 @@ class Replan:
                 f"{parameter('left')} changes nothing, because the scenario sets no limit on the "
                 "day's work."
             )
+
+
+def policy_of(earlier: SavedRun, scenario: Scenario, settings: Settings, is_news: bool) -> Chosen:
+    """The policy that a run followed. `is_news` says that it would have to judge cases anew."""
+    if not earlier.policy_in_code:
+        return chosen_policy(earlier.policy, scenario, settings)
+    if earlier.chosen is not None:
+        return earlier.chosen
+    if is_news:
+        raise InputError(
+            f"{earlier.source} followed the policy {earlier.policy!r}, which is code that a saved "
+            "run does not hold. Other cases or settings need a policy: pass it, or another, as "
+            f"{parameter('policy')} to `replan`."
+        )
+    return Chosen(earlier.policy, EarlierChoice(earlier.evaluation.plan))

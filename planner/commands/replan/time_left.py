@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from planner.commands.arguments import in_range, listed
 from planner.commands.plan.saved import SavedRun
 from planner.core.errors import InputError, parameter
 from planner.core.limit import TOLERANCE, Limit
@@ -63,3 +64,25 @@ def _people(problem: Problem, name: str) -> list[str]:
     """A role stands for those in it who are on shift."""
     shifts = problem.team.roster.shifts
     return [shift.name for shift in shifts if shift.role.name == name and shift.present] or [name]
+
+
+def as_time_left(left: object) -> TimeLeft:
+    share = None
+    minutes: dict[str, float] = {}
+    for part in listed(left):
+        if isinstance(part, str) and "=" in part:
+            name, _, amount = part.rpartition("=")
+            minutes[name.strip()] = _minutes(amount)
+        elif isinstance(part, Mapping):
+            minutes |= {str(name): _minutes(amount) for name, amount in part.items()}
+        else:
+            share = in_range(part, f"{parameter('left')} (as in 50%, or NAME=MINUTES)", high=1)
+    return TimeLeft(share, minutes)
+
+
+def _minutes(amount: float | str) -> float:
+    if "%" in str(amount):
+        raise InputError(
+            f"{parameter('left')}: {amount!r} is a share. After a name, give minutes, as in ana=90."
+        )
+    return in_range(amount, "left")

@@ -7,12 +7,11 @@ from typing import Annotated
 import pandas as pd
 
 from planner.commands import options
-from planner.commands.arguments import Overrides, as_path, listed
+from planner.commands.arguments import Overrides, listed
 from planner.commands.declaration import Option, command
-from planner.commands.plan.run_folder import RunFolder, load_run
-from planner.commands.plan.saved import SavedRun
-from planner.commands.plan.saved_run import changed_day
-from planner.commands.replan.morning import with_leavers
+from planner.commands.plan.run_folder import saved_run
+from planner.commands.plan.saved import SavedRun, changed_day
+from planner.commands.replan.resumed import with_leavers
 from planner.commands.results.ledger import Ledger
 from planner.commands.results.page import results_page
 from planner.commands.results.study import Results
@@ -29,7 +28,8 @@ from planner.replay.day import Day
 @command
 def results(
     run_dirs: Annotated[
-        RunFolder | Iterable[RunFolder], Option("The days' folders.", "RUN_DIR", many=True)
+        options.RunSource | Iterable[options.RunSource],
+        Option("The days' folders.", "RUN_DIR", many=True),
     ],
     scenario: options.Scenario = None,
     *,
@@ -71,9 +71,9 @@ def results(
 
 
 def _load_runs(
-    folders: list[RunFolder], scenario: ScenarioSource, overrides: Overrides
+    folders: list[options.RunSource], scenario: ScenarioSource, overrides: Overrides
 ) -> list[SavedRun]:
-    runs = [load_run(as_path(folder, "run_dir")).data for folder in folders]
+    runs = [saved_run(folder, "run_dirs") for folder in folders]
     days = [_at_other_costs(run.day, scenario, overrides) for run in runs]
     return [
         run.revalued(replace(day, cases=spelt_like(days[0].cases, day.cases)))

@@ -33,7 +33,7 @@ class Ledger:
         days, latest = list(map(self._worked_day, self.runs)), self.runs[-1].day.date
         return [
             day.rows(ends, is_last=day.run.day.date == latest).assign(
-                day=day.run.summary["date"] or f"day {number}"
+                day=str(day.run.day.date or f"day {number}")
             )
             for number, (day, ends) in enumerate(zip(days, _endings(days), strict=True), start=1)
         ]

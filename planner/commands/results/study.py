@@ -40,7 +40,9 @@ class Results:
             "positives_missed": int(rows["positives_missed"].sum()),
             "audit": self._audit(),
             **self._unmatched(),
-            "run_missing_before": [run.summary["date"] for run in self.ledger.after_gaps],
+            "run_missing_before": [
+                run.day.date and run.day.date.isoformat() for run in self.ledger.after_gaps
+            ],
             "by_day": _totals_by("day", rows),
             "by_analyst": _totals_by("analyst", rows.sort_values("analyst", kind="stable")),
             "versus": {name: self._versus(acts) for name, acts in rules.items()},

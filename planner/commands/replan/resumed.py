@@ -23,7 +23,7 @@ UNRECORDED = "unrecorded"
 
 
 @dataclass(frozen=True)
-class Morning:
+class ResumedDay:
     """Each array is (cases,), over today's cases."""
 
     run: SavedRun

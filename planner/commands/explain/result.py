@@ -1,0 +1,96 @@
+"""One decision, explained."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from planner.commands.result import LazyTable, Result
+from planner.core.summary import frame, keyed
+
+
+@dataclass(frozen=True)
+class CaseCosts:
+    """The scenario's costs, worked out for the case."""
+
+    miss: float
+    review: float
+    false_alarm: float
+    effectiveness: float
+    false_block: float
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """One thing that could be done with the case."""
+
+    action: str
+    analyst: str | None
+    minutes: float
+    cost_if_positive: float
+    cost_if_negative: float
+    expected_cost: float
+    expected_saving: float
+
+
+@dataclass(frozen=True)
+class FullLimit:
+    """A limit that has too little left for the case."""
+
+    name: str
+    unit: Literal["minutes", "cases"]
+    needs: float
+    left: float
+    price: float | None
+    """The saving from one more minute or case, where the plan has prices."""
+
+
+@dataclass(frozen=True)
+class TurningPoints:
+    """The nearest probability and miss cost, each changed alone, that change the action."""
+
+    probability: float | None
+    """None where no value would."""
+    action_at_probability: str | None
+    miss: float | None
+    action_at_miss: str | None
+    borderline: bool
+    """Whether the case is so near the margin that how the day packs decided it."""
+    method: Literal["re-solving", "prices"]
+    exact: bool
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class ExplainResult(Result):
+    """Why a case got its action, and what would change that."""
+
+    id: str
+    action: str
+    """`pass`, `review` or `block`."""
+    analyst: str | None
+    policy: str
+    """What decided the day."""
+    reason: str
+    """As in the table of decisions."""
+    because: str
+    """The reason, as a sentence."""
+    score: float
+    lower_is_riskier: bool
+    probability: float
+    costs: CaseCosts
+    expected_saving: float
+    bundled_with: Sequence[str]
+    """The ids of the other cases in its bundle."""
+    alternatives: Sequence[Alternative] = field(metadata=keyed("options"))
+    """Passing, blocking where that is allowed, and then each analyst's review, best first."""
+    rules: Sequence[str]
+    """Those that count the case."""
+    kept_out_by: Sequence[FullLimit]
+    turns_at: TurningPoints | None
+    """None for a review that is done or drawn for an audit, and under any policy but `optimal`."""
+
+    @LazyTable
+    def options(self) -> pd.DataFrame:
+        """`alternatives`, as a table."""
+        return frame(self.alternatives)
