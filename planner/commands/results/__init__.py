@@ -1,88 +1,95 @@
-"""What did we plan, finish and really save this week?"""
+"""Set the runs that were worked against what was reported and what proved true."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import Annotated
-
-import pandas as pd
+from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.arguments import Overrides, listed
 from planner.commands.declaration import Option, command
-from planner.commands.plan.run_folder import saved_run
-from planner.commands.plan.saved import SavedRun, changed_day
-from planner.commands.replan.resumed import with_leavers
-from planner.commands.results.ledger import Ledger
-from planner.commands.results.page import results_page
-from planner.commands.results.study import Results
-from planner.commands.untyped import Result, stamped
-from planner.core.errors import InputError, parameter
-from planner.core.sources import OutcomeSource, ScenarioSource, TableSource
-from planner.files.case_file import load_history
-from planner.files.id_column import require_own_ids
-from planner.files.joining import spelt_like
-from planner.files.reported import load_outcomes
-from planner.replay.day import Day
+from planner.core.sources import DateLike, DoneSource, OutcomeSource, TableSource
+
+if TYPE_CHECKING:
+    from planner.commands.results.result import ResultsResult
+
+_SHAPES = f"{options.A_TABLE} A mapping from ids to outcomes also serves, or a list of these."
+
+Runs = Annotated[
+    options.RunSource | Iterable[options.RunSource],
+    Option("The days' folders.", "RUN_DIR", many=True, in_python=options.A_RESULT),
+]
+Outcomes = Annotated[
+    OutcomeSource | Iterable[OutcomeSource] | None,
+    Option("What analysts reported, such as a filled-in queue.", "FILE", True, _SHAPES),
+]
+Labels = Annotated[
+    OutcomeSource | Iterable[OutcomeSource] | None,
+    Option("What proved true, such as chargebacks. It wins over a verdict.", "FILE", True, _SHAPES),
+]
+Done = Annotated[
+    DoneSource | None,
+    Option(
+        "The reviews that were made, or `all` if whole queues were worked.",
+        "FILE|all",
+        in_python="A table or a list of ids also serves.",
+    ),
+]
+AsOf = Annotated[
+    DateLike | None,
+    Option("The day of reporting. By default, the latest of a run or a label.", "YYYY-MM-DD"),
+]
+Earlier = Annotated[
+    TableSource | None,
+    Option("An earlier history for history.csv to continue.", "FILE", in_python=options.A_TABLE),
+]
 
 
 @command
 def results(
-    run_dirs: Annotated[
-        options.RunSource | Iterable[options.RunSource],
-        Option("The days' folders.", "RUN_DIR", many=True),
-    ],
+    run_dirs: Runs,
     scenario: options.Scenario = None,
     *,
-    outcomes: Annotated[
-        OutcomeSource | Iterable[OutcomeSource],
-        Option("What the cases turned out to be.", "FILE", many=True),
-    ],
+    outcomes: Outcomes = None,
+    labels: Labels = None,
+    done: Done = None,
+    as_of: AsOf = None,
     overrides: options.Overrides = None,
-    history: Annotated[
-        TableSource | None, Option("An earlier history for history.csv to continue.", "FILE")
-    ] = None,
-) -> Result:
+    history: Earlier = None,
+) -> "ResultsResult":
     """What did we plan, finish and really save this week?
 
-    Set saved runs against outcomes. The tables are `days`, `analysts` and `history`.
-
-    Given a scenario or overrides, it values the same decisions at those costs. Given an earlier
-    `history`, the table of that name continues it.
+    A review counts only where it was reported. Given a scenario or overrides, the same decisions
+    are valued at those costs.
     """
-    files = [outcomes] if isinstance(outcomes, pd.DataFrame | pd.Series) else listed(outcomes)
-    if not (files and (folders := listed(run_dirs))):
-        raise InputError(
-            f"Name at least one run folder, and one file with {parameter('outcomes')}."
-        )
-    runs = _load_runs(folders, scenario, overrides)
-    if len({run.lineage[0] for run in runs}) > 1:
-        require_own_ids("A report on several days", *(run.day.cases for run in runs))
-    reports = [load_outcomes(file, runs[0].day.scenario) for file in files]
-    inputs = {f"run {number}": run.digest for number, run in enumerate(runs, start=1)}
-    inputs |= {f"outcomes {number}": each.digest for number, each in enumerate(reports, start=1)}
-    ledger = Ledger.of(runs, [report.data for report in reports])
-    latest, earlier = ledger.runs[-1].day, None
+    import numpy as np
+
+    from planner.commands.arguments import as_date, listed
+    from planner.commands.plan.run_folder import saved_run
+    from planner.commands.results import study
+    from planner.commands.results.reports import Reports
+    from planner.commands.results.runs import Period
+    from planner.core.errors import InputError, parameter
+
+    day = as_date(as_of, "as_of")
+    if not (runs := [saved_run(run, "run_dirs") for run in listed(run_dirs)]):
+        raise InputError("Name at least one run folder.")
+    period = Period.of(runs, scenario, overrides)
+    verdicts, truths = study.load_files(outcomes, period), study.load_files(labels, period)
+    if not (verdicts or truths):
+        raise InputError(f"Name one file with {parameter('outcomes')} or {parameter('labels')}.")
+    inputs = study.numbered("run", (run.digest for run in runs))
+    inputs |= study.numbered("outcomes", (file.digest for file in verdicts))
+    inputs |= study.numbered("labels", (file.digest for file in truths))
+    all_done, finished, earlier = isinstance(done, str) and done == "all", None, None
+    if done is not None and not all_done:
+        finished, inputs["done"] = study.load_finished(done, period)
     if history is not None:
-        earlier, inputs["history"] = load_history(history, latest.scenario)
-        require_own_ids(parameter("history"), latest.cases, earlier.cases)
-        earlier = replace(earlier, cases=spelt_like(latest.cases, earlier.cases))
-    findings = Results(ledger, earlier).findings()
-    return Result(stamped(findings, "results", latest.scenario, inputs), results_page)
-
-
-def _load_runs(
-    folders: list[options.RunSource], scenario: ScenarioSource, overrides: Overrides
-) -> list[SavedRun]:
-    runs = [saved_run(folder, "run_dirs") for folder in folders]
-    days = [_at_other_costs(run.day, scenario, overrides) for run in runs]
-    return [
-        run.revalued(replace(day, cases=spelt_like(days[0].cases, day.cases)))
-        for run, day in zip(runs, days, strict=True)
-    ]
-
-
-def _at_other_costs(day: Day, scenario: ScenarioSource, overrides: Overrides) -> Day:
-    """A replan may have put people on the roster, off duty, whom no scenario file has."""
-    changed = changed_day(day, scenario, overrides)
-    off_duty = [shift for shift in day.roster.shifts if not shift.present]
-    return changed_day(changed, with_leavers(changed.scenario, day.scenario, off_duty), None)
+        earlier, inputs["history"] = study.load_earlier(history, period)
+    reports = Reports(
+        [file.data for file in verdicts],
+        [file.data for file in truths],
+        finished,
+        all_done,
+        period,
+        None if day is None else np.datetime64(day),
+    )
+    read = [] if earlier is None else [earlier.cases]
+    return study.report(reports, earlier).read_from(inputs, *read, rows=period.rows)

@@ -1,28 +1,31 @@
-"""The cases and their outcomes, as a table that `--history` takes as it is."""
+"""The cases and their labels, as a table that reads back as the same evidence."""
 
-import datetime
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from planner.commands.results.ledger import Ledger
-from planner.core.arrays import Floats
+from planner.commands.results.events import Record
+from planner.commands.results.reports import NO_DATE, Reports, Subjects
+from planner.core.arrays import Dates, Floats
 from planner.core.cases import Cases, History
 from planner.core.errors import InputError
 from planner.core.labels import label_cells
+from planner.files.own_columns import own_columns
+from planner.replay.log import Assessed
 
 
 class _Part(NamedTuple):
     cases: Cases
     labels: Floats
+    label_dates: Dates
     inclusion: Floats
 
 
-def history_table(ledger: Ledger, earlier: History | None) -> pd.DataFrame:
+def history_table(record: Record, earlier: History | None) -> pd.DataFrame:
     """Every case once, after those of any earlier history. An unknown outcome is a blank label."""
-    parts = [*([] if earlier is None else [_continued(earlier, ledger)]), *_days(ledger)]
+    parts = [*([] if earlier is None else [_continued(earlier, record.reports)]), *_days(record)]
     parts = [part for part in parts if len(part.cases)] or parts
     if len({part.cases.dates is None for part in parts}) > 1:
         undated = next(part.cases.source for part in parts if part.cases.dates is None)
@@ -30,42 +33,82 @@ def history_table(ledger: Ledger, earlier: History | None) -> pd.DataFrame:
             f"{undated} has no dates and other cases do, so they cannot form one history. "
             "Take them one at a time."
         )
-    scenario = ledger.runs[-1].day.scenario
-    frames = [
-        cases.own_cells.assign(
-            **{scenario.columns.label: label_cells(labels, scenario.labels)},
-            inclusion_probability=inclusion,
-        )
-        for cases, labels, inclusion in parts
-    ]
-    if scenario.input.decimal == ",":
-        frames = list(map(_with_decimal_commas, frames))
-    return pd.concat(frames, ignore_index=True)
+    scenario = record.period.scenario
+    columns, has_dates = scenario.columns, _has_label_dates(record, earlier)
+
+    def table(part: _Part) -> pd.DataFrame:
+        added = {columns.label: label_cells(part.labels, scenario.labels)}
+        dates = {columns.label_date: part.label_dates.astype("datetime64[s]")} if has_dates else {}
+        own = own_columns(part.cases, scenario)
+        return own.assign(**added, **dates, inclusion_probability=part.inclusion)
+
+    return pd.concat(map(table, parts), ignore_index=True)
 
 
-def _with_decimal_commas(frame: pd.DataFrame) -> pd.DataFrame:
-    """The scenario will read the history as it reads any case file."""
-    numbers = frame.select_dtypes("floating").astype("str")
-    return frame.assign(**{name: text.str.replace(".", ",") for name, text in numbers.items()})
+def as_saved(history: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
+    """The scenario will read the file with the decimal mark of any case file."""
+    if decimal != ",":
+        return history
+    numbers = history.select_dtypes("floating").astype("str")
+    return history.assign(**{name: text.str.replace(".", ",") for name, text in numbers.items()})
 
 
-def _days(ledger: Ledger) -> Iterator[_Part]:
-    for run, rows in zip(ledger.runs, ledger.days, strict=True):
-        cases, date = run.day.cases, run.day.date
-        if date is None and (later := ledger.successor(run)) and later.day.date:
-            date = later.day.date - datetime.timedelta(days=1)
-        if date is not None:
-            cases = cases.dated(date, run.day.scenario.columns.date)
-        ends = np.flatnonzero(rows["ends"])
-        yield _Part(cases.take(ends), *rows[["label", "inclusion"]].to_numpy()[ends].T)
+def _has_label_dates(record: Record, earlier: History | None) -> bool:
+    scenario = record.period.scenario
+    return bool(
+        scenario.labels.mature_after is not None
+        or "label_date" in scenario.columns.model_fields_set
+        or (earlier and earlier.timing and earlier.timing.label_dates is not None)
+        or not np.isnat(record.reading.labels.date).all()
+    )
 
 
-def _continued(earlier: History, ledger: Ledger) -> _Part:
-    """Without the cases that these runs took up, and with outcomes that have come in late."""
-    earlier = earlier.take(np.flatnonzero(~earlier.cases.ids.isin(ledger.rows.index)))
-    weights = np.ones(len(earlier.labels)) if earlier.weights is None else earlier.weights
-    inclusion = np.divide(1, weights, out=np.zeros(len(weights)), where=weights > 0)
-    late = ledger.reports["label"].reindex(earlier.cases.ids).to_numpy()
-    # A late label is no part of any random sample, so it may not take a sample's weight.
-    awaited = np.isnan(earlier.labels) & (weights == 1)
-    return _Part(earlier.cases, np.where(awaited, late, earlier.labels), inclusion)
+def _days(record: Record) -> Iterator[_Part]:
+    labels, period, inclusion = record.reading.labels, record.period, _inclusion(record)
+    # A verdict comes on the day of its review.
+    is_verdict = np.zeros(len(period.ids), dtype=bool)
+    is_verdict[record.log.actions.case] = True
+    is_verdict &= (labels.label == labels.verdict) & np.isnat(labels.date) & labels.fair
+    dates = np.where(is_verdict, np.array(period.dates, "M8[D]")[record.ends_on], labels.date)
+    dates = np.where(np.isnan(labels.label), NO_DATE, dates)
+    for position, (cases, at) in enumerate(zip(period.cases, period.positions, strict=True)):
+        ends = np.flatnonzero(record.ends_on[at] == position)
+        at = at[ends]
+        yield _Part(cases.take(ends), labels.label[at], dates[at], inclusion[at])
+
+
+def _inclusion(record: Record) -> Floats:
+    """Where two of five drawn cases have no label, two fifths of the undrawn ones get no chance.
+
+    A reader of the file cannot tell a drawn blank from an undrawn one, and would take the audit to
+    have found nothing in them.
+    """
+    chance, assessed = record.label_chance.copy(), record.log.events(Assessed)
+    known = ~np.isnan(record.reading.labels.label)
+    random = np.random.default_rng(0)
+    for time in np.unique(assessed.time[assessed.drawn]):
+        day = assessed.where((assessed.time == time) & (assessed.audit_chance > 0))
+        day = day.where(chance[day.case] < 1)
+        if not len(drawn := day.case[day.drawn]):
+            continue
+        answered = known[drawn] & (chance[drawn] > 0)
+        blanks = day.case[~day.drawn & ~known[day.case]]
+        chance[drawn[~answered]] = 0
+        chance[random.permutation(blanks)[round(answered.mean() * len(blanks)) :]] = 0
+    return chance
+
+
+def _continued(earlier: History, reports: Reports) -> _Part:
+    """Without the cases that these runs took up, and with the labels that have come since."""
+    earlier = earlier.take(np.flatnonzero(~earlier.cases.ids.isin(reports.period.ids)))
+    cases, had, timing = earlier.cases, earlier.labels, earlier.timing
+    weights = np.ones(len(had)) if earlier.weights is None else earlier.weights
+    chance = np.divide(1, weights, out=np.zeros(len(had)), where=weights > 0)
+    reading = reports.read(Subjects(cases.ids, cases.dates, cases.risk, weights == 1))
+    late, was_blank = reading.labels, np.isnan(had)
+    is_new = (was_blank & ~np.isnan(late.label)) | (late.proved & (late.label != had))
+    dates = NO_DATE if timing is None or timing.label_dates is None else timing.label_dates
+    # A label that fills a blank is no part of a random sample, and may not take its weight.
+    chance[is_new & was_blank & ~(late.fair & (weights == 1))] = 0
+    chance[reading.mature] = 1
+    return _Part(cases, np.where(is_new, late.label, had), np.where(is_new, late.date, dates), chance)

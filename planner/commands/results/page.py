@@ -2,91 +2,170 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import accumulate
 
-from planner.core.findings import Findings
-from planner.core.summary import Summary
+from planner.commands.results.result import ResultsResult
+from planner.core.errors import parameter
+from planner.replay.statement import AuditEstimate, Savings, Versus, Work
 from planner.report import charts
-from planner.report.figure import GREY, Axis, Bars, Heading, Series
+from planner.report.figure import Axis, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, currency_of, money, number, signed, span
+from planner.report.words import count, money, number, signed, span
 
-_COUNTS = "planned", "done", "expired", "unknown"
-
-_VERDICTS = {
-    "better": "The plans did better, whatever the unknown outcomes are.",
-    "worse": "The plans did worse, whatever the unknown outcomes are.",
-    "not_proven": "The known outcomes do not settle which did better.",
-}
+_WORK = "Planned", "Done", "Unreported", "Expired", "Unknown"
+_SAVINGS = "Realised", "Forecast", "95% range"
 
 
-def results_page(findings: Findings) -> Page:
-    summary = findings.summary
-    answer = (
-        f"Over {count(summary['days'], 'day')}, the cases with a known outcome saved "
-        f"{money(currency_of(summary), summary['realised_saving'])}, against a forecast of "
-        f"{number(summary['forecast_saving'])} ({_range(summary)})."
-    )
-    facts = [
-        ("Reviews planned", number(summary["planned"])),
-        ("Done", number(summary["done"])),
-        ("Left unfinished", number(summary["unfinished"])),
-        ("Outcome unknown", number(summary["unknown"])),
-        ("Expired", number(summary["expired"])),
-        ("Still open", number(summary["still_open"])),
-    ]
+def page(result: ResultsResult) -> Page:
+    versus = (_verdict(name, lead, result) for name, lead in result.versus.items())
     blocks: list[Block] = [
-        Facts(facts),
-        _table("By day", "day", summary["by_day"]),
-        _table("By analyst", "analyst", summary["by_analyst"]),
-        *_notes(summary),
+        Facts(list(_facts(result))),
+        _parts(result),
+        Table(
+            "By day",
+            ("Day", *_WORK, *_SAVINGS),
+            [(row.day, *_work(row.work), *_savings(row.savings)) for row in result.by_day],
+        ),
+        _analysts(result),
+        *_notes(result),
     ]
-    return Page("Results", answer, blocks, partial(_evidence, findings))
+    has_work = result.done or result.blocked or not result.unreported
+    answer = " ".join([_answer(result), *(versus if has_work else ())])
+    return Page("Results", answer, blocks, partial(_evidence, result))
 
 
-def _range(totals: Summary) -> str:
-    return span(totals["forecast_low"], totals["forecast_high"])
-
-
-def _table(title: str, key: str, groups: list[Summary]) -> Table:
-    rows = [
-        (
-            group[key],
-            *(number(group[name]) for name in (*_COUNTS, "forecast_saving")),
-            _range(group),
-            number(group["realised_saving"]),
+def _answer(result: ResultsResult) -> str:
+    days, saved = count(result.day_count, "day"), partial(_saved, result.currency)
+    if result.unreported and not (result.done or result.blocked):
+        return (
+            f"Over {days}, no review was reported as made. If all were, the cases with a known "
+            f"outcome {saved(result.with_unreported)}."
         )
-        for group in groups
+    status = "" if result.final.known == result.known and not result.unknown else ", provisionally"
+    answer = f"Over {days}{status}, the cases with a known outcome {saved(result)}."
+    if result.forecast_saving is None and result.fair_sample.forecast_saving:
+        fair = count(result.fair_sample.known, "case")
+        return f"{answer} A fair sample of {fair} {saved(result.fair_sample)}."
+    return answer
+
+
+def _saved(currency: str, savings: Savings) -> str:
+    saved = f"saved {money(currency, savings.realised_saving)}"
+    if savings.forecast_saving is None:
+        return f"{saved}, which favours positives and cannot be set against a forecast"
+    return (
+        f"{saved}, against a forecast of {number(savings.forecast_saving)} "
+        f"({span(savings.forecast_low, savings.forecast_high)})"
+    )
+
+
+def _verdict(name: str, lead: Versus, result: ResultsResult) -> str:
+    against = f"Against {name} with the same work"
+    if result.reports_favour_positives:
+        against = f"Against {name}, if both queues were worked"
+    if not (lead.low or lead.high):
+        return f"{against}, there is no difference."
+    size = span(lead.low, lead.high, signed) if lead.unknown_cases else signed(lead.low)
+    if lead.expected.verdict != "not_proven":
+        return f"{against}, the plans are {lead.expected.verdict} beyond chance ({size} here)."
+    if lead.verdict == "not_proven":
+        unknown = count(lead.unknown_cases, "unknown outcome")
+        return f"{against}, the plans came out at {size}, depending on {unknown}."
+    more = f"; about {count(lead.more_days, 'more day')} would tell" if lead.more_days else ""
+    return f"{against}, the plans came out at {size}, which may yet be luck{more}."
+
+
+def _facts(result: ResultsResult) -> Iterator[tuple[str, str]]:
+    losses = result.losses
+    yield "Reviews planned", number(result.planned)
+    yield "Done", number(result.done)
+    yield "Left unfinished", number(result.unfinished)
+    yield "Unreported", number(result.unreported)
+    yield "Outcome unknown", number(result.unknown)
+    yield "Expired, though worth a review", number(result.expired)
+    yield "Still open", number(result.still_open)
+    yield "Known losses and review costs", money(result.currency, losses.total)
+    yield "Of which on unreviewed positives", money(result.currency, losses.missed)
+    if result.wages is not None:
+        yield "Wages", money(result.currency, result.wages)
+    if result.timed:
+        real, planned = number(result.real_minutes), number(result.planned_minutes)
+        yield f"Minutes on {count(result.timed, 'timed review')}", f"{real} ({planned} planned)"
+
+
+def _work(work: Work) -> Iterator[str]:
+    return map(number, (work.planned, work.done, work.unreported, work.expired, work.unknown))
+
+
+def _savings(savings: Savings) -> tuple[str, str, str]:
+    chance = span(savings.forecast_low, savings.forecast_high)
+    return number(savings.realised_saving), number(savings.forecast_saving), chance
+
+
+def _parts(result: ResultsResult) -> Table:
+    parts = {"Final": result.final, "Provisional": result.provisional}
+    if result.unreported:
+        parts["All, if unreported reviews were made"] = result.with_unreported
+    rows = [
+        (name, number(part.known), *_savings(part), span(part.least_saving, part.most_saving))
+        for name, part in parts.items()
     ]
-    headers = key.title(), *map(str.title, _COUNTS), "Forecast", "95% range", "Realised"
-    return Table(title, headers, rows)
+    title = f"Saving as of {result.as_of}" if result.as_of else "Saving"
+    return Table(title, ("Part", "Known", *_SAVINGS, "With unknown outcomes"), rows)
 
 
-def _notes(summary: Summary) -> Iterator[Note]:
-    if dates := summary["run_missing_before"]:
+def _analysts(result: ResultsResult) -> Table:
+    headers = "Timed", "Minutes", "Planned minutes", "Implied speed"
+
+    def minutes(work: Work) -> Iterator[str]:
+        return map(number, (work.timed, work.real_minutes, work.planned_minutes, work.speed))
+
+    rows = [
+        (row.analyst, *_work(row.work), *(minutes(row.work) if result.timed else ()))
+        for row in result.by_analyst
+    ]
+    return Table("By analyst", ("Analyst", *_WORK, *(headers if result.timed else ())), rows)
+
+
+def _notes(result: ResultsResult) -> Iterator[Note]:
+    if result.run_missing_before:
+        dates = ", ".join(map(str, result.run_missing_before))
         text = (
-            f"Not among these folders: the run that was carried into {', '.join(dates)}. Cases "
-            "that it finished may count as expired. Name each day's last run."
+            f"Not among these folders: the run that was carried into {dates}. Cases that it "
+            "finished may count as expired. Name each day's last run."
         )
         yield Note(text, warning=True)
-    if blocked := summary["blocked"]:
-        yield Note(f"The totals include {count(blocked, 'blocked case')}, under no analyst.")
-    for name, versus in summary["versus"].items():
-        unknown = (
-            f", and between {signed(versus['low'])} and {signed(versus['high'])} with the "
-            f"{count(versus['unknown_cases'], 'unknown outcome')} where they differ"
+    if result.unreported:
+        text = (
+            f"Nobody reported on {count(result.unreported, 'planned review')}, whose saving is "
+            f"left out. If the whole queues were worked, say {parameter('done', 'all')}."
         )
+        yield Note(text, warning=True)
+    if result.forecast_saving is None:
         yield Note(
-            f"Against {name}: {signed(versus['known_difference'])} on known outcomes"
-            f"{unknown if versus['unknown_cases'] else ''}. {_VERDICTS[versus['verdict']]}"
+            "Some outcomes are known only because they are positive. Report the negatives too, or "
+            f"set labels.mature_after and give a later {parameter('as_of')}."
         )
-    if audit := summary["audit"]:
-        yield _audit_note(audit)
-    if not summary["within_range"]:
+    if result.overturned:
+        yield Note(
+            f"Labels overturned {count(result.overturned, 'verdict')}. Each counts by its label, "
+            "at the scenario's catch and error rates, so check that those allow for so many."
+        )
+    if unknown := result.losses.unknown_cases:
+        yield Note(
+            f"The losses leave out {count(unknown, 'case')} with no outcome, forecast to put "
+            f"{money(result.currency, result.losses.expected_on_unknown)} at stake."
+        )
+    if result.blocked:
+        yield Note(f"The totals include {count(result.blocked, 'blocked case')}, under no analyst.")
+    if result.audit:
+        yield _audit_note(result.audit)
+    if result.fair_sample.within_range is False:
         text = "The realised saving is outside the forecast's range. Run `planner calibrate`."
         yield Note(text, warning=True)
-    if unmatched := summary["unmatched_outcomes"]:
+    if unmatched := result.unmatched_outcomes:
         text = f"Not counted: {count(unmatched, 'outcome')} for ids in none of these runs"
-        examples = ", ".join(map(repr, summary["unmatched_examples"]))
+        examples = ", ".join(map(repr, result.unmatched_examples))
         yield Note(f"{text}, such as {examples}.", warning=True)
     yield Note(
         "Outcomes show which cases were positive. That reviewing or blocking them stopped the loss "
@@ -94,30 +173,43 @@ def _notes(summary: Summary) -> Iterator[Note]:
     )
 
 
-def _audit_note(audit: Summary) -> Note:
-    text = (
-        f"The audit found {count(audit['positives'], 'positive')} in a sample of "
-        f"{number(audit['sampled'])}, which stands for about "
-        f"{number(round(audit['estimated_positives']))} among the passed cases that it covers."
-    )
-    if unknown := audit["unknown"]:
-        return Note(f"{text} That leaves out {count(unknown, 'unknown outcome')}.", warning=True)
-    return Note(text)
+def _audit_note(audit: AuditEstimate) -> Note:
+    found = f"The audit found {count(audit.positives, 'positive')} in a sample of {audit.sampled:,}"
+    if audit.unknown:
+        found += f", of which {count(audit.unknown, 'outcome')} did not come"
+    passed, low, high = count(audit.covered, "passed case"), round(audit.low), round(audit.high)
+    if low == high:
+        return Note(f"{found}. Labels show {low:,} among the {passed} that it covers.")
+    ends = f"95% interval {span(low, high)}"
+    if audit.unknown or not audit.positives or not low <= audit.estimated_positives <= high:
+        text = f"{found}. It cannot tell how many of the {passed} that it covers are positive"
+        return Note(f"{text} ({ends}).", warning=bool(audit.unknown))
+    about = number(round(audit.estimated_positives))
+    return Note(f"{found}, which stands for about {about} of the {passed} that it covers ({ends}).")
 
 
-def _evidence(findings: Findings) -> list[Block]:
-    summary, analysts = findings.summary, findings.summary["by_analyst"]
-    so_far, surprises = findings.exhibits["cumulative"], findings.exhibits["surprises"]
-    saving = Axis.money("Saving", currency_of(summary))
-    kinds = {"Realised": "realised_saving", "Forecast": "forecast_saving"}
+def _evidence(result: ResultsResult) -> list[Block]:
+    """Only the days that can be set against a forecast."""
+    days, rows = [], []
+    for row in result.by_day:
+        saved = row.savings
+        forecast = saved.forecast_saving, saved.forecast_high, saved.forecast_low
+        if None not in forecast:
+            days.append(row.day)
+            rows.append((saved.realised_saving, *(each or 0.0 for each in forecast)))
+    if not days:
+        return []
+    realised, *forecasts = zip(*rows, strict=True)
+    saving = Axis.money("Saving", result.currency)
+    totals = {"Realised": realised, "Forecast": forecasts[0]}
     return [
         charts.lines(
-            Heading("cumulative", "Cumulative saving", "On the cases with a known outcome."),
+            Heading("cumulative", "Cumulative saving", "On days whose known outcomes are fair."),
             Axis("Day", "", kind="category"),
             saving,
             [
-                Series(name, so_far.index, so_far[key], reference=name == "Forecast")
-                for name, key in kinds.items()
+                Series(name, ["start", *days], [0.0, *accumulate(of)], reference=name == "Forecast")
+                for name, of in totals.items()
             ],
         ),
         charts.intervals(
@@ -127,20 +219,7 @@ def _evidence(findings: Findings) -> list[Block]:
                 "A day whose interval misses zero fell outside its forecast's 95% range.",
             ),
             saving,
-            list(surprises.index),
-            *(surprises[end] for end in ("middle", "low", "high")),
-        ),
-        charts.bars(
-            Heading(
-                "analysts", "Saving by analyst", "It depends on the cases that each was given."
-            ),
-            Axis("Analyst", "", kind="category"),
-            saving,
-            [analyst["analyst"] for analyst in analysts],
-            [
-                Bars("Realised", [analyst["realised_saving"] for analyst in analysts]),
-                Bars("Forecast", [analyst["forecast_saving"] for analyst in analysts], colour=GREY),
-            ],
-            horizontal=True,
+            days,
+            *([real - end for real, end in zip(realised, of, strict=True)] for of in forecasts),
         ),
     ]

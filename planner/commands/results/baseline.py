@@ -1,0 +1,166 @@
+"""What a threshold would have done on the same days, with no more work than the team did."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+
+from planner.commands.results.events import Record, WorkedDay
+from planner.core.arrays import NOBODY, Bools, Ints
+from planner.core.cases import Cases
+from planner.core.limit import Limit
+from planner.core.problem import Done, Problem
+from planner.policies.audit import under_audit
+from planner.policies.backlog import with_mandates_that_fit
+from planner.policies.policy import Policy
+from planner.policies.simple import Threshold, thresholds_in_use
+from planner.replay.log import Action, Log
+from planner.replay.replay import Epoch, Replay
+
+
+def thresholds_replayed(record: Record, work: Action) -> dict[str, Log]:
+    """The log of each threshold in use. `work` is what the team did."""
+    scores = np.concatenate([cases.score for cases in record.period.cases])
+    thresholds = thresholds_in_use(record.period.scenario, scores)
+    return {name: _replayed(name, Threshold(at), record, work) for name, at in thresholds.items()}
+
+
+def _replayed(name: str, policy: Policy, record: Record, work: Action) -> Log:
+    period = record.period
+    log = Log(name, period.ids, period.analysts)
+    days = zip(record.days, period.cases, strict=True)
+    # A scenario that needs other columns cannot value the cases that were read without them.
+    for _, group in groupby(days, key=lambda day: (set(day[1].columns), day[1].dates is None)):
+        worked, cases = zip(*group, strict=True)
+        every, arrivals = _arrivals(worked, cases, closed=log.actions.case, size=len(period.ids))
+        epochs = [
+            _HeldDay(day, policy, work, period.analysts).epoch(arrived)
+            for day, arrived in zip(worked, arrivals, strict=True)
+        ]
+        log = log.extended(Replay(every, epochs).run({name: policy})[name].log)
+    return log
+
+
+def _arrivals(
+    days: Sequence[WorkedDay], cases: Sequence[Cases], closed: Ints, size: int
+) -> tuple[Cases, list[Ints]]:
+    """The days' cases, and where those stand that each day was the first to have."""
+    seen = np.zeros(size, dtype=bool)
+    seen[closed] = True
+    parts, positions = [], []
+    for day, own in zip(days, cases, strict=True):
+        new = np.flatnonzero(~seen[day.cases])
+        seen[day.cases] = True
+        parts.append(own if len(new) == len(own) else own.take(new))
+        positions.append(day.cases[new])
+    every = np.sort(np.concatenate(positions))
+    joined = parts[0] if len(parts) == 1 else Cases.joined(parts)
+    return joined, [every.searchsorted(each) for each in positions]
+
+
+@dataclass(frozen=True)
+class _HeldDay:
+    """A run's day, as a baseline meets it."""
+
+    day: WorkedDay
+    policy: Policy
+    work: Action
+    analysts: Sequence[str]
+    """Those of `work`."""
+
+    def epoch(self, arrivals: Ints) -> Epoch:
+        run, is_carried = self.day.run, self.day.handed_over is not None
+        return Epoch(
+            self.day.time,
+            arrivals,
+            run.day.scenario,
+            run.day.calibration,
+            self._absent,
+            adjust=self._held,
+            queue=self._queue_afresh if is_carried and self._short else None,
+        )
+
+    def _held(self, problem: Problem) -> Problem:
+        """Whoever left reviews undone gives the baseline only the time or cases that they gave.
+
+        Of that, the reviews that both would have queued come first. Otherwise the same queue
+        could win or lose by which part of it happened to be worked.
+        """
+        problem = self._in_force(problem)
+        if not (self._short and len(problem)):
+            return problem
+        made, ids = self._made, self.day.problem.cases.ids
+        here = problem.cases.ids.get_indexer(ids[made.cases])
+        shared = (here >= 0) & self._queue(problem)[here]
+        limits = tuple(self._lowered(problem))
+        done = Done(here[shared], made.analysts[shared], made.minutes[shared])
+        return replace(problem, limits=limits, done=done)
+
+    def _in_force(self, problem: Problem) -> Problem:
+        """With the limits as a replan left them, or as far as the team went beyond them."""
+
+        def as_worked(limit: Limit) -> Limit:
+            if limit.kind == "rule" or not len(problem):
+                return limit
+            return replace(limit, upper=max(self.day.run.in_force(limit), self._use(limit)))
+
+        return replace(problem, limits=tuple(map(as_worked, problem.limits)))
+
+    def _lowered(self, problem: Problem) -> Iterator[Limit]:
+        limited = set()
+        for limit in problem.limits:
+            if limit.kind == "capacity" and limit.analyst in {None, *self._short}:
+                limited.add(limit.analyst)
+                limit = replace(limit, upper=self._use(limit))
+            yield limit
+        if None not in limited:
+            ones, names = np.broadcast_to(1, len(problem)), problem.team.roster.names
+            for analyst in sorted(self._short - limited):
+                limit = Limit(f"{names[analyst]} cases", 0, math.inf, ones, analyst)
+                yield replace(limit, upper=self._use(limit))
+
+    def _use(self, capacity: Limit) -> float:
+        """A capacity counts reviews or minutes, whichever cases they were of."""
+        return replace(self._made, cases=np.zeros_like(self._made.cases)).use_of(capacity)
+
+    def _queue(self, problem: Problem) -> Bools:
+        """What the baseline would have queued in the morning."""
+        problem = problem.with_bundles_that_fit()
+        problem = problem if problem.aging is None else with_mandates_that_fit(problem)
+        return under_audit(problem)(self.policy).plan.is_reviewed
+
+    def _queue_afresh(self, held: Problem) -> Bools:
+        whole = Problem.of(held.cases, held.scenario, held.probability, held.day, self._absent)
+        return self._queue(self._in_force(whole))
+
+    @cached_property
+    def _made(self) -> Done:
+        """By the run's own positions, and at the planned minutes, as the baseline's are counted."""
+        day, work = self.day, self.work
+        work = work.where(work.is_review & (work.time == day.time) & np.isin(work.case, day.cases))
+        work = work.where(np.argsort(work.case))
+        cases = day.cases.searchsorted(work.case)
+        analysts = day.run.day.roster.positions(self.analysts)[work.analyst]
+        return Done(cases, analysts, replace(day.problem, done=Done()).minutes(analysts, cases))
+
+    @cached_property
+    def _short(self) -> set[int]:
+        """The analysts who did not finish their queue, or left part of the way through the day."""
+        undone = np.delete(self.day.plan.analyst_of, self._made.cases)
+        return {*np.unique(undone).tolist(), *(self._away & self._worked)} - {NOBODY}
+
+    @property
+    def _away(self) -> set[int]:
+        return {at for at, shift in enumerate(self.day.run.day.roster.shifts) if not shift.present}
+
+    @property
+    def _worked(self) -> set[int]:
+        return set(np.unique(self._made.analysts).tolist())
+
+    @property
+    def _absent(self) -> tuple[str, ...]:
+        roster = self.day.run.day.roster
+        return tuple(roster.names[at] for at in self._away - self._worked if roster.is_named)

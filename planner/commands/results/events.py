@@ -1,0 +1,261 @@
+"""Read runs and reported work into one log. A case counts once, on the day that it ended."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from planner.commands.plan.saved import SavedRun
+from planner.commands.results.reports import NO_DATE, Reading, Reports, Subjects
+from planner.commands.results.runs import Period
+from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Ints
+from planner.core.evaluation import Evaluation
+from planner.core.plan import Plan
+from planner.core.problem import Done, Problem
+from planner.replay.log import (
+    Arrived,
+    Assessed,
+    Decided,
+    Events,
+    Expired,
+    Finished,
+    Labelled,
+    Log,
+    Passed,
+    Timed,
+    Unreported,
+)
+
+Rows = TypeVar("Rows", pd.DataFrame, pd.Series)
+
+_ROUNDED_MINUTES = 0.006
+"""A queue file shows minutes to two decimals."""
+
+
+@dataclass(frozen=True)
+class WorkedDay:
+    """One run, beside what is known of how it went. Each array is over the run's cases."""
+
+    run: SavedRun
+    time: np.datetime64
+    cases: Ints
+    """Their positions in the log."""
+    said: pd.DataFrame
+    """`Reports.work`, for those of them that it has, by position."""
+    handed_over: pd.Series | None
+    """The analyst of each id that the next day's run was told was done. None if it was not told."""
+
+    @cached_property
+    def stated(self) -> Floats:
+        """1 or 0 where a report says in so many words whether the review was made, or else NaN."""
+        stated = self._said("done")
+        if self.handed_over is not None:
+            stated = np.nan_to_num(stated)
+        return np.where(self._listed, 1.0, stated)
+
+    @property
+    def claim(self) -> Ints:
+        """How sure it is that each case ended on this day. The surest day counts it."""
+        queued = self.plan.is_reviewed
+        return 4 * self._listed + 2 * (queued & (self.stated == 1)) + (queued & (self.stated != 0))
+
+    def events(self, ends: Bools, vouched: Bools, *, is_last: bool) -> Iterator[Events]:
+        """`ends` marks the cases that count on this day. `vouched` ones were reviewed if queued."""
+        problem, plan, time, cases = self.problem, self.plan, self.time, self.cases
+        unsaid = ends & plan.is_reviewed & np.isnan(self.stated)
+        made = ends & (self.stated == 1) & (self._reviewer_of != NOBODY) | unsaid & vouched
+        unreported, blocked = unsaid & ~vouched, ends & plan.blocked & ~made
+        planned = self.run.evaluation
+        yield Decided.of(planned, plan.is_reviewed | blocked, cases, time)
+        yield Unreported.of(planned, unreported, cases, time)
+        analyst_of = np.where(made, self._reviewer_of, plan.analyst_of)
+        actual = Evaluation(problem, replace(plan, analyst_of=analyst_of, blocked=blocked))
+        yield Finished.of(actual, made, cases, time)
+        yield self._timed(np.flatnonzero(made))
+
+        # Without a backlog, only a review that was left undone can be carried into another day.
+        waits = is_last & (plan.is_reviewed if problem.aging is None else problem.aging.days_left > 0)
+        closes = ends & ~(made | unreported | blocked | waits)
+        expires = closes & plan.is_reviewed if problem.aging is None else closes
+        yield Passed.at(time, cases[closes & ~expires])
+        yield Expired.at(time, cases[expires], wanted=np.zeros(expires.sum(), dtype=bool))
+        drawn, chance = np.zeros(len(cases), dtype=bool), np.zeros(len(cases))
+        if (sample := plan.sample) is not None:
+            drawn, chance = sample.drawn, sample.inclusion * (sample.drawn | ~plan.is_reviewed)
+        yield Assessed.at(
+            time,
+            cases[ends],
+            probability=problem.probability[ends],
+            miss=np.broadcast_to(problem.costs.miss, len(cases))[ends],
+            audit_chance=chance[ends],
+            drawn=drawn[ends],
+        )
+
+    @property
+    def worth_a_review(self) -> Bools:
+        """A review was expected to pay, or a rule required one."""
+        problem = self.problem
+        saving = problem.costs.of_review(EVERY, problem.team.ideal_reviewer(EVERY))
+        pays = saving.weighted(problem.probability) > problem.unreviewed_saving
+        return (pays | problem.required) & ~problem.forbidden
+
+    @property
+    def problem(self) -> Problem:
+        return self.run.evaluation.problem
+
+    @property
+    def plan(self) -> Plan:
+        return self.run.evaluation.plan
+
+    def _timed(self, made: Ints) -> Timed:
+        problem, analysts = self.problem, self._reviewer_of[made]
+        real = self._said("minutes")
+        real[problem.done.cases] = problem.done.minutes
+        as_planned = replace(problem, done=Done()) if len(problem.done.cases) else problem
+        real, planned = real[made], as_planned.minutes(analysts, made)
+        # Queues and replans repeat the planned minutes where nobody gave the real ones.
+        kept_time = analysts[np.abs(real - planned) > _ROUNDED_MINUTES]
+        timed = ~np.isnan(real) & np.isin(analysts, kept_time)
+        return Timed.at(
+            self.time,
+            self.cases[made[timed]],
+            analyst=analysts[timed],
+            minutes=real[timed],
+            planned_minutes=planned[timed],
+            speed=problem.team.speed[analysts[timed]],
+        )
+
+    def _said(self, column: str) -> Floats:
+        values = np.full(len(self.cases), np.nan)
+        values[self.said.index] = self.said[column]
+        return values
+
+    @cached_property
+    def _listed(self) -> Bools:
+        """A replan or the next day's run was told that it was done."""
+        listed = np.zeros(len(self.cases), dtype=bool)
+        listed[self.problem.done.cases] = True
+        if self.handed_over is not None:
+            listed |= self.problem.cases.ids.isin(self.handed_over.index)
+        return listed
+
+    @cached_property
+    def _reviewer_of(self) -> Ints:
+        """Whoever such a list named, or else the outcomes, or else the plan."""
+        roster, done = self.run.day.roster, self.problem.done
+        if len(roster.shifts) == 1:
+            return np.zeros(len(self.cases), dtype=np.intp)
+        named = np.full(len(self.cases), NOBODY)
+        sources = [self.said["analyst"]]
+        if self.handed_over is not None:
+            sources.append(_by_position(self.handed_over, self.problem.cases.ids))
+        for names in map(pd.Series.dropna, sources):
+            named[names.index] = roster.positions(names)
+        named[done.cases] = done.analysts
+        return np.where(named == NOBODY, self.plan.analyst_of, named)
+
+
+@dataclass(frozen=True)
+class Record:
+    """What the runs and the reports add up to. Each array is over the period's cases."""
+
+    period: Period
+    reports: Reports
+
+    @cached_property
+    def days(self) -> Sequence[WorkedDay]:
+        period = self.period
+        return [
+            WorkedDay(
+                run,
+                time,
+                cases,
+                _by_position(self.reports.work, run.day.cases.ids),
+                (later := period.successor(run)) and later.handed_over,
+            )
+            for run, time, cases in zip(period.runs, period.times, period.positions, strict=True)
+        ]
+
+    @cached_property
+    def ends_on(self) -> Ints:
+        """The position of the run on which each case counts. Of several as sure, the last."""
+        surest = np.zeros(len(self.period.ids), dtype=np.intp)
+        for position, day in enumerate(self.days):
+            claim = day.claim * len(self.days) + position
+            surest[day.cases] = np.maximum(surest[day.cases], claim)
+        return surest % len(self.days)
+
+    @cached_property
+    def reading(self) -> Reading:
+        size = len(self.period.ids)
+        dates, risk, chosen = np.full(size, NO_DATE), np.zeros(size), np.zeros(size, dtype=bool)
+        for day, cases in zip(self.days, self.period.cases, strict=True):
+            dates[day.cases] = NO_DATE if cases.dates is None else cases.dates
+            risk[day.cases] = cases.risk
+            chosen[day.cases] |= day.plan.is_reviewed | (day.stated == 1)
+        dated = None if np.isnat(dates).any() else dates
+        return self.reports.read(Subjects(self.period.ids, dated, risk, chosen))
+
+    @cached_property
+    def log(self) -> Log:
+        labels = self.reading.labels
+        known = np.flatnonzero(~np.isnan(labels.label))
+        came = np.where(np.isnat(labels.date), self.reports.as_of, labels.date)
+        time = np.fmax(came.astype("datetime64[s]"), self.period.times[self.ends_on])
+        chance = self.label_chance
+        return self._work.appended(
+            Labelled(known, time[known], labels.label[known], chance[known], labels.final[known])
+        )
+
+    @cached_property
+    def label_chance(self) -> Floats:
+        """Each case's chance of a label whatever its outcome. 0 for one that came another way."""
+        labels, assessed = self.reading.labels, self._work.events(Assessed)
+        known, chosen = ~np.isnan(labels.label), self.reading.cases.chosen
+        chance, drawn = 1.0 * chosen, np.zeros(len(known), dtype=bool)
+        drawn[assessed.case] = assessed.drawn
+        covered = assessed.where((assessed.audit_chance > 0) & (drawn | ~chosen)[assessed.case])
+        chance[covered.case] = covered.audit_chance
+        chance[known & ~(chosen & labels.fair)] = 0
+        # Labels of passed cases are a sample only where all of the day's have one.
+        lacking = np.bincount(self.ends_on, ~chosen & ~(known & labels.fair), len(self.days))
+        is_whole = (lacking == 0)[self.ends_on] & (~known | labels.fair)
+        return np.where(is_whole | self.reading.mature, 1.0, chance)
+
+    @property
+    def reports_favour_positives(self) -> bool:
+        """Whether some reviews went unreported, while others count for having been positive."""
+        stated = np.zeros(len(self.period.ids), dtype=bool)
+        for day in self.days:
+            stated[day.cases] |= day.stated == 1
+        made = self._work.events(Finished).case
+        doubtful = (self.reading.vouched_for_being_positive & ~stated)[made]
+        return bool(doubtful.any() and len(self._work.events(Unreported)))
+
+    @cached_property
+    def _work(self) -> Log:
+        period, vouched = self.period, self.reading.vouched | self.reports.all_done
+        seen, worth = np.zeros((2, len(period.ids)), dtype=bool)
+        batches: list[Events] = []
+        for position, day in enumerate(self.days):
+            batches.append(Arrived.at(day.time, day.cases[~seen[day.cases]]))
+            seen[day.cases] = True
+            worth[day.cases] |= day.worth_a_review
+            ends, is_last = self.ends_on[day.cases] == position, day.time == period.times[-1]
+            analysts = np.array([*map(period.analysts.index, day.run.day.roster.names), NOBODY])
+            for batch in day.events(ends, vouched[day.cases], is_last=bool(is_last)):
+                if isinstance(batch, Decided | Unreported | Finished | Timed):
+                    batch = replace(batch, analyst=analysts[batch.analyst])
+                elif isinstance(batch, Expired):
+                    batch = replace(batch, wanted=worth[batch.case])
+                batches.append(batch)
+        return Log("plans", period.ids, period.analysts, tuple(batches))
+
+
+def _by_position(rows: Rows, ids: pd.Index) -> Rows:
+    """The rows whose id is among `ids`, indexed by where it stands there."""
+    positions = ids.get_indexer(rows.index) if len(rows) else np.zeros(0, dtype=np.intp)
+    return rows.set_axis(positions)[positions >= 0]
