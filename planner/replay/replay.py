@@ -57,6 +57,8 @@ class Epoch:
     absent: tuple[str, ...] = ()
     adjust: Callable[[Problem], Problem] | None = None
     """Changes the problem before a policy meets it, as to the hours that were really worked."""
+    queue: Callable[[Problem], Bools] | None = None
+    """The reviews that were meant to be made. With no backlog, those left undone stay open."""
 
     @property
     def date(self) -> datetime.date | None:
@@ -112,9 +114,9 @@ class Replay:
 
     @property
     def chunk_size(self) -> int:
-        """A backlog ties each epoch to the one before, so those cannot be shared out."""
-        has_backlog = any(epoch.scenario.backlog for epoch in self.epochs)
-        return sys.maxsize if has_backlog else DAYS_IN_A_CHUNK
+        """Cases that wait tie each epoch to the one before, so those cannot be shared out."""
+        may_wait = any(epoch.scenario.backlog or epoch.queue for epoch in self.epochs)
+        return sys.maxsize if may_wait else DAYS_IN_A_CHUNK
 
     def run(
         self, policies: Mapping[str, Policy], workers: Workers | None = None
@@ -172,7 +174,8 @@ class Replay:
         """Which of the problem's cases can wait until the next epoch."""
         is_open = np.zeros(len(problem), dtype=bool)
         if problem.aging is None:
-            return is_open
+            queue = self.epochs[position].queue
+            return is_open if queue is None else queue(problem)
         following = self.epochs[position + 1] if position + 1 < len(self.epochs) else None
         if following is None or following.date is None:
             return problem.aging.days_left > 0

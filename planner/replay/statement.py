@@ -7,7 +7,7 @@ from planner.core.summary import INLINE
 from planner.replay.intervals import Interval, Verdict
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Work:
     """What became of the reviews that were planned."""
 
@@ -38,7 +38,7 @@ class Work:
     """The `speed` at which the plans would have allowed just the real minutes."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Savings:
     """What some reviews and blocks saved, beside their forecast."""
 

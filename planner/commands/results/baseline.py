@@ -72,7 +72,7 @@ class _HeldDay:
     """Those of `work`."""
 
     def epoch(self, arrivals: Ints) -> Epoch:
-        run, is_carried = self.day.run, self.day.handed_over is not None
+        run = self.day.run
         return Epoch(
             self.day.time,
             arrivals,
@@ -80,7 +80,7 @@ class _HeldDay:
             run.day.calibration,
             self._absent,
             adjust=self._held,
-            queue=self._queue_afresh if is_carried and self._short else None,
+            queue=self._queue_afresh if self.day.successor and self._short else None,
         )
 
     def _held(self, problem: Problem) -> Problem:

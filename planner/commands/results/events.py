@@ -45,8 +45,13 @@ class WorkedDay:
     """Their positions in the log."""
     said: pd.DataFrame
     """`Reports.work`, for those of them that it has, by position."""
-    handed_over: pd.Series | None
-    """The analyst of each id that the next day's run was told was done. None if it was not told."""
+    successor: SavedRun | None
+    """The run that it was carried into."""
+
+    @property
+    def handed_over(self) -> pd.Series | None:
+        """The analyst of each id that the next run was told was done. None if it was not told."""
+        return None if self.successor is None else self.successor.handed_over
 
     @cached_property
     def stated(self) -> Floats:
@@ -77,7 +82,9 @@ class WorkedDay:
         yield self._timed(np.flatnonzero(made))
 
         # Without a backlog, only a review that was left undone can be carried into another day.
-        waits = is_last & (plan.is_reviewed if problem.aging is None else problem.aging.days_left > 0)
+        waits = is_last & (
+            plan.is_reviewed if problem.aging is None else problem.aging.days_left > 0
+        )
         closes = ends & ~(made | unreported | blocked | waits)
         expires = closes & plan.is_reviewed if problem.aging is None else closes
         yield Passed.at(time, cases[closes & ~expires])
@@ -174,7 +181,7 @@ class Record:
                 time,
                 cases,
                 _by_position(self.reports.work, run.day.cases.ids),
-                (later := period.successor(run)) and later.handed_over,
+                period.successor(run),
             )
             for run, time, cases in zip(period.runs, period.times, period.positions, strict=True)
         ]

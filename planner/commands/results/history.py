@@ -111,4 +111,6 @@ def _continued(earlier: History, reports: Reports) -> _Part:
     # A label that fills a blank is no part of a random sample, and may not take its weight.
     chance[is_new & was_blank & ~(late.fair & (weights == 1))] = 0
     chance[reading.mature] = 1
-    return _Part(cases, np.where(is_new, late.label, had), np.where(is_new, late.date, dates), chance)
+    return _Part(
+        cases, np.where(is_new, late.label, had), np.where(is_new, late.date, dates), chance
+    )
