@@ -39,8 +39,9 @@ from planner.replay.statement import (
 
 Kind = TypeVar("Kind", bound=Events)
 
-_LEAST_DESIGN_EFFECT = 1.5
-"""A few days cannot show that cases do not come in bursts, so some are always allowed for."""
+_CORRELATION, _MOST_ASSUMED = 0.01, 1.25
+"""A few days cannot show that cases do not come in bursts. So the cases of a day are assumed to be
+at least this correlated, up to this design effect."""
 _ROUNDING = 1e-9
 
 
@@ -209,13 +210,15 @@ class Reporter:
     @cached_property
     def _design_effect(self) -> float:
         """How many times more the days differ from their forecasts than independent cases would."""
-        if len(self.days) < 2:
-            return _LEAST_DESIGN_EFFECT
         queues = self._whole_queues
+        others_a_day = max(len(queues) / len(self.days) - 1, 0)
+        assumed = min(1 + _CORRELATION * others_a_day, _MOST_ASSUMED)
+        if len(self.days) < 2:
+            return assumed
         fair = self._scored(queues.where(self._outcomes.sample_weight[queues.case] > 0))
         surprise = fair.realised - fair.forecast
         seen = design_effect(self._by_day(fair.actions.time, surprise), float(surprise @ surprise))
-        return max(seen, _LEAST_DESIGN_EFFECT)
+        return max(seen, assumed)
 
     @cached_property
     def _decided(self) -> Decided:

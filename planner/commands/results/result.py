@@ -1,7 +1,7 @@
 """What `results` finds."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 
 import pandas as pd
@@ -35,6 +35,8 @@ class ResultsResult(Result, Statement):
     """The days that were carried from a run that was not given."""
     log: Log = field(metadata=HIDDEN)
     """What happened to each case."""
+    baselines: Mapping[str, Log] = field(metadata=HIDDEN)
+    """What would have happened to each case under each threshold in use."""
     history: pd.DataFrame = field(metadata=TABLE)
     """Every case with its label, to calibrate or backtest on."""
 

@@ -64,11 +64,11 @@ def report(reports: Reports, earlier: History | None) -> ResultsResult:
     record = Record(period, reports)
     history, log = history_table(record, earlier), record.log
     reporter = Reporter(log, np.unique(period.times), record.reports_favour_positives)
-    statement = reporter.statement(thresholds_replayed(record, reporter.compared))
+    baselines = thresholds_replayed(record, reporter.compared)
     labels, made = record.reading.labels, log.events(Finished).case
     unmatched = reports.unmatched(earlier_ids)
     return ResultsResult(
-        **vars(statement),
+        **vars(reporter.statement(baselines)),
         scenario=period.scenario,
         warnings=tuple(_warnings(record)),
         day_count=len(reporter.days),
@@ -80,6 +80,7 @@ def report(reports: Reports, earlier: History | None) -> ResultsResult:
         unmatched_examples=unmatched[:3].tolist(),
         run_missing_before=period.after_gaps,
         log=log,
+        baselines=baselines,
         history=history,
     )
 

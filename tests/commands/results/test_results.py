@@ -86,13 +86,14 @@ def test_so_is_a_filled_in_workbook(monday, tmp_path):
             sheet.write_row(0, 0, header)
             sheet.write_row(1, 0, [*row[:-1], outcome])
     found = planner.results(monday, outcomes=tmp_path / "filled.xlsx")
-    assert list(found.analysts["realised_saving"]) == [-10, 290]
+    assert (list(found.analysts["done"]), found.realised_saving) == ([1, 1], -10 + 290)
 
 
 def test_the_outcomes_may_say_who_reviewed_and_what_was_left_undone(monday):
     outcomes = listing("abc", outcome=1, analyst=["ben", "ben", "ana"], done=[None, "no", None])
     found = planner.results(monday, outcomes=outcomes)
-    assert list(found.analysts["realised_saving"]) == [390, 390]
+    assert (list(found.analysts["done"]), found.realised_saving) == ([1, 1], 390 + 390)
+    assert "realised_saving" not in found.analysts
     assert figures(found.summary, "done", "unfinished", "still_open") == (2, 1, 1)
 
 
@@ -142,15 +143,15 @@ def test_the_same_decisions_can_be_valued_at_other_costs(monday):
     assert found.summary["realised_saving"] == 800 + 300
 
 
-def test_the_range_is_that_of_the_exact_distribution(saved):
+def test_the_range_is_a_little_wider_than_that_of_independent_cases(saved):
     rng = np.random.default_rng(0)
     day = cases(dict(enumerate(rng.lognormal(5, 1, 12))), score=rng.uniform(0.1, 0.6, 12), label=0)
     summary = planner.results(saved(planner.plan(day, PLAIN)), outcomes=day).summary
     worlds = np.array(list(itertools.product([0, 1], repeat=12)))
     chances = np.where(worlds, day["score"], 1 - day["score"]).prod(axis=1)
     totals = worlds @ day["amount"]
-    assert chances[totals < summary["forecast_low"]].sum() == pytest.approx(0.025, abs=0.008)
-    assert chances[totals > summary["forecast_high"]].sum() == pytest.approx(0.025, abs=0.008)
+    assert 0.01 < chances[totals < summary["forecast_low"]].sum() < 0.025
+    assert 0.01 < chances[totals > summary["forecast_high"]].sum() < 0.025
     assert not summary["within_range"]
 
 
@@ -171,7 +172,7 @@ class TestAgainstTheRule:
     )
     def test_unknown_outcomes_are_bounded(self, saved, labels, expected):
         folder = saved(planner.plan(self.day, self.scenario))
-        summary = planner.results(folder, outcomes=self.day.assign(label=labels)).summary
+        summary = planner.results(folder, labels=self.day.assign(label=labels), done="all").summary
         versus = summary["versus"]["threshold_0.5"]
         assert figures(versus, "known_difference", "low", "high", "verdict") == expected
 
@@ -212,7 +213,8 @@ class TestHistory:
             {"x": 5, "y": 6, "d": 200}, date=["2027-01-04"] * 2 + [MON], label=[0, None, None]
         )
         old = old.rename(columns={"amount": "Amount"})
-        first = planner.results(monday, outcomes=listing("ay", outcome=1), history=old)
+        verdicts = listing("ay", outcome=1, analyst="ana")
+        first = planner.results(monday, outcomes=verdicts, history=old)
         assert first.summary["unmatched_outcomes"] == 0
         second = planner.results(
             saved(planner.plan(TUESDAY, TEAM)),
