@@ -259,7 +259,7 @@ class Record:
                 elif isinstance(batch, Expired):
                     batch = replace(batch, wanted=worth[batch.case])
                 batches.append(batch)
-        return Log("plans", period.ids, period.analysts, tuple(batches))
+        return Log(period.runs[-1].policy, period.ids, period.analysts, tuple(batches))
 
 
 def _by_position(rows: Rows, ids: pd.Index) -> Rows:

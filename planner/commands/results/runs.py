@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.arguments import Overrides
-from planner.commands.plan.saved import SavedRun
-from planner.commands.plan.saved_run import changed_day
-from planner.commands.replan.morning import with_leavers
+from planner.commands.plan.saved import SavedRun, changed_day
+from planner.commands.replan.resumed import with_leavers
 from planner.core.accounting import RowCount
 from planner.core.arrays import Ints
 from planner.core.cases import Cases

@@ -38,7 +38,7 @@ def load_finished(source: DoneSource, period: Period) -> Loaded[pd.DataFrame]:
     last = period.runs[-1]
     every = Cases.joined([replace(cases, columns={}) for cases in period.cases])
     every = every.take(np.flatnonzero(~every.ids.duplicated()))
-    done, digest = load_done(source, period.scenario, last, replace(last.day, cases=every))
+    done, digest = load_done(source, period.scenario, last.queue, every, last.day.roster)
     rows = {
         "id": every.ids[done.cases],
         "label": np.nan,
