@@ -1,4 +1,4 @@
-"""Do the backtest's intervals hold, in simulated worlds whose truth is known?"""
+"""Do the stated intervals and verdicts hold, in simulated worlds whose truth is known?"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import planner
+from benchmarks import calibration
 from benchmarks.bench import Bench, print_header, print_row
 from benchmarks.worlds import FIRST_DAY, LABELLINGS, RARE, World
 
@@ -99,6 +100,11 @@ def measured(setting: Setting, runs: int) -> pd.DataFrame:
 
 
 def run(bench: Bench) -> None:
+    _backtest_table(bench)
+    calibration.table(bench)
+
+
+def _backtest_table(bench: Bench) -> None:
     runs = bench.seeds or 100
     print_header(
         f"backtest: {runs} runs of {TEST_DAYS} test days",

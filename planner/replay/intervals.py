@@ -81,7 +81,7 @@ class Surprise(NamedTuple):
         total = float(expected.sum())
         if total <= 0:
             return cls(float(size.mean()) if len(size) else 0.0)
-        typical = float(size @ expected) / total
+        typical = float(np.average(size, weights=expected / total))
         return cls(typical, min(max(total / typical, 0.5), 1.0))
 
 

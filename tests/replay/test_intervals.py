@@ -93,3 +93,8 @@ def test_a_real_lead_is_usually_found():
     rng = np.random.default_rng(0)
     verdicts = [verdict(rng.normal(0.5, 1, (60, 1)), Unseen()) for _ in range(200)]
     assert verdicts.count("better") >= 0.85 * 200
+
+
+def test_vanishing_probabilities_do_not_underflow():
+    tiny = np.full(3, 1e-150)
+    assert Surprise.among(tiny, tiny**2).size == pytest.approx(1e-150, abs=0)
