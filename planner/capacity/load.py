@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from planner.capacity.crew import Crew, Work
+from planner.capacity.roles import RoleCapacity, Work
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.limit import TOLERANCE
 
@@ -14,31 +14,31 @@ FULL = 1 + TOLERANCE
 """The highest load that keeps every limit."""
 
 
-def load(work: Work, crew: Crew) -> float:
+def load(work: Work, staff: RoleCapacity) -> float:
     """The least factor on every limit that would let the work in, if alerts could be divided.
 
     It is infinite where nobody on shift handles one of the alerts.
     """
-    *_, (lowest, _) = _bounds(work, crew)
+    *_, (lowest, _) = _bounds(work, staff)
     return lowest
 
 
-def is_over(work: Work, crew: Crew) -> bool:
+def is_over(work: Work, staff: RoleCapacity) -> bool:
     """Whether the load is above full, which loose bounds on it usually settle."""
-    for lowest, highest in _bounds(work, crew):
+    for lowest, highest in _bounds(work, staff):
         if lowest > FULL or highest <= FULL:
             break
     return lowest > FULL
 
 
-def _bounds(work: Work, crew: Crew) -> Iterator[tuple[float, float]]:
+def _bounds(work: Work, staff: RoleCapacity) -> Iterator[tuple[float, float]]:
     """Lower and upper bounds on the load, until they meet."""
-    by_role = crew.by_role
+    by_role = staff.by_role
     able = work.able & (by_role.min(axis=0)[:, None] > 0)
     if not len(work):
         yield 0.0, 0.0
         return
-    if not (able.any(axis=0).all() and crew.team.cases > 0 and crew.team.minutes > 0):
+    if not (able.any(axis=0).all() and staff.team.cases > 0 and staff.team.minutes > 0):
         yield math.inf, math.inf
         return
     roles = np.flatnonzero(able.any(axis=1))
@@ -46,8 +46,8 @@ def _bounds(work: Work, crew: Crew) -> Iterator[tuple[float, float]]:
     # (limits, roles) The share of each limit that a minute, or a case, of each role takes.
     own, nothing = np.eye(len(roles)), np.zeros((len(roles), len(roles)))
     team = np.ones((1, len(roles)))
-    a_minute = np.vstack([own / by_role[0, roles], nothing, team / crew.team.minutes, 0 * team])
-    a_case = np.vstack([nothing, own / by_role[1, roles], 0 * team, team / crew.team.cases])
+    a_minute = np.vstack([own / by_role[0, roles], nothing, team / staff.team.minutes, 0 * team])
+    a_case = np.vstack([nothing, own / by_role[1, roles], 0 * team, team / staff.team.cases])
     if len(roles) == 1:
         share = float((a_minute * minutes.sum() + a_case * cases.sum()).max())
         yield share, share

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.capacity.crew import Crew, Work
 from planner.capacity.load import FULL, is_over
+from planner.capacity.roles import RoleCapacity, Work
 from planner.core.arrays import NOBODY, Floats, Grid, Ints
 from planner.core.limit import Limit
 from planner.core.roster import Allowance
@@ -16,44 +16,63 @@ _FEW_ALERTS, _FEW_EACH = 40, 10
 _TRADES_EACH = 20
 
 
-def can_assign(work: Work, crew: Crew, *, whole: bool, search: bool = True) -> bool | None:
+def can_assign(work: Work, staff: RoleCapacity, *, whole: bool, search: bool = True) -> bool | None:
     """None where the alerts fit in total, but neither an assignment nor a proof was found.
 
     Unless `whole`, the alerts are a scaled sample, and analysts may share one.
     """
-    minutes, cases = crew.allowance * FULL
-    if work.size.sum() > cases or work.minutes.min(axis=0) @ work.size > minutes:
+    if not staff.has_room_in_total(work):
         return False
-    work = crew.within_reach(work)
+    work = staff.within_reach(work)
     if not whole:
-        return not is_over(work, crew)
-    crew = crew.in_whole_reviews(work)
-    if not is_over(work, _with_room_to_round(work, crew)):
+        return not is_over(work, staff)
+    staff = staff.in_whole_reviews(work)
+    if not is_over(work, _with_room_to_round(work, staff)):
         return True
-    if is_over(work, crew):
+    if is_over(work, staff):
         return False
-    people = crew.people.sum()
-    if people * len(work) <= _MOST_PAIRS_TO_DEAL and _is_dealt(work, crew):
+    people = staff.people.sum()
+    if people * len(work) <= _MOST_PAIRS_TO_DEAL and _dealt(work, staff) is not None:
         return True
-    # With many reviews each, trading fails only within a hair of full, and so would a search.
+    return _search(work, staff)[0] if search and _is_worth_a_search(work, staff) else None
+
+
+def assignment(work: Work, staff: RoleCapacity) -> Ints | None:
+    """Each alert's analyst, where a way to give them all out is found."""
+    if not staff.has_room_in_total(work):
+        return None
+    work = staff.within_reach(work)
+    staff = staff.in_whole_reviews(work)
+    if is_over(work, staff):
+        return None
+    if (dealt := _dealt(work, staff)) is not None:
+        return dealt
+    if _is_worth_a_search(work, staff) or not is_over(work, _with_room_to_round(work, staff)):
+        found, analyst_of = _search(work, staff)
+        return analyst_of if found else None
+    return None
+
+
+def _is_worth_a_search(work: Work, staff: RoleCapacity) -> bool:
+    """With many reviews each, trading fails only within a hair of full, and so would a search."""
+    people = staff.people.sum()
     few_each = len(work) <= max(_FEW_ALERTS, _FEW_EACH * people)
-    small = few_each and people * len(work) <= _MOST_PAIRS_TO_SEARCH
-    return _search(work, crew) if search and small else None
+    return bool(few_each and people * len(work) <= _MOST_PAIRS_TO_SEARCH)
 
 
-def _with_room_to_round(work: Work, crew: Crew) -> Crew:
+def _with_room_to_round(work: Work, staff: RoleCapacity) -> RoleCapacity:
     """Divided alerts can be made whole, adding at most one review's minutes to anyone's day, and
     nothing to a count of cases or to the team's minutes (Shmoys-Tardos rounding)."""
     longest = work.minutes.max(axis=1, where=work.able, initial=0.0)
-    may_overrun = np.minimum(crew.cases, len(work)) * longest > crew.minutes * FULL
-    return replace(crew, minutes=np.where(may_overrun, crew.minutes - longest, np.inf))
+    may_overrun = np.minimum(staff.cases, len(work)) * longest > staff.minutes * FULL
+    return replace(staff, minutes=np.where(may_overrun, staff.minutes - longest, np.inf))
 
 
-def _is_dealt(work: Work, crew: Crew) -> bool:
+def _dealt(work: Work, staff: RoleCapacity) -> Ints | None:
     """Deal the alerts out, hardest first, then trade them until nobody is over their minutes."""
-    role_of = crew.role_of
-    most = crew.cases[role_of]
-    share = np.where(work.able, work.minutes / crew.minutes[:, None], np.inf)
+    role_of = staff.role_of
+    most = staff.cases[role_of]
+    share = np.where(work.able, work.minutes / staff.minutes[:, None], np.inf)
     owner = np.empty(len(work), dtype=np.intp)
     used, count = np.zeros((2, len(role_of)))
     for alert in np.lexsort((-work.minutes.max(axis=0), work.able.sum(axis=0))):
@@ -62,24 +81,24 @@ def _is_dealt(work: Work, crew: Crew) -> bool:
         owner[alert] = analyst = np.maximum(after, (count + 1) / np.maximum(most, 1)).argmin()
         used[analyst], count[analyst] = after[analyst], count[analyst] + 1
     if np.isinf(used).any():
-        return False
+        return None
     for _ in range(_TRADES_EACH * len(role_of)):
-        if used.max() <= FULL or not _trade(owner, used, share, crew):
+        if used.max() <= FULL or not _trade(owner, used, share, staff):
             break
         used[:] = np.bincount(owner, share[role_of[owner], np.arange(len(work))], len(role_of))
     minutes = work.minutes[role_of[owner], np.arange(len(work))]
-    return bool(used.max() <= FULL and minutes.sum() <= crew.team.minutes * FULL)
+    return owner if used.max() <= FULL and minutes.sum() <= staff.team.minutes * FULL else None
 
 
-def _trade(owner: Ints, used: Floats, share: Floats, crew: Crew) -> bool:
+def _trade(owner: Ints, used: Floats, share: Floats, staff: RoleCapacity) -> bool:
     """Relieve the fullest analyst by the best move of one alert, or swap of two, if there is any.
 
     `share` is (roles, alerts): the part of a shift that each takes.
     """
-    role_of, fullest = crew.role_of, used.argmax()
+    role_of, fullest = staff.role_of, used.argmax()
     given = _thinned(np.flatnonzero(owner == fullest), 64)
     swapped = _thinned(np.flatnonzero(owner != fullest), 1024)
-    free = np.flatnonzero(np.bincount(owner, minlength=len(used)) < crew.cases[role_of])
+    free = np.flatnonzero(np.bincount(owner, minlength=len(used)) < staff.cases[role_of])
     partner = np.append(owner[swapped], free)
     gained = np.append(share[role_of[fullest], swapped], np.zeros(len(free)))
     shed = np.append(share[role_of[owner[swapped]], swapped], np.zeros(len(free)))
@@ -100,12 +119,12 @@ def _thinned(alerts: Ints, most: int) -> Ints:
     return alerts[:: 1 + len(alerts) // most]
 
 
-def _search(work: Work, crew: Crew) -> bool | None:
+def _search(work: Work, staff: RoleCapacity) -> tuple[bool | None, Ints]:
     """Ask the solver for a plan in which every alert is required."""
     from planner.solver.model import Model, Settings
     from planner.solver.solve import solve
 
-    role_of = crew.role_of
+    role_of = staff.role_of
     eligible, each = Grid(work.able, role_of), np.ones(len(work), dtype=np.intp)
 
     def gain(analysts: Ints, alerts: Ints) -> Floats:
@@ -113,12 +132,12 @@ def _search(work: Work, crew: Crew) -> bool | None:
 
     limits: list[Limit] = []
     for analyst, role in enumerate(role_of):
-        limits += Allowance(crew.minutes[role], crew.cases[role]).limits("analyst", analyst, each)
-    limits += crew.team.limits("team", None, each)
+        limits += Allowance(staff.minutes[role], staff.cases[role]).limits("analyst", analyst, each)
+    limits += staff.team.limits("team", None, each)
     limits.append(Limit("alerts", lower=len(work), counts=each, kind="rule"))
     effort, speed = Grid(work.minutes, role_of), np.ones(len(role_of))
     model = Model(gain, np.zeros(len(work)), eligible, effort, speed, tuple(limits))
     solution = solve(model, Settings())
     if (solution.analyst_of != NOBODY).all():
-        return True
-    return False if solution.status == "short" else None
+        return True, solution.analyst_of
+    return False if solution.status == "short" else None, solution.analyst_of

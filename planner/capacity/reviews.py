@@ -99,7 +99,7 @@ def _by_rules(rules: tuple[Rule, ...], covers: Bools, sizes: Floats, handled: Bo
     mandatory = covers[[rule.review == "all" for rule in rules]].any(axis=0)
     capped = covers[[rule.at_most is not None for rule in rules]]
     caps = np.array([rule.at_most for rule in rules if rule.at_most is not None], dtype=float)
-    required = _admitted(allowed * mandatory, capped, caps)
+    required = admitted(allowed * mandatory, capped, caps)
     barred = float((sizes * mandatory - required).sum())
     for rule, own in zip(rules, covers, strict=True):
         if not rule.at_least:
@@ -108,25 +108,25 @@ def _by_rules(rules: tuple[Rule, ...], covers: Bools, sizes: Floats, handled: Bo
         # A case that fits nobody's shift or skills is called on only when the others run out.
         for among in own & handled, own & ~handled:
             room = np.append(caps - capped @ required, fewest - required @ own)
-            required += _admitted((allowed - required) * among, np.vstack([capped, own]), room)
+            required += admitted((allowed - required) * among, np.vstack([capped, own]), room)
         if not math.isclose(met := min(required @ own, fewest), fewest):
             barred += float(fewest - met)
-    return _Ruled(required, _admitted(allowed - required, capped, caps - capped @ required), barred)
+    return _Ruled(required, admitted(allowed - required, capped, caps - capped @ required), barred)
 
 
-def _admitted(wanted: Floats, counted: Bools, room: Floats) -> Floats:
+def admitted(wanted: Floats, counted: Bools, room: Floats) -> Floats:
     """How much of each gets in, when they come in order. `counted` is (limits, cases)."""
-    admitted, room = wanted.copy(), np.where(room > _CRUMB, room, 0.0)
+    let_in, room = wanted.copy(), np.where(room > _CRUMB, room, 0.0)
     for _ in room:
-        used = np.cumsum(counted * admitted, axis=1)
+        used = np.cumsum(counted * let_in, axis=1)
         if not (over := (used > room[:, None] * FULL).any(axis=0)).any():
             break
         first = int(over.argmax())
         excess = used[:, first] - room
-        left = admitted[first] - excess.max()
-        admitted[first:][counted[excess.argmax(), first:]] = 0
-        admitted[first] = left if left > _CRUMB else 0.0
-    return admitted
+        left = let_in[first] - excess.max()
+        let_in[first:][counted[excess.argmax(), first:]] = 0
+        let_in[first] = left if left > _CRUMB else 0.0
+    return let_in
 
 
 def _ties_by_id(ranking: Ranking, scope: Scope) -> Ints:

@@ -1,4 +1,4 @@
-"""The cases' days beside the team's capacity on each, and the test of whether alerts fit."""
+"""The cases' days beside the team's capacity on each, and quick tests of whether alerts fit."""
 
 import math
 from bisect import bisect_left
@@ -11,11 +11,11 @@ from typing import Literal, Self
 
 import numpy as np
 
-from planner.capacity.crew import Crew, Work, roles_of, skills_of, whole_above
+from planner.capacity.fluid import EndOfDay, FluidQueue
 from planner.capacity.load import FULL, load
 from planner.capacity.packing import can_assign
-from planner.capacity.queue import Evening, Queue
 from planner.capacity.ranking import Ranking
+from planner.capacity.roles import RoleCapacity, Work, roles_of, skills_of, whole_above
 from planner.core.arrays import Floats, Grid, Ints, pick
 from planner.core.cases import Cases
 from planner.core.errors import InputError
@@ -26,12 +26,21 @@ from planner.core.team import Team
 Fit = float | Literal["average"]
 """The share of days that must fit, or else the mean day."""
 
-Relief = Callable[[int, Ints], Ints]
+Mitigation = Callable[[int, Ints], Ints]
 """Takes a number of steps, and positions among some alerts. Gives the positions that are then
 left. Each further step takes more alerts away."""
 
 _LONGEST_WAIT = 366
 """Calendar days with no arrivals, after which alerts that still wait count as expired."""
+
+
+@dataclass(frozen=True)
+class DailyCapacity:
+    """Of the mean day. None where there is no limit."""
+
+    minutes: float | None
+    """Handling minutes at speed 1."""
+    cases: float | None
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,9 @@ class Workload:
     """(roles,) How many people each has."""
     growth: float = 1.0
     """To try more capacity: the factor on the team's own limits."""
-    _one_each: dict[date | None, Crew] = field(default_factory=dict, repr=False)
+    is_figures: bool = False
+    """Whether one stand-in case carries all of a day's alerts."""
+    _one_each: dict[date | None, RoleCapacity] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -107,7 +118,7 @@ class Workload:
     @cached_property
     def whole(self) -> bool:
         """Whether each case is one real case, which no two analysts can share."""
-        return bool((self.sizes == 1).all())
+        return not self.is_figures and bool((self.sizes == 1).all())
 
     @property
     def is_limited(self) -> bool:
@@ -122,7 +133,7 @@ class Workload:
     def has_calendar(self) -> bool:
         """False where the roster depends on the day, and there is no date."""
         try:
-            self.crew(self.days[0])
+            self.on_shift(self.days[0])
         except InputError:
             return False
         return True
@@ -136,29 +147,30 @@ class Workload:
         some = "no alert expires" if self.may_wait is not None else "the alerts fit"
         return every if self.fit == 1 else f"{some} on {100 * self.fit:g}% of days"
 
-    def capacity(self) -> dict[str, float | None]:
-        """Of the mean day, in minutes at speed 1. None where there is no limit."""
-        limits = zip(("minutes", "cases"), self.allowances.mean(axis=0).tolist(), strict=True)
-        return {unit: limit if math.isfinite(limit) else None for unit, limit in limits}
+    def capacity(self) -> DailyCapacity:
+        limits = self.allowances.mean(axis=0).tolist()
+        return DailyCapacity(*(limit if math.isfinite(limit) else None for limit in limits))
 
-    def one_each(self, day: date | None) -> Crew:
+    def one_each(self, day: date | None) -> RoleCapacity:
         """One person of each role that works that day, even of a role that has nobody yet."""
         if day not in self._one_each:
             roles = tuple(
                 each.model_copy(update={"count": None}) for each in self.scenario.analysts
             )
-            self._one_each[day] = Crew.on(day, self.scenario.model_copy(update={"analysts": roles}))
+            self._one_each[day] = RoleCapacity.on(
+                day, self.scenario.model_copy(update={"analysts": roles})
+            )
         return self._one_each[day]
 
-    def crew(self, day: date | None) -> Crew:
+    def on_shift(self, day: date | None) -> RoleCapacity:
         """Those on shift, with the time that an audit sample leaves them."""
-        crew, audit = self.one_each(day).resized(self.roster, self.growth), self.scenario.audit
-        return crew if audit is None else crew.less_audit(audit.share)
+        staff, audit = self.one_each(day).resized(self.roster, self.growth), self.scenario.audit
+        return staff if audit is None else staff.less_audit(audit.share)
 
     @cached_property
     def allowances(self) -> Floats:
         """(days, 2) The minutes at speed 1, and the cases, that everyone together can work."""
-        return np.array([self.crew(day).allowance_at(self.skills.speed) for day in self.days])
+        return np.array([self.on_shift(day).allowance_at(self.skills.speed) for day in self.days])
 
     @cached_property
     def minutes(self) -> Floats:
@@ -170,7 +182,7 @@ class Workload:
         skills = self.skills
         if len(skills.effort.rows) == 1:
             return self._least_effort
-        shifts = self.mean_crew.by_role[0] if self.has_calendar else np.full(1, np.inf)
+        shifts = self.mean_shift.by_role[0] if self.has_calendar else np.full(1, np.inf)
         time = skills.speed * (shifts if np.isfinite(shifts).all() else self.roster)
         effort = skills.effort.rows[skills.effort.row_of]
         time = time[:, None] * skills.handles.rows[skills.handles.row_of]
@@ -179,8 +191,8 @@ class Workload:
         return np.where(time.any(axis=0), mean, effort.max(axis=0))
 
     @cached_property
-    def mean_crew(self) -> Crew:
-        return Crew.mean([self.crew(day) for day in self.days])
+    def mean_shift(self) -> RoleCapacity:
+        return RoleCapacity.mean([self.on_shift(day) for day in self.days])
 
     def work(self, alerts: Ints) -> Work:
         return Work.of(self.skills, alerts, pick(self.sizes, alerts))
@@ -193,19 +205,19 @@ class Workload:
         """The alerts of each day, in the order given."""
         return [alerts[positions] for positions in self._positions_by_day(alerts)]
 
-    def can_assign(self, day: date | None, alerts: Ints) -> bool | None:
-        return can_assign(self.work(alerts), self.crew(day), whole=self.whole)
+    def can_assign(self, day: date | None, alerts: Ints, *, search: bool = True) -> bool | None:
+        return can_assign(self.work(alerts), self.on_shift(day), whole=self.whole, search=search)
 
     def mean_load(self, alerts: Ints) -> float:
-        return load(self.work(alerts), self.mean_crew) / len(self.days)
+        return load(self.work(alerts), self.mean_shift) / len(self.days)
 
     def fits(self, alerts: Ints) -> bool:
         if self.fit == "average":
             return self.mean_load(alerts) <= FULL
         if self.may_wait is not None:
             failed: set[int] = set()
-            for evening in self.evenings(alerts):
-                failed.update(np.unique(self.day_of[evening.expired]).tolist())
+            for end in self.fluid(alerts):
+                failed.update(np.unique(self.day_of[end.expired]).tolist())
                 if len(failed) > self.days_to_spare:
                     return False
             return True
@@ -233,13 +245,13 @@ class Workload:
         def raised(steps: int, ranks: Ints) -> Ints:
             return ranks[ranks < ranking.flagged[deepest - steps]]
 
-        return deepest - (self.least_relief(ranking.alerts(deepest), raised, deepest) or 0)
+        return deepest - (self.least_mitigation(ranking.alerts(deepest), raised, deepest) or 0)
 
-    def least_relief(self, alerts: Ints, relief: Relief, most: int) -> int | None:
-        """The fewest steps of relief with which the alerts fit. None where `most` are too few."""
+    def least_mitigation(self, alerts: Ints, mitigation: Mitigation, most: int) -> int | None:
+        """The fewest steps with which the alerts fit. None where `most` are too few."""
 
         def fits(steps: int) -> bool:
-            return self.fits(alerts[relief(steps, np.arange(len(alerts)))])
+            return self.fits(alerts[mitigation(steps, np.arange(len(alerts)))])
 
         if self.links_days:
             return first_true(fits, 0, most) if fits(most) else None
@@ -248,7 +260,7 @@ class Workload:
         for day, own in zip(self.days, self._positions_by_day(alerts), strict=True):
             if (
                 steps <= most
-                and (need := self._need(day, alerts, own, relief, steps, most)) > steps
+                and (need := self._need(day, alerts, own, mitigation, steps, most)) > steps
             ):
                 needs = sorted([*needs, need], reverse=True)
                 if len(needs) > self.days_to_spare:
@@ -257,42 +269,48 @@ class Workload:
         steps = first_true(fits, steps, most)
         return steps if steps <= most else None
 
-    def evenings(self, alerts: Ints) -> Iterator[Evening]:
+    def fluid(self, alerts: Ints) -> Iterator[EndOfDay]:
         """Work the alerts day by day, carrying over what is left.
 
         Where alerts may wait, this runs through the calendar until each is worked or expires.
         Otherwise it runs through the file's days, and nothing expires.
         """
         may_wait = np.full(1, np.inf) if self.may_wait is None else self.may_wait
-        queue = Queue(self.skills, self.whole)
+        queue = FluidQueue(self.skills, self.whole)
         days = zip(self.days, [*self.days[1:], None], self.by_day(alerts), strict=True)
         for day, following, new in days:
-            queue.open(self.crew(day))
+            queue.open(self.on_shift(day))
             queue.add(new, self.work(new).size, pick(may_wait, new))
             yield queue.work(day)
             if day is not None and self.may_wait is not None:
                 yield from self._without_arrivals(queue, day, following or date.max)
 
     def _need(
-        self, day: date | None, alerts: Ints, own: Ints, relief: Relief, least: int, most: int
+        self,
+        day: date | None,
+        alerts: Ints,
+        own: Ints,
+        mitigation: Mitigation,
+        least: int,
+        most: int,
     ) -> int:
-        """The steps of relief that one day needs, from `least`."""
+        """The steps of mitigation that one day needs, from `least`."""
         known: dict[int, bool] = {}
 
         def fits(steps: int) -> bool:
             # Most steps take away only the alerts of other days.
-            if len(kept := relief(steps, own)) not in known:
+            if len(kept := mitigation(steps, own)) not in known:
                 known[len(kept)] = bool(self.can_assign(day, alerts[kept]))
             return known[len(kept)]
 
         return first_true(fits, least, most)
 
-    def _without_arrivals(self, queue: Queue, after: date, before: date) -> Iterator[Evening]:
+    def _without_arrivals(self, queue: FluidQueue, after: date, before: date) -> Iterator[EndOfDay]:
         for days in range(1, min((before - after).days, _LONGEST_WAIT + 1)):
             if not len(queue.alerts):
                 return
             day = after + timedelta(days)
-            queue.open(self.crew(day))
+            queue.open(self.on_shift(day))
             yield queue.work(day, last=days == _LONGEST_WAIT)
 
     def _fits_in_total(self, alerts: Ints) -> bool:

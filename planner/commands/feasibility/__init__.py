@@ -1,28 +1,13 @@
 """Can the team work this threshold? If not, what then?"""
 
-from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.arguments import (
-    as_date,
-    as_fit,
-    as_number,
-    as_share,
-    as_volume,
-    history_window,
-)
 from planner.commands.declaration import Option, command
-from planner.commands.feasibility.page import feasibility_page
-from planner.commands.feasibility.study import Production, check_figures, check_threshold
-from planner.commands.loading import check_has_history
-from planner.commands.thresholds.loading import cases_a_day, check_percent_thresholds, load_sample
-from planner.commands.untyped import Result, stamped
-from planner.core.errors import InputError, parameter
-from planner.core.scenario import Scenario
 from planner.core.sources import NumberLike, TableSource
-from planner.files.case_file import load_history
-from planner.files.scenario_file import load_scenario
+
+if TYPE_CHECKING:
+    from planner.commands.feasibility.result import FeasibilityResult
 
 
 @command
@@ -41,6 +26,7 @@ def feasibility(
     fit: options.Fit = "1",
     date: options.RosterDate = None,
     history: options.CalibrationHistory = None,
+    calibrator: options.Calibrator = None,
     label_delay: options.LabelDelay = 0,
     history_from: options.HistoryFrom = None,
     precision: Annotated[
@@ -49,53 +35,59 @@ def feasibility(
     recall: Annotated[
         NumberLike | None, Option("With no file: the share of positives flagged.", "SHARE")
     ] = None,
-) -> Result:
+) -> "FeasibilityResult":
     """Can the team work this threshold? If not, what then?
 
     Check a threshold's alerts against capacity. With no cases, check a vendor's figures.
-
-    The tables are `days` and, where the answer is no, `ways_out`.
     """
-    asked_volume = as_volume(volume)
+    from dataclasses import replace
+
+    from planner.commands import arguments
+    from planner.commands.feasibility.study import Production, check_figures, check_threshold
+    from planner.commands.loading import check_has_history
+    from planner.commands.thresholds import question
+    from planner.core.accounting import RowCount
+    from planner.core.errors import InputError, parameter
+    from planner.files.case_file import load_history
+    from planner.files.scenario_file import load_scenario
+
+    a_day = arguments.as_volume(volume)
     production = Production(
-        base_rate=as_share(base_rate, "base_rate", ends="()"),
-        fit=as_fit(fit),
-        date=as_date(date, "date"),
+        base_rate=arguments.as_share(base_rate, "base_rate", ends="()"),
+        fit=arguments.as_fit(fit),
+        date=arguments.as_date(date, "date"),
     )
-    # Here --base-rate restates the cases themselves, so the calibration must not shift too.
-    window = history_window(label_delay, history_from, base_rate=None)
+    # Here `base_rate` restates the cases themselves, so the calibration must not shift too.
+    window = arguments.history_window(label_delay, history_from, None, calibrator)
     check_has_history(window, history)
-    precision = as_share(precision, "precision", ends="(]")
-    recall = as_share(recall, "recall", ends="[]")
-    scenario, inputs = load_scenario(scenario, overrides), {}
+    precision = arguments.as_share(precision, "precision", ends="(]")
+    recall = arguments.as_share(recall, "recall", ends="[]")
+    scenario = load_scenario(scenario, overrides)
     if cases is None and precision is not None and recall is not None:
         if threshold is not None or history is not None:
             raise InputError(
                 f"{parameter('threshold')} and {parameter('history')} need scores. Give a file of "
                 "cases."
             )
-        production = replace(production, volume=cases_a_day(asked_volume, None))
-        findings = check_figures(scenario, precision, recall, production)
-    elif cases is not None and precision is None and recall is None:
-        cut_at, past = _threshold(threshold, scenario), None
-        sample, inputs["cases"] = load_sample(cases, scenario, production.date, need_labels=False)
-        check_percent_thresholds([threshold], parameter("threshold"), sample.cases)
-        production = replace(production, volume=cases_a_day(asked_volume, sample.cases))
-        if history is not None:
-            past, inputs["history"] = load_history(history, scenario)
-        findings = check_threshold(sample, scenario, cut_at, production, past, window)
-    else:
+        production = replace(production, volume=question.cases_a_day(a_day, None))
+        return check_figures(scenario, precision, recall, production).read_from({}, rows=None)
+    if cases is None or precision is not None or recall is not None:
         raise InputError(
             f"Give either a file of cases with {parameter('threshold')}, or no file and all of "
             f"{parameter('precision')}, {parameter('recall')}, {parameter('base_rate')} and "
             f"{parameter('volume')}."
         )
-    return Result(stamped(findings, "feasibility", scenario, inputs), feasibility_page)
-
-
-def _threshold(given: NumberLike | None, scenario: Scenario) -> float:
-    if given is not None:
-        return as_number(given, "threshold")
-    if scenario.thresholds and len(scenario.thresholds) == 1:
-        return scenario.thresholds[0]
-    raise InputError(f"Name the threshold to check, as in {parameter('threshold', 0.5)}.")
+    if threshold is None and len(scenario.thresholds or ()) != 1:
+        raise InputError(f"Name the threshold to check, as in {parameter('threshold', 0.5)}.")
+    if threshold is None:
+        [threshold] = scenario.thresholds or ()
+    cut_at = arguments.as_number(threshold, "threshold")
+    sample, digest = question.load_sample(cases, scenario, production.date, need_labels=False)
+    question.check_percent_thresholds([threshold], parameter("threshold"), sample.cases)
+    production = replace(production, volume=question.cases_a_day(a_day, sample.cases))
+    inputs, read, past = {"cases": digest}, [sample.cases], None
+    if history is not None:
+        past, inputs["history"] = load_history(history, scenario)
+        read.append(past.cases)
+    result = check_threshold(sample, scenario, cut_at, production, past, window)
+    return result.read_from(inputs, *read, rows=RowCount(len(sample.cases), len(sample.cases)))

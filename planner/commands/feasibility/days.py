@@ -1,68 +1,45 @@
 """Reviews against capacity, day by day."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
 from planner.capacity.load import load
-from planner.capacity.workload import Workload
-from planner.core.arrays import Floats, Ints, pick
-from planner.core.summary import Summary
+from planner.capacity.verdict import Alerts
+from planner.commands.feasibility.ways_out import Flagged
+from planner.core.arrays import Floats, pick
 
 
-def day_table(workload: Workload, reviews: Ints, alerts: Floats) -> pd.DataFrame:
-    """`alerts` counts each day's. `load` is infinite where nobody on shift handles a review."""
-    waiting, expired = {}, np.zeros(len(workload.days))
-    for evening in workload.evenings(reviews):
-        waiting[evening.day] = evening.waiting
-        np.add.at(expired, workload.day_of[evening.expired], evening.expired_size)
-    rows = []
-    for position, own in enumerate(workload.by_day(reviews)):
-        day, allowance = workload.days[position], workload.allowances[position]
-        work, crew = workload.work(own), workload.crew(day)
-        fits = workload.can_assign(day, own)
-        minutes, cases = np.where(np.isfinite(allowance), allowance, np.nan)
-        rows.append(
-            {
-                "date": day and day.isoformat(),
-                "alerts": float(alerts[position]),
-                "reviews": float(work.size.sum()),
-                "minutes": float((pick(workload.minutes, own) * work.size).sum()),
-                "capacity_cases": cases,
-                "capacity_minutes": minutes,
-                "load": round(load(work, crew), 12),
-                "overloaded": not fits,
-                "proven": fits is not None,
-                "backlog": waiting[day],
-            }
-        )
-    table = pd.DataFrame(rows)
-    return table if workload.may_wait is None else table.assign(expired=expired)
+def by_day(flagged: Flagged) -> tuple[pd.DataFrame, Floats]:
+    """The table, and the reviews that are lost of each day's arrivals.
 
-
-def day_summary(workload: Workload, reviews: Ints, days: pd.DataFrame) -> Summary:
-    loads = days["load"].to_numpy()
-    worst = int(np.lexsort((days["overloaded"], loads))[-1])
-    staffed, mean_load = loads[np.isfinite(loads)], workload.mean_load(reviews)
-    day = workload.days[worst]
-    return {
-        "days": len(days),
-        "alerts_per_day": float(days["alerts"].mean()),
-        "reviews_per_day": float(days["reviews"].mean()),
-        "minutes_per_day": float(days["minutes"].mean()) or None,
-        "capacity": workload.capacity(),
-        "overloaded_days": int(days["overloaded"].sum()),
-        "overloaded_share": float(days["overloaded"].mean()),
-        "unproven_days": int((~days["proven"]).sum()),
-        "unstaffed_days": len(days) - len(staffed),
-        "highest_load": float(loads[worst]) if len(staffed) == len(days) else None,
-        "highest_staffed_load": float(staffed.max()) if len(staffed) else None,
-        "mean_load": round(mean_load, 12) if math.isfinite(mean_load) else None,
-        "worst_day": day and day.isoformat(),
-        "backlog": {
-            "final": float(days["backlog"].iloc[-1]),
-            "highest": float(days["backlog"].max()),
-            "expired": float(days["expired"].sum()) if "expired" in days else None,
-        },
-    }
+    `load` is infinite where nobody on shift handles a review.
+    """
+    check, alerts, every = flagged.check, Alerts(flagged.cutoff), flagged.workload
+    workload, cases = check.workload, flagged.cases
+    reviews = workload.by_day(check.entries(alerts))
+    work, fits = (
+        list(map(workload.work, reviews)),
+        list(map(workload.can_assign, workload.days, reviews)),
+    )
+    waiting, lost = check.backlog(alerts, fits)
+    overloaded = lost > 0 if workload.may_wait is None else np.array([not each for each in fits])
+    minutes, most = np.where(np.isfinite(workload.allowances), workload.allowances, np.nan).T
+    loads = map(load, work, map(workload.on_shift, workload.days))
+    table = pd.DataFrame(
+        {
+            "date": [day and day.isoformat() for day in workload.days],
+            "alerts": 1.0 * np.bincount(every.day_of[cases], every.work(cases).size, len(work)),
+            "reviews": [float(own.size.sum()) for own in work],
+            "minutes": [
+                float((pick(workload.minutes, entries) * own.size).sum())
+                for entries, own in zip(reviews, work, strict=True)
+            ],
+            "capacity_cases": most,
+            "capacity_minutes": minutes,
+            "load": [round(each, 12) for each in loads],
+            "overloaded": overloaded,
+            "proven": ~overloaded | [each is not None for each in fits],
+            "backlog": waiting,
+        }
+    )
+    return table if workload.may_wait is None else table.assign(expired=lost), lost

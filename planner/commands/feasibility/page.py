@@ -1,41 +1,44 @@
 """The page of a capacity check: yes or no, the load, and the ways out."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from planner.core.findings import Findings
-from planner.core.summary import Summary
+from planner.commands.feasibility.result import (
+    AddAnalysts,
+    AutoBlock,
+    FeasibilityResult,
+    RaiseThreshold,
+    WaysOut,
+)
 from planner.report import charts
 from planner.report.figure import Axis, Bars, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, currency_of, cut_off, head_counts, money, number, percent
+from planner.report.words import count, cut_off, head_counts, money, number, percent, span
 
 
-def feasibility_page(findings: Findings) -> Page:
-    summary = findings.summary
-    blocks: list[Block] = [Note(warning, warning=True) for warning in summary["warnings"]]
-    blocks.append(Facts([*_load_facts(summary, findings.tables["days"]), *_facts(summary)]))
-    if any(summary["ways_out"].values()):
-        blocks += _ways_out(summary)
-    blocks += map(Note, summary["notes"])
-    return Page("Threshold feasibility", _answer(summary), blocks, partial(_evidence, findings))
+def page(result: FeasibilityResult) -> Page:
+    blocks: list[Block] = [Facts([*_load_facts(result), *_facts(result)])]
+    if result.mitigations and any(vars(result.mitigations).values()):
+        blocks += _ways_out(result, result.mitigations)
+    blocks += map(Note, result.notes)
+    return Page("Threshold feasibility", _answer(result), blocks, partial(_evidence, result.days))
 
 
-def _answer(summary: Summary) -> str:
-    threshold = summary["threshold"]
+def _answer(result: FeasibilityResult) -> str:
+    threshold = result.threshold
     source = "These figures give" if threshold is None else f"Threshold {cut_off(threshold)} raises"
-    raised, reviews = (_rounded(summary[key]) for key in ("alerts_per_day", "reviews_per_day"))
+    raised, reviews = _rounded(result.alerts_per_day), _rounded(result.reviews_per_day)
     alerts = f"{source} {count(raised, 'alert')} a day"
     if number(reviews) != number(raised):
         alerts += f", which the rules make {count(reviews, 'review')}"
-    if summary["feasible"]:
-        return f"Feasible. {alerts}, and {summary['fit_meaning']}."
-    needed, analysts = summary["analysts_needed"], summary["analysts"]
-    if needed and needed > analysts:
+    if result.feasible:
+        return f"Feasible. {alerts}, and {result.fit_meaning}."
+    needed, analysts = result.analysts_needed, result.analysts
+    if needed and analysts is not None and needed > analysts:
         return (
             f"Not feasible. {alerts}, and that needs {needed:,} analysts where there are "
             f"{analysts:,}."
@@ -43,52 +46,60 @@ def _answer(summary: Summary) -> str:
     return f"Not feasible. {alerts}, and the team cannot work them all."
 
 
-def _load_facts(summary: Summary, by_day: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    minutes, days = summary["minutes_per_day"], summary["days"]
-    roles = summary["scenario"].get("analysts", ())
-    basis = " at speed 1" if any(role.get("speed", 1) != 1 for role in roles) else ""
-    demand = _amounts({"reviews": summary["reviews_per_day"], "minutes": minutes}, basis)
+def _load_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
+    minutes, days = result.minutes_per_day, result.day_count
+    roles = result.scenario.analysts
+    basis = " at speed 1" if any(role.speed != 1 for role in roles) else ""
+    demand = _amounts({"reviews": result.reviews_per_day, "minutes": minutes}, basis)
     yield "Demand a day", demand
-    if summary["required_per_day"]:
-        yield "Required by rules", f"{number(_rounded(summary['required_per_day']))} a day"
-    capacity = _amounts(summary["capacity"], basis)
-    if capacity and "audit" in summary["scenario"]:
+    if result.required_per_day:
+        yield "Required by rules", f"{number(_rounded(result.required_per_day))} a day"
+    capacity = _amounts(vars(result.capacity), basis)
+    if capacity and result.scenario.audit:
         capacity += ", after the audit sample"
     yield "Capacity a day", capacity or ("each analyst's own" if roles else "unlimited")
-    if (load := summary["highest_staffed_load"]) is not None:
-        worst = f" on {summary['worst_day']}" * (days > 1 and not summary["unstaffed_days"])
-        staffed = " of the staffed days" * bool(summary["unstaffed_days"])
-        reason = _behind(load, by_day, named=days > 1)
+    if (load := result.highest_staffed_load) is not None:
+        worst = f" on {result.worst_day}" * (days > 1 and not result.unstaffed_days)
+        staffed = " of the staffed days" * bool(result.unstaffed_days)
+        reason = _behind(load, result.days, named=days > 1)
         yield f"Highest load{staffed}", f"{_load(load)} capacity{worst}{reason}"
 
 
-def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
-    backlog, days = summary["backlog"], summary["days"]
+def _facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
+    backlog, days = result.backlog, result.day_count
     if days > 1:
-        share = percent(summary["overloaded_share"])
-        yield "Overloaded days", f"{summary['overloaded_days']:,} of {days:,} ({share})"
-    if backlog["expired"] is not None:
-        waiting = number(_rounded(backlog["highest"]))
-        yield "Backlog", f"{waiting} at its highest; {number(_rounded(backlog['expired']))} expire"
-    elif backlog["highest"]:
-        final, highest = (number(_rounded(backlog[key])) for key in ("final", "highest"))
+        share = percent(result.overloaded_share)
+        yield "Overloaded days", f"{result.overloaded_days:,} of {days:,} ({share})"
+    if backlog.expired is not None:
+        waiting = number(_rounded(backlog.highest))
+        yield "Backlog", f"{waiting} at its highest; {number(_rounded(backlog.expired))} expire"
+    elif backlog.highest:
+        final, highest = number(_rounded(backlog.final)), number(_rounded(backlog.highest))
         built = f"{highest} at its highest, {final} at the end" if days > 1 else f"{final} a day"
         yield "Backlog that builds", built
-    if (team := summary["team_needed"]) is not None:
+    if (team := result.team_needed) is not None:
         mix = f" ({head_counts(team)})" if len(team) > 1 else ""
-        found = "" if summary["team_proven"] else "; the fewest found, not proven"
-        needed = f"{summary['analysts_needed']:,}{mix}, against {summary['analysts']:,}{found}"
+        found = "" if result.team_proven else "; the fewest found, not proven"
+        needed = f"{result.analysts_needed:,}{mix}, against {result.analysts:,}{found}"
         yield "Analysts needed", needed
-    if summary["basis"]:
-        rates = f"precision {percent(summary['precision'])}, recall {percent(summary['recall'])}"
-        caught = number(_rounded(summary["caught_per_day"]))
-        yield "Positives flagged", f"{caught} a day by the {summary['basis']}: {rates}"
-    if summary["cases"] is not None:
-        lowest = summary["lowest_feasible_threshold"]
-        end = "Highest" if summary["lower_is_riskier"] else "Lowest"
+    if result.basis:
+        precision = _rate(result.precision, result.precision_low, result.precision_high)
+        recall = _rate(result.recall, result.recall_low, result.recall_high)
+        caught = "an unknown number"
+        if result.caught_per_day is not None:
+            caught = f"{number(_rounded(result.caught_per_day))} a day"
+        rates = f"precision {precision}, recall {recall}"
+        yield "Positives flagged", f"{caught} by the {result.basis}: {rates}"
+    if result.cases is not None:
+        lowest = result.lowest_feasible_threshold
+        end = "Highest" if result.lower_is_riskier else "Lowest"
         yield f"{end} feasible threshold", "none" if lowest is None else cut_off(lowest)
-    if not summary["feasible"]:
-        yield "Feasible would mean", summary["fit_meaning"]
+    if not result.feasible:
+        yield "Feasible would mean", result.fit_meaning
+
+
+def _rate(value: float | None, low: float | None, high: float | None) -> str:
+    return span(low, high, percent) if value is None else percent(value)
 
 
 def _behind(load: float, by_day: pd.DataFrame, *, named: bool) -> str:
@@ -105,62 +116,61 @@ def _behind(load: float, by_day: pd.DataFrame, *, named: bool) -> str:
     return f" for the busiest roles; the whole team has {demand} of {capacity} {unit}"
 
 
-def _ways_out(summary: Summary) -> Iterator[Block]:
-    ways = summary["ways_out"]
-    falling = summary["lower_is_riskier"]
-    described: dict[str, Callable[[Summary], str]] = {
-        "raise_threshold": partial(_tightened, verb="Lower" if falling else "Raise"),
-        "auto_block": partial(_tiered, side="less" if falling else "more"),
-        "add_analysts": _added,
-    }
+def _ways_out(result: FeasibilityResult, ways: WaysOut) -> Iterator[Block]:
+    verb, side = ("Lower", "less") if result.lower_is_riskier else ("Raise", "more")
+    raised, blocked, added = ways.raise_threshold, ways.auto_block, ways.add_analysts
+    described = [
+        (_tightened(raised, verb), raised) if raised else None,
+        (_tiered(blocked, side), blocked) if blocked else None,
+        (_added(added), added) if added else None,
+    ]
     rows = [
         (
-            describe(way),
-            *(number(_rounded(way[key])) for key in ("reviews_per_day", "caught_per_day")),
-            number(way["saving_per_day"]),
+            words,
+            number(_rounded(way.reviews_per_day)),
+            number(_rounded(way.caught_per_day)),
+            number(way.saving_per_day),
         )
-        for name, describe in described.items()
-        if (way := ways[name])
+        for words, way in filter(None, described)
     ]
     yield Table("Ways out, a day", ("", "Reviews", "Caught", "Saving"), rows)
-    if plan := ways["rank_better"]:
-        days = f" over the last {plan['days']} days" * (plan["days"] > 1)
+    if plan := ways.rank_better:
+        days = f" over the last {plan.days} days" * (plan.days > 1)
         yield Note(
             f"Or rank better. With the same team, the optimal plan is expected to save "
-            f"{money(currency_of(summary), plan['expected_saving_per_day'])} a day{days}, against "
-            f"{number(plan['threshold_expected_saving_per_day'])} for working this threshold from "
+            f"{money(result.currency, plan.expected_saving_per_day)} a day{days}, against "
+            f"{number(plan.threshold_expected_saving_per_day)} for working this threshold from "
             "the top. These two figures are under the whole scenario."
         )
-    if ways["auto_block"] and ways["auto_block"]["saving_per_day"] is None:
+    if blocked and blocked.saving_per_day is None:
         yield Note("To price blocking, set costs.false_block and give labels or probabilities.")
 
 
-def _tightened(way: Summary, verb: str) -> str:
-    to = way["threshold"]
+def _tightened(way: RaiseThreshold, verb: str) -> str:
+    to = way.threshold
     action = "Flag nothing" if to is None else f"{verb} the threshold to {cut_off(to)}"
-    lost = way["positives_lost_per_day"]
+    lost = way.positives_lost_per_day
     return action if lost is None else f"{action}, losing {count(_rounded(lost), 'positive')}"
 
 
-def _tiered(way: Summary, side: str) -> str:
-    blocked = number(_rounded(way["blocked_per_day"]))
-    action = f"Block {blocked} at {cut_off(way['block_threshold'])} or {side}"
-    wrong = way["false_blocks_per_day"]
+def _tiered(way: AutoBlock, side: str) -> str:
+    blocked = number(_rounded(way.blocked_per_day))
+    action = f"Block {blocked} at {cut_off(way.block_threshold)} or {side}"
+    wrong = way.false_blocks_per_day
     return action if wrong is None else f"{action}, {number(_rounded(wrong))} of them wrongly"
 
 
-def _added(way: Summary) -> str:
-    if "capacity" in way:
-        return f"Raise capacity to {_amounts(way['capacity'])}"
-    if not way["added"]:
+def _added(way: AddAnalysts) -> str:
+    if way.capacity:
+        return f"Raise capacity to {_amounts(way.capacity)}"
+    if not way.added:
         return "Lift the team's own limit, `capacity`"
-    wages = way["wages_per_day"]
+    wages = way.wages_per_day
     cost = "" if wages is None else f", less {number(wages)} in wages"
-    return f"Add {count(way['added'], 'analyst')}, making {way['analysts']:,}{cost}"
+    return f"Add {count(way.added, 'analyst')}, making {way.analysts:,}{cost}"
 
 
-def _evidence(findings: Findings) -> list[Block]:
-    days = findings.tables["days"]
+def _evidence(days: pd.DataFrame) -> list[Block]:
     dated = len(days) > 1
     along = Axis("Day", "", "date" if dated else "category")
     labels = days["date"] if dated else ["A day"]
@@ -193,7 +203,7 @@ def _evidence(findings: Findings) -> list[Block]:
     return blocks
 
 
-def _amounts(amounts: Summary, basis: str = "") -> str:
+def _amounts(amounts: Mapping[str, float | None], basis: str = "") -> str:
     """`basis` follows the minutes."""
     return ", ".join(
         f"{number(_rounded(amount))} {unit}{basis * (unit == 'minutes')}"

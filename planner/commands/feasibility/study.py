@@ -2,39 +2,37 @@
 
 import datetime
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from planner.calibration import Calibrator, HistoryWindow, calibrate_before, check_direction
 from planner.capacity.load import FULL
 from planner.capacity.ranking import Ranking
 from planner.capacity.reviews import Reviews
+from planner.capacity.verdict import Alerts, Feasibility
 from planner.capacity.workload import Fit, Workload
-from planner.commands.feasibility.days import day_summary, day_table
+from planner.commands.feasibility.days import by_day
 from planner.commands.feasibility.outcomes import DailyOutcomes
+from planner.commands.feasibility.result import AddAnalysts, Backlog, FeasibilityResult, WaysOut
 from planner.commands.feasibility.team import capacity_that_fits, has_personal_limits, smallest_team
-from planner.commands.feasibility.ways_out import Alerts, ranked_better
+from planner.commands.feasibility.ways_out import Flagged, ranked_better
 from planner.commands.thresholds import caveats
-from planner.commands.thresholds.stand_in import (
+from planner.commands.thresholds.counts import (
     CAPACITY_KEYS,
     COST_KEYS,
     require_constant,
     stand_in,
     varying,
 )
+from planner.commands.thresholds.scan import FairLabels
 from planner.core.cases import History
 from planner.core.costs import CostTable
 from planner.core.errors import InputError, parameter
-from planner.core.findings import Findings
 from planner.core.progress import Seconds, timed
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.core.summary import Summary
 from planner.replay.day import Day
-
-WAYS = ("raise_threshold", "auto_block", "rank_better", "add_analysts")
 
 _MOST_PLANNED_DAYS = 14
 
@@ -57,15 +55,16 @@ def check_threshold(
     production: Production,
     past: History | None,
     window: HistoryWindow,
-) -> Findings:
+) -> FeasibilityResult:
     """`past` holds labelled cases to calibrate the score on."""
     check_direction(sample, scenario)
     cases, (volume, base_rate) = sample.cases, (production.volume, production.base_rate)
     workload = Workload.of(cases, scenario, volume, production.fit, production.date)
-    planned = _planned_days(workload, sample, past)
-    calibration = (
-        None if past is None else _calibration(past, window, sample, workload, planned, scenario)
-    )
+    planned, calibration = _planned_days(workload, sample, past), window.fitted
+    if calibration is not None:
+        calibration.check_suits(scenario)
+    elif past is not None:
+        calibration = _calibration(past, window, sample, workload, planned, scenario)
     day = Day(cases, scenario, calibration=calibration)
     outcomes = DailyOutcomes.of(sample, day, workload.sizes.item() / len(workload.days), base_rate)
     if outcomes and outcomes.sizes is not None:
@@ -75,45 +74,46 @@ def check_threshold(
     table = None if scenario.costs.miss is None else CostTable.of(scenario, scope)
     seconds: Seconds = {}
     with timed(seconds, "scan"):
-        reviews = Reviews.of(workload, ranking, scope)
-        alerts = Alerts(workload, ranking, reviews, ranking.cutoff(threshold), outcomes, table)
-        summary, days = _verdict(alerts, production)
-        deepest = reviews.deepest()
-    if summary["feasible"]:
-        deepest = max(deepest, alerts.cutoff)
-    else:
-        deepest = min(deepest, alerts.cutoff - 1)
-        if deepest >= 0:
-            summary["ways_out"]["raise_threshold"] = alerts.raised_to(deepest)
-        with timed(seconds, "scan"):
-            summary["ways_out"]["auto_block"] = alerts.tiered(scope)
-        if table and day.has_probabilities and base_rate is None:
-            with timed(seconds, "solve"):
-                summary["ways_out"]["rank_better"] = ranked_better(
-                    workload, day, threshold, planned
-                )
-        else:
-            summary["notes"].append(
-                "The optimal plan was not priced. It needs costs.miss, probabilities (from "
-                f"`probability` or {parameter('history')}) and no {parameter('base_rate')}."
-            )
-    summary |= {
-        "threshold": threshold,
-        "cases": len(cases),
-        "lowest_feasible_threshold": ranking.threshold(max(deepest, 0)),
-        "rules_fit": deepest >= 0,
-        "calibration": day.calibration and day.calibration.to_dict(),
-        "seconds": seconds,
-    }
-    summary["warnings"] += caveats.about_rules(reviews, deepest)
-    if outcomes and outcomes.basis == "labels":
-        summary["warnings"] += caveats.about_labels(sample)
-    return _findings(summary, days)
+        check = Feasibility(Reviews.of(workload, ranking, scope), ranking, scope)
+        flagged = Flagged(workload, check, ranking.cutoff(threshold), outcomes, table)
+        result, deepest = _verdict(flagged, production), check.deepest()
+        ways, notes = result.mitigations, list(caveats.left_out(scenario))
+        deepest = max(deepest, flagged.cutoff) if result.feasible else deepest
+        if ways and deepest >= flagged.cutoff:
+            # By luck in the order of work, more alerts can fit where fewer did not.
+            steps = check.confirmed(lambda up: Alerts(flagged.cutoff - up), 1, flagged.cutoff)
+            deepest = -1 if steps is None else flagged.cutoff - steps
+        if ways:
+            raised = flagged.raised_to(deepest) if deepest >= 0 else None
+            ways = replace(ways, raise_threshold=raised, auto_block=flagged.tiered())
+    if ways and table and day.has_probabilities and base_rate is None:
+        with timed(seconds, "solve"):
+            ways = replace(ways, rank_better=ranked_better(workload, day, threshold, planned))
+    elif ways:
+        notes.append(
+            "The optimal plan was not priced. It needs costs.miss, probabilities (from "
+            f"`probability` or {parameter('history')}) and no {parameter('base_rate')}."
+        )
+    warnings = [*result.warnings, *caveats.about_rules(check.reviews, deepest)]
+    if result.basis == "labels":
+        warnings += caveats.about_labels(FairLabels.of(sample))
+    return replace(
+        result,
+        threshold=threshold,
+        cases=len(cases),
+        lowest_feasible_threshold=ranking.threshold(max(deepest, 0)),
+        rules_fit=deepest >= 0,
+        calibration=calibration,
+        mitigations=ways,
+        notes=notes,
+        warnings=warnings,
+        seconds=seconds,
+    )
 
 
 def check_figures(
     scenario: Scenario, precision: float, recall: float, production: Production
-) -> Findings:
+) -> FeasibilityResult:
     """From a vendor's figures. One stand-in case carries all of a day's alerts."""
     volume, base_rate = production.volume, production.base_rate
     if volume is None or base_rate is None:
@@ -134,24 +134,23 @@ def check_figures(
         table = CostTable.of(scenario, Scope(case, scenario))
     size = np.array([caught + false_alarms])
     workload = Workload.of(case, scenario, None, production.fit, production.date).reweighted(size)
+    workload = replace(workload, is_figures=True)
     outcomes = DailyOutcomes("figures", np.array([caught]), np.array([false_alarms]))
     ranking = Ranking.of(case.score)
-    reviews = Reviews(workload, ranking, ranking.order)
-    alerts = Alerts(workload, ranking, reviews, int(caught > 0), outcomes, table)
-    summary, days = _verdict(alerts, production)
-    summary |= {"threshold": None, "cases": None, "lowest_feasible_threshold": None}
-    summary |= {"precision": precision, "recall": recall, "rules_fit": None}
-    summary["notes"] = list(caveats.left_out(scenario, has_cases=False))
+    check = Feasibility(Reviews(workload, ranking, ranking.order), ranking, Scope(case, scenario))
+    result = _verdict(Flagged(workload, check, int(caught > 0), outcomes, table), production)
+    notes, warnings = list(caveats.left_out(scenario, has_cases=False)), list(result.warnings)
     if scenario.rules:
-        summary["warnings"].append(
+        warnings.append(
             "The rules need cases, so the reviews that they require or forbid are not counted. "
             "Give a file for that."
         )
-    if add := summary["ways_out"].get("add_analysts"):
-        add["recall"] = recall
-    if not summary["feasible"]:
-        summary["notes"].append("The other ways out depend on the scores. Give a file for those.")
-    return _findings(summary, days)
+    if (ways := result.mitigations) and ways.add_analysts:
+        ways = replace(ways, add_analysts=replace(ways.add_analysts, recall=recall))
+    if ways:
+        notes.append("The other ways out depend on the scores. Give a file for those.")
+    stated = replace(result, precision=precision, recall=recall)
+    return replace(stated, mitigations=ways, notes=notes, warnings=warnings)
 
 
 def _planned_days(workload: Workload, sample: History, past: History | None) -> range:
@@ -175,43 +174,71 @@ def _calibration(
     return calibrate_before(workload.days[planned.start], earlier, window, scenario)
 
 
-def _verdict(alerts: Alerts, production: Production) -> tuple[Summary, pd.DataFrame]:
-    workload, reviews = alerts.reviews.workload, alerts.reviews.at(alerts.cutoff)
-    days, feasible = day_table(workload, reviews, alerts.by_day), workload.fits(reviews)
-    figures = alerts.figures(alerts.cases)
-    by_heads, team = has_personal_limits(workload), None
-    if by_heads:
-        team = smallest_team(workload, reviews, days["load"].to_numpy(), feasible=feasible)
-    summary = {
-        "feasible": feasible,
-        "lower_is_riskier": workload.scenario.lower_is_riskier,
-        "fit": workload.fit,
-        "fit_meaning": workload.meaning,
-        "volume": production.volume,
-        "base_rate": production.base_rate,
-        "basis": alerts.outcomes and alerts.outcomes.basis,
-        **figures,
-        **day_summary(workload, reviews, days),
-        "required_per_day": workload.a_day(alerts.reviews.at(0)),
-        "analysts": int(workload.roster.sum()) if workload.scenario.analysts else None,
-        "analysts_needed": team and sum(team.people.values()),
-        "team_needed": team and team.people,
-        "team_proven": team and team.proven,
-        "ways_out": {},
-        "notes": list(caveats.left_out(workload.scenario)),
-    }
-    if not feasible:
-        more = None if by_heads else capacity_that_fits(workload, reviews)
-        if team:
-            needed = summary["analysts_needed"]
-            more = {"team": team.people, "analysts": needed, "added": needed - summary["analysts"]}
-        added = more and figures | more | {
-            "reviews_per_day": summary["reviews_per_day"],
-            "wages_per_day": team and _wages(workload, team.people),
-        }
-        summary["ways_out"] = dict.fromkeys(WAYS) | {"add_analysts": added}
-    summary["warnings"] = list(_warnings(workload, summary))
-    return summary, days
+def _verdict(flagged: Flagged, production: Production) -> FeasibilityResult:
+    check, alerts = flagged.check, Alerts(flagged.cutoff)
+    workload, reviews, figures = (
+        check.workload,
+        check.entries(alerts),
+        flagged.figures(flagged.cases),
+    )
+    days, lost = by_day(flagged)
+    loads, mean_load = days["load"].to_numpy(), workload.mean_load(reviews)
+    enough_days = bool(np.count_nonzero(lost) <= workload.days_to_spare)
+    feasible = bool(mean_load <= FULL) if workload.fit == "average" else enough_days
+    by_heads = has_personal_limits(workload)
+    team = smallest_team(check, alerts, loads, feasible=feasible) if by_heads else None
+    analysts = int(workload.roster.sum()) if workload.scenario.analysts else None
+    needed = sum(team.people.values()) if team else None
+    reviews_a_day, added = float(days["reviews"].mean()), None
+    if not feasible and team and needed is not None:
+        added = AddAnalysts(
+            **vars(figures),
+            reviews_per_day=reviews_a_day,
+            team=team.people,
+            analysts=needed,
+            added=needed - (analysts or 0),
+            wages_per_day=_wages(workload, team.people),
+        )
+    elif not feasible and not by_heads and (more := capacity_that_fits(workload, reviews)):
+        added = AddAnalysts(**vars(figures), reviews_per_day=reviews_a_day, capacity=more)
+    staffed = loads[np.isfinite(loads)]
+    worst = int(np.lexsort((days["overloaded"], loads))[-1])
+    result = FeasibilityResult(
+        scenario=workload.scenario,
+        feasible=feasible,
+        lower_is_riskier=workload.scenario.lower_is_riskier,
+        fit=workload.fit,
+        fit_meaning=workload.meaning,
+        volume=production.volume,
+        base_rate=production.base_rate,
+        basis=flagged.outcomes.basis if flagged.outcomes else None,
+        **vars(figures),
+        day_count=len(days),
+        reviews_per_day=reviews_a_day,
+        required_per_day=flagged.reviews_a_day(Alerts(0)),
+        minutes_per_day=float(days["minutes"].mean()) or None,
+        capacity=workload.capacity(),
+        overloaded_days=int(days["overloaded"].sum()),
+        overloaded_share=float(days["overloaded"].mean()),
+        unproven_days=int((~days["proven"]).sum()),
+        unstaffed_days=len(days) - len(staffed),
+        highest_load=float(loads[worst]) if len(staffed) == len(days) else None,
+        highest_staffed_load=float(staffed.max()) if len(staffed) else None,
+        mean_load=round(mean_load, 12) if np.isfinite(mean_load) else None,
+        worst_day=workload.days[worst],
+        backlog=Backlog(
+            final=float(days["backlog"].iloc[-1]),
+            highest=float(days["backlog"].max()),
+            expired=None if workload.may_wait is None else float(lost.sum()),
+        ),
+        analysts=analysts,
+        analysts_needed=needed,
+        team_needed=team.people if team else None,
+        team_proven=team.proven if team else None,
+        mitigations=None if feasible else WaysOut(add_analysts=added),
+        days=days.assign(load=days["load"].replace(np.inf, np.nan)),
+    )
+    return replace(result, warnings=tuple(_warnings(workload, result)))
 
 
 def _wages(workload: Workload, team: dict[str, int]) -> float | None:
@@ -226,34 +253,26 @@ def _wages(workload: Workload, team: dict[str, int]) -> float | None:
     return wages
 
 
-def _warnings(workload: Workload, summary: Summary) -> Iterator[str]:
+def _warnings(workload: Workload, result: FeasibilityResult) -> Iterator[str]:
     scenario = workload.scenario
     if not workload.is_limited:
         yield "The scenario sets no capacity and no analysts, so any threshold is feasible."
-    if summary["unstaffed_days"]:
+    if result.unstaffed_days:
         yield (
-            f"On {summary['unstaffed_days']} of {summary['days']} days, nobody on shift handles "
+            f"On {result.unstaffed_days} of {result.day_count} days, nobody on shift handles "
             "some of the alerts. Their load has no finite value, and more people on the same "
             "shifts would not mend it."
         )
-    elif has_personal_limits(workload) and summary["analysts_needed"] is None:
+    elif has_personal_limits(workload) and result.analysts_needed is None:
         yield "Some alerts take longer than anyone's shift, so no head count is enough."
-    if summary["unproven_days"]:
+    if result.unproven_days:
         yield (
-            f"On {summary['unproven_days']} of the overloaded days the alerts fit in total, but "
+            f"On {result.unproven_days} of the overloaded days the alerts fit in total, but "
             "no way to share them out was found. It is not proven that there is none."
         )
-    if scenario.capacity and summary["analysts_needed"] and not summary["feasible"]:
+    if scenario.capacity and result.analysts_needed and not result.feasible:
         yield "The head count assumes that the team's own limit, `capacity`, rises to match."
     if scenario.backlog and workload.may_wait is None:
         yield "One day stands for every day here, so a backlog cannot absorb an overload."
-    elif workload.may_wait is not None and summary["feasible"] and (summary["mean_load"] or 0) > 1:
+    elif workload.may_wait is not None and result.feasible and (result.mean_load or 0) > 1:
         yield "More alerts arrive than the team works. If that goes on, some will expire."
-
-
-def _findings(summary: Summary, days: pd.DataFrame) -> Findings:
-    tables = {"days": days.assign(load=days["load"].replace(np.inf, np.nan))}
-    if ways := summary["ways_out"]:
-        rows = [{"way": name} | way for name, way in ways.items() if way]
-        tables["ways_out"] = pd.json_normalize(rows) if rows else pd.DataFrame(columns=["way"])
-    return Findings(summary, tables)

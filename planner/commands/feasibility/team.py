@@ -1,4 +1,4 @@
-"""The smallest team that can work some reviews, by the same test as the verdict."""
+"""The smallest team that can work some reviews, found by the quick tests and then replayed."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.capacity.crew import Work
+from planner.capacity.roles import Work
+from planner.capacity.verdict import Alerts, Feasibility
 from planner.capacity.workload import Workload, first_true
 from planner.core.arrays import Floats, Ints
-from planner.core.summary import Summary
 
 _Works = Callable[[Ints], bool]
 """Takes a head count for each role. More people never turn it false."""
@@ -31,12 +31,13 @@ def has_personal_limits(workload: Workload) -> bool:
 
 
 def smallest_team(
-    workload: Workload, reviews: Ints, loads: Floats, *, feasible: bool
+    check: Feasibility, alerts: Alerts, loads: Floats, *, feasible: bool
 ) -> SmallestTeam | None:
     """Part of today's team where that is `feasible`, and otherwise all of it with more people.
 
     `loads` has today's load on each day. None where no number of people would do.
     """
+    workload, reviews = check.workload, check.entries(alerts)
     today, work = workload.roster, workload.work(reviews)
     strongest = _strongest_first(workload, work)
     low, high = 0 * today, today.copy()
@@ -51,7 +52,10 @@ def smallest_team(
         trial, own = (workload, reviews) if workload.links_days else workload.on(hard, reviews)
         works = _test_of(trial, own)
         if not works(high):
-            return None
+            if not feasible:
+                return None
+            team, proven = today, False  # Only the replay knows what bundles save.
+            break
         trials = max(_FEWEST_TRIALS, _DAYS_TO_TRY // len(trial.days))
         team, proven = _smallest(works, low, high, strongest[::-1], trials)
         if workload.links_days:
@@ -60,11 +64,31 @@ def smallest_team(
         if len(failing) <= workload.days_to_spare:
             break
         hard = np.union1d(hard, failing)
+    if check.is_replayed and len(reviews):
+
+        @cache
+        def passes(*people: int) -> bool:
+            return check.staffed(np.array(people), workload.growth).fits(alerts)
+
+        if (grown := _grown(lambda team: passes(*team.tolist()), team, high, strongest)) is None:
+            return None
+        # With one role, one person fewer was tried. With more, another mix might do.
+        team, proven = grown, proven and (len(team) == 1 or grown.sum() == team.sum())
+        proven &= workload.scenario.bundle is None
     names = (role.name for role in workload.scenario.analysts)
     return SmallestTeam(dict(zip(names, team.tolist(), strict=True)), proven)
 
 
-def capacity_that_fits(workload: Workload, reviews: Ints) -> Summary | None:
+def _grown(works: _Works, team: Ints, high: Ints, strongest: list[int]) -> Ints | None:
+    """The team, with the few more people that it takes to work."""
+    most = 2 * int(team.sum()) + 8
+    more = first_true(lambda each: works(np.minimum(team + each, high)), 0, most)
+    if more > most:
+        return None
+    return _trimmed(works, np.minimum(team + more, high), team, strongest[::-1])
+
+
+def capacity_that_fits(workload: Workload, reviews: Ints) -> dict[str, float] | None:
     """For a team with no personal limits: the mean day's, with every day's grown in proportion."""
     mean = np.mean([workload.one_each(day).allowance for day in workload.days], axis=0).tolist()
     units = zip(("minutes", "cases"), mean, strict=True)
@@ -78,7 +102,7 @@ def capacity_that_fits(workload: Workload, reviews: Ints) -> Summary | None:
     if not fits(np.inf):
         return None
     factor = 1 + first_true(fits, 0, np.iinfo(np.int64).max // 2) * step
-    return {"capacity": {unit: factor * limit for unit, limit in limits.items()}}
+    return {unit: factor * limit for unit, limit in limits.items()}
 
 
 def _test_of(workload: Workload, reviews: Ints) -> _Works:

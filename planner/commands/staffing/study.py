@@ -9,7 +9,7 @@ from operator import mul, neg
 import numpy as np
 import pandas as pd
 
-from planner.capacity.crew import Crew
+from planner.capacity.roles import RoleCapacity
 from planner.commands.figures import DayFacts
 from planner.commands.staffing.result import (
     BestTeam,
@@ -164,7 +164,9 @@ def _team_margins(teams: TeamPlanner) -> list[MarginalWorth]:
 def _on_shift(day: Day) -> list[int]:
     """The roles that would work on the day, if they had anyone and the team any capacity."""
     one_each = with_counts(day.scenario, (1,) * len(day.scenario.analysts))
-    crew = Crew.on(day.date, with_capacity(one_each, minutes=lambda _: 1, cases=lambda _: 1))
+    crew = RoleCapacity.on(
+        day.date, with_capacity(one_each, minutes=lambda _: 1, cases=lambda _: 1)
+    )
     if not crew.people.any():
         raise InputError(
             f"Nobody works on {day.date or 'this day'}. Choose another {parameter('date')}."

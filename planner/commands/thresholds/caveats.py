@@ -2,22 +2,10 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from planner.capacity.reviews import Reviews
-from planner.core.cases import History
-from planner.core.errors import parameter
+from planner.commands.thresholds.scan import FairLabels, Scan
 from planner.core.scenario import Scenario
-from planner.core.summary import Summary
 from planner.replay.intervals import FEW_POSITIVES
-
-
-def of_scan(history: History, scenario: Scenario, summary: Summary) -> Summary:
-    warnings = [*_missing_figures(scenario, summary), *about_labels(history)]
-    notes = list(left_out(scenario))
-    if scenario.costs.miss is None:
-        notes.append("There are no costs, so no cut-off is the cheapest. Set costs.miss for that.")
-    return {"warnings": warnings, "notes": notes}
 
 
 def left_out(scenario: Scenario, *, has_cases: bool = True) -> Iterator[str]:
@@ -58,21 +46,19 @@ def _in_words(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def about_labels(history: History) -> Iterator[str]:
-    blank = np.isnan(history.labels)
-    if history.weights is not None:
-        yield "Outcomes and costs are estimates, weighted by each label's inclusion_probability."
-        if uncovered := np.count_nonzero(history.weights == 0):
-            yield f"{uncovered:,} cases had no chance of review, and the estimates leave them out."
-    elif blank.any() and not blank.all():
-        yield (
-            f"{blank.sum():,} of {len(blank):,} labels are blank. Those cases count in volumes, "
-            "but outcomes and costs cover only the rest, which may not be typical."
-        )
+def about_labels(labels: FairLabels) -> Iterator[str]:
+    if labels.unknown is not None:
+        yield f"Figures that turn on unknown outcomes are given only as ranges. {labels.account}"
+    elif labels.account:
+        yield labels.account
 
 
-def _missing_figures(scenario: Scenario, summary: Summary) -> Iterator[str]:
-    positives, negatives = summary["positives"], summary["negatives"]
+def about_missing_figures(scan: Scan) -> Iterator[str]:
+    positives, negatives = len(scan.positives.cases), int(scan.negatives.flagged[-1])
+    if len(scan.ranking) == 2:
+        yield "All scores are equal, so a threshold can only flag everything or nothing."
+    if scan.labels.unknown is not None:
+        return
     if not positives + negatives:
         yield "Every label is blank, so only volumes can be computed. Fill in the known outcomes."
     elif not positives:
@@ -84,12 +70,3 @@ def _missing_figures(scenario: Scenario, summary: Summary) -> Iterator[str]:
         yield "No label is negative, so the false positive rate and ROC AUC cannot be computed."
     elif positives < FEW_POSITIVES:
         yield f"With {positives} positive{'s' * (positives > 1)}, every figure here is rough."
-    if summary["distinct_scores"] == 1:
-        yield "All scores are equal, so a threshold can only flag everything or nothing."
-    if summary["best"] and not summary["flag_nothing"]["cost"] + summary["flag_everything"]["cost"]:
-        yield "Every cost is zero, so all cut-offs tie."
-    if summary["capacity"] is None and (scenario.capacity or scenario.analysts):
-        yield (
-            "Capacity depends on the day and the cases have no dates, so no cut-off was checked "
-            f"against it. Name a day with {parameter('date')}."
-        )

@@ -1,73 +1,81 @@
 """The evidence of `thresholds`: a slider, and the curves along which it moves."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from planner.core.findings import Findings
-from planner.core.summary import Summary
+from planner.commands.thresholds.figures import records
+from planner.commands.thresholds.result import Cutoff, ThresholdsResult
 from planner.report import charts
 from planner.report.figure import BLUE, GREY, RED, SKY, Axis, Heading, Mark, Point, Series
 from planner.report.page import Block, Chart, Facts, Slider, Stop, Table
-from planner.report.words import currency_of, cut_off, money, number, percent, ratio
+from planner.report.words import cut_off, money, number, percent, ratio
 
-Cutoff = Mapping[str, Any]
-"""One threshold's figures, with None for those that are undefined."""
-
+_CURVE_POINTS = 2000
 _THRESHOLD = Axis("Threshold", "score")
 _WHOLE = (0, 1.02)
-_NAMES = {"best": "Cheapest", "best_feasible": "Cheapest that fits", "f1": "Best F1"}
-_NAMES |= {"f2": "Best F2", "crossing": "FPR meets FNR"}
 
 
-def evidence(findings: Findings) -> list[Block]:
-    summary, curve = findings.summary, findings.exhibits["curve"]
-    costs = [_cost(curve, summary), _cost_by_kind(curve, summary)] if "cost" in curve else []
-    along = [*costs, _error_rates(curve, summary), _f_scores(curve, summary), _outcomes(curve)]
-    opening = "best" if summary.get("best") else "f1"
-    cutoff = summary.get(opening) or {"flagged": 0}
-    slider = _slider(curve, summary, cutoff["flagged"], [chart.name for chart in along])
-    matrix = [_confusion(cutoff, _NAMES[opening])] if "tp" in cutoff else []
-    return [slider, *along, *matrix, _roc(curve, summary), _precision_recall(curve, summary)]
+def evidence(result: ThresholdsResult, scan: pd.DataFrame) -> list[Block]:
+    curve = _thinned(scan, [] if result.cutoffs is None else list(result.cutoffs["flagged"]))
+    costs = [_cost(curve, result), _cost_by_kind(curve, result)] if result.best else []
+    along = [*costs, _error_rates(curve, result), _f_scores(curve, result), _outcomes(curve)]
+    name, opening = ("Cheapest", result.best) if result.best else ("Best F1", result.f1)
+    slider = _slider(curve, result, opening.flagged if opening else 0, [c.name for c in along])
+    matrix = [_confusion(opening, name)] if opening else []
+    return [slider, *along, *matrix, _roc(curve, result), _precision_recall(curve, result)]
 
 
-def _slider(curve: pd.DataFrame, summary: Summary, flagged: int, along: Sequence[str]) -> Slider:
-    falling = summary["lower_is_riskier"]
+def _thinned(scan: pd.DataFrame, named: Sequence[float]) -> pd.DataFrame:
+    """Evenly by volume and by score, densely among the top cases, and with the named cut-offs."""
+    if len(scan) <= _CURVE_POINTS:
+        return scan
+    last, each = len(scan) - 1, (_CURVE_POINTS - len(named)) // 3
+    depth = np.abs(scan["threshold"].to_numpy()[1:] - scan["threshold"].iloc[1])
+    by_score = 1 + np.searchsorted(depth, np.linspace(0, depth[-1], each))
+    spread = np.linspace(0, last, each), np.geomspace(1, last, each), by_score
+    kept = np.concatenate([*spread, np.searchsorted(scan["flagged"], named)]).astype(np.intp)
+    return scan.iloc[np.unique(kept)].reset_index(drop=True)
+
+
+def _slider(
+    curve: pd.DataFrame, result: ThresholdsResult, flagged: float, along: Sequence[str]
+) -> Slider:
+    falling = result.lower_is_riskier
     rising = curve if falling else curve.iloc[::-1]
-    cutoffs = rising.astype(object).where(rising.notna(), None).to_dict("records")
+    cutoffs = [Cutoff(**row) for row in records(rising)]
     return Slider(
         "Try a threshold",
         f"A case is flagged when its score is at or {'below' if falling else 'above'} "
         "the threshold. "
         "The figures here and the black cursors on the charts follow the slider.",
         "Threshold",
-        [_stop(cutoff, summary, along) for cutoff in cutoffs],
+        [_stop(cutoff, result, along) for cutoff in cutoffs],
         start=int(np.abs(rising["flagged"].to_numpy() - flagged).argmin()),
     )
 
 
-def _stop(cutoff: Cutoff, summary: Summary, along: Sequence[str]) -> Stop:
+def _stop(cutoff: Cutoff, result: ThresholdsResult, along: Sequence[str]) -> Stop:
     facts = [
-        ("Flagged", number(cutoff["flagged"])),
-        ("Precision", percent(cutoff["precision"])),
-        ("Recall", percent(cutoff["recall"])),
+        ("Flagged", number(cutoff.flagged)),
+        ("Precision", percent(cutoff.precision)),
+        ("Recall", percent(cutoff.recall)),
     ]
-    if "cost" in cutoff:
-        facts.append(("Cost", money(currency_of(summary), cutoff["cost"])))
-    for name in "alerts", "reviews", "minutes":
-        if (key := f"{name}_per_day") in cutoff:
-            facts.append((f"{name.capitalize()} a day", number(cutoff[key])))
-    if "feasible" in cutoff:
-        facts.append(("Fits the team", "Yes" if cutoff["feasible"] else "No"))
+    if cutoff.cost is not None:
+        facts.append(("Cost", money(result.currency, cutoff.cost)))
+    a_day = {"Alerts": cutoff.alerts_per_day, "Reviews": cutoff.reviews_per_day}
+    a_day["Minutes"] = cutoff.minutes_per_day
+    facts += [(f"{name} a day", number(n)) for name, n in a_day.items() if n is not None]
+    if cutoff.feasible is not None:
+        facts.append(("Fits the team", "Yes" if cutoff.feasible else "No"))
     rows = [
-        ("Positive", f"{number(cutoff['tp'])} caught", f"{number(cutoff['fn'])} missed"),
-        ("Negative", f"{number(cutoff['fp'])} false alarms", f"{number(cutoff['tn'])} passed"),
+        ("Positive", f"{number(cutoff.tp)} caught", f"{number(cutoff.fn)} missed"),
+        ("Negative", f"{number(cutoff.fp)} false alarms", f"{number(cutoff.tn)} passed"),
     ]
-    cursors = dict.fromkeys(along, (cutoff["threshold"], None))
+    cursors = dict.fromkeys(along, (cutoff.threshold, None))
     return Stop(
-        cut_off(cutoff["threshold"]),
+        cut_off(cutoff.threshold),
         Facts(facts),
         Table("Confusion matrix", ("Truth", "Flagged", "Not flagged"), rows),
         cursors
@@ -78,13 +86,13 @@ def _stop(cutoff: Cutoff, summary: Summary, along: Sequence[str]) -> Stop:
     )
 
 
-def _cost(curve: pd.DataFrame, summary: Summary) -> Chart:
+def _cost(curve: pd.DataFrame, result: ThresholdsResult) -> Chart:
     unflagged, dearest = curve["cost"].iloc[0], curve["cost"].max()
     # Flagging everything can cost so much that it would flatten the part worth reading.
     cropped = dearest > 2 * unflagged > 0
-    label = Axis.money("Total cost", currency_of(summary))
+    label = Axis.money("Total cost", result.currency)
     axis = Axis(label.label, label.unit, span=(0, 2 * unflagged) if cropped else None)
-    in_use = [Mark("In use", at) for at in summary["scenario"].get("thresholds", ())]
+    in_use = [Mark("In use", at) for at in result.scenario.thresholds or ()]
     caption = "What the whole file would have cost at each threshold."
     caption += " The thresholds that flag most run off the top." if cropped else ""
     return charts.lines(
@@ -93,40 +101,45 @@ def _cost(curve: pd.DataFrame, summary: Summary) -> Chart:
         axis,
         _series(curve, {"cost": "Cost"}),
         marks=[*in_use, Mark("Flag nothing", unflagged, "y")],
-        points=_points(summary, ("best", "f1", "best_feasible"), "threshold", "cost"),
+        points=_points(
+            _chosen(result) | {"Cheapest that fits": result.best_feasible}, "threshold", "cost"
+        ),
     )
 
 
-def _cost_by_kind(curve: pd.DataFrame, summary: Summary) -> Chart:
+def _cost_by_kind(curve: pd.DataFrame, result: ThresholdsResult) -> Chart:
     kinds = {"miss_cost": "Losses", "review_cost": "Reviews", "false_alarm_cost": "False alarms"}
     caption = "Flagging more trades losses for reviews and false alarms."
     return charts.areas(
         Heading("cost_by_kind", "Where the cost comes from", caption),
         _THRESHOLD,
-        Axis.money("Total cost", currency_of(summary)),
+        Axis.money("Total cost", result.currency),
         _series(curve, kinds, (RED, BLUE, SKY)),
     )
 
 
-def _error_rates(curve: pd.DataFrame, summary: Summary) -> Chart:
+def _error_rates(curve: pd.DataFrame, result: ThresholdsResult) -> Chart:
     caption = "The share of negatives that are flagged, and of positives that are missed."
     return charts.lines(
         Heading("error_rates", "False positive and false negative rates", caption),
         _THRESHOLD,
         Axis("Error rate", "% of its class", "share", _WHOLE),
         _series(curve, {"fpr": "False positive rate", "fnr": "False negative rate"}),
-        points=_points(summary, ("crossing",), "threshold", "fnr"),
+        points=_points({"FPR meets FNR": result.crossing}, "threshold", "fnr"),
     )
 
 
-def _f_scores(curve: pd.DataFrame, summary: Summary) -> Chart:
+def _f_scores(curve: pd.DataFrame, result: ThresholdsResult) -> Chart:
     caption = "Both blend precision and recall, and F2 favours recall. Neither knows any cost."
     return charts.lines(
         Heading("f_scores", "F1 and F2", caption),
         _THRESHOLD,
         Axis("F-score", "0 to 1"),
         _series(curve, {"f1": "F1", "f2": "F2"}),
-        points=[point for f in ("f1", "f2") for point in _points(summary, (f,), "threshold", f)],
+        points=[
+            *_points({"Best F1": result.f1}, "threshold", "f1"),
+            *_points({"Best F2": result.f2}, "threshold", "f2"),
+        ],
     )
 
 
@@ -142,8 +155,8 @@ def _outcomes(curve: pd.DataFrame) -> Chart:
 
 
 def _confusion(cutoff: Cutoff, name: str) -> Chart:
-    keys = (("tp", "fn"), ("fp", "tn"))
-    caption = f"{name}: {cut_off(cutoff['threshold'])}. This chart does not follow the slider."
+    cells = {"TP": cutoff.tp, "FN": cutoff.fn}, {"FP": cutoff.fp, "TN": cutoff.tn}
+    caption = f"{name}: {cut_off(cutoff.threshold)}. This chart does not follow the slider."
     return charts.heat_map(
         Heading("confusion", "Confusion matrix at the chosen threshold", caption),
         Axis("Decision", "", "category"),
@@ -151,13 +164,13 @@ def _confusion(cutoff: Cutoff, name: str) -> Chart:
         Axis("Outcomes", "cases"),
         ("Flagged", "Not flagged"),
         ("Positive", "Negative"),
-        [[cutoff[key] for key in row] for row in keys],
-        text=[[f"{number(cutoff[key])} {key.upper()}" for key in row] for row in keys],
+        np.array([[*row.values()] for row in cells]),
+        text=[[f"{number(n)} {kind}" for kind, n in row.items()] for row in cells],
     )
 
 
-def _roc(curve: pd.DataFrame, summary: Summary) -> Chart:
-    caption = f"The area under it is {_ratio(summary['roc_auc'])}. Guessing gives 0.5."
+def _roc(curve: pd.DataFrame, result: ThresholdsResult) -> Chart:
+    caption = f"The area under it is {_ratio(result.roc_auc)}. Guessing gives 0.5."
     return charts.lines(
         Heading("roc", "ROC curve", caption),
         Axis("False positive rate", "% of negatives", "share", (-0.02, 1)),
@@ -166,18 +179,18 @@ def _roc(curve: pd.DataFrame, summary: Summary) -> Chart:
             Series("This score", curve["fpr"], curve["recall"]),
             Series("Guessing", (0, 1), (0, 1), reference=True),
         ],
-        points=_points(summary, ("best", "f1"), "fpr", "recall"),
+        points=_points(_chosen(result), "fpr", "recall"),
     )
 
 
-def _precision_recall(curve: pd.DataFrame, summary: Summary) -> Chart:
-    caption = f"The average precision is {_ratio(summary['average_precision'])}."
+def _precision_recall(curve: pd.DataFrame, result: ThresholdsResult) -> Chart:
+    caption = f"The average precision is {_ratio(result.average_precision)}."
     return charts.lines(
         Heading("precision_recall", "Precision and recall", caption),
         Axis("Recall", "% of positives", "share", _WHOLE),
         Axis("Precision", "% of flagged", "share", _WHOLE),
         [Series("This score", curve["recall"], curve["precision"])],
-        points=_points(summary, ("best", "f1"), "recall", "precision"),
+        points=_points(_chosen(result), "recall", "precision"),
     )
 
 
@@ -192,18 +205,24 @@ def _series(
     ]
 
 
-def _points(summary: Summary, keys: Sequence[str], x: str, y: str) -> list[Point]:
-    """The named thresholds that can be drawn. Of those that coincide, the first names the point."""
+def _chosen(result: ThresholdsResult) -> dict[str, Cutoff | None]:
+    return {"Cheapest": result.best, "Best F1": result.f1}
+
+
+def _points(named: Mapping[str, Cutoff | None], x: str, y: str) -> list[Point]:
+    """Those that can be drawn. Of those that coincide, the first names the point."""
     points: dict[tuple[float, float], Point] = {}
-    for key in keys:
-        across, up = _dot(summary[key], x, y) if summary.get(key) else (None, None)
+    for name, cutoff in named.items():
+        across, up = _dot(cutoff, x, y) if cutoff else (None, None)
         if across is not None and up is not None:
-            points.setdefault((across, up), Point(_NAMES[key], across, up))
+            points.setdefault((across, up), Point(name, across, up))
     return list(points.values())
 
 
 def _dot(cutoff: Cutoff, x: str, y: str) -> tuple[float | None, float | None]:
-    return (None, None) if None in (cutoff[x], cutoff[y]) else (cutoff[x], cutoff[y])
+    """`x` and `y` name columns of the scan."""
+    dot = getattr(cutoff, x), getattr(cutoff, y)
+    return (None, None) if None in dot else dot
 
 
 def _ratio(value: float | None) -> str:

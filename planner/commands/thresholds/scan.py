@@ -1,6 +1,6 @@
 """Outcomes and costs at every cut-off. One sort serves any number of cost tables.
 
-Outcomes and costs are those of the labelled cases, each at its weight. A case with a blank label
+Outcomes and costs are those of the labelled cases, each at its weight. A case with no usable label
 is flagged like any other, and is neither positive nor negative.
 """
 
@@ -18,6 +18,61 @@ from planner.core.errors import InputError, parameter
 
 _ROUNDING = 1e-13
 """Figures this close, for their scale, are tied."""
+_STRAY_BLANKS = 2
+"""So few cases without a label show no pattern, wherever they rank."""
+_LEAST_MATURE_SHARE = 0.1
+"""Fewer fully labelled cases than this, on the first days, may be so only by luck."""
+
+
+@dataclass(frozen=True)
+class FairLabels:
+    """The labels that may be added up along a ranking. Each array is (cases,)."""
+
+    labels: Floats
+    """NaN where there is none, or where it came to light only because it is positive."""
+    weights: Floats | None = None
+    """How many cases each label stands for, or would if an audit had drawn it. None: one each."""
+    covered: Bools | None = None
+    """The cases that the labels stand for. None: all of them."""
+    unknown: Floats | None = None
+    """None where the labels speak for every case. Otherwise they are only facts about their own
+    cases, and this is the share of each case that could be either positive or negative."""
+    account: str = ""
+    """How they were read, and what would tell more."""
+
+    @classmethod
+    def of(cls, history: History) -> Self:
+        known, dates = history.known, history.cases.dates
+        if known.is_complete or np.isnan(known.labels).all():
+            return cls(known.labels, account=known.account)
+        account, covered = known.account, known.in_sample | (known.if_drawn > 1)
+        # An audit that was only partly worked stands for only part of each case.
+        is_whole = not known.unknown[covered].any()
+        is_stray = np.count_nonzero(~covered) <= min(_STRAY_BLANKS, covered.sum() - 1)
+        is_fair = is_whole and (known.is_representative or is_stray) and bool(covered.any())
+        if history.timing is not None and dates is not None and not covered.all():
+            # On recent days only the reviewed cases have labels yet, so those days are left out.
+            young = dates[~covered | (known.unknown > 0)].min()
+            if (dates < young).mean() >= _LEAST_MATURE_SHARE:
+                covered, is_fair = dates < young, True
+                account += f" Outcomes and costs are those of the days before {young}."
+        if is_fair:
+            labels = np.where(covered & known.in_sample, known.labels, np.nan)
+            weights = known.if_drawn if known.is_weighted else None
+            return cls(labels, weights, None if covered.all() else covered, account=account)
+        labels = np.where(known.counts > 0, known.labels, np.nan)
+        weights = np.where(known.counts > 0, known.counts, known.if_drawn.clip(min=1))
+        unknown = known.unknown if known.unknown.any() else None
+        account = f"{account} {known.remedy}".strip()
+        return cls(labels, weights if (weights != 1).any() else None, None, unknown, account)
+
+    @property
+    def cases_covered(self) -> int:
+        return len(self.labels) if self.covered is None else int(self.covered.sum())
+
+    def require_sample(self, purpose: str) -> None:
+        if self.unknown is not None:
+            raise InputError(f"{purpose} needs labels that speak for every case. {self.account}")
 
 
 @dataclass(frozen=True)
@@ -69,12 +124,18 @@ class Scan:
     ranking: Ranking
     positives: Tally
     negatives: Tally
+    labels: FairLabels
 
     @classmethod
-    def of(cls, history: History, score: Floats | None = None) -> Self:
-        score = history.cases.score if score is None else score
-        ranking = Ranking.of(score, lower_is_riskier=history.cases.lower_is_riskier)
-        labels, weights = history.labels, history.weights
+    def of(cls, history: History) -> Self:
+        """For finding the cheapest cut-off, which takes a fair sample."""
+        labels, cases = FairLabels.of(history), history.cases
+        labels.require_sample("Finding the cheapest threshold")
+        return cls.along(Ranking.of(cases.score, lower_is_riskier=cases.lower_is_riskier), labels)
+
+    @classmethod
+    def along(cls, ranking: Ranking, fair: FairLabels) -> Self:
+        labels, weights = fair.labels, fair.weights
         positive = (labels == 1)[ranking.order]
         caught = _flagged(positive, ranking)
         if np.isnan(labels).any():
@@ -86,6 +147,7 @@ class Scan:
             ranking,
             Tally(ranking, positive, caught, weights),
             Tally(ranking, negative, false_alarms, weights),
+            fair,
         )
 
     @property
@@ -97,6 +159,7 @@ class Scan:
         """As if positives were this share of the cases, and each class scored as it does now."""
         if rate is None:
             return self
+        self.labels.require_sample(parameter("base_rate"))
         up, down = shifts(self.base_rate, rate)
         return replace(
             self,
@@ -131,6 +194,26 @@ class Scan:
         cost += self.positives.totals(table.miss - saving.if_positive, cutoffs)
         cost -= self.negatives.totals(saving.if_negative, cutoffs)
         return cost
+
+    def unknown(self, values: Floats | float = 1.0) -> Floats:
+        """(cut-offs,) The sum of `values` over the flagged cases whose outcome is open."""
+        if self.labels.unknown is None:
+            return np.broadcast_to(0.0, len(self.ranking))
+        return self.ranking.totals(self.labels.unknown * values)
+
+    def cheapest(self, table: CostTable, deepest: int | None = None) -> int | None:
+        """Up to the cut-off `deepest`. None where that turns on outcomes that are unknown."""
+        end = None if deepest is None else deepest + 1
+        if self.labels.unknown is None:
+            cutoffs = self.catching
+            allowed = None if end is None else np.searchsorted(cutoffs, end)
+            return int(cutoffs[least(self.costs(table, cutoffs)[:allowed])])
+        costs, saving = self.costs(table), table.of_review(EVERY)
+        best = least(costs[:end])
+        # It must win even if all the unknown cases that it flags are negative, and the rest not.
+        fewer = (costs - self.unknown(np.minimum(*saving)))[: best + 1]
+        more = (costs - self.unknown(np.maximum(*saving)))[best:end]
+        return best if least(fewer) == best and least(more) == 0 else None
 
     @cached_property
     def catching(self) -> Ints:

@@ -1,17 +1,19 @@
 """Scan a labelled history, name the cut-offs worth a look, and say how sure each figure is."""
 
-import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from planner.calibration import check_direction
+from planner.capacity.ranking import Ranking
 from planner.capacity.reviews import Reviews
+from planner.capacity.verdict import Feasibility
 from planner.capacity.workload import Workload
-from planner.commands.thresholds import caveats, uncertainty
+from planner.commands.thresholds import caveats
+from planner.commands.thresholds.cheapest import CostUncertainty
 from planner.commands.thresholds.counts import constant_costs, cost_counts
 from planner.commands.thresholds.figures import (
     best_f,
@@ -21,105 +23,128 @@ from planner.commands.thresholds.figures import (
     f_score,
     figures,
     ranking_quality,
+    ratio,
     records,
 )
 from planner.commands.thresholds.question import Question
-from planner.commands.thresholds.scan import Scan, is_constant, least
+from planner.commands.thresholds.result import (
+    Band,
+    BaseRateShift,
+    Cutoff,
+    Floors,
+    ModelCutoff,
+    Overlap,
+    ThresholdsResult,
+    as_table,
+)
+from planner.commands.thresholds.scan import FairLabels, Scan, is_constant, least
 from planner.commands.thresholds.scores import compare_scores
-from planner.commands.thresholds.stakes import Stakes
-from planner.core.arrays import Floats, Ints, is_share
+from planner.commands.thresholds.uncertainty import Intervals
+from planner.core.arrays import EVERY, Floats, Ints, is_share
 from planner.core.cases import Column, History
 from planner.core.costs import CostTable
 from planner.core.errors import InputError, parameter
-from planner.core.findings import Findings
+from planner.core.progress import Seconds, timed
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.core.summary import Summary
 from planner.policies.simple import thresholds_in_use
 
-_CURVE_POINTS = 2000
 
+class ThresholdStudy:
+    def __init__(self, history: History, scenario: Scenario, question: Question) -> None:
+        check_direction(history, scenario)
+        self.cases, self.scenario, self.question = history.cases, scenario, question
+        self.labels, scope = FairLabels.of(history), Scope(self.cases, scenario)
+        self.is_open = self.labels.unknown is not None
+        is_costed = scenario.costs.miss is not None and not np.isnan(self.labels.labels).all()
+        self.table = table = CostTable.of(scenario, scope) if is_costed else None
+        workload = Workload.of(self.cases, scenario, question.volume, question.fit, question.date)
+        self.seconds: Seconds = {}
+        with timed(self.seconds, "scan"):
+            self.observed = self._scan_of(self.cases.score)
+            self.scan = scan = self.observed.at_base_rate(question.base_rate)
+            self.workload = workload.reweighted(scan.sizes)
+            self.reviews = Reviews.of(self.workload, scan.ranking, scope)
+            # The last cut-off that fits, or -1. None where the roster needs a date.
+            self.deepest: int | None = None
+            self.best = {"best": scan.cheapest(table) if table else None, "best_feasible": None}
+            if workload.has_calendar:
+                self.deepest = Feasibility(self.reviews, scan.ranking, scope).deepest()
+                if table and self.deepest >= 0:
+                    self.best["best_feasible"] = scan.cheapest(table, self.deepest)
+            betas = 1, 2, *question.betas
+            self.best |= zip(map(f_name, betas), best_f(scan, *betas), strict=True)
+        self.chance = None if table is None or self.is_open else CostUncertainty(scan, table)
 
-def evaluate_thresholds(history: History, scenario: Scenario, question: Question) -> Findings:
-    check_direction(history, scenario)
-    study = _Study.of(history, scenario, question)
-    named, typed = study.named(), study.typed()
-    found = {name: cutoff for name, cutoff in named.items() if cutoff is not None}
-    cutoffs = np.array([*found.values(), *(study.scan.ranking.cutoff(t) for _, t in typed)])
-    rows = study.rows(cutoffs)
-    rows.loc[len(found) :, "threshold"] = [threshold for _, threshold in typed]
-
-    summary: Summary = {**dict.fromkeys(named), "at": [], "in_use": []}
-    summary |= zip(found, records(rows[: len(found)]), strict=True)
-    for (name, _), row in zip(typed, records(rows[len(found) :]), strict=True):
-        summary[name] = row if name == "at_break_even" else [*summary[name], row]
-    if not question.at:
-        summary["at"] = summary["in_use"]
-    rows.insert(0, "name", [*found, *(name for name, _ in typed)])
-
-    extras = study.comparisons()
-    summary |= study.overview() | {name: records(table) for name, table in extras.items()}
-    summary |= caveats.of_scan(history, scenario, summary)
-    summary["warnings"] += caveats.about_rules(study.reviews, study.deepest)
-    tables = {"cutoffs": rows, "scan": study.every_cutoff, **extras}
-    return Findings(summary, tables, {"curve": study.curve(cutoffs)})
-
-
-@dataclass(frozen=True)
-class _Study:
-    history: History
-    scenario: Scenario
-    question: Question
-    table: CostTable | None
-    """None without costs, or without a label to apply them to."""
-    observed: Scan
-    scan: Scan
-    """At the base rate asked for."""
-    workload: Workload
-    reviews: Reviews
-    deepest: int | None
-    """The last cut-off that fits, or -1. None where the roster needs a date that there is not."""
-    best: dict[str, int | None]
-    seconds: float
-
-    @classmethod
-    def of(cls, history: History, scenario: Scenario, question: Question) -> Self:
-        cases, table, scope = history.cases, None, Scope(history.cases, scenario)
-        if scenario.costs.miss is not None and not np.isnan(history.labels).all():
-            table = CostTable.of(scenario, scope)
-        workload = Workload.of(cases, scenario, question.volume, question.fit, question.date)
-        started = time.perf_counter()
-        observed = Scan.of(history)
-        scan = observed.at_base_rate(question.base_rate)
-        workload = workload.reweighted(scan.sizes)
-        reviews = Reviews.of(workload, scan.ranking, scope)
-        deepest = reviews.deepest() if workload.has_calendar else None
-        best: dict[str, int | None] = {"best": None, "best_feasible": None}
-        if table is not None:
-            cutoffs = scan.catching
-            costs = scan.costs(table, cutoffs)
-            best["best"] = int(cutoffs[least(costs)])
-            if deepest is not None and deepest >= 0:
-                fitting = costs[: np.searchsorted(cutoffs, deepest, side="right")]
-                best["best_feasible"] = int(cutoffs[least(fitting)])
-        betas = 1, 2, *question.betas
-        best |= zip(map(f_name, betas), best_f(scan, *betas), strict=True)
-        seconds = time.perf_counter() - started
-        return cls(
-            history,
-            scenario,
-            question,
-            table,
-            observed,
-            scan,
-            workload,
-            reviews,
-            deepest,
-            best,
-            seconds,
+    def result(self) -> ThresholdsResult:
+        question, scan, workload, table = self.question, self.scan, self.workload, self.table
+        found = {name: cutoff for name, cutoff in self._named().items() if cutoff is not None}
+        typed = self._typed()
+        rows = self._rows(np.array([*found.values(), *(scan.ranking.cutoff(t) for _, t in typed)]))
+        named = dict(zip(found, rows, strict=False))
+        given: dict[str, list[Cutoff]] = {"at": [], "in_use": [], "at_break_even": []}
+        for position, (name, threshold) in enumerate(typed, len(found)):
+            rows[position] = replace(rows[position], threshold=threshold)
+            given[name].append(rows[position])
+        cutoffs = as_table(rows)
+        cutoffs.insert(0, "name", [*found, *(name for name, _ in typed)])
+        positives, negatives = int(scan.positives.flagged[-1]), int(scan.negatives.flagged[-1])
+        (roc_auc, average_precision), (models, overlaps) = ranking_quality(scan), self._models()
+        points = cost_counts(question, constant_costs(self.scenario)) if question.counts else []
+        return ThresholdsResult(
+            scenario=self.scenario,
+            warnings=tuple(self._warnings()),
+            seconds=self.seconds,
+            best=named.get("best"),
+            best_feasible=named.get("best_feasible"),
+            f1=named.get("f1"),
+            f2=named.get("f2"),
+            f_beta={name: named.get(name) for name in map(f_name, question.betas)},
+            min_recall=named.get("min_recall"),
+            min_precision=named.get("min_precision"),
+            both_floors=named.get("both_floors"),
+            crossing=named.get("crossing"),
+            flag_nothing=named["flag_nothing"],
+            flag_everything=named["flag_everything"],
+            at=given["at"] or given["in_use"],
+            in_use=given["in_use"],
+            at_break_even=next(iter(given["at_break_even"]), None),
+            cases=len(self.cases),
+            positives=positives,
+            negatives=negatives,
+            unlabelled=len(self.cases) - positives - negatives,
+            representative=not self.is_open,
+            lower_is_riskier=self.cases.lower_is_riskier,
+            distinct_scores=len(scan.ranking) - 1,
+            days=len(workload.days),
+            base_rate=None if self.is_open else scan.base_rate,
+            volume=question.volume,
+            fit=workload.fit,
+            fit_meaning=workload.meaning,
+            capacity=None if self.deepest is None else workload.capacity(),
+            floors=Floors(question.min_recall, question.min_precision),
+            betas=question.betas,
+            roc_auc=roc_auc,
+            average_precision=average_precision,
+            constant_costs=table is not None and is_constant(table),
+            analytic_threshold=self._break_even,
+            band=self._band(),
+            held_out=self.chance.held_out(workload) if self.chance else None,
+            base_rate_shift=self._shift(),
+            objective=question.objective or ("f1" if table is None else "cost"),
+            by_model=models,
+            overlaps=overlaps,
+            operating_points=points,
+            notes=tuple(self._notes()),
+            cutoffs=cutoffs,
+            scan=self._every_cutoff,
         )
 
-    def named(self) -> dict[str, int | None]:
+    def _scan_of(self, score: Floats) -> Scan:
+        ranking = Ranking.of(score, lower_is_riskier=self.cases.lower_is_riskier)
+        return Scan.along(ranking, self.labels)
+
+    def _named(self) -> dict[str, int | None]:
         floors = {"recall": self.question.min_recall, "precision": self.question.min_precision}
         given = {rate: floor for rate, floor in floors.items() if floor is not None}
         named = self.best | {f"min_{rate}": self._meeting({rate: given[rate]}) for rate in given}
@@ -128,26 +153,24 @@ class _Study:
         ends = {"flag_nothing": 0, "flag_everything": len(self.scan.ranking) - 1}
         return named | {"crossing": crossing(self.scan)} | ends
 
-    def typed(self) -> list[tuple[str, float]]:
-        """The thresholds that are reported as they were given, each under its summary key."""
-        cases = self.history.cases
-        like_probability = is_share(cases.risk)
-        in_use = [*thresholds_in_use(self.scenario, cases.score).values()]
-        in_use += [cases.as_risk(0.5)] * like_probability
+    def _typed(self) -> list[tuple[str, float]]:
+        """The thresholds that are reported as they were given, each with its field's name."""
+        like_probability = is_share(self.cases.risk)
+        in_use = [*thresholds_in_use(self.scenario, self.cases.score).values()]
+        in_use += [self.cases.as_risk(0.5)] * like_probability
         typed = [("at", threshold) for threshold in self.question.at]
         typed += [("in_use", threshold) for threshold in dict.fromkeys(in_use)]
         if like_probability and self._break_even is not None:
-            typed.append(("at_break_even", cases.as_risk(self._break_even)))
+            typed.append(("at_break_even", self.cases.as_risk(self._break_even)))
         return typed
 
     @cached_property
-    def every_cutoff(self) -> pd.DataFrame:
-        scan, workload, ranking = self.scan, self.workload, self.scan.ranking
+    def _every_cutoff(self) -> pd.DataFrame:
+        scan, reviews, days = self.scan, self.reviews, len(self.workload.days)
         columns = figures(scan, self.table)
         for beta in self.question.betas:
-            tp, fp = scan.positives.count, scan.negatives.count
-            columns[f_name(beta)] = f_score(tp, fp, tp[-1], beta)
-        reviews, days = self.reviews, len(workload.days)
+            tp, fp, fn = columns["tp"], columns["fp"], columns["fn"]
+            columns[f_name(beta)] = f_score(tp, fp, tp + fn, beta)
         formulas = (role.handling_minutes for role in self.scenario.analysts)
         if any(each is not None for each in (self.scenario.handling_minutes, *formulas)):
             minutes = reviews.totals(reviews.workload.minutes)
@@ -158,132 +181,116 @@ class _Study:
         columns["alerts_per_day"] = columns["flagged"] * self._a_day
         if self.scenario.rules:
             columns["reviews_per_day"] = reviews.totals(np.ones(1)) / days
-        if self._stakes is not None:
-            columns["plausible"] = self._stakes.band(columns["cost"])
-        if workload.is_limited and self.deepest is not None:
-            columns["feasible"] = np.arange(len(ranking)) <= self.deepest
+        if self.chance is not None:
+            columns["plausible"] = self.chance.band(columns["cost"])
+        if self.workload.is_limited and self.deepest is not None:
+            columns["feasible"] = np.arange(len(scan.ranking)) <= self.deepest
         return pd.DataFrame(columns, copy=False)
 
-    def rows(self, cutoffs: Ints) -> pd.DataFrame:
+    def _rows(self, cutoffs: Ints) -> list[Cutoff]:
         """With the intervals, which only these cut-offs get."""
-        rows = self.every_cutoff.iloc[cutoffs].reset_index(drop=True)
-        tp, fp, fn = uncertainty.sides(self.scan, self.history, cutoffs)
-        more = uncertainty.rate_intervals(tp, fp, fn)
-        if (best := self.best["best"]) is not None:
-            more["over_best"] = np.maximum(self._costs[cutoffs] - self._costs[best], 0)
-        if self.question.volume is not None:
-            alerts = uncertainty.Side(rows["flagged"].to_numpy(), np.ones(1))
-            counts = {"alerts": alerts, "caught": tp}
-            for name, (count, unit) in counts.items():
-                ends = uncertainty.count_interval(count, len(self.history.cases), unit)
-                more |= uncertainty.per_day(name, count, ends, self._a_day)
-            if self._stakes is not None:
-                more |= self._stakes.a_day(self._costs, cutoffs, self._a_day)
-        return rows.assign(**more)
+        intervals = Intervals(self.scan, self.table, self.workload.day_of)
+        more = intervals.of_rates(cutoffs)
+        if self.table is not None:
+            costs, unknown = self._costs, self.scan.unknown()
+            more["saving"] = np.where(unknown[cutoffs] > 0, np.nan, costs[0] - costs[cutoffs])
+            if self.is_open:
+                more["cost_low"], more["cost_high"] = self._cost_range(self.table)[:, cutoffs]
+            else:
+                more["over_best"] = np.maximum(costs[cutoffs] - costs[self.best["best"]], 0)
+        rows = [Cutoff(**row) for row in records(self._every_cutoff.iloc[cutoffs].assign(**more))]
+        if self.question.volume is None:
+            return rows
+        searched = self.best["best"], self.best["best_feasible"]
+        totals = {at: intervals.of_totals(at, searched=at in searched) for at in set(cutoffs)}
+        return [
+            replace(row, a_day=totals[cutoff].times(self._a_day))
+            for row, cutoff in zip(rows, cutoffs, strict=True)
+        ]
 
-    def curve(self, named: Ints) -> pd.DataFrame:
-        """Thinned for charts: evenly by volume and by score, and densely among the top cases."""
-        lowest, each = self.scan.ranking.lowest, (_CURVE_POINTS - len(named)) // 3
-        if len(lowest) <= _CURVE_POINTS:
-            return self.every_cutoff
-        last = len(lowest) - 1
-        by_score = last - np.searchsorted(lowest[::-1], np.linspace(lowest[-1], lowest[1], each))
-        spread = np.linspace(0, last, each), np.geomspace(1, last, each), by_score, named
-        kept = np.unique(np.concatenate(spread).astype(np.intp))
-        return self.every_cutoff.iloc[kept].reset_index(drop=True)
+    def _cost_range(self, table: CostTable) -> Floats:
+        """(2, cut-offs) With the unknown outcomes falling the best way, and the worst."""
+        gain, loss = table.of_review(EVERY)
+        reviewed, missed = (table.miss - gain, -loss), self.scan.unknown(table.miss)
+        low = self.scan.unknown(np.minimum(*reviewed))
+        high = self.scan.unknown(np.maximum(*reviewed)) + missed[-1] - missed
+        return self._costs + np.array([low, high])
 
-    def overview(self) -> Summary:
-        labels, ranking, workload = self.history.labels, self.scan.ranking, self.workload
-        return {
-            "cases": len(labels),
-            "positives": int(self.scan.positives.flagged[-1]),
-            "negatives": int(self.scan.negatives.flagged[-1]),
-            "unlabelled": int(np.isnan(labels).sum()),
-            "lower_is_riskier": self.history.cases.lower_is_riskier,
-            "distinct_scores": len(ranking) - 1,
-            "days": len(workload.days),
-            "base_rate": self.scan.base_rate,
-            "volume": self.question.volume,
-            "fit": workload.fit,
-            "fit_meaning": workload.meaning,
-            "capacity": workload.capacity() if self.deepest is not None else None,
-            "floors": {
-                "recall": self.question.min_recall,
-                "precision": self.question.min_precision,
-            },
-            "betas": list(self.question.betas),
-            **ranking_quality(self.scan),
-            "constant_costs": self.table is not None and is_constant(self.table),
-            "analytic_threshold": self._break_even,
-            "band": self._band(),
-            "held_out": self._stakes and self._stakes.held_out(workload),
-            "base_rate_shift": self._shift(),
-            "objective": self.question.objective or ("f1" if self.table is None else "cost"),
-            "seconds": {"scan": self.seconds},
-        }
-
-    def comparisons(self) -> dict[str, pd.DataFrame]:
+    def _models(self) -> tuple[list[ModelCutoff] | None, list[Overlap] | None]:
         question = self.question
-        tables: dict[str, pd.DataFrame] = {}
         if question.objective == "cost" and self.scenario.costs.miss is None:
             raise InputError(
                 f"{parameter('objective', 'cost')} needs costs. Set costs.miss, or choose f1 or f2."
             )
-        if len(question.scores) > 1:
-            scans = {question.scores[0]: self.scan}
-            for name in question.scores[1:]:
-                score = np.asarray(self.history.cases.columns[Column(name, "number")])
-                scans[name] = Scan.of(self.history, score).at_base_rate(question.base_rate)
-            tables |= compare_scores(scans, self.table, question.objective or "cost")
-        if question.counts:
-            tables["counts"] = cost_counts(question, constant_costs(self.scenario))
-        return tables
+        if len(question.scores) < 2:
+            return None, None
+        self.labels.require_sample("Comparing scores")
+        scans = {question.scores[0]: self.scan}
+        for name in question.scores[1:]:
+            score = np.asarray(self.cases.columns[Column(name, "number")])
+            scans[name] = self._scan_of(score).at_base_rate(question.base_rate)
+        return compare_scores(scans, self.table, question.objective or "cost")
 
     def _meeting(self, floors: dict[str, float]) -> int | None:
-        """The cheapest. Without costs, the first to reach the recall, or else the most caught."""
-        rates = self.every_cutoff
-        met = [rates[rate].to_numpy() >= floor * (1 - 1e-12) for rate, floor in floors.items()]
+        """The cheapest that meets the floors, however any unknown outcomes fall.
+
+        Where costs are not known, the first to reach the recall, or else the most caught.
+        """
+        tp, fp, unknown = self.scan.positives.count, self.scan.negatives.count, self.scan.unknown()
+        wholes = {"precision": tp + fp + unknown, "recall": tp[-1] + unknown[-1] - unknown}
+        met = [ratio(tp, wholes[rate]) >= floor * (1 - 1e-12) for rate, floor in floors.items()]
         if not len(cutoffs := np.flatnonzero(np.all(met, axis=0))):
             return None
-        if self.table is not None:
+        if self.chance is not None:
             return int(cutoffs[least(self._costs[cutoffs])])
-        caught = self.scan.positives.count[cutoffs]
-        return int(cutoffs[0 if "recall" in floors else caught.argmax()])
+        return int(cutoffs[0 if "recall" in floors else tp[cutoffs].argmax()])
 
-    def _band(self) -> Summary | None:
-        if self.table is None:
+    def _band(self) -> Band | None:
+        if self.chance is None:
             return None
-        ends = np.flatnonzero(self.every_cutoff["plausible"])[[0, -1]].tolist()
-        names = ("low", "high") if self.history.cases.lower_is_riskier else ("high", "low")
-        return dict(zip(names, map(self.scan.ranking.threshold, ends), strict=True))
+        ends = np.flatnonzero(self._every_cutoff["plausible"])[[0, -1]].tolist()
+        fewest, most = map(self.scan.ranking.threshold, ends)
+        return Band(fewest, most) if self.cases.lower_is_riskier else Band(most, fewest)
 
-    def _shift(self) -> Summary | None:
-        """The best cut-off at the file's own base rate, there and if it is kept at the new one."""
+    def _shift(self) -> BaseRateShift | None:
         if self.question.base_rate is None:
             return None
         table, observed = self.table, self.observed
-        best = np.array(best_f(observed, 1) if table is None else [least(observed.costs(table))])
-        before = pd.DataFrame(figures(observed, table, best))
-        before["alerts_per_day"] = before["flagged"] * self._a_day
-        return {
-            "observed_base_rate": observed.base_rate,
-            "before": records(before)[0],
-            "kept": records(self.rows(best))[0],
-        }
+        best = np.array(best_f(observed, 1) if table is None else [observed.cheapest(table)])
+        [row] = records(figures(observed, table, best))
+        before = Cutoff(**row, alerts_per_day=row["flagged"] * self._a_day)
+        return BaseRateShift(observed.base_rate, before, self._rows(best)[0])
+
+    def _warnings(self) -> Iterator[str]:
+        yield from caveats.about_missing_figures(self.scan)
+        if self.chance is not None and not self._costs[0] + self._costs[-1]:
+            yield "Every cost is zero, so all cut-offs tie."
+        if self.deepest is None and self.workload.is_limited:
+            yield (
+                "Capacity depends on the day and the cases have no dates, so no cut-off was "
+                f"checked against it. Name a day with {parameter('date')}."
+            )
+        yield from caveats.about_labels(self.labels)
+        yield from caveats.about_rules(self.reviews, self.deepest)
+
+    def _notes(self) -> Iterator[str]:
+        yield from caveats.left_out(self.scenario)
+        if self.scenario.costs.miss is None:
+            yield "There are no costs, so no cut-off is the cheapest. Set costs.miss for that."
 
     @cached_property
     def _a_day(self) -> float:
         """Turns a total of the file into a figure a day."""
         volume = self.question.volume
-        return 1 / len(self.workload.days) if volume is None else volume / len(self.history.cases)
+        return 1 / len(self.workload.days) if volume is None else volume / len(self.cases)
 
     @cached_property
-    def _stakes(self) -> Stakes | None:
-        return None if self.table is None else Stakes(self.scan, self.table)
-
-    @property
     def _costs(self) -> Floats:
-        return self.every_cutoff["cost"].to_numpy()
+        """(cut-offs,) Of the labelled cases."""
+        assert self.table is not None
+        return (
+            self.scan.costs(self.table) if self.is_open else self._every_cutoff["cost"].to_numpy()
+        )
 
     @cached_property
     def _break_even(self) -> float | None:

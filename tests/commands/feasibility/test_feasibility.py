@@ -190,7 +190,7 @@ def test_audit_weights_never_change_the_volume():
     ("arguments", "message"),
     [
         ({}, "either a file"),
-        ({"cases": alerts_on({2: 1})}, "`threshold`"),
+        ({"cases": alerts_on({2: 1})}, "threshold=0.5"),
         ({"cases": alerts_on({2: 1}), "precision": 0.5}, "either a file"),
         ({"cases": alerts_on({2: 1}), "threshold": 0.5, "base_rate": 0.1}, "`base_rate`"),
         ({"precision": 0.5, "recall": 0.5}, "also need"),

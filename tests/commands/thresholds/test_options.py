@@ -105,9 +105,12 @@ def test_a_weekly_roster_needs_a_date_only_for_capacity():
 
 def test_the_curve_is_thinned_and_keeps_the_named_cutoffs():
     result = planner.thresholds(simulated(per_day=700), COSTS, at=0.123)
-    curve = result.findings.exhibits["curve"]
-    assert len(curve) <= 2000 < len(result.scan)
-    assert set(result.cutoffs.flagged) <= set(curve.flagged)
+    curve = result.figures["roc"].data[0]
+    assert len(curve.x) <= 2000 < len(result.scan)
+    for row in result.cutoffs.itertuples():
+        assert (
+            np.hypot(np.subtract(curve.x, row.fpr), np.subtract(curve.y, row.recall)).min() < 1e-5
+        )
 
 
 @pytest.mark.parametrize(

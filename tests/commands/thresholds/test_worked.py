@@ -134,7 +134,7 @@ def test_flagging_nothing_has_no_threshold():
 def test_a_blank_label_is_not_a_negative():
     summary = small([0.9, 0.8, 0.7], [None, 1, 0], false_alarm=100, review=30, miss=50)
     assert figures(summary["best"], "flagged tp fp cost") == (2, 1, 0, 30)
-    assert "1 of 3 labels are blank" in summary["warnings"][-1]
+    assert "The outcome is unknown for 1 case" in summary["warnings"][-1]
 
 
 def test_zero_costs_flag_nothing_and_say_so():

@@ -1,6 +1,7 @@
-"""How far chance could have moved a cut-off's cost, and its cost on unseen cases."""
+"""How sure the choice of the cheapest cut-off is, and what it costs on unseen cases."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -8,12 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.capacity.workload import Workload
-from planner.commands.thresholds.figures import Columns
+from planner.commands.thresholds.result import HeldOut
 from planner.commands.thresholds.scan import Scan, Tally, least
-from planner.commands.thresholds.uncertainty import USUAL_Z, per_day, total_interval
 from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.core.costs import CostTable, Saving
-from planner.core.summary import Summary
 
 FOLDS = 5
 
@@ -24,7 +23,7 @@ sqrt(-2 log(1 - sqrt(0.95))), the 95% point of the likelihood ratio for the plac
 
 
 @dataclass(frozen=True)
-class Stakes:
+class CostUncertainty:
     """What reviewing each case would have saved, and so how much a total of savings can vary."""
 
     scan: Scan
@@ -63,19 +62,7 @@ class Stakes:
         variance = max(np.abs(sign) @ self._by_case(*each, power=2) for each in self.variances)
         return bool((sign @ self.saving) ** 2 > SEARCHED_Z**2 * variance)
 
-    def a_day(self, costs: Floats, cutoffs: Ints, scale: float) -> Columns:
-        cases, miss = len(self.scan.ranking.order), self.table.miss
-        gain, loss = self.table.of_review(EVERY)
-        cost, saving = costs[cutoffs], costs[0] - costs[cutoffs]
-        passing = self.scan.positives.squared.totals(miss**2)[-1]
-        change = self._squares(Saving((miss - gain) ** 2 - miss**2, loss**2), cutoffs)
-        low, high = total_interval(cost, passing + change, cases)
-        z = np.where(cutoffs == least(costs), SEARCHED_Z, USUAL_Z)
-        saving_ends = total_interval(saving, self._squares(self.variances[0], cutoffs), cases, z)
-        columns = per_day("cost", cost, (np.maximum(low, 0), high), scale)
-        return columns | per_day("saving", saving, saving_ends, scale)
-
-    def held_out(self, workload: Workload) -> Summary | None:
+    def held_out(self, workload: Workload) -> HeldOut | None:
         """The cheapest cut-off's cost on cases that had no part in choosing it."""
         scan, middle = self.scan, len(workload.days) // 2
         labelled = scan.positives.members | scan.negatives.members
@@ -85,32 +72,37 @@ class Stakes:
         if middle:
             later = (workload.day_of >= middle)[scan.ranking.order]
             if (labelled & later).any() and (labelled & ~later).any():
-                held = self._on_later_days(_by_part(saving, later, 2, tried), later)
-                return held | {"from": str(workload.days[middle])}
+                saved = _by_part(saving, later, 2, tried)
+                return self._on_later_days(saved, later, workload.days[middle])
         if np.count_nonzero(labelled) < FOLDS:
             return None
         fold = np.random.default_rng(0).integers(FOLDS, size=len(saving), dtype=np.int8)
         return self._across_folds(_by_part(self._in_any_row_order(saving), fold, FOLDS, tried))
 
-    def _on_later_days(self, saved: Floats, later: Bools) -> Summary:
+    def _on_later_days(self, saved: Floats, later: Bools, start: date | None) -> HeldOut:
         positives = self.scan.positives
         missed = self._weighted(self.table.miss, positives)
         passing = float((missed * later[positives.members]).sum())
         tuned = least(self._passing - saved[0])
-        return {
-            "method": "later_days",
-            "threshold": self.scan.ranking.threshold(self.scan.catching[tuned]),
-            **_against_passing(passing - saved[1, tuned], passing, passing - saved[1].max()),
-        }
+        return HeldOut(
+            method="later_days",
+            start=start,
+            threshold=self.scan.ranking.threshold(self.scan.catching[tuned]),
+            cost=float(passing - saved[1, tuned]),
+            flag_nothing_cost=passing,
+            in_sample_cost=float(passing - saved[1].max()),
+        )
 
-    def _across_folds(self, saved: Floats) -> Summary:
+    def _across_folds(self, saved: Floats) -> HeldOut:
         passing, in_all = self._passing, saved.sum(axis=0)
         held = sum(own[least(passing - in_all + own)] for own in saved)
-        return {
-            "method": "cross_validation",
-            "folds": FOLDS,
-            **_against_passing(passing - held, passing, passing - in_all.max()),
-        }
+        return HeldOut(
+            method="cross_validation",
+            folds=FOLDS,
+            cost=float(passing - held),
+            flag_nothing_cost=passing,
+            in_sample_cost=float(passing - in_all.max()),
+        )
 
     def _in_any_row_order(self, saving: Floats) -> Floats:
         """With tied scores in order of saving, so that folds ignore the order of the rows."""
@@ -126,10 +118,10 @@ class Stakes:
     def _passing(self) -> float:
         return float(self.scan.positives.totals(self.table.miss, np.array([-1]))[0])
 
-    def _squares(self, values: Saving, cutoffs: Ints | slice = EVERY) -> Floats:
+    def _squares(self, values: Saving) -> Floats:
         """Totals over the flagged cases, at their weights squared."""
-        totals = self.scan.positives.squared.totals(values.if_positive, cutoffs)
-        totals += self.scan.negatives.squared.totals(values.if_negative, cutoffs)
+        totals = self.scan.positives.squared.totals(values.if_positive)
+        totals += self.scan.negatives.squared.totals(values.if_negative)
         return totals
 
     def _by_case(self, if_positive: Floats, if_negative: Floats, power: int = 1) -> Floats:
@@ -150,12 +142,3 @@ def _by_part(saving: Floats, part: NDArray[Any], parts: int, flagged: Ints) -> F
     cell = step + len(flagged) * part[: len(step)].astype(np.intp)
     sums = np.bincount(cell, saving[: len(step)], parts * len(flagged))
     return sums.reshape(parts, -1).cumsum(axis=1, dtype=float)
-
-
-def _against_passing(cost: float, passing: float, hindsight: float) -> Summary:
-    return {
-        "cost": float(cost),
-        "flag_nothing_cost": float(passing),
-        "in_sample_cost": float(hindsight),
-        "share_saved": float(1 - cost / passing) if passing else None,
-    }

@@ -10,7 +10,7 @@ import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.formula import Formula
-from planner.core.limit import TOLERANCE
+from planner.core.limit import TOLERANCE, Limit
 from planner.core.roster import TEAM, Allowance, Roster, Shift, roster_on
 from planner.core.scenario import Analyst, Scenario
 from planner.core.scope import Scope
@@ -56,7 +56,7 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Crew:
+class RoleCapacity:
     """One day's capacity. Each array is (roles,), and a limit that is not set is infinite."""
 
     people: Floats
@@ -83,12 +83,23 @@ class Crew:
         return cls(people, minutes, cases, roster.team)
 
     @classmethod
-    def mean(cls, crews: Sequence[Self]) -> Self:
+    def mean(cls, days: Sequence[Self]) -> Self:
         """The mean day, with each role as one person who has all of its capacity."""
-        minutes, cases = np.mean([crew.by_role for crew in crews], axis=0)
-        team = np.mean([crew.allowance for crew in crews], axis=0)
-        staffed = np.any([crew.people for crew in crews], axis=0)
+        minutes, cases = np.mean([staff.by_role for staff in days], axis=0)
+        team = np.mean([staff.allowance for staff in days], axis=0)
+        staffed = np.any([staff.people for staff in days], axis=0)
         return cls(staffed.astype(float), minutes, cases, Allowance(*team.tolist()))
+
+    @classmethod
+    def by_analyst(cls, limits: Sequence[Limit], analysts: int) -> Self:
+        """From a problem's limits, with each analyst as a role of one."""
+        room = {unit: np.full(analysts + 1, np.inf) for unit in ("minutes", "cases")}
+        for limit in limits:
+            if limit.kind == "capacity":
+                own, owner = room[limit.unit], -1 if limit.analyst is None else limit.analyst
+                own[owner] = min(own[owner], limit.upper)
+        minutes, cases = room.values()
+        return cls(np.ones(analysts), minutes[:-1], cases[:-1], Allowance(minutes[-1], cases[-1]))
 
     @property
     def role_of(self) -> Ints:
@@ -108,6 +119,10 @@ class Crew:
     @property
     def has_personal_limits(self) -> bool:
         return bool(np.isfinite([self.minutes, self.cases]).any())
+
+    def has_room_in_total(self, work: Work) -> bool:
+        minutes, cases = self.allowance * (1 + TOLERANCE)
+        return bool(work.size.sum() <= cases and work.minutes.min(axis=0) @ work.size <= minutes)
 
     def allowance_at(self, speed: Floats) -> Floats:
         """`allowance`, with its minutes as the handling minutes at speed 1 that they can do."""

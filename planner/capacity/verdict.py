@@ -1,0 +1,284 @@
+"""Whether the team can work a threshold, by replaying its alerts.
+
+The quick tests of `Workload` only filter. They pass over a day whose reviews provably fit with
+nothing waiting, and they tell a search where to start. A scaled sample has no real cases to replay,
+so there they are all there is.
+"""
+
+import datetime
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from planner.capacity.policy import Reassigning, unmet
+from planner.capacity.ranking import Ranking
+from planner.capacity.reviews import Reviews
+from planner.capacity.roles import whole_below
+from planner.capacity.workload import Workload, days_of, first_true, last_true
+from planner.core.arrays import Bools, Floats, Ints
+from planner.core.cases import Column
+from planner.core.evaluation import Evaluation
+from planner.core.formula import Formula
+from planner.core.limit import Limit
+from planner.core.problem import Problem
+from planner.core.rules import rule_limits
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+from planner.policies.simple import Threshold
+from planner.replay.log import Times, undated_day
+from planner.replay.replay import Epoch, Replay
+
+
+class Alerts(NamedTuple):
+    """What the team is asked to work."""
+
+    cutoff: int
+    blocked: Bools | None = None
+    """(cases,) Alerts that take no review."""
+
+
+class Backlog(NamedTuple):
+    """Each array is (days,)."""
+
+    waiting: Floats
+    """At the end of the day."""
+    lost: Floats
+    """Of the day's arrivals, the reviews that were asked for and never made."""
+
+
+class _ReplayedDay(NamedTuple):
+    since: int
+    """The last of the file's days on which nothing was waiting in the morning."""
+    until: int
+    """How many of the file's days have come."""
+    day: datetime.date | None
+    waiting: int
+    lost: Ints
+    """The day on which each review that was lost today had arrived."""
+
+
+@dataclass(frozen=True)
+class Feasibility:
+    reviews: Reviews
+    ranking: Ranking
+    scope: Scope
+
+    @property
+    def workload(self) -> Workload:
+        return self.reviews.workload
+
+    @property
+    def is_replayed(self) -> bool:
+        """Whether a replay can overrule the quick tests. A day on its own they settle exactly."""
+        workload = self.workload
+        is_plain = workload.may_wait is None and workload.scenario.bundle is None
+        return workload.whole and workload.is_limited and workload.fit != "average" and not is_plain
+
+    def staffed(self, roster: Ints, growth: float) -> Self:
+        workload = replace(self.workload, roster=roster, growth=growth)
+        return replace(self, reviews=replace(self.reviews, workload=workload))
+
+    def entries(self, alerts: Alerts) -> Ints:
+        """Of the workload. A block meets no rule, so the reviews that rules require stay."""
+        entries = self.reviews.at(alerts.cutoff)
+        if alerts.blocked is None:
+            return entries
+        kept = ~alerts.blocked[self.reviews.cases[: len(entries)]]
+        kept[: self.reviews.ranking.flagged[0]] = True
+        return entries[kept]
+
+    def backlog(self, alerts: Alerts, fits: list[bool | None]) -> Backlog:
+        """`fits` says of each day whether its own reviews provably do."""
+        workload = self.workload
+        waiting, lost = np.zeros((2, len(workload.days)))
+        position = {day: index for index, day in enumerate(workload.days)}
+        if workload.whole:
+            for worked in self._replayed(alerts, fits.__getitem__):
+                np.add.at(lost, worked.lost, 1)
+                if worked.day in position:
+                    waiting[position[worked.day]] = worked.waiting
+            if workload.may_wait is not None or not lost.any():
+                return Backlog(waiting, lost)
+        elif workload.may_wait is None:
+            lost = np.array([not each for each in fits], float)
+        for end in workload.fluid(self.entries(alerts)):
+            np.add.at(lost, workload.day_of[end.expired], end.expired_size)
+            if end.day in position:
+                waiting[position[end.day]] = end.waiting
+        if workload.whole:
+            # Nothing may wait, so this is only the backlog that would build.
+            waiting = np.maximum(np.ceil(waiting.round(4)), lost)
+        return Backlog(waiting, lost)
+
+    def fits(self, alerts: Alerts) -> bool:
+        if not self.is_replayed:
+            return self.workload.fits(self.entries(alerts))
+        return self._failure(alerts) is None
+
+    def deepest(self) -> int:
+        """The cut-off that flags most, of those that fit. -1 where the rules alone overload."""
+        guess = self.reviews.deepest()
+        if not self.is_replayed:
+            return guess
+        if self.workload.scenario.bundle is not None:  # The quick tests know nothing of bundles.
+            if not self.fits(Alerts(0)):
+                return -1
+            return last_true(lambda at: self.fits(Alerts(at)), len(self.ranking) - 1, guess)
+        steps = self.confirmed(lambda steps: Alerts(guess - steps), 0, guess)
+        return -1 if steps is None else guess - steps
+
+    def confirmed(self, mitigated: Callable[[int], Alerts], steps: int, most: int) -> int | None:
+        """The fewest steps of mitigation, from `steps` to `most`, with which the replay fits."""
+
+        def fits(days: range | None, steps: int) -> bool:
+            return self._failure(mitigated(steps), days) is None
+
+        while steps <= most:
+            if not self.is_replayed or (days := self._failure(mitigated(steps))) is None:
+                return steps
+            # The run of days that failed is far quicker to try than the whole file.
+            own = None if self.workload.days_to_spare else days
+            steps = first_true(partial(fits, own), steps + 1, most)
+        return None
+
+    def _failure(self, alerts: Alerts, days: range | None = None) -> range | None:
+        """The busy run of days that ends in one failure too many. Only `days` have arrivals."""
+        workload, failed = self.workload, set[int]()
+        own = workload.by_day(self.entries(alerts))
+
+        def fits(day: int) -> bool | None:
+            return workload.can_assign(workload.days[day], own[day], search=False)
+
+        for worked in self._replayed(alerts, fits, days):
+            failed.update(worked.lost.tolist())
+            if len(failed) > workload.days_to_spare:
+                return range(worked.since, worked.until)
+        return None
+
+    def _replayed(
+        self, alerts: Alerts, fits: Callable[[int], bool | None], days: range | None = None
+    ) -> Iterator[_ReplayedDay]:
+        """Replay each run of days from one that may not fit, until nothing is left waiting."""
+        days, replay, done = days or range(len(self.workload.days)), None, 0
+        policy = {"": Reassigning(Threshold(self._threshold(alerts.cutoff)))}
+        for day in days:
+            if day < done or (self._may_skip_days and fits(day)):
+                continue
+            if replay is None:
+                replay, day_of, starts = self._replay(alerts, days)
+            if not len(replay.epochs[first := starts[day - days.start]].arrivals):
+                continue
+            for steps in replay.steps(policy, range(first, len(replay.epochs))):
+                [step] = steps.values()
+                left = step.cases[left_today := unmet(step.evaluation)]
+                is_last = step.time == replay.epochs[-1].time
+                waits = np.isin(left, step.carried) & ~is_last
+                lost = day_of[left[~waits]]
+                # A case that can wait does not make up for a day that fell short of an `at_least`.
+                if (short := _short_quotas(step.evaluation)[left_today][waits]).any():
+                    lost = np.append(lost, day_of[left[waits][short]])
+                done = min(int(np.searchsorted(self._times, step.time, "right")), days.stop)
+                yield _ReplayedDay(day, done, step.evaluation.problem.day, int(waits.sum()), lost)
+                if not len(step.carried):
+                    break
+
+    def _replay(self, alerts: Alerts, days: range) -> tuple[Replay, Ints, Ints]:
+        """Also gives the day of each of its cases, and the epoch of each day."""
+        chosen, workload = self._chosen(alerts, days), self.workload
+        day_of, audit = self._day_of[chosen], workload.scenario.audit
+        ends = np.cumsum(np.bincount(day_of - days.start, minlength=len(days)))
+        arrivals = np.split(np.argsort(day_of, kind="stable"), ends[:-1])
+        adjust = None if audit is None else partial(_less_audit, audit.share)
+        epochs = [
+            Epoch(self._times[day], own, self._scenario, adjust=adjust)
+            for day, own in zip(days, arrivals, strict=True)
+        ]
+        replay = Replay(self.scope.cases.take(chosen), epochs)
+        if len(chosen):
+            replay = replay.with_quiet_days(after_the_last=True)
+        times = np.array([epoch.time for epoch in replay.epochs])
+        return replay, day_of, np.searchsorted(times, self._times[days.start : days.stop])
+
+    def _chosen(self, alerts: Alerts, days: range) -> Ints:
+        """The alerts, the cases that a rule may call on, and their bundles, in order of id."""
+        cases, bundle = self.scope.cases, self.workload.scenario.bundle
+        chosen = np.zeros(len(cases), dtype=bool)
+        chosen[self.ranking.alerts(alerts.cutoff)] = True
+        chosen |= self._under_floors
+        if alerts.blocked is not None:
+            chosen &= ~alerts.blocked
+            chosen[self.reviews.cases[: self.reviews.ranking.flagged[0]]] = True
+        if bundle is not None:
+            keys = cast(pd.Categorical, cases.columns[Column(bundle.by, "key")])
+            chosen |= np.isin(keys.codes, keys.codes[chosen]) & (keys != "")
+        own = np.flatnonzero(chosen)
+        own = own[(days.start <= self._day_of[own]) & (self._day_of[own] < days.stop)]
+        return own[cases.ids[own].argsort()]
+
+    def _threshold(self, cutoff: int) -> float:
+        return self.ranking.sign * float(self.ranking.lowest[cutoff])
+
+    @cached_property
+    def _may_skip_days(self) -> bool:
+        """The quick test of a day is blind to bundles, and to waiting cases that a rule counts."""
+        scenario = self._scenario
+        counts = scenario.backlog and not all(rule.review for rule in scenario.rules)
+        return not counts and scenario.bundle is None
+
+    @cached_property
+    def _under_floors(self) -> Bools:
+        covered = np.zeros(len(self.scope.cases), dtype=bool)
+        for limit in rule_limits(self.scope.scenario, self.scope):
+            if limit.lower:
+                covered |= cast(Bools, limit.counts)
+        return covered
+
+    @cached_property
+    def _day_of(self) -> Ints:
+        return days_of(self.scope.cases)[1] if self.scope.scenario.rules else self.workload.day_of
+
+    @cached_property
+    def _times(self) -> Times:
+        return np.array([day or undated_day(0) for day in self.workload.days], "datetime64[s]")
+
+    @cached_property
+    def _scenario(self) -> Scenario:
+        """An alert asks for a review, whatever it is worth, so costs may be missing."""
+        workload, scenario = self.workload, self.workload.scenario
+        roles = zip(scenario.analysts, workload.roster.tolist(), strict=False)
+        costs = scenario.costs.model_copy(update={"miss": scenario.costs.miss or Formula(1)})
+        changes = {
+            "costs": costs,
+            "probability": scenario.probability or Formula(0.5),
+            "analysts": tuple(role.model_copy(update={"count": n}) for role, n in roles if n),
+            "capacity": None if math.isinf(workload.growth) else scenario.capacity,
+            "backlog": None if workload.may_wait is None else scenario.backlog,
+            "auto_block": None,
+            "audit": None,
+        }
+        return scenario.model_copy(update=changes)
+
+
+def _short_quotas(made: Evaluation) -> Bools:
+    """The cases of the rules whose minimum the day did not reach."""
+    if not any(rule.at_least for rule in made.problem.scenario.rules):
+        return np.zeros(len(made.problem), dtype=bool)
+    short = [limit for limit, use in made.uses if limit.shortfall(use)]
+    return made.problem.counted_by(short)
+
+
+def _less_audit(share: float, problem: Problem) -> Problem:
+    """With the audit's room set aside. Its sample is drawn from cases that are not replayed."""
+    limits = [
+        replace(limit, upper=limit.upper * (1 - share)) if limit.unit == "minutes" else limit
+        for limit in problem.limits
+    ]
+    if math.isfinite(cases := problem.team.roster.total.cases):
+        rest = cases - float(whole_below(np.array(share * cases)))
+        limits.append(Limit("audit", upper=rest, counts=np.broadcast_to(1, len(problem))))
+    return replace(problem, limits=tuple(limits))
