@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import planner
-from benchmarks import calibration
+from benchmarks import calibration, reporting
 from benchmarks.bench import Bench, print_header, print_row
 from benchmarks.worlds import FIRST_DAY, LABELLINGS, RARE, World
 
@@ -102,6 +102,7 @@ def measured(setting: Setting, runs: int) -> pd.DataFrame:
 def run(bench: Bench) -> None:
     _backtest_table(bench)
     calibration.table(bench)
+    reporting.table(bench)
 
 
 def _backtest_table(bench: Bench) -> None:
