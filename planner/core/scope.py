@@ -78,6 +78,10 @@ class Scope:
             self._conditions[formula] = _read_only(truth.astype(bool, copy=False))
         return self._conditions[formula]
 
+    def has_value(self, formula: Formula) -> Bools:
+        """False where a blank leaves a number unknown."""
+        return ~np.isnan(self._evaluate(formula, "number"))
+
     def may_hold(self, formula: Formula) -> Bools:
         """Where a condition is true or has no value. For rows left out, which are never refused."""
         return np.not_equal(self._evaluate(formula, "flag"), 0)

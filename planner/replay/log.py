@@ -5,7 +5,7 @@ than the cases do. `case` is a position in the log's ids, and `analyst` one in i
 is open from its arrival until it is blocked, passed, finished or expired.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any, Self, TypeVar
@@ -36,8 +36,11 @@ def shown(times: Times) -> Times:
     return np.where(times < _FIRST_DATED_DAY, np.datetime64("NaT", "s"), times)
 
 
-_NO_POSITIONS, _NO_NUMBERS = partial(np.zeros, 0, np.intp), partial(np.zeros, 0)
-_NO_FLAGS, _NO_TIMES = partial(np.zeros, 0, bool), partial(np.zeros, 0, "datetime64[s]")
+def _no(dtype: Any) -> Callable[[], NDArray[Any]]:
+    return partial(np.zeros, 0, dtype)
+
+
+_NO_POSITIONS, _NO_NUMBERS, _NO_FLAGS, _NO_TIMES = map(_no, (np.intp, float, bool, "M8[s]"))
 
 
 @dataclass(frozen=True)

@@ -185,6 +185,10 @@ class Scenario(Section):
     def provenance(self) -> Provenance:
         return self._provenance
 
+    @property
+    def service_level(self) -> float | None:
+        return None if self.deadline is None else self.deadline.service_level
+
     def resolved(self) -> dict[str, Any]:
         """Plain JSON data, defaults included, that loads back to an equal scenario."""
         # A column that is named must be in the file, so naming the defaults would change things.

@@ -1,0 +1,1 @@
+"""Decide each case as it arrives, and choose the next review when an analyst is free."""

@@ -1,0 +1,197 @@
+"""The policy `live`: bid prices from a fluid model that is solved again at every arrival.
+
+A case is held if it fits beside the better work that is waiting and the better work that is
+expected. That is the same as its gain beating the price at which demand would just fill the room.
+See Vera and Banerjee, "The Bayesian prophet" (arXiv 1901.05028).
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from planner.core.arrays import Bools
+from planner.core.times import DAY, HOUR, MINUTE
+from planner.core.timetable import Stretch
+from planner.live.demand import Demand, Unit, hours_since_monday
+from planner.live.policy import LivePolicy
+from planner.live.queue import Place, Queue
+from planner.live.stream import LEAST_MINUTES, Arrival, Stream
+
+_LONGEST_ODDS = 100
+"""Even where an expiry costs nothing, a case that has no real chance is not held."""
+_MOST_DAYS_AHEAD = 3
+_SERVICE_DAYS = 14
+"""The service level is kept over this many days."""
+
+
+class _Budget(NamedTuple):
+    """A daily limit, as one case sees it."""
+
+    unit: Unit
+    left: float
+    until: float
+    """When it runs out unused."""
+    skills: int | None = None
+    rule: int | None = None
+
+
+@dataclass(frozen=True)
+class Live(LivePolicy):
+    demand: Demand
+    usual_room: float
+    """The minutes of the team's time that a case usually has before it is due."""
+    usual_gain: float
+    """Of a case that is only just worth its minutes."""
+    load: float = 0.9
+    """How full the time to its deadline may be, for a case whose gain equals its loss."""
+    boldness: float = 0.2
+    """That grows by this power of the odds: its gain over its loss."""
+    foresight: float = 0.5
+    """The weight of expected work, beside that of waiting work."""
+    patience: float = 0.6
+    """The slack, as a share of `usual_room`, at which a delay is e times less of a risk."""
+    pace: float = 1.0
+    """The weight of expected work against a daily limit."""
+    penalty: float = 0.0
+    """Added to the cost of each expiry, to keep a service level."""
+
+    def may_hold(self, stream: Stream) -> Bools:
+        return stream.gain > 0
+
+    def priority(self, case: Arrival) -> float:
+        """What a review saves over an expiry, for each minute."""
+        return (case.gain + case.loss + self.penalty) / case.minutes
+
+    def holds(self, case: Arrival, queue: Queue) -> bool:
+        if case.gain <= 0 or not case.reachable:
+            return False
+        minutes, arrears = case.minutes, self._arrears(case, queue)
+        if case.bundle in queue.bundles and (bundle := queue.timetable.scenario.bundle):
+            minutes = max(minutes * bundle.extra_minutes, LEAST_MINUTES)
+        ahead = queue.ahead_of((case.gain - arrears) / minutes)
+        hours = hours_since_monday(case, queue.timetable)
+        if case.room < math.inf:
+            curve = self.demand.curve("minutes", case.skills)
+            closes = hours + (case.closes - case.time) / HOUR
+            expected = curve.expected(case.gain / minutes, hours, closes)
+            work = minutes + self._work(case.skills, queue, ahead) + self.foresight * expected
+            loss = case.loss + self.penalty + arrears + case.gain / _LONGEST_ODDS
+            if work > case.room * self.load * (case.gain / loss) ** self.boldness:
+                return False
+        return not queue.timetable.has_limits or any(
+            all(self._affords(case, minutes, hours, budget, queue, ahead) for budget in budgets)
+            for budgets in _budgets(case, queue)
+        )
+
+    def takes(self, analyst: int, queue: Queue, first: int) -> Place | None:
+        """The case that it would be costliest to delay: its value a minute, times its risk.
+
+        This is the cμ/θ rule (Atar, Giat and Shimkin, 2010), with a risk that grows as slack runs
+        out. An analyst who is slower or less accurate than the best values the case less.
+        """
+        kind, now = queue.timetable.kind_of[analyst], queue.now
+        scale, penalty = self.patience * self.usual_room, self.penalty
+        best, most = None, 0.0
+        for place in islice(queue.waiting, first, None):
+            if -place.order <= most:
+                break  # No risk is above 1, and the values only fall from here.
+            case = place.case
+            minutes = case.handling[kind] or LEAST_MINUTES
+            cost = (case.gains[kind] + case.loss + penalty) / minutes
+            if cost > most and case.room < math.inf:
+                left = (case.closes - now) / ((case.closes - case.opens) or 1)
+                if (slack := case.room * left - minutes) > 0:
+                    cost *= math.exp(-min(slack / scale, 50))
+            if cost > most and queue.can_start(analyst, case):
+                best, most = place, cost
+        return best
+
+    def _work(self, skills: int, queue: Queue, ahead: int) -> float:
+        """The minutes that are under way or ahead in line, for the analysts with these skills."""
+        now, kind_of = queue.now, queue.timetable.kind_of
+        seconds = 0.0
+        for review in queue.under_way.values():
+            if review.end > now and skills >> kind_of[review.analyst] & 1:
+                seconds += review.end - (review.start if review.start > now else now)
+        return seconds / MINUTE + self._waiting("minutes", skills, queue, ahead)
+
+    def _waiting(self, unit: Unit, skills: int | None, queue: Queue, ahead: int) -> float:
+        if skills is None or len(queue.timetable.kinds) == 1:
+            return sum(queue.work(ahead)) if unit == "minutes" else ahead
+        shares, cases = self.demand.shares(skills), (each.case for each in queue.waiting[:ahead])
+        return sum(
+            shares[case.skills] * (case.minutes if unit == "minutes" else 1) for case in cases
+        )
+
+    def _affords(
+        self, case: Arrival, minutes: float, hours: float, budget: _Budget, queue: Queue, ahead: int
+    ) -> bool:
+        unit, left, until, skills, rule = budget
+        size = minutes if unit == "minutes" else 1.0
+        if rule is None:
+            left -= self._waiting(unit, skills, queue, ahead)
+        else:
+            left -= sum(rule in place.case.rules for place in queue.waiting[:ahead])
+        curve, end = self.demand.curve(unit, skills, rule), hours + (until - case.time) / HOUR
+        volume = self.pace * self.demand.busyness(queue.offered[case.day], hours)
+        expected = volume * curve.expected(case.gain / size, hours, end) + curve.reserve(hours, end)
+        # The last of a limit goes to this case if it is more likely than not to go unused.
+        return left >= size and expected + size / 2 <= left
+
+    def _arrears(self, case: Arrival, queue: Queue) -> float:
+        """A further cost of expiry, which grows with each one beyond what the service level allows.
+
+        It is the virtual queue of Neely's drift-plus-penalty method.
+        """
+        if (level := queue.timetable.scenario.service_level) is None:
+            return 0.0
+        days = range(case.day - _SERVICE_DAYS + 1, case.day + 1)
+        lost, held = (sum(map(of.__getitem__, days)) for of in (queue.lost, queue.held))
+        return self.usual_gain * max(0.0, lost - (1 - level) * held)
+
+
+def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Budget]]:
+    """The limits of the first day whose shifts can reach the case, then of the first two, ..."""
+    timetable, now = queue.timetable, queue.now
+    totals: dict[tuple[Unit, int | None, int | None], float] = {}
+    days_left = _MOST_DAYS_AHEAD
+    for day in range(case.day - 1, case.day + int(case.closes - case.time) // DAY + 2):
+        shifts, left = timetable.on(day), queue.left(day)
+        able = [
+            analyst
+            for crew in timetable.crews
+            if case.skills >> timetable.kind_of[crew[0]] & 1
+            and any(each.closes > now and each.start < case.closes for each in shifts[crew[0]])
+            for analyst in crew
+        ]
+        if not able:
+            continue
+        own_minutes = math.inf
+        if any(left.minutes[analyst] < math.inf for analyst in able):
+            own_minutes = sum(
+                max(0.0, min(left.minutes[analyst], _minutes_to_come(shifts[analyst], now)))
+                for analyst in able
+            )
+        amounts: dict[tuple[Unit, int | None, int | None], float] = {
+            ("minutes", case.skills, None): own_minutes,
+            ("cases", case.skills, None): sum(left.cases[analyst] for analyst in able),
+            ("minutes", None, None): left.team_minutes,
+            ("cases", None, None): left.team_cases,
+            **{("cases", None, rule): left.rules[rule] for rule in case.rules},
+        }
+        totals = {key: totals.get(key, 0.0) + amount for key, amount in amounts.items()}
+        theirs = max(shifts[analyst][-1].closes for analyst in able)
+        anyones = max(shift[-1].closes for shift in shifts if shift)
+        yield [
+            _Budget(unit, amount, anyones if skills is None else theirs, skills, rule)
+            for (unit, skills, rule), amount in totals.items()
+            if amount < math.inf
+        ]
+        if not (days_left := days_left - 1):
+            return
+
+
+def _minutes_to_come(shift: list[Stretch], now: float) -> float:
+    return sum(max(0.0, each.closes - max(each.start, now)) for each in shift) / MINUTE

@@ -1,0 +1,188 @@
+"""The work that earlier days lead us to expect, by how valuable it is and when it comes."""
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal, Self
+
+import numpy as np
+
+from planner.core.arrays import Bools, Floats, Ints
+from planner.core.times import HOUR, HOURS_IN_A_WEEK, MINUTE
+from planner.core.timetable import Timetable
+from planner.live.stream import Arrival, Stream
+
+Unit = Literal["minutes", "cases"]
+
+RECENT_DAYS = 28
+_PRIOR_CASES = 200
+"""A pattern over the day needs about this many cases before it outweighs a broader one."""
+_PRIOR_DAYS = 3
+"""And a weekday needs this many of its own before it outweighs the other days."""
+_SPREAD = 3
+"""Standard deviations of required work for which a daily limit keeps room."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The demand curve: how much work is worth more than a price."""
+
+    prices: list[float]
+    """Of each earlier case, ascending: its gain for each unit of work."""
+    above: list[float]
+    """The work a day from each of those on, and then 0."""
+    patterns: list[list[float]]
+    """The days' worth of work that has come by each hour of the week. The first is of the best
+    case, and each next of twice as many, since the best cases may keep other hours."""
+    variance: float
+    """A day's, of the work that must be done at any price."""
+
+    @classmethod
+    def of(cls, price: Floats, work: Floats, hour: Ints, days: Floats, dead: Bools) -> Self:
+        """`days` counts the earlier days by weekday. `dead` marks hours that no shift reaches."""
+        order = np.argsort(price, kind="stable")
+        price, work, hour = price[order], work[order], hour[order]
+        total = max(1.0, days.sum())
+        above = np.append(np.cumsum(work[::-1])[::-1], 0.0) / total
+        by_weekday = np.bincount(hour // 24, work, 7) / (above[0] or 1)
+        weekday = (by_weekday + _PRIOR_DAYS) / (days + _PRIOR_DAYS)
+        shape, patterns = np.full(24, 1 / 24), []
+        for band in reversed(range(len(price).bit_length() + 1)):
+            best = hour[-(2**band) :] % 24
+            prior = _PRIOR_CASES if patterns else 1
+            counts = np.bincount(best, minlength=24)
+            smooth = (np.roll(counts, 1) + 6 * counts + np.roll(counts, -1)) / 8
+            shape = (smooth + prior * shape) / (len(best) + prior)
+            patterns.append([0.0, *accumulate((np.outer(weekday, shape).ravel() * ~dead).tolist())])
+        variance = float((work[price == math.inf] ** 2).sum() / total)
+        return cls(price.tolist(), above.tolist(), patterns[::-1], variance)
+
+    def expected(self, price: float, start: float, end: float) -> float:
+        """The work worth more than this price, between two times in hours since a Monday."""
+        position = bisect_right(self.prices, price)
+        pattern = self.patterns[(len(self.prices) - position).bit_length()]
+        return self.above[position] * (_days_by(pattern, end) - _days_by(pattern, start))
+
+    def reserve(self, start: float, end: float) -> float:
+        """Room for more required work than is expected."""
+        days = _days_by(self.patterns[-1], end) - _days_by(self.patterns[-1], start)
+        return _SPREAD * math.sqrt(self.variance * max(days, 0.0))
+
+    def price(self, supply: float, start: float, end: float) -> float:
+        """The least price at which the expected work fits the supply."""
+        finite = bisect_right(self.prices, np.finfo(float).max)
+        if not finite or self.expected(0.0, start, end) <= supply:
+            return 0.0
+        fits = lambda price: self.expected(price, start, end) <= supply  # noqa: E731
+        position = bisect_right(self.prices, False, hi=finite, key=fits)
+        return self.prices[min(position, finite - 1)]
+
+
+def _days_by(pattern: list[float], hours: float) -> float:
+    weeks, hour = divmod(int(hours), HOURS_IN_A_WEEK)
+    before = pattern[hour]
+    return weeks * pattern[-1] + before + (hours % 1) * (pattern[hour + 1] - before)
+
+
+@dataclass(frozen=True)
+class Demand:
+    """The recent cases that were worth a review or had to have one. Each array is (cases,)."""
+
+    timetable: Timetable
+    gain: Floats
+    """Infinite where the case had to be reviewed."""
+    minutes: Floats
+    hour: Ints
+    skills: list[int]
+    covered: Bools
+    days: Floats
+    """(7,) How many of each weekday they come from."""
+    dead: Bools
+    """(168,) The hours of the week in which cases came, and no shift could reach any."""
+    volume_prior: float
+    """How many arrivals it takes to believe that a day is busier or quieter than usual."""
+    _curves: dict[tuple[Unit, int | None, int | None], Curve] = field(default_factory=dict)
+    _shares: dict[int, "_Shares"] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, earlier: Stream) -> Self:
+        days = np.unique(earlier.day)[-RECENT_DAYS:]
+        must = earlier.required | earlier.drawn
+        wanted = (must | (earlier.gain > 0)) & ~earlier.forbidden & (earlier.minutes < math.inf)
+        at = np.flatnonzero(wanted & np.isin(earlier.day, days))
+        hour = earlier.hour[at]
+        came, reached = (
+            np.bincount(hour, of, HOURS_IN_A_WEEK) for of in (None, earlier.reachable[at])
+        )
+        counts = np.bincount(days.searchsorted(earlier.day[at]), minlength=len(days))
+        beyond_chance = counts.var(ddof=1) - counts.mean() if len(days) > 1 else 0.0
+        return cls(
+            earlier.timetable,
+            gain=np.where(must, math.inf, earlier.gain)[at],
+            minutes=earlier.minutes[at],
+            hour=hour,
+            skills=earlier.skills(at),
+            covered=earlier.covered[at],
+            days=np.bincount((days + 3) % 7, minlength=7).astype(float),  # Day 0 was a Thursday.
+            dead=(came > 0) & (reached == 0),
+            volume_prior=counts.mean() ** 2 / beyond_chance if beyond_chance > 0 else math.inf,
+        )
+
+    def curve(self, unit: Unit, skills: int | None = None, rule: int | None = None) -> Curve:
+        """Of all the work, of that which falls to analysts with these skills, or of a rule's."""
+        if (key := (unit, skills, rule)) not in self._curves:
+            size = self.minutes if unit == "minutes" else np.ones(len(self.gain))
+            share = np.ones(len(size)) if rule is None else self.covered[:, rule].astype(float)
+            if skills is not None:
+                share = np.array(list(map(self.shares(skills).__getitem__, self.skills)))
+            own = share > 0
+            price, work = (self.gain / size)[own], (size * share)[own]
+            self._curves[key] = Curve.of(price, work, self.hour[own], self.days, self.dead)
+        return self._curves[key]
+
+    def shares(self, skills: int) -> dict[int, float]:
+        """By a case's skills, the share of it that falls to the analysts who have these."""
+        if skills not in self._shares:
+            self._shares[skills] = _Shares(skills, self._weekly_minutes)
+        return self._shares[skills]
+
+    def busyness(self, seen: int, hours: float) -> float:
+        """Today's volume over the usual, from its arrivals so far: a gamma-Poisson estimate."""
+        if self.volume_prior == math.inf:
+            return 1.0
+        usual = self.curve("cases").expected(0.0, hours - hours % 24, hours)
+        return (self.volume_prior + seen) / (self.volume_prior + usual)
+
+    @cached_property
+    def _weekly_minutes(self) -> list[float]:
+        """By kind of analyst, in an ordinary week."""
+        minutes = [0.0] * len(self.timetable.kinds)
+        for day in range(7):
+            shifts = self.timetable.roster(day).shifts
+            for analyst, shift in enumerate(self.timetable.on(day)):
+                present = sum(each.closes - each.start for each in shift) / MINUTE
+                own = min(present, shifts[analyst].allowance.minutes)
+                minutes[self.timetable.kind_of[analyst]] += own
+        return minutes
+
+
+class _Shares(dict[int, float]):
+    """A case is taken to fall on those who handle it in proportion to their hours."""
+
+    def __init__(self, skills: int, minutes: list[float]) -> None:
+        self.skills, self.minutes = skills, minutes
+
+    def __missing__(self, other: int) -> float:
+        common, whole = (
+            sum(minutes for kind, minutes in enumerate(self.minutes) if kinds >> kind & 1)
+            for kinds in (other & self.skills, other)
+        )
+        self[other] = common / whole if whole else 0.0
+        return self[other]
+
+
+def hours_since_monday(case: Arrival, timetable: Timetable) -> float:
+    """When the case arrived, in the local week."""
+    return case.hour + (case.time - timetable.instant(case.day)) % HOUR / HOUR

@@ -1,0 +1,217 @@
+"""The state of a live queue: who is in, what waits, what is under way and what limits are left.
+
+It changes only through `advance`, `offer`, `hold`, `start`, `finish` and `put_back`, so the same
+calls in the same order rebuild it from a log. It makes no choice: `Dispatcher` does.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from planner.core.limit import TOLERANCE
+from planner.core.times import MINUTE
+from planner.core.timetable import Stretch, Timetable, days_around
+from planner.live.reach import duration
+from planner.live.stream import Arrival, counted_rules
+
+REQUIRED, SAMPLED, CHOSEN = range(3)
+"""Why a case is held. Each tier is worked before the next."""
+
+
+class Place(NamedTuple):
+    """A held case's place in line. Less comes first, and ties go by arrival and then by id."""
+
+    tier: int
+    order: float
+    """Its deadline or, in the tier CHOSEN, minus its priority."""
+    case: Arrival
+
+
+class Review(NamedTuple):
+    """A review as it is planned when it starts."""
+
+    place: Place
+    analyst: int
+    start: float
+    end: float
+    minutes: float
+    stretch: Stretch
+
+    @property
+    def case(self) -> Arrival:
+        return self.place.case
+
+
+@dataclass(slots=True)
+class Left:
+    """What is left of one day's limits. The lists are by analyst, and `rules` by counted rule."""
+
+    minutes: list[float]
+    cases: list[float]
+    team_minutes: float
+    team_cases: float
+    rules: list[float]
+
+    def allows(self, analyst: int, case: Arrival, minutes: float) -> bool:
+        return (
+            minutes <= self.minutes[analyst]
+            and minutes <= self.team_minutes
+            and self.cases[analyst] >= 1
+            and self.team_cases >= 1
+            and all(self.rules[rule] >= 1 for rule in case.rules)
+        )
+
+    def spend(self, analyst: int, case: Arrival, minutes: float, reviews: int) -> None:
+        self.minutes[analyst] -= minutes
+        self.team_minutes -= minutes
+        self.cases[analyst] -= reviews
+        self.team_cases -= reviews
+        for rule in case.rules:
+            self.rules[rule] -= reviews
+
+
+class Queue:
+    """Held cases and the team that works them. A policy may read it, and must not change it."""
+
+    def __init__(self, timetable: Timetable) -> None:
+        self.timetable = timetable
+        self.now = -math.inf
+        self.on_duty: dict[int, Stretch] = {}
+        """By analyst."""
+        self.next_change = -math.inf
+        """When `on_duty` may next change."""
+        self.waiting: list[Place] = []
+        """In order."""
+        self.under_way: dict[str, Review] = {}
+        """By case id."""
+        self.bundles: dict[str, list[Place]] = {}
+        """The waiting cases of each key."""
+        self.offered: Counter[int] = Counter()
+        """By day of arrival: the cases that were worth a review."""
+        self.held: Counter[int] = Counter()
+        self.lost: Counter[int] = Counter()
+        """By day of arrival: held cases for which it is too late."""
+        self.promised: Counter[tuple[int, int]] = Counter()
+        """By day of arrival and counted rule: cases that were held, and are not lost."""
+        self._work: list[float] = []
+        self._last_chances: list[tuple[float, Place]] = []
+        self._left: dict[int, Left] = {}
+
+    def advance(self, now: float) -> None:
+        """Move the clock on, and drop the cases that can no longer be reviewed in time."""
+        self.now = now
+        if now >= self.next_change:
+            self._change_shifts()
+        chances = self._last_chances
+        while chances and chances[0][0] < now:
+            place = heappop(chances)[1]
+            if self._remove(place):
+                case = place.case
+                self.lost[case.day] += 1
+                for rule in case.rules:
+                    self.promised[case.day, rule] -= 1
+
+    def offer(self, case: Arrival) -> None:
+        """Note an arrival, whatever becomes of it."""
+        if case.gain > 0:
+            self.offered[case.day] += 1
+
+    def hold(self, place: Place) -> None:
+        case = place.case
+        self.held[case.day] += 1
+        for rule in case.rules:
+            self.promised[case.day, rule] += 1
+        self._insert(place)
+
+    def start(self, review: Review) -> None:
+        place = review.place
+        self._remove(place)
+        self.under_way[place.case.id] = review
+        if self.timetable.has_limits:
+            self.left(review.stretch.day).spend(review.analyst, place.case, review.minutes, 1)
+
+    def finish(self, review: Review, minutes: float) -> None:
+        """`minutes` is what it really took."""
+        case = review.place.case
+        del self.under_way[case.id]
+        if minutes != review.minutes:
+            self.left(review.stretch.day).spend(review.analyst, case, minutes - review.minutes, 0)
+
+    def put_back(self, review: Review, minutes: float) -> None:
+        """A review was broken off after so many minutes. They are spent, but it counts as none."""
+        self.finish(review, minutes)
+        self.left(review.stretch.day).spend(review.analyst, review.case, 0.0, -1)
+        self._insert(review.place)
+
+    def can_start(self, analyst: int, case: Arrival) -> bool:
+        """Whether this analyst, if free, could review the whole case from now on."""
+        minutes = case.handling[self.timetable.kind_of[analyst]]
+        if minutes == math.inf or case.forbidden or not (stretch := self.on_duty.get(analyst)):
+            return False
+        end = self.now + duration(minutes)
+        if end > case.due or end > stretch.end:
+            return False
+        return not self.timetable.has_limits or self.left(stretch.day).allows(
+            analyst, case, minutes
+        )
+
+    def left(self, day: int) -> Left:
+        if day not in self._left:
+            roster, slack = self.timetable.roster(day), 1 + TOLERANCE / 2
+            caps = (rule.at_most for rule in counted_rules(self.timetable.scenario))
+            self._left[day] = Left(
+                minutes=[shift.allowance.minutes * slack for shift in roster.shifts],
+                cases=[shift.allowance.cases for shift in roster.shifts],
+                team_minutes=roster.team.minutes * slack,
+                team_cases=roster.team.cases,
+                rules=[math.inf if cap is None else cap for cap in caps],
+            )
+        return self._left[day]
+
+    def ahead_of(self, priority: float) -> int:
+        """How many waiting cases would come before a chosen one of this priority."""
+        return bisect_right(self.waiting, (CHOSEN, -priority, (math.inf,)))
+
+    def work(self, first: int | None = None) -> Sequence[float]:
+        """The minutes of each waiting case, or of the first so many."""
+        return self._work[:first]
+
+    def _insert(self, place: Place) -> None:
+        case, position = place.case, bisect_left(self.waiting, place)
+        self.waiting.insert(position, place)
+        self._work.insert(position, case.minutes)
+        if case.bundle:
+            self.bundles.setdefault(case.bundle, []).append(place)
+        # A second's grace, for a review that takes no time. `can_start` has the last word.
+        last = case.closes - case.minutes * MINUTE + 1 if case.reachable else -math.inf
+        heappush(self._last_chances, (last, place))
+
+    def _remove(self, place: Place) -> bool:
+        """Whether it was waiting."""
+        position = bisect_left(self.waiting, place)
+        if position == len(self.waiting) or self.waiting[position] != place:
+            return False
+        del self.waiting[position], self._work[position]
+        if key := place.case.bundle:
+            self.bundles[key].remove(place)
+            if not self.bundles[key]:
+                del self.bundles[key]
+        return True
+
+    def _change_shifts(self) -> None:
+        now, days = self.now, days_around(self.now, self.now)
+        stretches = [
+            (analyst, stretch)
+            for day in days
+            for analyst, shift in enumerate(self.timetable.on(day))
+            for stretch in shift
+            if stretch.closes > now
+        ]
+        self.on_duty = {analyst: each for analyst, each in stretches if each.start <= now}
+        changes = (each.closes if each.start <= now else each.start for _, each in stretches)
+        unseen = self.timetable.instant(days.stop)
+        self.next_change = min(unseen, min(changes, default=unseen))

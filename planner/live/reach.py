@@ -1,0 +1,86 @@
+"""How much of the team's time lies between a case's arrival and its deadline."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from planner.core.arrays import Bools, Floats, Ints
+from planner.core.times import DAY, MINUTE
+from planner.core.timetable import Timetable
+
+ROUNDING_SECONDS = 1e-6
+
+
+def duration(minutes: float) -> float:
+    """The clock counts whole seconds, as the log does, so a review is rounded up to one."""
+    return float(math.ceil(minutes * MINUTE - ROUNDING_SECONDS))
+
+
+def durations(minutes: Floats) -> Floats:
+    return np.ceil(minutes * MINUTE - ROUNDING_SECONDS)
+
+
+def days_touched(time: Floats, due: Floats) -> list[int]:
+    """The days whose shifts can meet any of these spans, in any zone."""
+    firsts, starts = np.unique(time // DAY, return_index=True)
+    lasts = np.maximum.reduceat(due, starts) // DAY if len(due) else due
+    spans = (range(int(a) - 2, int(b) + 2) for a, b in zip(firsts, lasts, strict=True))
+    return sorted({day for span in spans for day in span})
+
+
+class Reach(NamedTuple):
+    """Each array is (cases,), and means what the field of `Arrival` does."""
+
+    reachable: Bools
+    room: Floats
+    opens: Floats
+    closes: Floats
+
+    @classmethod
+    def of(
+        cls, timetable: Timetable, time: Floats, due: Floats, minutes: Callable[[int], Floats]
+    ) -> Self:
+        """`time` ascends. `minutes` gives a kind of analyst's, infinite for cases not theirs."""
+        reach = cls(np.zeros(len(time), bool), np.zeros(len(time)), due.copy(), time.copy())
+        days, fastest = days_touched(time, due), max(role.speed for role in timetable.kinds)
+        for crew in timetable.crews:
+            people = len(crew) * timetable.roles[crew[0]].speed / fastest
+            own = minutes(timetable.kind_of[crew[0]])
+            reach._add(timetable, crew[0], days, people, time, due, own)
+        if timetable.is_pool:
+            reach.room[reach.reachable] = math.inf
+        return reach
+
+    def _add(
+        self,
+        timetable: Timetable,
+        analyst: int,
+        days: list[int],
+        people: float,
+        time: Floats,
+        due: Floats,
+        minutes: Floats,
+    ) -> None:
+        """Go through each case's stretches, from the one in which it arrives."""
+        start, closes, end, day = timetable.stretches(analyst, days).T
+        rosters = map(timetable.roster, day.astype(int).tolist())
+        limits = [(each.shifts[analyst].allowance, each.team) for each in rosters]
+        longest = np.array([min(own.minutes, team.minutes) for own, team in limits])
+        longest[[min(own.cases, team.cases) < 1 for own, team in limits]] = -1
+        start = np.append(start, math.inf)
+        cases: Ints = np.flatnonzero(minutes < math.inf)
+        stretch = closes.searchsorted(time[cases], side="right")
+        while (meets := start[stretch] <= due[cases]).any():
+            cases, stretch = cases[meets], stretch[meets]
+            first = np.maximum(start[stretch], time[cases])
+            last, needed = np.minimum(end[stretch], due[cases]), minutes[cases]
+            fits = (first + durations(needed) <= last) & (needed <= longest[stretch])
+            within = np.minimum(closes[stretch], last) - first
+            self.room[cases] += people * within / MINUTE
+            usable = cases[fits]
+            self.reachable[usable] = True
+            self.opens[usable] = np.minimum(self.opens[usable], first[fits])
+            self.closes[usable] = np.maximum(self.closes[usable], last[fits])
+            stretch += 1

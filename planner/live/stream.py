@@ -1,0 +1,281 @@
+"""Cases in order of arrival, each with all that can be known of it at that moment.
+
+Nothing about a case depends on any other, so a stream of one case gives the same `Arrival` as a
+stream of a year's. Times are whole seconds, held as floats.
+"""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import repeat
+from typing import NamedTuple, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
+from planner.core.cases import Cases, Column
+from planner.core.costs import CostTable, Saving
+from planner.core.roster import Allowance, Roster, Shift
+from planner.core.rules import rule_limits
+from planner.core.scenario import Rule, Scenario
+from planner.core.scope import Scope
+from planner.core.team import Team
+from planner.core.times import DAY, MINUTE, as_seconds, hour_of_week, to_local
+from planner.core.timetable import Timetable
+from planner.live.reach import Reach
+
+_LONGEST_DEADLINE = 366 * 24 * 60
+LEAST_MINUTES = 1 / MINUTE
+"""A review that takes no time is priced as if it took a second."""
+
+
+class Arrival(NamedTuple):
+    """One case, as a policy meets it. Times are in seconds since 1970."""
+
+    time: float
+    id: str
+    due: float
+    day: int
+    """Local, counted from 1970."""
+    hour: int
+    """Of the local week, from 0 on Monday at midnight."""
+    score: float
+    risk: float
+    """The score, turned so that higher is riskier."""
+    probability: float
+    gain: float
+    """What the best review is expected to save over the best unreviewed action."""
+    minutes: float
+    """Of the quickest review."""
+    loss: float
+    """The expected cost of holding it, if it then expires."""
+    gains: Sequence[float]
+    """By kind of analyst. Minus infinity for those who do not handle it."""
+    handling: Sequence[float]
+    """Minutes, by kind of analyst. Infinite for those who do not handle it."""
+    skills: int
+    """A bit for each kind of analyst that handles it."""
+    reachable: bool
+    """Whether some shift could review it in time, with nothing else to do."""
+    room: float
+    """The minutes for which those who handle it are in, from its arrival until it is due."""
+    opens: float
+    """The first of those moments."""
+    closes: float
+    """The last."""
+    required: bool
+    forbidden: bool
+    blocks: bool
+    """Whether blocking is its best unreviewed action."""
+    drawn: bool
+    """Whether the audit takes it, should the policy let it pass."""
+    rules: tuple[int, ...]
+    """Those of `counted_rules` that cover it."""
+    bundle: str
+    position: int
+    """In its stream."""
+
+
+def counted_rules(scenario: Scenario) -> list[Rule]:
+    """Those with a number of reviews a day."""
+    return [rule for rule in scenario.rules if rule.review is None]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a review of each case would take and save, by kind of analyst."""
+
+    cases: Cases
+    costs: CostTable
+    team: Team
+    """With one analyst of each kind."""
+    probability: Floats
+    unreviewed: Floats
+    """The expected saving of the better of passing and blocking."""
+    expiry: Floats
+
+    @classmethod
+    def of(cls, scope: Scope, timetable: Timetable, probability: Floats) -> Self:
+        scenario, count = scope.scenario, len(scope.cases)
+        costs, probability = CostTable.of(scenario, scope), np.broadcast_to(probability, count)
+        kinds = tuple(Shift(role.name, role, Allowance()) for role in timetable.kinds)
+        unreviewed = expiry = np.zeros(count)
+        if scenario.auto_block is not None:
+            blocking = np.maximum(costs.of_block(EVERY).weighted(probability), 0)
+            unreviewed = blocking * scope.condition(scenario.auto_block, "auto_block")
+        if scenario.costs.expiry is not None:
+            expiry = expiry + scope.number(scenario.costs.expiry, "costs.expiry")
+        team = Team.of(Roster(kinds, Allowance()), scenario, scope)
+        return cls(scope.cases, costs, team, probability, unreviewed, expiry)
+
+    def review(self, kinds: Ints, cases: Ints) -> Saving:
+        saving = self.costs.of_review(cases, self.team.reviewer(kinds, cases))
+        return Saving(*(np.broadcast_to(each, cases.shape) for each in saving))
+
+    def expiring(self, cases: Ints) -> Saving:
+        expiry = self.expiry[cases]
+        return Saving(0.0 - expiry, 0.0 - expiry - pick(self.costs.false_alarm, cases))
+
+    def gain(self, kind: int, cases: Ints) -> Floats:
+        saving = self.review(np.array(kind), cases).weighted(self.probability[cases])
+        return np.where(self.team.handles.at(kind, cases), saving - self.unreviewed[cases], -np.inf)
+
+    def minutes(self, kind: int, cases: Ints) -> Floats:
+        minutes = self.team.effort.at(kind, cases) / self.team.speed[kind]
+        handled = np.where(self.team.handles.at(kind, cases), minutes, np.inf)
+        return np.broadcast_to(handled, cases.shape)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Each array is (arrivals,), and means what the field of `Arrival` does."""
+
+    timetable: Timetable
+    terms: Terms
+    case: Ints
+    """Its position in `terms.cases`. Equal times are in order of id."""
+    time: Floats
+    due: Floats
+    day: Ints
+    hour: Ints
+    gain: Floats
+    minutes: Floats
+    loss: Floats
+    reachable: Bools
+    room: Floats
+    opens: Floats
+    closes: Floats
+    required: Bools
+    forbidden: Bools
+    covered: Bools
+    """(arrivals, counted rules)"""
+    audit_rate: float = 0.0
+    """The chance that the audit draws a case that it covers."""
+
+    @classmethod
+    def of(cls, cases: Cases, timetable: Timetable, probability: Floats) -> Self:
+        """For the timetable's scenario, which has a deadline. The cases were read for it."""
+        scenario = timetable.scenario
+        assert scenario.deadline is not None and cases.times is not None
+        scope, case = Scope(cases, scenario), np.argsort(cases.times, kind="stable")
+        terms, kinds = Terms.of(scope, timetable, probability), range(len(timetable.kinds))
+        time, local = as_seconds(cases.times[case]), to_local(cases.times[case], scenario.timezone)
+        wait = scope.number(scenario.deadline.minutes, "deadline.minutes", high=_LONGEST_DEADLINE)
+        due = time + np.floor(np.round(pick(wait, case) * MINUTE, 6))
+        gain, minutes = np.full(len(case), -np.inf), np.full(len(case), np.inf)
+        for kind in kinds:
+            gain = np.maximum(gain, terms.gain(kind, case))
+            minutes = np.minimum(minutes, terms.minutes(kind, case))
+        reach = Reach.of(timetable, time, due, lambda kind: terms.minutes(kind, case))
+        limits = zip(scenario.rules, rule_limits(scenario, scope), strict=True)
+        matches = [(rule.review, cast(Bools, limit.counts)[case]) for rule, limit in limits]
+
+        def covered(demand: str | None) -> Bools:
+            rows = [where for review, where in matches if review == demand]
+            return np.array(rows, dtype=bool).reshape(len(rows), len(case)).T
+
+        return cls(
+            timetable,
+            terms,
+            case,
+            time,
+            due,
+            day=(as_seconds(local) // DAY).astype(np.intp),
+            hour=hour_of_week(local),
+            gain=gain,
+            minutes=np.maximum(minutes, LEAST_MINUTES),
+            loss=0.0 - terms.expiring(case).weighted(terms.probability[case]),
+            **reach._asdict(),
+            required=covered("all").any(axis=1),
+            forbidden=covered("none").any(axis=1),
+            covered=covered(None),
+        )
+
+    def __len__(self) -> int:
+        return len(self.case)
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.timetable.scenario
+
+    def take(self, chosen: Bools | Ints) -> Self:
+        """A subset. Positions must ascend."""
+        values = ((each.name, getattr(self, each.name)) for each in fields(self))
+        arrays = {name: of[chosen] for name, of in values if isinstance(of, np.ndarray)}
+        return replace(self, **arrays)  # type: ignore[arg-type]
+
+    @cached_property
+    def risk(self) -> Floats:
+        return self.terms.cases.risk[self.case]
+
+    @cached_property
+    def blocks(self) -> Bools:
+        return self.terms.unreviewed[self.case] > 0
+
+    @property
+    def auditable(self) -> Bools:
+        """The cases that the audit covers, if the policy would let them pass."""
+        return self.reachable & ~(self.blocks | self.required | self.forbidden)
+
+    @cached_property
+    def drawn(self) -> Bools:
+        """By a hash of the id, so that no draw depends on which other cases arrive."""
+        if not (self.audit_rate and (audit := self.scenario.audit)):
+            return np.zeros(len(self), dtype=bool)
+        key = hashlib.sha256(str(audit.seed).encode()).hexdigest()[:16]
+        ids = self.terms.cases.ids[self.case].to_numpy(object)
+        lots = pd.util.hash_array(ids, hash_key=key, categorize=False) / 2.0**64
+        return self.auditable & (lots < self.audit_rate)
+
+    @property
+    def obligatory(self) -> Bools:
+        """The cases that a rule or the audit may hold whatever the policy says."""
+        floors = [bool(rule.at_least) for rule in counted_rules(self.scenario)]
+        return self.required | self.drawn | self.covered[:, floors].any(axis=1)
+
+    def skills(self, positions: Ints) -> list[int]:
+        cases, skills = self.case[positions], np.zeros(len(positions), dtype=object)
+        for kind in range(len(self.timetable.kinds)):
+            skills[self.terms.minutes(kind, cases) < math.inf] += 1 << kind
+        return skills.tolist()
+
+    def arrivals(self, positions: Ints) -> list[Arrival]:
+        """Each is built once, since tuning replays the same days many times."""
+        made = self._arrivals
+        wanted = positions.tolist()
+        if new := [position for position in wanted if position not in made]:
+            made.update(zip(new, self._build(np.array(new)), strict=True))
+        return [made[position] for position in wanted]
+
+    @cached_property
+    def _arrivals(self) -> dict[int, Arrival]:
+        return {}
+
+    def _build(self, positions: Ints) -> list[Arrival]:
+        terms, cases, kinds = self.terms, self.case[positions], range(len(self.timetable.kinds))
+        bundle = self.scenario.bundle
+        keys = bundle and terms.cases.columns[Column(bundle.by, "key")][cases].tolist()
+        covers = self.covered.shape[1] and self.covered[positions].tolist()
+        special = {
+            "id": terms.cases.ids[cases].tolist(),
+            "score": terms.cases.score[cases].tolist(),
+            "probability": terms.probability[cases].tolist(),
+            "gains": zip(*(terms.gain(kind, cases).tolist() for kind in kinds), strict=True),
+            "handling": zip(*(terms.minutes(kind, cases).tolist() for kind in kinds), strict=True),
+            "skills": self.skills(positions),
+            "rules": map(_positions_of, covers) if covers else repeat(()),
+            "bundle": keys or repeat(""),
+            "position": positions.tolist(),
+        }
+        columns = (
+            special[name] if name in special else getattr(self, name)[positions].tolist()
+            for name in Arrival._fields
+        )
+        return list(map(Arrival._make, zip(*columns, strict=False)))
+
+
+def _positions_of(flags: list[bool]) -> tuple[int, ...]:
+    return tuple(position for position, flag in enumerate(flags) if flag)

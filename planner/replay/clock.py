@@ -1,0 +1,278 @@
+"""Work arrivals by the clock: a discrete-event simulation that drives a `Dispatcher`.
+
+At any one second, reviews end first, then cases arrive in order of id, and then free analysts
+choose. Whoever has been free longest chooses first, unless another would do the case better.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from heapq import heappop, heappush
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
+from planner.core.cases import Cases
+from planner.core.costs import Saving
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+from planner.core.times import MINUTE, as_times
+from planner.live.dispatcher import Dispatcher
+from planner.live.policy import LivePolicy, Threshold
+from planner.live.queue import SAMPLED, Review
+from planner.live.reach import duration
+from planner.live.stream import Arrival, Stream
+from planner.replay.in_order import served_in_order
+from planner.replay.log import Arrived, Decided, Expired, Finished, Held, Log, Passed, Started
+
+
+class Attempts(NamedTuple):
+    """The reviews that were started. Each array is (attempts,)."""
+
+    arrival: Ints
+    """Its position in the stream."""
+    analyst: Ints
+    start: Floats
+    end: Floats
+    minutes: Floats
+    finished: Bools
+    """False where it overran, and was broken off at its deadline or the end of a stretch."""
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[float, ...]]) -> Self:
+        arrival, analyst, *times, finished = np.array(rows, dtype=float).reshape(-1, 6).T
+        start, end, minutes = times
+        return cls(
+            arrival.astype(np.intp), analyst.astype(np.intp), start, end, minutes, finished > 0
+        )
+
+    def where(self, chosen: Bools) -> Self:
+        return type(self)(*(column[chosen] for column in self))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Worked:
+    """What became of a stream under one policy. Each array is (arrivals,)."""
+
+    stream: Stream
+    held: Bools
+    sampled: Bools
+    """Held by the audit alone."""
+    attempts: Attempts
+
+    @cached_property
+    def reviews(self) -> Attempts:
+        return self.attempts.where(self.attempts.finished)
+
+    @cached_property
+    def expired(self) -> Bools:
+        expired = self.held.copy()
+        expired[self.reviews.arrival] = False
+        return expired
+
+    @property
+    def in_time(self) -> float | None:
+        """The share of held cases that were reviewed."""
+        return len(self.reviews.arrival) / held if (held := int(self.held.sum())) else None
+
+    @cached_property
+    def payoffs(self) -> Saving:
+        """What became of each case saves this, whichever way it turns out."""
+        stream, done = self.stream, self.reviews.arrival
+        terms = stream.terms
+        blocking, expiring = terms.costs.of_block(stream.case), terms.expiring(stream.case)
+        payoffs = Saving(
+            *(
+                stream.blocks * block + self.expired * lost
+                for block, lost in zip(blocking, expiring, strict=True)
+            )
+        )
+        kinds = np.array(stream.timetable.kind_of)[self.reviews.analyst]
+        payoffs.if_positive[done], payoffs.if_negative[done] = terms.review(
+            kinds, stream.case[done]
+        )
+        return payoffs
+
+    @property
+    def expected_saving(self) -> float:
+        return float(self.payoffs.weighted(self.stream.terms.probability[self.stream.case]).sum())
+
+    def log(self, policy: str) -> Log:
+        stream, attempts, reviews = self.stream, self.attempts, self.reviews
+        terms, case, held = stream.terms, stream.case, self.held
+        time, due, probability = (
+            as_times(stream.time),
+            as_times(stream.due),
+            terms.probability[case],
+        )
+        miss = np.broadcast_to(pick(terms.costs.miss, case), len(case))
+        chance = np.where(self.sampled, stream.audit_rate, 1.0)
+        blocked, done = np.flatnonzero(stream.blocks & (~held | self.expired)), reviews.arrival
+        passed = ~held & ~stream.blocks
+        events = (
+            Arrived(case, time),
+            Passed(case[passed], time[passed]),
+            Held(
+                case[held],
+                time[held],
+                due[held],
+                chance[held],
+                probability[held],
+                *terms.expiring(case[held]),
+            ),
+            Decided(
+                case[blocked],
+                np.where(held, due, time)[blocked],
+                np.full(len(blocked), NOBODY),
+                np.zeros(len(blocked)),
+                *(of[blocked] for of in (chance, probability, miss)),
+                *(np.broadcast_to(of, len(blocked)) for of in terms.costs.of_block(case[blocked])),
+            ),
+            Started(case[attempts.arrival], as_times(attempts.start), attempts.analyst),
+            Finished(
+                case[done],
+                as_times(reviews.end),
+                reviews.analyst,
+                reviews.minutes,
+                *(of[done] for of in (chance, probability, miss, *self.payoffs)),
+            ),
+            Expired(case[self.expired], due[self.expired], np.ones(self.expired.sum(), dtype=bool)),
+        )
+        return Log(
+            policy, terms.cases.ids, stream.timetable.names, events, stream.scenario.timezone
+        )
+
+
+def actual_minutes(cases: Cases, scenario: Scenario) -> Floats | None:
+    """(cases,) At speed 1, and NaN where nobody recorded it. They need `actual_columns`."""
+    if (formula := scenario.actual_minutes) is None:
+        return None
+    scope = Scope(cases, scenario)
+    known = np.broadcast_to(scope.has_value(formula), len(cases))
+    return np.where(known, scope.number(formula, "actual_minutes", where=known), np.nan)
+
+
+def work(stream: Stream, policy: LivePolicy, actual: Floats | None = None) -> Worked:
+    """Replay a stream, from an empty queue until every case is settled."""
+    wanted = policy.may_hold(stream)
+    if actual is None and type(policy) is Threshold and policy.order != "score":
+        held = wanted & ~stream.forbidden
+        if (served := served_in_order(stream, held, by_deadline=policy.order == "due")) is not None:
+            attempts = Attempts(*served, np.ones(len(served[0]), dtype=bool))
+            return Worked(stream, held, np.zeros(len(stream), dtype=bool), attempts)
+    clock = Clock(stream, Dispatcher(stream.timetable, policy), actual)
+    clock.run(stream.arrivals(np.flatnonzero(wanted | stream.obligatory)))
+    return clock.worked()
+
+
+class _Ending(NamedTuple):
+    time: float
+    sequence: int
+    review: Review
+    minutes: float
+    finished: bool
+    frees: bool
+    """Whether its analyst is then free, and not still at work on its bundle."""
+
+
+class Clock:
+    """The world around a dispatcher: time passes, cases come, and reviews take what they take."""
+
+    def __init__(
+        self, stream: Stream, dispatcher: Dispatcher, actual: Floats | None = None
+    ) -> None:
+        self.stream, self.dispatcher, self.queue = stream, dispatcher, dispatcher.queue
+        self.timetable = stream.timetable
+        self._actual = None if actual is None else actual[stream.case].tolist()
+        self._held: list[int] = []
+        self._sampled: list[int] = []
+        self._attempts: list[tuple[float, ...]] = []
+        self._endings: list[_Ending] = []
+        self._free = dict.fromkeys(range(len(self.timetable.names)), -math.inf)
+        """When each free analyst's last review ended."""
+        self._last_held: Arrival | None = None
+
+    def run(self, arrivals: Sequence[Arrival]) -> None:
+        queue, arrive, endings = self.queue, self.dispatcher.arrive, self._endings
+        upcoming = iter(arrivals)
+        case = next(upcoming, None)
+        while case or endings or queue.waiting:
+            now = case.time if case else math.inf
+            if endings and endings[0].time < now:
+                now = endings[0].time
+            if queue.waiting and queue.next_change < now:
+                now = queue.next_change
+            changed = now >= queue.next_change
+            while endings and endings[0].time == now:
+                self._end(heappop(endings))
+                changed = True
+            while case and case.time == now:
+                if place := arrive(case).place:
+                    self._held.append(case.position)
+                    if place.tier == SAMPLED:
+                        self._sampled.append(case.position)
+                    self._last_held, changed = case, True
+                case = next(upcoming, None)
+            if changed and queue.waiting:
+                self._offer(now)
+
+    def worked(self) -> Worked:
+        held, sampled = np.zeros((2, len(self.stream)), dtype=bool)
+        held[self._held], sampled[self._sampled] = True, True
+        return Worked(self.stream, held, sampled, Attempts.of(self._attempts))
+
+    def _offer(self, now: float) -> None:
+        queue, free, is_pool = self.queue, self._free, self.timetable.is_pool
+        queue.advance(now)
+        ready = [analyst for analyst in free if analyst in queue.on_duty]
+        if len(ready) > 1:
+            ready.sort(key=self._turn)
+        for analyst in ready:
+            while queue.waiting and (reviews := self.dispatcher.next_for(analyst, now)):
+                self._begin(reviews)
+                if not is_pool:
+                    del free[analyst]
+                    break
+
+    def _turn(self, analyst: int) -> tuple[float, float, int]:
+        assert self._last_held is not None
+        since = self._free[analyst]
+        if self.timetable.roles[analyst].shift is not None:
+            since = max(since, self.queue.on_duty[analyst].start)
+        return -self._last_held.gains[self.timetable.kind_of[analyst]], since, analyst
+
+    def _begin(self, reviews: list[Review]) -> None:
+        end = reviews[0].start
+        for review in reviews:
+            case, start, minutes = review.place.case, end, review.minutes
+            end, finished = review.end, True
+            if self._actual is not None:
+                minutes = self._really(review, self._actual[case.position])
+                end, latest = start + duration(minutes), min(case.due, review.stretch.end)
+                if not (finished := end <= latest):
+                    end = max(start, latest)
+                    minutes = (end - start) / MINUTE
+            self._attempts.append((case.position, review.analyst, start, end, minutes, finished))
+            frees = review is reviews[-1]
+            heappush(
+                self._endings, _Ending(end, len(self._attempts), review, minutes, finished, frees)
+            )
+
+    def _really(self, review: Review, actual: float) -> float:
+        """Speed and a bundle shorten the real time as they do the planned one."""
+        if math.isnan(actual):
+            return review.minutes
+        alone = review.case.handling[self.timetable.kind_of[review.analyst]]
+        minutes = actual / self.timetable.roles[review.analyst].speed
+        return minutes if review.minutes == alone else minutes * review.minutes / alone
+
+    def _end(self, ending: _Ending) -> None:
+        time, _, review, minutes, finished, frees = ending
+        if finished:
+            self.queue.finish(review, minutes)
+        else:
+            self.queue.put_back(review, minutes)
+        if frees:
+            self._free[review.analyst] = time
