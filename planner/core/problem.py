@@ -1,6 +1,5 @@
 """One day's decision, whole: cases, probabilities, costs, team and limits."""
 
-import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -10,7 +9,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Grid, Ints, pick
+from planner.core.arrays import EVERY, Bools, Floats, Grid, Ints
 from planner.core.backlog import Aging
 from planner.core.cases import Cases, Column
 from planner.core.costs import CostTable, Saving
@@ -20,7 +19,7 @@ from planner.core.roster import roster_on
 from planner.core.rules import rule_limits
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.core.splitting import Room
+from planner.core.splitting import parts_that_fit
 from planner.core.team import Team
 
 Value = TypeVar("Value")
@@ -204,45 +203,9 @@ class Problem:
         return self.parts > WHOLE
 
     def with_bundles_that_fit(self) -> Self:
-        """Split each bundle, or part of one, that nobody has room for. Call it when room shrinks.
-
-        Required cases and those worth a review go in separate parts, most valuable first. The
-        others go singly, so that they take no time from cases that pay.
-        """
-        if not (isinstance(self.items, Bundles) and self.scenario.bundle):
-            return self
-        capped = (limit for limit in self.limits if limit.upper < math.inf)
-        left = [limit.after(self.done.use_of(limit)) for limit in capped]
-        room, item_of = (
-            Room(self.team, left, self.scenario.bundle.extra_minutes),
-            self.items.item_of,
-        )
-        cases = room.oversize(np.flatnonzero(np.bincount(item_of)[item_of] > 1), item_of)
-        if not len(cases):
-            return self
-
-        saving = self.costs.of_review(cases, self.team.ideal_reviewer(cases))
-        gain = saving.weighted(self.probability[cases]) - pick(self.unreviewed_saving, cases)
-        required = self.required[cases]
-        due = required * (self.aging.days_left[cases] if self.aging else 0)
-        order = np.lexsort((-gain, due))
-        other_work = self.required.copy()
-        other_work[cases] = other_work[self.done.cases] = False
-
-        part_of = self.parts.copy()
-        part_of[cases] = part_of.max() + 1 + np.arange(len(cases))
-        for tier in (required, ~required & (gain > 0)):
-            ranked = cases[order[tier[order]]]
-            parts = room.beside(np.flatnonzero(other_work)).parts(ranked, item_of[ranked])
-            part_of[ranked] = part_of.max() + 1 + parts
-            other_work[ranked] = True
-        return replace(self, part_of=part_of)
-
-    def split_as(self, analyst_of: Ints) -> Self:
-        """For a plan from elsewhere, which may cut a bundle that fits nobody in its own way."""
-        if not self.oversize.any():
-            return self
-        return replace(self, part_of=np.where(self.oversize, analyst_of - NOBODY + 1, self.parts))
+        """Split each bundle or part that nobody has room for. Call it when room shrinks."""
+        part_of = parts_that_fit(self)
+        return self if part_of is None else replace(self, part_of=part_of)
 
     def split_like(self, others: Iterable["Problem"]) -> Self:
         """Also cut wherever the same bundles are cut under other scenarios, so plans transfer."""

@@ -7,14 +7,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from planner.core.arrays import Bools, Floats, Ints, pick
+from planner.core.items import Bundles
 from planner.core.limit import TOLERANCE, Limit
 from planner.core.team import Team
+
+if TYPE_CHECKING:
+    from planner.core.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -162,3 +166,37 @@ def _largest(values: Floats, groups: Ints, count: int) -> Floats:
     largest = np.zeros(count)
     np.maximum.at(largest, groups, values)
     return largest
+
+
+def parts_that_fit(problem: "Problem") -> Ints | None:
+    """A new `part_of`, or None where somebody has room for each bundle and part as it stands.
+
+    Required cases and those worth a review go in separate parts, most valuable first. The others
+    go singly, so that they take no time from cases that pay.
+    """
+    if not (isinstance(problem.items, Bundles) and problem.scenario.bundle):
+        return None
+    capped = (limit for limit in problem.limits if limit.upper < math.inf)
+    left = [limit.after(problem.done.use_of(limit)) for limit in capped]
+    room = Room(problem.team, left, problem.scenario.bundle.extra_minutes)
+    item_of = problem.items.item_of
+    cases = room.oversize(np.flatnonzero(np.bincount(item_of)[item_of] > 1), item_of)
+    if not len(cases):
+        return None
+
+    saving = problem.costs.of_review(cases, problem.team.ideal_reviewer(cases))
+    gain = saving.weighted(problem.probability[cases]) - pick(problem.unreviewed_saving, cases)
+    required = problem.required[cases]
+    due = required * (problem.aging.days_left[cases] if problem.aging else 0)
+    order = np.lexsort((-gain, due))
+    other_work = problem.required.copy()
+    other_work[cases] = other_work[problem.done.cases] = False
+
+    part_of = problem.parts.copy()
+    part_of[cases] = part_of.max() + 1 + np.arange(len(cases))
+    for tier in (required, ~required & (gain > 0)):
+        ranked = cases[order[tier[order]]]
+        parts = room.beside(np.flatnonzero(other_work)).parts(ranked, item_of[ranked])
+        part_of[ranked] = part_of.max() + 1 + parts
+        other_work[ranked] = True
+    return part_of

@@ -11,7 +11,6 @@ from planner.core.arrays import Bools
 from planner.core.cases import Cases
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.core.summary import Summary, summarised
 
 _IDS_SHOWN = 5
 
@@ -44,9 +43,6 @@ class Intake:
                 if (named := rows & owed).any():
                     required.setdefault(reason, []).extend(cases.ids[named].tolist())
         return cls(RowCount(read, len(decided), counts), required)
-
-    def summary(self) -> Summary:
-        return {"rows": summarised(self.rows), "required_left_out": self.required_left_out}
 
     def warnings(self) -> Iterator[str]:
         for reason, ids in self.required_left_out.items():

@@ -17,7 +17,6 @@ from planner.core.problem import Problem
 from planner.core.roster import Roster, roster_on
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.core.summary import Summary
 from planner.intake.seen import Seen
 from planner.intake.sorting import Intake
 from planner.intake.stray_dates import latest_day
@@ -97,15 +96,6 @@ class Day:
         problem = with_mandates_that_fit(problem)
         outlook = Outlook(problem, aging, self.earlier, self.probability)
         return replace(problem, outlook=cache(outlook.waiting_values))
-
-    def summary(self) -> Summary:
-        calibration = self.calibration
-        return {
-            "date": self.date and self.date.isoformat(),
-            "absent": list(self.absent),
-            "calibration": calibration and calibration.to_dict(),
-            **(self.intake or Intake(self.rows, {})).summary(),
-        }
 
 
 def choose_day(

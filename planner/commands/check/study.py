@@ -70,8 +70,16 @@ def _evaluated(
     # A queue lists only reviews. The cases that it leaves out take their best unreviewed action.
     blocked = ~listed & (problem.unreviewed_saving > 0)
     blocked[listing.cases] = listing.actions == ACTIONS.index("block")
-    given = Evaluation(problem.split_as(analyst_of), Plan(analyst_of, blocked))
+    given = Evaluation(_split_as(problem, analyst_of), Plan(analyst_of, blocked))
     return given, np.flatnonzero(listed & (analyst_of == NOBODY)), settled
+
+
+def _split_as(problem: Problem, analyst_of: Ints) -> Problem:
+    """A queue may cut a bundle that fits nobody in its own way."""
+    if not problem.oversize.any():
+        return problem
+    part_of = np.where(problem.oversize, analyst_of - NOBODY + 1, problem.parts)
+    return replace(problem, part_of=part_of)
 
 
 def _with_its_own_sample(best: Evaluation, listed: Bools, named: Ints) -> Problem:

@@ -23,7 +23,7 @@ from planner.policies.modelling import best_gains
 _SETTLED = ("done", "audit")
 """Reasons that no probability or cost would change."""
 
-_CROWDED_OUT = ("no_room", "rule_cap", "waits", "overflow", "postponed", "not_chosen")
+_CROWDED_OUT = ("no_room", "rule_cap", "waits", "overflow", "postponed")
 _IDS_SEARCHED = 500
 
 

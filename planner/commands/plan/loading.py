@@ -1,4 +1,4 @@
-"""Load the day that `plan --carry` plans: what an earlier day left open, and the new arrivals."""
+"""Load a day with `carry`: what an earlier day left open, and the new arrivals."""
 
 import datetime
 from collections.abc import Iterable

@@ -71,7 +71,7 @@ def _joined(day: Day, arrivals: Cases) -> Day:
         if today < (latest := arrivals.dates.max().item()):
             raise InputError(
                 f"{arrivals.locate(int(arrivals.dates.argmax()))} is dated {latest}, after the "
-                f"{today} of this run. Start a new day with `planner plan --carry`."
+                f"{today} of this run. Start a new day with `plan`, and carry this run into it."
             )
     if today is not None:
         column = day.scenario.columns.date
