@@ -74,7 +74,7 @@ def _layout(kind: Any) -> list[tuple[str, str, bool, bool]]:
     ]
 
 
-def frame(rows: Iterable[Any], row_type: type[Any] | None = None) -> pd.DataFrame:
+def frame(rows: Iterable[Any], row_type: type | None = None) -> pd.DataFrame:
     """A table of dataclasses. `row_type` gives it its columns even where there are no rows."""
     table = pd.DataFrame(list(map(summarised, rows)))
     if len(table) or row_type is None:

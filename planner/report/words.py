@@ -23,12 +23,6 @@ def number(value: float | None) -> str:
     return f"{value:.2f}" if abs(value) >= 0.01 else f"{value:.3g}"
 
 
-def currency_of(summary: Summary) -> str:
-    """Empty where none is named. Scenarios that are compared never name two."""
-    scenarios = summary["scenarios"].values() if "scenarios" in summary else [summary["scenario"]]
-    return max(scenario["currency"] for scenario in scenarios)
-
-
 def money(currency: str, value: float | None) -> str:
     return f"{number(value)} {currency}" if currency and value is not None else number(value)
 

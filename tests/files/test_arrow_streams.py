@@ -2,6 +2,7 @@
 
 import datetime
 from decimal import Decimal
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -10,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import planner
 from planner import InputError
 from planner.files.scenario_file import load_scenario
 from planner.files.tables import read_table
@@ -91,3 +93,36 @@ def test_a_lazy_frame_is_to_be_collected():
 def test_a_query_that_fails_is_bad_input():
     with pytest.raises(InputError, match=r"cannot be read.*abc"):
         read_table(duckdb.sql("select x::int as score from (values ('abc')) t(x)"))
+
+
+CASES = pa.table(
+    {"case_id": ["007", "b", "c"], "score": [0.8, 0.4, 0.1], "amount": ["$10", "$200", "$500"]}
+)
+# A review saves score * amount - 4: that is 4, 76 and 46.
+SCENARIO = {
+    "probability": "score",
+    "costs": {"miss": "amount", "review": 4},
+    "capacity": {"cases": 2},
+}
+
+
+@each_kind
+def test_a_day_is_planned_checked_and_scored(kind, tmp_path):
+    planned = planner.plan(kind(CASES), SCENARIO)
+    assert planned.summary["expected_saving"] == pytest.approx(76 + 46)
+    planned.save(tmp_path, report=False)
+    checked = planner.check(kind(pa.table({"case_id": ["007"]})), SCENARIO, cases=kind(CASES))
+    assert checked.summary["expected_saving"] == pytest.approx(4)
+    replanned = planner.replan(tmp_path, done=kind(pa.table({"case_id": ["007"]})))
+    assert replanned.queue["case_id"].tolist() == ["b"]
+    outcomes = kind(pa.table({"case_id": ["b", "c"], "outcome": [1, 0]}))
+    scored = planner.results(tmp_path, outcomes=outcomes)
+    assert scored.summary["realised_saving"] == pytest.approx(200 - 2 * 4)
+
+
+@each_kind
+def test_a_history_is_read(kind):
+    history = pl.read_csv(Path(__file__).parents[1] / "data" / "bank_15000.csv").head(3000)
+    fits = (planner.calibrate(each) for each in (kind(history.to_arrow()), history.to_pandas()))
+    arrow, pandas = (fit.summary["calibration"] for fit in fits)
+    assert arrow == pandas

@@ -1,12 +1,14 @@
 """Load one case file for several scenarios: a day to plan, labels to scan, or both."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.calibration import HistoryWindow
 from planner.commands.loading import load_day
+from planner.commands.thresholds.scan import FairLabels
 from planner.core.accounting import RowCount
 from planner.core.cases import Cases, History
 from planner.core.scenario import Scenario
@@ -20,13 +22,16 @@ class StudyInputs(NamedTuple):
     day: Day | None
     """Under the first scenario. None where there are labels and no probabilities."""
     history: History | None
-    """The whole file. None where it has no labels."""
+    """The whole file. None where it has no labels, or none that can judge a threshold."""
     digests: dict[str, str]
+    label_account: str
+    """How the labels were read. Empty where there is nothing to say."""
 
     @property
     def read(self) -> Cases:
         """With all that there is to say about the file."""
-        return self.day.cases if self.day else self.cases
+        cases = self.day.cases if self.day else self.cases
+        return replace(cases, warnings=(*cases.warnings, *filter(None, [self.label_account])))
 
     @property
     def rows(self) -> RowCount:
@@ -43,8 +48,12 @@ def load_inputs(
 ) -> StudyInputs:
     loaded, digest = load_history(source, *scenarios, need_labels=False)
     labelled = None if np.isnan(loaded.labels).all() else loaded
+    fair = FairLabels.of(labelled) if labelled else None
+    account = fair.account if fair else ""
     stated = all(scenario.probability is not None for scenario in scenarios)
     if labelled and not stated and history is None and window == HistoryWindow():
-        return StudyInputs(loaded.cases, None, labelled, {"cases": digest})
+        return StudyInputs(loaded.cases, None, labelled, {"cases": digest}, account)
     day, inputs = load_day(loaded.cases, scenarios[0], date, absent, history, window)
-    return StudyInputs(loaded.cases, day, labelled, {"cases": digest, **inputs})
+    if fair and fair.unknown is not None:
+        labelled, account = None, f"The labels cannot tell which threshold is cheapest. {account}"
+    return StudyInputs(loaded.cases, day, labelled, {"cases": digest, **inputs}, account)

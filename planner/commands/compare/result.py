@@ -158,6 +158,11 @@ class CompareResult(Result):
     thresholds: pd.DataFrame | None = field(default=None, metadata=TABLE)
     """Each scenario's cheapest threshold."""
 
+    @property
+    def currency(self) -> str:
+        # Scenarios that are compared never name two, but some may name none.
+        return max(scenario.currency for scenario in self.scenarios.values())
+
     @LazyTable
     def differences(self) -> pd.DataFrame:
         """`settings`, as a table."""

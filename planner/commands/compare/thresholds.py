@@ -8,6 +8,7 @@ import numpy as np
 
 from planner.calibration import check_direction
 from planner.capacity.reviews import Reviews
+from planner.capacity.verdict import Feasibility
 from planner.capacity.workload import Workload
 from planner.commands.compare.result import (
     CompareResult,
@@ -37,7 +38,8 @@ class _CostCurve:
     @classmethod
     def of(cls, scan: Scan, cases: Cases, scenario: Scenario, day: date | None) -> Self:
         scope, workload = Scope(cases, scenario), Workload.of(cases, scenario, undated_day=day)
-        deepest = Reviews.of(workload, scan.ranking, scope).deepest()
+        reviews = Reviews.of(workload, scan.ranking, scope)
+        deepest = Feasibility(reviews, scan.ranking, scope).deepest()
         return cls(scan.costs(CostTable.of(scenario, scope)), deepest)
 
     @property
@@ -75,7 +77,7 @@ def with_thresholds(result: CompareResult, history: History, day: date | None) -
             for name, chosen in curves.items()
         },
         safest_threshold=_safest(scan, curves) if each_fits else None,
-        labelled=int(np.count_nonzero(~np.isnan(history.known.labels))),
+        labelled=len(scan.positives.cases) + len(scan.negatives.cases),
         positives=len(scan.positives.cases),
     )
     return replace(result, scanned=scanned, thresholds=frame_by("scenario", rows), seconds=seconds)

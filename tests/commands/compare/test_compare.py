@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -139,3 +140,23 @@ def test_the_shipped_study_answers_its_question(tmp_path):
     assert summary["robust"]["max_regret"] < min(p["max_regret"] for p in summary["plans"].values())
     assert "assumptions.recovery" in summary["causal_assumptions"]["heavy_tailed"]
     assert {"regret", "worst_regret"} <= set(result.figures)
+
+
+def test_labels_of_reviewed_cases_alone_give_plans_but_no_threshold():
+    score = np.linspace(0.01, 0.99, 200)
+    label = np.where(score > 0.7, np.arange(200) % 2, np.nan)
+    cases = pd.DataFrame({"case_id": range(200), "score": score, "label": label})
+    unstated = [{"name": f"miss {miss}", "costs": {"miss": miss}} for miss in (10, 100)]
+    result = planner.compare(cases, [each | {"probability": "score"} for each in unstated])
+    assert (result.plans_skipped, result.scanned, result.thresholds) == (False, None, None)
+    assert "cannot tell which threshold" in result.warnings[0]
+    with pytest.raises(planner.InputError, match="labels that speak for every case"):
+        planner.compare(cases, unstated)
+
+
+def test_a_currency_that_only_a_later_scenario_names_is_used():
+    cases = pd.DataFrame({"case_id": ["a"], "score": [0.5]})
+    first = {"name": "first", "probability": "score", "costs": {"miss": 10}}
+    assert (
+        planner.compare(cases, [first, first | {"name": "b", "currency": "EUR"}]).currency == "EUR"
+    )
