@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import planner
 from planner.cli.output import discard_output
@@ -19,6 +19,13 @@ from planner.files.scenario_file import parse_overrides
 from planner.report.words import printable
 
 DONE, BAD_INPUT, RULES_UNMET = 0, 2, 3
+
+
+@runtime_checkable
+class _HasRules(Protocol):
+    """The result of a command that may have planned a day."""
+
+    rules_met: bool | None
 
 
 def run(
@@ -43,7 +50,7 @@ def run(
         for problem in error.problems:
             print(f"Error: {printable(problem)}", file=sys.stderr)
         return BAD_INPUT
-    return RULES_UNMET if result.summary.get("rules_met") is False else DONE
+    return RULES_UNMET if isinstance(result, _HasRules) and result.rules_met is False else DONE
 
 
 def _only_scenario(name: str, given: list[str] | None) -> str | None:
