@@ -18,6 +18,8 @@ USUAL_REACH = 40.0
 # Beyond this a probability would round to 1.
 MOST_LOG_ODDS = 34.0
 NEWTON_STEPS = 100
+CONTRADICTION = 3.0
+"""In standard errors."""
 _BANDS, _FEWEST_IN_A_BAND = 20, 30
 
 
@@ -65,17 +67,27 @@ class Points(NamedTuple):
         """With each weight divided by the mean at similar scores (Pfeffermann and Sverchkov, 1999).
 
         Sampling by score does not bias a curve along the score, so that part of the weights only
-        adds noise: one audited positive would outweigh a hundred reviews.
+        adds noise: one audited positive would outweigh a hundred reviews. What is left of the
+        weights is dropped too, unless labels depend on it.
         """
         if not self.is_weighted:
             return self
         size = max(_FEWEST_IN_A_BAND, len(self.x) // _BANDS)
         starts = np.unique(self.x[: max(1, len(self.x) - size + 1) : size])
         band = starts.searchsorted(self.x, side="right") - 1
-        usual = np.bincount(band, self.weights) / np.bincount(band)
+
+        def band_mean(values: Floats) -> Floats:
+            return (np.bincount(band, values) / np.bincount(band))[band]
+
+        usual = band_mean(self.weights)
         if usual.max() < 2 * usual.min():
             return self
-        return self._replace(weights=self.weights / usual[band])
+        rate, log_weights = band_mean(self.labels), np.log(self.weights)
+        excess = log_weights - band_mean(log_weights)
+        by_chance = math.sqrt(excess**2 @ (rate * (1 - rate)))
+        if abs(excess @ (self.labels - rate)) <= CONTRADICTION * by_chance + 1e-9:
+            return self._replace(weights=np.ones(len(self.x)))
+        return self._replace(weights=self.weights / usual)
 
     @property
     def least_slope(self) -> float:

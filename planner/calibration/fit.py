@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from planner.calibration.calibrator import Calibrator, Segment
-from planner.calibration.curves import Curve, Points, expit, fit_isotonic, fit_logistic, log_loss
+from planner.calibration.curves import (
+    CONTRADICTION,
+    Curve,
+    Points,
+    expit,
+    fit_isotonic,
+    fit_logistic,
+    log_loss,
+)
 from planner.calibration.estimator import FittedEstimator
 from planner.calibration.inputs import Inputs, kinds_of, segments_of
 from planner.calibration.scale import Scale
@@ -23,8 +31,6 @@ _HALF_TRUSTED = 30
 """A segment with this many labelled cases gets at most half of its own curve."""
 _PARAMETERS = 2
 """Of a logistic curve. Each lowers the log loss of the cases that it was fitted on by about 1."""
-_CONTRADICTION = 3.0
-"""In standard errors."""
 
 
 class _Fitted(NamedTuple):
@@ -93,7 +99,7 @@ def _best_curve(cases: Cases, labels: Floats, weights: Floats, representative: b
     points = Points(x[order], labels[order], weights[order])
     steadier = points.stabilised()
     method, losses, curve = _cross_validated(steadier)
-    if steadier is not points and abs(points.misfit(curve.probability(points.x))) > _CONTRADICTION:
+    if steadier is not points and abs(points.misfit(curve.probability(points.x))) > CONTRADICTION:
         method, losses, curve = _cross_validated(points)
     if method == "isotonic" and not representative:
         # Its lowest step would give every unlabelled score the rate of the reviewed ones above it.
