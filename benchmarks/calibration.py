@@ -54,7 +54,8 @@ def tally(world: World, seeds: range) -> Counter[str]:
 def _coverage(result: CalibrateResult) -> Iterator[list[bool]]:
     """The score is the true probability, so its own forecasts are the truth."""
     totals = [total.before for c in result.checks.values() for total in (c.positives, c.stake)]
-    totals.append(result.top_of_queue and result.top_of_queue.total)
+    if result.top_of_queue:
+        totals.append(result.top_of_queue.total)
     yield [t.low <= 0 <= t.high for t in totals if t and t.low is not None and t.high is not None]
     for rates in result.reliability, result.drift:
         assert isinstance(rates, pd.DataFrame)

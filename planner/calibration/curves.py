@@ -86,7 +86,7 @@ class Points(NamedTuple):
         excess = log_weights - band_mean(log_weights)
         by_chance = math.sqrt(excess**2 @ (rate * (1 - rate)))
         if abs(excess @ (self.labels - rate)) <= CONTRADICTION * by_chance + 1e-9:
-            return self._replace(weights=np.ones(len(self.x)))
+            return self._replace(weights=np.full(len(self.x), self.weights.mean()))
         return self._replace(weights=self.weights / usual)
 
     @property
@@ -127,7 +127,7 @@ class Curve:
 def fit_logistic(points: Points) -> Curve:
     """Platt scaling. Its targets stop short of 0 and 1, so separable labels give a finite fit."""
     # Cases are counted by weight. Counted by row, heavy negatives would swamp rare positives.
-    counts = points.weights / points.weights.min()
+    counts = points.weights / min(points.weights.min(), 1)
     positives = (counts * points.labels).sum()
     negatives = counts.sum() - positives
     targets = np.where(points.labels == 1, 1 - 1 / (positives + 2), 1 / (negatives + 2))

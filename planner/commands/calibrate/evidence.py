@@ -16,8 +16,6 @@ from planner.replay.scoring import Outcomes
 FEWEST_TO_JUDGE = 30
 _QUEUE_SHARE = 0.05
 _NEVER_CERTAIN = 1e-15
-_NEGLIGIBLE = 1e-100
-"""A smaller forecast counts as 0, since its square could underflow."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +122,7 @@ class Evidence:
         return Total(self._sum(stake), totals.get("before"), totals["after"])
 
     def _forecast_total(self, stake: Floats, forecast: Floats) -> ForecastTotal:
-        expected = stake * forecast * (forecast > _NEGLIGIBLE)
+        expected = stake * forecast
         surplus = self._interval(Saving(stake - expected, -expected), forecast)
         total = float(self.outcomes.weight @ expected)
         if surplus.verdict == "not_proven" or abs(total - self._sum(stake)) <= NOTABLE_MISS * total:

@@ -27,7 +27,7 @@ def judge(
     if top is None or log_loss.before is None or log_loss.gain is None:
         return "needs_calibration", "It does not lie in 0..1 and rise with risk."
     at_the_top = _compared("the top of the queue", top.total, top.realised)
-    if _is_proven_off(top.total):
+    if _is_proven_off(top.total, NOTABLE_MISS):
         return "needs_calibration", at_the_top
     parts = [
         (total, _compared(f"{PARTS[name]} of the test", total, check.stake.realised))
@@ -35,7 +35,8 @@ def judge(
         if (total := check.stake.before)
     ]
     for total, comparison in parts:
-        if _is_proven_off(total):
+        # One of several checks may well miss by chance, so each needs a wider margin.
+        if _is_proven_off(total, 2 * NOTABLE_MISS):
             return "needs_calibration", comparison
     if (log_loss.gain.low or 0) > _NOTABLE_GAIN * log_loss.before:
         lowered = f"from {log_loss.before:.3g} to {log_loss.after:.3g}"
@@ -53,11 +54,11 @@ def judge(
     return "calibrated", at_the_top
 
 
-def _is_proven_off(total: ForecastTotal) -> bool:
-    """The whole interval misses by over a tenth, which is rare by chance even in five checks."""
+def _is_proven_off(total: ForecastTotal, margin: float) -> bool:
+    """Whether its whole interval misses the forecast by over this share."""
     if total.low is None or total.high is None:
         return False
-    return max(total.low, -total.high) > NOTABLE_MISS * total.forecast
+    return max(total.low, -total.high) > margin * total.forecast
 
 
 def _is_proven_near(total: ForecastTotal) -> bool:
