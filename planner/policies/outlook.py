@@ -49,8 +49,11 @@ class Outlook:
         room = pooled_days / (1 + _CAUTION / max(1, len(self._recent_days)))
         for number, arrivals in enumerate(self._arrivals(pooled_days)):
             day = days[number % len(days)]
-            crowd = Cases.joined([_bare(part) for part in (left_over, *arrivals)])
-            later = self._on(day, crowd)
+            parts = left_over, *arrivals
+            crowd = Cases.joined([_bare(part) for part in parts])
+            # A calibrator may read cells that the crowd has shed.
+            probability = np.concatenate([self.probability(part) for part in parts])
+            later = self._on(day, crowd, probability[crowd.positions])
             prices = solve_easing(later, _stretched(as_model(later), room), ROUGHLY).solution.prices
             futures.append((self._tomorrow(day, days[0]), prices))
         return waiting_values(today, self.aging, futures)
@@ -86,13 +89,13 @@ class Outlook:
         ahead = islice(working_days_after(self.today.day, self.today.scenario), 14)
         return arrival_share * 14 / max(1, sum(day <= fortnight for day in ahead))
 
-    def _on(self, day: datetime.date | None, cases: Cases) -> Problem:
+    def _on(self, day: datetime.date | None, cases: Cases, probability: Floats) -> Problem:
         scenario = self.today.scenario.model_copy(update={"backlog": None, "bundle": None})
-        return Problem.of(cases, scenario, self.probability(cases), day)
+        return Problem.of(cases, scenario, probability, day)
 
     def _tomorrow(self, day: datetime.date | None, next_day: datetime.date | None) -> Problem:
         """Today's cases with the team of `day`, as much decayed as on the next working day."""
-        problem = self._on(day, self.today.cases)
+        problem = self._on(day, self.today.cases, self.probability(self.today.cases))
         wait = (next_day - self.today.day).days if next_day and self.today.day else 1
         return replace(problem, costs=problem.costs.decayed(self.aging.share_left(wait)))
 
