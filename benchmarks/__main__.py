@@ -27,9 +27,8 @@ def main() -> None:
     parser.add_argument(
         "--shared",
         type=Path,
-        default=Path("../shared"),
         metavar="DIR",
-        help="the folder with tools/workload.py and data/ (default: %(default)s)",
+        help="the folder that holds data/, for the rows on outside data",
     )
     parser.add_argument(
         "--only", nargs="+", default=["*"], metavar="NAME", help="rows to run; * matches anything"
@@ -44,10 +43,6 @@ def main() -> None:
         help="when a peer is stopped, and what it then counts as (default: %(default)s)",
     )
     args = parser.parse_args()
-    if not (args.shared / "tools" / "workload.py").is_file():
-        parser.error(
-            f"{args.shared} has no tools/workload.py. Name the right folder with --shared."
-        )
     if (args.seeds is not None and args.seeds < 1) or args.peer_seconds <= 0:
         parser.error("--seeds and --peer-seconds must be positive.")
     bench = Bench(args.shared, tuple(args.only), args.seeds, not args.no_peers, args.peer_seconds)

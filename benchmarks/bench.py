@@ -8,7 +8,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Bench:
-    shared: Path
+    shared: Path | None
     only: tuple[str, ...]
     seeds: int | None
     """None: each workload's usual number."""
@@ -17,6 +17,12 @@ class Bench:
 
     def chosen(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if any(fnmatchcase(name, wish) for wish in self.only)]
+
+
+def outside_data(shared: Path | None) -> Path:
+    if shared is None or not (shared / "data").is_dir():
+        raise SystemExit("This suite reads outside data. Name the folder of data/ with --shared.")
+    return shared / "data"
 
 
 def print_header(title: str, *columns: str) -> None:

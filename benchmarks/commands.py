@@ -185,7 +185,7 @@ def run_heavy(bench: Bench) -> None:
 
 
 def _start(bench: Bench, folder: Path) -> None:
-    team = Draw(bench.shared, _SEED).generated("team")
+    team = Draw(_SEED).generated("team")
     team.cases.to_csv(cases := folder / "team.csv", index=False)
     (scenario := folder / "team.yaml").write_text(yaml.safe_dump(team.scenario))
     plan = [*_on("plan", cases, scenario).line(), "-o", folder / "team", "--no-report"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.bench import Bench, print_header, print_row
+from benchmarks.bench import Bench, outside_data, print_header, print_row
 from benchmarks.race import race
 from benchmarks.workloads import Workload, solve_seconds
 
@@ -16,8 +16,8 @@ _SECONDS = 10.0
 
 
 def run(bench: Bench) -> None:
-    _assignments(bench, bench.shared / "data" / "assignment")
-    _knapsacks(bench, bench.shared / "data" / "knapsack")
+    _assignments(bench, outside_data(bench.shared) / "assignment")
+    _knapsacks(bench, outside_data(bench.shared) / "knapsack")
 
 
 def read_assignment(path: Path) -> Workload:

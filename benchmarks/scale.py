@@ -40,7 +40,7 @@ def run(bench: Bench) -> None:
         for seed in range(bench.seeds or 1):
             tenth = None
             for size in _SIZES[name]:
-                cost = _in_fresh_process(Draw(bench.shared, seed).generated(name, size))
+                cost = _in_fresh_process(Draw(seed).generated(name, size))
                 print_row(name, seed, f"{size:,}", *_cells(cost, tenth))
                 tenth = cost
     print("\nThe peak is the whole process's, with its imports and the table of cases.")

@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from benchmarks.bench import Bench, print_header, print_row
 from benchmarks.peers import PEERS
 from benchmarks.race import HEATS, Finish, race
-from benchmarks.workloads import SHAPES, Draw, Workload, solve_seconds
+from benchmarks.workloads import ON_OUTSIDE_DATA, SHAPES, Draw, Workload, solve_seconds
 from planner.core import defaults
 
 _HEADLINE = ("desk", "team", "ruled")
@@ -23,9 +23,9 @@ def run(bench: Bench) -> None:
         columns += [*PEERS, "times sooner", "our plan in 1 s, less the peers' best"]
     print_header("Time to a proven gap", *columns)
     means = {}
-    for name in bench.chosen(_WORKLOADS):
+    for name in bench.chosen(_WORKLOADS | (ON_OUTSIDE_DATA if bench.shared else {})):
         seeds = range(bench.seeds or (_HEADLINE_SEEDS if name in _HEADLINE else 1))
-        figures = [_measure(bench, name, Draw(bench.shared, seed)) for seed in seeds]
+        figures = [_measure(bench, name, Draw(seed, bench.shared)) for seed in seeds]
         if len(figures) > 1:
             means[name] = geometric_mean(figures)
     if bench.peers:
@@ -40,7 +40,7 @@ def run(bench: Bench) -> None:
 
 def _measure(bench: Bench, name: str, draw: Draw) -> float:
     """Print one row. Return how many times sooner we were or, with no peers, our seconds."""
-    workload = _WORKLOADS[name](draw)
+    workload = (_WORKLOADS | ON_OUTSIDE_DATA)[name](draw)
     summary = workload.typical_plan()
     seconds = solve_seconds(summary)
     cells = [name, draw.seed, summary["status"], f"{summary['gap']:.4%}", f"{seconds:.3f}"]

@@ -27,7 +27,7 @@ def run(bench: Bench) -> None:
         print_header("Sweeps of 100 plans (target: a ratio of at most 0.5)", *columns)
         for name in names:
             for seed in range(bench.seeds or 1):
-                _sweep(name, Draw(bench.shared, seed))
+                _sweep(name, Draw(seed))
 
 
 def _surface() -> None:

@@ -70,8 +70,8 @@ def _replan_table(bench: Bench) -> None:
     print_header("Replanning: medians over who is absent", "workload", "seed", *columns)
     for name in bench.chosen(["desk", "team"]):
         for seed in range(bench.seeds or 3):
-            morning = Draw(bench.shared, seed).generated(name)
-            new = Draw(bench.shared, seed + 1000).generated(name, len(morning.cases) // 20).cases
+            morning = Draw(seed).generated(name)
+            new = Draw(seed + 1000).generated(name, len(morning.cases) // 20).cases
             arrivals = new.assign(case_id="new " + new["case_id"])
             found = list(noons(morning, arrivals))
             usual, most = Noon(*np.median(found, axis=0)), Noon(*np.max(found, axis=0))

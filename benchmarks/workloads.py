@@ -1,6 +1,5 @@
-"""The generator's six workloads, harder shapes of them, and rosters on outside data."""
+"""The generator's workloads, harder shapes of them, and rosters on outside data."""
 
-import runpy
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 import planner
+from benchmarks.bench import outside_data
+from benchmarks.generator import build, draw_roster
 from planner.files.case_file import load_cases
 from planner.policies.modelling import as_model
 from planner.replay.day import Day
@@ -57,23 +58,21 @@ def solve_seconds(summary: Summary) -> float:
 class Draw:
     """Makes workloads from one seed."""
 
-    shared: Path
     seed: int
+    shared: Path | None = None
+    """The folder of outside data, which only `busy_day` reads."""
 
     def generated(self, name: str, cases: int | None = None) -> Workload:
-        return Workload(*self._generator()["build"](name, self.seed, cases))
+        return Workload(*build(name, self.seed, cases))
 
     def roster(self, size: int) -> list[dict[str, Any]]:
-        return self._generator()["draw_roster"](np.random.default_rng(self.seed), size)
+        return draw_roster(np.random.default_rng(self.seed), size)
 
     def busy_day(self, name: str) -> pd.DataFrame:
         """The cases of the busiest day in a file, or of the next busiest for each further seed."""
-        cases = pd.read_csv(self.shared / "data" / "cases" / f"{name}.csv.gz")
+        cases = pd.read_csv(outside_data(self.shared) / "cases" / f"{name}.csv.gz")
         day = cases["date"].value_counts().index[self.seed]
         return cases[cases["date"] == day].drop(columns="date")
-
-    def _generator(self) -> dict[str, Any]:
-        return runpy.run_path(str(self.shared / "tools" / "workload.py"))
 
 
 def _many_analysts(draw: Draw) -> Workload:
@@ -139,9 +138,9 @@ def _with_skills(roster: list[dict[str, Any]], skills: list[str]) -> list[dict[s
     return [analyst | {"handles": skills[k % len(skills)]} for k, analyst in enumerate(roster)]
 
 
+ON_OUTSIDE_DATA = {"customs": _customs, "handbook_cards": _handbook_cards}
+
 SHAPES: dict[str, Callable[[Draw], Workload]] = {
-    "customs": _customs,
-    "handbook_cards": _handbook_cards,
     "many_analysts": _many_analysts,
     "tight": lambda draw: draw.generated("desk", 20_000).with_each_analyst(minutes=180),
     "loose": lambda draw: draw.generated("desk").with_each_analyst(minutes=1200),

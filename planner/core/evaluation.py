@@ -12,7 +12,6 @@ from planner.core.costs import Saving
 from planner.core.limit import Limit, uses_of
 from planner.core.plan import Plan
 from planner.core.problem import Problem
-from planner.core.summary import Summary
 from planner.core.work import required_work
 
 
@@ -172,15 +171,6 @@ class Evaluation:
         analyst_of = self.plan.analyst_of.copy()
         analyst_of[self.problem.done.cases] = NOBODY
         return self.problem.items.combine(np.maximum, analyst_of)
-
-    def summary(self) -> Summary:
-        """The figures that stand for a plan, under the same keys in every command."""
-        return {
-            "expected_saving": self.expected_saving,
-            "reviews": len(self.reviewed),
-            "blocked": int(self.plan.blocked.sum()),
-            "shortfall": int(self.shortfall),
-        }
 
     def distance(self, best: "Evaluation") -> tuple[float, ...]:
         """How far the plan is from the rules, by the measure of `best`. Less is closer.

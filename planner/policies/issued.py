@@ -20,7 +20,7 @@ from planner.solver.model import Settings
 class _Issued(Optimum):
     """Its evaluation is of a policy's plan. Only its bound and solution come from the solver."""
 
-    def no_worse_than(self, rivals: Iterable[Evaluation]) -> Self:
+    def no_worse_than(self, baselines: Iterable[Evaluation]) -> Self:
         """The policy was asked for, so no better plan takes its place."""
         return self
 

@@ -10,7 +10,6 @@ import numpy as np
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Problem
-from planner.core.summary import Summary
 from planner.policies.modelling import as_model
 from planner.policies.overload import Eased, solve_easing
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution, Status, relative_gap
@@ -63,15 +62,11 @@ class Optimum:
             return "optimal"
         return "within_gap" if self.gap <= self.settings.gap + CLOSED_GAP else "stalled"
 
-    def summary(self) -> Summary:
-        proof = {"status": self.status, "saving_bound": self.bound, "gap": self.gap}
-        return self.evaluation.summary() | proof
-
-    def no_worse_than(self, rivals: Iterable[Evaluation]) -> Self:
+    def no_worse_than(self, baselines: Iterable[Evaluation]) -> Self:
         """Within the gap, or at the deadline, a simple policy can be ahead. Then take its plan."""
         best = self.evaluation
-        for rival in () if self.given else rivals:
-            best = replace(rival, work_floor=best.work_floor) if rival.beats(best) else best
+        for baseline in () if self.given else baselines:
+            best = replace(baseline, work_floor=best.work_floor) if baseline.beats(best) else best
         return replace(self, evaluation=best, bound=max(self.bound, best.objective))
 
 

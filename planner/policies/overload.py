@@ -80,7 +80,7 @@ def eased(problem: Problem, model: Model, floor: Limit | None, lacking: float) -
     return replace(model, limits=(*_without_mandates(problem, model).limits, firm))
 
 
-def rivals_of(best: Evaluation, model: Model | None = None) -> tuple[Model, float]:
+def comparable_plans(best: Evaluation, model: Model | None = None) -> tuple[Model, float]:
     """The plans that come as close to the rules as `best`: a model, and the shortfall allowed."""
     problem, floor = best.problem, best.work_floor
     model = model or as_model(problem)

@@ -12,7 +12,7 @@ from planner.core.items import Bundles, WorkItems
 from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.policies.modelling import as_model
-from planner.policies.overload import rivals_of
+from planner.policies.overload import comparable_plans
 from planner.policies.transfer import positions_in
 from planner.solver.model import Model, Settings
 from planner.solver.regret.problem import RegretProblem, across
@@ -33,13 +33,13 @@ def robust(bests: Sequence[Evaluation], settings: Settings) -> Robust:
     problems = [best.problem for best in bests]
     host = host_of(problems)
     items = _common_items(problems)
-    rivals = [rivals_of(best, as_model(_without_blocks(best.problem))) for best in bests]
-    models = _aligned(problems, [model for model, _ in rivals], host.team.roster.names, items)
+    comparable = [comparable_plans(best, as_model(_without_blocks(best.problem))) for best in bests]
+    models = _aligned(problems, [model for model, _ in comparable], host.team.roster.names, items)
     blockable, block_gains = _blocks(problems)
     regrets = RegretProblem(
         models,
         targets=np.array([best.objective for best in bests]) - [model.base for model in models],
-        shortfalls=np.array([shortfall for _, shortfall in rivals]),
+        shortfalls=np.array([shortfall for _, shortfall in comparable]),
         block_items=items.of_cases(blockable),
         block_gains=block_gains,
     )

@@ -16,7 +16,7 @@ from planner.core.arrays import NOBODY, Floats, Ints, pick
 from planner.core.problem import Problem, Queued
 from planner.policies.modelling import holding
 from planner.policies.optimal import Optimum, optimal
-from planner.policies.overload import Eased, rivals_of, topped_up
+from planner.policies.overload import Eased, comparable_plans, topped_up
 from planner.solver.bounds import assess
 from planner.solver.formulation import Options, Row, formulate, has_few_options, useful_options
 from planner.solver.mip import solve_mip
@@ -112,7 +112,7 @@ class _Search:
     @classmethod
     def of(cls, optimum: Optimum, queued: Queued, settings: Settings, deadline: float) -> Self:
         problem, fresh = optimum.evaluation.problem, optimum.solution
-        model, done = rivals_of(optimum.evaluation)[0], problem.done
+        model, done = comparable_plans(optimum.evaluation)[0], problem.done
         saved = problem.review_saving(done.analysts, done.cases)
         done_savings = saved.weighted(problem.probability[done.cases])
         done_gain = (done_savings - pick(problem.unreviewed_saving, done.cases)).sum()

@@ -116,8 +116,8 @@ def test_with_a_backlog_only_what_expires_tonight_has_passed():
 
 
 @pytest.mark.parametrize(("seed", "share"), [(0, 0.02), (1, 0.02), (2, 0.05), (3, 0.2)])
-def test_on_a_desk_most_of_the_share_is_spent_and_nearly_all_is_covered(shared, seed, share):
-    desk = Draw(shared, seed).generated("desk").with_scenario(audit={"share": share})
+def test_on_a_desk_most_of_the_share_is_spent_and_nearly_all_is_covered(seed, share):
+    desk = Draw(seed).generated("desk").with_scenario(audit={"share": share})
     audit = desk.plan(gap=0.005)["audit"]
     reserve = share * sum(analyst["minutes"] for analyst in desk.scenario["analysts"])
     assert 0.4 * reserve <= audit["minutes"] <= reserve

@@ -1,13 +1,13 @@
 """Each simple policy against a naive walk of its definition."""
 
 import math
-import runpy
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import planner
+from benchmarks.generator import build
 from planner.core.problem import Problem
 from planner.files.case_file import load_cases
 from planner.policies import walk
@@ -89,8 +89,8 @@ def test_each_policy_makes_the_reviews_of_its_definition(monkeypatch, seed):
         assert evaluation.shortfall == oracle.shortfall(expected[name])
 
 
-def test_value_per_minute_beats_the_known_greedy_plan_of_desk(shared):
-    cases, scenario = runpy.run_path(str(shared / "tools" / "workload.py"))["build"]("desk")
+def test_value_per_minute_beats_the_known_greedy_plan_of_desk():
+    cases, scenario = build("desk")
     evaluation = baselines(cases, scenario)["value_per_minute"]
     # The known figures take options by saving a minute, so a case goes to whoever is quickest.
     model = as_model(evaluation.problem)

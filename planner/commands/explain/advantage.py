@@ -9,7 +9,7 @@ from planner.commands.explain.subject import Subject
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Floats
 from planner.policies.modelling import holding, priced_gain
-from planner.policies.overload import rivals_of
+from planner.policies.overload import comparable_plans
 from planner.solver.bounds import FEW_OPTIONS, assess
 from planner.solver.model import CLOSED_GAP, Model, Settings, relative_gap
 from planner.solver.solve import solve
@@ -61,7 +61,7 @@ class _Best(NamedTuple):
 
 
 def _by_solving(subject: Subject, settings: Settings) -> Advantages:
-    model, _ = rivals_of(subject.evaluation, subject.model)
+    model, _ = comparable_plans(subject.evaluation, subject.model)
     without = _best_with(subject, model, NOBODY, settings)
     with_each = [_best_with(subject, model, analyst, settings) for analyst in subject.analysts]
     proven = all(best.proven for best in (without, *with_each))

@@ -64,7 +64,7 @@ def plan(
     from planner.files.scenario_file import load_scenario
     from planner.policies.choice import chosen_policy
     from planner.policies.issued import issued
-    from planner.policies.overload import rivals_of
+    from planner.policies.overload import comparable_plans
 
     settings = arguments.watched(arguments.solver_settings(gap, time_limit, solver))
     window = arguments.history_window(label_delay, history_from, base_rate, calibrator)
@@ -100,7 +100,7 @@ def plan(
     if export is not None:
         evaluation = result.evaluation
         export_model(
-            evaluation.problem, *rivals_of(evaluation), arguments.as_path(export, "export")
+            evaluation.problem, *comparable_plans(evaluation), arguments.as_path(export, "export")
         )
     result = replace(result, xlsx=xlsx)
     return result.read_from({"cases": digest, **inputs}, day.cases, rows=day.rows)

@@ -173,8 +173,8 @@ class TestAFullDayGivenOnlyByIds:
         assert result.page.answer.startswith("Not proven")
 
     @pytest.mark.parametrize("seed", range(2))
-    def test_the_planners_own_queue_is_found_in_any_order_and_in_part(self, shared, seed):
-        desk = Draw(shared, seed).generated("desk")
+    def test_the_planners_own_queue_is_found_in_any_order_and_in_part(self, seed):
+        desk = Draw(seed).generated("desk")
         plan = planner.plan(desk.cases, desk.scenario)
         ids = plan.queue[["case_id"]].sample(frac=1, random_state=seed)
         whole, part = (

@@ -1,13 +1,12 @@
 """The day's plan, against brute force, arithmetic on paper and a plain-Python checker."""
 
-import runpy
-
 import highspy
 import numpy as np
 import pandas as pd
 import pytest
 
 import planner
+from benchmarks.generator import build
 from tests.oracle import Oracle, assignment_of
 from tests.random_days import MONDAY, random_day
 
@@ -102,8 +101,7 @@ class TestOutsideData:
         assert result.summary["reviews"] > 0
 
     @pytest.mark.parametrize("name", ["desk", "team", "ruled", "pool", "floor", "experts"])
-    def test_each_workload_scaled_down(self, shared, name):
-        build = runpy.run_path(str(shared / "tools" / "workload.py"))["build"]
+    def test_each_workload_scaled_down(self, name):
         cases, scenario = build(name, seed=len(name), n=1000 if name == "experts" else 4000)
         result = planner.plan(cases, scenario, gap=0.005)
         Oracle(cases, scenario).check(result)

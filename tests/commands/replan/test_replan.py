@@ -83,16 +83,16 @@ def test_as_many_stay_as_the_allowance_permits(seed, saved):
     assert sorted(queue_changes["case_id"]) == sorted(left | (after.keys() - before.keys()))
 
 
-def test_most_of_a_desk_stays_in_place_for_under_one_percent(shared):
-    new = Draw(shared, 1).generated("desk", 250).cases
+def test_most_of_a_desk_stays_in_place_for_under_one_percent():
+    new = Draw(1).generated("desk", 250).cases
     arrivals = new.assign(case_id="new " + new["case_id"])
-    found = pd.DataFrame(noons(Draw(shared, 0).generated("desk"), arrivals))
+    found = pd.DataFrame(noons(Draw(0).generated("desk"), arrivals))
     assert found["moved"].median() <= 0.1
     assert found["loss"].max() <= 0.01
 
 
-def test_with_no_news_nothing_changes(shared, saved):
-    desk = Draw(shared, 0).generated("desk")
+def test_with_no_news_nothing_changes(saved):
+    desk = Draw(0).generated("desk")
     first = planner.plan(desk.cases, desk.scenario)
     noon = planner.replan(saved(first), done=first.queue.query("position <= 5"))
     assert noon.summary["moved"] == 0
