@@ -5,13 +5,24 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import planner
 from planner import commands
 from planner.cli.spelling import flags, is_positional
 from planner.commands.declaration import Option, options_of
 
+
+class _QuickGroup(TyperGroup):
+    def get_help_option(self, ctx: Any) -> Any:
+        # Typer loads pydantic to check a flag that is None, as this is in `planner plan --help`.
+        if option := super().get_help_option(ctx):
+            option.default = False
+        return option
+
+
 app = typer.Typer(
+    cls=_QuickGroup,
     help=planner.__doc__,
     no_args_is_help=True,
     add_completion=False,
