@@ -26,7 +26,7 @@ _SERVICE_DAYS = 14
 """The service level is kept over this many days."""
 
 
-class _Budget(NamedTuple):
+class _Allowance(NamedTuple):
     """A daily limit, as one case sees it."""
 
     unit: Unit
@@ -126,7 +126,13 @@ class Live(LivePolicy):
         )
 
     def _affords(
-        self, case: Arrival, minutes: float, hours: float, budget: _Budget, queue: Queue, ahead: int
+        self,
+        case: Arrival,
+        minutes: float,
+        hours: float,
+        budget: _Allowance,
+        queue: Queue,
+        ahead: int,
     ) -> bool:
         unit, left, until, skills, rule = budget
         size = minutes if unit == "minutes" else 1.0
@@ -152,7 +158,7 @@ class Live(LivePolicy):
         return self.usual_gain * max(0.0, lost - (1 - level) * held)
 
 
-def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Budget]]:
+def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Allowance]]:
     """The limits of the first day whose shifts can reach the case, then of the first two, ..."""
     timetable, now = queue.timetable, queue.now
     totals: dict[tuple[Unit, int | None, int | None], float] = {}
@@ -185,7 +191,7 @@ def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Budget]]:
         theirs = max(shifts[analyst][-1].closes for analyst in able)
         anyones = max(shift[-1].closes for shift in shifts if shift)
         yield [
-            _Budget(unit, amount, anyones if skills is None else theirs, skills, rule)
+            _Allowance(unit, amount, anyones if skills is None else theirs, skills, rule)
             for (unit, skills, rule), amount in totals.items()
             if amount < math.inf
         ]

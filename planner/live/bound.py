@@ -41,8 +41,8 @@ def foresight_bound(stream: Stream, actual: Floats | None = None) -> float:
         return blocks
     crews, days = _crews(wanted), days_touched(wanted.time, wanted.due)
     shares = _bundled_shares(stream)[wanted.case]
-    every = (_Options.of(wanted, crews, at, days, shares, actual) for at in range(len(crews)))
-    options = _Options(*map(np.concatenate, zip(*every, strict=True)))
+    every = (_Ways.of(wanted, crews, at, days, shares, actual) for at in range(len(crews)))
+    options = _Ways(*map(np.concatenate, zip(*every, strict=True)))
     if not len(options.gain):
         return blocks
     relaxation = _Relaxation(wanted, crews, options)
@@ -79,7 +79,7 @@ def _stretches(timetable: Timetable, crew: list[int], days: list[int]) -> Floats
     return np.concatenate([timetable.stretches(analyst, days) for analyst in crew])
 
 
-class _Options(NamedTuple):
+class _Ways(NamedTuple):
     """Ways to review a case: by some crew, in the shift of some day. Each array is (options,)."""
 
     arrival: Ints
@@ -128,7 +128,7 @@ class _Relaxation:
 
     stream: Stream
     crews: list[list[int]]
-    options: _Options
+    options: _Ways
     entries: list[tuple[Ints, Ints, Floats]] = field(default_factory=list)
     """Rows, columns and coefficients."""
     uppers: Floats = field(default_factory=lambda: np.zeros(0))

@@ -26,7 +26,7 @@ _SPREAD = 3
 
 
 @dataclass(frozen=True)
-class Curve:
+class DemandCurve:
     """The demand curve: how much work is worth more than a price."""
 
     prices: list[float]
@@ -103,7 +103,7 @@ class Demand:
     """(168,) The hours of the week in which cases came, and no shift could reach any."""
     volume_prior: float
     """How many arrivals it takes to believe that a day is busier or quieter than usual."""
-    _curves: dict[tuple[Unit, int | None, int | None], Curve] = field(default_factory=dict)
+    _curves: dict[tuple[Unit, int | None, int | None], DemandCurve] = field(default_factory=dict)
     _shares: dict[int, "_Shares"] = field(default_factory=dict)
 
     @classmethod
@@ -130,7 +130,7 @@ class Demand:
             volume_prior=counts.mean() ** 2 / beyond_chance if beyond_chance > 0 else math.inf,
         )
 
-    def curve(self, unit: Unit, skills: int | None = None, rule: int | None = None) -> Curve:
+    def curve(self, unit: Unit, skills: int | None = None, rule: int | None = None) -> DemandCurve:
         """Of all the work, of that which falls to analysts with these skills, or of a rule's."""
         if (key := (unit, skills, rule)) not in self._curves:
             size = self.minutes if unit == "minutes" else np.ones(len(self.gain))
@@ -139,7 +139,7 @@ class Demand:
                 share = np.array(list(map(self.shares(skills).__getitem__, self.skills)))
             own = share > 0
             price, work = (self.gain / size)[own], (size * share)[own]
-            self._curves[key] = Curve.of(price, work, self.hour[own], self.days, self.dead)
+            self._curves[key] = DemandCurve.of(price, work, self.hour[own], self.days, self.dead)
         return self._curves[key]
 
     def shares(self, skills: int) -> dict[int, float]:

@@ -16,7 +16,7 @@ from planner.live.stream import Arrival, counted_rules
 Reason = Literal["required", "forbidden", "quota", "policy", "audit"]
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     """What a case is told on arrival. It is final."""
 
     action: Literal["pass", "review", "block"]
@@ -25,7 +25,7 @@ class Answer(NamedTuple):
     """Where it is held."""
 
 
-_UNREVIEWED = Answer("pass", "policy"), Answer("block", "policy")
+_UNREVIEWED = Response("pass", "policy"), Response("block", "policy")
 
 
 class Dispatcher:
@@ -35,7 +35,7 @@ class Dispatcher:
         self.queue, self.policy = Queue(timetable), policy
         self._floors = [rule.at_least or 0 for rule in counted_rules(timetable.scenario)]
 
-    def arrive(self, case: Arrival) -> Answer:
+    def arrive(self, case: Arrival) -> Response:
         queue = self.queue
         queue.advance(max(case.time, queue.now))
         answer = self.answer(case)
@@ -44,18 +44,18 @@ class Dispatcher:
             queue.hold(answer.place)
         return answer
 
-    def answer(self, case: Arrival) -> Answer:
+    def answer(self, case: Arrival) -> Response:
         """What `arrive` would say, with the queue left as it is."""
         if case.required:
-            return Answer("review", "required", Place(REQUIRED, case.due, case))
+            return Response("review", "required", Place(REQUIRED, case.due, case))
         if case.forbidden:
             return _UNREVIEWED[case.blocks]._replace(reason="forbidden")
         if case.rules and case.reachable and self._meets_a_floor(case):
-            return Answer("review", "quota", Place(REQUIRED, case.due, case))
+            return Response("review", "quota", Place(REQUIRED, case.due, case))
         if self.policy.holds(case, self.queue):
-            return Answer("review", "policy", Place(CHOSEN, -self.policy.priority(case), case))
+            return Response("review", "policy", Place(CHOSEN, -self.policy.priority(case), case))
         if case.drawn:
-            return Answer("review", "audit", Place(SAMPLED, case.due, case))
+            return Response("review", "audit", Place(SAMPLED, case.due, case))
         return _UNREVIEWED[case.blocks]
 
     def next_for(self, analyst: int, now: float) -> list[Review]:

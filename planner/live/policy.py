@@ -55,7 +55,7 @@ class LivePolicy(ABC):
 
 
 @dataclass(frozen=True)
-class Threshold(LivePolicy):
+class LiveThreshold(LivePolicy):
     """Holds every case whose risk reaches the cut-off, however long the queue."""
 
     risk: float

@@ -20,7 +20,7 @@ from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.times import MINUTE, as_times
 from planner.live.dispatcher import Dispatcher
-from planner.live.policy import LivePolicy, Threshold
+from planner.live.policy import LivePolicy, LiveThreshold
 from planner.live.queue import SAMPLED, Review
 from planner.live.reach import duration
 from planner.live.stream import Arrival, Stream
@@ -157,7 +157,7 @@ def actual_minutes(cases: Cases, scenario: Scenario) -> Floats | None:
 def work(stream: Stream, policy: LivePolicy, actual: Floats | None = None) -> Worked:
     """Replay a stream, from an empty queue until every case is settled."""
     wanted = policy.may_hold(stream)
-    if actual is None and type(policy) is Threshold and policy.order != "score":
+    if actual is None and type(policy) is LiveThreshold and policy.order != "score":
         held = wanted & ~stream.forbidden
         if (served := served_in_order(stream, held, by_deadline=policy.order == "due")) is not None:
             attempts = Attempts(*served, np.ones(len(served[0]), dtype=bool))

@@ -18,7 +18,7 @@ from planner.core.costs import Saving
 from planner.core.times import MINUTE
 from planner.live.bid_price import Live
 from planner.live.demand import RECENT_DAYS, Demand
-from planner.live.policy import LivePolicy, Threshold
+from planner.live.policy import LivePolicy, LiveThreshold
 from planner.live.price_rule import PriceRule, Tariff
 from planner.live.stream import Stream
 from planner.replay.clock import Worked, work
@@ -90,13 +90,13 @@ class Tuner:
         axes = {"floor": self._floors, "foresight": _Axis([0.0], 0)}
         return self._rule(axes | {"pace": self._pace, "penalty": self._penalties})
 
-    def threshold(self, realised: Realised | None = None) -> Threshold:
+    def threshold(self, realised: Realised | None = None) -> LiveThreshold:
         """On realised savings if they are given. An infinite cut-off holds nothing."""
         sample = self._sample(_CASES_TO_TUNE_ON * (3 if realised else 1))
         ranked = np.flatnonzero(sample.reachable & ~sample.forbidden)
         ranked = ranked[np.argsort(-sample.risk[ranked], kind="stable")]
         if not len(ranked):
-            return Threshold(math.inf, only_reachable=True)
+            return LiveThreshold(math.inf, only_reachable=True)
         counts = np.unique(np.geomspace(1, len(ranked), 14 * len(ranked).bit_length()).astype(int))
         fitting = np.cumsum(sample.minutes[ranked]).searchsorted(_supply(sample)[0] * 0.7)
         likely = [fitting, _supply(sample)[1], np.cumsum(sample.gain[ranked]).argmax() + 1]
@@ -107,10 +107,10 @@ class Tuner:
             )
         }
         found = [
-            _search(lambda risk, by=order: Threshold(risk, by, True), axes, sample, 0, realised)
+            _search(lambda risk, by=order: LiveThreshold(risk, by, True), axes, sample, 0, realised)
             for order in ("oldest", "score")
         ]
-        nothing = Threshold(math.inf, only_reachable=True)
+        nothing = LiveThreshold(math.inf, only_reachable=True)
         found.append((nothing, _merit(work(sample, nothing), realised)))
         return max(found, key=lambda each: each[1])[0]
 
