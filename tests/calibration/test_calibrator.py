@@ -92,6 +92,7 @@ def test_a_run_with_an_estimator_reopens_and_asks_for_it_when_cases_arrive(tmp_p
     own, run = make_pipeline(encoder, LogisticRegression()), tmp_path / "run"
     scenario = MONEY | {
         "calibration": {"uses": ["region", "amount"]},
+        "backlog": {"days": 2},
     }
     TODAY.to_csv(tmp_path / "today.csv", index=False)
     result = planner.plan(tmp_path / "today.csv", scenario, history=HISTORY, calibrator=own)
