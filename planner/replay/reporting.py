@@ -188,7 +188,7 @@ class Reporter:
         return AuditEstimate(
             sampled=int(cases.drawn.sum()),
             unknown=int(unknown.sum()),
-            positives=np.count_nonzero(found),
+            positives=int(np.count_nonzero(found)),
             covered=len(cases),
             estimated_positives=float(found.sum()),
             low=low,

@@ -12,6 +12,7 @@ from planner.report.figure import Axis, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, money, number, signed, span
 
+_A_YEAR = 365
 _WORK = "Planned", "Done", "Unreported", "Expired", "Unknown"
 _SAVINGS = "Realised", "Forecast", "95% range"
 
@@ -71,7 +72,8 @@ def _verdict(name: str, lead: Versus, result: ResultsResult) -> str:
     if lead.verdict == "not_proven":
         unknown = count(lead.unknown_cases, "unknown outcome")
         return f"{against}, the plans came out at {size}, depending on {unknown}."
-    more = f"; about {count(lead.more_days, 'more day')} would tell" if lead.more_days else ""
+    is_near = lead.more_days and lead.more_days <= _A_YEAR and not lead.unknown_cases
+    more = f"; about {count(lead.more_days or 0, 'more day')} would tell" if is_near else ""
     return f"{against}, the plans came out at {size}, which may yet be luck{more}."
 
 
@@ -109,6 +111,7 @@ def _parts(result: ResultsResult) -> Table:
     rows = [
         (name, number(part.known), *_savings(part), span(part.least_saving, part.most_saving))
         for name, part in parts.items()
+        if part.known or part.least_saving or part.most_saving or name == "Final"
     ]
     title = f"Saving as of {result.as_of}" if result.as_of else "Saving"
     return Table(title, ("Part", "Known", *_SAVINGS, "With unknown outcomes"), rows)

@@ -106,6 +106,14 @@ class Reports:
         )
         return rows.groupby("id").agg({"done": "max", "analyst": "last", "minutes": "last"})
 
+    @cached_property
+    def only_list_positives(self) -> bool:
+        """Whether the outcomes are a bare list of positives, with nothing else to go by."""
+        if self.labels or self.work["done"].notna().any():
+            return False
+        outcomes = pd.concat(rows["label"] for rows in self.outcomes)
+        return bool((outcomes == 1).any() and not (outcomes == 0).any())
+
     def read(self, cases: Subjects) -> "Reading":
         return Reading(self, cases)
 
@@ -151,16 +159,16 @@ class Reading:
     @cached_property
     def vouched(self) -> Bools:
         """The outcomes speak of it, so if it was queued, its review counts as made."""
-        return ~np.isnan(self._verdicts) | (self.mature & self._only_list_positives)
+        return ~np.isnan(self._verdicts) | (self.mature & self.reports.only_list_positives)
 
     @cached_property
     def vouched_for_being_positive(self) -> Bools:
         return ~np.isnan(self._verdicts) & ~self._fair_verdicts
 
     @cached_property
-    def strays(self) -> int:
-        """How many outcomes are of cases that nobody queued or reviewed."""
-        return np.count_nonzero(~np.isnan(self._verdicts) & ~self.cases.chosen)
+    def strays(self) -> bool:
+        """Whether any outcome is of a case that nobody queued or reviewed."""
+        return not np.isnan(self._verdicts[~self.cases.chosen]).all()
 
     @property
     def lacks_labels(self) -> bool:
@@ -194,19 +202,12 @@ class Reading:
         return fair
 
     @cached_property
-    def _only_list_positives(self) -> bool:
-        """Whether the outcomes are a bare list of positives, with nothing else to go by."""
-        reports = self.reports
-        is_bare = not (reports.labels or len(reports.work.dropna(subset="done")))
-        return bool(is_bare and (self._verdicts == 1).any() and not (self._verdicts == 0).any())
-
-    @cached_property
     def _truth(self) -> _Source:
         files = self.reports.labels
         if not files:
             size = len(self.cases.ids)
             return _Source(np.full(size, np.nan), np.full(size, NO_DATE))
-        label, date = self._source(pd.concat(files, ignore_index=True), by_now=False)
+        label, date = self._source(pd.concat(files, ignore_index=True))
         if (dates := self.cases.dates) is not None and len(dates):
             as_of = self.reports.as_of
             timing = Timing(as_of, as_of, date, self._mature_after)
@@ -227,9 +228,10 @@ class Reading:
     @cached_property
     def mature(self) -> Bools:
         """Silence means a negative only where some file would have listed a positive."""
-        return self._is_old & bool(self.reports.labels or self.strays or self._only_list_positives)
+        is_listed = self.reports.labels or self.reports.only_list_positives
+        return self._is_old & bool(is_listed or not np.isnan(self._verdicts).any())
 
-    def _source(self, rows: pd.DataFrame, *, by_now: bool = True) -> _Source:
+    def _source(self, rows: pd.DataFrame) -> _Source:
         rows = rows[rows["label"].notna()]
         at = self.cases.ids.get_indexer(rows["id"])
         rows, at = rows[at >= 0], at[at >= 0]
@@ -242,8 +244,7 @@ class Reading:
                     f"{_place(row)}: the label of {row['id']!r} is dated before its case. Correct "
                     "the date, or leave it blank."
                 )
-        if by_now:
-            label[date > self.reports.as_of] = np.nan
+        label[date > self.reports.as_of] = np.nan
         return _Source(label, date)
 
     def _is_fair(self, label: Floats, among: Bools) -> Bools:

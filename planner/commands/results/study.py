@@ -106,12 +106,12 @@ def _check_dates(reports: Reports) -> None:
 
 def _warnings(record: Record) -> Iterator[str]:
     reading = record.reading
-    if reading.strays:
+    if reading.strays or (record.reports.only_list_positives and reading.mature.any()):
+        why = "cover cases that nobody queued" if reading.strays else "list only positives"
         yield (
-            f"The outcomes cover cases that nobody queued ({reading.strays:,}), so they look like "
-            "labels and not like analysts' reports. Each queued case that they cover counts as "
-            f"reviewed. Give labels with {parameter('labels')}, and add "
-            f"{parameter('done', 'all')} if the queues were worked."
+            f"The outcomes {why}, so they look like labels and not like analysts' reports. Each "
+            "queued case that they give an outcome counts as reviewed. Give labels with "
+            f"{parameter('labels')}, and add {parameter('done', 'all')} if the queues were worked."
         )
     if reading.lacks_labels:
         yield (

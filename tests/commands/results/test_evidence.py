@@ -75,9 +75,9 @@ class TestWhatWasReported:
         assert (pair(after), after.overturned, after.final.known) == ((780, 680), 1, 0)
 
     def test_verdicts_alone_never_make_a_passed_case_negative(self, monday):
-        verdicts = listing("ab", outcome=[1, 0])
+        verdicts = listing("abc", outcome=[1, 0, 1])
         found = planner.results(monday, outcomes=verdicts, overrides=LATE, as_of="2028-01-01")
-        assert (found.final.known, found.losses.unknown_cases) == (0, 2)
+        assert (found.final.known, found.losses.unknown_cases) == (0, 1)
 
     def test_a_chargeback_on_a_review_with_no_verdict_stays_out_of_the_comparison(self, saved):
         run = saved(planner.plan(DAY, TWO | {"capacity": {"cases": 3}}))
