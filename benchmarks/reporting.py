@@ -1,8 +1,6 @@
 """Do the ranges and verdicts of `results` hold, in simulated weeks whose truth is known?"""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,17 +37,11 @@ def claims(world: World, seed: int) -> Iterator[Claim]:
         "thresholds": [THRESHOLD],
         "audit": {"share": 0.1, "seed": seed},
     }
-    with tempfile.TemporaryDirectory() as root:
-        folders, queues = [], []
-        for number, (_, day) in enumerate(truth.groupby("date")):
-            plan = planner.plan(day.drop(columns="label"), scenario)
-            plan.save(folder := Path(root, str(number)), report=False)
-            folders.append(folder)
-            queues.extend(plan.queue["case_id"])
-        ways = _ways(truth, truth.case_id.isin(queues), np.random.default_rng(seed))
-        for name, arguments in ways.items():
-            result = planner.results(folders, **arguments)
-            yield from (Claim(name, *check) for check in _checks(result, truth))
+    runs = [planner.plan(day.drop(columns="label"), scenario) for _, day in truth.groupby("date")]
+    queued = truth.case_id.isin([case for run in runs for case in run.queue["case_id"]])
+    for name, arguments in _ways(truth, queued, np.random.default_rng(seed)).items():
+        result = planner.results(runs, **arguments)
+        yield from (Claim(name, *check) for check in _checks(result, truth))
 
 
 def _ways(

@@ -150,7 +150,7 @@ class Reporter:
 
     def _versus(self, baseline: Action) -> Versus:
         score = self._scored(difference(self.compared, baseline)).score()
-        lead = Scorer(self.log.ids, self._audited, self._by_day).lead(self.compared, baseline)
+        lead = Scorer(self.log.ids, self._outcomes, self._by_day).lead(self.compared, baseline)
         return Versus(
             known_difference=score.realised_saving,
             unknown_cases=score.unknown,
@@ -183,7 +183,7 @@ class Reporter:
         seen = np.where(cases.drawn, label, np.nan)
         # The draw is random, so bursts of positives add nothing to its error.
         interval = Interval.of_total(found, Unseen.of(one_each, cases.probability, seen, weight))
-        ends = [interval.low or 0.0, (interval.high or 0.0) + weight @ unknown]
+        ends = [interval.low or 0.0, (interval.high or 0.0) + float(weight @ unknown)]
         low, high = np.clip(ends, (label == 1).sum(), (label != 0).sum()).tolist()
         return AuditEstimate(
             sampled=int(cases.drawn.sum()),
@@ -257,30 +257,13 @@ class Reporter:
 
     @cached_property
     def _outcomes(self) -> Outcomes:
-        """Each label stands for its own case alone."""
-        label, fair = self._labelled.label, 1.0 * (self._labelled.chance > 0)
+        """Each label stands for its own case alone.
+
+        An audit's labels may not take their weights here, since the draw itself chose the reviews.
+        """
+        label, fair = self._labelled.label, (self._labelled.chance > 0).astype(float)
         known = 1.0 * ~np.isnan(label)
         return Outcomes(label, known, 1 - known, fair, np.ones(len(label)))
-
-    @cached_property
-    def _audited(self) -> Outcomes:
-        """The labels of each day's audit also stand for the cases that it might have drawn."""
-        cases, alone, chance = self._assessed, self._outcomes, self._labelled.chance
-        covered = (cases.audit_chance > 0) & (chance < 1)
-        if not covered.any():
-            return alone
-        drawn = covered & cases.drawn
-        answered = drawn & (chance > 0)
-        finished = self._by_day(cases.time, answered) / self._by_day(cases.time, drawn).clip(1)
-        stood_for = covered * finished[self._day_of(cases.time)]
-        weight = 1 / np.where(stood_for > 0, cases.audit_chance, 1)
-        return Outcomes(
-            label=alone.label,
-            weight=np.where(answered, weight, alone.weight * (1 - stood_for)),
-            unknown=alone.unknown * (1 - stood_for),
-            sample_weight=alone.sample_weight * weight,
-            weight_if_drawn=weight,
-        )
 
 
 def _latest(events: Kind, cases: int) -> Kind:

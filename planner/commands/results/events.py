@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.plan.saved import SavedRun
-from planner.commands.results.reports import NO_DATE, Reading, Reports, Subjects
+from planner.commands.results.reports import NO_DATE, Reading, Reports, Subjects, among
 from planner.commands.results.runs import Period
 from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
@@ -146,7 +146,7 @@ class WorkedDay:
         listed = np.zeros(len(self.cases), dtype=bool)
         listed[self.problem.done.cases] = True
         if self.handed_over is not None:
-            listed |= self.problem.cases.ids.isin(self.handed_over.index)
+            listed |= among(self.problem.cases.ids, self.handed_over.index)
         return listed
 
     @cached_property

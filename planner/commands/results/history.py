@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.results.events import Record
-from planner.commands.results.reports import NO_DATE, Reports, Subjects
+from planner.commands.results.reports import NO_DATE, Reports, Subjects, among
 from planner.core.arrays import Dates, Floats
 from planner.core.cases import Cases, History
 from planner.core.errors import InputError
@@ -100,7 +100,7 @@ def _inclusion(record: Record) -> Floats:
 
 def _continued(earlier: History, reports: Reports) -> _Part:
     """Without the cases that these runs took up, and with the labels that have come since."""
-    earlier = earlier.take(np.flatnonzero(~earlier.cases.ids.isin(reports.period.ids)))
+    earlier = earlier.take(np.flatnonzero(~among(earlier.cases.ids, reports.period.ids)))
     cases, had, timing = earlier.cases, earlier.labels, earlier.timing
     weights = np.ones(len(had)) if earlier.weights is None else earlier.weights
     chance = np.divide(1, weights, out=np.zeros(len(had)), where=weights > 0)

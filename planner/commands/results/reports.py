@@ -63,10 +63,10 @@ class Reports:
                 continue
             if len(files) > 1 or rows["id"].duplicated().any():
                 _check_labels(rows, name)
-            ours = rows["id"].isin(self.period.ids)
+            ours = among(rows["id"], self.period.ids)
             # A week may have no chargeback yet, in a file that lists those of other weeks.
             may_be_others = name == "labels" and (rows["label"] == 1).all() and self.outcomes
-            if not (ours.any() or may_be_others or rows["id"].isin(earlier).any()):
+            if not (ours.any() or may_be_others or among(rows["id"], earlier).any()):
                 first = rows.iloc[0]
                 raise InputError(
                     f"{_place(first)}: neither {first['id']!r} nor any other id in the {name} is "
@@ -77,8 +77,9 @@ class Reports:
 
     def unmatched(self, earlier: pd.Index) -> pd.Index:
         """The ids that are in neither the runs nor an earlier history."""
-        ids = [rows["id"][~rows["id"].isin(self.period.ids)] for rows in self._files]
-        return pd.Index(pd.concat(ids) if ids else [], dtype="str").difference(earlier)
+        ids = [rows["id"][~among(rows["id"], self.period.ids)] for rows in self._files]
+        strays = pd.Index(pd.concat(ids), dtype="str")
+        return strays[~among(strays, earlier)].unique().sort_values()
 
     @cached_property
     def as_of(self) -> np.datetime64:
@@ -86,7 +87,7 @@ class Reports:
         if self.stated_as_of is not None:
             return self.stated_as_of
         dates = [np.array(self.period.dates, "datetime64[D]"), *map(_label_dates, self._files)]
-        return np.fmax.reduce(np.concatenate(dates))  # type: ignore[no-any-return]
+        return np.fmax.reduce(np.concatenate(dates))
 
     @cached_property
     def work(self) -> pd.DataFrame:
@@ -149,7 +150,7 @@ class Reading:
                 self.mature & np.isnan(label), self.cases.dates + self._mature_after, date
             )
             label = np.where(self.mature, np.nan_to_num(label), label)
-        sampled = proved & self._is_fair(np.where(self.mature, np.nan, truth), among=~self.mature)
+        sampled = proved & self._is_fair(np.where(self.mature, np.nan, truth), part=~self.mature)
         fair = self.mature | sampled | self._fair_verdicts
         if not np.isnan(label[self.cases.chosen]).any():
             fair |= self.cases.chosen
@@ -196,7 +197,7 @@ class Reading:
             known = ~np.isnan(label)
             are_named = (_has_verdict(rows) | (rows["done"] == 1))[rows["label"].notna()].all()
             if known[~self.cases.chosen].any():
-                fair |= known & self._is_fair(label, among=np.ones(len(label), dtype=bool))
+                fair |= known & self._is_fair(label, part=np.ones(len(label), dtype=bool))
             elif (label == 0).any() or (are_named and known.sum() < _FEW):
                 fair |= known
         return fair
@@ -247,20 +248,25 @@ class Reading:
         label[date > self.reports.as_of] = np.nan
         return _Source(label, date)
 
-    def _is_fair(self, label: Floats, among: Bools) -> Bools:
-        """Which labels of a source that may hold chargebacks are a fair sample."""
+    def _is_fair(self, label: Floats, part: Bools) -> Bools:
+        """Which labels of a source that may hold chargebacks are a fair sample of this `part`."""
         known, chosen = ~np.isnan(label), self.cases.chosen
-        if known[among].all():
+        if known[part].all():
             return known
         if not (label == 0).any():
             return np.zeros(len(label), dtype=bool)
-        dates = None if self.cases.dates is None else self.cases.dates[among]
+        dates = None if self.cases.dates is None else self.cases.dates[part]
         fair = np.zeros(len(label), dtype=bool)
-        read = known_labels(label[among], None, None, dates, self.cases.risk[among], [])
-        fair[among] = read.in_sample
+        read = known_labels(label[part], None, None, dates, self.cases.risk[part], [])
+        fair[part] = read.in_sample
         # Positives alone outside the queues show that blanks inside them hide negatives too.
         has_chargebacks = known[~chosen].any() and not (label[~chosen] == 0).any()
-        return fair & (chosen & known[among & chosen].all() if has_chargebacks else True)
+        return fair & (chosen & known[part & chosen].all() if has_chargebacks else True)
+
+
+def among(ids: pd.Series | pd.Index, distinct: pd.Index) -> Bools:
+    """As `isin`, which takes seconds on a million ids."""
+    return np.asarray(distinct.get_indexer(ids) >= 0)
 
 
 def _has_verdict(rows: pd.DataFrame) -> pd.Series:

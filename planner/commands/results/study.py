@@ -1,7 +1,9 @@
 """From runs and files to a log, and from the log to the result."""
 
+import datetime
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -72,7 +74,7 @@ def report(reports: Reports, earlier: History | None) -> ResultsResult:
         scenario=period.scenario,
         warnings=tuple(_warnings(record)),
         day_count=len(reporter.days),
-        as_of=reports.as_of.item(),
+        as_of=cast(datetime.date | None, reports.as_of.item()),
         wages=period.wages,
         overturned=int((labels.label == 1 - labels.verdict)[made].sum()),
         reports_favour_positives=reporter.reports_favour_positives,
