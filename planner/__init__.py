@@ -10,6 +10,7 @@ from planner.core.version import __version__ as __version__
 _HOMES = {
     "Calibrator": "calibration",
     "Evaluation": "core.evaluation",
+    "LivePolicy": "live.policy",
     "Plan": "core.plan",
     "Policy": "policies.policy",
     "Problem": "core.problem",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from planner.core.problem import Problem as Problem
     from planner.core.scenario import Scenario as Scenario
     from planner.files.scenario_file import load_scenario as load_scenario
+    from planner.live.policy import LivePolicy as LivePolicy
     from planner.policies.policy import Policy as Policy
     from planner.policies.simple import plan_by_priority as plan_by_priority
     from planner.solver.assign import Quota as Quota

@@ -26,7 +26,7 @@ _SERVICE_DAYS = 14
 """The service level is kept over this many days."""
 
 
-class _Allowance(NamedTuple):
+class _Ration(NamedTuple):
     """A daily limit, as one case sees it."""
 
     unit: Unit
@@ -130,7 +130,7 @@ class Live(LivePolicy):
         case: Arrival,
         minutes: float,
         hours: float,
-        budget: _Allowance,
+        budget: _Ration,
         queue: Queue,
         ahead: int,
     ) -> bool:
@@ -158,7 +158,7 @@ class Live(LivePolicy):
         return self.usual_gain * max(0.0, lost - (1 - level) * held)
 
 
-def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Allowance]]:
+def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Ration]]:
     """The limits of the first day whose shifts can reach the case, then of the first two, ..."""
     timetable, now = queue.timetable, queue.now
     totals: dict[tuple[Unit, int | None, int | None], float] = {}
@@ -191,7 +191,7 @@ def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Allowance]]:
         theirs = max(shifts[analyst][-1].closes for analyst in able)
         anyones = max(shift[-1].closes for shift in shifts if shift)
         yield [
-            _Allowance(unit, amount, anyones if skills is None else theirs, skills, rule)
+            _Ration(unit, amount, anyones if skills is None else theirs, skills, rule)
             for (unit, skills, rule), amount in totals.items()
             if amount < math.inf
         ]

@@ -48,7 +48,7 @@ class DemandCurve:
         above = np.append(np.cumsum(work[::-1])[::-1], 0.0) / total
         by_weekday = np.bincount(hour // 24, work, 7) / (above[0] or 1)
         weekday = (by_weekday + _PRIOR_DAYS) / (days + _PRIOR_DAYS)
-        shape, patterns = np.full(24, 1 / 24), []
+        shape, patterns = np.full(24, 1 / 24), list[list[float]]()
         for band in reversed(range(len(price).bit_length() + 1)):
             best = hour[-(2**band) :] % 24
             prior = _PRIOR_CASES if patterns else 1

@@ -147,6 +147,9 @@ class Queue:
         self.left(review.stretch.day).spend(review.analyst, review.case, 0.0, -1)
         self._insert(review.place)
 
+    def is_waiting(self, place: Place) -> bool:
+        return self._position(place) is not None
+
     def can_start(self, analyst: int, case: Arrival) -> bool:
         """Whether this analyst, if free, could review the whole case from now on."""
         minutes = case.handling[self.timetable.kind_of[analyst]]
@@ -190,10 +193,13 @@ class Queue:
         last = case.closes - case.minutes * MINUTE + 1 if case.reachable else -math.inf
         heappush(self._last_chances, (last, place))
 
+    def _position(self, place: Place) -> int | None:
+        position = bisect_left(self.waiting, place)
+        return position if self.waiting[position : position + 1] == [place] else None
+
     def _remove(self, place: Place) -> bool:
         """Whether it was waiting."""
-        position = bisect_left(self.waiting, place)
-        if position == len(self.waiting) or self.waiting[position] != place:
+        if (position := self._position(place)) is None:
             return False
         del self.waiting[position], self._work[position]
         if key := place.case.bundle:

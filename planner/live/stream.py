@@ -189,8 +189,8 @@ class Stream:
             minutes=np.maximum(minutes, LEAST_MINUTES),
             loss=0.0 - terms.expiring(case).weighted(terms.probability[case]),
             **reach._asdict(),
-            required=covered("all").any(axis=1),
-            forbidden=covered("none").any(axis=1),
+            required=covered("all").sum(axis=1) > 0,
+            forbidden=covered("none").sum(axis=1) > 0,
             covered=covered(None),
         )
 

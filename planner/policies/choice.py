@@ -5,8 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from planner.core.arrays import Floats
 from planner.core.cases import Column
 from planner.core.errors import InputError
 from planner.core.formula import Formula, parse_number
@@ -19,7 +21,7 @@ from planner.core.scope import Scope
 from planner.files.parsing.header import name_key
 from planner.policies.policy import Checked, Policy
 from planner.policies.recommended import Optimal
-from planner.policies.simple import BY_WAITING_TIME, RANKINGS, Threshold, plan_by_priority
+from planner.policies.simple import BY_WAITING_TIME, RANKINGS, Threshold, _by_case, plan_by_priority
 from planner.solver.model import Settings
 
 OPTIMAL = "optimal"
@@ -70,9 +72,12 @@ class ByFormula:
     formula: Formula
 
     def decide(self, problem: Problem) -> Plan:
+        return plan_by_priority(problem, self.priorities(problem))
+
+    def priorities(self, problem: Problem) -> Floats:
         scope = Scope(problem.cases, problem.scenario)
         priorities = scope.number(self.formula, f"the policy {self.name!r}", low=-LARGEST)
-        return plan_by_priority(problem, priorities[0] if len(priorities) == 1 else priorities)
+        return np.broadcast_to(priorities, len(problem))
 
 
 @dataclass(frozen=True)
@@ -83,10 +88,13 @@ class ByFunction:
     function: Callable[[pd.DataFrame], Any]
 
     def decide(self, problem: Problem) -> Plan:
+        return plan_by_priority(problem, self.priorities(problem))
+
+    def priorities(self, problem: Problem) -> Floats:
         # Models seldom accept a table with no rows.
         priorities = self.function(problem.table) if len(problem) else 0
         try:
-            return plan_by_priority(problem, priorities)
+            return _by_case(problem, priorities)
         except InputError as error:
             raise InputError(f"The policy {self.name!r}: {error}") from None
 

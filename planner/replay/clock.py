@@ -23,7 +23,7 @@ from planner.live.dispatcher import Dispatcher
 from planner.live.policy import LivePolicy, LiveThreshold
 from planner.live.queue import SAMPLED, Review
 from planner.live.reach import duration
-from planner.live.stream import Arrival, Stream
+from planner.live.stream import Arrival, Stream, counted_rules
 from planner.replay.in_order import served_in_order
 from planner.replay.log import Arrived, Decided, Expired, Finished, Held, Log, Passed, Started
 
@@ -98,6 +98,17 @@ class Worked:
     @property
     def expected_saving(self) -> float:
         return float(self.payoffs.weighted(self.stream.terms.probability[self.stream.case]).sum())
+
+    @property
+    def shortfall(self) -> Floats:
+        """The reviews that rules demanded and did not get, for each day on which cases arrived."""
+        stream, reviewed = self.stream, self.held & ~self.expired
+        day = np.unique(stream.day, return_inverse=True)[1]
+        short = np.bincount(day, stream.required & ~reviewed).astype(float)
+        for rule, covered in zip(counted_rules(stream.scenario), stream.covered.T, strict=True):
+            demand = np.minimum(np.bincount(day, covered), rule.at_least or 0)
+            short += np.maximum(demand - np.bincount(day, covered & reviewed), 0)
+        return short
 
     def log(self, policy: str) -> Log:
         stream, attempts, reviews = self.stream, self.attempts, self.reviews

@@ -22,6 +22,8 @@ from planner.core.times import in_zone
 Times = NDArray[np.datetime64]
 """To the second."""
 
+EXPIRY = NOBODY - 1
+
 _FIRST_UNDATED_DAY = np.datetime64("0001-01-01", "s")
 _FIRST_DATED_DAY = np.datetime64("1000-01-01", "s")
 
@@ -76,7 +78,7 @@ class Action(Events):
     """A review or a block, with what it saves whichever way the case turns out."""
 
     analyst: Ints = field(default_factory=_NO_POSITIONS)
-    """NOBODY for a block."""
+    """NOBODY for a block, and EXPIRY for what it costs that a held case expired."""
     minutes: Floats = field(default_factory=_NO_NUMBERS)
     chance: Floats = field(default_factory=_NO_NUMBERS)
     """That the policy would choose the case: 1, but for a random sample."""
@@ -111,7 +113,11 @@ class Action(Events):
 
     @property
     def is_review(self) -> Bools:
-        return self.analyst != NOBODY
+        return self.analyst > NOBODY
+
+    @property
+    def is_expiry(self) -> Bools:
+        return self.analyst == EXPIRY
 
 
 class Decided(Action):
@@ -230,17 +236,18 @@ class Log:
 
     @cached_property
     def actions(self) -> Action:
-        """What was really done, by time and case: the blocks, and the reviews that were made."""
+        """All that saved or cost anything, by time and case: blocks, reviews made, and expiries."""
         decided = self.events(Decided)
-        done = Action.joined([decided.where(~decided.is_review), self.events(Finished)])
+        blocks = decided.where(~decided.is_review)
+        done = Action.joined([blocks, self.events(Finished), self._expiries])
         return done.where(np.lexsort((done.case, done.time)))
 
     @property
-    def expiries(self) -> Action:
+    def _expiries(self) -> Action:
         """What the held cases that expired cost, beside any block that they then got."""
         held, expired = self.events(Held), self.events(Expired)
         lost = held.where(np.isin(held.case, expired.case))
-        nothing, nobody = np.zeros(len(lost)), np.full(len(lost), NOBODY)
+        nothing, nobody = np.zeros(len(lost)), np.full(len(lost), EXPIRY)
         costs = lost.if_positive, lost.if_negative
         terms = nobody, nothing, lost.chance, lost.probability, nothing, *costs
         return Action(lost.case, lost.due, *terms)

@@ -163,7 +163,8 @@ class Scored:
         actions, outcomes = self.actions, self.outcomes
         reviews, realised = int(actions.is_review.sum()), float(self.realised.sum())
         least, most = outcomes.left_open(actions.saving)
-        caught = outcomes.weight * outcomes.positive
+        acted = ~actions.is_expiry
+        caught = outcomes.weight * outcomes.positive * acted
         return Score(
             realised_saving=realised,
             least_saving=realised + least,
@@ -172,8 +173,8 @@ class Scored:
             positives_caught=float(caught.sum()),
             money_caught=float(caught @ actions.miss),
             reviews=reviews,
-            blocks=len(actions) - reviews,
-            unknown=round(float(outcomes.unknown.sum())),
+            blocks=int(acted.sum()) - reviews,
+            unknown=round(float(outcomes.unknown @ acted)),
             unknown_share=float(outcomes.unknown @ actions.is_review) / max(reviews, 1),
         )
 

@@ -13,8 +13,6 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from planner.core.arrays import Floats
-from planner.core.costs import Saving
 from planner.core.times import MINUTE
 from planner.live.bid_price import Live
 from planner.live.demand import RECENT_DAYS, Demand
@@ -24,11 +22,9 @@ from planner.live.stream import Stream
 from planner.replay.clock import Worked, work
 
 Tuned = TypeVar("Tuned", bound=LivePolicy)
-Realised = Callable[[Stream, Saving], Floats]
-"""What each arrival's payoffs came to, given its label."""
 
 _CASES_TO_TUNE_ON = 3000
-"""Of those worth a review, from the latest days. Labels are noisier, so they take thrice this."""
+"""Of those worth a review, from the latest days."""
 _CASES_REPLAYED = 36_000
 _TRIALS = (12, 40)
 _NOISE = 0.002
@@ -53,12 +49,12 @@ class _Axis(NamedTuple):
 
 @dataclass(frozen=True)
 class Tuner:
-    """`live` and `rule` are tuned on expected savings, so they need no labels."""
+    """It goes by expected savings: they need no labels, and one lucky case cannot sway them."""
 
     earlier: Stream
 
     def live(self) -> Live:
-        sample, level = self._sample(_CASES_TO_TUNE_ON), self.earlier.scenario.service_level
+        sample, level = self._sample, self.earlier.scenario.service_level
         usual = self.earlier.take((self.earlier.gain > 0) & self.earlier.reachable)
         if not len(usual):
             return Live(self._demand, usual_room=1.0, usual_gain=0.0)
@@ -90,9 +86,9 @@ class Tuner:
         axes = {"floor": self._floors, "foresight": _Axis([0.0], 0)}
         return self._rule(axes | {"pace": self._pace, "penalty": self._penalties})
 
-    def threshold(self, realised: Realised | None = None) -> LiveThreshold:
-        """On realised savings if they are given. An infinite cut-off holds nothing."""
-        sample = self._sample(_CASES_TO_TUNE_ON * (3 if realised else 1))
+    def threshold(self) -> LiveThreshold:
+        """An infinite cut-off holds nothing."""
+        sample = self._sample
         ranked = np.flatnonzero(sample.reachable & ~sample.forbidden)
         ranked = ranked[np.argsort(-sample.risk[ranked], kind="stable")]
         if not len(ranked):
@@ -107,16 +103,16 @@ class Tuner:
             )
         }
         found = [
-            _search(lambda risk, by=order: LiveThreshold(risk, by, True), axes, sample, 0, realised)
+            _search(lambda risk, by=order: LiveThreshold(risk, by, True), axes, sample, 0)
             for order in ("oldest", "score")
         ]
         nothing = LiveThreshold(math.inf, only_reachable=True)
-        found.append((nothing, _merit(work(sample, nothing), realised)))
+        found.append((nothing, _merit(work(sample, nothing))))
         return max(found, key=lambda each: each[1])[0]
 
     def _rule(self, axes: dict[str, _Axis]) -> PriceRule:
         make = Tariff.of(self.earlier, self._demand).rule
-        return _search(make, axes, self._sample(_CASES_TO_TUNE_ON), 0)[0]
+        return _search(make, axes, self._sample, 0)[0]
 
     @cached_property
     def _demand(self) -> Demand:
@@ -125,7 +121,7 @@ class Tuner:
     @property
     def _floors(self) -> _Axis:
         """Prices that let in ever fewer cases, starting near the one that fills the team's time."""
-        sample = self._sample(_CASES_TO_TUNE_ON)
+        sample = self._sample
         sample = sample.take((sample.gain > 0) & sample.reachable)
         order = np.argsort(-sample.gain / sample.minutes, kind="stable")
         prices = np.append((sample.gain / sample.minutes)[order], 0.0)
@@ -146,19 +142,14 @@ class Tuner:
             return _Axis([0.0], 0)
         return _Axis([0.0, *_around(float(gains.mean()), 4, 3).values], 4)
 
-    def _sample(self, size: int) -> Stream:
-        """The latest whole days that hold so many cases worth a review."""
-        if size not in self._samples:
-            earlier = self.earlier
-            days, day = np.unique(earlier.day, return_inverse=True)
-            counts = np.bincount(day, (earlier.gain > 0) & earlier.reachable)[::-1]
-            enough = min(int(np.cumsum(counts).searchsorted(size)) + 1, RECENT_DAYS)
-            self._samples[size] = earlier.take(day >= len(days) - enough)
-        return self._samples[size]
-
     @cached_property
-    def _samples(self) -> dict[int, Stream]:
-        return {}
+    def _sample(self) -> Stream:
+        """The latest whole days, as many as hold enough cases worth a review."""
+        earlier = self.earlier
+        days, day = np.unique(earlier.day, return_inverse=True)
+        counts = np.bincount(day, (earlier.gain > 0) & earlier.reachable)[::-1]
+        enough = min(int(np.cumsum(counts).searchsorted(_CASES_TO_TUNE_ON)) + 1, RECENT_DAYS)
+        return earlier.take(day >= len(days) - enough)
 
 
 def audit_rate(earlier: Stream) -> float:
@@ -196,11 +187,7 @@ def _around(middle: float, ratio: float, steps: int) -> _Axis:
 
 
 def _search(
-    make: Callable[..., Tuned],
-    axes: dict[str, _Axis],
-    sample: Stream,
-    noise: float,
-    realised: Realised | None = None,
+    make: Callable[..., Tuned], axes: dict[str, _Axis], sample: Stream, noise: float
 ) -> tuple[Tuned, _Merit]:
     tried: dict[tuple[int, ...], tuple[Tuned, _Merit]] = {}
     trials = np.clip(_CASES_REPLAYED // max(1, int((sample.gain > 0).sum())), *_TRIALS)
@@ -210,7 +197,7 @@ def _search(
             policy = make(
                 **{name: axes[name].values[at] for name, at in zip(axes, point, strict=True)}
             )
-            tried[point] = policy, _merit(work(sample, policy), realised)
+            tried[point] = policy, _merit(work(sample, policy))
         return tried[point][1]
 
     def walk(point: tuple[int, ...], axis: int, step: int, end: int) -> tuple[int, ...]:
@@ -237,9 +224,9 @@ def _search(
         steps = [max(1, step // 2) for step in steps]
 
 
-def _merit(worked: Worked, realised: Realised | None) -> _Merit:
+def _merit(worked: Worked) -> _Merit:
     stream, held = worked.stream, int(worked.held.sum())
-    saving = float(realised(stream, worked.payoffs).sum()) if realised else worked.expected_saving
+    saving = worked.expected_saving
     level = stream.scenario.service_level
     if level is None or not held:
         return _Merit(0.0, saving, -held)

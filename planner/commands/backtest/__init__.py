@@ -9,15 +9,17 @@ from planner.core import defaults
 
 if TYPE_CHECKING:
     from planner.commands.backtest.result import BacktestResult
+    from planner.live.policy import LivePolicy
     from planner.policies.policy import Policy
 
 Policies = Annotated[
-    "Mapping[str, str | Callable[..., Any] | Policy] | Iterable[str] | None",
+    "Mapping[str, str | Callable[..., Any] | Policy | LivePolicy] | Iterable[str] | None",
     Option(
         "Also test your own policy: it reviews the cases above zero, highest first.",
         "NAME=FORMULA",
         many=True,
-        in_python="A mapping from names to formulas, functions of a table of cases, or `Policy`s.",
+        in_python="A mapping from names to formulas, functions of a table of cases, or `Policy`s. "
+        "Under a deadline, a `LivePolicy` stands in for a `Policy`.",
     ),
 ]
 Scores = Annotated[
@@ -56,8 +58,10 @@ def backtest(
     """On days it had not seen, did the plan beat the rules?
 
     Each test day is decided by every policy, from earlier days only. Labels are applied afterwards.
+    Under a deadline, each case is decided as it arrives, and `live` takes the plan's place.
     """
     from planner.commands import arguments
+    from planner.commands.backtest.by_clock import LiveBacktest
     from planner.commands.backtest.contenders import own_policies, score_columns, scored_by
     from planner.commands.backtest.learning import Learner
     from planner.commands.backtest.study import Backtest
@@ -76,16 +80,16 @@ def backtest(
     own = own_policies(policies, scenario, settings)
     groups = None if by is None else Column(str(by), "text")
     extra = [*filter(None, [groups]), *scores, *(name for each in own for name in each.columns)]
-    past, digest = load_history(history, scenario, extra=extra)
+    past, digest = load_history(history, scenario, extra=[*extra, *scenario.actual_columns()])
     if past.cases.dates is None:
         holdout = Holdout.at_random(past.cases, first, seed)
     else:
         holdout = Holdout.by_date(past.cases, first, window)
-    result = Backtest(
+    result = (Backtest if scenario.deadline is None else LiveBacktest)(
         Learner(past, scenario, holdout, window, refit, workers),
         settings,
         by=groups,
-        own_policies={each.name: each.policy for each in own},
+        own_policies=own,
         other_scores={column.name: scored_by(column, past) for column in scores[1:]},
     ).run()
     return result.read_from({"history": digest}, past.cases, rows=holdout.rows)

@@ -2,17 +2,33 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from planner.core.arrays import Floats
 from planner.core.cases import Column, History
 from planner.core.errors import InputError, parameter
+from planner.core.problem import Problem
 from planner.core.scenario import Scenario
-from planner.policies.choice import Chosen, chosen_policy
+from planner.core.timetable import as_date
+from planner.live.own import ByPriority, Supervised
+from planner.live.policy import LivePolicy, LiveThreshold
+from planner.live.stream import Stream
+from planner.policies.choice import ByFormula, ByFunction, chosen_policy
+from planner.policies.policy import Checked, Policy
+from planner.policies.simple import Threshold
 from planner.solver.model import Settings
 
 
-def own_policies(given: object, scenario: Scenario, settings: Settings) -> list[Chosen]:
+class Contender(NamedTuple):
+    name: str
+    policy: Policy | LivePolicy
+    columns: tuple[Column, ...] = ()
+    """What a formula reads. They must be loaded with the cases."""
+
+
+def own_policies(given: object, scenario: Scenario, settings: Settings) -> list[Contender]:
     """From a mapping of names, or from texts of the form NAME=FORMULA."""
     if given is None:
         return []
@@ -21,7 +37,44 @@ def own_policies(given: object, scenario: Scenario, settings: Settings) -> list[
     else:
         pairs = list(map(_name_and_formula, _listed(given)))
     _check_distinct([name for name, _ in pairs], "policies")
-    return [chosen_policy(policy, scenario, settings, name) for name, policy in pairs]
+    return [
+        Contender(name, policy)
+        if isinstance(policy, LivePolicy)
+        else Contender(*chosen_policy(policy, scenario, settings, name)[:3])
+        for name, policy in pairs
+    ]
+
+
+def for_a_day(contender: Contender) -> Policy:
+    if isinstance(contender.policy, LivePolicy):
+        raise InputError(
+            f"The policy {contender.name!r} decides cases as they arrive. Give the scenario a "
+            "`deadline`."
+        )
+    return contender.policy
+
+
+def on_arrival(contender: Contender, stream: Stream) -> LivePolicy:
+    """A formula or a function holds the cases that it puts above zero."""
+    name, policy, _ = contender
+    if isinstance(policy, LivePolicy):
+        return Supervised(name, policy)
+    if isinstance(policy, Threshold):
+        return LiveThreshold(stream.terms.cases.as_risk(policy.threshold))
+    ranking = policy.policy if isinstance(policy, Checked) else policy
+    if not isinstance(ranking, ByFormula | ByFunction):
+        raise InputError(
+            f"The policy {name!r} plans a whole day, which under a `deadline` nobody knows in "
+            "advance. Give a formula, a function of a table of cases, or a `planner.LivePolicy`."
+        )
+
+    def priorities(part: Stream) -> Floats:
+        by_id, terms = np.sort(part.case), part.terms
+        cases, day = terms.cases.take(by_id).alone(), as_date(int(part.day[0]))
+        problem = Problem.of(cases, part.scenario, terms.probability[by_id], day)
+        return ranking.priorities(problem)[by_id.searchsorted(part.case)]
+
+    return ByPriority.of(name, stream, priorities)
 
 
 def _name_and_formula(text: object) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from planner.calibration import Calibrator, HistoryWindow
 from planner.commands.backtest.result import Fit
 from planner.core.arrays import Floats, Ints
-from planner.core.cases import History
+from planner.core.cases import Cases, History
 from planner.core.costs import Saving
 from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
@@ -20,7 +20,7 @@ from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.core.scenario import Scenario
 from planner.policies.simple import ByScore
-from planner.replay.day import open_on
+from planner.replay.day import Day, open_on
 from planner.replay.holdout import Holdout
 from planner.replay.replay import DAYS_IN_A_CHUNK, Epoch, Replay
 from planner.replay.scoring import Outcomes
@@ -41,6 +41,14 @@ class TunedThreshold:
         threshold = made[-1].tuned_threshold
         cut_off = math.inf if threshold is None else problem.cases.as_risk(threshold)
         return ByScore(cut_off).decide(problem)
+
+
+class Lesson(NamedTuple):
+    """What one fit learns from, and what it then decides. Cases are positions in the history."""
+
+    fit: Fit
+    cases: Ints
+    decides: Ints
 
 
 class _Knowledge(NamedTuple):
@@ -78,19 +86,28 @@ class Learner:
     workers: Workers
 
     def fits(self) -> list[Fit]:
-        days, cases = self.holdout.days, self.history.cases
+        as_score = self.history.cases.as_risk
         return [
-            Fit(
-                date=days[known.day].date,
-                days=len(known.known_days),
-                cases=sum(len(days[day].cases) for day in known.known_days) - len(known.undecided),
-                tuned_threshold=cases.as_risk(cut_off) if math.isfinite(cut_off) else None,
-                calibration=calibration,
-            )
-            for known, calibration, cut_off in zip(
-                self._knowledge, self._calibrations, self._cut_offs(), strict=True
-            )
+            replace(fit, tuned_threshold=as_score(cut_off) if math.isfinite(cut_off) else None)
+            for fit, cut_off in zip(self._untuned(), self._cut_offs(), strict=True)
         ]
+
+    def lessons(self) -> Iterator[Lesson]:
+        """For policies that do their own tuning."""
+        holdout = self.holdout
+        for known, fit in zip(self._knowledge, self._untuned(), strict=True):
+            cases = holdout.cases_of(known.known_days)
+            days = range(known.day, min(known.day + self._days_between_fits, len(holdout.days)))
+            yield Lesson(fit, cases, holdout.cases_of(days))
+
+    def probability(self, lesson: Lesson, cases: Cases) -> Floats:
+        return Day(cases, self.scenario, calibration=lesson.fit.calibration).probability(cases)
+
+    def _untuned(self) -> Iterator[Fit]:
+        days = self.holdout.days
+        for known, calibration in zip(self._knowledge, self._calibrations, strict=True):
+            cases = sum(len(days[day].cases) for day in known.known_days) - len(known.undecided)
+            yield Fit(days[known.day].date, len(known.known_days), cases, None, calibration)
 
     def test_replay(self) -> Replay:
         return self._replay(range(self.holdout.first_test, len(self.holdout.days)))

@@ -6,10 +6,18 @@ from functools import partial
 
 import pandas as pd
 
-from planner.commands.backtest.result import HINDSIGHT, OPTIMAL, TUNED, BacktestResult, PolicyScore
+from planner.commands.backtest.result import (
+    HINDSIGHT,
+    LIVE,
+    RULE,
+    TUNED,
+    BacktestResult,
+    LivePolicyScore,
+    PolicyScore,
+)
 from planner.replay.intervals import FEW_POSITIVES, Interval
 from planner.replay.scoring import Lead
-from planner.report import charts
+from planner.report import charts, day_charts
 from planner.report.figure import Axis, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import (
@@ -29,19 +37,25 @@ _MOST_MORE_DAYS = 1000
 _NOT_DRAWN = "top_score", "top_value", "value_per_minute", "earliest_due"
 """They mostly lie on the line of the plan or of a threshold."""
 _ANSWERS = {
-    "better": "the plan beat the tuned threshold",
-    "worse": "the plan did worse than the tuned threshold",
-    "not_proven": "the plan is not proven better or worse than the tuned threshold",
+    "better": "beat the tuned threshold",
+    "worse": "did worse than the tuned threshold",
+    "not_proven": "is not proven better or worse than the tuned threshold",
 }
 
 
 def page(result: BacktestResult) -> Page:
     blocks: list[Block] = [Facts(list(_facts(result))), _savings(result), _catches(result)]
+    if result.subject == LIVE:
+        blocks.insert(2, _waits(result))
     if result.groups is not None:
-        blocks.append(_groups(result.groups, result.by, _MOST_GROUPS))
+        blocks.append(_groups(result.groups, result, _MOST_GROUPS))
     blocks += [Note(text, warning=True) for text in _warnings(result)]
     blocks += map(Note, _notes(result))
     return Page("Backtest", _answer(result), blocks, partial(_evidence, result))
+
+
+def _who(result: BacktestResult) -> str:
+    return "the live policy" if result.subject == LIVE else "the plan"
 
 
 def _range(interval: Interval) -> str:
@@ -53,7 +67,7 @@ def _answer(result: BacktestResult) -> str:
     where = f"On {count(result.split.test_days, 'day')}"
     if result.split.kind == "random":
         where = "On a random half of the cases"
-    verdict = _ANSWERS[lead.interval.verdict]
+    verdict = f"{_who(result)} {_ANSWERS[lead.interval.verdict]}"
     answer = f"{where} that it had not seen, {verdict}: {_size(result, lead)}."
     if lead.more_days is None:
         return answer
@@ -82,7 +96,7 @@ def _figure(least: float, most: float, shown: Spelling) -> str:
 
 
 def _facts(result: BacktestResult) -> Iterator[tuple[str, str]]:
-    plan, tuned = result.scores[OPTIMAL], result.fits[-1].tuned_threshold
+    plan, tuned = result.scores[result.subject], result.fits[-1].tuned_threshold
     if result.split.first_day:
         yield "Test days", f"{result.split.first_day} to {result.split.last_day}"
     yield (
@@ -90,9 +104,16 @@ def _facts(result: BacktestResult) -> Iterator[tuple[str, str]]:
         f"{number(result.split.test_cases)}; {number(result.test_positives)} positive",
     )
     in_money = partial(money, result.currency)
-    yield "The plan saved", _figure(plan.least_saving, plan.most_saving, in_money)
+    yield (
+        f"{_who(result).capitalize()} saved",
+        _figure(plan.least_saving, plan.most_saving, in_money),
+    )
     yield "It had forecast", in_money(plan.forecast_saving)
-    yield "Largest daily gap to the best", percent(round(plan.largest_gap or 0, 9))
+    if isinstance(plan, LivePolicyScore):
+        yield "With foresight, at most", in_money(result.foresight_bound)
+        yield "Reviewed in time", f"{percent(plan.in_time)} of {number(plan.held)} held"
+    else:
+        yield "Largest daily gap to the best", percent(round(plan.largest_gap or 0, 9))
     yield "Last tuned threshold" if len(result.fits) > 1 else "Tuned threshold", cut_off(tuned)
 
 
@@ -108,7 +129,10 @@ def _savings(result: BacktestResult) -> Table:
         lead = result.versus.get(name)
         forecast = "" if name == HINDSIGHT else number(policy.forecast_saving)
         row = [name, forecast, _figure(policy.least_saving, policy.most_saving, number)]
-        row.append("" if result.unknown_labels else percent(policy.share_of_hindsight))
+        if isinstance(policy, LivePolicyScore):
+            row.insert(2, percent(policy.share_of_bound))
+        else:
+            row.append("" if result.unknown_labels else percent(policy.share_of_hindsight))
         if lead is None:
             rows.append([*row, "", "", ""])
         else:
@@ -116,9 +140,20 @@ def _savings(result: BacktestResult) -> Table:
             verdict = lead.interval.verdict.replace("_", " ")
             rows.append([*row, size, _range(lead.interval), verdict])
     headers = "Policy", "Forecast", "Realised", "To hindsight", "Lead", "95% interval", "Plan is"
-    return Table(
-        "Savings and the plan's lead, under the same limits", headers, rows, text_columns=(0, 6)
-    )
+    if result.subject == LIVE:
+        headers = "Policy", "Forecast", "Of bound", "Realised", "Lead", "95% interval", "Live is"
+    title = f"Savings and {_who(result)}'s lead, under the same limits"
+    return Table(title, headers, rows, text_columns=(0, 6))
+
+
+def _waits(result: BacktestResult) -> Table:
+    rows = [
+        (name, *map(number, (row.held, row.expired, row.unreachable)), percent(row.in_time))
+        for name, row in result.scores.items()
+        if isinstance(row, LivePolicyScore)
+    ]
+    headers = "Policy", "Held", "Expired", "Of those, out of any shift's reach", "In time"
+    return Table("Against the deadline", headers, rows)
 
 
 def _catches(result: BacktestResult) -> Table:
@@ -126,7 +161,7 @@ def _catches(result: BacktestResult) -> Table:
         "Reviews": "reviews",
         **({"No label": "unknown"} if result.unknown_labels else {}),
         **({"Blocks": "blocks"} if result.scenario.auto_block else {}),
-        "Overflow": "overflow",
+        **({} if result.scenario.deadline else {"Overflow": "overflow"}),
         **({"Left open": "left_open"} if result.scenario.backlog else {}),
         "Positives caught": "positives_caught",
         "Missed": "positives_missed",
@@ -139,10 +174,10 @@ def _catches(result: BacktestResult) -> Table:
     return Table("What the labels show", ["Policy", *columns], rows)
 
 
-def _groups(groups: pd.DataFrame, by: str | None, most: int) -> Table:
-    plan = groups[groups.policy == OPTIMAL]
+def _groups(groups: pd.DataFrame, result: BacktestResult, most: int) -> Table:
+    plan = groups[groups.policy == result.subject]
     largest = plan.group[plan.cases.nlargest(most).index]
-    shown = groups[groups.group.isin(largest) & groups.policy.isin([OPTIMAL, TUNED])]
+    shown = groups[groups.group.isin(largest) & groups.policy.isin([result.subject, TUNED])]
     rates = "review_rate", "false_positive_rate", "false_negative_rate"
     rows = [
         (
@@ -154,7 +189,7 @@ def _groups(groups: pd.DataFrame, by: str | None, most: int) -> Table:
         )
         for row in shown.sort_values("group", kind="stable").to_dict("records")
     ]
-    title = f"By {by}, with 95% intervals"
+    title = f"By {result.by}, with 95% intervals"
     if len(plan) > most:
         title += f": the largest {most} of {len(plan):,} (all are in groups.csv)"
     headers = "Group", "Policy", "Cases", "Positives", "Reviewed", "False positives", "Missed"
@@ -173,14 +208,14 @@ def _warnings(result: BacktestResult) -> Iterator[str]:
         if (ids := lead.carried_by) and is_stated and lead.least_difference == lead.most_difference:
             yield (
                 f"{'One case carries' if len(ids) == 1 else 'Two cases carry'} the result against "
-                f"{name}: without {' and '.join(map(repr, ids))}, the plan's lead is "
+                f"{name}: without {' and '.join(map(repr, ids))}, {_who(result)}'s lead is "
                 f"{signed(lead.without_largest_two)}, not {signed(lead.difference)}."
             )
     if (forecast := result.forecast).overshoots:
         chance = "more than chance explains" if forecast.beyond_chance else "which may be chance"
         where = " on the labelled cases" * bool(result.unknown_labels or result.weighted)
         yield (
-            f"The plan's forecast overshoots{where}: it expected "
+            f"{_who(result).capitalize()}'s forecast overshoots{where}: it expected "
             f"{money(result.currency, forecast.forecast)} and realised "
             f"{money(result.currency, forecast.realised)}, {chance}. `planner calibrate` checks "
             "the probabilities."
@@ -199,6 +234,19 @@ def _warnings(result: BacktestResult) -> Iterator[str]:
     policies = result.scores.items()
     if short := [f"{name} {number(row.shortfall)}" for name, row in policies if row.shortfall]:
         yield f"The rules were not always met. Reviews short: {', '.join(short)}."
+    yield from _missed_service(result)
+
+
+def _missed_service(result: BacktestResult) -> Iterator[str]:
+    if (level := result.scenario.service_level) is None:
+        return
+    missed = [
+        f"{name} {percent(row.in_time)}"
+        for name, row in result.scores.items()
+        if isinstance(row, LivePolicyScore) and row.in_time is not None and row.in_time < level
+    ]
+    if missed:
+        yield f"Below the service level of {percent(level)} on the test days: {', '.join(missed)}."
 
 
 def _notes(result: BacktestResult) -> Iterator[str]:
@@ -215,12 +263,18 @@ def _notes(result: BacktestResult) -> Iterator[str]:
         fitted = f"The threshold and the calibration ({calibration.method}) were fitted"
     again = f", and again every {count(result.refit, 'day')}" if result.refit else ""
     yield f"{fitted} on {count(first.cases, 'earlier case')}{again}."
+    if result.subject == LIVE:
+        yield (
+            "So were live and rule, all three on expected savings, net of what expiries cost. "
+            "Of bound: "
+            "the forecast's share of a ceiling on any policy, even one that knew every arrival."
+        )
     if result.weighted:
         yield (
             "Outcomes are weighted by inclusion_probability, so savings and catches are estimates, "
             "and there is no hindsight."
         )
-    elif not result.unknown_labels:
+    elif HINDSIGHT in _shown(result):
         yield (
             "To hindsight: the share of the way from the tuned threshold's saving to that of a "
             "plan that knew the labels."
@@ -250,7 +304,7 @@ def _evidence(result: BacktestResult) -> list[Block]:
         charts.intervals(
             Heading(
                 "differences",
-                "The plan's lead over each other policy",
+                f"{_who(result).capitalize()}'s lead over each other policy",
                 "Totals with their 95% intervals. An interval that crosses zero proves nothing.",
             ),
             Axis.money("Lead in realised saving", currency),
@@ -263,8 +317,12 @@ def _evidence(result: BacktestResult) -> list[Block]:
     # A sum over the labelled cases alone would draw a lead that the choice of labels made.
     if result.split.test_days > 1 and not result.unknown_labels:
         blocks.insert(0, _cumulative(result.days, currency))
+    if result.hours is not None:
+        hours = dict(list(result.hours.groupby("policy")))
+        blocks += day_charts.the_day(hours[LIVE], LIVE)
+        blocks.append(day_charts.prices({name: hours[name] for name in (LIVE, RULE)}, currency))
     if result.groups is not None and result.groups.group.nunique() > _MOST_GROUPS:
-        blocks.append(_groups(result.groups, result.by, _MOST_REPORTED_GROUPS))
+        blocks.append(_groups(result.groups, result, _MOST_REPORTED_GROUPS))
     return blocks
 
 

@@ -9,12 +9,13 @@ import pandas as pd
 
 from planner.calibration import Calibrator
 from planner.commands.result import LazyTable, Result
-from planner.core.summary import HIDDEN, INLINE, TABLE, frame_by, keyed
+from planner.core.summary import HIDDEN, IF_SET, INLINE, TABLE, frame_by, keyed
 from planner.replay.holdout import Split
 from planner.replay.log import Log
 from planner.replay.scoring import ForecastCheck, Lead, Score
 
 OPTIMAL, TUNED, HINDSIGHT = "optimal", "tuned_threshold", "hindsight"
+LIVE, RULE = "live", "rule"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,21 @@ class PolicyScore(Score):
 
 
 @dataclass(frozen=True)
+class LivePolicyScore(PolicyScore):
+    """Under a deadline. The savings are net of what its expiries cost."""
+
+    held: int
+    expired: int
+    """Held cases that nobody reviewed in time."""
+    in_time: float | None
+    """The share of its held cases that were reviewed. None where it held nothing."""
+    unreachable: int
+    """Held cases that no shift could have reached, however short the queue."""
+    share_of_bound: float | None
+    """Its forecast saving over `foresight_bound`."""
+
+
+@dataclass(frozen=True)
 class Fit:
     """One occasion of learning from earlier days."""
 
@@ -46,6 +62,8 @@ class Fit:
     """None flags nothing."""
     calibration: Calibrator | None
     """None where the scenario states its probabilities."""
+    tuned_order: str | None = field(default=None, metadata=IF_SET)
+    """Under a deadline, what the tuned threshold takes first: the `oldest`, or the top `score`."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -57,7 +75,7 @@ class BacktestResult(Result):
     scores: Mapping[str, PolicyScore] = field(metadata=keyed("policies"))
     """By policy."""
     versus: Mapping[str, Lead]
-    """The plan's lead over each other policy."""
+    """The lead of `optimal`, or under a deadline of `live`, over each other policy."""
     forecast: ForecastCheck
     """The plan's result against its forecast."""
     test_positives: int
@@ -85,6 +103,15 @@ class BacktestResult(Result):
     """Each policy's reviews and blocks."""
     groups: pd.DataFrame | None = field(metadata=TABLE)
     """With `by`, each policy's review and error rates in each group."""
+    foresight_bound: float | None = field(default=None, metadata=IF_SET)
+    """Under a deadline, a ceiling on the expected saving of a policy that knew every arrival."""
+    hours: pd.DataFrame | None = field(default=None, metadata=TABLE)
+    """Under a deadline, each policy's average day, hour by hour."""
+
+    @property
+    def subject(self) -> str:
+        """The policy that the others are compared with."""
+        return OPTIMAL if self.scenario.deadline is None else LIVE
 
     @LazyTable
     def policies(self) -> pd.DataFrame:

@@ -1,16 +1,27 @@
 """The backtest from end to end: learn, decide, and only then look at the labels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from planner.calibration import check_direction
 from planner.commands.backtest import tables
+from planner.commands.backtest.contenders import Contender, for_a_day
 from planner.commands.backtest.hindsight import hindsight
 from planner.commands.backtest.learning import Learner, TunedThreshold
-from planner.commands.backtest.result import HINDSIGHT, OPTIMAL, TUNED, BacktestResult, PolicyScore
+from planner.commands.backtest.result import (
+    HINDSIGHT,
+    OPTIMAL,
+    TUNED,
+    BacktestResult,
+    Fit,
+    PolicyScore,
+)
 from planner.core.cases import Column, History
 from planner.core.errors import InputError, parameter
 from planner.core.progress import Seconds, timed
@@ -29,28 +40,41 @@ class Backtest:
     learner: Learner
     settings: Settings
     by: Column | None
-    own_policies: Mapping[str, Policy]
+    own_policies: Sequence[Contender]
     other_scores: Mapping[str, History]
     """The history as each further score has it, by that score's column."""
 
+    subject: ClassVar[str] = OPTIMAL
+
     def run(self) -> BacktestResult:
         self._check()
-        learner, scorer = self.learner, self._scorer
-        history, holdout, scenario = learner.history, learner.holdout, learner.scenario
         seconds: Seconds = {}
         with timed(seconds, "fit"):
             fits = self._settled.fits()
         with timed(seconds, "solve"):
             traces = self._traces(TunedThreshold(fits))
+        decisions = tables.decisions(self.learner.history.cases.id_column, traces)
+        return self._result(fits, traces, seconds, decisions)
 
+    def _result(
+        self,
+        fits: list[Fit],
+        traces: Mapping[str, Trace],
+        seconds: Seconds,
+        decisions: pd.DataFrame,
+    ) -> BacktestResult:
+        learner, scorer = self.learner, self._scorer
+        history, holdout, scenario = learner.history, learner.holdout, learner.scenario
         actions = {name: trace.log.actions for name, trace in traces.items()}
-        plan = actions[OPTIMAL]
+        plan = actions[self.subject]
         return BacktestResult(
             scenario=scenario,
             seconds=seconds,
             split=holdout.split,
             scores=self._scores(traces),
-            versus={name: scorer.lead(plan, of) for name, of in actions.items() if name != OPTIMAL},
+            versus={
+                name: scorer.lead(plan, of) for name, of in actions.items() if name != self.subject
+            },
             forecast=scorer.against_forecast(plan),
             test_positives=int(np.count_nonzero(self._tested.weight * self._tested.positive)),
             audit_positives=int(self._tested.positive[self._tested.weight > 1].sum()),
@@ -65,7 +89,7 @@ class Backtest:
             by=self.by and self.by.name,
             logs={name: trace.log for name, trace in traces.items()},
             days=tables.days(scorer, traces),
-            decisions=tables.decisions(history.cases.id_column, traces),
+            decisions=decisions,
             groups=self.by
             and tables.groups(history.cases, holdout, scorer.outcomes, self.by, actions),
         )
@@ -84,23 +108,32 @@ class Backtest:
                 f"column {scenario.columns.label!r}, or choose an earlier {parameter('start')}."
             )
         check_direction(history, scenario)
-        ours = {OPTIMAL, TUNED, HINDSIGHT, *self._baselines, *map(_planned_with, self.other_scores)}
-        for name in ours.intersection(self.own_policies):
+        ours = self._built_in.union(name for name, _ in self._other_learners())
+        for name in ours.intersection(each.name for each in self.own_policies):
             raise InputError(f"{parameter('policies')}: {name!r} is built in. Rename yours.")
+
+    @property
+    def _built_in(self) -> set[str]:
+        return {OPTIMAL, TUNED, HINDSIGHT, *self._baselines}
+
+    def _other_learners(self) -> Iterator[tuple[str, Learner]]:
+        """For each further score, by the name of the policy that decides with it."""
+        learner = self._settled
+        for column, history in self.other_scores.items():
+            columns = learner.scenario.columns.model_copy(update={"score": column})
+            scenario = learner.scenario.model_copy(update={"columns": columns})
+            yield f"{self.subject}_{column}", replace(learner, history=history, scenario=scenario)
 
     def _traces(self, tuned: Policy) -> dict[str, Trace]:
         learner, plan, workers = self._settled, Optimal(self.settings), self.learner.workers
         replay = learner.test_replay()
-        policies = {OPTIMAL: plan, TUNED: tuned, **self._baselines, **self.own_policies}
+        policies = {OPTIMAL: plan, TUNED: tuned, **self._baselines}
+        policies |= {each.name: for_a_day(each) for each in self.own_policies}
         traces = replay.run(policies, workers)
-        for column, history in self.other_scores.items():
-            columns = learner.scenario.columns.model_copy(update={"score": column})
-            scenario = learner.scenario.model_copy(update={"columns": columns})
-            try:
-                other = replace(learner, history=history, scenario=scenario).test_replay()
-            except InputError as error:
-                raise InputError(f"{parameter('score', column)}: {error}") from None
-            traces |= other.run({_planned_with(column): plan}, workers)
+        for name, other in self._other_learners():
+            with naming_its_score(other):
+                theirs = other.test_replay()
+            traces |= theirs.run({name: plan}, workers)
         if not learner.history.known.is_weighted:
             outcomes = self._scorer.outcomes
             traces[HINDSIGHT] = hindsight(replay, outcomes, traces, self.settings, workers)
@@ -147,5 +180,9 @@ class Backtest:
         return self._scorer.outcomes.at(self.learner.holdout.test_cases)
 
 
-def _planned_with(score: str) -> str:
-    return f"{OPTIMAL}_{score}"
+@contextmanager
+def naming_its_score(learner: Learner) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{parameter('score', learner.scenario.columns.score)}: {error}") from None

@@ -9,6 +9,8 @@ import pandas as pd
 
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.cases import Cases, Column
+from planner.core.times import DAY, as_times, in_zone
+from planner.replay.clock import Worked
 from planner.replay.holdout import Holdout
 from planner.replay.intervals import design_effect_of_shares, weighted_share
 from planner.replay.log import Action, Arrived, Events, Expired, Times, shown
@@ -61,6 +63,40 @@ def decisions(id_column: str, traces: Mapping[str, Trace]) -> pd.DataFrame:
     return table
 
 
+def timed_decisions(id_column: str, worked: Mapping[str, Worked]) -> pd.DataFrame:
+    """Every policy's reviews, blocks and expiries, in order of arrival. Other cases were passed."""
+    frames = []
+    for policy, each in worked.items():
+        stream, reviews = each.stream, each.reviews
+        at, zone = np.flatnonzero(each.held | stream.blocks), stream.scenario.timezone
+        done, analyst = at.searchsorted(reviews.arrival), np.full(len(at), -1)
+        start, end = np.full((2, len(at)), np.datetime64("NaT", "s"))
+        analyst[done], start[done], end[done] = (
+            reviews.analyst,
+            as_times(reviews.start),
+            as_times(reviews.end),
+        )
+        columns = {
+            "policy": policy,
+            "date": as_times(stream.day[at] * DAY),
+            "action": pd.Index(["block", "review", "expired"])[
+                1 * each.held[at] + each.expired[at]
+            ],
+            "analyst": pd.Index([*stream.timetable.names, ""])[analyst],
+            "probability": stream.terms.probability[stream.case[at]],
+            "saving_if_positive": each.payoffs.if_positive[at],
+            "saving_if_negative": each.payoffs.if_negative[at],
+            "arrived": in_zone(as_times(stream.time[at]), zone),
+            "start": in_zone(start, zone),
+            "end": in_zone(end, zone),
+            "due": in_zone(as_times(stream.due[at]), zone),
+        }
+        frames.append(pd.DataFrame(columns))
+        ids = stream.terms.cases.ids[stream.case[at]]
+        frames[-1].insert(2, id_column, ids, allow_duplicates=True)
+    return pd.concat(frames, ignore_index=True)
+
+
 def groups(
     cases: Cases, holdout: Holdout, outcomes: Outcomes, by: Column, actions: Mapping[str, Action]
 ) -> pd.DataFrame:
@@ -81,7 +117,7 @@ def groups(
     }
     frames = []
     for policy, made in actions.items():
-        acted = np.isin(tested, made.case)
+        acted = np.isin(tested, made.case[~made.is_expiry])
         reviewed = np.isin(tested, made.case[made.is_review])
         columns: dict[str, Ints | Floats] = {
             "reviews": of.count(reviewed),
