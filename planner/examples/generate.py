@@ -69,6 +69,31 @@ def _card_payments(random: RandomState, dates: pd.DatetimeIndex, first_id: int) 
     )
 
 
+def orders() -> pd.DataFrame:
+    """Four weeks of a shop's orders, to the second, with bursts in which a stolen card is tried."""
+    random, days, usual, bursts = RandomState(6), 28, 7000, 45
+    hours = 24 * random.randint(days, size=usual) + random.normal(15, 4.5, usual) % 24
+    burst = np.arange(bursts).repeat(3 + random.geometric(0.12, bursts))
+    starts = 24 * random.randint(days - 1, size=bursts) + random.normal(15, 6, bursts) % 24
+    hours = np.append(hours, starts[burst] + random.exponential(0.2, len(burst)))
+    log_odds = np.append(random.normal(-4, 1.3, usual), random.normal(-0.7, 0.8, len(burst)))
+    amounts = np.append(random.normal(4.4, 1, usual), random.normal(5, 0.6, bursts)[burst])
+    order, count = np.argsort(hours, kind="stable"), len(hours)
+    midnight = (TODAY - pd.Timedelta(days=days)).tz_localize("America/New_York").tz_convert("UTC")
+    times = midnight + pd.to_timedelta((3600 * hours[order]).astype(int), unit="s")
+    score = _probability(log_odds[order])
+    return pd.DataFrame(
+        {
+            "case_id": [f"OR-{10_001 + number}" for number in range(count)],
+            "paid_at": times.strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "score": score,
+            "amount": np.exp(amounts[order]).round(2),
+            "shipping": random.choice(["standard", "express"], count, p=[0.8, 0.2]),
+            "label": (random.rand(count) < score).astype(int),
+        }
+    )
+
+
 def claims() -> pd.DataFrame:
     """A day's motor claims."""
     random, count = RandomState(3), 320
@@ -114,6 +139,7 @@ def contents() -> dict[Path, str]:
     tables = {
         examples.CARD_CASES: card_cases(),
         examples.CARD_HISTORY: card_history(),
+        examples.ORDERS: orders(),
         examples.CLAIMS: claims(),
         examples.AML_ALERTS: aml_alerts(),
         **{examples.CARD_WEEK / f"{name}.csv": table for name, table in card_week().items()},

@@ -1,0 +1,146 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from planner.core.timetable import Timetable
+from planner.files.case_file import load_cases
+from planner.files.scenario_file import load_scenario
+from planner.live.bound import foresight_bound
+from planner.live.dispatcher import Dispatcher
+from planner.live.policy import LiveThreshold
+from planner.live.stream import Stream
+from planner.replay.clock import Clock, work
+from planner.replay.in_order import served_in_order
+from planner.replay.tuning import Tuner, audit_rate
+from tests.live_checker import SHIFTS, World
+
+EVERYTHING = LiveThreshold(-math.inf)
+
+
+def stream_of(cases, scenario):
+    scenario = load_scenario(scenario)
+    cases = load_cases(cases, scenario).data
+    return Stream.of(cases, Timetable(scenario), cases.score)
+
+
+def smooth(seed, days, daily, **settings):
+    """Poisson arrivals, exponential reviews of ten minutes, and heavy-tailed gains."""
+    rng, count = np.random.default_rng(seed), days * daily
+    seconds = pd.to_timedelta(rng.integers(days * 86_400, size=count), "s")
+    columns = {
+        "case_id": np.arange(count),
+        "date": pd.Timestamp("2027-01-04") + seconds,
+        "score": rng.beta(1, 5, count),
+        "amount": rng.lognormal(4, 1, count),
+        "effort": rng.exponential(10, count),
+    }
+    scenario = {
+        "costs": {"miss": "amount", "false_alarm": 2},
+        "handling_minutes": "effort",
+        "deadline": {"minutes": 90},
+    }
+    return stream_of(pd.DataFrame(columns), scenario | settings)
+
+
+def halves(stream):
+    early = stream.day < np.median(stream.day)
+    return stream.take(early), stream.take(~early)
+
+
+def test_waits_agree_with_erlang_c():
+    servers, load = 3, 2.0
+    team = [{"name": "a", "count": servers}]
+    stream = smooth(0, 400, 288, analysts=team, deadline={"minutes": 10_000})
+    reviews = work(stream, EVERYTHING).reviews
+    waits = (reviews.start - stream.time[reviews.arrival]) / 60
+    queued = load**servers / math.factorial(servers) / (1 - load / servers)
+    waiting = queued / (queued + sum(load**k / math.factorial(k) for k in range(servers)))
+    assert len(waits) == len(stream)
+    assert (waits > 0).mean() == pytest.approx(waiting, rel=0.03)
+    assert waits.mean() == pytest.approx(waiting * 10 / (servers - load), rel=0.06)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_short_cut_gives_the_reviews_of_the_event_loop(seed):
+    rng = np.random.default_rng(seed)
+    shifts = [list(SHIFTS)[at] for at in rng.integers(len(SHIFTS), size=3)]
+    analysts = [
+        {"name": f"a{n}", "shift": shift, "count": 1 + n % 2} for n, shift in enumerate(shifts)
+    ]
+    world = World.random(seed, count=900)
+    keys = "costs", "handling_minutes", "deadline"
+    scenario = {key: world.scenario[key] for key in keys} | {"timezone": "Europe/London"}
+    stream = stream_of(world.cases, scenario | {"analysts": analysts})
+    quick = served_in_order(stream, np.ones(len(stream), dtype=bool), by_deadline=False)
+    clock = Clock(stream, Dispatcher(stream.timetable, EVERYTHING))
+    clock.run(stream.arrivals(np.arange(len(stream))))
+    slow = clock.worked().reviews
+    assert 0 < len(slow.arrival) < len(stream)
+    assert sorted(zip(*quick, strict=True)) == sorted(zip(*slow[:5], strict=True))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_case_alone_is_the_same_arrival_as_among_others(seed):
+    world = World.random(seed)
+    whole = replace(stream_of(world.cases, world.scenario), audit_rate=0.5)
+    for case in whole.arrivals(np.arange(0, len(whole), 40)):
+        alone = stream_of(world.cases[world.cases["case_id"] == case.id], world.scenario)
+        (same,) = replace(alone, audit_rate=0.5).arrivals(np.arange(1))
+        assert same == case._replace(position=0)
+
+
+def test_a_bundle_is_worked_in_one_sitting():
+    cases = pd.DataFrame({"case_id": [*"abc"], "effort": [8, 4, 20], "customer": [*"xyx"]})
+    scenario = {
+        "costs": {"miss": 100},
+        "handling_minutes": "effort",
+        "deadline": {"minutes": 60},
+        "analysts": [{"name": "ana"}],
+        "bundle": {"by": "customer", "extra_minutes": 0.25},
+    }
+    stream = stream_of(cases.assign(date="2027-01-04 09:00", score=0.5), scenario)
+    reviews = work(stream, EVERYTHING).reviews
+    assert reviews.arrival.tolist() == [0, 2, 1]
+    assert ((reviews.end - stream.time[0]) / 60).tolist() == [8, 20 + 8 / 4, 26]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_live_beats_the_best_fixed_price_on_later_days(seed):
+    team = [{"name": "a", "shift": "07:00-15:00"}, {"name": "b", "shift": "12:00-20:00"}]
+    earlier, later = halves(smooth(seed, 8, 500, analysts=team))
+    fixed = Tuner(later).fixed_price()
+    savings = [work(later, policy).expected_saving for policy in (fixed, Tuner(earlier).live())]
+    assert savings[0] < savings[1] < foresight_bound(later)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"capacity": {"cases": 100}}, {"analysts": [{"name": "a", "count": 20, "cases": 5}]}],
+)
+def test_a_daily_limit_lasts_the_day_and_buys_nearly_the_best_cases(settings):
+    earlier, later = halves(smooth(0, 8, 1200, **settings))
+    worked = work(later, Tuner(earlier).live())
+    best = pd.Series(later.gain).groupby(later.day).nlargest(100).sum()
+    assert worked.expected_saving > 0.97 * best
+    assert 0.4 < (worked.reviews.start % 86_400 < 43_200).mean() < 0.6
+
+
+def test_the_audit_takes_its_share_and_its_chances_add_up():
+    team = [{"name": "a", "count": 4, "shift": "08:00-20:00"}]
+    earlier, later = halves(smooth(0, 10, 1000, analysts=team, audit={"share": 0.1}))
+    earlier, later = (replace(each, audit_rate=audit_rate(earlier)) for each in (earlier, later))
+    worked = work(later, Tuner(earlier).live())
+    sample = worked.sampled[worked.reviews.arrival]
+    assert worked.reviews.minutes[sample].sum() / (5 * 4 * 720) == pytest.approx(0.1, abs=0.03)
+    passing = later.auditable & (worked.sampled | ~worked.held)
+    assert sample.sum() / later.audit_rate == pytest.approx(passing.sum(), rel=0.2)
+
+
+def test_with_no_earlier_days_every_case_worth_a_review_can_be_held():
+    stream = smooth(0, 1, 40, analysts=[{"name": "a", "count": 3}])
+    tuner = Tuner(stream.take(np.arange(0)))
+    for policy in (tuner.live(), tuner.rule()):
+        assert (work(stream, policy).held == (stream.gain > 0)).all()
