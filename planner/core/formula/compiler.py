@@ -1,10 +1,9 @@
 """From a syntax tree to a program of array operations. Whatever is not listed here is refused."""
 
 import ast
-import operator
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeGuard
@@ -13,48 +12,62 @@ import numpy as np
 
 from planner.core.cases import Column, Kind, as_dates, holds_dates
 from planner.core.errors import InputError, suggest
-from planner.core.formula import operations as ops
-from planner.core.formula.dates import compare_dates, compare_with_date, date_in, is_day
+from planner.core.formula import arithmetic, logic
+from planner.core.formula.dates import compared_dates, compared_with_date, date_in, is_day
+from planner.core.formula.operation import (
+    AT_LEAST,
+    AT_MOST,
+    EQUAL,
+    LESS,
+    MORE,
+    Comparison,
+    Operation,
+    Values,
+)
 from planner.core.formula.program import Lookup, Program, Step, TextTest
 from planner.core.formula.syntax import MAX_LENGTH, parse
+from planner.core.formula.text import SAME_TEXT, among_texts, look_up, ordered_text
 
 Role = Literal["number", "flag"]
 """What a formula is asked for: an amount, or a condition."""
 
 
 class _Function(NamedTuple):
-    apply: Callable[..., ops.Values]
-    arguments: range
-    usage: str
+    build: Callable[..., Program]
+    arguments: range = range(1, 2)
+    usage: str = "x"
 
 
 _FUNCTIONS = {
-    "min": _Function(np.minimum, range(2, MAX_LENGTH), "a, b, ..."),
-    "max": _Function(np.maximum, range(2, MAX_LENGTH), "a, b, ..."),
-    "blank": _Function(lambda x: ops.as_number(np.isnan(x)), range(1, 2), "x"),
-    "clip": _Function(np.clip, range(3, 4), "x, low, high"),
-    **{
-        name: _Function(getattr(np, name), range(1, 2), "x")
-        for name in ("abs", "log", "log1p", "exp", "sqrt")
-    },
+    "min": _Function(lambda *x: _fold(arithmetic.MIN, x), range(2, MAX_LENGTH), "a, b, ..."),
+    "max": _Function(lambda *x: _fold(arithmetic.MAX, x), range(2, MAX_LENGTH), "a, b, ..."),
+    "blank": _Function(lambda x: _step(logic.AS_NUMBER, _step(logic.IS_BLANK, x))),
+    "clip": _Function(
+        lambda x, low, high: _step(arithmetic.MIN, _step(arithmetic.MAX, x, low), high),
+        range(3, 4),
+        "x, low, high",
+    ),
+    "abs": _Function(lambda x: _step(arithmetic.ABS, x)),
+    "log": _Function(lambda x: _step(arithmetic.LOG, x)),
+    "log1p": _Function(lambda x: _step(arithmetic.LOG1P, x)),
+    "exp": _Function(lambda x: _step(arithmetic.EXP, x)),
+    "sqrt": _Function(lambda x: _step(arithmetic.SQRT, x)),
 }
-_ARITHMETIC: dict[type[ast.AST], Callable[..., ops.Values]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide,
-    ast.Mod: np.mod,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-    ast.UAdd: np.positive,
+_ARITHMETIC: dict[type[ast.AST], Operation] = {
+    ast.Add: arithmetic.ADD,
+    ast.Sub: arithmetic.SUBTRACT,
+    ast.Mult: arithmetic.MULTIPLY,
+    ast.Div: arithmetic.DIVIDE,
+    ast.FloorDiv: arithmetic.FLOOR_DIVIDE,
+    ast.Mod: arithmetic.MODULO,
+    ast.Pow: arithmetic.POWER,
 }
-_COMPARISONS: dict[type[ast.AST], ops.Comparison] = {
-    ast.Eq: operator.eq,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
+_COMPARISONS: dict[type[ast.AST], Comparison] = {
+    ast.Eq: EQUAL,
+    ast.Lt: LESS,
+    ast.LtE: AT_MOST,
+    ast.Gt: MORE,
+    ast.GtE: AT_LEAST,
 }
 _NEGATED: dict[type[ast.AST], ast.cmpop] = {ast.NotEq: ast.Eq(), ast.NotIn: ast.In()}
 # As in [1,000] or [1,500, 2,500], where [1,2] and [5411,5812] are plainly lists.
@@ -70,12 +83,12 @@ def compile_formula(text: str, role: Role, assumptions: frozenset[str]) -> Progr
     return compiler.number(parse(text)) if role == "number" else compiler.truth(parse(text))
 
 
-def _step(function: Callable[..., ops.Values], *arguments: Program) -> Step:
-    return Step(function, arguments)
+def _step(operation: Operation, *arguments: Program) -> Step:
+    return Step(operation, arguments)
 
 
-def _fold(function: Callable[..., ops.Values], parts: list[Program]) -> Program:
-    return Step(function, tuple(parts), folds=True)
+def _fold(operation: Operation, parts: Sequence[Program]) -> Program:
+    return Step(operation, tuple(parts), folds=True)
 
 
 @dataclass(frozen=True)
@@ -91,16 +104,18 @@ class _Compiler:
                 return Column(name, "number")
             case ast.BinOp(left, op, right):
                 return _step(_ARITHMETIC[type(op)], self.number(left), self.number(right))
-            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
-                return _step(_ARITHMETIC[type(sign)], self.number(operand))
+            case ast.UnaryOp(ast.USub(), operand):
+                return _step(arithmetic.NEGATE, self.number(operand))
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self.number(operand)
             case ast.IfExp(test, body, orelse):
-                return _step(ops.choice, self.truth(test), self.number(body), self.number(orelse))
+                return _step(logic.CHOICE, self.truth(test), self.number(body), self.number(orelse))
             case ast.Call(ast.Name(name), arguments, []):
                 return self._call(name, arguments)
             case ast.Subscript(ast.Name(table), key):
                 return self._lookup(table, key)
             case ast.Compare() | ast.BoolOp() | ast.UnaryOp():
-                return _step(ops.as_number, self.truth(node))
+                return _step(logic.AS_NUMBER, self.truth(node))
         raise _misplaced(node)
 
     def truth(self, node: ast.expr) -> Program:
@@ -108,21 +123,21 @@ class _Compiler:
             case ast.Constant(bool(value)):
                 return np.array([value])
             case ast.Name(name):
-                return _step(ops.as_truth, Column(name, "flag"))
+                return _step(logic.AS_TRUTH, Column(name, "flag"))
             case ast.Call(ast.Name(name)) if name.lower() == "blank":
-                return _step(ops.as_truth, self.number(node))
+                return _step(logic.AS_TRUTH, self.number(node))
             case ast.UnaryOp(ast.Not(), operand):
-                return _step(ops.negation, self.truth(operand))
+                return _step(logic.NOT, self.truth(operand))
             case ast.BoolOp(op, parts):
-                join = ops.conjunction if isinstance(op, ast.And) else ops.disjunction
+                join = logic.AND if isinstance(op, ast.And) else logic.OR
                 return _fold(join, list(map(self.truth, parts)))
             case ast.IfExp(test, body, orelse):
-                return _step(ops.choice, *map(self.truth, (test, body, orelse)))
+                return _step(logic.CHOICE, *map(self.truth, (test, body, orelse)))
             case ast.Compare(first, signs, rest):
                 sides = [first, *rest]
                 if not all(isinstance(side, ast.Name) or _is_plain(side) for side in rest[:-1]):
                     raise InputError("Split the chain of comparisons in two, joined by 'and'.")
-                return _fold(ops.conjunction, list(map(self._comparison, signs, pairwise(sides))))
+                return _fold(logic.AND, list(map(self._comparison, signs, pairwise(sides))))
         self.number(node)  # Whatever is wrong with it as a number is the more useful message.
         raise InputError("A number is not a condition. Compare it with something: amount > 100.")
 
@@ -134,15 +149,15 @@ class _Compiler:
         programs = list(map(self.number, arguments))
         if name.lower() == "blank" and self._is_column(arguments[0]):
             if (column := arguments[0].id) in _lookup_keys(self.text):
-                return _step(ops.as_number, _among_texts([""], Column(column, "text")))
+                return _step(logic.AS_NUMBER, _among_texts([""], Column(column, "text")))
             programs = [Column(column, "number", or_dates=True)]
         if len(function.arguments) == 1:
-            return _step(function.apply, *programs)
+            return function.build(*programs)
         is_limit = len(arguments) == 3 and name.lower() != "clip"
         digits = r"\d+" if is_limit else r"\d{3}"
         if len(arguments) > 2 and any(self._is_split(*two, digits) for two in pairwise(arguments)):
             raise InputError(_THOUSANDS)
-        return _fold(function.apply, programs)
+        return function.build(*programs)
 
     def _is_column(self, node: ast.expr) -> TypeGuard[ast.Name]:
         return isinstance(node, ast.Name) and node.id not in self.assumptions
@@ -168,19 +183,19 @@ class _Compiler:
     def _comparison(self, sign: ast.cmpop, sides: tuple[ast.expr, ast.expr]) -> Program:
         left, right = sides
         if type(sign) in _NEGATED:
-            return _step(ops.negation, self._comparison(_NEGATED[type(sign)], sides))
+            return _step(logic.NOT, self._comparison(_NEGATED[type(sign)], sides))
         if isinstance(sign, ast.In):
             return self._membership(left, right)
         compare = _COMPARISONS[type(sign)]
         if _is_text(right):
             return self._text_comparison(compare, left, right)
         if _is_text(left):
-            return self._text_comparison(lambda a, b: compare(b, a), right, left)
+            return self._text_comparison(compare.mirrored, right, left)
         if self._is_column(left) and self._is_column(right):
             return _compared_columns(compare, left.id, right.id)
         if isinstance(sign, ast.Eq):
             return self._equality(left, right)
-        return _step(partial(ops.compare_numbers, compare), self.number(left), self.number(right))
+        return _step(logic.compared(compare), self.number(left), self.number(right))
 
     def _equality(self, left: ast.expr, right: ast.expr) -> Program:
         match left, right:
@@ -189,7 +204,7 @@ class _Compiler:
             case _:
                 _require_exact(left, right)
                 sides = self.number(left), self.number(right)
-        return _step(partial(ops.compare_numbers, operator.eq), *sides)
+        return _step(logic.compared(EQUAL), *sides)
 
     def _membership(self, left: ast.expr, right: ast.expr) -> Program:
         if not isinstance(right, ast.List | ast.Tuple | ast.Constant):
@@ -203,16 +218,16 @@ class _Compiler:
             _require_exact(*members)
             if _SPLIT_IN_LIST.search(self.text):
                 raise InputError(f"{_THOUSANDS} Put a space after each comma between numbers.")
-            return _step(partial(ops.among_numbers, literals), self.number(left))
+            return _step(logic.among_numbers(literals), self.number(left))
         if not _is_plain(left):
             raise InputError("Before 'in', put one name, or else list only numbers or only text.")
         tests = [self._comparison(ast.Eq(), (left, member)) for member in members]
-        return _fold(ops.disjunction, tests or [np.array([False])])
+        return _fold(logic.OR, tests or [np.array([False])])
 
-    def _text_comparison(self, compare: ops.Comparison, left: ast.expr, right: ast.expr) -> Program:
+    def _text_comparison(self, compare: Comparison, left: ast.expr, right: ast.expr) -> Program:
         if not (isinstance(right, ast.Constant) and isinstance(text := right.value, str)):
             if isinstance(left, ast.Constant) and isinstance(left.value, str):
-                return self._text_comparison(lambda a, b: compare(b, a), right, left)
+                return self._text_comparison(compare.mirrored, right, left)
             raise InputError("Compare a choice between texts with one 'quoted' text.")
         return self._on_text(left, partial(_compared_with_text, compare, text))
 
@@ -225,7 +240,7 @@ class _Compiler:
                 return test(Column(name, "text"))
             case ast.IfExp(condition, body, orelse):
                 branches = self._on_text(body, test), self._on_text(orelse, test)
-                return _step(ops.choice, self.truth(condition), *branches)
+                return _step(logic.CHOICE, self.truth(condition), *branches)
         raise InputError("A number cannot be compared with text. Remove the quotes.")
 
 
@@ -233,50 +248,53 @@ def _among_texts(members: list[str], subject: str | Column) -> Program:
     if isinstance(subject, str):
         return np.array([subject.lower() in map(str.lower, members)])
     days = {member: date_in(member, ordered=False) for member in members}
-    tests = [_compared_with_date(operator.eq, d, subject) for d in days.values() if d is not None]
+    tests = [_compared_with_date(EQUAL, d, subject) for d in days.values() if d is not None]
     if texts := [member for member, day in days.items() if day is None]:
         seeks = tuple(TextTest(subject.name, text, ordered=False) for text in texts)
-        tests.append(Step(partial(ops.among_texts, texts), (subject,), seeks=seeks))
-    return _fold(ops.disjunction, tests)
+        tests.append(Step(among_texts(texts), (subject,), seeks=seeks))
+    return _fold(logic.OR, tests)
 
 
-def _compared_with_text(compare: ops.Comparison, text: str, subject: str | Column) -> Program:
-    if ops.is_equality(compare):
+def _compared_with_text(compare: Comparison, text: str, subject: str | Column) -> Program:
+    if compare == EQUAL:
         return _among_texts([text], subject)
     date = date_in(text, ordered=True)
     if isinstance(subject, str):
         if date is not None and (other := date_in(subject, ordered=True)) is not None:
-            return compare_dates(compare, np.array([other]), np.array([date]))
-        return np.array([compare(subject.lower(), text.lower())])
+            return compared_dates(compare).on_columns(np.array([other]), np.array([date]))
+        return np.array([compare.test(subject.lower(), text.lower())])
     if date is not None:
         return _compared_with_date(compare, date, subject)
     seeks = (TextTest(subject.name, text, ordered=True),)
-    return Step(partial(ops.order_text, compare, text), (subject,), seeks=seeks)
+    return Step(ordered_text(compare, text), (subject,), seeks=seeks)
 
 
-def _compared_with_date(compare: ops.Comparison, date: np.datetime64, subject: Column) -> Program:
+def _compared_with_date(compare: Comparison, date: np.datetime64, subject: Column) -> Program:
     column = Column(subject.name, "date" if is_day(date) else "time")
-    return _step(partial(compare_with_date, compare, date), column)
+    return _step(compared_with_date(compare, date), column)
 
 
-def _compared_columns(compare: ops.Comparison, left: str, right: str) -> Program:
+def _compared_columns(compare: Comparison, left: str, right: str) -> Program:
     """As dates if they hold dates. Otherwise == compares text, and the others numbers."""
-    as_text = ops.is_equality(compare)
+    usual = SAME_TEXT if compare == EQUAL else logic.compared(compare)
+    on_dates = compared_dates(compare)
 
-    def comparison(a: Any, b: Any) -> ops.Values:
+    def on_columns(a: Any, b: Any) -> Values:
         if holds_dates(a) or holds_dates(b):
-            return compare_dates(compare, as_dates(a, left), as_dates(b, right))
-        return ops.same_text(a, b) if as_text else ops.compare_numbers(compare, a, b)
+            return on_dates.on_columns(as_dates(a, left), as_dates(b, right))
+        return usual.on_columns(a, b)
 
-    kind: Kind = "text" if as_text else "number"
-    return _step(comparison, Column(left, kind, or_dates=True), Column(right, kind, or_dates=True))
+    kind: Kind = "text" if compare == EQUAL else "number"
+    columns = Column(left, kind, or_dates=True), Column(right, kind, or_dates=True)
+    return _step(replace(usual, on_columns=on_columns, on_dates=on_dates), *columns)
 
 
 def _looked_up(table: str, key: str | Column) -> Program:
+    """Its other forms need the table's entries, which `Term.of` puts in."""
     numbers, seeks = Column(table, "lookup"), (Lookup(table, key),)
-    if isinstance(key, str):
-        return Step(partial(ops.look_up, keys=key), (numbers,), seeks=seeks)
-    return Step(ops.look_up, (numbers, key), seeks=seeks)
+    function = partial(look_up, keys=key) if isinstance(key, str) else look_up
+    arguments = (numbers,) if isinstance(key, str) else (numbers, key)
+    return Step(Operation(function, function, sql=()), arguments, seeks=seeks)
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,7 @@
 """Dates in formulas: which quoted text is one, and how columns of dates compare."""
 
 import datetime
+import math
 import re
 from contextlib import suppress
 
@@ -8,7 +9,8 @@ import numpy as np
 
 from planner.core.arrays import Dates
 from planner.core.errors import InputError
-from planner.core.formula.operations import Comparison, Values, is_equality
+from planner.core.formula.operation import EQUAL, Comparison, Operation, Values
+from planner.core.times import DAY, EPOCH, HOUR, HOURS_IN_A_WEEK, as_seconds, hour_of_week
 
 _PART = "[0-3]?[0-9]"
 _YEAR = "(?:19[0-9]{2}|2[0-9]{3}|9999)"
@@ -26,6 +28,7 @@ _DATE_OR_CODE = re.compile(rf"{_PART}([-.]){_PART}\1[0-9]{{2}}(?: [0-9]+:.*)?")
 _DAY_FORMATS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _TIME_FORMATS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _DAY = np.dtype("datetime64[D]")
+_MIDNIGHT = f"FLOOR({{}} / {DAY}) * {DAY}"
 
 
 def looks_like_date(text: str, ordered: bool) -> bool:
@@ -58,20 +61,57 @@ def is_day(date: np.datetime64) -> bool:
     return date.dtype == _DAY
 
 
-def compare_with_date(comparison: Comparison, date: np.datetime64, column: Dates) -> Values:
+def compared_with_date(comparison: Comparison, date: np.datetime64) -> Operation:
     """A blank equals no date, and is neither before one nor after it."""
-    truth: Values = comparison(column, date)
-    return truth if is_equality(comparison) else _unknown_where(np.isnat(column), truth)
+    test, seconds, is_equality = comparison.test, float(as_seconds(date)), comparison == EQUAL
+    sql = f"{{0}} {comparison.sign} {seconds:.0f}"
+
+    def on_columns(column: Dates) -> Values:
+        truth: Values = test(column, date)
+        return truth if is_equality else _unknown_where(np.isnat(column), truth)
+
+    return Operation(
+        on_columns,
+        lambda time: test(time, seconds) if is_equality or time == time else time,
+        f"COALESCE({sql}, FALSE)" if is_equality else sql,
+    )
 
 
-def compare_dates(comparison: Comparison, left: Dates, right: Dates) -> Values:
+def compared_dates(comparison: Comparison) -> Operation:
     """A date without a time is its whole day: what is paid at noon is paid by the day it is due."""
-    left_day, right_day = left.astype(_DAY), right.astype(_DAY)
-    by_day: Values = (left == left_day) | (right == right_day)
-    truth: Values = comparison(np.where(by_day, left_day, left), np.where(by_day, right_day, right))
-    if is_equality(comparison):
-        return truth | (np.isnat(left) & np.isnat(right))
-    return _unknown_where(np.isnat(left) | np.isnat(right), truth)
+    test, sign, is_equality = *comparison, comparison == EQUAL
+
+    def on_columns(left: Dates, right: Dates) -> Values:
+        left_day, right_day = left.astype(_DAY), right.astype(_DAY)
+        by_day: Values = (left == left_day) | (right == right_day)
+        truth: Values = test(np.where(by_day, left_day, left), np.where(by_day, right_day, right))
+        if is_equality:
+            return truth | (np.isnat(left) & np.isnat(right))
+        return _unknown_where(np.isnat(left) | np.isnat(right), truth)
+
+    def on_case(left: float, right: float) -> float:
+        if math.isnan(left + right):
+            return math.isnan(left) and math.isnan(right) if is_equality else math.nan
+        return test(left, right) if left % DAY and right % DAY else test(left // DAY, right // DAY)
+
+    sql = f"CASE WHEN {{0}} = {{2}} OR {{1}} = {{3}} THEN {{2}} {sign} {{3}} "
+    sql += f"ELSE {{0}} {sign} {{1}} END"
+    if is_equality:
+        sql = f"COALESCE({sql}, {{0}} IS NULL AND {{1}} IS NULL)"
+    return Operation(on_columns, on_case, (_MIDNIGHT.format("{0}"), _MIDNIGHT.format("{1}"), sql))
+
+
+DAY_OF = Operation(
+    lambda times: times.astype(_DAY), lambda time: time // DAY * DAY, _MIDNIGHT.format("{0}")
+)
+HOUR_OF_WEEK = Operation(
+    lambda times: np.where(np.isnat(times), np.nan, hour_of_week(times)),
+    lambda time: (time // HOUR + 24 * EPOCH.weekday()) % HOURS_IN_A_WEEK,
+    (
+        f"FLOOR({{0}} / {HOUR}) + {24 * EPOCH.weekday()}",
+        f"{{1}} - FLOOR({{1}} / {HOURS_IN_A_WEEK}) * {HOURS_IN_A_WEEK}",
+    ),
+)
 
 
 def _unknown_where(blank: Values, truth: Values) -> Values:

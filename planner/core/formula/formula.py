@@ -13,7 +13,7 @@ from pydantic_core import CoreSchema, core_schema
 from planner.core.cases import Column
 from planner.core.errors import InputError
 from planner.core.formula.compiler import Role, compile_formula
-from planner.core.formula.operations import Values
+from planner.core.formula.operation import Values
 from planner.core.formula.program import Lookup, Program, TextTest, reads, run, sought
 from planner.core.formula.syntax import parse_number
 
@@ -68,12 +68,12 @@ class Formula:
 
     @cached_property
     def _sought(self) -> tuple[TextTest | Lookup, ...]:
-        return tuple(dict.fromkeys(sought(self._program("number", frozenset()))))
+        return tuple(dict.fromkeys(sought(self.program("number", frozenset()))))
 
     def columns(self, role: Role, assumptions: Iterable[str] = ()) -> list[Column]:
         """The case columns that it reads, and how. Raises if it cannot serve in that role."""
         known = self.names.intersection(assumptions)
-        columns = dict.fromkeys(reads(self._program(role, known)))
+        columns = dict.fromkeys(reads(self.program(role, known)))
         return [each for each in columns if each.name not in known and each.kind != "lookup"]
 
     def evaluate(
@@ -81,9 +81,9 @@ class Formula:
     ) -> Values:
         """Shape (1,) or (cases,). NaN marks a result that is unknown or undefined."""
         with np.errstate(all="ignore"):
-            return run(self._program(role, self.names.intersection(assumptions)), read)
+            return run(self.program(role, self.names.intersection(assumptions)), read)
 
-    def _program(self, role: Role, assumptions: frozenset[str]) -> Program:
+    def program(self, role: Role, assumptions: frozenset[str]) -> Program:
         return compile_formula(self.text, role, assumptions)
 
     @classmethod

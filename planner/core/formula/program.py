@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from planner.core.cases import Column
-from planner.core.formula.operations import Values
+from planner.core.formula.operation import Operation, Values
 
 
 class TextTest(NamedTuple):
@@ -27,7 +27,7 @@ class Lookup(NamedTuple):
 
 @dataclass(frozen=True)
 class Step:
-    function: Callable[..., Values]
+    operation: Operation
     arguments: tuple["Program", ...]
     folds: bool = False
     """Whether it joins its arguments two at a time, so that a long list takes little memory."""
@@ -42,8 +42,17 @@ Program = Step | Column | Values
 def run(program: Program, read: Callable[[Column], Any]) -> Values:
     if isinstance(program, Step):
         values = (run(argument, read) for argument in program.arguments)
-        return reduce(program.function, values) if program.folds else program.function(*values)
+        function = program.operation.on_columns
+        return reduce(function, values) if program.folds else function(*values)
     return read(program) if isinstance(program, Column) else program
+
+
+def in_pairs(step: Step) -> "Program":
+    """A fold as a balanced tree, which stays shallow however long its list."""
+    if len(parts := step.arguments) == 1:
+        return parts[0]
+    halves = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+    return Step(step.operation, tuple(in_pairs(Step(step.operation, half)) for half in halves))
 
 
 def reads(program: Program) -> Iterator[Column]:
