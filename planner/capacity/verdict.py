@@ -106,13 +106,13 @@ class Feasibility:
                 return Backlog(waiting, lost)
         elif workload.may_wait is None:
             lost = np.array([not each for each in fits], float)
-        for end in workload.fluid(self.entries(alerts)):
+        for end in workload.backlogs(self.entries(alerts)):
             np.add.at(lost, workload.day_of[end.expired], end.expired_size)
             if end.day in position:
                 waiting[position[end.day]] = end.waiting
         if workload.whole:
             # Nothing may wait, so this is only the backlog that would build.
-            waiting = np.maximum(np.ceil(waiting.round(4)), lost)
+            waiting = np.maximum(waiting, lost)
         return Backlog(waiting, lost)
 
     def fits(self, alerts: Alerts) -> bool:

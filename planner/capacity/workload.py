@@ -11,11 +11,11 @@ from typing import Literal, Self
 
 import numpy as np
 
-from planner.capacity.fluid import EndOfDay, FluidQueue
 from planner.capacity.load import FULL, load
 from planner.capacity.packing import can_assign
 from planner.capacity.ranking import Ranking
 from planner.capacity.roles import RoleCapacity, Work, roles_of, skills_of, whole_above
+from planner.capacity.waiting import EndOfDay, WaitingAlerts
 from planner.core.arrays import Floats, Grid, Ints, pick
 from planner.core.cases import Cases
 from planner.core.errors import InputError
@@ -216,7 +216,7 @@ class Workload:
             return self.mean_load(alerts) <= FULL
         if self.may_wait is not None:
             failed: set[int] = set()
-            for end in self.fluid(alerts):
+            for end in self.backlogs(alerts):
                 failed.update(np.unique(self.day_of[end.expired]).tolist())
                 if len(failed) > self.days_to_spare:
                     return False
@@ -269,14 +269,14 @@ class Workload:
         steps = first_true(fits, steps, most)
         return steps if steps <= most else None
 
-    def fluid(self, alerts: Ints) -> Iterator[EndOfDay]:
+    def backlogs(self, alerts: Ints) -> Iterator[EndOfDay]:
         """Work the alerts day by day, carrying over what is left.
 
         Where alerts may wait, this runs through the calendar until each is worked or expires.
         Otherwise it runs through the file's days, and nothing expires.
         """
         may_wait = np.full(1, np.inf) if self.may_wait is None else self.may_wait
-        queue = FluidQueue(self.skills, self.whole)
+        queue = WaitingAlerts(self.skills, self.whole)
         days = zip(self.days, [*self.days[1:], None], self.by_day(alerts), strict=True)
         for day, following, new in days:
             queue.open(self.on_shift(day))
@@ -305,7 +305,9 @@ class Workload:
 
         return first_true(fits, least, most)
 
-    def _without_arrivals(self, queue: FluidQueue, after: date, before: date) -> Iterator[EndOfDay]:
+    def _without_arrivals(
+        self, queue: WaitingAlerts, after: date, before: date
+    ) -> Iterator[EndOfDay]:
         for days in range(1, min((before - after).days, _LONGEST_WAIT + 1)):
             if not len(queue.alerts):
                 return

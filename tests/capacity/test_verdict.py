@@ -107,3 +107,25 @@ def test_the_team_needed_is_one_that_the_replay_passes():
     scenario["analysts"] = [{"name": "analyst", "count": 2, "minutes": 60}]
     needed = planner.feasibility(cases, scenario, threshold=0.5).analysts_needed
     assert needed == 5  # 24 long reviews in five days.
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 6])
+def test_days_worked_as_planned_give_the_same_results_as_the_backtest(seed):
+    cases, scenario = random_days(seed)
+    tested, runs = planner.backtest(cases, scenario, start=DAYS[1]), []
+    events = tested.logs["threshold_0.5"].table()
+    for date in tested.days.query("policy == 'threshold_0.5'").date.astype(str):
+        carry = {"carry": runs[-1], "done": "all"} if runs and "backlog" in scenario else {}
+        today = cases[cases.date == date]
+        runs.append(planner.plan(today, scenario, date=date, policy="threshold_0.5", **carry))
+    found = planner.results(runs, labels=cases, done="all")
+
+    def finished(events):
+        own = events[events.event == "finished"]
+        return sorted(zip(own.case_id, own.time, strict=True))
+
+    assert finished(found.log.table()) == finished(events) != []
+    assert found.realised_saving == pytest.approx(tested.scores["threshold_0.5"].realised_saving)
+    if "backlog" in scenario and scenario["rules"] != RULES[3]:
+        check = planner.feasibility(cases, scenario)
+        assert check.backlog.expired == check.days.reviews.sum() - found.done

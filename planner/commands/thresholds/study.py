@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -80,7 +80,8 @@ class ThresholdStudy:
         question, scan, workload, table = self.question, self.scan, self.workload, self.table
         found = {name: cutoff for name, cutoff in self._named().items() if cutoff is not None}
         typed = self._typed()
-        rows = self._rows(np.array([*found.values(), *(scan.ranking.cutoff(t) for _, t in typed)]))
+        chosen = np.array([*found.values(), *(scan.ranking.cutoff(t) for _, t in typed)])
+        rows = self._rows(chosen, searched=len(found))
         named = dict(zip(found, rows, strict=False))
         given: dict[str, list[Cutoff]] = {"at": [], "in_use": [], "at_break_even": []}
         for position, (name, threshold) in enumerate(typed, len(found)):
@@ -187,10 +188,12 @@ class ThresholdStudy:
             columns["feasible"] = np.arange(len(scan.ranking)) <= self.deepest
         return pd.DataFrame(columns, copy=False)
 
-    def _rows(self, cutoffs: Ints) -> list[Cutoff]:
-        """With the intervals, which only these cut-offs get."""
+    def _rows(self, cutoffs: Ints, searched: int = 0) -> list[Cutoff]:
+        """With the intervals, which only these get. The first `searched` were chosen by label."""
         intervals = Intervals(self.scan, self.table, self.workload.day_of)
-        more = intervals.of_rates(cutoffs)
+        ends = 0, len(self.scan.ranking) - 1
+        is_searched = (np.arange(len(cutoffs)) < searched) & ~np.isin(cutoffs, ends)
+        more = intervals.of_rates(cutoffs, is_searched)
         if self.table is not None:
             costs, unknown = self._costs, self.scan.unknown()
             more["saving"] = np.where(unknown[cutoffs] > 0, np.nan, costs[0] - costs[cutoffs])
@@ -201,11 +204,10 @@ class ThresholdStudy:
         rows = [Cutoff(**row) for row in records(self._every_cutoff.iloc[cutoffs].assign(**more))]
         if self.question.volume is None:
             return rows
-        searched = self.best["best"], self.best["best_feasible"]
-        totals = {at: intervals.of_totals(at, searched=at in searched) for at in set(cutoffs)}
+        totals = cache(intervals.of_totals)
         return [
-            replace(row, a_day=totals[cutoff].times(self._a_day))
-            for row, cutoff in zip(rows, cutoffs, strict=True)
+            replace(row, a_day=totals(cutoff, searched=by_search).times(self._a_day))
+            for row, cutoff, by_search in zip(rows, cutoffs, is_searched, strict=True)
         ]
 
     def _cost_range(self, table: CostTable) -> Floats:

@@ -15,9 +15,16 @@ from planner.commands.thresholds.cheapest import SEARCHED_Z
 from planner.commands.thresholds.figures import Columns
 from planner.commands.thresholds.result import Estimate, Projection
 from planner.commands.thresholds.scan import Scan, Tally
-from planner.core.arrays import EVERY, Floats, Ints, pick
+from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.core.costs import CostTable, Saving
-from planner.replay.intervals import UPPER_QUANTILE, Interval, Unseen, design_effect, wilson
+from planner.replay.intervals import (
+    UPPER_QUANTILE,
+    Interval,
+    Surprise,
+    Unseen,
+    design_effect,
+    wilson,
+)
 
 _SEARCHED = SEARCHED_Z / NormalDist().inv_cdf(UPPER_QUANTILE)
 
@@ -65,7 +72,8 @@ class Intervals:
     day_of: Ints
     """(cases,) Each case's day, from 0."""
 
-    def of_rates(self, cutoffs: Ints) -> Columns:
+    def of_rates(self, cutoffs: Ints, searched: Bools | bool = False) -> Columns:
+        """A cut-off that was `searched` for flatters itself, and gets wider intervals."""
         scan, order = self.scan, self.scan.ranking.order
         above = below = np.ones(len(cutoffs))
         if scan.labels.weights is not None:
@@ -85,7 +93,7 @@ class Intervals:
         }
         columns = {}
         for name, (rest, against) in rests.items():
-            effect = _design_effects(caught, rest)
+            effect = _design_effects(caught, rest) * np.where(searched, _SEARCHED**2, 1)
             ends = share_interval(caught.side, rest.side, effect, (against, flagged_unknown))
             columns[f"{name}_low"], columns[f"{name}_high"] = ends
         return columns
@@ -93,7 +101,7 @@ class Intervals:
     def of_totals(self, cutoff: int, *, searched: bool) -> Projection:
         """What as many cases as the file's would come to on average.
 
-        A cut-off that was `searched` for on these labels flatters its saving.
+        A cut-off that was `searched` for on these labels flatters itself.
         """
         scan, cases = self.scan, len(self.day_of)
         flagged, volume = scan.ranking.alerts(cutoff), float(scan.volumes[cutoff])
@@ -103,21 +111,25 @@ class Intervals:
         )
         effect = _by_day(excess, len(flagged) * (1 - len(flagged) / cases))
         alerts = count_interval(volume, cases, effect)
-        caught = self._total(flagged, Saving(np.ones(1), np.zeros(1)))
+        widen = _SEARCHED if searched else 1.0
+        caught = _widened(self._total(flagged, Saving(np.ones(1), np.zeros(1))), widen, 1.0, 0.0)
         if self.table is None:
             return Projection(alerts, caught)
-        saves = self.table.of_review(EVERY)
-        saving, is_flagged = self._total(flagged, saves), np.zeros(cases, dtype=bool)
-        if searched and saving.value is not None:
-            saving = saving._replace(low=saving.value - _SEARCHED * (saving.value - saving.low))
+        saves, is_flagged = self.table.of_review(EVERY), np.zeros(cases, dtype=bool)
         is_flagged[flagged] = True
         costs = Saving(
             self.table.miss - is_flagged * saves.if_positive, -(is_flagged * saves.if_negative)
         )
-        return Projection(alerts, caught, self._total(np.arange(cases), costs), saving)
+        cost = _widened(self._total(np.arange(cases), costs), 1.0, widen, 0.0)
+        # A few alerts say little of how large an amount can be. The whole file says more.
+        saving = self._total(flagged, saves, self._large_saving if len(flagged) else 0.0)
+        return Projection(alerts, caught, cost, _widened(saving, widen, 1.0, -np.inf))
 
-    def _total(self, cases: Ints, each: Saving) -> Estimate:
-        """Of what these cases add if positive and if negative."""
+    def _total(self, cases: Ints, each: Saving, large: float = 0.0) -> Estimate:
+        """Of what these cases add if positive and if negative.
+
+        The upper end allows for one more event, which is at least `large`.
+        """
         fair, scan = self.scan.labels, self.scan
         if fair.covered is not None:
             cases = cases[fair.covered[cases]]
@@ -129,6 +141,7 @@ class Intervals:
         values = weight * np.select([label == 1, label == 0], [gain, loss])
         daily = 1.0 * np.bincount(self.day_of[cases], values, self._days.max() + 1)[self._days]
         unseen = Unseen.of(Saving(gain, loss), self._chance[cases], label, weight)
+        unseen = unseen._replace(up=Surprise(max(unseen.up.size, large), 1.0))
         ends = Interval.of_total(values, unseen, daily if len(daily) > 1 else None)
         assert ends.low is not None and ends.high is not None
         total = Estimate(float(values.sum()), ends.low, ends.high)
@@ -136,6 +149,13 @@ class Intervals:
             least, most = (float(unknown @ end(gain, loss)) for end in (np.minimum, np.maximum))
             total = Estimate(None, total.low + least, total.high + most)
         return total.times(len(self.day_of) / fair.cases_covered)
+
+    @cached_property
+    def _large_saving(self) -> float:
+        """What the review of a positive saves, as a mean in which each counts by its size."""
+        assert self.table is not None
+        gain = np.maximum(self.table.of_review(EVERY).if_positive, 0)
+        return self.scan.positives.shift * Surprise.among(gain, gain).size
 
     @cached_property
     def _days(self) -> Ints:
@@ -179,6 +199,14 @@ class _Daily(NamedTuple):
     """(cut-offs,) The sum of the squared weights."""
     by_day: Floats
     """(cut-offs, days)"""
+
+
+def _widened(total: Estimate, down: float, up: float, least: float) -> Estimate:
+    """With each end so many times further from the value, and none below `least`."""
+    value, low, high = total
+    if value is not None:
+        low, high = value - down * (value - low), value + up * (high - value)
+    return Estimate(value, max(low, least), high)
 
 
 def _design_effects(part: _Daily, rest: _Daily) -> Floats:

@@ -1,0 +1,100 @@
+"""A quick estimate of a backlog: alerts wait from day to day, and go earliest due first.
+
+A scaled sample is worked as a fluid, whose alerts may be divided. Whole alerts are worked only to
+give a search its first guess, which must be close, since each replay takes ten times as long.
+"""
+
+from datetime import date
+from functools import partial
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.capacity.load import FULL
+from planner.capacity.packing import can_assign
+from planner.capacity.roles import RoleCapacity, Work
+from planner.core.arrays import Floats, Ints
+from planner.core.team import Team
+
+
+class EndOfDay(NamedTuple):
+    day: date | None
+    waiting: float
+    expired: Ints
+    """The cases that ran out of time today."""
+    expired_size: Floats
+
+
+class WaitingAlerts:
+    def __init__(self, skills: Team, whole: bool) -> None:
+        self.skills, self.whole = skills, whole
+        self.alerts: Ints = np.zeros(0, dtype=np.intp)
+        self.size: Floats = np.zeros(0)
+        self.days_left: Floats = np.zeros(0)
+
+    def open(self, staff: RoleCapacity) -> None:
+        """Start a day. Then `add` any arrivals, and `work`."""
+        self.staff = staff
+        if staff.people.any():
+            self.days_left -= 1
+
+    def add(self, alerts: Ints, size: Floats, may_wait: Floats) -> None:
+        days_left = np.append(self.days_left, np.broadcast_to(may_wait, len(alerts)))
+        order = np.argsort(days_left, kind="stable")
+        self.alerts = np.append(self.alerts, alerts)[order]
+        self.size, self.days_left = np.append(self.size, size)[order], days_left[order]
+
+    def work(self, day: date | None, *, last: bool = False) -> EndOfDay:
+        urgent = (self.days_left <= 0) | last
+        work = self.staff.within_reach(Work.of(self.skills, self.alerts, self.size))
+        left = _left_undone(work, self.staff, whole=self.whole)
+        # Taking alerts in order can leave some that a better assignment would place.
+        fits = partial(can_assign, staff=self.staff, whole=self.whole, search=False)
+        if left.any() and fits(work):
+            left[:] = 0
+        elif left[urgent].any() and fits(work.take(np.flatnonzero(urgent))):
+            left = np.where(urgent, 0.0, work.size)
+        expired, waiting = (left > 0) & urgent, (left > 0) & ~urgent
+        end = EndOfDay(day, float(left[waiting].sum()), self.alerts[expired], left[expired])
+        self.alerts, self.size = self.alerts[waiting], left[waiting]
+        self.days_left = self.days_left[waiting]
+        return end
+
+
+def _left_undone(work: Work, staff: RoleCapacity, *, whole: bool) -> Floats:
+    """The size left of each alert, once each role has taken what fits, narrowest skills first."""
+    left = work.size.copy()
+    team_room = np.array([staff.team.minutes, staff.team.cases]) * FULL
+    take = _take_whole if whole else _take_shares
+    for role in np.argsort(work.able.sum(axis=1), kind="stable"):
+        alerts = np.flatnonzero(work.able[role] & (left > 0))
+        one = np.array([staff.minutes[role], staff.cases[role]])
+        for room in repeat(one, int(staff.people[role])) if whole else [staff.by_role[:, role]]:
+            if not len(alerts):
+                break
+            minutes = work.minutes[role, alerts]
+            taken = take(minutes, left[alerts], *np.minimum(room * FULL, team_room))
+            team_room -= taken @ minutes, taken.sum()
+            left[alerts] -= taken
+            alerts = alerts[left[alerts] > 0]
+    return left
+
+
+def _take_whole(minutes: Floats, size: Floats, minutes_left: float, cases_left: float) -> Floats:
+    taken = np.zeros(len(size))
+    waiting = np.arange(len(size))
+    while cases_left >= 1 and len(waiting := waiting[minutes[waiting] <= minutes_left]):
+        head = waiting[: int(min(cases_left, 1024))]
+        run = head[np.cumsum(minutes[head]) <= minutes_left]
+        taken[run] = 1
+        minutes_left, cases_left = minutes_left - minutes[run].sum(), cases_left - len(run)
+        waiting = waiting[len(run) :]
+    return taken
+
+
+def _take_shares(minutes: Floats, size: Floats, minutes_left: float, cases_left: float) -> Floats:
+    time = size * minutes
+    time_for = np.full(len(size), np.inf)
+    np.divide(minutes_left - (np.cumsum(time) - time), minutes, out=time_for, where=minutes > 0)
+    return np.minimum(time_for, cases_left - (np.cumsum(size) - size)).clip(0, size)
