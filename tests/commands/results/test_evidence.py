@@ -8,7 +8,9 @@ import planner
 from benchmarks import reporting
 from planner.files.case_file import load_history
 from planner.files.scenario_file import load_scenario
+from planner.replay.log import Expired
 from planner.replay.reporting import Reporter
+from tests.capacity.test_verdict import random_days
 from tests.small_days import FRI, MON, PLAIN, TUE, WED, cases, column, listing
 
 TWO = PLAIN | {"costs": {"miss": "amount", "review": 10}, "capacity": {"cases": 2}}
@@ -245,3 +247,17 @@ class TestHistory:
 def test_the_ranges_hold_in_bursts():
     held = reporting.measured(reporting.WORLDS["Pareto amounts, bursts"], runs=4)
     assert (held.mean() >= 0.92).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_threshold_does_what_it_does_in_a_backtest_and_in_feasibility(seed):
+    history, scenario = random_days(seed)
+    tested, runs = planner.backtest(history, scenario, start="2026-03-02"), []
+    for date in tested.days["date"].drop_duplicates().astype(str):
+        carry = {"carry": runs[-1], "done": "all"} if runs and "backlog" in scenario else {}
+        runs.append(planner.plan(history[history.date == date], scenario, date=date, **carry))
+    log = planner.results(runs, labels=history, done="all").baselines["threshold_0.5"]
+    same = tested.logs["threshold_0.5"]
+    assert list(log.ids[log.actions.case]) == list(same.ids[same.actions.case])
+    if log.events(Expired).wanted.any():
+        assert not planner.feasibility(history, scenario).feasible
