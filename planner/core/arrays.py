@@ -62,4 +62,12 @@ class Grid:
         """`matrix[analysts, cases]`, left to broadcast along any axis that does not vary."""
         if len(self.rows) == 1:
             return pick(self.rows[0], cases)
+        if (
+            self.rows.shape[1] > 1
+            and np.shape(analysts)[1:] == (1,)
+            and isinstance(cases, np.ndarray)
+            and cases.ndim == 1
+        ):
+            # Whole rows are copied several times faster than single cells are looked up.
+            return self.rows.take(cases, axis=1)[self.row_of[np.ravel(analysts)]]
         return self.rows[self.row_of[analysts], 0 if self.rows.shape[1] == 1 else cases]

@@ -35,6 +35,10 @@ class WorkItems:
         """Reduce each item's cases to one value, along the last axis."""
         return by_case
 
+    def count_of(self, cases: Bools) -> NDArray[Any]:
+        """How many of these cases each item has."""
+        return cases
+
     def all_of(self, by_case: Bools) -> Bools:
         """For each case, whether this holds for its whole item."""
         return self.spread(self.combine(np.logical_and, by_case))
@@ -81,6 +85,9 @@ class Bundles(WorkItems):
     def combine(self, how: np.ufunc, by_case: NDArray[Any]) -> NDArray[Any]:
         by_case = np.broadcast_to(by_case, (*by_case.shape[:-1], len(self.item_of)))
         return how.reduceat(by_case[..., self._members], self._starts, axis=-1)
+
+    def count_of(self, cases: Bools) -> NDArray[Any]:
+        return np.bincount(self.item_of[cases], minlength=self.count)
 
     def total(self, by_case: PairValues, analysts: Ints, items: Ints) -> Floats:
         analysts, items = np.broadcast_arrays(analysts, items)

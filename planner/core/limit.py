@@ -43,7 +43,19 @@ class Limit:
     @cached_property
     def demands_all(self) -> bool:
         """Whether the lower limit takes every case that it counts."""
-        return self.lower > 0 and self.counts is not None and bool(self.lower >= self.counts.sum())
+        return self.lower > 0 and self.counts is not None and self.lower >= self.total
+
+    @cached_property
+    def counted(self) -> Ints:
+        """The positions of the cases or work items that a limit on cases counts."""
+        assert self.counts is not None
+        return np.flatnonzero(self.counts)
+
+    @cached_property
+    def total(self) -> float:
+        """What reviewing all of them would add."""
+        assert self.counts is not None
+        return float(self.counts[self.counted].sum())
 
     def use(self, reviewed: Ints, analysts: Ints, minutes: Floats) -> float:
         """What some reviews use, given each one's case or work item, analyst and minutes."""
@@ -59,6 +71,8 @@ class Limit:
 
     def after(self, use: float) -> Self:
         """The demand and the room that are left."""
+        if not use:
+            return self
         return replace(self, lower=self.shortfall(use), upper=max(0.0, self.upper - use))
 
     def shortfall(self, use: float) -> float:
@@ -72,10 +86,13 @@ def uses_of(
     order = np.argsort(analysts, kind="stable")
     reviewed, analysts, minutes = reviewed[order], analysts[order], minutes[order]
 
+    starts = analysts.searchsorted(np.arange(analysts.max(initial=0) + 2)).tolist()
+    spans, times = dict(enumerate(map(slice, starts, starts[1:]))), minutes.tolist()
+
     def use(limit: Limit) -> float:
-        own = EVERY
-        if limit.analyst is not None:
-            own = slice(*analysts.searchsorted((limit.analyst, limit.analyst + 1)))
-        return limit.use(reviewed[own], analysts[own], minutes[own])
+        own = EVERY if limit.analyst is None else spans.get(limit.analyst, slice(0))
+        if limit.counts is None:
+            return math.fsum(times[own])
+        return float(limit.counts[reviewed[own]].sum())
 
     return [use(limit) for limit in limits]

@@ -10,9 +10,10 @@ from planner.core.arrays import EVERY, Floats, Grid, Index, Ints, pick
 from planner.core.costs import Reviewer, net
 from planner.core.limit import Limit
 from planner.core.problem import Problem
+from planner.core.team import Team
 from planner.solver.bounds import uses
 from planner.solver.formulation import worthwhile_items
-from planner.solver.model import Model
+from planner.solver.model import GradedGain, Model
 
 
 def as_model(problem: Problem) -> Model:
@@ -26,10 +27,11 @@ def as_model(problem: Problem) -> Model:
     base = forgone.sum()
     if len(done.cases):
         base += gains.of(problem.team.reviewer(done.analysts, done.cases), done.cases).sum()
+    eligible = replace(handles, rows=items.combine(np.logical_and, handles.rows))
     return Model(
-        gain=partial(items.total, gains.of_options),
+        gain=GradedGain(_grades(problem.team), partial(items.total, gains.of_options), eligible),
         ceiling=items.combine(np.add, gains.ceiling()),
-        eligible=replace(handles, rows=items.combine(np.logical_and, handles.rows)),
+        eligible=eligible,
         effort=replace(problem.effort, rows=items.combine(np.add, problem.effort.rows)),
         speed=problem.team.speed,
         limits=tuple(_room_left(problem)),
@@ -52,16 +54,21 @@ class _Gains:
         return saving if self.forgone is None else net(saving, pick(self.forgone, cases))
 
     def of_options(self, analysts: Ints, cases: Ints) -> Floats:
-        gains = np.full(np.broadcast(analysts, cases).shape, -np.inf)
-        reviewer = self.problem.team.reviewer(analysts, cases)
-        np.copyto(gains, self.of(reviewer, cases), where=self.handles.at(analysts, cases))
-        return gains
+        return self.of(self.problem.team.reviewer(analysts, cases), cases)
 
     def ceiling(self) -> Floats:
         """(cases,) No analyst gains more."""
         ceiling = self.of(self.problem.team.ideal_reviewer(EVERY), EVERY)
         np.copyto(ceiling, -np.inf, where=~self.handles.across(np.logical_or))
         return ceiling
+
+
+def _grades(team: Team) -> Ints:
+    """Formulas that are written alike share a row of their grid."""
+    terms = team.review_cost, team.catch_rate, team.false_block_rate
+    first: dict[tuple[int, ...], int] = {}
+    keys = zip(*(grid.row_of.tolist() for grid in terms), strict=True)
+    return np.array([first.setdefault(key, analyst) for analyst, key in enumerate(keys)])
 
 
 def _still_open(problem: Problem) -> Grid:
@@ -83,8 +90,9 @@ def _room_left(problem: Problem) -> Iterator[Limit]:
         elif limit.kind == "capacity":
             counts = sizes
         else:
-            counts = items.combine(np.add, limit.counts & still_open)
-        yield replace(limit.after(done.use_of(limit)), counts=counts)
+            counts = items.count_of(limit.counts & still_open if len(done.cases) else limit.counts)
+        left = limit.after(done.use_of(limit))
+        yield left if counts is left.counts else replace(left, counts=counts)
 
 
 def best_gains(model: Model) -> tuple[Floats, Floats]:
@@ -92,7 +100,7 @@ def best_gains(model: Model) -> tuple[Floats, Floats]:
 
     An item that no analyst gains on, and no rule asks for, gets its ceiling for both.
     """
-    analysts = np.arange(len(model.speed))[:, None]
+    analysts = _fastest_of_each_kind(model)[:, None]
     timed = model.effort.rows.any()
     gain, rate = model.ceiling.copy(), model.ceiling.copy()
     candidates = worthwhile_items(model)
@@ -103,6 +111,11 @@ def best_gains(model: Model) -> tuple[Floats, Floats]:
         minutes = np.maximum(model.minutes(analysts, items), 1e-9) if timed else 1.0
         rate[items] = (gains / minutes).max(axis=0)
     return gain, rate
+
+
+def _fastest_of_each_kind(model: Model) -> Ints:
+    by_speed = np.argsort(-model.speed, kind="stable")
+    return np.sort(by_speed[np.unique(model.kinds[by_speed], return_index=True)[1]])
 
 
 def priced_gain(model: Model, prices: Floats, analysts: Ints, items: Ints) -> Floats:
@@ -119,10 +132,7 @@ def holding(model: Model, items: Ints, analyst_of: Ints) -> Model:
     is_open = np.ones(len(model.ceiling), dtype=bool)
     is_open[items] = False
     limits = tuple(map(Limit.after, model.limits, uses(model, analyst_of)))
-    return replace(
-        model,
-        gain=lambda analysts, some: np.where(is_open[some], model.gain(analysts, some), -np.inf),
-        ceiling=np.where(is_open, model.ceiling, -np.inf),
-        eligible=replace(model.eligible, rows=model.eligible.rows & is_open),
-        limits=limits,
-    )
+    eligible = replace(model.eligible, rows=model.eligible.rows & is_open)
+    gain = replace(model.graded, eligible=eligible)
+    ceiling = np.where(is_open, model.ceiling, -np.inf)
+    return replace(model, gain=gain, ceiling=ceiling, eligible=eligible, limits=limits)

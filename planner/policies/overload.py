@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Floats, Ints
+from planner.core.arrays import NOBODY, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.core.problem import Problem
@@ -165,14 +165,7 @@ def _enough_of(work: float) -> float:
 
 def _for_work(model: Model, work: Ints) -> Model:
     """The model in which an item gains its work, and nothing is demanded."""
-
-    def gain(analysts: Ints, items: Ints) -> Floats:
-        able = model.eligible.at(analysts, items)
-        able = np.broadcast_to(able, np.broadcast(analysts, items).shape)
-        return np.where(able, work[items], -np.inf)
-
-    ceiling = np.where(model.ceiling > -np.inf, work, -np.inf)
-    return replace(model, gain=gain, ceiling=ceiling, limits=_caps(model), base=0.0)
+    return replace(model.gaining(work.astype(float)), limits=_caps(model))
 
 
 def _caps(model: Model) -> tuple[Limit, ...]:

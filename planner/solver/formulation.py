@@ -64,7 +64,7 @@ def worthwhile_items(model: Model) -> Ints:
     worthwhile = model.ceiling > 0
     for limit in model.limits:
         if limit.lower > 0:
-            worthwhile |= True if limit.counts is None else limit.counts > 0
+            worthwhile[slice(None) if limit.counts is None else limit.counted] = True
     return np.flatnonzero(worthwhile)
 
 

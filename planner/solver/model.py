@@ -3,9 +3,9 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -19,6 +19,36 @@ Solver = Literal["auto", "cbc", "highs"]
 CLOSED_GAP = 1e-9
 _CHECKED = 512
 """Options."""
+
+
+@dataclass(frozen=True)
+class GradedGain:
+    """A model's `gain`, where analysts of one grade gain the same on any item that both may take.
+
+    A large team has few grades, and is quicker to work with for knowing them.
+    """
+
+    grade: Ints
+    """(analysts,) The position of the first analyst of the same grade."""
+    if_eligible: Callable[[Ints, Ints], Floats]
+    eligible: Grid
+
+    def __call__(self, analysts: Ints, items: Ints) -> Floats:
+        gains = np.empty(np.broadcast(analysts, items).shape)
+        if np.shape(analysts) == (len(self.grade), 1) and np.ndim(items) == 1:
+            firsts, place = self.grades
+            by_grade = np.broadcast_to(
+                self.if_eligible(firsts[:, None], items), (len(firsts), len(items))
+            )
+            by_grade.take(place[analysts[:, 0]], axis=0, out=gains, mode="clip")
+        else:
+            gains[...] = self.if_eligible(analysts, items)
+        return np.where(self.eligible.at(analysts, items), gains, -math.inf)
+
+    @cached_property
+    def grades(self) -> tuple[Ints, Ints]:
+        """The first analyst of each grade, and each analyst's place in that list."""
+        return np.unique(self.grade, return_inverse=True)
 
 
 @dataclass(frozen=True)
@@ -48,6 +78,20 @@ class Model:
         """(items,) or (1,) Over the analysts."""
         return self.effort.across(np.minimum)
 
+    @cached_property
+    def graded(self) -> GradedGain:
+        """Where nothing is known of `gain`, each analyst is a grade of their own."""
+        if isinstance(self.gain, GradedGain):
+            return self.gain
+        return GradedGain(np.arange(len(self.speed)), self.gain, self.eligible)
+
+    @cached_property
+    def kinds(self) -> Ints:
+        """(analysts,) Equal for those who differ in nothing but speed and limits."""
+        skills, times = self.eligible, self.effort
+        kind = self.graded.grade * len(skills.rows) + skills.row_of
+        return kind * len(times.rows) + times.row_of
+
     def check_ceiling(self) -> None:
         """Spot-check it. Items are set aside by their ceiling, so a low one proves a poor plan."""
         analysts = np.arange(len(self.speed))[:, None]
@@ -56,6 +100,12 @@ class Model:
         rounding = 1e-6 * np.abs(best).max(initial=0.0, where=np.isfinite(best))
         for item in items[best > self.ceiling[items] + rounding]:
             raise ValueError(f"Item {item} can gain more than its ceiling, {self.ceiling[item]}.")
+
+    def gaining(self, gains: Floats) -> Self:
+        """The model in which each item gains this, whoever takes it."""
+        gain = GradedGain(np.zeros(len(self.speed), np.intp), lambda _, i: gains[i], self.eligible)
+        ceiling = np.where(self.ceiling > -math.inf, gains, -math.inf)
+        return replace(self, gain=gain, ceiling=ceiling, base=0.0)
 
     def minutes(self, analysts: Ints, items: Ints) -> Floats:
         return self.effort.at(analysts, items) / self.speed[analysts]

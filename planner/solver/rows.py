@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -14,20 +15,29 @@ from planner.solver.model import Model
 
 _SAMPLE = 256
 
+_FEW_RULES = 3
+"""Up to this many, a slot for each is quicker than sharing slots."""
+
 _FINEST_TIME = 3600 * 100
 """Steps in a minute. Whole seconds and times with up to four decimals are multiples of one."""
 
 
 @dataclass(frozen=True)
 class Slot:
-    """One thing that an option uses. Every analyst's own limit on minutes is in the same slot."""
+    """One thing that an option uses, which counts toward at most one row.
+
+    Every analyst's own limit on minutes is in the same slot. So are rules with no item in common,
+    and an option then has a handful of uses however many rules there are.
+    """
 
     counts: NDArray[Any] | None
     """(items,) None: minutes."""
     sign: float
     """-1 for a floor, which is a cap on the negated count."""
     shared: bool
-    """Whether it is one row for the whole team."""
+    """Whether its rows are the whole team's."""
+    row_of_item: Ints | None = None
+    """(items,) Where it holds several rules. Otherwise the row goes by the analyst."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,7 @@ class Rows:
     """(rows,)"""
     slots: tuple[Slot, ...]
     row_at: Ints
-    """(slots, analysts) The row that a use counts toward, or `len(room)` for none."""
+    """(slots, analysts) The row that a use counts toward. `len(room)`: the analyst has none."""
     required: NDArray[Any]
     """(items,) The shortfall of leaving each item out, under floors that ask for all they count.
 
@@ -75,6 +85,18 @@ class Rows:
         """(rows,) values as (slots, analysts)."""
         return np.append(values, missing)[self.row_at]
 
+    @cached_property
+    def by_item(self) -> list[int]:
+        """The slots whose row goes by the item."""
+        return [k for k, slot in enumerate(self.slots) if slot.row_of_item is not None]
+
+    def rows_of(self, analysts: Ints, items: Ints) -> list[Ints]:
+        """The row of some options in each slot, left to broadcast."""
+        return [
+            row_at[analysts] if slot.row_of_item is None else slot.row_of_item[items]
+            for slot, row_at in zip(self.slots, self.row_at, strict=True)
+        ]
+
     def total(self, amounts: Floats) -> Floats:
         """(slots, analysts) amounts, added up as (rows,)."""
         return sums(self.row_at, amounts, len(self.room) + 1)[:-1]
@@ -96,7 +118,7 @@ def sums(positions: Ints, values: Floats | Bools, size: int) -> Floats:
 def asks_for_all(limit: Limit) -> bool:
     if limit.lower <= 0 or limit.counts is None or limit.analyst is not None:
         return False
-    return bool(limit.lower == limit.counts.sum())
+    return limit.lower == limit.total
 
 
 def _usable(limit: Limit, tick: Floats) -> float:
@@ -144,11 +166,17 @@ def _common_unit(efforts: Floats) -> float:
 
 
 def _slots(limits: list[Limit], signs: Floats, analysts: int) -> tuple[tuple[Slot, ...], Ints]:
-    """Put each row in the first slot of its kind where its analyst has no row yet."""
+    """Put each row in the first slot of its kind that it does not overlap."""
     slots: list[Slot] = []
     row_at: list[Ints] = []
     none = len(limits)
+    rules = [
+        row for row, limit in enumerate(limits) if limit.kind == "rule" and limit.analyst is None
+    ]
+    grouped = set(rules if len(rules) > _FEW_RULES else ())
     for row, (limit, sign) in enumerate(zip(limits, signs.tolist(), strict=True)):
+        if row in grouped:
+            continue
         who = slice(None) if limit.analyst is None else limit.analyst
         for slot, rows in zip(slots, row_at, strict=True):
             alike = slot.counts is limit.counts and slot.sign == sign
@@ -159,4 +187,27 @@ def _slots(limits: list[Limit], signs: Floats, analysts: int) -> tuple[tuple[Slo
             slots.append(Slot(limit.counts, sign, shared=limit.analyst is None))
             row_at.append(rows)
         rows[who] = row
+    for sign in (1.0, -1.0):
+        slots += _rule_slots(
+            {k: limits[k] for k in sorted(grouped) if signs[k] == sign}, sign, none
+        )
+    row_at += [np.full(analysts, none)] * (len(slots) - len(row_at))
     return tuple(slots), np.array(row_at, dtype=np.intp).reshape(-1, analysts)
+
+
+def _rule_slots(rules: dict[int, Limit], sign: float, none: int) -> list[Slot]:
+    """Each item's first rule goes in the first slot, its second in the second, and so on."""
+    layers: list[tuple[Floats, Ints]] = []
+    for row, rule in rules.items():
+        assert rule.counts is not None
+        items = rule.counted
+        for depth in count():
+            if not len(items):
+                break
+            if depth == len(layers):
+                layers.append((np.zeros(len(rule.counts)), np.full(len(rule.counts), none)))
+            counts, rows = layers[depth]
+            is_free = rows[items] == none
+            counts[items[is_free]], rows[items[is_free]] = rule.counts[items[is_free]], row
+            items = items[~is_free]
+    return [Slot(counts, sign, shared=True, row_of_item=rows) for counts, rows in layers]

@@ -68,7 +68,8 @@ class Shortlist:
     @cached_property
     def row(self) -> Ints:
         """(slots, options) The row that each use counts toward."""
-        return self.rows.row_at.take(self.analyst, axis=1)
+        rows = self.rows.rows_of(self.analyst, self.items[self.item])
+        return np.array(rows, dtype=np.intp).reshape(self.use.shape)
 
     @cached_property
     def required(self) -> Floats:
@@ -91,9 +92,16 @@ class Shortlist:
         """(options,) added up as (items,)."""
         return sums(self.item, values, len(self.items))
 
+    def by_row(self, values: Floats) -> Floats:
+        """(slots, options) added up as (rows,)."""
+        totals = self.rows.total(self.by_analyst(values))
+        for slot in self.rows.by_item:
+            totals += sums(self.row[slot], values[slot], len(totals) + 1)[:-1]
+        return totals
+
     def load(self, shares: Floats | Bools) -> Floats:
         """(rows,) The use of taking a share of each option."""
-        return self.rows.total(self.by_analyst(self.use * shares))
+        return self.by_row(self.use * shares)
 
     def cost(self, row_prices: Floats) -> Floats:
         """(options,) Each option's use, priced."""
@@ -113,8 +121,8 @@ class Shortlist:
 
     def usual_use(self) -> Floats:
         """(rows,) The mean size of the uses that count toward each row, or 1."""
-        users = self.rows.total(self.by_analyst((self.use != 0).astype(float)))
-        total = np.abs(self.rows.total(self.by_analyst(self.use)))
+        users = self.by_row((self.use != 0).astype(float))
+        total = np.abs(self.by_row(self.use))
         return np.where(users > 0, total / np.maximum(users, 1), 1.0)
 
     def shortfall(self, load: Floats, item_shares: Floats) -> float:
@@ -131,6 +139,12 @@ def usual_size(values: Floats) -> float:
     sizes = np.abs(values[values != 0])
     sample = np.sort(sizes[:: 1 + len(sizes) // 500])
     return float(sample[len(sample) // 2]) if len(sample) else 0.0
+
+
+def scattered(count: int) -> Floats:
+    """Numbers in 0..1 of which any run is evenly spread: the multiples of the golden ratio."""
+    turns = np.arange(1, count + 1) * 0.6180339887498949
+    return turns - np.floor(turns)
 
 
 def _renumbered(values: Ints, size: int) -> tuple[Ints, Ints]:

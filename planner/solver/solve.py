@@ -15,7 +15,8 @@ from planner.solver.packing.repack import repackings
 from planner.solver.packing.ties import earliest_among_equals
 from planner.solver.pricing.near import around_plan
 from planner.solver.pricing.penalty import least_shortfall, prices_between, relax_short
-from planner.solver.pricing.relax import Relaxation, relax
+from planner.solver.pricing.pooling import relax_pooled
+from planner.solver.pricing.relax import Relaxation
 from planner.solver.pricing.scan import scan
 from planner.solver.pricing.screen import screen
 from planner.solver.shortlist import Prices
@@ -72,7 +73,7 @@ def _search(best: SearchState, start: Solution | None) -> None:
 
     items = screen(model, rows) if items is None else items
     deadline = best.deadline = best.deadline - _FINISHING * len(items)
-    relaxation = relax(model, rows, items, best.prices, settings.gap, deadline, best.prove)
+    relaxation = relax_pooled(model, rows, items, best.prices, settings.gap, deadline, best.prove)
     best.prices = relaxation.prices
     if relaxation.shortfall > _NOISE:
         least = least_shortfall(model, rows, best.prices, deadline)

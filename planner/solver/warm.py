@@ -69,4 +69,5 @@ def _misfits(best: SearchState, plan: Ints, much: float) -> list[int]:
     rows = best.rows
     unused = rows.room - rows.sign * np.array(uses(best.model, plan))[rows.limit]
     misfit = (unused < 0) | (best.prices.of_row * unused > much)
-    return np.flatnonzero(rows.by_slot(misfit.astype(float)).any(axis=0)).tolist()
+    analysts = {best.model.limits[position].analyst for position in rows.limit[misfit]}
+    return [k for k in range(len(best.model.speed)) if None in analysts or k in analysts]

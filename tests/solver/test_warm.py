@@ -14,7 +14,7 @@ def test_a_plan_that_still_proves_the_gap_is_kept_without_pricing_again(monkeypa
     model = crowded_model(0, 6, 2000, 400)
     start = solve(model, DEFAULTS)
     tripled = replace(model, gain=lambda *pair: 3 * model.gain(*pair), ceiling=3 * model.ceiling)
-    monkeypatch.delattr("planner.solver.solve.relax")
+    monkeypatch.delattr("planner.solver.solve.relax_pooled")
     solution = solve(tripled, DEFAULTS, start)
     assert (solution.analyst_of == start.analyst_of).all()
     assert solution.bound == pytest.approx(3 * start.bound)

@@ -13,7 +13,7 @@ from planner.solver.packing.shift import Counts, fill_shift
 from planner.solver.pricing.near import near_options
 from planner.solver.pricing.screen import screen
 from planner.solver.rows import Rows, sums
-from planner.solver.shortlist import Prices, Shortlist
+from planner.solver.shortlist import Prices, Shortlist, scattered
 
 _NUDGE = 1e-7
 """Of an option's gain: more than the noise in the prices, and too little to matter otherwise."""
@@ -52,12 +52,16 @@ class Packer:
         self.left_out = -prices.penalty * options.required
         self.nudge = _NUDGE * np.abs(options.gain)
         self.spans = list(map(slice, options.starts.tolist(), options.starts[1:].tolist()))
-        self.slot_prices = rows.by_slot(prices.of_row)
         self.timed = np.array([slot.counts is None for slot in rows.slots], dtype=bool)
         self.shared = np.array([slot.shared for slot in rows.slots], dtype=bool)
-        self.is_cap = np.array([slot.sign > 0 for slot in rows.slots], dtype=bool)
         self.has_row = rows.row_at < len(rows.room)
-        self.touches = (options.by_analyst(np.abs(options.use)) > 0) & self.shared[:, None]
+        self.row_prices = np.append(prices.of_row, 0.0)
+        self.is_cap = np.append(rows.sign > 0, True)
+        self.counted = self.has_row & ~self.timed[:, None]
+        self.counted[rows.by_item] = True
+        self.touches = np.zeros((len(self.spans), len(self.row_prices)), dtype=bool)
+        for row, use in zip(options.row[self.shared], options.use[self.shared], strict=True):
+            self.touches[options.analyst[use != 0], row[use != 0]] = True
 
     def measure(self, taken: Bools) -> Packing:
         options, load = self.options, self._load(taken)
@@ -75,16 +79,15 @@ class Packer:
         free[options.item[taken]] = False
         room = np.append(options.rows.room - self._load(taken), math.inf)
         for analyst, (runner_up, is_last) in zip(analysts, self._ahead(analysts), strict=True):
-            span, rows = self.spans[analyst], options.rows.row_at[:, analyst]
+            span = self.spans[analyst]
             nudge = np.where(favoured[span], self.nudge[span], -self.nudge[span])
             available = np.flatnonzero(free[options.item[span]])
             lead = (self.profit[span] - runner_up + nudge)[available]
             available += span.start
-            use = options.use.take(available, axis=1)
-            chosen = self._fill(analyst, lead, use, room[rows], is_last)
-            taken[available[chosen]] = True
-            free[options.item[available[chosen]]] = False
-            room[rows] -= use @ chosen
+            chosen = available[self._fill(analyst, available, lead, room, is_last)]
+            taken[chosen] = True
+            free[options.item[chosen]] = False
+            room -= sums(options.row[:, chosen], options.use[:, chosen], len(room))
         return self.measure(taken)
 
     def _load(self, taken: Bools) -> Floats:
@@ -95,38 +98,32 @@ class Packer:
     def _ahead(self, analysts: Sequence[int]) -> list[tuple[Floats, Bools]]:
         """For each analyst, what those still to come would make of each of their options' items.
 
-        With it comes a flag for each slot: none of those to come has a use for its row.
+        With it comes a flag for each row: none of those to come has a use for it.
         """
-        best, wanted = self.left_out.copy(), np.zeros(len(self.shared), dtype=bool)
+        best, wanted = self.left_out.copy(), np.zeros(len(self.is_cap), dtype=bool)
         ahead = []
         for analyst in reversed(analysts):
             span = self.spans[analyst]
             items = self.options.item[span]
             ahead.append((best[items], ~wanted))
             best[items] = np.maximum(ahead[-1][0], self.profit[span])
-            wanted |= self.touches[:, analyst]
+            wanted |= self.touches[analyst]
         return ahead[::-1]
 
-    def _fill(self, analyst: int, lead: Floats, use: Floats, room: Floats, is_last: Bools) -> Bools:
-        """`lead` is each item's profit over its runner_up's; the rest is by slot."""
-        price, has_row = self.slot_prices[:, analyst], self.has_row[:, analyst]
-        timed, counted = has_row & self.timed, has_row & ~self.timed
-        tick = float(self.options.rows.tick[analyst])
+    def _fill(self, analyst: int, open_: Ints, lead: Floats, room: Floats, is_last: Bools) -> Bools:
+        """Which of the open options to take. `lead` is each one's profit over its runner-up's."""
+        options, price = self.options, self.row_prices
+        timed, counted = self.has_row[:, analyst] & self.timed, self.counted[:, analyst]
+        use, tick = options.use.take(open_, axis=1), float(options.rows.tick[analyst])
         if timed.any():
             # Minutes that no one else can use cost nothing: the knapsack itself rations them.
-            minutes = use[timed.argmax()]
-            value = lead + price[timed & is_last].sum() * minutes
-            knapsack = Knapsack(value, minutes, max(float(room[timed].min()), 0.0), tick)
+            minutes, rows = use[timed.argmax()], options.rows.row_at[timed, analyst]
+            value = lead + price[rows] @ is_last[rows] * minutes
+            knapsack = Knapsack(value, minutes, max(float(room[rows].min()), 0.0), tick)
         else:
             knapsack = Knapsack(lead, np.zeros(len(lead)), 0.0, tick)
-        counts = Counts(
-            use[counted],
-            room[counted],
-            price[counted],
-            self.is_cap[counted],
-            is_last[counted],
-            self.prices.penalty,
-        )
+        row = options.row.take(open_, axis=1)[counted]
+        counts = Counts(row, use[counted], room, price, self.is_cap, is_last, self.prices.penalty)
         return fill_shift(knapsack, counts)
 
 
@@ -134,7 +131,7 @@ class _Greedy(Packer):
     """Leaves nothing for the analysts still to come."""
 
     def _ahead(self, analysts: Sequence[int]) -> list[tuple[Floats, Bools]]:
-        item, is_last = self.options.item, np.ones(len(self.shared), dtype=bool)
+        item, is_last = self.options.item, np.ones(len(self.is_cap), dtype=bool)
         return [(self.left_out[item[self.spans[analyst]]], is_last) for analyst in analysts]
 
 
@@ -161,8 +158,7 @@ def greedy_plan(model: Model, rows: Rows, penalty: float) -> Ints:
 
 def _rounded(options: Shortlist, shares: Floats) -> Bools:
     """At most one option for each item, so that each analyst gets about their fractional load."""
-    draw = (np.arange(1, len(options.items) + 1) * (math.sqrt(5) - 1) / 2) % 1
-    draw = 0.01 + 0.98 * draw
+    draw = 0.01 + 0.98 * scattered(len(options.items))
     chosen = np.zeros(len(options), dtype=bool)
     for start, end in zip(options.starts, options.starts[1:], strict=False):
         items = options.item[start:end]

@@ -44,9 +44,10 @@ def _waste(packer: Packer, packing: Packing, reduced_cost: Floats, left_out_cost
     options = packer.options
     dropped = np.where(options.by_item(packing.taken) > 0, 0.0, left_out_cost)
     missed = np.where(reduced_cost == 0, dropped[options.item], 0.0)
-    idle = options.rows.by_slot(packer.prices.of_row * np.abs(packing.unused))
-    idle[packer.shared] /= len(packer.spans)
-    return options.by_analyst(reduced_cost * packing.taken + missed) + idle.sum(axis=0)
+    idle = packer.prices.of_row * np.abs(packing.unused)
+    own = options.rows.by_slot(idle)[~packer.shared].sum(axis=0)
+    shared = max(idle.sum() - own.sum(), 0.0) / len(own)
+    return options.by_analyst(reduced_cost * packing.taken + missed) + own + shared
 
 
 def _group(

@@ -16,7 +16,7 @@ def earliest_among_equals(model: Model, options: Shortlist, choice: Assignment) 
     waiting = owner[options.item] == NOBODY
     if not np.intersect1d(options.gain[held], options.gain[waiting]).size:
         return choice
-    traits = np.vstack([options.gain, options.use, options.required[options.item]])
+    traits = np.vstack([options.gain, options.use, options.row, options.required[options.item]])
     for analyst in np.unique(options.analyst[held]).tolist():
         own = np.arange(*options.starts[analyst : analyst + 2])
         own = own[np.isin(owner[options.item[own]], (analyst, NOBODY))]

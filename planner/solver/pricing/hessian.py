@@ -3,13 +3,18 @@
 Every Newton step on the prices solves a system with this matrix.
 """
 
+from itertools import product
+
 import numpy as np
 
 from planner.core.arrays import Floats
 from planner.solver.rows import sums
-from planner.solver.shortlist import Shortlist
+from planner.solver.shortlist import Shortlist, scattered
 
 _DENSE_CELLS = 2_000_000
+
+_ITEMS_A_ROW = 12
+"""A sample of about this many items bends each row nearly as all of them do."""
 
 
 def hessian(options: Shortlist, weights: Floats, item_weights: Floats) -> Floats:
@@ -17,14 +22,38 @@ def hessian(options: Shortlist, weights: Floats, item_weights: Floats) -> Floats
 
     `item_weights` add up the `weights` of each item's options and the weight of leaving it out.
     """
-    row_at, size = options.rows.row_at, len(options.rows.room) + 1
-    weighted = options.use * weights
-    products = np.array([options.by_analyst(weighted * use) for use in options.use])
-    squares = sums(row_at[:, None] * size + row_at, products, size * size).reshape(size, size)
+    rows, size = options.rows, len(options.rows.room) + 1
+    weighted, plain = options.use * weights, len(rows.slots) - len(rows.by_item)
+    products = np.array([options.by_analyst(weighted[:plain] * use) for use in options.use[:plain]])
+    squares = sums(rows.row_at[:plain, None] * size + rows.row_at[:plain], products, size * size)
+    for one, other in product(range(len(rows.slots)), repeat=2):
+        if max(one, other) >= plain:
+            cells = options.row[one] * size + options.row[other]
+            np.add.at(squares, cells, weighted[one] * options.use[other])
+    squares = squares.reshape(size, size)
     # A hair more on the diagonal keeps rounding errors from making the matrix singular.
     np.fill_diagonal(squares, (1 + 1e-14) * squares.diagonal())
     means = _squared_by_item(options, weighted / np.sqrt(item_weights)[options.item])
     return (squares - means)[:-1, :-1]
+
+
+def sampled_hessian(options: Shortlist, shares: Floats) -> Floats:
+    """Nearly the same for shares of each item, from the items that matter most to some row.
+
+    Each is weighted by its chance of being drawn (Drineas, Kannan and Mahoney, 2006).
+    """
+    doubt = shares * (1 - shares)
+    bends = options.use * options.use * doubt
+    part = np.einsum(
+        "so,so->o", bends, 1 / np.append(options.by_row(bends) + 1e-300, 1)[options.row]
+    )
+    chance = np.minimum(_ITEMS_A_ROW * options.by_item(part), 1.0)
+    drawn = (scattered(len(chance)) < chance)[options.item] & (shares > 0)
+    sample = options.only(drawn)
+    weight = 1 / chance[options.item[drawn]]
+    item_weights = np.empty(len(sample.items))
+    item_weights[sample.item] = weight
+    return hessian(sample, shares[drawn] * weight, item_weights)
 
 
 def _squared_by_item(options: Shortlist, values: Floats) -> Floats:

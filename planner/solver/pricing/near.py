@@ -33,14 +33,15 @@ def near_options(
     if unpriced and len(model.speed) > 4 * each:
         return _drawn(model, items, each)
     favourable = prices.of_row * (1 - NEAR * rows.sign)
-    relief = rows.by_slot(prices.of_row - favourable)
+    relief = np.append(prices.of_row - favourable, 0.0)
     everyone = np.arange(len(model.speed))[:, None]
     rng = np.random.default_rng(0) if each < len(everyone) else None
     found_analysts, found_items = [], []
     for block, profit in profits(model, rows, prices.of_row, items):
         margin = prices.penalty * rows.required[block]
-        for price, use in zip(relief, rows.uses(model, everyone, block), strict=True):
-            margin = margin + price[:, None] * use
+        uses = rows.uses(model, everyone, block)
+        for row, use in zip(rows.rows_of(everyone, block), uses, strict=True):
+            margin = margin + relief[row] * use
         keep = profit + margin > (-math.inf if unpriced else 0)
         if rng is not None:
             spread = blur * np.nan_to_num(np.abs(model.ceiling[block]), posinf=0.0)

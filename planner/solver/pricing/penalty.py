@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from planner.core.arrays import Floats, Ints
 from planner.solver.model import Model
 from planner.solver.pricing.relax import Relaxation, relax
 from planner.solver.pricing.scan import scan
@@ -24,19 +22,16 @@ def high_penalty(model: Model) -> float:
     """
     everyone = np.arange(len(model.speed))[:, None]
     largest = model.ceiling.max(initial=0.0)
-    for limit in model.limits:
-        if limit.lower > 0 and limit.counts is not None:
-            items = np.flatnonzero(limit.counts)
-            losses = -model.gain(everyone, items[:: 1 + len(items) * len(everyone) // 2000])
-            largest = losses[losses < math.inf].max(initial=largest)
+    if floors := [row.counted for row in model.limits if row.lower > 0 and row.counts is not None]:
+        most = 1 + 2000 // (len(everyone) * len(floors))
+        items = np.concatenate([items[:: 1 + len(items) // most] for items in floors])
+        losses = -model.gain(everyone, items)
+        largest = losses[losses < math.inf].max(initial=largest)
     return _SEVERITY * (float(largest) or 1.0)
 
 
 def without_gains(model: Model) -> Model:
-    def no_gain(analysts: Ints, items: Ints) -> Floats:
-        return np.where(model.gain(analysts, items) > -math.inf, 0.0, -math.inf)
-
-    return replace(model, gain=no_gain, ceiling=np.zeros(len(model.ceiling)))
+    return model.gaining(np.zeros(len(model.ceiling)))
 
 
 def least_shortfall(model: Model, rows: Rows, prices: Prices, deadline: float = math.inf) -> float:

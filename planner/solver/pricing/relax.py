@@ -23,6 +23,9 @@ from planner.solver.shortlist import Prices, Shortlist
 _EXACT = 1e-10
 _MOST_ROUNDS = 20
 
+_FIRST_MISS = 0.02
+"""About the share of the bound that a first shortlist misses."""
+
 _MANY_ROWS = 100
 """Past this, exact prices cost far more than nearly exact ones."""
 
@@ -67,12 +70,19 @@ def relax(
     most = 2 * len(items) + 1000
     options = Shortlist.of(model, rows, *near_options(model, rows, guess, items, 0.05, deadline))
     rounds: list[Relaxation] = []
+    missed = _FIRST_MISS
     while len(rounds) < _MOST_ROUNDS:
-        prices, shares = _solve_shortlist(options, guess, deadline, exactly=tolerance == _EXACT)
+        # There is no use in pricing a shortlist much more exactly than it was drawn up.
+        rough = max(tolerance, missed / 10) if tolerance > _EXACT else 0.0
+        prices, shares = _solve_shortlist(options, guess, rough, deadline)
         found = scan(model, rows, prices, deadline)
         rounds.append(Relaxation(prices, found.bound, options, shares))
-        within = _bound_within(options, prices)
-        missed = (found.bound - within) / (max(abs(found.bound), abs(within)) or 1.0)
+        missed = _missed(rounds[-1])
+        if missed <= tolerance and rough > tolerance:
+            prices, shares = _solve_shortlist(options, prices, tolerance, deadline)
+            found = scan(model, rows, prices, deadline)
+            rounds.append(Relaxation(prices, found.bound, options, shares))
+            missed = _missed(rounds[-1])
         if missed <= tolerance:
             return rounds[-1]
         if time.monotonic() > deadline:
@@ -86,16 +96,18 @@ def relax(
     return min(rounds, key=lambda found: found.bound)
 
 
-def _bound_within(options: Shortlist, prices: Prices) -> float:
-    """What the bound would be if the shortlist held every option."""
+def _missed(found: Relaxation) -> float:
+    """The share of the bound that is due to options outside the shortlist."""
+    options, prices = found.options, found.prices
     profit = options.gain - options.cost(prices.of_row)
     out_of_reach = options.rows.demanded - options.required.sum()
     on_items = options.item_prices(profit, prices.penalty).sum() - prices.penalty * out_of_reach
-    return float(on_items + prices.of_row @ options.rows.room)
+    within = float(on_items + prices.of_row @ options.rows.room)
+    return (found.bound - within) / (max(abs(found.bound), abs(within)) or 1.0)
 
 
 def _solve_shortlist(
-    options: Shortlist, guess: Prices, deadline: float, *, exactly: bool
+    options: Shortlist, guess: Prices, tolerance: float, deadline: float
 ) -> tuple[Prices, Floats]:
     """Prices and shares. The exact method gets only what smoothed prices leave undecided.
 
@@ -106,9 +118,9 @@ def _solve_shortlist(
         return _solve_one_row(options, guess)
     few = max(_FEW_CHOICES, 8 * len(room))
     if len(options) > 2 * few:
-        guess, close = smoothed_prices(options, guess, few, deadline)
+        guess, close = smoothed_prices(options, guess, few, tolerance, deadline)
         for widening in (1, 3, 10, 100):
-            if not exactly or time.monotonic() > deadline:
+            if tolerance or time.monotonic() > deadline:
                 return guess, smoothed_shares(options, guess, close)
             live, fixed, _ = unfixed(options, guess, close * widening)
             left, shares = room - options.load(fixed), fixed.astype(float)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from planner.core.arrays import EVERY, Floats, Ints, pick
+from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.solver.model import Model
 from planner.solver.pricing.screen import largest, screen
 from planner.solver.rows import Rows
@@ -51,7 +51,7 @@ def scan(model: Model, rows: Rows, prices: Prices, deadline: float = math.inf) -
         found.append(profit.max(axis=0))
         if is_overdue(deadline):
             rest = items[sum(map(len, found)) :]
-            found.append(_utmost(model, rows, _rates(model, rows, prices.of_row), rest))
+            found.append(_utmost(model, rows, prices.of_row, rest))
             break
     best = np.concatenate(found)
     left_out = -prices.penalty * rows.required[items]
@@ -73,49 +73,48 @@ def profits(
     The profit is -inf where an option breaks a cap by itself.
     """
     everyone = np.arange(len(model.speed))[:, None]
-    prices = rows.by_slot(row_prices)[:, :, None]
-    caps = rows.by_slot(np.where(rows.sign > 0, rows.room, math.inf), math.inf)[:, :, None]
-    size = max(_BLOCK // len(everyone), len(everyone))
+    prices = np.append(row_prices, 0.0)
+    caps = np.append(np.where(rows.sign > 0, rows.room, math.inf), math.inf)
+    size = max(_BLOCK // len(everyone), 256)
     for start in range(0, max(len(items), 1), size):
         block = items[start : start + size]
         profit = np.empty((len(everyone), len(block)))
         profit[:] = model.gain(everyone, block)
-        for price, cap, use in zip(prices, caps, rows.uses(model, everyone, block), strict=True):
-            profit -= price * use
-            if np.max(use, initial=0.0) > cap.min():
-                np.copyto(profit, -math.inf, where=use > cap)
+        uses = rows.uses(model, everyone, block)
+        for row, use in zip(rows.rows_of(everyone, block), uses, strict=True):
+            profit -= prices[row] * use
+            if np.max(use, initial=0.0) > caps[row].min(initial=math.inf):
+                np.copyto(profit, -math.inf, where=use > caps[row])
         yield block, profit
 
 
 def _hopeful_items(model: Model, rows: Rows, prices: Prices) -> Ints:
     """All items but those that are far from paying even at their ceiling and the lowest prices."""
-    rates = _rates(model, rows, prices.of_row * (1 - NEAR * rows.sign))
+    favourable = prices.of_row * (1 - NEAR * rows.sign)
     required = rows.required > 0
-    items = np.flatnonzero((_utmost(model, rows, rates, EVERY) > 0) | required)
+    items = np.flatnonzero((_utmost(model, rows, favourable, EVERY) > 0) | required)
     if len(model.eligible.rows) == 1 or len(items) * len(model.speed) < _BLOCK:
         return items
     # One idle specialist makes the lowest price zero, so look at each set of skills apart.
     hopeful = required[items]
     for skills in np.unique(model.eligible.row_of):
-        could_pay = _utmost(model, rows, rates[:, model.eligible.row_of == skills], items) > 0
-        hopeful |= could_pay & pick(model.eligible.rows[skills], items)
+        places = np.flatnonzero(pick(model.eligible.rows[skills], items) & ~hopeful)
+        who = model.eligible.row_of == skills
+        hopeful[places] = _utmost(model, rows, favourable, items[places], who) > 0
     return items[hopeful]
 
 
-def _rates(model: Model, rows: Rows, row_prices: Floats) -> Floats:
-    """(slots, analysts) What each pays for a unit of effort, or for a case counted."""
-    rates = rows.by_slot(np.where(rows.room == 0, _PROHIBITIVE, row_prices))
-    for rate, slot in zip(rates, rows.slots, strict=True):
-        rate *= slot.sign / (model.speed if slot.counts is None else 1)
-    return rates
-
-
-def _utmost(model: Model, rows: Rows, rates: Floats, items: Ints | slice) -> Floats:
-    """No analyst with these rates has more profit on each item."""
+def _utmost(
+    model: Model, rows: Rows, row_prices: Floats, items: Ints | slice, who: Bools | slice = EVERY
+) -> Floats:
+    """None of these analysts has more profit on each item."""
+    prices = np.append(np.where(rows.room == 0, _PROHIBITIVE, row_prices) * rows.sign, 0.0)
     profit = model.ceiling[items]
-    for rate, slot in zip(rates.min(axis=1).tolist(), rows.slots, strict=True):
-        if rate:
-            use = model.least_effort if slot.counts is None else slot.counts
+    for slot, row_at in zip(rows.slots, rows.row_at, strict=True):
+        use = model.least_effort if slot.counts is None else slot.counts
+        if slot.row_of_item is not None:
+            profit = profit - prices[slot.row_of_item[items]] * use[items]
+        elif rate := (prices[row_at] / (model.speed if slot.counts is None else 1))[who].min():
             profit = profit - rate * pick(use, items)
     return profit
 
@@ -131,7 +130,8 @@ def with_shut_rows_priced(model: Model, rows: Rows, prices: Prices) -> Prices:
     both = (profits(model, either, prices.of_row, items) for either in (rows, reopened))
     for (block, now), (_, then) in zip(*both, strict=True):
         surplus = then - np.maximum(now.max(axis=0), -prices.penalty * rows.required[block])
-        for row, use in zip(rows.row_at, rows.uses(model, everyone, block), strict=True):
+        uses = rows.uses(model, everyone, block)
+        for row, use in zip(rows.rows_of(everyone, block), uses, strict=True):
             rates = np.divide(surplus, use, out=np.zeros(surplus.shape), where=use > 0)
-            np.maximum.at(worth, row, rates.max(axis=1, initial=0.0))
+            np.maximum.at(worth, np.broadcast_to(row, rates.shape).ravel(), rates.ravel())
     return replace(prices, of_row=prices.of_row + shut * worth[:-1])

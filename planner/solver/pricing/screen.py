@@ -37,17 +37,18 @@ def screen(model: Model, rows: Rows) -> Ints:
     break_even = rates[best].min() if wanted < len(gainful) else 0.0
     chosen = rows.required > 0
     chosen[gainful[best]] = True
-    for slot, row in zip(rows.slots, rows.row_at.min(axis=1), strict=True):
-        if slot.counts is None or not slot.shared:
+    for position, room in zip(rows.limit.tolist(), rows.room.tolist(), strict=True):
+        limit = model.limits[position]
+        if limit.counts is None or limit.analyst is not None:
             continue
-        if slot.sign < 0:
-            items = np.flatnonzero(slot.counts)
+        if room < 0:
+            items = limit.counted
             profit = model.ceiling[items] - _SURPLUS * break_even * share(items)
-            chosen[items[largest(profit, round(-2 * rows.room[row]) + 20)]] = True
-        else:
+            chosen[items[largest(profit, round(-2 * room) + 5)]] = True
+        elif np.count_nonzero(limit.counts[gainful[best]]) - _SURPLUS * room > wanted / 20:
             # What a cap turns away has to be made up from the items that it does not count.
-            others = np.flatnonzero(slot.counts[gainful] == 0)
-            rest = wanted - round(_SURPLUS * rows.room[row])
+            others = np.flatnonzero(limit.counts[gainful] == 0)
+            rest = wanted - round(_SURPLUS * room)
             chosen[gainful[others[largest(rates[others], rest)]]] = True
     return np.flatnonzero(chosen)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from planner.core.arrays import Floats
 from planner.solver.pricing.fixing import unfixed
-from planner.solver.pricing.hessian import hessian
+from planner.solver.pricing.hessian import hessian, sampled_hessian
 from planner.solver.shortlist import Prices, Shortlist, usual_size
 
 _CLEAR = 10
@@ -22,15 +22,21 @@ _CLEAR = 10
 _SLIGHT = 1e-3
 """Shares this small hardly bend the bound, and a large team has a great many of them."""
 
+_WORTH_SAMPLING = 300_000
+"""Items times rows."""
+
 _NARROWING = 3
 _NARROWEST = 1e-5
 _MOST_STEPS = 25
 
 
 def smoothed_prices(
-    options: Shortlist, guess: Prices, open_choices: int, deadline: float
+    options: Shortlist, guess: Prices, open_choices: int, tolerance: float, deadline: float
 ) -> tuple[Prices, float]:
-    """Prices that leave about `open_choices` undecided, and the reduced cost that decides one."""
+    """Prices that leave about `open_choices` undecided, and the reduced cost that decides one.
+
+    It stops sooner if smoothing costs no more than `tolerance`, as a share of the bound.
+    """
     usual = usual_size(options.gain) or guess.penalty
     room, unit = options.rows.room, options.usual_use()
     width = usual / (100 if guess.of_row.any() else 3)
@@ -40,7 +46,12 @@ def smoothed_prices(
         width = dearest / 10
         guess = _minimised(options, room, unit, guess, width, deadline)
     earlier = guess.of_row
+    enough = tolerance and tolerance * abs(
+        _Point.at(options, room, guess, width).shares @ options.gain
+    )
     while True:
+        if enough and _blur(options, room, guess, width) <= enough:
+            return guess, _CLEAR * width
         live, fixed, undecided = unfixed(options, guess, _CLEAR * width)
         if undecided <= open_choices or width < _NARROWEST * usual or time.monotonic() > deadline:
             return guess, _CLEAR * width
@@ -56,6 +67,13 @@ def smoothed_prices(
 def smoothed_shares(options: Shortlist, prices: Prices, close: float) -> Floats:
     """(options,) The fractional plan that goes with the result of `smoothed_prices`."""
     return _Point.at(options, options.rows.room, prices, close / _CLEAR).shares
+
+
+def _blur(options: Shortlist, room: Floats, prices: Prices, width: float) -> float:
+    """How far the smoothed shares fall below the bound at these prices."""
+    shares = _Point.at(options, room, prices, width).shares
+    reduced_cost, left_out_cost = options.reduced_costs(prices)
+    return float(shares @ reduced_cost + (1 - options.by_item(shares)).clip(0) @ left_out_cost)
 
 
 @dataclass(frozen=True)
@@ -91,7 +109,10 @@ def _minimised(
         excess = options.load(point.shares) - room
         free = np.flatnonzero(np.where(excess > 0, price < highest, price > 0))
         shares = point.shares * (point.shares > _SLIGHT)
-        matrix = hessian(options, shares, np.ones(len(options.items)))
+        if len(options.items) * len(price) > _WORTH_SAMPLING:
+            matrix = sampled_hessian(options, shares)
+        else:
+            matrix = hessian(options, shares, np.ones(len(options.items)))
         damping = (np.abs(excess) / reach + 1e-6 * unit) * unit
         system = (matrix + np.diag(damping))[free][:, free]
         step = np.zeros(len(price))
