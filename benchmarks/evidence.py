@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import planner
-from benchmarks import calibration, reporting
+from benchmarks import calibration, reporting, threshold_evidence
 from benchmarks.bench import Bench, print_header, print_row
 from benchmarks.worlds import FIRST_DAY, LABELLINGS, RARE, World
 
@@ -129,3 +129,4 @@ def _backtest_table(bench: Bench) -> None:
             found.proven["tuned_threshold"],
         )
         print_row(name, *("" if share is None else f"{share:.0%}" for share in shares))
+    threshold_evidence.table(bench)
