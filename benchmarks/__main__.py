@@ -4,11 +4,23 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import commands, evidence, labels, published, scale, scan, solver, sweeps, week
+from benchmarks import (
+    commands,
+    evidence,
+    labels,
+    published,
+    scale,
+    scan,
+    shapes,
+    solver,
+    sweeps,
+    week,
+)
 from benchmarks.bench import Bench
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     "solver": solver.run,
+    "shapes": shapes.run,
     "scale": scale.run,
     "published": published.run,
     "scan": scan.run,
@@ -34,6 +46,7 @@ def main() -> None:
         "--only", nargs="+", default=["*"], metavar="NAME", help="rows to run; * matches anything"
     )
     parser.add_argument("--seeds", type=int, metavar="N", help="seeds for each workload")
+    parser.add_argument("--first-seed", type=int, default=0, metavar="N", help="for `shapes`")
     parser.add_argument("--no-peers", action="store_true", help="measure the planner alone")
     parser.add_argument(
         "--peer-seconds",
@@ -43,9 +56,16 @@ def main() -> None:
         help="when a peer is stopped, and what it then counts as (default: %(default)s)",
     )
     args = parser.parse_args()
-    if (args.seeds is not None and args.seeds < 1) or args.peer_seconds <= 0:
-        parser.error("--seeds and --peer-seconds must be positive.")
-    bench = Bench(args.shared, tuple(args.only), args.seeds, not args.no_peers, args.peer_seconds)
+    if (args.seeds is not None and args.seeds < 1) or args.peer_seconds <= 0 or args.first_seed < 0:
+        parser.error("--seeds and --peer-seconds must be positive, and --first-seed 0 or more.")
+    bench = Bench(
+        args.shared,
+        tuple(args.only),
+        args.seeds,
+        not args.no_peers,
+        args.peer_seconds,
+        args.first_seed,
+    )
     SUITES[args.suite](bench)
 
 

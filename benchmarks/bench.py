@@ -14,6 +14,7 @@ class Bench:
     """None: each workload's usual number."""
     peers: bool
     peer_seconds: float
+    first_seed: int = 0
 
     def chosen(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if any(fnmatchcase(name, wish) for wish in self.only)]

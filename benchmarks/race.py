@@ -35,10 +35,14 @@ class Finish:
 
 
 def race(
-    model: Model, gap: float, seconds: float, heats: tuple[tuple[str, ...], ...] = HEATS
+    model: Model,
+    gap: float,
+    seconds: float,
+    heats: tuple[tuple[str, ...], ...] = HEATS,
+    shortfall: float = 0.0,
 ) -> dict[str, Finish]:
     """Each peer runs for `seconds`, or until it can no longer be the fastest."""
-    formulation = _careful(model)
+    formulation = _careful(model, shortfall)
     request = Request(Program.of(formulation), None, gap, None, math.inf)
     finishes: dict[str, Finish] = {}
     with tempfile.TemporaryDirectory() as name:
@@ -91,19 +95,21 @@ def _judged(path: Path, formulation: Formulation, gap: float, allowed: float) ->
     if answer.values is None:
         return Finish()
     choice = assess(formulation.model, formulation.plan(answer.values > 0.5))
-    if not choice.fits or choice.shortfall:
+    allowed_short = formulation.rows[-1].upper if formulation.continuous else 0.0
+    if not choice.fits or choice.shortfall > allowed_short:
         return Finish()
     proven = relative_gap(choice.gain, answer.bound) <= gap + CLOSED_GAP and seconds <= allowed
     return Finish(seconds if proven else None, formulation.model.base + choice.gain)
 
 
-def _careful(model: Model) -> Formulation:
+def _careful(model: Model, shortfall: float) -> Formulation:
     """Only the options that could matter, with minutes in whole steps wherever they have one."""
-    formulation, tick = formulate(model), Rows.of(model).tick
+    formulation, tick = formulate(model, shortfall=shortfall), Rows.of(model).tick
 
     def in_whole_steps(row: Row) -> Row:
-        step = tick[formulation.options.analysts[row.columns[0]]] if len(row.columns) else 0.0
-        if not step or (row.coefficients == row.coefficients.round()).all():
+        if (row.coefficients == row.coefficients.round()).all():
+            return row
+        if not (step := tick[formulation.options.analysts[row.columns[0]]]):
             return row
         steps = row.coefficients / step
         if not np.allclose(steps, steps.round(), rtol=1e-12, atol=0):

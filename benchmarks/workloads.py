@@ -1,6 +1,9 @@
 """The generator's workloads, harder shapes of them, and rosters on outside data."""
 
 import statistics
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +15,7 @@ import pandas as pd
 import planner
 from benchmarks.bench import outside_data
 from benchmarks.generator import build, draw_roster
+from planner.commands.plan.result import PlanResult
 from planner.files.case_file import load_cases
 from planner.policies.modelling import as_model
 from planner.replay.day import Day
@@ -25,8 +29,11 @@ class Workload:
     cases: pd.DataFrame
     scenario: dict[str, Any]
 
+    def result(self, **settings: Any) -> PlanResult:
+        return planner.plan(self.cases, self.scenario, **settings)
+
     def plan(self, **settings: Any) -> Summary:
-        return planner.plan(self.cases, self.scenario, **settings).summary
+        return self.result(**settings).summary
 
     def typical_plan(self) -> Summary:
         """Of three runs, the one of median solving time. A slow run needs no repeats."""
@@ -48,6 +55,16 @@ class Workload:
 
     def with_each_analyst(self, **keys: Any) -> Self:
         return self.with_scenario(analysts=[one | keys for one in self.scenario["analysts"]])
+
+
+def floor_seconds(cases: pd.DataFrame) -> float:
+    """The processor time of a script that imports pandas and reads these cases."""
+    with tempfile.TemporaryDirectory() as folder:
+        cases.to_csv(path := Path(folder, "cases.csv"), index=False)
+        script = (
+            "import pandas, sys, time; pandas.read_csv(sys.argv[1]); print(time.process_time())"
+        )
+        return float(subprocess.check_output([sys.executable, "-c", script, path]))
 
 
 def solve_seconds(summary: Summary) -> float:

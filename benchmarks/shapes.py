@@ -1,0 +1,183 @@
+"""Teams drawn at random: is the solver quick and close on shapes that nobody tuned it to?"""
+
+import math
+import statistics
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.bench import Bench, print_header, print_row
+from benchmarks.generator import build, draw_cases, draw_groups, draw_roster
+from benchmarks.race import race
+from benchmarks.workloads import Workload, floor_seconds
+from planner.core import defaults
+from planner.policies.overload import comparable_plans
+
+_SHAPES = 200
+_NAMED = ("desk", "team", "ruled", "quotas", "centre", "languages", "investigations", "overload")
+_FLOORS = 3
+
+
+@dataclass(frozen=True)
+class Shape:
+    workload: Workload
+    traits: str
+
+
+def draw_shape(seed: int) -> Shape:
+    """Sizes are log-uniform, so that small teams are as likely as large ones."""
+    rng = np.random.default_rng([seed, 18])
+    analysts = round(_between(rng, 2, 400))
+    usual_minutes = _between(rng, 3, 120)
+    reviews = analysts * 380 / usual_minutes
+    count = int(np.clip(reviews * _between(rng, 0.8, 100), 50, 150_000))
+    cases = draw_cases(rng, count)
+    cases["amount"] = (cases["amount"] * usual_minutes / 3).round(2)
+    cases["effort"] = (cases["effort"] * usual_minutes / 10).round(rng.choice([0, 1, 1, 3]))
+    cases["effort"] = cases["effort"].clip(lower=1)
+    scenario: dict[str, Any] = {
+        "probability": "score",
+        "costs": {"miss": "amount + 15", "review": 1, "false_alarm": 2, "effectiveness": 0.9},
+        "handling_minutes": "effort",
+    }
+    traits = [f"{count:,} cases of {usual_minutes:.0f} min", f"{analysts} analysts"]
+    traits += _add_team(rng, cases, scenario, analysts, usual_minutes)
+    traits += _add_rules(rng, cases, scenario, min(reviews, count))
+    traits += _add_features(rng, cases, scenario, usual_minutes)
+    return Shape(Workload(cases, scenario), ", ".join(traits))
+
+
+def _between(rng: np.random.Generator, low: float, high: float) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def _add_team(
+    rng: np.random.Generator, cases: pd.DataFrame, scenario: dict[str, Any], size: int, usual: float
+) -> list[str]:
+    traits = []
+    roles = int(rng.integers(1, min(size, 6) + 1)) if rng.random() < 0.5 else size
+    team = scenario["analysts"] = draw_roster(rng, roles)
+    if roles < size:
+        counts = 1 + rng.multinomial(size - roles, rng.dirichlet(np.ones(roles)))
+        for role, count in zip(team, counts.tolist(), strict=True):
+            role["count"] = count
+        traits.append(f"{roles} roles")
+    skills = rng.choice(["channels", "languages", "none"], p=[0.5, 0.2, 0.3])
+    traits.append(f"skills: {skills}")
+    languages = int(np.clip(roles // 3, 3, 40))
+    cases["language"] = draw_groups(rng, "l", languages, len(cases))
+    by_cases, by_cost = rng.random() < 0.25, rng.random() < 0.2
+    for role in team:
+        if skills == "languages":
+            spoken = draw_groups(rng, "l", languages, int(rng.integers(1, 4)), replace=False)
+            role["handles"] = f"language in {spoken.tolist()}"
+        elif skills == "none":
+            del role["handles"]
+        if by_cases:
+            role["cases"] = math.ceil(role["minutes"] / usual * rng.uniform(0.8, 1.4))
+        if by_cost:
+            role["review_cost"] = round(20 * (role["catch_rate"] - 0.75), 1)
+    return traits + ["case limits"] * by_cases + ["own costs"] * by_cost
+
+
+def _add_rules(
+    rng: np.random.Generator, cases: pd.DataFrame, scenario: dict[str, Any], reviews: float
+) -> list[str]:
+    """Each kind of rule asks for a share of the reviews that fit. `review: all` may overload."""
+    rules: list[dict[str, Any]] = []
+    traits = []
+    if rng.random() < 0.35:
+        load = _between(rng, 0.02, 3)
+        least = cases["amount"].quantile(max(0.2, 1 - load * reviews / len(cases)))
+        rules.append({"name": "large", "where": f"amount > {least:.2f}", "review": "all"})
+        traits.append(f"{load:.0%} required")
+    for key, low, high in ("at_least", 0.05, 0.5), ("at_most", 1.5, 6.0):
+        if rng.random() < 0.3:
+            groups = round(_between(rng, 2, max(2, min(200, reviews / 4))))
+            cases[key] = draw_groups(rng, "g", groups, len(cases))
+            each = math.ceil(_between(rng, low, high) * reviews / groups)
+            rules += [
+                {"name": f"{key} {group}", "where": f"{key} == '{group}'", key: each}
+                for group in sorted(set(cases[key]))
+            ]
+            traits.append(f"{groups} {key}")
+    scenario["rules"] = rules
+    return traits
+
+
+def _add_features(
+    rng: np.random.Generator, cases: pd.DataFrame, scenario: dict[str, Any], usual: float
+) -> list[str]:
+    ties, bundles, backlog, blocking = rng.random(4) < 0.15
+    if ties:
+        cases["score"] = (cases["score"] * 20).round() / 20
+        cases["amount"] = cases["amount"].round(-2)
+        cases["effort"] = cases.groupby("channel")["effort"].transform("mean").round()
+    if bundles:
+        cases["customer"] = rng.integers(len(cases), size=len(cases))
+        scenario["bundle"] = {"by": "customer", "extra_minutes": 0.3}
+    if backlog:
+        cases["date"] = "2026-01-05"
+        scenario["backlog"] = {"days": 2, "decay": 0.05}
+    if blocking:
+        scenario["costs"]["false_block"] = f"{5 * usual:.0f} + 0.1 * amount"
+        scenario["auto_block"] = True
+    named = {"ties": ties, "bundles": bundles, "backlog": backlog, "blocking": blocking}
+    return [name for name, has in named.items() if has]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    gap: float
+    floors: float
+    is_behind: bool
+
+
+def run(bench: Bench) -> None:
+    columns = "shape", "status", "gap", "seconds", "floors", *["HiGHS's plan"] * bench.peers
+    print_header("The whole `plan` call, on named workloads", *columns, "seed")
+    for name in bench.chosen(_NAMED):
+        for seed in range(bench.first_seed, bench.first_seed + min(bench.seeds or 3, 3)):
+            _measure(bench, name, Workload(*build(name, seed)), seed)
+    if not bench.chosen(["random"]):
+        return
+    print_header("The same, on random shapes", *columns, "traits")
+    outcomes = []
+    for seed in range(bench.first_seed, bench.first_seed + (bench.seeds or _SHAPES)):
+        shape = draw_shape(seed)
+        outcomes.append(_measure(bench, str(seed), shape.workload, shape.traits))
+    met = [each.gap <= defaults.GAP for each in outcomes]
+    quick = [each.gap <= defaults.GAP and each.floors <= _FLOORS for each in outcomes]
+    print_header("In all", "measure", "result")
+    print_row("meet the gap", f"{statistics.fmean(met):.1%}")
+    print_row(f"meet it within {_FLOORS} floors", f"{statistics.fmean(quick):.1%}")
+    print_row("widest gap", f"{max(each.gap for each in outcomes):.2%}")
+    print_row("median floors", f"{statistics.median(each.floors for each in outcomes):.2f}")
+    print_row("most floors", f"{max(each.floors for each in outcomes):.1f}")
+    if bench.peers:
+        print_row("behind HiGHS by more than the gap", sum(each.is_behind for each in outcomes))
+
+
+def _measure(bench: Bench, name: str, workload: Workload, note: object) -> _Outcome:
+    """HiGHS is run only where the gap is missed. Elsewhere no plan is ahead by more than that."""
+    started = time.process_time()
+    result = workload.result()
+    seconds, gap = time.process_time() - started, result.summary["gap"]
+    floors = seconds / floor_seconds(workload.cases)
+    cells, lead = (
+        [name, result.summary["status"], f"{gap:.3%}", f"{seconds:.2f}", f"{floors:.1f}"],
+        0.0,
+    )
+    if bench.peers and gap > defaults.GAP:
+        model, shortfall = comparable_plans(result.evaluation)
+        finishes = race(model, defaults.GAP, bench.peer_seconds, (("HiGHS",),), shortfall)
+        ours = result.evaluation.objective
+        lead = (finishes["HiGHS"].saving - ours) / abs(ours)
+        cells.append(f"{lead:+.3%}" if math.isfinite(lead) else "none")
+    elif bench.peers:
+        cells.append("not run")
+    print_row(*cells, note)
+    return _Outcome(gap, floors, lead > defaults.GAP)
