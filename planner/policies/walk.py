@@ -9,10 +9,13 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
 from planner.core.limit import TOLERANCE, Limit
+from planner.policies.first_fit import first_fit
 from planner.solver.model import Model
 
 _BLOCK_OPTIONS = 2**12
 """About this many options are worked out together."""
+
+_SMALL_TEAM = 24
 
 
 def walk(model: Model, priority: Floats, wanted: Bools | bool, *, at_a_loss: bool) -> Ints:
@@ -22,13 +25,14 @@ def walk(model: Model, priority: Floats, wanted: Bools | bool, *, at_a_loss: boo
     """
     day = _Day(model, priority)
     floors = [limit for limit in model.limits if limit.lower > 0]
-    counted = [cast(Ints, limit.counts) > 0 for limit in floors]
-    required = [items for items, floor in zip(counted, floors, strict=True) if floor.demands_all]
-    if required:
-        day.fill(np.logical_or.reduce(required), least_gain=-math.inf)
-    for items, floor in zip(counted, floors, strict=True):
-        day.fill(items, least_gain=-math.inf, until=floor)
-    day.fill(wanted, least_gain=-math.inf if at_a_loss else 0.0)
+    if required := [floor.counted for floor in floors if floor.demands_all]:
+        day.fill(np.unique(np.concatenate(required)), least_gain=-math.inf)
+    for floor in floors:
+        day.meet(floor)
+    day.fill(
+        np.flatnonzero(np.broadcast_to(wanted, len(priority))),
+        least_gain=-math.inf if at_a_loss else 0.0,
+    )
     return day.analyst_of
 
 
@@ -86,6 +90,10 @@ def _rooms(model: Model) -> list[_Room]:
     return list(rooms.values())
 
 
+def _parts(items: Ints) -> Iterator[Ints]:
+    return (items[start : start + _BLOCK_OPTIONS] for start in range(0, len(items), _BLOCK_OPTIONS))
+
+
 class _Day:
     """The reviews placed so far, and the room that they leave."""
 
@@ -97,26 +105,28 @@ class _Day:
         self.most_effort = self.least_effort.max(initial=0.0)
         self.block_size = max(32, _BLOCK_OPTIONS // len(model.speed))
 
-    def fill(self, wanted: Bools | bool, least_gain: float, until: Limit | None = None) -> None:
-        """Place the wanted items in order of priority, or only `until` a floor is met."""
-        is_open = self.analyst_of == NOBODY
-        waiting = np.flatnonzero(wanted & is_open & (self.model.ceiling > least_gain))
+    def fill(self, items: Ints, least_gain: float) -> None:
+        """Place these items in order of priority."""
+        waiting = self._waiting(items, least_gain)
         # Where nothing can run out, the order makes no difference.
-        blocks = self._ranked(waiting) if self.rooms or until else self._in_blocks(waiting)
-        runs = (run for block in blocks for run in self._runs(block, least_gain))
-        if until is None:
-            for run in runs:
+        for part in self._ranked(waiting) if self.rooms else _parts(waiting):
+            for run in self._runs(part, least_gain, sweep=len(self.model.speed) > _SMALL_TEAM):
                 self._place(run)
-        else:
-            self._meet(until, runs)
 
-    def _meet(self, floor: Limit, runs: Iterator[_Run]) -> None:
-        counts = cast(Ints, floor.counts)
-        lacking = floor.lower - counts[self.analyst_of != NOBODY].sum()
-        while lacking > 0 and (run := next(runs, None)):
+    def meet(self, floor: Limit) -> None:
+        """Place its items in order of priority, until it is met."""
+        counts, items = cast(Ints, floor.counts), floor.counted
+        lacking = floor.lower - counts[items[self.analyst_of[items] != NOBODY]].sum()
+        parts = self._ranked(self._waiting(items, -math.inf)) if lacking > 0 else ()
+        sweep = lacking > self.block_size and len(self.model.speed) > _SMALL_TEAM
+        for run in (run for part in parts for run in self._runs(part, -math.inf, sweep=sweep)):
             added = np.cumsum(counts[run.items])
             self._place(run.first(int(added.searchsorted(lacking)) + 1))
-            lacking -= added[-1]
+            if (lacking := lacking - added[-1]) <= 0:
+                return
+
+    def _waiting(self, items: Ints, least_gain: float) -> Ints:
+        return items[(self.analyst_of[items] == NOBODY) & (self.model.ceiling[items] > least_gain)]
 
     def _ranked(self, waiting: Ints) -> Iterator[Ints]:
         """The ranking in blocks. No more of it is sorted than the day has room for."""
@@ -126,16 +136,42 @@ class _Day:
             cut = max(0, len(waiting) - head_size)
             in_head = values >= np.partition(values, cut)[cut]
             head = waiting[in_head][np.argsort(-values[in_head], kind="stable")]
-            yield from self._in_blocks(head)
+            yield from _parts(head)
             waiting, head_size = waiting[~in_head], 8 * head_size
 
-    def _in_blocks(self, items: Ints) -> Iterator[Ints]:
-        """In order, leaving out those that no longer fit when their turn comes."""
-        for start in range(0, len(items), _BLOCK_OPTIONS):
-            part = items[start : start + _BLOCK_OPTIONS]
-            while len(part := self._may_fit(part)):
-                yield part[: self.block_size]
-                part = part[self.block_size :]
+    def _runs(self, items: Ints, least_gain: float, *, sweep: bool) -> Iterator[_Run]:
+        """The reviews of these items, in order. Place each run before asking for the next."""
+        span = len(items)
+        while len(items := self._may_fit(items)):
+            if sweep and (run := self._swept(items[:span], least_gain)):
+                end = min((room.takes(run) for room in self.rooms), default=len(run.items))
+                if end:
+                    yield run.first(end)
+                if end == len(run.items):
+                    items, span = items[span:], 2 * span
+                    continue
+                # A shared limit ran out, and more may follow soon.
+                passed = int((items == run.items[end]).argmax())
+                items, span = items[passed:], passed + self.block_size
+            else:
+                span = max(span // 2, self.block_size)
+            yield from self._choosing(items[: self.block_size], least_gain)
+            items = items[self.block_size :]
+
+    def _swept(self, items: Ints, least_gain: float) -> _Run | None:
+        """The reviews that analysts' own limits allow, where first fit can tell."""
+        minutes = cases = np.full(len(self.model.speed), math.inf)
+        sizes = np.ones_like(items)
+        for room in self.rooms:
+            if len(room.left) > 1 and room.counts is None:
+                minutes = room.left
+            elif len(room.left) > 1 and room.counts is not None:
+                cases, sizes = room.left, room.counts[items]
+        analysts = first_fit(self.model, items, least_gain, minutes, cases, sizes)
+        if analysts is None:
+            return None
+        items, analysts = items[analysts != NOBODY], analysts[analysts != NOBODY]
+        return _Run(items, analysts, self.model.minutes(analysts, items))
 
     def _may_fit(self, items: Ints) -> Ints:
         """A quick sieve, which drops no item that could still fit."""
@@ -151,11 +187,10 @@ class _Day:
             return items
         return items[np.broadcast_to(pick(self.least_effort, items) <= most, items.shape)]
 
-    def _runs(self, items: Ints, least_gain: float) -> Iterator[_Run]:
-        """Place each run before asking for the next.
+    def _choosing(self, items: Ints, least_gain: float) -> Iterator[_Run]:
+        """Every item goes to its best analyst with room, up to the first that is crowded out.
 
-        Every item goes to its best analyst with room, up to the first that those before it would
-        crowd out. That one and the rest then choose again.
+        That one and the rest then choose again.
         """
         everyone = np.arange(len(self.model.speed))[:, None]
         gains = self.model.gain(everyone, items)

@@ -76,6 +76,7 @@ def baselines(frame, mapping):
 def test_each_policy_makes_the_reviews_of_its_definition(monkeypatch, seed):
     # Small blocks, so that small days cross their edges.
     monkeypatch.setattr(walk, "_BLOCK_OPTIONS", 2 ** (seed % 5 * 3))
+    monkeypatch.setattr(walk, "_SMALL_TEAM", seed % 2 * 24)
     cases, scenario = random_day(seed, size=12 + seed % 3 * 14)
     oracle = Oracle(cases, scenario)
     expected = naive_policies(oracle)
