@@ -53,7 +53,7 @@ def _claims(world: World, seed: int) -> Iterator[tuple[str, str, float, float, f
     if result.band and result.scan is not None:
         inside = result.scan.query("plausible").flagged
         cheapest = np.count_nonzero(history.score >= REVIEW_COST / amount)
-        yield "best", "band", inside.min(), inside.max(), cheapest
+        yield "best", "band", inside.min(), inside.max(), float(cheapest)
 
 
 def measured(world: World, runs: int) -> pd.DataFrame:

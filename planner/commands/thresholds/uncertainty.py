@@ -112,7 +112,11 @@ class Intervals:
         effect = _by_day(excess, len(flagged) * (1 - len(flagged) / cases))
         alerts = count_interval(volume, cases, effect)
         widen = _SEARCHED if searched else 1.0
-        caught = _widened(self._total(flagged, Saving(np.ones(1), np.zeros(1))), widen, 1.0, 0.0)
+        # One more positive among the audited alerts would count for many.
+        weights = np.ones(1) if scan.labels.weights is None else scan.labels.weights[flagged]
+        heaviest = scan.positives.shift * float(weights.max(initial=0)) if len(flagged) else 0.0
+        caught = self._total(flagged, Saving(np.ones(1), np.zeros(1)), heaviest)
+        caught = _widened(caught, widen, 1.0, 0.0)
         if self.table is None:
             return Projection(alerts, caught)
         saves, is_flagged = self.table.of_review(EVERY), np.zeros(cases, dtype=bool)
@@ -139,10 +143,10 @@ class Intervals:
         )
         label, weight = fair.labels[cases], 1.0 if fair.weights is None else fair.weights[cases]
         values = weight * np.select([label == 1, label == 0], [gain, loss])
-        daily = 1.0 * np.bincount(self.day_of[cases], values, self._days.max() + 1)[self._days]
+        daily = np.bincount(self.day_of[cases], values, self._days.max() + 1)[self._days]
         unseen = Unseen.of(Saving(gain, loss), self._chance[cases], label, weight)
         unseen = unseen._replace(up=Surprise(max(unseen.up.size, large), 1.0))
-        ends = Interval.of_total(values, unseen, daily if len(daily) > 1 else None)
+        ends = Interval.of_total(values, unseen, daily.astype(float) if len(daily) > 1 else None)
         assert ends.low is not None and ends.high is not None
         total = Estimate(float(values.sum()), ends.low, ends.high)
         if fair.unknown is not None and (unknown := fair.unknown[cases]).any():

@@ -28,7 +28,9 @@ def test_a_lower_base_rate_is_like_repeating_the_negatives():
     before = planner.thresholds(history, COSTS, at=shifted["best"]["threshold"]).summary
     assert shifted["base_rate_shift"]["kept"]["threshold"] == before["best"]["threshold"]
     # Reweighting adds no evidence.
-    assert shifted["best"]["recall_low"] == pytest.approx(before["at"][0]["recall_low"])
+    kept = shifted["base_rate_shift"]["kept"]
+    same = planner.thresholds(history, COSTS, at=kept["threshold"]).at[0]
+    assert kept["recall_low"] == pytest.approx(same.recall_low)
 
 
 def test_scores_are_compared_at_their_own_best_and_at_equal_volume():
