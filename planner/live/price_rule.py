@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,11 @@ from planner.live.stream import Arrival, Stream, counted_rules
 _A_MONDAY = 4
 """In the first week of 1970, which no roster's leave touches."""
 _PROBES_AN_HOUR = 12
+
+
+def pays(gain: Any, minutes: Any, price: Any, fixed: Any) -> Any:
+    """Whether a review is worth its price. The exported rule traces this, so it cannot branch."""
+    return gain > price * minutes + fixed
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class PriceRule(LivePolicy):
         for rule in case.rules if self.surcharges else ():
             fixed += self.surcharges[rule]
         for prices, gain, minutes in zip(self.per_minute, case.gains, case.handling, strict=True):
-            if (price := prices[case.hour]) < math.inf and gain > price * minutes + fixed:
+            if (price := prices[case.hour]) < math.inf and pays(gain, minutes, price, fixed):
                 return True
         return False
 
