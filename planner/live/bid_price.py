@@ -8,7 +8,8 @@ See Vera and Banerjee, "The Bayesian prophet" (arXiv 1901.05028).
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import islice, repeat
 from typing import NamedTuple
 
 from planner.core.arrays import Bools
@@ -21,9 +22,22 @@ from planner.live.stream import LEAST_MINUTES, Arrival, Stream
 
 _LONGEST_ODDS = 100
 """Even where an expiry costs nothing, a case that has no real chance is not held."""
+_SHARE_AHEAD = 0.5
+"""Of the more valuable work that waits, about this much goes before a case that is delayed."""
 _MOST_DAYS_AHEAD = 3
 _SERVICE_DAYS = 14
 """The service level is kept over this many days."""
+_SPARE = 1.5
+"""Standard deviations of the expiries that it allows, which are kept back for a burst."""
+
+
+class _Stance(NamedTuple):
+    """The settings as caution has changed them."""
+
+    penalty: float
+    """Added to the cost of each expiry."""
+    boldness: float
+    patience: float
 
 
 class _Ration(NamedTuple):
@@ -48,37 +62,37 @@ class Live(LivePolicy):
     """How full the time to its deadline may be, for a case whose gain equals its loss."""
     boldness: float = 0.2
     """That grows by this power of the odds: its gain over its loss."""
-    foresight: float = 0.5
+    foresight: float = 0.7
     """The weight of expected work, beside that of waiting work."""
     patience: float = 0.6
     """The slack, as a share of `usual_room`, at which a delay is e times less of a risk."""
     pace: float = 1.0
     """The weight of expected work against a daily limit."""
-    penalty: float = 0.0
-    """Added to the cost of each expiry, to keep a service level."""
+    caution: float = 0.0
+    """For a service level. More takes fewer chances, and puts what is due before what is best."""
 
     def may_hold(self, stream: Stream) -> Bools:
         return stream.gain > 0
 
     def priority(self, case: Arrival) -> float:
         """What a review saves over an expiry, for each minute."""
-        return (case.gain + case.loss + self.penalty) / case.minutes
+        return (case.gain + case.loss + self._calm.penalty) / case.minutes
 
     def holds(self, case: Arrival, queue: Queue) -> bool:
         if case.gain <= 0 or not case.reachable:
             return False
-        minutes, arrears = case.minutes, self._arrears(case, queue)
+        minutes, (penalty, boldness, _) = case.minutes, self._stance(queue)
         if case.bundle in queue.bundles and (bundle := queue.timetable.scenario.bundle):
             minutes = max(minutes * bundle.extra_minutes, LEAST_MINUTES)
-        ahead = queue.ahead_of((case.gain - arrears) / minutes)
+        ahead = queue.ahead_of((case.gain + self._calm.penalty - penalty) / minutes)
         hours = hours_since_monday(case, queue.timetable)
         if case.room < math.inf:
             curve = self.demand.curve("minutes", case.skills)
             closes = hours + (case.closes - case.time) / HOUR
             expected = curve.expected(case.gain / minutes, hours, closes)
             work = minutes + self._work(case.skills, queue, ahead) + self.foresight * expected
-            loss = case.loss + self.penalty + arrears + case.gain / _LONGEST_ODDS
-            if work > case.room * self.load * (case.gain / loss) ** self.boldness:
+            loss = case.loss + penalty + case.gain / _LONGEST_ODDS
+            if work > case.room * self.load * (case.gain / loss) ** boldness:
                 return False
         return not queue.timetable.has_limits or any(
             all(self._affords(case, minutes, hours, budget, queue, ahead) for budget in budgets)
@@ -92,20 +106,22 @@ class Live(LivePolicy):
         out. An analyst who is slower or less accurate than the best values the case less.
         """
         kind, now = queue.timetable.kind_of[analyst], queue.now
-        scale, penalty = self.patience * self.usual_room, self.penalty
-        best, most = None, 0.0
+        penalty, _, patience = self._stance(queue)
+        scale, is_sorted = patience * self.usual_room, penalty <= self._calm.penalty
+        best, most, better = None, 0.0, 0.0
         for place in islice(queue.waiting, first, None):
-            if -place.order <= most:
+            if -place.order <= most and is_sorted:
                 break  # No risk is above 1, and the values only fall from here.
             case = place.case
             minutes = case.handling[kind] or LEAST_MINUTES
             cost = (case.gains[kind] + case.loss + penalty) / minutes
             if cost > most and case.room < math.inf:
                 left = (case.closes - now) / ((case.closes - case.opens) or 1)
-                if (slack := case.room * left - minutes) > 0:
+                if (slack := case.room * left - minutes - better) > 0:
                     cost *= math.exp(-min(slack / scale, 50))
             if cost > most and queue.can_start(analyst, case):
                 best, most = place, cost
+            better += _SHARE_AHEAD * case.minutes
         return best
 
     def _work(self, skills: int, queue: Queue, ahead: int) -> float:
@@ -146,16 +162,30 @@ class Live(LivePolicy):
         # The last of a limit goes to this case if it is more likely than not to go unused.
         return left >= size and expected + size / 2 <= left
 
-    def _arrears(self, case: Arrival, queue: Queue) -> float:
-        """A further cost of expiry, which grows with each one beyond what the service level allows.
+    def _stance(self, queue: Queue) -> _Stance:
+        """Caution grows with each expiry that threatens the service level, and fades again.
 
-        It is the virtual queue of Neely's drift-plus-penalty method.
+        Those expiries are the virtual queue of Neely's drift-plus-penalty method.
         """
         if (level := queue.timetable.scenario.service_level) is None:
-            return 0.0
-        days = range(case.day - _SERVICE_DAYS + 1, case.day + 1)
-        lost, held = (sum(map(of.__getitem__, days)) for of in (queue.lost, queue.held))
-        return self.usual_gain * max(0.0, lost - (1 - level) * held)
+            return self._calm
+        today = int(queue.now // DAY)
+        days = range(today - _SERVICE_DAYS, today + 2)
+        lost, held = (sum(map(of.get, days, repeat(0))) for of in (queue.lost, queue.held))
+        allowed = (1 - level) * held
+        threat = lost + min(allowed / 2, _SPARE * math.sqrt(allowed)) - allowed
+        return self._at(math.sqrt(self.caution**2 + threat)) if threat > 0 else self._calm
+
+    @cached_property
+    def _calm(self) -> _Stance:
+        return self._at(self.caution)
+
+    def _at(self, caution: float) -> _Stance:
+        return _Stance(
+            penalty=self.usual_gain * caution**2,
+            boldness=self.boldness * 0.3**caution,
+            patience=self.patience * 0.5 ** min(caution, 2),
+        )
 
 
 def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Ration]]:

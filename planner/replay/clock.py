@@ -96,8 +96,12 @@ class Worked:
         return payoffs
 
     @property
+    def expected_savings(self) -> Floats:
+        return self.payoffs.weighted(self.stream.terms.probability[self.stream.case])
+
+    @property
     def expected_saving(self) -> float:
-        return float(self.payoffs.weighted(self.stream.terms.probability[self.stream.case]).sum())
+        return float(self.expected_savings.sum())
 
     @property
     def shortfall(self) -> Floats:

@@ -8,12 +8,13 @@ same history always gives the same policy.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, TypeVar
+from functools import cached_property, partial, reduce
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from planner.core.times import MINUTE
+from planner.core.arrays import Floats
+from planner.core.times import HOUR, MINUTE
 from planner.live.bid_price import Live
 from planner.live.demand import RECENT_DAYS, Demand
 from planner.live.policy import LivePolicy, LiveThreshold
@@ -27,18 +28,33 @@ _CASES_TO_TUNE_ON = 3000
 """Of those worth a review, from the latest days."""
 _CASES_REPLAYED = 36_000
 _TRIALS = (12, 40)
-_NOISE = 0.002
-"""A change to `live` must add this share of the saving. Less is more often luck than not."""
+_CAUTIONS = (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 4)
+_ERRORS = 2.0
+"""`live` starts from good settings, and leaves them only for a gain of so many standard errors."""
 
 
 class _Merit(NamedTuple):
-    """More is better, and each figure only breaks ties in those before it."""
-
     service: float
     """Minus the expiries beyond what the service level allows."""
-    saving: float
-    restraint: int
-    """Minus the cases held."""
+    savings: Floats
+    """By day."""
+    held: int
+
+    @classmethod
+    def of(cls, worked: Worked) -> Self:
+        stream, service = worked.stream, 0.0
+        day = np.unique(stream.day, return_inverse=True)[1]
+        if (level := stream.scenario.service_level) is not None:
+            # Expiries come in bursts, so the level must hold with a standard error to spare.
+            excess = np.bincount(day, worked.expired - (1 - level) * worked.held)
+            service = min(0.0, -round(float(excess.sum()) + _standard_error(excess), 9))
+        return cls(service, np.bincount(day, worked.expected_savings), int(worked.held.sum()))
+
+    def beats(self, other: Self, errors: float = 0.0) -> bool:
+        """The service level comes first, then the saving, and then holding fewer."""
+        lead = self.savings - other.savings
+        gain = float(lead.sum()) - errors * _standard_error(lead)
+        return (self.service, gain, -self.held) > (other.service, 0.0, -other.held)
 
 
 class _Axis(NamedTuple):
@@ -54,25 +70,15 @@ class Tuner:
     earlier: Stream
 
     def live(self) -> Live:
-        sample, level = self._sample, self.earlier.scenario.service_level
-        usual = self.earlier.take((self.earlier.gain > 0) & self.earlier.reachable)
-        if not len(usual):
-            return Live(self._demand, usual_room=1.0, usual_gain=0.0)
-        room = max(float(np.median(usual.room)), 1.0)
-        start = Live(self._demand, room, float(usual.gain.mean()))
-        # Chance matters less, as one over the square root, the more reviews fit before a deadline.
-        noise = math.sqrt(min(1.0, float(usual.minutes.mean()) / room))
-        axes = {}
-        if level is not None:
-            axes["penalty"] = _Axis([0.0, *_around(start.usual_gain, 2, 4).values], 5)
+        start, axes = self._cautious_enough(self._usual_live()), {}
+        if start.usual_room < math.inf:
+            axes["load"] = _around(start.load, 1.15, 12)
+            axes["patience"] = _around(start.patience, 2, 2)
+            axes["boldness"] = _around(start.boldness, 1.6, 2)
+            axes["foresight"] = _around(start.foresight, 1.6, 2)
         if self.earlier.timetable.has_limits:
-            axes["pace"] = _around(1.0, 1.2, 4)
-        if room < math.inf:
-            axes["load"] = _around(1.3 - noise, 1.2, 8)
-            axes["patience"] = _around(1.7 * noise, 2, 4)
-            axes["boldness"] = _around(0.75 * noise, 1.6, 3)
-            axes["foresight"] = _around(0.8, 1.6, 4)
-        return _search(lambda **settings: replace(start, **settings), axes, sample, _NOISE)[0]
+            axes = {"pace": _around(1.0, 1.2, 4), **axes}
+        return _search(partial(replace, start), axes, self._sample, _ERRORS)[0]
 
     def rule(self) -> PriceRule:
         axes = {
@@ -103,16 +109,42 @@ class Tuner:
             )
         }
         found = [
-            _search(lambda risk, by=order: LiveThreshold(risk, by, True), axes, sample, 0)
+            _search(lambda risk, by=order: LiveThreshold(risk, by, True), axes, sample)
             for order in ("oldest", "score")
         ]
         nothing = LiveThreshold(math.inf, only_reachable=True)
-        found.append((nothing, _merit(work(sample, nothing))))
-        return max(found, key=lambda each: each[1])[0]
+        found.append((nothing, _Merit.of(work(sample, nothing))))
+        return reduce(lambda best, other: other if other[1].beats(best[1]) else best, found)[0]
+
+    def _usual_live(self) -> Live:
+        """Settings that did well over many rosters. Uneven work makes any wait more of a gamble."""
+        usual = self.earlier.take((self.earlier.gain > 0) & self.earlier.reachable)
+        if not len(usual):
+            return Live(self._demand, usual_room=1.0, usual_gain=0.0)
+        room, wait = max(float(np.median(usual.room)), 1.0), np.median(usual.due - usual.time)
+        uneven = _unevenness(usual, room)
+        return Live(
+            self._demand,
+            usual_room=room,
+            usual_gain=float(usual.gain.mean()),
+            load=1.1 - 0.6 * uneven,
+            boldness=0.75 * uneven,
+            patience=2.7 * uneven**1.5 * float(np.clip(wait / (2 * HOUR), 1, 6)) ** 0.5,
+        )
+
+    def _cautious_enough(self, live: Live) -> Live:
+        """The boldest that keeps the service level."""
+        if self.earlier.scenario.service_level is None:
+            return live
+        for caution in _CAUTIONS:
+            cautious = replace(live, caution=caution)
+            if _Merit.of(work(self._sample, cautious)).service == 0:
+                break
+        return cautious
 
     def _rule(self, axes: dict[str, _Axis]) -> PriceRule:
         make = Tariff.of(self.earlier, self._demand).rule
-        return _search(make, axes, self._sample, 0)[0]
+        return _search(make, axes, self._sample)[0]
 
     @cached_property
     def _demand(self) -> Demand:
@@ -166,6 +198,22 @@ def audit_rate(earlier: Stream) -> float:
     return float(min(1.0, audit.share * capacity / passing))
 
 
+def _unevenness(usual: Stream, room: float) -> float:
+    """How far the best work that comes within one deadline varies, as a share of the room for it.
+
+    With Poisson arrivals it is one over the root of the reviews that fit. Bursts make it more.
+    """
+    order = np.argsort(-usual.gain / usual.minutes, kind="stable")
+    best = order[: np.cumsum(usual.minutes[order]).searchsorted(_supply(usual)[0] / 2) + 1]
+    hours = int(np.clip(np.median(usual.due - usual.time) / HOUR, 1, 24))
+    days, day = np.unique(usual.day, return_inverse=True)
+    coming = np.zeros((len(days), 24))
+    np.add.at(coming, (day[best], usual.hour[best] % 24), usual.minutes[best])
+    variance = np.add.reduceat(coming, np.arange(0, 24, hours), axis=1).var(axis=0)
+    spread = math.sqrt(variance[variance > 0].mean()) if variance.any() else 0.0
+    return min(0.6, max(spread / room, math.sqrt(usual.minutes.mean() / room)))
+
+
 def _supply(stream: Stream) -> tuple[float, float]:
     """The minutes and the reviews that the team has on the stream's days."""
     timetable, minutes, reviews = stream.timetable, 0.0, 0.0
@@ -187,27 +235,24 @@ def _around(middle: float, ratio: float, steps: int) -> _Axis:
 
 
 def _search(
-    make: Callable[..., Tuned], axes: dict[str, _Axis], sample: Stream, noise: float
+    make: Callable[..., Tuned], axes: dict[str, _Axis], sample: Stream, errors: float = 0.0
 ) -> tuple[Tuned, _Merit]:
+    """A step is kept only if it saves more by so many standard errors."""
     tried: dict[tuple[int, ...], tuple[Tuned, _Merit]] = {}
     trials = np.clip(_CASES_REPLAYED // max(1, int((sample.gain > 0).sum())), *_TRIALS)
 
     def merit(point: tuple[int, ...]) -> _Merit:
         if point not in tried:
-            policy = make(
-                **{name: axes[name].values[at] for name, at in zip(axes, point, strict=True)}
-            )
-            tried[point] = policy, _merit(work(sample, policy))
+            settings = {name: axes[name].values[at] for name, at in zip(axes, point, strict=True)}
+            policy = make(**settings)
+            tried[point] = policy, _Merit.of(work(sample, policy))
         return tried[point][1]
 
     def walk(point: tuple[int, ...], axis: int, step: int, end: int) -> tuple[int, ...]:
         """As far as each step helps. The budget never stops it short of the service level."""
         while len(tried) < trials or merit(point).service < 0:
             moved = (*point[:axis], min(max(point[axis] + step, 0), end), *point[axis + 1 :])
-            here = merit(point)
-            if moved == point or merit(moved) <= here._replace(
-                saving=here.saving + noise * abs(here.saving)
-            ):
+            if not merit(moved).beats(merit(point), errors):
                 break
             point = moved
         return point
@@ -224,13 +269,6 @@ def _search(
         steps = [max(1, step // 2) for step in steps]
 
 
-def _merit(worked: Worked) -> _Merit:
-    stream, held = worked.stream, int(worked.held.sum())
-    saving = worked.expected_saving
-    level = stream.scenario.service_level
-    if level is None or not held:
-        return _Merit(0.0, saving, -held)
-    # Expiries come in bursts, so the level must hold with a standard error, by day, to spare.
-    excess = np.bincount(stream.day - stream.day.min(), worked.expired - (1 - level) * worked.held)
-    error = float(np.sqrt(((excess - excess.mean()) ** 2).sum())) if level < 1 else 0.0
-    return _Merit(min(0.0, -round(float(excess.sum()) + error, 9)), saving, -held)
+def _standard_error(daily: Floats) -> float:
+    """Of the total."""
+    return float(daily.std(ddof=1) * math.sqrt(len(daily))) if len(daily) > 1 else 0.0
