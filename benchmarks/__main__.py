@@ -8,6 +8,7 @@ from benchmarks import (
     commands,
     evidence,
     labels,
+    live,
     published,
     scale,
     scan,
@@ -28,6 +29,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "week": week.run,
     "evidence": evidence.run,
     "labels": labels.run,
+    "live": live.run,
     "commands": commands.run,
     "heavy": commands.run_heavy,
 }
