@@ -18,6 +18,7 @@ from planner.core.errors import InputError, parameter, suggest
 from planner.core.formula import Formula, Role, lookup_key
 from planner.core.scenario import draft
 from planner.core.scenario.conflicts import conflicts_in
+from planner.core.scenario.experiment import Experiment
 from planner.core.scenario.messages import ConflictError, explain, located
 from planner.core.scenario.sections import (
     CONDITIONS,
@@ -128,6 +129,8 @@ class Scenario(Section):
     """Makes one work item of the cases that share a key."""
     audit: Audit | None = None
     """Reviews a random sample of the cases that would pass."""
+    experiment: Experiment | None = None
+    """Tests two policies on randomised days, or what a review stops by leaving some out."""
     sensitivity: dict[Text, Sweep] = Field(default={})
     """The sweeps that sensitivity runs by default: from a dotted path to its values."""
     input: InputFormat = InputFormat.model_construct()
