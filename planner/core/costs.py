@@ -88,5 +88,9 @@ class CostTable:
         """With only this share of each review's benefit left."""
         return replace(self, effectiveness=self.effectiveness * share)
 
+    def of_expiry(self, cases: Index, expiry: Floats) -> Saving:
+        """On top of the unreviewed action: an honest customer has waited all the same."""
+        return Saving(0.0 - expiry, 0.0 - expiry - pick(self.false_alarm, cases))
+
     def of_block(self, cases: Index) -> Saving:
         return Saving(pick(self.miss, cases), -pick(self.false_block, cases))

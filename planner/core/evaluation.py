@@ -7,11 +7,13 @@ from typing import cast
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
 from planner.core.costs import Saving
 from planner.core.limit import Limit, uses_of
 from planner.core.plan import Plan
 from planner.core.problem import Problem
+from planner.core.scope import Scope
+from planner.core.times import EPOCH
 from planner.core.work import required_work
 
 
@@ -40,6 +42,9 @@ class Evaluation:
     def minutes(self) -> Floats:
         """Of each review. A done one counts the time that it took."""
         minutes = self.problem.minutes(self.analysts, self.reviewed)
+        if (schedule := self.plan.schedule) is not None:
+            timed = schedule.minutes[self.reviewed]
+            minutes = np.where(np.isnan(timed), minutes, timed)
         done = self.problem.done
         minutes[np.searchsorted(self.reviewed, done.cases)] = done.minutes
         return minutes
@@ -60,7 +65,24 @@ class Evaluation:
         review = problem.review_saving(self.analysts, self.reviewed)
         savings[self.reviewed] = review.weighted(positive[self.reviewed])
         savings[blocked] = problem.costs.of_block(blocked).weighted(positive[blocked])
+        if len(expired := self.expired):
+            savings[expired] += self.expiring(expired).weighted(positive[expired])
         return savings
+
+    @property
+    def expired(self) -> Ints:
+        """Under a deadline, the cases that are held and not reviewed."""
+        if (schedule := self.plan.schedule) is None:
+            return self.reviewed[:0]
+        return np.flatnonzero(schedule.expired & ~self.plan.is_reviewed)
+
+    def expiring(self, cases: Ints) -> Saving:
+        """What it saves to hold these cases in vain, which is never above zero."""
+        problem, expiry = self.problem, np.zeros(len(cases))
+        if (formula := problem.scenario.costs.expiry) is not None:
+            scope = Scope(problem.cases, problem.scenario)
+            expiry += pick(scope.number(formula, "costs.expiry"), cases)
+        return problem.costs.of_expiry(cases, expiry)
 
     @cached_property
     def payoffs(self) -> Saving:
@@ -97,7 +119,16 @@ class Evaluation:
     @cached_property
     def uses(self) -> list[tuple[Limit, float]]:
         limits = self.problem.limits
-        uses = uses_of(limits, self.reviewed, self.analysts, self.minutes)
+        reviews = self.reviewed, self.analysts, self.minutes
+        uses = uses_of(limits, *reviews)
+        if (schedule := self.plan.schedule) is not None and self.problem.day:
+            # A review meets a demand whenever it is made, but uses the room of its shift's day.
+            today = schedule.day[self.reviewed] == (self.problem.day - EPOCH).days
+            own = uses_of(limits, self.reviewed[today], self.analysts[today], self.minutes[today])
+            uses = [
+                max(use, min(whole, limit.lower)) if limit.upper else whole
+                for limit, use, whole in zip(limits, own, uses, strict=True)
+            ]
         return list(zip(limits, uses, strict=True))
 
     @cached_property

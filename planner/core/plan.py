@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,6 +25,24 @@ class Sample:
     """The day less the reserve, for which the other reviews were chosen. It is not saved."""
 
 
+class Schedule(NamedTuple):
+    """A plan by the clock. Each array is (cases,), and times are in seconds since 1970."""
+
+    start: Floats
+    """NaN where there is no review, or it was made at a time that nobody knows."""
+    end: Floats
+    minutes: Floats
+    day: Floats
+    """On which the review's shift starts, counted from 1970. It uses that day's limits."""
+    expired: Bools
+    """Held, and not reviewed in time."""
+    due: Floats
+    gain: Floats
+    """What the best review would save over the best unreviewed action."""
+    reachable: Bools
+    """Whether some shift could review it in time, with nothing else to do."""
+
+
 @dataclass(frozen=True, init=False)
 class Plan:
     """An action for each case of a `Problem`. Each array is (cases,), in the order of its `table`.
@@ -44,6 +62,8 @@ class Plan:
     """How far below a proven bound it is, where the policy has one."""
     priority: Floats | None
     """The order in which the policy would have them worked, highest first."""
+    schedule: Schedule | None
+    """When each review is made, under a deadline. The planner adds it."""
 
     def __init__(
         self,
@@ -53,6 +73,7 @@ class Plan:
         alerts: ArrayLike | None = None,
         gap: float | None = None,
         priority: ArrayLike | None = None,
+        schedule: Schedule | None = None,
     ) -> None:
         analysts = _array(analyst_of, np.intp)
         vars(self).update(
@@ -62,6 +83,7 @@ class Plan:
             alerts=None if alerts is None else _array(alerts, bool),
             gap=gap,
             priority=None if priority is None else np.asarray(priority, dtype=float),
+            schedule=schedule,
         )
 
     @classmethod

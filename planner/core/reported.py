@@ -19,6 +19,8 @@ class Listing:
     """NOBODY where the file does not say."""
     minutes: Floats
     """NaN where the file does not say."""
+    starts: Floats | None = None
+    """In seconds since 1970, where a queue under a deadline gives them."""
 
     def where(self, chosen: Bools) -> Self:
         return replace(
@@ -27,6 +29,7 @@ class Listing:
             actions=self.actions[chosen],
             analysts=self.analysts[chosen],
             minutes=self.minutes[chosen],
+            starts=None if self.starts is None else self.starts[chosen],
         )
 
 

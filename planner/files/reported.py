@@ -17,6 +17,8 @@ from planner.core.reported import Listing, ReportedOutcomes
 from planner.core.roster import Roster
 from planner.core.scenario import Labels, Scenario
 from planner.core.sources import DoneSource, OutcomeSource, TableSource
+from planner.core.times import as_seconds
+from planner.files.arrival_times import read_arrivals
 from planner.files.case_file import Loaded
 from planner.files.labels import read_label_dates, read_labels, usual_meaning
 from planner.files.parsing.cells import BLANKS
@@ -46,7 +48,24 @@ def load_decisions(
 ) -> Loaded[Listing]:
     """Without an `action` column, every row is a review."""
     table = _read(source, scenario)
-    return Loaded(_listing(table, scenario, cases, roster), table.digest)
+    listing = _listing(table, scenario, cases, roster)
+    if scenario.deadline and table.find("start"):
+        reviews = listing.actions == ACTIONS.index("review")
+        listing = replace(listing, starts=_starts(table, scenario, reviews))
+    return Loaded(listing, table.digest)
+
+
+def _starts(table: Table, scenario: Scenario, reviews: Bools) -> Floats | None:
+    is_given = reviews & (table.text("start") != "").to_numpy()
+    if not is_given.any():
+        return None
+    table.refuse(reviews & ~is_given, "start", "is blank. Give every review a start, or none.")
+    columns = scenario.columns.model_copy(update={"date": "start", "time": None})
+    timed = replace(table, cells=table.cells[reviews])
+    times = read_arrivals(timed, scenario.model_copy(update={"columns": columns}), "a deadline")
+    starts = np.full(len(table), np.nan)
+    starts[reviews] = as_seconds(times)
+    return starts
 
 
 def load_done(

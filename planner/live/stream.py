@@ -116,8 +116,7 @@ class Terms:
         return Saving(*(np.broadcast_to(each, cases.shape) for each in saving))
 
     def expiring(self, cases: Ints) -> Saving:
-        expiry = self.expiry[cases]
-        return Saving(0.0 - expiry, 0.0 - expiry - pick(self.costs.false_alarm, cases))
+        return self.costs.of_expiry(cases, self.expiry[cases])
 
     def gain(self, kind: int, cases: Ints) -> Floats:
         saving = self.review(np.array(kind), cases).weighted(self.probability[cases])

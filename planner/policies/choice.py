@@ -21,7 +21,13 @@ from planner.core.scope import Scope
 from planner.files.parsing.header import name_key
 from planner.policies.policy import Checked, Policy
 from planner.policies.recommended import Optimal
-from planner.policies.simple import BY_WAITING_TIME, RANKINGS, Threshold, _by_case, plan_by_priority
+from planner.policies.simple import (
+    BY_WAITING_TIME,
+    RANKINGS,
+    Threshold,
+    plan_by_priority,
+    priorities_by_case,
+)
 from planner.solver.model import Settings
 
 OPTIMAL = "optimal"
@@ -94,7 +100,7 @@ class ByFunction:
         # Models seldom accept a table with no rows.
         priorities = self.function(problem.table) if len(problem) else 0
         try:
-            return _by_case(problem, priorities)
+            return priorities_by_case(problem, priorities)
         except InputError as error:
             raise InputError(f"The policy {self.name!r}: {error}") from None
 

@@ -103,11 +103,11 @@ def plan_by_priority(problem: Problem, priorities: ArrayLike) -> Plan:
         priorities: A number for each row of `problem.table`, or one for all. A Series that has the
             table's index, or the ids as its index, may be in any order.
     """
-    by_item = problem.items.combine(np.maximum, _by_case(problem, priorities))
+    by_item = problem.items.combine(np.maximum, priorities_by_case(problem, priorities))
     return in_order(problem, by_item, by_item > 0, at_a_loss=True)
 
 
-def _by_case(problem: Problem, priorities: ArrayLike) -> Floats:
+def priorities_by_case(problem: Problem, priorities: ArrayLike) -> Floats:
     if isinstance(priorities, pd.Series) and len(priorities) == len(problem):
         for labels in pd.RangeIndex(len(problem)), problem.cases.ids:
             if (rows := labels.get_indexer(priorities.index)).min(initial=0) >= 0:

@@ -1,9 +1,10 @@
 """The day to plan: which one, its open cases, and their probabilities."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +25,18 @@ from planner.policies.backlog import with_mandates_that_fit
 from planner.policies.outlook import Outlook
 
 
+class Spent(NamedTuple):
+    """A review that is done, as it bears on the shifts that are still to be planned."""
+
+    analyst: str
+    day: int
+    """On which its shift starts, counted from 1970."""
+    end: float
+    minutes: float
+    rules: Sequence[str]
+    """Those that count it."""
+
+
 @dataclass(frozen=True)
 class Day:
     """All that a plan is made from. To try another scenario, replace it and build the problem."""
@@ -40,6 +53,10 @@ class Day:
     """Where the day was chosen from rows that were read."""
     seen: Seen = field(default_factory=Seen)
     """The earlier cases that are not open today, which a later file may repeat."""
+    now: float | None = None
+    """Under a deadline, no review starts before this, in seconds since 1970. None: midnight."""
+    spent: Sequence[Spent] = ()
+    """Under a deadline, an earlier run's reviews in shifts that reach into this day."""
 
     @property
     def rows(self) -> RowCount:

@@ -22,11 +22,12 @@ def page(result: CheckResult) -> Page:
         answer = f"This queue keeps every limit. It saves {saving}, and no better plan was found."
     blocks: list[Block] = [Note(each.message, warning=True) for each in result.faults]
     if left := result.not_proven:
+        starts = " and a `start`" * bool(result.scenario.deadline)
         blocks.append(
             Note(
                 "No way to share out every review was found, and none was ruled out. The figures "
                 f"leave out {count(left, 'review')}. To settle it, give the queue an `analyst` "
-                f"column, or search for longer with {parameter('time_limit')}.",
+                f"column{starts}, or search for longer with {parameter('time_limit')}.",
                 warning=True,
             )
         )

@@ -11,6 +11,8 @@ from planner.commands.plan.loads import AnalystLoad, LimitUse
 from planner.commands.result import LazyTable, Result
 from planner.core.summary import TABLE, frame, keyed
 
+_IDS_LISTED = 5
+
 
 @dataclass(frozen=True)
 class Violation:
@@ -21,6 +23,11 @@ class Violation:
     amount: float
     """The minutes or cases by which it is over or short, or the number of cases at fault."""
     message: str
+
+
+def about_cases(name: str, what: str, ids: Sequence[str]) -> Violation:
+    more = f" and {len(ids) - _IDS_LISTED:,} more" if len(ids) > _IDS_LISTED else ""
+    return Violation("case", name, len(ids), f"{what}: {', '.join(ids[:_IDS_LISTED])}{more}.")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.check.assignment import assigned
-from planner.commands.check.result import CheckResult, Violation
+from planner.commands.check.result import CheckResult, Violation, about_cases
+from planner.commands.check.timed import judged
 from planner.commands.figures import DayFacts
 from planner.commands.plan import loads
 from planner.commands.plan.study import plan_day
+from planner.commands.plan.timed import TimedRun, plan_timed
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
@@ -23,14 +25,15 @@ from planner.policies.simple import best_gain
 from planner.replay.day import Day
 from planner.solver.model import Settings
 
-_IDS_LISTED = 5
-
 
 def check_queue(day: Day, listing: Listing, settings: Settings) -> CheckResult:
-    run = plan_day(day, settings)
+    run = (plan_timed if day.scenario.deadline else plan_day)(day, settings)
     problem, best = run.problem, run.evaluation
-    given, unplaced, settled = _evaluated(best, listing, settings)
-    violations = list(_violations(given, unplaced, settled))
+    if isinstance(run, TimedRun):
+        given, unplaced, settled, violations = judged(run, listing, settings)
+    else:
+        (given, unplaced, settled), violations = _evaluated(best, listing, settings), []
+    violations += _violations(given, unplaced, settled)
     is_open = not (violations or settled)
     return CheckResult(
         **vars(DayFacts.of(day)),
@@ -114,11 +117,11 @@ def _violations(given: Evaluation, unplaced: Ints, settled: bool) -> Iterator[Vi
             "The reviews cannot all fit. Left without an analyst",
         ),
     }
+    if given.plan.schedule is not None:
+        del faults["handles"]  # Who is in depends on the hour, so the check of the times has it.
     for name, (cases, what) in faults.items():
         if len(cases):
-            ids = ", ".join(given.problem.cases.ids[cases[:_IDS_LISTED]])
-            more = f" and {len(cases) - _IDS_LISTED:,} more" if len(cases) > _IDS_LISTED else ""
-            yield Violation("case", name, len(cases), f"{what}: {ids}{more}.")
+            yield about_cases(name, what, given.problem.cases.ids[cases].tolist())
 
 
 def _uses(given: Evaluation, unplaced: Ints) -> list[tuple[Limit, float]]:

@@ -29,6 +29,10 @@ def _facts(result: ExplainResult) -> Facts:
         ("False-alarm cost", money(result.currency, costs.false_alarm)),
         ("Effectiveness", f"{costs.effectiveness:.4g}"),
     ]
+    if result.start:
+        facts.append(("Review", f"{result.start} to {result.end}"))
+    if result.due:
+        facts.append(("Due", result.due))
     if result.rules:
         facts.append(("Rules", ", ".join(result.rules)))
     if result.bundled_with:
@@ -67,6 +71,9 @@ def _limits(result: ExplainResult) -> Iterator[Table]:
 
 def _turns(result: ExplainResult) -> Iterator[Note]:
     turns = result.turns_at
+    if result.due:
+        yield Note("Under a deadline, test another cost by explaining the case with it changed.")
+        return
     if turns is None and result.policy != OPTIMAL:
         yield Note(f"The policy {result.policy!r} decided the day, by its own order of cases.")
         return

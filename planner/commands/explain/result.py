@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from planner.commands.result import LazyTable, Result
-from planner.core.summary import frame, keyed
+from planner.core.summary import IF_SET, frame, keyed
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,12 @@ class ExplainResult(Result):
     action: str
     """`pass`, `review` or `block`."""
     analyst: str | None
+    start: str | None = field(default=None, metadata=IF_SET)
+    """Under a deadline, the local time at which its review starts."""
+    end: str | None = field(default=None, metadata=IF_SET)
+    """And at which it ends."""
+    due: str | None = field(default=None, metadata=IF_SET)
+    """Under a deadline, the time by which a review must end."""
     policy: str
     """What decided the day."""
     reason: str
@@ -88,7 +94,7 @@ class ExplainResult(Result):
     """Those that count the case."""
     kept_out_by: Sequence[FullLimit]
     turns_at: TurningPoints | None
-    """None for a review that is done or drawn for an audit, and under any policy but `optimal`."""
+    """None for a done or audit review, under a deadline, and under any policy but `optimal`."""
 
     @LazyTable
     def options(self) -> pd.DataFrame:

@@ -12,7 +12,8 @@ from planner.commands.explain.result import Alternative, CaseCosts, ExplainResul
 from planner.commands.explain.subject import Subject
 from planner.commands.explain.turning_points import turning_points
 from planner.commands.plan.decisions import REASONS, Decisions
-from planner.core.arrays import NOBODY, Bools, Floats, pick
+from planner.commands.plan.timed import shown
+from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
 from planner.core.costs import Saving
 from planner.core.errors import InputError, suggest
 from planner.core.evaluation import Evaluation
@@ -36,13 +37,17 @@ def explain_case(
     subject = Subject(evaluation, prices, case)
     decisions = Decisions(evaluation, best_gains(subject.model)[0], by_policy=policy is not None)
     reason = list(REASONS)[decisions.reasons[case]]
-    has_prices = policy is None and not evaluation.shortfall
+    times = _times(evaluation, case)
+    has_prices = policy is None and not (evaluation.shortfall or times)
     rules = [limit for limit in problem.limits if limit.kind == "rule"]
     return ExplainResult(
         scenario=problem.scenario,
         id=case_id,
         action=ACTIONS[evaluation.plan.actions[case]],
         analyst=_name(subject, subject.analyst),
+        start=times.get("start"),
+        end=times.get("end"),
+        due=times.get("due"),
         policy=policy or OPTIMAL,
         reason=reason,
         because=REASONS[reason],
@@ -57,8 +62,16 @@ def explain_case(
         alternatives=_alternatives(subject),
         rules=[rule.name for rule in rules if cast(Bools, rule.counts)[case]],
         kept_out_by=list(_without_room(subject, has_prices)) if reason in _CROWDED_OUT else [],
-        turns_at=None if policy or reason in _SETTLED else turning_points(subject),
+        turns_at=None if policy or times or reason in _SETTLED else turning_points(subject),
     )
+
+
+def _times(evaluation: Evaluation, case: int) -> dict[str, str]:
+    if (schedule := evaluation.plan.schedule) is None:
+        return {}
+    times = {"start": schedule.start[case], "end": schedule.end[case], "due": schedule.due[case]}
+    zone = evaluation.problem.scenario.timezone
+    return {name: shown(time, zone) for name, time in times.items() if not np.isnan(time)}
 
 
 def _position(ids: pd.Index, case_id: str) -> int:
@@ -91,11 +104,18 @@ def _alternatives(subject: Subject) -> list[Alternative]:
         replace(
             _alternative(subject, "review", problem.review_saving(who, case)),
             analyst=_name(subject, who[0]),
-            minutes=problem.minutes(who, case).item(),
+            minutes=_minutes(subject, who),
         )
         for who in subject.analysts[:, None]
     ]
     return rows + sorted(reviews, key=lambda review: -review.expected_saving)
+
+
+def _minutes(subject: Subject, who: Ints) -> float:
+    """A timed review may be shorter for following another of its bundle."""
+    if subject.evaluation.plan.schedule is not None and who[0] == subject.analyst:
+        return float(subject.evaluation.minutes_by_case[subject.case])
+    return subject.problem.minutes(who, np.array([subject.case])).item()
 
 
 def _alternative(subject: Subject, action: str, saving: Saving) -> Alternative:

@@ -1,5 +1,6 @@
 """Who reviews what today, and what does that save?"""
 
+import datetime
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
@@ -22,6 +23,10 @@ Policy = Annotated[
     options.PolicySource,
     Option("Issue this policy's queue.", "NAME|FORMULA", in_python=options.A_POLICY),
 ]
+Now = Annotated[
+    datetime.datetime | datetime.time | str | None,
+    Option("Under a deadline, start no review before this.", "TIME"),
+]
 Solver = Annotated[str, Option("cbc and highs solve the same model by PuLP.", "auto|cbc|highs")]
 Export = Annotated[PathSource | None, Option("Also write the model, as .mps or .lp.", "FILE")]
 
@@ -34,6 +39,7 @@ def plan(
     overrides: options.Overrides = None,
     date: options.Date = None,
     absent: options.Absent = None,
+    now: Now = None,
     carry: Carry = None,
     done: Done = None,
     policy: Policy = "optimal",
@@ -51,6 +57,7 @@ def plan(
     """Who reviews what today, and what does that save?
 
     Plan one day. Rules that cannot all be met give the closest plan, with `rules_met` false.
+    Under a `deadline`, each review has a `start` and an `end`.
     """
     from dataclasses import replace
     from functools import partial
@@ -59,6 +66,7 @@ def plan(
     from planner.commands.plan.loading import load_carry
     from planner.commands.plan.run_folder import saved_run
     from planner.commands.plan.study import plan_day
+    from planner.commands.plan.timed import from_now, plan_timed, refuse_under_deadline
     from planner.core.errors import InputError, parameter
     from planner.files.model_file import check_export_path, export_model
     from planner.files.scenario_file import load_scenario
@@ -80,6 +88,10 @@ def plan(
     if earlier is not None and scenario is None:
         scenario = earlier.day.scenario
     scenario = load_scenario(scenario, overrides)
+    if scenario.deadline:
+        refuse_under_deadline(
+            policy=policy != "optimal", solver=settings.solver != "auto", export=export is not None
+        )
     chosen = chosen_policy(policy, scenario, settings)
     arrivals, digest = loading.load_cases_for(chosen, cases, scenario)
     carried = None
@@ -89,9 +101,11 @@ def plan(
         carried, day, inputs = load_carry(
             earlier, done, arrivals, scenario, today, absent, history, window
         )
-    day = loading.with_policy_columns(day, chosen)
+    day = from_now(loading.with_policy_columns(day, chosen), now)
     prepare = carried.with_their_analysts if carried else None
-    if chosen.is_optimal:
+    if scenario.deadline:
+        result = plan_timed(day, settings, prepare).result()
+    elif chosen.is_optimal:
         result = plan_day(day, settings, prepare).result()
     else:
         result = plan_day(day, settings, prepare, partial(issued, chosen.policy)).result(chosen)

@@ -17,8 +17,12 @@ from planner.core.errors import parameter
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
 from planner.core.scenario import Scenario
+from planner.core.times import EPOCH
+from planner.core.timetable import Timetable
 from planner.intake.sorting import Sorted, mandatory
-from planner.replay.day import open_on
+from planner.live.stream import Stream
+from planner.replay.day import Spent, open_on
+from planner.scheduling.timed import spent
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,11 @@ class Carry:
 
     @cached_property
     def open_cases(self) -> Ints:
+        if self.scenario.deadline and len(self.cases):
+            stream = Stream.of(self.cases, Timetable(self.scenario), np.zeros(1))
+            midnight = stream.timetable.instant((self.today - EPOCH).days)
+            alive = np.sort(stream.case[stream.due > midnight])
+            return alive[self._could_carry[alive]]
         if self.scenario.backlog is None:
             return np.flatnonzero(self._could_carry)
         alive = open_on(self.today, self.cases, self.scenario)
@@ -48,6 +57,17 @@ class Carry:
     @property
     def done_ids(self) -> pd.Index:
         return self.cases.ids[self._done]
+
+    @property
+    def spent(self) -> list[Spent]:
+        """The reviews that are done, in shifts that can reach into today."""
+        if not (self.scenario.deadline and self.earlier.evaluation.plan.schedule):
+            return []
+        made = [
+            *self.earlier.day.spent,
+            *spent(self.earlier.evaluation, np.flatnonzero(self._done)),
+        ]
+        return [each for each in made if each.day >= (self.today - EPOCH).days - 1]
 
     def sorted(self) -> Sorted:
         expired = self._could_carry.copy()

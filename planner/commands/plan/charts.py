@@ -27,7 +27,7 @@ def evidence(result: PlanResult) -> list[Block]:
         _landscape(result),
         _savings(result),
         _loads(result.loads),
-        *_queues(result.queue, result.day.cases.id_column),
+        *_queues(result.queue, result.day.cases.id_column, result.timing is not None),
     ]
 
 
@@ -151,7 +151,7 @@ def _loads(analysts: Sequence[AnalystLoad]) -> Chart:
     )
 
 
-def _queues(queue: pd.DataFrame, id_column: str) -> Iterator[Table]:
+def _queues(queue: pd.DataFrame, id_column: str, is_scheduled: bool) -> Iterator[Table]:
     by_analyst = queue.groupby("analyst", sort=False)
     most = min(_MOST_ROWS_EACH, _MOST_QUEUE_ROWS // max(by_analyst.ngroups, 1))
     columns = ["position", id_column, "probability", "expected_saving", "minutes", "reason"]
@@ -165,9 +165,14 @@ def _queues(queue: pd.DataFrame, id_column: str) -> Iterator[Table]:
                 *(reviews[column].iloc[:most] for column in columns), strict=True
             )
         ]
+        clock = [name for name in ("start", "end") if is_scheduled]
+        for name in clock:
+            for row, time in zip(rows, reviews[name], strict=False):
+                row.append(f"{time:%a %H:%M}")
         size = count(len(reviews), "review")
         if len(rows) < len(reviews):
             size = f"the first {len(rows)} of {size} (all are in queue.csv)"
         headers = ["#", "Case", "Why", "Probability", "Saving"] + ["Minutes"] * bool(timed)
+        headers += map(str.title, clock)
         folded = by_analyst.ngroups > _SMALL_TEAM
         yield Table(f"Queue of {analyst}: {size}", headers, rows, (0, 1, 2), folded)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.plan import ACTIONS
+from planner.core.times import in_zone
 from planner.files.own_columns import own_columns
 
 REASONS = {
@@ -21,9 +22,11 @@ REASONS = {
     "chosen": "The policy chose it for review.",
     "worth_reviewing": "Its review is among those that together save most.",
     "fills_rule": "Its review saves nothing, but helps to meet a rule's minimum.",
+    "expired": "A rule requires its review, so it is held, but nobody can review it in time.",
     "overflow": "A rule requires its review, and there is no room for it.",
     "postponed": "A rule requires its review. It does not fit today, and can wait.",
     "excluded": "A rule forbids its review.",
+    "unreachable": "No shift can review it between its arrival and its deadline.",
     "no_analyst": "Nobody on shift handles it.",
     "not_chosen": "The policy did not choose it, or had no room left when its turn came.",
     "cheaper_to_block": "Blocking it saves more than passing or reviewing it.",
@@ -62,6 +65,8 @@ class Decisions:
 
     @cached_property
     def worth_reviewing(self) -> Bools:
+        if (schedule := self.evaluation.plan.schedule) is not None:
+            return schedule.gain > 0
         return self.evaluation.problem.items.spread(self.best_gain > 0)
 
     @cached_property
@@ -69,6 +74,7 @@ class Decisions:
         """Each case's position in REASONS."""
         problem, plan = self.evaluation.problem, self.evaluation.plan
         reviewed, worthwhile = plan.is_reviewed, self.worth_reviewing
+        schedule, nobody = plan.schedule, problem.items.spread(self.best_gain == -np.inf)
         applies = {
             "done": self._done,
             "audit": plan.sample is not None and plan.sample.drawn,
@@ -76,10 +82,12 @@ class Decisions:
             "chosen": reviewed & self.by_policy,
             "worth_reviewing": reviewed & worthwhile,
             "fills_rule": reviewed,
+            "expired": schedule is not None and schedule.expired,
             "overflow": self._overflow(),
             "postponed": problem.postponed is not None and problem.postponed,
             "excluded": problem.forbidden,
-            "no_analyst": problem.items.spread(self.best_gain == -np.inf),
+            "unreachable": schedule is not None and worthwhile & ~schedule.reachable,
+            "no_analyst": nobody if schedule is None else schedule.gain == -np.inf,
             "not_chosen": self.by_policy,
             "cheaper_to_block": plan.blocked & ~worthwhile,
             "not_worth_reviewing": ~worthwhile,
@@ -169,6 +177,10 @@ class Decisions:
             "minutes": self.evaluation.minutes_by_case[cases],
             "reason": _texts(list(REASONS), self.reasons[cases]),
         }
+        if (schedule := plan.schedule) is not None:
+            times = {"start": schedule.start, "end": schedule.end, "due": schedule.due}
+            for name, seconds in times.items():
+                columns[name] = in_zone(seconds[cases].astype("M8[s]"), problem.scenario.timezone)
         if plan.sample is not None:
             columns["inclusion_probability"] = plan.sample.inclusion[cases]
         return columns
@@ -176,11 +188,13 @@ class Decisions:
     def _working_order(self) -> Ints:
         """Required reviews first, then those that would lose most, a minute, if left undone.
 
-        A policy that has an order of its own keeps it.
+        A policy that has an order of its own keeps it, and a timed plan goes by the clock.
         """
         evaluation = self.evaluation
         problem = evaluation.problem
         cases = np.flatnonzero(evaluation.plan.is_reviewed & ~self._done)
+        if (schedule := evaluation.plan.schedule) is not None:
+            return cases[np.lexsort((schedule.start[cases], evaluation.plan.analyst_of[cases]))]
         lost = evaluation.expected_savings - problem.unreviewed_saving
         if problem.waiting_value is not None:
             lost = lost - problem.waiting_value

@@ -53,6 +53,7 @@ def load_carry(
     open_cases = in_one_currency(with_arrivals(before.take(carry.open_cases), new), scenario)
     day, history_input = open_day(open_cases, scenario, today, absent, history, window)
     day = replace(day, seen=arrivals.seen_without(carry.carried_ids, carry.done_ids))
+    day = replace(day, spent=carry.spent)
     if scenario.backlog and not day.earlier:
         day = replace(day, earlier=_remembered(then.earlier, before, scenario))
     day = day.after(Intake.of(open_cases, [carry.sorted(), arrivals.sorted(today)]))

@@ -43,6 +43,8 @@ def shortfall_notice(result: PlanResult) -> str:
         return "The policy's plan does not meet every rule: "
     if result.status == "short":
         return "The rules cannot all be met. The closest plan: "
+    if result.timing:
+        return "No schedule that meets every rule was found. The closest: "
     return "No plan that meets every rule was found in time. The closest so far: "
 
 
@@ -62,6 +64,8 @@ def _facts(result: PlanResult) -> Iterator[tuple[str, str]]:
         yield "Policy", result.policy
     passing = money(result.currency, result.cost_of_passing)
     cost = money(result.currency, result.expected_cost)
+    if result.timing:
+        yield "Planned from", result.timing.now
     yield "Expected cost", f"{cost}, against {passing} for passing every case"
     for name, baseline in baselines.items():
         if baseline.alerts is not None:
@@ -69,7 +73,8 @@ def _facts(result: PlanResult) -> Iterator[tuple[str, str]]:
             gain = f"{_gain(result, baseline)}; {overflow} would overflow"
             yield f"Over {name.replace('_', ' ')}", gain
     best = result.best_baseline
-    yield "Over the best simple policy", f"{_gain(result, baselines[best])}, against {best}"
+    kind = "policy that decides on arrival" if result.timing else "simple policy"
+    yield f"Over the best {kind}", f"{_gain(result, baselines[best])}, against {best}"
     yield "Proof", _proof(result)
     if binding := [limit for limit in result.limit_uses if limit.binding]:
         yield "Binding limits", _binding(binding)
@@ -163,11 +168,12 @@ def _looks_ahead(result: PlanResult) -> bool:
 
 
 def _warnings(result: PlanResult) -> Iterator[Note]:
+    marked = " or ".join(filter(result.reasons.get, ("expired", "overflow"))) or "overflow"
     for limit in result.limit_uses:
         if limit.shortfall:
             yield Note(
                 f"Rule {limit.name!r} needs {count(limit.lower, 'review')} and is "
-                f"{number(limit.shortfall)} short. Those cases are marked overflow.",
+                f"{number(limit.shortfall)} short. Those cases are marked {marked}.",
                 warning=True,
             )
     if postponed := result.reasons.get("postponed"):

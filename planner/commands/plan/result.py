@@ -93,6 +93,18 @@ class CarriedIn:
     expired_unfinished: int
 
 
+@dataclass(frozen=True)
+class TimedTotals:
+    """What a deadline makes of the day."""
+
+    now: str
+    """The local time before which no open review starts."""
+    expired: Sequence[str]
+    """The ids of required cases that are held, and that nobody reviews in time."""
+    in_later_shifts: int
+    """Reviews in shifts that start after the day."""
+
+
 class Folder(NamedTuple):
     """What was read from a run's folder."""
 
@@ -136,6 +148,8 @@ class PlanResult(Result, DayFacts, ProvenTotals):
     """None where every bundle fits somebody."""
     carry: CarriedIn | None = field(default=None, metadata=IF_SET)
     """None unless an earlier day was carried in."""
+    timing: TimedTotals | None = field(default=None, metadata=IF_SET)
+    """None without a deadline."""
     evaluation: Evaluation = field(metadata=HIDDEN)
     """The day's `problem` and its `plan`, case by case."""
 

@@ -22,6 +22,7 @@ from planner.commands.plan.saved import (
     ANSWERS,
     ARRIVALS,
     CASES,
+    CLOCK,
     HANDED_OVER,
     SEEN,
     SEEN_SINCE,
@@ -38,7 +39,7 @@ from planner.files.scenario_file import load_scenario
 from planner.files.staging import recover
 from planner.intake.seen import Seen, records
 from planner.policies.choice import OPTIMAL
-from planner.replay.day import Day
+from planner.replay.day import Day, Spent
 
 
 class _Stored(BaseModel):
@@ -113,7 +114,11 @@ def _day(folder: Path, stored: _Stored, hashes: dict[str, str]) -> Day:
         answers = pd.read_parquet(_intact(folder / ANSWERS, hashes))
     if stored.calibration is not None:
         calibration = Calibrator.from_dict(stored.calibration, scenario, answers)
-    return Day(cases, scenario, stored.date, stored.absent, calibration, earlier)
+    day = Day(cases, scenario, stored.date, stored.absent, calibration, earlier)
+    if CLOCK in hashes:
+        clock = json.loads(_intact(folder / CLOCK, hashes).read_bytes())
+        day = replace(day, now=clock["now"], spent=[Spent(**each) for each in clock["spent"]])
+    return day
 
 
 def _seen(folder: Path, hashes: dict[str, str]) -> Seen:

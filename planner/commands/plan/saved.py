@@ -15,7 +15,7 @@ from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
-from planner.core.plan import Plan, Sample
+from planner.core.plan import Plan, Sample, Schedule
 from planner.core.problem import Done, Problem
 from planner.core.roster import Roster
 from planner.core.sources import ScenarioSource
@@ -32,6 +32,7 @@ from planner.replay.day import Day
 CASES, STATE = "cases.parquet", "state.parquet"
 ARRIVALS, HANDED_OVER = "arrivals.parquet", "handed_over.parquet"
 ANSWERS = "probabilities.parquet"
+CLOCK = "clock.json"
 SEEN, SEEN_SINCE = "seen.parquet", "seen.json"
 
 
@@ -42,6 +43,8 @@ def run_files(
     files[SEEN] = day.seen.table.reset_index()
     if day.seen.since is not None:
         files[SEEN_SINCE] = {"since": day.seen.since.isoformat()}
+    if day.scenario.deadline:
+        files[CLOCK] = {"now": day.now, "spent": [each._asdict() for each in day.spent]}
     earlier = _arrivals(day)
     if day.calibration is not None:
         files["calibration.json"] = day.calibration.to_dict()
@@ -92,6 +95,8 @@ def state_of(evaluation: Evaluation) -> pd.DataFrame:
         "audit": plan.sample and plan.sample.drawn,
         "inclusion_probability": plan.sample and plan.sample.inclusion,
     }
+    if plan.schedule is not None:
+        columns |= {f"schedule_{name}": of for name, of in plan.schedule._asdict().items()}
     return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
 
 
@@ -121,7 +126,9 @@ class SavedRun:
     @cached_property
     def evaluation(self) -> Evaluation:
         state = {name: column.to_numpy() for name, column in self.state.items()}
-        sample = None
+        sample = schedule = None
+        if "schedule_start" in state:
+            schedule = Schedule._make(state[f"schedule_{name}"] for name in Schedule._fields)
         if "audit" in state:
             sample = Sample(state["audit"], state["inclusion_probability"])
         plan = Plan(
@@ -129,6 +136,7 @@ class SavedRun:
             state["blocked"],
             sample,
             priority=state.get("priority"),
+            schedule=schedule,
         )
         done = np.flatnonzero(~np.isnan(state["done_minutes"]))
         problem = replace(

@@ -11,6 +11,7 @@ from planner.commands.figures import DayFacts, ProvenTotals
 from planner.commands.plan import loads
 from planner.commands.plan.decisions import Decisions
 from planner.commands.plan.result import AuditTotals, Baseline, Objective, PlanResult, SplitBundles
+from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
 from planner.core.problem import Problem
 from planner.policies.baselines import baselines_beside
@@ -47,6 +48,7 @@ class Run:
         decisions = Decisions(evaluation, best_gain(self.problem), by_policy=chosen is not None)
         versus = {name: self._baseline(name) for name in self.baselines}
         totals = ProvenTotals.of_optimum(optimum)
+        has_prices = not (chosen or evaluation.plan.schedule)
         looks_ahead = self.problem.waiting_value is not None
         return PlanResult(
             **vars(replace(totals, status="heuristic") if chosen else totals),
@@ -76,7 +78,9 @@ class Run:
             ),
             loads=loads.analyst_rows(evaluation, decisions.worth_reviewing),
             # The solver's prices say what more room would add to the best plan, not to a policy's.
-            limit_uses=loads.limit_rows(evaluation, None if chosen else optimum.solution.prices),
+            limit_uses=loads.limit_rows(
+                evaluation, optimum.solution.prices if has_prices else None
+            ),
             reasons=decisions.reason_counts(),
             left_over=decisions.backlog_totals(),
             audit=self._audit(chosen),
@@ -120,6 +124,12 @@ class Run:
             without = Evaluation(unaudited, chosen.policy.decide(unaudited))
         else:
             without = optimal(unaudited, self.optimum.settings, self.optimum).evaluation
+        cost = without.objective - self.evaluation.objective - self.optimum.given_up
+        return self._audit_at(max(0.0, cost))
+
+    def _audit_at(self, cost: float) -> AuditTotals:
+        plan, sample = self.evaluation.plan, self.evaluation.plan.sample
+        assert sample is not None
         passed = ~plan.blocked & (~plan.is_reviewed | sample.drawn)
         if self.problem.aging is not None:
             passed &= self.problem.aging.days_left == 0
@@ -128,7 +138,7 @@ class Run:
             covered=int(np.count_nonzero(passed & (sample.inclusion > 0))),
             not_covered=int(np.count_nonzero(passed & (sample.inclusion == 0))),
             minutes=float(self.evaluation.minutes[sample.drawn[self.evaluation.reviewed]].sum()),
-            cost=max(0.0, without.objective - self.evaluation.objective - self.optimum.given_up),
+            cost=cost,
         )
 
     def _split_bundles(self) -> SplitBundles | None:
@@ -161,6 +171,12 @@ def plan_day(
     decide: Callable[[Problem, Settings], Optimum] = recommended,
 ) -> Run:
     """`prepare` adds what an earlier run leaves behind: done work, and reviews still queued."""
+    if day.scenario.deadline:
+        raise InputError(
+            "This compares daily plans, which have no clock, and the scenario has a `deadline`. "
+            "Use `plan` or `backtest` on each scenario, or set the deadline aside with "
+            f"{parameter('overrides', {'deadline': None})}."
+        )
     started = time.perf_counter()
     problem = day.as_given()
     if prepare:

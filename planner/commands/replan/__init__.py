@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
 from planner.commands.declaration import Option, command
+from planner.commands.plan import Now
 from planner.core import defaults
 from planner.core.sources import DoneSource, NumberLike, TableSource
 
@@ -44,6 +45,7 @@ def replan(
     cases: Arrivals = None,
     absent: options.Absent = None,
     left: Left = None,
+    now: Now = None,
     stability: Stability = defaults.STABILITY,
     policy: Policy = None,
     calibrator: Annotated[
@@ -63,6 +65,7 @@ def replan(
     from planner.commands.loading import load_cases_for
     from planner.commands.plan.run_folder import saved_run
     from planner.commands.plan.saved import changed_day
+    from planner.commands.plan.timed import from_now, refuse_under_deadline
     from planner.commands.replan.loading import (
         origins,
         with_calibrator,
@@ -80,6 +83,9 @@ def replan(
     inputs, finished = origins(earlier), None
     day = changed_day(earlier.day, scenario, overrides)
     is_news = day is not earlier.day or any(new is not None for new in (cases, policy, calibrator))
+    if day.scenario.deadline:
+        is_optimal = earlier.is_optimal if policy is None else policy == "optimal"
+        refuse_under_deadline(policy=not is_optimal, left=left is not None)
     if policy is None:
         chosen = policy_of(earlier, day.scenario, settings, is_news)
     else:
@@ -93,5 +99,8 @@ def replan(
         finished, inputs["done"] = load_done(
             done, day.scenario, earlier.queue, day.cases, day.roster
         )
-    study = Replan(earlier, day, finished, time_left, allowed_loss, chosen, is_news)
+    day = from_now(day, now)
+    study = Replan(
+        earlier, day, finished, time_left, allowed_loss, chosen, is_news, now is not None
+    )
     return replace(study.result(settings), xlsx=xlsx).read_from(inputs, day.cases, rows=day.rows)

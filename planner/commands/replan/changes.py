@@ -67,10 +67,18 @@ class Changes:
             "It has just arrived. ": resumed.is_new[cases],
             "Its analyst is away. ": resumed.analyst_is_away[cases],
             "Its analyst no longer handles it. ": had & ~handled,
+            "Its planned start has passed. ": had & self._is_overdue[cases],
             "Its analyst's queue no longer fits the day. ": had & self._is_overfull(cases),
             "Moving it makes room for other work. ": self._kinds["reassigned"][cases],
         }
         return np.select(list(causes.values()), list(causes), "")
+
+    @property
+    def _is_overdue(self) -> Bools:
+        then, now = self.resumed.timed_plan(None).schedule, self.resumed.day.now
+        if then is None or now is None:
+            return np.zeros(len(self.noon.problem), dtype=bool)
+        return then.start < now
 
     def _is_overfull(self, cases: Ints) -> Bools:
         """Whether each case's analyst would go over a limit, had nothing been changed."""

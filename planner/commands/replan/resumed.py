@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.errors import InputError
-from planner.core.plan import Sample
+from planner.core.plan import Plan, Sample, Schedule
 from planner.core.problem import Done, Problem
 from planner.core.reported import Listing
 from planner.core.roster import TEAM, Shift, people_and_roles
@@ -72,6 +72,18 @@ class ResumedDay:
         if (sample := self.run.evaluation.plan.sample) is None:
             return None
         return Sample(self._lined_up(sample.drawn, False), self._lined_up(sample.inclusion, 0.0))
+
+    def timed_plan(self, now: float | None) -> Plan:
+        """The earlier plan. Done work has no time unless it went as planned, by `now`."""
+        if (schedule := self.run.evaluation.plan.schedule) is not None:
+            blanks = (np.nan if of.dtype.kind == "f" else False for of in schedule)
+            schedule = Schedule._make(map(self._lined_up, schedule, blanks))
+            unknown = self.is_done & (self._reviewer_of != self.analyst_of)
+            if now is not None:
+                unknown |= self.is_done & (schedule.end > now)
+                schedule.day[self.is_done & (schedule.start > now)] = np.nan
+            schedule.start[unknown] = schedule.end[unknown] = np.nan
+        return Plan(self.analyst_of, self.blocked, self.sample, schedule=schedule)
 
     def with_every_reviewer(self) -> Self:
         """With a place on the roster for done work that nobody is named for."""

@@ -9,12 +9,14 @@ import numpy as np
 from planner.commands.loading import with_policy_columns
 from planner.commands.plan.saved import SavedRun
 from planner.commands.plan.study import Run, plan_day
+from planner.commands.plan.timed import plan_timed, shown
 from planner.commands.replan.changes import Changes
 from planner.commands.replan.result import ReplanResult
 from planner.commands.replan.resumed import UNRECORDED, ResumedDay
 from planner.commands.replan.time_left import TimeLeft
 from planner.core.arrays import NOBODY
 from planner.core.errors import InputError, parameter
+from planner.core.plan import Plan
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
 from planner.core.scenario import Scenario
@@ -39,9 +41,13 @@ class Replan:
     chosen: Chosen
     is_news: bool
     """Whether the cases, the scenario or the policy differ from the earlier run's."""
+    knows_the_time: bool = False
 
     def run(self, settings: Settings) -> Run:
         day = with_policy_columns(self._resumed.day, self.chosen)
+        if day.scenario.deadline:
+            then = self._resumed.timed_plan(day.now if self.knows_the_time else None)
+            return plan_timed(self._after_done_work(day, then), settings, self._at_noon, then)
         return plan_day(day, settings, prepare=self._at_noon, decide=self._decide)
 
     def result(self, settings: Settings) -> ReplanResult:
@@ -69,6 +75,19 @@ class Replan:
     @cached_property
     def _resumed(self) -> ResumedDay:
         return ResumedDay(self.earlier, self.day, self.finished).with_every_reviewer()
+
+    def _after_done_work(self, day: Day, then: Plan) -> Day:
+        """Where nobody says what time it is, it is no earlier than the work that is done."""
+        if self.knows_the_time or then.schedule is None:
+            return day
+        last = float(np.nan_to_num(then.schedule.end[self._resumed.is_done]).max(initial=0))
+        if last <= (day.now or 0):
+            return day
+        time = shown(last, day.scenario.timezone)
+        return replace(day, now=last).warning(
+            f"Without {parameter('now')}, the time is taken to be {time}, when the "
+            "last of the done reviews was to end."
+        )
 
     def _at_noon(self, problem: Problem) -> Problem:
         resumed = self._resumed

@@ -1,0 +1,102 @@
+"""The best schedule that can be found for a goal, and a bound on all others."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.core.arrays import Ints
+from planner.scheduling.beam import Beam
+from planner.scheduling.diary import Diary
+from planner.scheduling.options import Goal, Options
+from planner.scheduling.relaxation import Prices, Relaxation
+from planner.scheduling.workday import Booking
+
+_WORK, _WIDTHS = 400_000, (8, 1000)
+"""Options times the width of the beam."""
+_MOST_STEPS = 12_000
+_REORDERED, _REORDERINGS = 3000, (2, 30)
+"""Options gone through in other orders than that of arrival, and how many orders that may be."""
+
+
+class Found(NamedTuple):
+    bookings: list[Booking]
+    value: float
+    bound: float
+    """On the goal's value. Infinite with bundles, of which only some batches are tried."""
+
+
+def search(goal: Goal, starts: Iterable[list[Booking]], gap: float, until: float) -> Found:
+    """No worse than any of `starts` that can be kept. `gap` is an amount, and `until` monotonic."""
+    bookings = max((filled(goal, start) for start in (*starts, [])), key=goal.value)
+    value, options = goal.value(bookings), Options(goal)
+    if not options.each:
+        return Found(bookings, value, value)
+    relaxation = Relaxation(options)
+    prices = relaxation.prices(value, gap, until)
+    has_batches = any(len(option.batch) > 1 for option in options.each)
+    bound = math.inf if has_batches else prices.bound
+    is_in_order = relaxation.is_pool or np.array_equal(relaxation.latest, options.spans[1])
+    steps = _steps(relaxation, prices)
+    width = int(np.clip(_WORK // len(steps), *_WIDTHS))
+    orders = 1 if is_in_order else 1 + np.clip(_REORDERED // len(steps), *_REORDERINGS)
+    for attempt in range(orders):
+        if prices.bound - value <= gap or time.monotonic() > until:
+            break
+        order = _reordered(options, steps, bookings, attempt) if attempt else steps
+        beam = Beam(relaxation, prices, order, max(width // 4, 1) if attempt else width)
+        found = filled(goal, beam.best())
+        if goal.value(found) > value:
+            bookings, value = found, goal.value(found)
+        if beam.is_complete and is_in_order and len(steps) == len(options.each) and not has_batches:
+            bound = value
+    return Found(bookings, value, max(bound, value))
+
+
+def filled(goal: Goal, bookings: Iterable[Booking]) -> list[Booking]:
+    """As many of them as can be kept, and in the gaps whatever else adds to the value."""
+    workday = goal.workday
+    diary = Diary(workday).following(
+        of for of in bookings if goal.worth((workday.case(of.case),), of.analyst) > -math.inf
+    )
+    for case in goal.candidates:
+        if case.position in diary.bookings:
+            continue
+        helps = (
+            goal.lacking(diary.bookings) - goal.lacking([*diary.bookings, case.position])
+            if goal.quotas
+            else 0
+        )
+        for worth, analyst in sorted(_worths(goal, case.position)):
+            if goal.penalty * helps <= worth or diary.book((case,), analyst):
+                break
+    return list(diary.bookings.values())
+
+
+def _worths(goal: Goal, case: int) -> Iterator[tuple[float, int]]:
+    """Minus its worth with each analyst, and that analyst."""
+    batch = (goal.workday.case(case),)
+    return ((-goal.worth(batch, analyst), analyst) for analyst in range(len(goal.workday.names)))
+
+
+def _steps(relaxation: Relaxation, prices: Prices) -> Ints:
+    """In order of arrival. Of very many options, those that the relaxation favours."""
+    order, profit = relaxation.by_arrival, relaxation.profit(prices.cases, prices.rows)
+    favoured = np.lexsort((-profit[order], -prices.taken[order].round(2)))
+    return order[np.sort(favoured[: max(_MOST_STEPS, int((prices.taken > 0.05).sum()))])]
+
+
+def _reordered(options: Options, steps: Ints, bookings: list[Booking], attempt: int) -> Ints:
+    """First by deadline. Then booked cases by their starts, and others anywhere they could go."""
+    windows = (options.each[at].window for at in steps)
+    earliest, latest, length = np.array([(of.earliest, of.latest, of.seconds) for of in windows]).T
+    if attempt == 1:
+        return steps[np.argsort(latest + length, kind="stable")]
+    random = np.random.default_rng(attempt).random
+    start_of = {of.case: of.start for of in bookings}
+    booked = np.array([start_of.get(options.each[at].batch[0].position, np.nan) for at in steps])
+    stays = (earliest <= booked) & (booked <= latest) & (random(len(steps)) > 0.3 * (attempt % 2))
+    anywhere = earliest + random(len(steps)) * (latest - earliest)
+    return steps[np.argsort(np.where(stays, booked, anywhere), kind="stable")]
