@@ -129,6 +129,16 @@ def _binding_floors(draw: Draw) -> Workload:
     return draw.generated("desk").with_scenario(rules=rules)
 
 
+def with_escalation(workload: Workload, share: float | str = 0.2) -> Workload:
+    """The last fifth of the analysts become one senior role, and the others escalate to it."""
+    roster = workload.scenario["analysts"]
+    count = max(1, len(roster) // 5)
+    senior = {"name": "senior", "count": count, "minutes": 420}
+    escalates = {"to": "senior", "share": share, "minutes": "4 + effort / 2"}
+    juniors = [one | {"escalates": escalates} for one in roster[:-count]]
+    return workload.with_scenario(analysts=[*juniors, senior])
+
+
 def _customs(draw: Draw) -> Workload:
     skills = ["transport == 10", "transport != 10", "office in [20, 30]", "office == 40"]
     scenario = {
@@ -170,4 +180,5 @@ SHAPES: dict[str, Callable[[Draw], Workload]] = {
     "both_limits": lambda draw: draw.generated("desk").with_each_analyst(cases=40),
     "auto_block": _auto_block,
     "floors": _binding_floors,
+    "team_escalating": lambda draw: with_escalation(draw.generated("team")),
 }

@@ -95,7 +95,7 @@ class RoleCapacity:
         """From a problem's limits, with each analyst as a role of one."""
         room = {unit: np.full(analysts + 1, np.inf) for unit in ("minutes", "cases")}
         for limit in limits:
-            if limit.kind == "capacity":
+            if limit.kind == "capacity" and limit.role is None:
                 own, owner = room[limit.unit], -1 if limit.analyst is None else limit.analyst
                 own[owner] = min(own[owner], limit.upper)
         minutes, cases = room.values()

@@ -76,7 +76,8 @@ class Feasibility:
     def is_replayed(self) -> bool:
         """Whether a replay can overrule the quick tests. A day on its own they settle exactly."""
         workload = self.workload
-        is_plain = workload.may_wait is None and workload.scenario.bundle is None
+        scenario = workload.scenario
+        is_plain = workload.may_wait is None and scenario.bundle is None and not scenario.escalates
         return workload.whole and workload.is_limited and workload.fit != "average" and not is_plain
 
     def staffed(self, roster: Ints, growth: float) -> Self:
@@ -225,10 +226,10 @@ class Feasibility:
 
     @cached_property
     def _may_skip_days(self) -> bool:
-        """The quick test of a day is blind to bundles, and to waiting cases that a rule counts."""
+        """A day's quick test misses bundles, escalations, and waiting cases that a rule counts."""
         scenario = self._scenario
         counts = scenario.backlog and not all(rule.review for rule in scenario.rules)
-        return not counts and scenario.bundle is None
+        return not counts and scenario.bundle is None and not scenario.escalates
 
     @cached_property
     def _under_floors(self) -> Bools:

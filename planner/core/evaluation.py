@@ -129,7 +129,7 @@ class Evaluation:
                 max(use, min(whole, limit.lower)) if limit.upper else whole
                 for limit, use, whole in zip(limits, own, uses, strict=True)
             ]
-        return list(zip(limits, uses, strict=True))
+        return [(limit, use + limit.booked) for limit, use in zip(limits, uses, strict=True)]
 
     @cached_property
     def shortfall(self) -> float:

@@ -13,6 +13,7 @@ from planner.core.arrays import EVERY, Bools, Floats, Grid, Ints
 from planner.core.backlog import Aging
 from planner.core.cases import Cases, Column
 from planner.core.costs import CostTable, Saving
+from planner.core.escalation import ESCALATED, Escalations, HandedOn, with_escalation
 from planner.core.items import SAMPLED_ALONE, WHOLE, Bundles, WorkItems
 from planner.core.limit import Limit
 from planner.core.roster import roster_on
@@ -34,7 +35,8 @@ class Done:
     minutes: Floats = field(default_factory=lambda: np.zeros(0))
 
     def use_of(self, limit: Limit) -> float:
-        return limit.use(self.cases, self.analysts, self.minutes) if len(self.cases) else 0.0
+        use = limit.use(self.cases, self.analysts, self.minutes) if len(self.cases) else 0.0
+        return use + limit.booked
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,10 @@ class Problem:
     """Forecasts `waiting_value`. That is slow, so it is left to the policies that need it."""
     part_of: Ints | None = None
     """Each case's part, from 1 up, where its bundle fits nobody. None: every bundle is whole."""
+    escalated: Bools | None = None
+    """The cases that were handed on to a role. Only that role handles them, and it must."""
+    handed_on: HandedOn | None = None
+    """Today's reviews that ended in an escalation."""
 
     @classmethod
     def of(
@@ -93,12 +99,13 @@ class Problem:
         probability: Floats,
         day: date | None = None,
         absent: Collection[str] = (),
+        escalations: Escalations | None = None,
     ) -> Self:
         scope = Scope(cases, scenario)
         roster = roster_on(day, scenario, absent)
         costs = CostTable.of(scenario, scope)
         aging = Aging.of(scenario.backlog, scope, day) if scenario.backlog else None
-        return cls(
+        problem = cls(
             cases,
             scenario,
             day,
@@ -110,7 +117,8 @@ class Problem:
             else scope.condition(scenario.auto_block, "auto_block"),
             limits=(*roster.limits(len(cases)), *rule_limits(scenario, scope)),
             aging=aging,
-        ).with_bundles_that_fit()
+        )
+        return with_escalation(problem, scope, escalations).with_bundles_that_fit()
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -147,8 +155,10 @@ class Problem:
 
     @property
     def mandates(self) -> list[Limit]:
-        """The rows of the `review: all` rules."""
+        """The rows of the `review: all` rules, and that of the escalated cases."""
         names = {rule.name for rule in self.scenario.rules if rule.review == "all"}
+        if self.escalated is not None:
+            names.add(ESCALATED)
         return [limit for limit in self.limits if limit.kind == "rule" and limit.name in names]
 
     def postponing(self, cases: Bools) -> Self:
@@ -183,7 +193,7 @@ class Problem:
     def items(self) -> WorkItems:
         if self.scenario.bundle is None:
             return WorkItems(len(self))
-        apart = self.forbidden.copy()
+        apart = self.forbidden | (self.escalated is not None and self.escalated)
         apart[self.done.cases] = True
         return Bundles.by(self.bundle_keys, apart, self.part_of)
 

@@ -176,7 +176,9 @@ def parts_that_fit(problem: "Problem") -> Ints | None:
     """
     if not (isinstance(problem.items, Bundles) and problem.scenario.bundle):
         return None
-    capped = (limit for limit in problem.limits if limit.upper < math.inf)
+    # A role's pooled limit is no tighter on a member's bundle than the member's own.
+    own = (limit for limit in problem.limits if limit.role is None)
+    capped = (limit for limit in own if limit.upper < math.inf)
     left = [limit.after(problem.done.use_of(limit)) for limit in capped]
     room = Room(problem.team, left, problem.scenario.bundle.extra_minutes)
     item_of = problem.items.item_of

@@ -1,6 +1,7 @@
 """How each analyst would handle each case."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -28,6 +29,8 @@ class Team:
     review_cost: Grid
     catch_rate: Grid
     false_block_rate: Grid
+    escalated_minutes: Mapping[str, Grid] = field(default_factory=dict, kw_only=True)
+    """For each role that takes escalations, what a review is expected to use of its time."""
 
     @classmethod
     def of(cls, roster: Roster, scenario: Scenario, scope: Scope) -> Self:

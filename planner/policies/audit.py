@@ -183,7 +183,8 @@ class _Budget:
 
     def most_items(self, frame: Frame) -> int:
         """Where capacity is unlimited, the share is of the items that are worth a review."""
-        limited = {limit.analyst for limit in self.model.limits if limit.kind == "capacity"}
+        capacities = (limit for limit in self.model.limits if limit.kind == "capacity")
+        limited = {limit.analyst for limit in capacities if limit.role is None}
         if None in limited or limited >= set(np.unique(frame.analysts).tolist()):
             return len(frame)
         return round(self.share * np.count_nonzero(self.model.ceiling > 0))
@@ -193,7 +194,7 @@ class _Budget:
         """The limits on one kind of capacity, such as everyone's minutes, and their share."""
         limits, pools = self.model.limits, dict[tuple[str, bool], list[int]]()
         for position, limit in enumerate(limits):
-            if limit.kind == "capacity":
+            if limit.kind == "capacity" and limit.role is None:
                 pools.setdefault((limit.unit, limit.analyst is None), []).append(position)
         return [
             (pool, self.share * sum(limits[position].allowed for position in pool))

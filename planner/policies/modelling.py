@@ -92,6 +92,8 @@ def _room_left(problem: Problem) -> Iterator[Limit]:
         else:
             counts = items.count_of(limit.counts & still_open if len(done.cases) else limit.counts)
         left = limit.after(done.use_of(limit))
+        if left.pool is not None:
+            left = replace(left, pool=left.pool.for_items(items.combine))
         yield left if counts is left.counts else replace(left, counts=counts)
 
 

@@ -108,9 +108,11 @@ def _for_items(model: Model, own: WorkItems, common: WorkItems) -> Model:
         eligible=replace(model.eligible, rows=groups.combine(np.logical_and, model.eligible.rows)),
         effort=replace(model.effort, rows=groups.combine(np.add, model.effort.rows)),
         limits=tuple(
-            limit
-            if limit.counts is None
-            else replace(limit, counts=groups.combine(np.add, limit.counts))
+            replace(
+                limit,
+                counts=None if limit.counts is None else groups.combine(np.add, limit.counts),
+                pool=limit.pool and limit.pool.for_items(groups.combine),
+            )
             for limit in model.limits
         ),
     )
@@ -128,7 +130,9 @@ def _for_analysts(model: Model, positions: Ints) -> Model:
         effort=replace(model.effort, row_of=model.effort.row_of[positions]),
         speed=model.speed[positions],
         limits=tuple(
-            limit if limit.analyst is None else replace(limit, analyst=place_of[limit.analyst])
+            replace(limit, pool=limit.pool and limit.pool.for_analysts(positions))
+            if limit.analyst is None
+            else replace(limit, analyst=place_of[limit.analyst])
             for limit in model.limits
             if limit.analyst is None or limit.analyst in place_of
         ),

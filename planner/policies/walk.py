@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
-from planner.core.limit import TOLERANCE, Limit
+from planner.core.limit import TOLERANCE, Limit, Pool
 from planner.policies.first_fit import first_fit
 from planner.solver.model import Model
 
@@ -55,20 +55,22 @@ class _Room:
     """As in Limit."""
     left: Floats
     """(analysts,), or (1,) where it is shared."""
+    pool: Pool | None = None
 
-    def need(self, items: Ints, minutes: Floats) -> Floats | Ints:
-        return minutes if self.counts is None else self.counts[items]
+    def need(self, items: Ints, analysts: Ints, minutes: Floats) -> Floats | Ints:
+        amounts = minutes if self.counts is None else self.counts[items]
+        return amounts if self.pool is None else self.pool.needs(analysts, items, amounts)
 
     def takes(self, run: _Run) -> int:
         """How many of the reviews fit, one after another."""
-        owners, needs = self._owners(run.analysts), self.need(run.items, run.minutes)
+        owners, needs = self._owners(run.analysts), self.need(*run)
         overrun = np.flatnonzero(np.bincount(owners, needs, len(self.left)) > self.left)[:, None]
         running = np.cumsum(needs * (owners == overrun), axis=1)
         too_much = np.flatnonzero((running > self.left[overrun]).any(axis=0))
         return int(too_much.min(initial=len(owners)))
 
     def spend(self, run: _Run) -> None:
-        needs = self.need(run.items, run.minutes)
+        needs = self.need(*run)
         self.left -= np.bincount(self._owners(run.analysts), needs, len(self.left))
 
     def _owners(self, analysts: Ints) -> Ints:
@@ -83,7 +85,7 @@ def _rooms(model: Model) -> list[_Room]:
             shared = limit.analyst is None
             key, owners = (limit, 1) if shared else (id(limit.counts), len(model.speed))
             if key not in rooms:
-                rooms[key] = _Room(limit.counts, np.full(owners, math.inf))
+                rooms[key] = _Room(limit.counts, np.full(owners, math.inf), limit.pool)
             # Half the tolerance, so that rounding in running totals cannot carry a plan past it.
             left, owner = rooms[key].left, limit.analyst or 0
             left[owner] = min(left[owner], limit.upper * (1 + TOLERANCE / 2))
@@ -177,15 +179,29 @@ class _Day:
         """A quick sieve, which drops no item that could still fit."""
         longest = np.full(len(self.model.speed), math.inf)
         for room in self.rooms:
+            left = room.left
+            if room.pool is not None:
+                left = np.where(room.pool.members, left, math.inf)
             if room.counts is None:
-                longest = np.minimum(longest, room.left * self.model.speed * (1 + TOLERANCE))
-            elif len(room.left) > 1:
-                longest[room.left < 1] = -math.inf
-            elif room.left[0] < 1:
+                longest = np.minimum(longest, left * self.model.speed * (1 + TOLERANCE))
+            elif len(left) > 1:
+                longest[left < 1] = -math.inf
+            elif left[0] < 1:
                 items = items[room.counts[items] == 0]
+        for room in self.rooms:
+            if room.pool is not None:
+                items = items[self._may_pass_up(room.pool, room.left[0], longest, items)]
         if (most := longest.max()) >= self.most_effort:
             return items
         return items[np.broadcast_to(pick(self.least_effort, items) <= most, items.shape)]
+
+    def _may_pass_up(self, pool: Pool, left: float, longest: Floats, items: Ints) -> Bools:
+        """Whether, for anyone with the time, the pool has room for what they would escalate."""
+        fits, effort = np.zeros(len(items), dtype=bool), pick(self.least_effort, items)
+        for row, asked in enumerate(pool.passed_up.rows):
+            most = longest[pool.passed_up.row_of == row].max(initial=-math.inf)
+            fits |= (pick(asked, items) <= left) & (effort <= most)
+        return fits
 
     def _choosing(self, items: Ints, least_gain: float) -> Iterator[_Run]:
         """Every item goes to its best analyst with room, up to the first that is crowded out.
@@ -198,7 +214,7 @@ class _Day:
         while len(items):
             usable = gains > least_gain
             for room in self.rooms:
-                usable &= room.need(items, minutes) <= room.left[:, None]
+                usable &= room.need(items, everyone, minutes) <= room.left[:, None]
             live = np.flatnonzero(usable.any(axis=0))
             if not len(live):
                 return

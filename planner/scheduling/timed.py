@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Ints
+from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.core.plan import Plan, Sample, Schedule
@@ -42,6 +43,14 @@ class TimedDay:
     """With each case its own item, since the clock decides which go together."""
     earlier: Plan | None = None
     """A run's plan, lined up with today's cases and roster."""
+
+    def __post_init__(self) -> None:
+        if self.day.scenario.escalates:
+            raise InputError(
+                "A timed queue cannot hold escalations, since nobody knows when they will come. "
+                "Use `planner backtest` or `planner serve`, which route them as they happen, or "
+                "leave out `escalates` or `deadline`."
+            )
 
     @cached_property
     def workday(self) -> Workday:

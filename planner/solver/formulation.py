@@ -52,8 +52,7 @@ class Options:
 
     def use(self, limit: Limit) -> Floats:
         """What each option adds to a limit."""
-        amounts = self.minutes if limit.counts is None else limit.counts[self.items].astype(float)
-        return amounts if limit.analyst is None else amounts * (self.analysts == limit.analyst)
+        return limit.needs(self.analysts, self.items, self.minutes).astype(float, copy=False)
 
     def chosen_in(self, analyst_of: Ints) -> Bools:
         return analyst_of[self.items] == self.analysts
@@ -83,6 +82,8 @@ def option_blocks(model: Model) -> Iterator[Options]:
         for limit in model.limits:
             who = slice(None) if limit.analyst is None else limit.analyst
             use = minutes[who] if limit.counts is None else limit.counts[items]
+            if limit.pool is not None:
+                use = limit.pool.needs(everyone[:, None], items, use)
             fits[who] &= use <= limit.allowed
             if limit.lower > 0:
                 wanted[who] |= use > 0

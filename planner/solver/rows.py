@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.core.arrays import Bools, Floats, Ints
-from planner.core.limit import Limit
+from planner.core.limit import Limit, Pool
 from planner.solver.model import Model
 
 _SAMPLE = 256
@@ -38,6 +38,11 @@ class Slot:
     """Whether its rows are the whole team's."""
     row_of_item: Ints | None = None
     """(items,) Where it holds several rules. Otherwise the row goes by the analyst."""
+    pool: Pool | None = None
+
+    def use(self, model: Model, analysts: Ints, items: Ints) -> Floats:
+        use = model.minutes(analysts, items) if self.counts is None else self.counts[items]
+        return self.sign * use if self.pool is None else self.pool.needs(analysts, items, use)
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,16 @@ class Rows:
         """The shortfall of leaving out every required item."""
         return float(self.required.sum())
 
+    @cached_property
+    def timed(self) -> Bools:
+        """(slots, analysts) Where an option's use is just its minutes."""
+        timed = np.zeros(self.row_at.shape, dtype=bool)
+        for row, slot in zip(timed, self.slots, strict=True):
+            row[:] = slot.counts is None
+            if (pool := slot.pool) is not None:
+                row &= pool.members & ~pool.passed_up.rows.any(axis=1)[pool.passed_up.row_of]
+        return timed
+
     def by_slot(self, values: Floats, missing: float = 0.0) -> Floats:
         """(rows,) values as (slots, analysts)."""
         return np.append(values, missing)[self.row_at]
@@ -103,11 +118,7 @@ class Rows:
 
     def uses(self, model: Model, analysts: Ints, items: Ints) -> list[Floats]:
         """The signed use of some options in each slot, left to broadcast."""
-        return [
-            slot.sign
-            * (model.minutes(analysts, items) if slot.counts is None else slot.counts[items])
-            for slot in self.slots
-        ]
+        return [slot.use(model, analysts, items) for slot in self.slots]
 
 
 def sums(positions: Ints, values: Floats | Bools, size: int) -> Floats:
@@ -123,6 +134,8 @@ def asks_for_all(limit: Limit) -> bool:
 
 def _usable(limit: Limit, tick: Floats) -> float:
     """The most that whole reviews can use of a cap. Rounding down tightens the bound."""
+    if limit.pool is not None:
+        return limit.allowed
     if limit.counts is not None:
         return math.floor(limit.allowed)
     ticks = tick if limit.analyst is None else tick[[limit.analyst]]
@@ -184,7 +197,7 @@ def _slots(limits: list[Limit], signs: Floats, analysts: int) -> tuple[tuple[Slo
                 break
         else:
             rows = np.full(analysts, none)
-            slots.append(Slot(limit.counts, sign, shared=limit.analyst is None))
+            slots.append(Slot(limit.counts, sign, limit.analyst is None, pool=limit.pool))
             row_at.append(rows)
         rows[who] = row
     for sign in (1.0, -1.0):

@@ -19,7 +19,7 @@ def solve_by_sorting(model: Model) -> Solution | None:
     each, room = 0.0, math.inf
     if model.limits and len(items):
         limit = model.limits[0]
-        use = model.minutes(analysts, items) if limit.counts is None else limit.counts[items]
+        use = limit.needs(analysts, items, model.minutes(analysts, items))
         each, room = float(use[0]), limit.allowed
         if (use != each).any():
             return None

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints, pick
+from planner.core.escalation import booked_minutes, reserved_minutes
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.policies.modelling import as_model
@@ -48,6 +49,8 @@ class AnalystLoad:
     """The share of the tighter limit that is used. None without a limit, or off shift."""
     stops_because: str
     """Why they take no more."""
+    reserved_minutes: float = 0.0
+    """Their part of the time that their role keeps free for the escalations that it expects."""
 
 
 def limit_rows(
@@ -87,8 +90,8 @@ def analyst_rows(evaluation: Evaluation, worth_reviewing: Bools) -> list[Analyst
         np.bincount(evaluation.analysts, weights, len(shifts)).tolist()
         for weights in (None, evaluation.minutes, evaluation.expected_savings[evaluation.reviewed])
     )
-    idle = _Idle(evaluation, worth_reviewing)
-    rows = []
+    idle, reserved = _Idle(evaluation, worth_reviewing), reserved_minutes(evaluation)
+    booked, rows = booked_minutes(evaluation.problem), []
     for analyst, shift in enumerate(shifts):
         own = idle.own_limits[analyst]
         most = {
@@ -100,12 +103,13 @@ def analyst_rows(evaluation: Evaluation, worth_reviewing: Bools) -> list[Analyst
             AnalystLoad(
                 analyst=shift.name,
                 reviews=reviews[analyst],
-                minutes=float(minutes[analyst]),
+                minutes=float(minutes[analyst] + booked[analyst]),
                 expected_saving=float(savings[analyst]),
                 case_limit=most["cases"],
                 minute_limit=most["minutes"],
                 load=max(loads, default=None) if shift.present else None,
                 stops_because=idle.reason(analyst) if shift.present else "not on shift",
+                reserved_minutes=float(reserved[analyst]),
             )
         )
     return rows
@@ -128,7 +132,8 @@ class _Idle:
             return "nothing else fits" if self._gains_on_any(analyst) else "nothing else pays"
         for limit in self._shared_limits:
             if not len(items := self._within([limit], analyst, items)):
-                return f"{limit.name} is reached"
+                is_kept = limit.role is not None and limit.covers(np.array(analyst))
+                return "time is kept for escalations" if is_kept else f"{limit.name} is reached"
         if self.evaluation.plan.sample is not None:
             return "time is kept for the audit"
         return "another case would fit"
@@ -155,9 +160,8 @@ class _Idle:
         return as_model(self.evaluation.problem)
 
     @cached_property
-    def _counts(self) -> dict[Limit, Ints | None]:
-        """What each limit counts, by item."""
-        return {a: b.counts for a, b in zip(self.use, self._model.limits, strict=True)}
+    def _on_items(self) -> dict[Limit, Limit]:
+        return dict(zip(self.use, self._model.limits, strict=True))
 
     @cached_property
     def _left_out(self) -> Ints:
@@ -178,9 +182,8 @@ class _Idle:
     def _within(self, limits: list[Limit], analyst: int, items: Ints) -> Ints:
         """The items that these limits still have room for."""
         for limit in limits:
-            counts = self._counts[limit]
             who = np.array([analyst])
-            needs = self._model.minutes(who, items) if counts is None else counts[items]
+            needs = self._on_items[limit].needs(who, items, self._model.minutes(who, items))
             room = max(0.0, limit.allowed - self.use[limit])
             items = items[np.broadcast_to(needs <= room, items.shape)]
         return items

@@ -140,7 +140,10 @@ def analyst_table(analysts: Sequence[AnalystLoad]) -> Table:
         for row in analysts
     ]
     headers = "Analyst", "Reviews", "Minutes", "Load", "Saving", "Stops because"
-    return Table(title, headers, rows, text_columns=(0, 5))
+    if not any(row.reserved_minutes for row in analysts):
+        return Table(title, headers, rows, text_columns=(0, 5))
+    kept = [(*row, number(of.reserved_minutes)) for row, of in zip(rows, analysts, strict=True)]
+    return Table(title, (*headers, "Kept for escalations"), kept, text_columns=(0, 5))
 
 
 def _policy_table(result: PlanResult) -> Table:

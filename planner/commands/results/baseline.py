@@ -103,7 +103,7 @@ class _HeldDay:
         """With the limits as a replan left them, or as far as the team went beyond them."""
 
         def as_worked(limit: Limit) -> Limit:
-            if limit.kind == "rule" or not len(problem):
+            if limit.kind == "rule" or limit.role or not len(problem):
                 return limit
             return replace(limit, upper=max(self.day.run.in_force(limit), self._use(limit)))
 
@@ -112,7 +112,11 @@ class _HeldDay:
     def _lowered(self, problem: Problem) -> Iterator[Limit]:
         limited = set()
         for limit in problem.limits:
-            if limit.kind == "capacity" and limit.analyst in {None, *self._short}:
+            if (
+                limit.kind == "capacity"
+                and not limit.role
+                and limit.analyst in {None, *self._short}
+            ):
                 limited.add(limit.analyst)
                 limit = replace(limit, upper=self._use(limit))
             yield limit

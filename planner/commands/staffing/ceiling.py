@@ -24,6 +24,9 @@ class LagrangianBound(NamedTuple):
     @classmethod
     def of(cls, optimum: Optimum) -> Self:
         problem, prices = optimum.evaluation.problem, optimum.solution.prices
+        if problem.scenario.escalates:
+            # Seniors change what a junior's review saves, so one team's prices bound no other.
+            return cls(np.inf, np.zeros(len(problem.scenario.analysts)))
         model = as_model(problem)
         of_limits: dict[int | None, float] = dict.fromkeys([None, *range(len(model.speed))], 0.0)
         for limit, price in zip(model.limits, prices.tolist(), strict=True):

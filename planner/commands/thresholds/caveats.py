@@ -18,10 +18,15 @@ def left_out(scenario: Scenario, *, has_cases: bool = True) -> Iterator[str]:
         "the rules": scenario.rules,
         "bundles": scenario.bundle,
         "the audit sample": scenario.audit,
+        "escalations": scenario.escalates,
         "the backlog's decay": scenario.backlog and scenario.backlog.decay.constant != 0,
         "how analysts differ in accuracy or cost": varied,
     }
-    counted = {"the rules": has_cases and scenario.rules, "the audit sample": scenario.audit}
+    counted: dict[str, object] = {
+        "the rules": has_cases and scenario.rules,
+        "the audit sample": scenario.audit,
+    }
+    counted["escalations"] = has_cases and scenario.escalates
     if ignored := [name for name, present in parts.items() if present]:
         yield (
             "A flagged case is costed as one review at the top-level costs, and the rest as "

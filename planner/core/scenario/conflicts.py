@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def conflicts_in(scenario: "Scenario") -> list[tuple[str, str]]:
     """The path of each, and how to mend it."""
     checks = _missing_settings, _two_waits, _name_clashes, _misused_names, _faulty_lookups
-    return [conflict for check in checks for conflict in check(scenario)]
+    return [conflict for check in (*checks, _faulty_escalations) for conflict in check(scenario)]
 
 
 def _missing_settings(scenario: "Scenario") -> Iterator[tuple[str, str]]:
@@ -57,6 +57,24 @@ def _name_clashes(scenario: "Scenario") -> Iterator[tuple[str, str]]:
         for name, times in Counter(listed).items():
             if times > 1:
                 yield f"{section}.{name}", f"{times} {section} have this name. Rename one."
+
+
+def _faulty_escalations(scenario: "Scenario") -> Iterator[tuple[str, str]]:
+    roles = [analyst.name for analyst in scenario.analysts]
+    above = {each.name: each.escalates.to for each in scenario.analysts if each.escalates}
+    in_a_cycle: set[str] = set()
+    for name, to in above.items():
+        path, chain = f"analysts.{name}.escalates.to", {name: None}
+        if to not in roles:
+            yield path, f"There is no role {to!r} among the analysts. {suggest(to, roles)}"
+        while to in above and to not in chain:
+            chain[to], to = None, above[to]
+        if to == name and name not in in_a_cycle:
+            in_a_cycle.update(chain)
+            cycle = " to ".join([*chain, name])
+            yield path, f"Escalations go in a cycle: {cycle}. One role must have the last word."
+    if above and "escalated" in (rule.name for rule in scenario.rules):
+        yield "rules.escalated", "Plans use this name for the escalated cases. Rename the rule."
 
 
 def _misused_names(scenario: "Scenario") -> Iterator[tuple[str, str]]:

@@ -192,6 +192,11 @@ class Scenario(Section):
     def service_level(self) -> float | None:
         return None if self.deadline is None else self.deadline.service_level
 
+    @property
+    def escalates(self) -> bool:
+        """Whether any analyst hands reviews on to another role."""
+        return any(analyst.escalates for analyst in self.analysts)
+
     def resolved(self) -> dict[str, Any]:
         """Plain JSON data, defaults included, that loads back to an equal scenario."""
         # A column that is named must be in the file, so naming the defaults would change things.
@@ -246,6 +251,7 @@ class Scenario(Section):
     def all_formulas(self) -> Iterator[Use]:
         sections: dict[str, Section | None] = {"": self, "costs.": self.costs}
         sections |= {f"analysts.{analyst.name}.": analyst for analyst in self.analysts}
+        sections |= {f"analysts.{each.name}.escalates.": each.escalates for each in self.analysts}
         sections |= {f"rules.{rule.name}.": rule for rule in self.rules}
         sections |= {"backlog.": self.backlog, "deadline.": self.deadline}
         for prefix, section in sections.items():

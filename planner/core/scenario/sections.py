@@ -169,6 +169,17 @@ class Capacity(Section):
     """Minutes a day: one number, or one for each weekday."""
 
 
+class Escalation(Section):
+    """The reviews that an analyst hands on to another role."""
+
+    to: Name
+    """The name of the role, among the analysts."""
+    share: Rate
+    """The share of their reviews that they hand on."""
+    minutes: Amount
+    """How long each one takes that role, whatever its speed."""
+
+
 class Analyst(Section):
     """One person, or several who are alike."""
 
@@ -198,6 +209,8 @@ class Analyst(Section):
     """Replaces the top-level handling_minutes."""
     review_cost: Amount | None = None
     """Replaces costs.review."""
+    escalates: Escalation | None = None
+    """The reviews that they hand on. A plan keeps time free for those."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from planner.solver.shortlist import Shortlist
 def is_flow(options: Shortlist) -> bool:
     slots = options.rows.slots
     counted = all(slot.counts is not None and slot.row_of_item is None for slot in slots)
-    return counted and bool((options.use == 1).all())
+    return counted and not any(slot.pool for slot in slots) and bool((options.use == 1).all())
 
 
 def exchanges(packer: Packer, packing: Packing) -> Iterator[Packing]:

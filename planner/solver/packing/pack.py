@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from planner.solver.shortlist import Prices, Shortlist, scattered
 
 _NUDGE = 1e-7
 """Of an option's gain: more than the noise in the prices, and too little to matter otherwise."""
+
+_NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,16 @@ class Packer:
         self.left_out = -prices.penalty * options.required
         self.nudge = _NUDGE * np.abs(options.gain)
         self.spans = list(map(slice, options.starts.tolist(), options.starts[1:].tolist()))
-        self.timed = np.array([slot.counts is None for slot in rows.slots], dtype=bool)
+        self.timed = rows.timed
+        self.role_row = np.full(len(self.spans), -1)
+        self.pools = [k for k, slot in enumerate(rows.slots) if slot.pool and slot.pool.role]
+        for slot in self.pools:
+            self.role_row[self.timed[slot]] = rows.row_at[slot, self.timed[slot]]
         self.shared = np.array([slot.shared for slot in rows.slots], dtype=bool)
         self.has_row = rows.row_at < len(rows.room)
         self.row_prices = np.append(prices.of_row, 0.0)
         self.is_cap = np.append(rows.sign > 0, True)
-        self.counted = self.has_row & ~self.timed[:, None]
+        self.counted = self.has_row & ~self.timed
         self.counted[rows.by_item] = True
         self.touches = np.zeros((len(self.spans), len(self.row_prices)), dtype=bool)
         for row, use in zip(options.row[self.shared], options.use[self.shared], strict=True):
@@ -72,6 +79,8 @@ class Packer:
     def pack(self, analysts: Sequence[int], taken: Bools, favoured: Bools) -> Packing:
         """Empty these analysts' queues and fill them in turn. Ties go to `favoured` options."""
         options = self.options
+        # Seniors go first: a case that their pool has no room for can still go to a junior.
+        analysts = sorted(analysts, key=self.role_row.__getitem__, reverse=True)
         taken = taken.copy()
         for analyst in analysts:
             taken[self.spans[analyst]] = False
@@ -84,11 +93,22 @@ class Packer:
             available = np.flatnonzero(free[options.item[span]])
             lead = (self.profit[span] - runner_up + nudge)[available]
             available += span.start
-            chosen = available[self._fill(analyst, available, lead, room, is_last)]
+            usable = self._less_escalations(room, analyst, analysts, favoured)
+            chosen = available[self._fill(analyst, available, lead, usable, is_last)]
             taken[chosen] = True
             free[options.item[chosen]] = False
             room -= sums(options.row[:, chosen], options.use[:, chosen], len(room))
         return self.measure(taken)
+
+    def _less_escalations(
+        self, room: Floats, analyst: int, group: Sequence[int], favoured: Bools
+    ) -> Floats:
+        """A senior leaves in the pool what the juniors' favoured options would ask of it."""
+        if (row := self.role_row[analyst]) < 0:
+            return room
+        juniors = [each for each in group if self.role_row[each] != row]
+        asked = self._load(favoured & np.isin(self.options.analyst, juniors))[row]
+        return room - asked * (np.arange(len(room)) == row)
 
     def _load(self, taken: Bools) -> Floats:
         options, chosen = self.options, np.flatnonzero(taken)
@@ -102,20 +122,30 @@ class Packer:
         """
         best, wanted = self.left_out.copy(), np.zeros(len(self.is_cap), dtype=bool)
         ahead = []
-        for analyst in reversed(analysts):
-            span = self.spans[analyst]
-            items = self.options.item[span]
-            ahead.append((best[items], ~wanted))
-            best[items] = np.maximum(ahead[-1][0], self.profit[span])
-            wanted |= self.touches[analyst]
+        for role_row, group in groupby(reversed(analysts), self.role_row.__getitem__):
+            # Seniors of one role leave nothing for each other: their pool may run out first.
+            rivals = best if role_row < 0 else best.copy()
+            for analyst in group:
+                span = self.spans[analyst]
+                items = self.options.item[span]
+                ahead.append((rivals[items], ~wanted))
+                if role_row >= 0:
+                    ahead[-1][1][role_row] = True
+                best[items] = np.maximum(best[items], self.profit[span])
+                wanted |= self.touches[analyst]
         return ahead[::-1]
 
     def _fill(self, analyst: int, open_: Ints, lead: Floats, room: Floats, is_last: Bools) -> Bools:
         """Which of the open options to take. `lead` is each one's profit over its runner-up's."""
         options, price = self.options, self.row_prices
-        timed, counted = self.has_row[:, analyst] & self.timed, self.counted[:, analyst]
+        timed, counted = self.has_row[:, analyst] & self.timed[:, analyst], self.counted[:, analyst]
         use, tick = options.use.take(open_, axis=1), float(options.rows.tick[analyst])
-        if timed.any():
+        if (slot := self._scarce_pool(analyst, is_last)) is not None:
+            pool = options.rows.row_at[slot, analyst]
+            value, left = lead + price[pool] * use[slot], max(float(room[pool]), 0.0)
+            knapsack = Knapsack(value, use[slot], left, 0.0)
+            counted = (counted | timed) & (np.arange(len(use)) != slot)
+        elif timed.any():
             # Minutes that no one else can use cost nothing: the knapsack itself rations them.
             minutes, rows = use[timed.argmax()], options.rows.row_at[timed, analyst]
             value = lead + price[rows] @ is_last[rows] * minutes
@@ -125,6 +155,15 @@ class Packer:
         row = options.row.take(open_, axis=1)[counted]
         counts = Counts(row, use[counted], room, price, self.is_cap, is_last, self.prices.penalty)
         return fill_shift(knapsack, counts)
+
+    def _scarce_pool(self, analyst: int, is_last: Bools) -> int | None:
+        """The slot of a pool that holds this junior back, where their own time does not."""
+        rows, price = self.options.rows, self.row_prices
+        for slot in self.pools:
+            pool, own = rows.row_at[slot, analyst], rows.row_at[self.timed[:, analyst], analyst]
+            if is_last[pool] and price[own].sum() < _NEGLIGIBLE * price[pool]:
+                return slot
+        return None
 
 
 class _Greedy(Packer):

@@ -66,7 +66,10 @@ class _Pools:
         # Those with a single limit differ only in size. With more, they must match in each.
         is_single = np.isfinite(room).sum(axis=0) == 1
         shape = np.where(is_single & (room > 0) & (room < math.inf), 1.0, room)
-        traits = np.vstack([model.kinds, model.speed * (timed & ~own).any(), shape])
+        asks = [
+            each for s in rows.slots if s.pool for each in (s.pool.members, s.pool.passed_up.row_of)
+        ]
+        traits = np.vstack([model.kinds, model.speed * (timed & ~own).any(), shape, *asks])
         pool = np.unique(traits, axis=1, return_inverse=True)[1].ravel()
         if pool.max() >= 0.8 * len(pool):
             return None
@@ -84,7 +87,7 @@ class _Pools:
         longest, limits = np.full(len(heads), math.inf), []
         for position, limit in enumerate(whole.limits):
             if limit.analyst is None:
-                limits.append(limit)
+                limits.append(replace(limit, pool=limit.pool and limit.pool.for_analysts(heads)))
             elif position in room and heads[pool := int(self.pool[limit.analyst])] == limit.analyst:
                 limits.append(replace(limit, upper=room[position] * scale[pool], analyst=pool))
                 if limit.counts is None:

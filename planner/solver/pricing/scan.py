@@ -110,11 +110,18 @@ def _utmost(
     """None of these analysts has more profit on each item."""
     prices = np.append(np.where(rows.room == 0, _PROHIBITIVE, row_prices) * rows.sign, 0.0)
     profit = model.ceiling[items]
-    for slot, row_at in zip(rows.slots, rows.row_at, strict=True):
+    rates = prices[rows.row_at]
+    for place, slot in enumerate(rows.slots):
+        if slot.pool is not None:
+            # Members pay it on top of their own price. What escalations would pay is left out.
+            own = next(k for k, each in enumerate(rows.slots) if each.counts is slot.counts)
+            paid, rates[place] = rates[place] * slot.pool.members, 0.0
+            rates[own] += paid
+    for slot, paid in zip(rows.slots, rates, strict=True):
         use = model.least_effort if slot.counts is None else slot.counts
         if slot.row_of_item is not None:
             profit = profit - prices[slot.row_of_item[items]] * use[items]
-        elif rate := (prices[row_at] / (model.speed if slot.counts is None else 1))[who].min():
+        elif rate := (paid / (model.speed if slot.counts is None else 1))[who].min():
             profit = profit - rate * pick(use, items)
     return profit
 

@@ -39,7 +39,7 @@ def screen(model: Model, rows: Rows) -> Ints:
     chosen[gainful[best]] = True
     for position, room in zip(rows.limit.tolist(), rows.room.tolist(), strict=True):
         limit = model.limits[position]
-        if limit.counts is None or limit.analyst is not None:
+        if limit.counts is None or limit.analyst is not None or limit.pool:
             continue
         if room < 0:
             items = limit.counted
@@ -68,7 +68,7 @@ def _likely_reviews(model: Model, usual_effort: float) -> tuple[float, float]:
     speed = np.append(model.speed, model.speed.max())
     room = {unit: np.full(len(speed), math.inf) for unit in ("minutes", "cases")}
     for limit in model.limits:
-        if limit.kind == "capacity":
+        if limit.kind == "capacity" and limit.role is None:
             room[limit.unit][-1 if limit.analyst is None else limit.analyst] = limit.upper
     in_time = room["minutes"] * speed / usual_effort
     reviews, timed = np.minimum(in_time, room["cases"]), in_time < room["cases"]

@@ -142,11 +142,11 @@ def _same_times(one: Model, other: Model) -> bool:
 def _tightest(limits: Iterable[Limit]) -> tuple[Limit, ...]:
     """One limit for each thing that is measured. Equal counts become one array object."""
     arrays: dict[bytes | None, Ints | None] = {}
-    merged: dict[tuple[bytes | None, int | None], Limit] = {}
+    merged: dict[object, Limit] = {}
     for limit in limits:
         content = None if limit.counts is None else limit.counts.astype(np.int64).tobytes()
-        known = merged.get((content, limit.analyst), limit)
-        merged[content, limit.analyst] = replace(
+        known = merged.get(key := (content, limit.analyst, limit.pool), limit)
+        merged[key] = replace(
             known,
             lower=max(known.lower, limit.lower),
             upper=min(known.upper, limit.upper),
