@@ -60,11 +60,11 @@ class Scale:
             units = distance / self.spread
         if not self.compressed:
             return units
-        x, far = np.arcsinh(units), np.isinf(units)
         # Where the division overflowed, asinh(u) is log(2u).
-        log_units = np.log(np.abs(distance[far])) - math.log(self.spread)
-        x[far] = np.sign(distance[far]) * (log_units + math.log(2))
-        return x
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log_units = np.log(np.abs(distance)) - math.log(self.spread)
+            far_out = np.sign(distance) * (log_units + math.log(2))
+        return np.where(np.abs(units) < math.inf, np.arcsinh(units), far_out)
 
 
 def _margin(score: Floats) -> float:

@@ -34,7 +34,7 @@ class Team:
 
     @classmethod
     def of(cls, roster: Roster, scenario: Scenario, scope: Scope) -> Self:
-        by_analyst = [_terms(shift, scenario, scope) for shift in roster.shifts]
+        by_analyst = [terms_of(shift, scenario, scope) for shift in roster.shifts]
         speed = np.array([shift.role.speed for shift in roster.shifts], dtype=float)
         return cls(roster, speed, *map(Grid.of, zip(*by_analyst, strict=True)))
 
@@ -57,7 +57,7 @@ class Team:
         )
 
 
-def _terms(shift: Shift, scenario: Scenario, scope: Scope) -> tuple[np.ndarray, ...]:
+def terms_of(shift: Shift, scenario: Scenario, scope: Scope) -> tuple[np.ndarray, ...]:
     """One analyst's row of each grid."""
     role, path = shift.role, f"analysts.{shift.role.name}"
     skilled = _ALWAYS if role.handles is None else scope.condition(role.handles, f"{path}.handles")

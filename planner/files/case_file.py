@@ -270,11 +270,11 @@ class _Reader:
         if column.kind == "key":
             # A released run may hold rounded keys, and must still open.
             stored = self.is_stored
-            return _categorical(
+            return categorical(
                 without_markers(table.arrow_text(name)) if stored else table.keys(name)
             )
         if column.kind == "text":
-            return _categorical(table.arrow_text(name))
+            return categorical(table.arrow_text(name))
         is_arrival = table.find(name) == table.find(self.scenario.columns.date)
         if column.kind in ("date", "time") and is_arrival and self._times is not None:
             return self._local if column.kind == "time" else self._days(table)
@@ -346,7 +346,7 @@ def _dates(table: Table, name: str) -> Dates:
     return dates
 
 
-def _categorical(texts: pa.Array) -> pd.Categorical:
+def categorical(texts: pa.Array) -> pd.Categorical:
     """With sorted categories, so that nothing can depend on the order of the rows."""
     encoded = texts.dictionary_encode()
     spellings = encoded.dictionary
