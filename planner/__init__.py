@@ -9,8 +9,10 @@ from planner.core.version import __version__ as __version__
 
 _HOMES = {
     "Calibrator": "calibration",
+    "Decision": "exported.rule",
     "Evaluation": "core.evaluation",
     "LivePolicy": "live.policy",
+    "ExportedRule": "exported.rule",
     "Plan": "core.plan",
     "Policy": "policies.policy",
     "Problem": "core.problem",
@@ -18,6 +20,7 @@ _HOMES = {
     "Result": "commands.result",
     "Scenario": "core.scenario",
     "assign": "solver.assign",
+    "load_rule": "exported.rule",
     "load_run": "commands.plan.reopened",
     "load_scenario": "files.scenario_file",
     "plan_by_priority": "policies.simple",
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
     from planner.commands.replan import replan as replan
     from planner.commands.result import Result as Result
     from planner.commands.results import results as results
+    from planner.commands.rule import rule as rule
     from planner.commands.sensitivity import sensitivity as sensitivity
     from planner.commands.staffing import staffing as staffing
     from planner.commands.thresholds import thresholds as thresholds
@@ -45,6 +49,9 @@ if TYPE_CHECKING:
     from planner.core.plan import Plan as Plan
     from planner.core.problem import Problem as Problem
     from planner.core.scenario import Scenario as Scenario
+    from planner.exported.rule import Decision as Decision
+    from planner.exported.rule import ExportedRule as ExportedRule
+    from planner.exported.rule import load_rule as load_rule
     from planner.files.scenario_file import load_scenario as load_scenario
     from planner.live.policy import LivePolicy as LivePolicy
     from planner.policies.policy import Policy as Policy

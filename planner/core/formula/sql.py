@@ -15,6 +15,7 @@ from sqlglot import exp
 
 from planner.core.formula.operation import Sql, sql_number
 from planner.core.formula.tape import Tape
+from planner.core.formula.text import SIGMAS
 
 TESTED_DIALECTS = ("postgres", "sqlite", "duckdb")
 DIALECTS = tuple(sorted(filter(None, (each.value for each in sqlglot.Dialects))))
@@ -25,6 +26,8 @@ _INFINITY = dict.fromkeys(("postgres", "duckdb"), "CAST('Infinity' AS DOUBLE PRE
 _INFINITY["sqlite"] = "9e999"
 _NULL = "CAST(NULL AS DOUBLE PRECISION)"
 _SOURCE = "source"
+_ODD_CAPITALS = "\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}\N{LATIN CAPITAL LETTER SHARP S}"
+"""Those that are not the `upper` of their own `lower`."""
 
 
 class Fragment(NamedTuple):
@@ -72,7 +75,7 @@ class Query:
     def select(self, outputs: Mapping[str, Fragment], table: Sequence[str]) -> str:
         """`table` is its name, after any catalog and schema."""
         parts = [exp.to_identifier(part, quoted=True) for part in reversed(table)]
-        source = exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
+        source: Any = exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
         source = exp.alias_(source, _SOURCE, table=True, quoted=True)
         query = exp.select(
             *(exp.alias_(each.expression, name, quoted=True) for name, each in outputs.items())
@@ -134,12 +137,12 @@ class Query:
     def _lower(self, text: Fragment) -> Fragment:
         """SQLite lowers only ASCII, and no engine knows that a final sigma has its own form."""
         if isinstance(text.expression, exp.Literal):
-            return Fragment(exp.Literal.string(text.expression.name.replace(*_SIGMAS)))
+            return Fragment(exp.Literal.string(text.expression.name.replace(*SIGMAS)))
         small = [letter for letter in self._letters if not letter.isascii()]
         pairs = {each.upper(): each for each in small if each.upper().lower() == each}
         pairs |= {big: big.lower() for big in _ODD_CAPITALS if big.lower()[-1] in small}
-        if set(_SIGMAS).intersection(small):
-            pairs |= dict.fromkeys((_SIGMAS[0].upper(), _SIGMAS[0]), _SIGMAS[1])
+        if set(SIGMAS).intersection(small):
+            pairs |= dict.fromkeys((SIGMAS[0].upper(), SIGMAS[0]), SIGMAS[1])
         replaced = self._replaced(text, pairs)
         return replaced._replace(expression=exp.Lower(this=replaced.expression.copy()))
 
@@ -159,11 +162,6 @@ class Query:
             self._stages.setdefault(stage + 1, []).append(exp.alias_(expression, name))
             self._named[key] = Fragment(exp.column(name), stage + 1)
         return self._named[key]
-
-
-_SIGMAS = "\N{GREEK SMALL LETTER FINAL SIGMA}", "\N{GREEK SMALL LETTER SIGMA}"
-_ODD_CAPITALS = "\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}\N{LATIN CAPITAL LETTER SHARP S}"
-"""Those that are not the `upper` of their own `lower`."""
 
 
 @lru_cache(maxsize=1024)

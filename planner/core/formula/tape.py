@@ -37,7 +37,6 @@ class Tape:
         ]
         self.results = [place[_identity(program)] for program in programs]
         self._numbers = [constant.item() for constant in self.constants]
-        self._calls = [(each.on_case, *at, *[None] * (3 - len(at))) for each, at in self.steps]
 
     def on_columns(self, columns: Sequence[Any]) -> list[Values]:
         values = [*self.constants, *columns]
@@ -48,17 +47,8 @@ class Tape:
 
     def on_case(self, cells: list[Any]) -> list[Any]:
         values = self._numbers + cells
-        record = values.append
-        call: tuple[Any, ...]
-        for call in self._calls:
-            # Spelt out, since unpacking a list of arguments would double the time.
-            function, first, second, third = call
-            if second is None:
-                record(function(values[first]))
-            elif third is None:
-                record(function(values[first], values[second]))
-            else:
-                record(function(values[first], values[second], values[third]))
+        for operation, arguments in self.steps:
+            values.append(operation.on_case(*[values[at] for at in arguments]))
         return [values[at] for at in self.results]
 
 

@@ -13,7 +13,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from planner.core.cases import Column
 from planner.core.formula import arithmetic, logic
-from planner.core.formula.operation import AT_LEAST, AT_MOST, LESS, MORE, Operation
+from planner.core.formula.operation import AT_LEAST, AT_MOST, EQUAL, LESS, MORE, Operation
 from planner.core.formula.program import Lookup, Program, Step, in_pairs
 from planner.core.formula.text import entry_by_key, look_up
 
@@ -31,6 +31,7 @@ _UFUNCS: dict[np.ufunc, Operation] = {
     np.log: arithmetic.LOG,
     np.sign: arithmetic.SIGN,
     np.arcsinh: arithmetic.ASINH,
+    np.equal: logic.compared(EQUAL),
     np.less: logic.compared(LESS),
     np.less_equal: logic.compared(AT_MOST),
     np.greater: logic.compared(MORE),
@@ -92,6 +93,9 @@ class Term(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return 1
 
+    def __getitem__(self, _: object) -> "Term":
+        return self
+
     def __bool__(self) -> NoReturn:
         raise TypeError("code that is recorded cannot branch on a value")
 
@@ -129,7 +133,7 @@ def where(truth: Any, if_true: Any, if_false: Any) -> Term:
     return apply(logic.CHOICE, truth, if_true, if_false)
 
 
-def joined(join: Callable[[Any, Any], Any], terms: Iterable[Any], empty: Any) -> Term:
+def joined(join: Callable[[Any, Any], Any], terms: Iterable[Any], empty: Any) -> Any:
     """Like `reduce`, as a balanced tree."""
     if len(parts := list(terms)) < 2:
         return Term(parts[0] if parts else empty)

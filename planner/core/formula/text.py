@@ -6,7 +6,7 @@ SQL's LOWER may know only ASCII, so `sql.py` helps it with the letters of these 
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ import pandas as pd
 
 from planner.core.formula.operation import Comparison, Operation, Values, sql_number
 
+SIGMAS = "\N{GREEK SMALL LETTER FINAL SIGMA}", "\N{GREEK SMALL LETTER SIGMA}"
+"""Two small letters with one capital."""
 _DECIMAL = r"^(-?\d+)(?:(\.\d*[1-9])|\.)0*$"
 _PADDED = re.compile(r"^(-?)0*([0-9]+?)(?:(\.[0-9]*[1-9])0*|\.0*)?$")
 
@@ -67,6 +69,19 @@ def entry_by_key(table: Mapping[str, float]) -> Operation:
     )
 
 
+def name_of(names: Sequence[str]) -> Operation:
+    """The text at a position in a list. A blank where that is unknown."""
+    texts = np.array([*names, ""])
+    ends = [end for end in range(1, len(texts)) if texts[end] != texts[end - 1]]
+    arms = " ".join(f"WHEN {{0}} < {end} THEN :t{end - 1}" for end in ends)
+    return Operation(
+        lambda at: pd.Categorical(texts[np.nan_to_num(at, nan=-1).astype(np.intp)]),
+        lambda at: names[int(at)] if at == at else "",
+        f"CASE {arms} ELSE '' END",
+        texts=tuple(names),
+    )
+
+
 def look_up(table: Mapping[str, float], keys: str | pd.Categorical) -> Values:
     entry = entry_by_key(table)
     return np.array([entry.on_case(keys)]) if isinstance(keys, str) else entry.on_columns(keys)
@@ -102,14 +117,20 @@ def _without_zeros(text: int, first: int, leading: bool) -> tuple[str, ...]:
 
 def _same_texts(left: pd.Categorical, right: pd.Categorical) -> Values:
     spellings = left.categories.astype(str).append(right.categories.astype(str)).str.lower()
-    trimmed = spellings.str.replace(_DECIMAL, r"\1\2", regex=True)
+    trimmed = spellings.str.replace(*SIGMAS).str.replace(_DECIMAL, r"\1\2", regex=True)
     of_left, of_right = np.split(pd.factorize(trimmed)[0], [len(left.categories)])
     return of_left[left.codes] == of_right[right.codes]
 
 
+def _spelling(text: str) -> str:
+    """pandas lowers letter by letter, where Python would add a dot to a Turkish i."""
+    lowered = text.replace("\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}", "i").lower()
+    return re.sub(_DECIMAL, r"\1\2", lowered.replace(*SIGMAS))
+
+
 SAME_TEXT = Operation(
     _same_texts,
-    lambda a, b: re.sub(_DECIMAL, r"\1\2", a.lower()) == re.sub(_DECIMAL, r"\1\2", b.lower()),
+    lambda left, right: _spelling(left) == _spelling(right),
     (*_without_zeros(0, 2, leading=False), *_without_zeros(1, 6, leading=False), "{5} = {9}"),
 )
 """Whether two columns agree, but for letter case and zeros that end a decimal."""

@@ -1,0 +1,1 @@
+"""The policy `rule` outside the planner: as a file, a Python object and a SQL query."""
