@@ -126,7 +126,9 @@ class Evaluation:
             today = schedule.day[self.reviewed] == (self.problem.day - EPOCH).days
             own = uses_of(limits, self.reviewed[today], self.analysts[today], self.minutes[today])
             uses = [
-                max(use, min(whole, limit.lower)) if limit.upper else whole
+                whole
+                if limit.kind == "rule" and not limit.upper
+                else max(use, min(whole, limit.lower))
                 for limit, use, whole in zip(limits, own, uses, strict=True)
             ]
         return [(limit, use + limit.booked) for limit, use in zip(limits, uses, strict=True)]

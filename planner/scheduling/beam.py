@@ -3,6 +3,7 @@
 A part-schedule's promise is its value so far plus what the relaxation says is still to be had.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,12 @@ from planner.scheduling.options import Option
 from planner.scheduling.relaxation import Prices, Relaxation
 from planner.scheduling.workday import Booking
 
+_CELLS, _TICKS = 12_000_000, (200, 8000)
+"""The size of all the tables together, and the least and most points in one."""
+_LEVELS = 0.9
+"""Of work in hand, as a share of the width."""
+_NEVER = 1e11
+"""When a crew with no options left is next needed. Finite, so that it can be added up."""
 _OVERDRAFT = 0.5
 """A limit that is being used too fast will cost more than its price, by about this share."""
 
@@ -44,20 +51,19 @@ class Beam:
         """Whether nothing has been dropped for want of width."""
         self._order, self._is_pool = order.tolist(), relaxation.is_pool
         self._profit = relaxation.profit(prices.cases, prices.rows).tolist()
-        crews, ticks = self.options.crews, relaxation.ticks(self.options.spans[1])
+        crews, (earliest, latest, length) = self.options.crews, self.options.spans
+        longest = max(np.ptp(latest[relaxation.crew == at]) for at in np.unique(relaxation.crew))
+        span = longest + (latest + length - earliest).max() + 1
+        self._grid = relaxation.grid(latest, np.ceil(span / np.clip(_CELLS // len(order), *_TICKS)))
         own = (order[relaxation.crew[order] == crew].tolist() for crew in range(len(crews)))
-        self._tables = [
-            iter(relaxation.tables(crew, steps, self._profit, ticks))
-            for crew, steps in enumerate(own)
-        ]
+        self._tables = [self._still_to_be_had(crew, steps) for crew, steps in enumerate(own)]
         self._ahead = [next(tables) for tables in self._tables]
-        self._first, self._tick, _ = relaxation.grid
         self._soonest = np.append(self.options.spans[0][order], np.inf)
         for crew in range(len(crews)):
             steps = np.flatnonzero(relaxation.crew[order] == crew)
             later = np.append(self._soonest[steps][1:], np.inf)[: len(steps)]
             self._soonest[steps] = np.minimum.accumulate(later[::-1])[::-1]
-        self._to_come = relaxation.use(prices.taken * np.isin(np.arange(len(ticks)), order))
+        self._to_come = relaxation.use(prices.taken * np.isin(np.arange(len(latest)), order))
         self._trail: list[tuple[Ints, int, Ints, Floats]] = []
         self._entries = 0
         random = np.random.default_rng(0).random
@@ -68,7 +74,7 @@ class Beam:
         options, goal, prices = self.options, self.options.goal, self.prices
         free = np.zeros((1, len(goal.workday.names)))
         for crew, members in enumerate(options.crews):
-            free[:, members] = self._first[crew]
+            free[:, members] = self._grid.first[crew]
         use, taken = np.zeros((1, len(prices.rows))), np.zeros((1, len(prices.cases)), dtype=bool)
         states = _States(np.zeros(1), np.zeros(1), free, use, taken, np.zeros(1), np.array([-1]))
         last_chance = {case: at for at in self._order for case in options.each[at].cases}
@@ -86,11 +92,25 @@ class Beam:
                     states.profit[~states.taken[:, case]] -= prices.cases[case]
                     states.mark[states.taken[:, case]] -= self._case_key[case]
             members = options.crews[option.crew]
-            soonest = min(self._soonest[step], 1e15)
+            soonest = min(self._soonest[step], _NEVER)
             states.free[:, members] = np.maximum(states.free[:, members], soonest)
             states = self._pruned(states)
         lacking = np.maximum(states.use - options.room, 0)[:, : len(goal.quotas)].sum(axis=1)
         return self._bookings(int(states.last[(states.value - goal.penalty * lacking).argmax()]))
+
+    def _still_to_be_had(self, crew: int, order: list[int]) -> Iterator[Floats]:
+        """At each step: a member's most profit from there on, by when they are free."""
+        tables = [ahead := np.zeros(self._grid.sizes[crew])]
+        for option in reversed(order):
+            if self._profit[option] > 0 and not self._is_pool:
+                earliest, latest, length = self._grid.spans[option]
+                taking = ahead[earliest + length : latest + length + 1] + self._profit[option]
+                ahead = ahead.copy()
+                within, before = ahead[earliest : latest + 1], ahead[:earliest]
+                np.maximum(within, taking, out=within)
+                np.maximum(before, taking[0], out=before)
+            tables.append(ahead)
+        return reversed(tables)
 
     def _branched(self, states: _States, option: Option, at: int) -> _States:
         """The states as they are, and then each with the option given to each member it fits."""
@@ -133,14 +153,24 @@ class Beam:
         promise = states.profit - _OVERDRAFT * (overdrawn @ self.prices.rows)
         key = states.mark + states.use @ self._row_key
         for crew, members in enumerate(self.options.crews):
-            table, free = self._ahead[crew], states.free[:, members] - self._first[crew]
-            ticks = np.minimum(free / self._tick[crew], len(table) - 1)
+            table, free = self._ahead[crew], states.free[:, members] - self._grid.first[crew]
+            ticks = np.minimum(free / self._grid.tick, len(table) - 1)
             promise += table[ticks.astype(np.intp)].sum(axis=1)
             key += self._crew_key[crew] * np.sqrt(ticks + 1).sum(axis=1)
         order = np.argsort(-promise, kind="stable")
         distinct = np.sort(np.unique(key[order].round(10), return_index=True)[1])
-        self.is_complete &= len(distinct) <= self.width
-        return states.at(order[distinct[: self.width]])
+        order = order[distinct]
+        if len(order) > self.width:
+            # The best tend to be near copies, so first keep the best at each level of work in hand.
+            self.is_complete = False
+            work = states.free[order].sum(axis=1)
+            level = ((work - work.min()) / (np.ptp(work) + 1) * self.width * _LEVELS).astype(
+                np.intp
+            )
+            is_repeat = np.ones(len(order), dtype=bool)
+            is_repeat[np.unique(level, return_index=True)[1]] = False
+            order = order[np.argsort(is_repeat, kind="stable")]
+        return states.at(order[: self.width])
 
     def _bookings(self, entry: int) -> list[Booking]:
         bookings: list[Booking] = []

@@ -14,12 +14,24 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.core.arrays import Floats, Ints
+from planner.scheduling.fluid import fluid_prices
 from planner.scheduling.options import Options
 
-_CELLS, _TICKS = 12_000_000, (200, 8000)
-"""The size of all crews' tables together, and the least and most points on a crew's grid."""
-_WORK, _ROUNDS = 250_000, (10, 200)
+_TICKS_TO_A_WINDOW = 2500
+_WORK, _ROUNDS = 120_000, (10, 150)
 """The budget is in options priced, not in seconds, so that the same day gives the same plan."""
+
+
+class Grid(NamedTuple):
+    """Each crew's working time, rounded down to ticks."""
+
+    first: Floats
+    """(crews,) The moment of tick 0."""
+    tick: float
+    sizes: Ints
+    """(crews,)"""
+    spans: list[list[int]]
+    """For each option: its earliest start, its latest and its length."""
 
 
 class Prices(NamedTuple):
@@ -59,23 +71,14 @@ class Relaxation:
             ends[own] = np.maximum.accumulate(ends[own])
         return ends - length
 
-    @cached_property
-    def grid(self) -> tuple[Floats, Floats, Ints]:
-        """(crews,) each: the first moment, the seconds to a tick, and the number of ticks."""
+    def grid(self, latest: Floats, tick: float) -> Grid:
         earliest, _, length = self.options.spans
-        first, last = np.full(len(self.options.crews), np.inf), np.zeros(len(self.options.crews))
+        first = np.full(len(self.options.crews), earliest.max())
         np.minimum.at(first, self.crew, earliest)
-        np.maximum.at(last, self.crew, self.latest + length)
-        first = np.minimum(first, last)
-        tick = np.ceil((last - first + 1) / np.clip(_CELLS // len(self.crew), *_TICKS))
-        return first, tick, ((last - first) // tick).astype(np.intp) + 1
-
-    def ticks(self, latest: Floats) -> list[list[int]]:
-        """For each option: its earliest start, its latest and its length."""
-        earliest, _, length = self.options.spans
-        first, tick = (each[self.crew] for each in self.grid[:2])
-        spans = np.array([earliest - first, latest - first, length]) // tick
-        return spans.astype(np.intp).T.tolist()
+        spans = np.array([earliest - first[self.crew], latest - first[self.crew], length]) // tick
+        sizes = np.ones(len(first), dtype=np.intp)
+        np.maximum.at(sizes, self.crew, (spans[1] + spans[2] + 1).astype(np.intp))
+        return Grid(first, tick, sizes, spans.astype(np.intp).T.tolist())
 
     def profit(self, cases: Floats, rows: Floats) -> Floats:
         """(options,) Each one's worth, less the prices of what it uses."""
@@ -83,31 +86,18 @@ class Relaxation:
         charged = np.bincount(user[first], (rows[row] * amount)[first], len(self.crew))
         return self._worth - np.bincount(option, cases[case]) - charged
 
-    def tables(
-        self, crew: int, order: list[int], profit: list[float], ticks: list[list[int]]
-    ) -> list[Floats]:
-        """For each place in the order: the most profit from there on, by when one is free."""
-        ahead = np.zeros(self.grid[2][crew])
-        tables = [ahead]
-        for option in reversed(order):
-            if profit[option] > 0 and not self.is_pool:
-                earliest, latest, length = ticks[option]
-                taking = ahead[earliest + length : latest + length + 1] + profit[option]
-                ahead = ahead.copy()
-                within, before = ahead[earliest : latest + 1], ahead[:earliest]
-                np.maximum(within, taking, out=within)
-                np.maximum(before, taking[0], out=before)
-            tables.append(ahead)
-        return tables[::-1]
-
     @property
     def is_pool(self) -> bool:
         return self.options.goal.workday.stream.timetable.is_pool
 
     def prices(self, value: float, gap: float, until: float) -> Prices:
         """`value` is that of a known schedule. It stops once the bound is within `gap` of it."""
-        ticks, quotas = self.ticks(self.latest), len(self.options.goal.quotas)
-        best = self._at(*self._first_prices(), ticks)
+        window = (self.latest - self.options.spans[0]).mean() + 1
+        grid = self.grid(self.latest, np.ceil(window / _TICKS_TO_A_WINDOW))
+        quotas, penalty = len(self.options.goal.quotas), self.options.goal.penalty
+        cases, rows = fluid_prices(self.options, until)
+        rows[:quotas] = np.minimum(rows[:quotas], penalty)
+        best = self._at(cases, rows, grid)
         taken, pace = best.taken, 0.3
         _, row, amount, _ = self._rows
         unit = np.ones(len(best.rows))  # A row's price moves as if its unit were a review.
@@ -122,8 +112,8 @@ class Relaxation:
                 break
             step = pace * (best.bound - value) / norm
             rows = np.maximum(best.rows + step * rows / unit, 0)
-            rows[:quotas] = np.minimum(rows[:quotas], self.options.goal.penalty)
-            tried = self._at(np.maximum(best.cases + step * cases, 0), rows, ticks)
+            rows[:quotas] = np.minimum(rows[:quotas], penalty)
+            tried = self._at(np.maximum(best.cases + step * cases, 0), rows, grid)
             taken = 0.9 * taken + 0.1 * tried.taken
             is_better = tried.bound < best.bound
             best, pace = (tried, min(2.0, pace * 1.3)) if is_better else (best, pace * 0.9)
@@ -141,46 +131,18 @@ class Relaxation:
         reviews = np.bincount(case, (taken * sizes[self.crew])[option], count)
         return reviews.astype(float) - 1, self.use(taken) - self.options.room
 
-    def _at(self, cases: Floats, rows: Floats, ticks: list[list[int]]) -> Prices:
+    def _at(self, cases: Floats, rows: Floats, grid: Grid) -> Prices:
         profit = self.profit(cases, rows)
         bound, taken = cases.sum() + rows @ self.options.room, np.zeros(len(profit))
         if self.is_pool:
             return Prices(cases, rows, bound + profit[profit > 0].sum(), taken + (profit > 0))
         paying, profits = self.by_arrival[profit[self.by_arrival] > 0], profit.tolist()
         for crew, members in enumerate(self.options.crews):
-            order, free = paying[self.crew[paying] == crew].tolist(), 0
-            tables = self.tables(crew, order, profits, ticks)
-            bound += len(members) * tables[0][0]
-            for option, here, after in zip(order, tables, tables[1:], strict=False):
-                if here[free] > after[free]:
-                    taken[option], free = 1, max(free, ticks[option][0]) + ticks[option][2]
+            order = paying[self.crew[paying] == crew].tolist()
+            most, chosen = _one_machine(order, profits, grid.spans, grid.sizes[crew])
+            bound += len(members) * most
+            taken[chosen] = 1
         return Prices(cases, rows, float(bound), taken)
-
-    def _first_prices(self) -> tuple[Floats, Floats]:
-        """Limits are priced as if each stood alone, and time at one rate that fills the shifts."""
-        options, (option, case) = self.options, self._cases
-        count, (user, row, amount, _) = len(options.goal.candidates), self._rows
-        sizes = np.array(list(map(len, options.crews)))
-        share = 1 / np.bincount(case, sizes[self.crew][option])[case]
-        share = share[np.unique(option, return_index=True)[1]]
-        rows, nothing = np.zeros(len(options.room)), np.zeros(count)
-        for at in range(len(rows)):
-            users, amounts = user[(row == at) & (amount != 0)], amount[(row == at) & (amount != 0)]
-            worth = self._worth[users] if at < len(options.goal.quotas) else None
-            if worth is None:
-                rate = self._worth[users] / amounts
-                rows[at] = _clearing(rate, amounts * share[users], options.room[at])
-            elif len(worth):
-                met = np.cumsum(-(amounts * share[users])[np.argsort(-worth)]) < -options.room[at]
-                last = -np.sort(-worth)[min(met.sum(), len(worth) - 1)]
-                rows[at] = options.goal.penalty if met.all() else max(0.0, -last)
-        profit, length = self.profit(nothing, rows), np.maximum(options.spans[2], 1)
-        if not self.is_pool:
-            _, tick, ticks = self.grid
-            work = length * share * sizes[self.crew]
-            profit -= length * _clearing(profit / length, work, (sizes * tick * ticks).sum())
-        np.maximum.at(nothing, case, (profit / np.bincount(option))[option])
-        return nothing, rows
 
     @cached_property
     def _worth(self) -> Floats:
@@ -205,7 +167,23 @@ class Relaxation:
         return user.astype(np.intp), row.astype(np.intp), amount, member == 0
 
 
-def _clearing(rate: Floats, work: Floats, room: float) -> float:
-    """The price above which the work fits the room."""
-    order = np.argsort(-rate, kind="stable")
-    return max(0.0, np.append(rate[order], 0)[np.cumsum(work[order]).searchsorted(room, "right")])
+def _one_machine(
+    order: list[int], profit: list[float], spans: list[list[int]], ticks: int
+) -> tuple[float, list[int]]:
+    """The most profit from options that are in order of earliest start, and those that give it."""
+    ahead = np.zeros(ticks)  # By when the machine is free. It is filled in from `known` on.
+    known, pays = ticks - 1, []
+    for option in reversed(order):
+        earliest, latest, length = spans[option]
+        ahead[earliest:known], known = ahead[known], earliest
+        taking = ahead[earliest + length : latest + length + 1] + profit[option]
+        within = ahead[earliest : latest + 1]
+        pays.append(taking > within)
+        np.maximum(within, taking, out=within)
+    free, chosen = 0, []
+    for option, starts in zip(order, reversed(pays), strict=True):
+        earliest, latest, length = spans[option]
+        if (start := max(free, earliest)) <= latest and starts[start - earliest]:
+            chosen.append(option)
+            free = start + length
+    return float(ahead[known]), chosen

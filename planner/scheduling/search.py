@@ -30,7 +30,8 @@ class Found(NamedTuple):
 
 def search(goal: Goal, starts: Iterable[list[Booking]], gap: float, until: float) -> Found:
     """No worse than any of `starts` that can be kept. `gap` is an amount, and `until` monotonic."""
-    bookings = max((filled(goal, start) for start in (*starts, [])), key=goal.value)
+    kept = (_kept(goal, start).bookings.values() for start in starts)
+    bookings = max(filled(goal, max(kept, key=goal.value)), filled(goal, []), key=goal.value)
     value, options = goal.value(bookings), Options(goal)
     if not options.each:
         return Found(bookings, value, value)
@@ -57,10 +58,7 @@ def search(goal: Goal, starts: Iterable[list[Booking]], gap: float, until: float
 
 def filled(goal: Goal, bookings: Iterable[Booking]) -> list[Booking]:
     """As many of them as can be kept, and in the gaps whatever else adds to the value."""
-    workday = goal.workday
-    diary = Diary(workday).following(
-        of for of in bookings if goal.worth((workday.case(of.case),), of.analyst) > -math.inf
-    )
+    diary = _kept(goal, bookings)
     for case in goal.candidates:
         if case.position in diary.bookings:
             continue
@@ -73,6 +71,12 @@ def filled(goal: Goal, bookings: Iterable[Booking]) -> list[Booking]:
             if goal.penalty * helps <= worth or diary.book((case,), analyst):
                 break
     return list(diary.bookings.values())
+
+
+def _kept(goal: Goal, bookings: Iterable[Booking]) -> Diary:
+    case = goal.workday.case
+    allowed = (of for of in bookings if goal.worth((case(of.case),), of.analyst) > -math.inf)
+    return Diary(goal.workday).following(allowed)
 
 
 def _worths(goal: Goal, case: int) -> Iterator[tuple[float, int]]:

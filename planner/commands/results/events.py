@@ -22,6 +22,7 @@ from planner.replay.log import (
     Events,
     Expired,
     Finished,
+    Held,
     Labelled,
     Log,
     Passed,
@@ -87,6 +88,10 @@ class WorkedDay:
         )
         closes = ends & ~(made | unreported | blocked | waits)
         expires = closes & plan.is_reviewed if problem.aging is None else closes
+        if plan.schedule is not None:
+            # Under a deadline, a case that was held in vain has a cost, even if it is then blocked.
+            expires |= ends & plan.schedule.expired & ~made
+            yield self._held(np.flatnonzero(expires))
         yield Passed.at(time, cases[closes & ~expires])
         yield Expired.at(time, cases[expires], wanted=np.zeros(expires.sum(), dtype=bool))
         drawn, chance = np.zeros(len(cases), dtype=bool), np.zeros(len(cases))
@@ -117,10 +122,22 @@ class WorkedDay:
     def plan(self) -> Plan:
         return self.run.evaluation.plan
 
+    def _held(self, held: Ints) -> Held:
+        return Held.at(
+            self.time,
+            self.cases[held],
+            due=np.full(len(held), self.time),
+            chance=np.ones(len(held)),
+            probability=self.problem.probability[held],
+            **self.run.evaluation.expiring(held)._asdict(),
+        )
+
     def _timed(self, made: Ints) -> Timed:
         problem, analysts = self.problem, self._reviewer_of[made]
         real = self._said("minutes")
         real[problem.done.cases] = problem.done.minutes
+        if self.plan.schedule is not None and problem.scenario.bundle:
+            real[problem.bundle_keys != ""] = np.nan  # Their usual time depends on their order.
         as_planned = replace(problem, done=Done()) if len(problem.done.cases) else problem
         real, planned = real[made], as_planned.minutes(analysts, made)
         # Queues and replans repeat the planned minutes where nobody gave the real ones.
