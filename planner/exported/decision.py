@@ -95,7 +95,8 @@ class _Recorder:
 
         # Even where no shift could reach a case, its figures must be known for it to be let go.
         by_price = where(holds, outcome("review", "worth_review"), unreviewed("not_worth_review"))
-        by_price = where(np.isnan(best.gain) | np.isnan(best.loss), math.nan, by_price)
+        is_unknown = np.isnan(best.gain) | np.isnan(best.minutes) | np.isnan(best.loss)
+        by_price = where(is_unknown, math.nan, by_price)
         found = where(forbidden, unreviewed("forbidden"), by_price)
         found = where(required, outcome("review", "required"), found)
         found = where(np.isnan(found), outcome("review", "incomplete"), found)

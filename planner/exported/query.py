@@ -13,10 +13,10 @@ from planner.exported.decision import ARRIVAL, OUTCOMES
 from planner.exported.definition import Definition
 from planner.files.parsing.cells import BLANKS
 
-_SPACES = " \t\r\n\N{NO-BREAK SPACE}"
+_SPACES = "' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
 _BLANKS = ", ".join(f"'{blank}'" for blank in sorted(BLANKS) if "\\" not in blank)
 _ZONE_YEARS = "2000", "2060"
-"""SQLite knows no zones, so its SQL lists the changes of the clocks between these."""
+"""For an engine that may know no zones, the SQL lists the changes of the clocks between these."""
 
 _AS_DOUBLE = "CAST({0} AS DOUBLE PRECISION)"
 _FLAG = (
@@ -70,7 +70,7 @@ class _Cells:
 
     def _text(self, name: str) -> Fragment:
         cell = self.query.column(name)
-        return self.apply("TRIM(CAST({0} AS TEXT), :t0)", cell, texts=[_SPACES])
+        return self.apply(f"TRIM(CAST({{0}} AS TEXT), {_SPACES})", cell)
 
     def _filled(self, name: str) -> Fragment:
         return self.apply(
@@ -110,7 +110,7 @@ class _Cells:
         if (zone := scenario.timezone) is None:
             return shown
         instant = self.apply("{0} - {1}", shown, self.apply(_OFFSET, suffix))
-        if self.dialect == "sqlite":
+        if self.dialect not in ("postgres", "duckdb"):
             local = self.apply(_in_zone(zone), instant)
         else:
             in_zone = self.apply("TO_TIMESTAMP({0}) AT TIME ZONE :t0", instant, texts=[zone])

@@ -144,6 +144,15 @@ def test_a_case_that_cannot_be_costed_is_held_even_at_night(fault):
     assert dict(decision) == {"action": "review", "priority": 0, "reason": "incomplete"}
 
 
+def test_a_held_case_always_has_a_priority():
+    minutes = {"ana": 5, "bo": "5 + 0 * points"}
+    team = [{"name": name, "minutes": 900, "handling_minutes": of} for name, of in minutes.items()]
+    scenario = {"probability": "score", "costs": {"miss": 100}, "analysts": team}
+    rule = planner.rule(history().head(20)[["score", "points"]], scenario).rule
+    assert rule.decide({"score": 0.9, "points": 1}).priority == pytest.approx(90 / 5)
+    assert rule.decide({"score": 0.9, "points": None}).reason == "incomplete"
+
+
 def test_a_required_case_is_held_whatever_else_is_blank():
     case = HARMLESS | {"channel": "l'été", "Amount": 301, "score": None, "paid at": None}
     assert exported("stated").decide(case).reason == "required"

@@ -13,12 +13,14 @@ from typing import Any, NamedTuple
 import sqlglot
 from sqlglot import exp
 
+from planner.core.errors import InputError
 from planner.core.formula.operation import Sql, sql_number
 from planner.core.formula.tape import Tape
 from planner.core.formula.text import SIGMAS
 
 TESTED_DIALECTS = ("postgres", "sqlite", "duckdb")
-DIALECTS = tuple(sorted(filter(None, (each.value for each in sqlglot.Dialects))))
+_NOT_SQL = {"", "dax", "prql", "solr", "tableau"}
+DIALECTS = tuple(sorted({each.value for each in sqlglot.Dialects} - _NOT_SQL))
 
 _LARGEST_UNNAMED = 16
 """Nodes of an expression. SQLite's parser refuses deep nesting."""
@@ -87,7 +89,14 @@ class Query:
                 link = link.offset(0) if self.dialect == "postgres" else link.limit(-1).offset(0)
             source = exp.to_table(f"rule_step_{stage}")
             query = query.with_(source.name, as_=link, copy=False)
-        return query.from_(source, copy=False).sql(self.dialect, pretty=True, copy=False) + ";\n"
+        query, strict = query.from_(source, copy=False), sqlglot.ErrorLevel.IMMEDIATE
+        try:
+            return query.sql(self.dialect, pretty=True, unsupported_level=strict) + ";\n"
+        except sqlglot.UnsupportedError as error:
+            raise InputError(
+                f"The rule cannot be written in the dialect {self.dialect!r} ({error}). Choose "
+                f"one of {', '.join(TESTED_DIALECTS)}."
+            ) from None
 
     def _filled(self, step: str, values: list[Fragment], texts: Sequence[str]) -> Fragment:
         stages = [0]
