@@ -148,7 +148,7 @@ def test_a_held_case_always_has_a_priority():
     minutes = {"ana": 5, "bo": "5 + 0 * points"}
     team = [{"name": name, "minutes": 900, "handling_minutes": of} for name, of in minutes.items()]
     scenario = {"probability": "score", "costs": {"miss": 100}, "analysts": team}
-    rule = planner.rule(history().head(20)[["score", "points"]], scenario).rule
+    rule = planner.rule(history().head(20), scenario | {"columns": {"id": "Order"}}).rule
     assert rule.decide({"score": 0.9, "points": 1}).priority == pytest.approx(90 / 5)
     assert rule.decide({"score": 0.9, "points": None}).reason == "incomplete"
 
