@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 
 import planner
 from planner import commands
+from planner.cli.serve import serve
 from planner.cli.spelling import flags, is_positional
 from planner.commands.declaration import Option, options_of
 
@@ -91,3 +92,4 @@ def _for_typer(parameter: inspect.Parameter, option: Option) -> inspect.Paramete
 
 for _name in commands.names():
     _add_subcommand(commands.function(_name))
+app.command()(serve)

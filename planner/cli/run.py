@@ -47,10 +47,14 @@ def run(
                     result.save(folder, report=not no_report)
             _write(to_json(result.summary) + "\n" if json else _for_people(result, folder), folder)
     except InputError as error:
-        for problem in error.problems:
-            print(f"Error: {printable(problem)}", file=sys.stderr)
-        return BAD_INPUT
+        return refused(error)
     return RULES_UNMET if isinstance(result, _HasRules) and result.rules_met is False else DONE
+
+
+def refused(error: InputError) -> int:
+    for problem in error.problems:
+        print(f"Error: {printable(problem)}", file=sys.stderr)
+    return BAD_INPUT
 
 
 def _only_scenario(name: str, given: list[str] | None) -> str | None:

@@ -32,7 +32,11 @@ def as_typed(function: Callable[..., Any], name: str, value: object) -> str:
         for parameter, option in options_of(function)
         if is_positional(parameter)
     }
-    flag = positional.get(name) or flags(name)[0]
+    return as_flag(name, value, positional.get(name))
+
+
+def as_flag(name: str, value: object, metavar: str | None = None) -> str:
+    flag = metavar or flags(name)[0]
     if isinstance(value, Mapping):
         pairs = (key if item is ... else f"{key}={_word(item)}" for key, item in value.items())
         return " ".join(f"{flag} {pair}" for pair in pairs)

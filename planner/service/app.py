@@ -1,0 +1,105 @@
+"""The web application: the API, signing in, and how errors are answered."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, RedirectResponse
+
+from planner.core.errors import InputError
+from planner.core.version import __version__
+from planner.service import api
+from planner.service.access import LIFETIMES
+from planner.service.errors import UnavailableError
+from planner.service.guards import COOKIE, Anyone, Guard, service_of
+from planner.service.service import Service
+
+_PROBLEMS_LISTED = 5
+
+_door = APIRouter()
+
+
+def create_app(service: Service, *, upkeep: bool = True) -> FastAPI:
+    """Without `upkeep` nothing happens between requests, as suits a simulated clock."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with service.upkeep.running() if upkeep else nullcontext():
+            yield
+
+    # FastAPI's own documentation pages load scripts from other sites.
+    app = FastAPI(
+        title="queue-planner", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None
+    )
+    app.state.service = service
+    app.add_middleware(Guard)
+    app.include_router(api.router)
+    app.include_router(_door)
+    for kind in InputError, UnavailableError, RequestValidationError:
+        app.add_exception_handler(kind, refuse)
+    _describe_tokens(app)
+    return app
+
+
+def sign_in_link(base_url: object, code: str) -> str:
+    return f"{str(base_url).rstrip('/')}/sign-in?code={code}"
+
+
+def refuse(request: Request, error: Exception) -> Response:
+    """`app.state.error_page(request, status, message)`, if it is set, answers for the pages."""
+    status, message = getattr(error, "status", 422), str(error)
+    if isinstance(error, RequestValidationError):
+        problems = error.errors()[:_PROBLEMS_LISTED]
+        message = "\n".join(f"{_place(each['loc'])}: {each['msg']}." for each in problems)
+    elif isinstance(error, UnavailableError) and error.__cause__:
+        message = "The database is not available. Try again shortly."  # The log has the cause.
+    path, page = request.url.path, getattr(request.app.state, "error_page", None)
+    if page and not path.startswith(("/api/", "/metrics", "/healthz")):
+        return page(request, status, message)
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
+    return JSONResponse({"detail": message}, status, headers)
+
+
+@_door.get("/healthz", responses={503: {"model": api.Problem}})
+def check_health(request: Request) -> dict[str, str]:
+    """Whether the database answers."""
+    service_of(request).check_health()
+    return {"status": "ok"}
+
+
+@_door.get("/sign-in", include_in_schema=False)
+def sign_in(request: Request, code: str = "") -> Response:
+    _, secret = service_of(request).access.sign_in(code)
+    response = RedirectResponse("/", 303)
+    is_tls = request.url.scheme == "https"
+    response.set_cookie(COOKIE, secret, LIFETIMES["session"], secure=is_tls, httponly=True)
+    return response
+
+
+@_door.post("/sign-out", include_in_schema=False)
+def sign_out(request: Request, caller: Anyone) -> Response:
+    service_of(request).access.revoke(caller.id)
+    response = RedirectResponse("/", 303)
+    response.delete_cookie(COOKIE)
+    return response
+
+
+def _place(location: tuple[Any, ...]) -> str:
+    return ", ".join(f"row {part + 1}" if isinstance(part, int) else part for part in location)
+
+
+def _describe_tokens(app: FastAPI) -> None:
+    """The routes check tokens themselves, so FastAPI does not know of them."""
+    derive = app.openapi
+
+    def described() -> dict[str, Any]:
+        spec = derive()
+        spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        for methods in spec["paths"].values():
+            for operation in methods.values():
+                operation["security"] = [{"token": []}] if operation.get("tags") else []
+        return spec
+
+    app.openapi = described  # type: ignore[method-assign]

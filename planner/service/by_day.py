@@ -1,0 +1,286 @@
+"""Without a deadline: the day's plan, made again as cases arrive and work is done.
+
+The plan may lag behind the cases, and differ from another server's. So each review is checked
+against what is left of the limits, as the stored cases have it, at the moment that it starts.
+"""
+
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from planner.core.arrays import Bools
+from planner.core.backlog import working_days_after
+from planner.core.problem import Problem
+from planner.core.rules import rule_limits
+from planner.core.scope import Scope
+from planner.core.times import EPOCH
+from planner.core.timetable import Timetable, as_date
+from planner.live.queue import Queue
+from planner.live.stream import Arrival, counted_rules
+from planner.policies.simple import best_gain
+from planner.replay.day import open_on
+from planner.service.day_plan import DayPlan, Snapshot, priorities
+from planner.service.desk import Desk, Slot, Start
+from planner.service.forecast import Forecast, log
+from planner.service.records import Action, Case, State
+from planner.service.store import WorkingDay
+
+_QUICK_CASES, _QUICK_SECONDS = 5000, 0.25
+"""A request waits for a plan only if the day is this small, and its last plan was this quick."""
+_REQUEST_SECONDS, BACKGROUND_SECONDS = 2.0, 10.0
+"""The solver's time limits."""
+_FURTHEST_DUE_DAYS = 366
+_HELD = ("required", "worth_reviewing", "fills_rule", "audit", "overflow", "postponed", "waits")
+_MAY_WAIT = ("no_analyst", "no_room", "rule_cap")
+
+
+class _Counted(NamedTuple):
+    """As much of an `Arrival` as the limits look at."""
+
+    rules: tuple[int, ...]
+
+
+class ByDay(Desk):
+    def __init__(self, forecast: Forecast, timetable: Timetable, today: WorkingDay) -> None:
+        super().__init__(forecast, timetable, today)
+        self.cases: dict[str, Case] = {}
+        """Those that today's plan covers. A passed case is among them until its last day ends."""
+        self.plan: DayPlan | None = None
+        self.changes = 0
+        """Counts what a plan cannot have foreseen."""
+        self._planned_changes, self._seconds = 0, 0.0
+        self._left = Queue(timetable).left(today.day)
+        self._ends = [timetable.instant(today.day + 1)]
+        self._later_days = working_days_after(as_date(today.day), timetable.scenario)
+
+    @property
+    def is_stale(self) -> bool:
+        return self.changes != self._planned_changes
+
+    def snapshot(self, *more: Case) -> Snapshot:
+        return Snapshot.of([*self.cases.values(), *more], self.forecast, self.timetable, self.today)
+
+    def adopt(self, plan: DayPlan, changes: int, seconds: float) -> None:
+        """`changes` is the count at the time of its snapshot."""
+        if changes >= self._planned_changes:
+            self.plan, self._planned_changes, self._seconds = plan, changes, seconds
+
+    def current(self, *, however_slow: bool = False) -> DayPlan:
+        """Up to date if that is quick, and otherwise the last that was made."""
+        if self.plan is None or (self.is_stale and (however_slow or self._is_quick())):
+            started = time.perf_counter()
+            plan = self.snapshot().plan(_REQUEST_SECONDS)
+            self.adopt(plan, self.changes, time.perf_counter() - started)
+        assert self.plan is not None
+        return self.plan
+
+    def answer(self, arrivals: Sequence[Case], now: int) -> list[Case]:
+        answered = self._by_cut_off(arrivals)
+        self.apply(answered, now)
+        # A batch that is a good part of the day pays for a plan, and gets that plan's answers.
+        if not (10 * len(arrivals) >= len(self.cases) and self._is_quick()):
+            return answered
+        try:
+            plan = self.current()
+        except Exception:
+            log.exception("The day could not be planned. Its cases are kept.")
+            return answered
+        answered = [self._as_planned(case, plan) for case in answered]
+        self.apply(answered, now)
+        return answered
+
+    def apply(self, cases: Sequence[Case], now: int, new: Collection[str] = ()) -> None:
+        for case in cases:
+            before = self.cases.pop(case.id, None)
+            if case.closed is None if case.shift is None else case.shift == self.today.day:
+                self.cases[case.id] = case
+            after = self.cases.get(case.id)
+            if _review(before) != _review(after):
+                self._spend(before, -1)
+                self._spend(after, 1)
+            self.changes += not self._is_foreseen(before, after)
+
+    def take(self, analyst: str, now: int) -> list[Start]:
+        if (position := self.position(analyst)) is None:
+            return []
+        plan = self.current()
+        queue = plan.queues.get(position, [])
+        for at in reversed(range(len(queue))):
+            waiting = [self.cases[each] for each in queue[at] if self._is_waiting(each)]
+            wanted = [case for case in waiting if analyst not in case.skippers]
+            if waiting and not wanted:
+                continue  # Where the roster names nobody, everyone shares this queue.
+            del queue[at]
+            if starts := self._that_fit(
+                wanted, [plan.slots[c.id].minutes for c in wanted], position, now
+            ):
+                return starts
+            self.changes += bool(waiting)
+        return []
+
+    def hand(self, case: Case, analyst: str, now: int) -> Start | None:
+        if (position := self.position(analyst)) is None:
+            return None
+        problem, only = self._problem([case]), np.zeros(1, np.intp)
+        if problem.forbidden[0] or not problem.team.handles.at(position, only).all():
+            return None
+        minutes = float(np.ravel(problem.minutes(only + position, only))[0])
+        return next(iter(self._that_fit([case], [minutes], position, now)), None)
+
+    def slots(self, now: int) -> Mapping[str, Slot]:
+        plan = self.current()
+        slots = {key: slot for key, slot in plan.slots.items() if self._is_waiting(key)}
+        for case in self.cases.values():
+            if case.state == "open" and case.id not in slots:
+                slots[case.id] = plan.slot(case.id) or Slot(case.reason)
+        return slots
+
+    def slot(self, case_id: str) -> Slot | None:
+        return self.plan.slot(case_id) if self.plan and self._is_waiting(case_id) else None
+
+    def sample(self) -> Iterator[Case]:
+        """The cases that the audit covers, with their chances, as the plan drew them."""
+        plan = self.current(however_slow=True)
+        if (sample := plan.evaluation.plan.sample) is None:
+            return
+        covered = sample.drawn | ((sample.inclusion > 0) & ~plan.evaluation.plan.is_reviewed)
+        for case_id, at in plan.position_of.items():
+            if covered[at] and self._is_waiting(case_id):
+                case = self.cases[case_id]._replace(chance=float(sample.inclusion[at]))
+                if sample.drawn[at]:
+                    case = case._replace(drawn=True, analyst=plan.slots[case_id].analyst)
+                yield case
+
+    def closing(self, tomorrow: int) -> Iterator[tuple[Case, State]]:
+        """What becomes of each case that does not carry over, as `plan` with `carry` has it."""
+        plan = self.current(however_slow=True)
+        problem, made = plan.evaluation.problem, plan.evaluation.plan
+        stays: Bools = made.is_reviewed | problem.required
+        if problem.aging is not None:
+            stays = np.zeros(len(problem), dtype=bool)
+            stays[open_on(as_date(tomorrow), problem.cases, problem.scenario)] = True
+        blocked = made.blocked | (~stays & (problem.unreviewed_saving > 0))
+        for case_id, at in plan.position_of.items():
+            if not self._is_waiting(case_id):
+                continue
+            case = self.cases[case_id]
+            if blocked[at]:
+                yield case, "blocked"
+            elif case.drawn or not stays[at]:
+                yield case, "expired" if problem.aging and case.state == "open" else "passed"
+
+    def _is_quick(self) -> bool:
+        return len(self.cases) <= _QUICK_CASES and self._seconds <= _QUICK_SECONDS
+
+    def _is_waiting(self, case_id: str) -> bool:
+        return case_id in self.cases and self.cases[case_id].started is None
+
+    def _is_foreseen(self, before: Case | None, after: Case | None) -> bool:
+        """Work that goes as it was planned leaves the rest of the plan as good as it was."""
+        if before is None or after is None:
+            return before is after
+        if _review(before) == _review(after):
+            return before.skipped_by == after.skipped_by
+        slot = self.plan.slots.get(after.id) if self.plan else None
+        if slot is None or before.started is not None:
+            return False
+        return self.position(slot.analyst) == self.position(after.analyst)
+
+    def _problem(self, cases: Sequence[Case]) -> Problem:
+        return Snapshot(cases, self.forecast, self.timetable, self.today).day().as_given()
+
+    def _by_cut_off(self, arrivals: Sequence[Case]) -> list[Case]:
+        """A case is to be reviewed if it beats the best one for which the last plan had no room."""
+        problem, count = self._problem(arrivals), len(arrivals)
+        gain, priority = problem.items.spread(best_gain(problem)), priorities(problem)
+        blocks = np.broadcast_to(problem.unreviewed_saving > 0, count)
+        is_open = np.ones(count, bool) if problem.aging is None else problem.aging.is_open
+        days_left = np.zeros(count, np.intp) if problem.aging is None else problem.aging.days_left
+        cut_off = self.plan.cut_off if self.plan else 0.0
+        reasons = {
+            "too_old": ~is_open,
+            "required": problem.required,
+            "excluded": problem.forbidden,
+            "no_analyst": gain == -np.inf,
+            "cheaper_to_block": blocks & (gain <= 0),
+            "not_worth_reviewing": gain <= 0,
+            "worth_reviewing": priority > cut_off,
+            "no_room": is_open,
+        }
+        names, first = list(reasons), np.argmax(list(reasons.values()), axis=0).tolist()
+        figures = priority.tolist(), problem.probability.tolist(), (gain > 0).tolist()
+        answered = []
+        for case, position, days, is_blocked, rate, probability, worthwhile in zip(
+            arrivals, first, days_left.tolist(), blocks.tolist(), *figures, strict=True
+        ):
+            reason = "waits" if days and names[position] in _MAY_WAIT else names[position]
+            action, due, state, closed = self._verdict(reason, is_blocked, days)
+            answer = action, reason, rate, due, probability, worthwhile, state, closed
+            answered.append(Case(*case[:5], *answer))
+        return answered
+
+    def _verdict(
+        self, reason: str, blocks: bool, days_left: int
+    ) -> tuple[Action, int | None, State, int | None]:
+        """A block is final. A case that is passed may yet be reviewed, should room turn up."""
+        if reason in _HELD:
+            return "review", self._end_after(days_left), "open", None
+        if reason == "too_old":
+            return "block" if blocks else "pass", None, "expired", self.today.day
+        return (
+            ("block", None, "blocked", self.today.day) if blocks else ("pass", None, "passed", None)
+        )
+
+    def _as_planned(self, case: Case, plan: DayPlan) -> Case:
+        if (slot := plan.slot(case.id)) is None:
+            return case
+        at, aging = plan.position_of[case.id], plan.evaluation.problem.aging
+        days_left = 0 if aging is None else int(aging.days_left[at])
+        reason = "waits" if days_left and slot.reason in _MAY_WAIT else slot.reason
+        action, due, state, closed = self._verdict(
+            reason, plan.evaluation.plan.blocked[at], days_left
+        )
+        return case._replace(action=action, reason=reason, due=due, state=state, closed=closed)
+
+    def _end_after(self, working_days: int) -> int | None:
+        wanted = min(working_days, _FURTHEST_DUE_DAYS) + 1 - len(self._ends)
+        if wanted > 0:
+            later = islice(self._later_days, wanted)
+            self._ends += (self.timetable.instant((day - EPOCH).days + 1) for day in later)
+        return int(self._ends[working_days]) if working_days < len(self._ends) else None
+
+    def _that_fit(
+        self, cases: Sequence[Case], minutes: Sequence[float], analyst: int, now: int
+    ) -> list[Start]:
+        """All of one work item, or nothing."""
+        spent = []
+        for case, own in zip(cases, minutes, strict=True):
+            if not self._left.allows(analyst, counted := self._counted(case), own):
+                break
+            self._left.spend(analyst, counted, own, 1)
+            spent.append((counted, own))
+        for counted, own in spent:  # It is spent for good once the start is applied.
+            self._left.spend(analyst, counted, -own, -1)
+        if len(spent) < len(cases):
+            return []
+        day = self.today.day
+        return [Start(case.id, now, own, day) for case, own in zip(cases, minutes, strict=True)]
+
+    def _spend(self, case: Case | None, reviews: int) -> None:
+        if case and case.minutes is not None and (at := self.position(case.analyst)) is not None:
+            self._left.spend(at, self._counted(case), reviews * case.minutes, reviews)
+
+    def _counted(self, case: Case) -> Arrival:
+        scenario, rules = self.timetable.scenario, list[int]()
+        if any(rule.at_most is not None for rule in counted_rules(scenario)):
+            limits = rule_limits(scenario, Scope(self.forecast.reader.cases([case]), scenario))
+            covers = {limit.name: cast(Bools, limit.counts)[0] for limit in limits}
+            rules = [at for at, rule in enumerate(counted_rules(scenario)) if covers[rule.name]]
+        return cast(Arrival, _Counted(tuple(rules)))
+
+
+def _review(case: Case | None) -> tuple[str | None, float | None] | None:
+    return None if case is None or case.started is None else (case.analyst, case.minutes)

@@ -1,0 +1,137 @@
+"""What the service has learned before today: probabilities, arrivals and the tuned policy."""
+
+import datetime
+import logging
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
+from typing import Self
+
+import numpy as np
+
+from planner.calibration import Calibrator, HistoryWindow
+from planner.calibration.window import calibrate_before
+from planner.core.arrays import Floats
+from planner.core.cases import Cases
+from planner.core.errors import InputError
+from planner.core.problem import Problem
+from planner.core.scenario import Scenario
+from planner.core.scope import Scope
+from planner.core.times import MINUTE
+from planner.core.timetable import Timetable
+from planner.files.case_file import load_history
+from planner.live.bid_price import Live
+from planner.live.demand import RECENT_DAYS
+from planner.live.stream import Stream
+from planner.policies.outlook import recent_arrivals
+from planner.replay.day import Day
+from planner.replay.tuning import Tuner, audit_rate
+from planner.service.reading import Reader, read_upload
+from planner.service.records import Case
+from planner.service.store import Tables
+
+log = logging.getLogger("planner.service")
+
+_MOST_PAST_CASES = 100_000
+"""Of the stored ones. Only whole days are taken, and at least one."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    saved: Scenario
+    reader: Reader
+    calibration: Calibrator | None
+    given: Cases | None
+    """The cases of the history file."""
+    past: Cases | None = None
+    """The latest stored days."""
+
+    @classmethod
+    def of(cls, scenario: Scenario, history: tuple[str, bytes] | None) -> Self:
+        """As in a backtest, a probability that the scenario states is not calibrated again."""
+        saved = scenario
+        if scenario.timezone is None:
+            scenario = scenario.model_copy(update={"timezone": "UTC"})
+        if history is None:
+            return cls(saved, Reader(scenario), None, None)
+        calibrates = scenario.probability is None
+        known = load_history(read_upload(*history, scenario), scenario, need_labels=calibrates).data
+        fitted = calibrate_before(None, known, HistoryWindow(), scenario) if calibrates else None
+        return cls(saved, Reader(scenario), fitted, known.cases)
+
+    @property
+    def scenario(self) -> Scenario:
+        """As it was saved, but in UTC if it names no time zone."""
+        return self.reader.scenario
+
+    def with_past(self, tables: Tables, today: int) -> Self:
+        """Stored cases that the scenario cannot cost are no reason to stop, and are left out."""
+        if not (self.scenario.deadline or self.scenario.backlog):
+            return self
+        recent, first, total = "(closed IS NULL OR closed >= ?) AND day >= ? AND day < ?", today, 0
+        counts = f"SELECT day, count(*) FROM cases WHERE {recent} GROUP BY day ORDER BY day DESC"
+        start = today - RECENT_DAYS
+        for day, count in tables.run(counts, start, start, today).fetchall():
+            if total and total + count > _MOST_PAST_CASES:
+                break
+            first, total = day, total + count
+        stored = sorted(tables.cases(recent, first, first, today), key=attrgetter("id"))
+        try:
+            learned = replace(self, past=self.reader.cases(stored) if stored else None)
+            if self.scenario.deadline:
+                learned.live  # noqa: B018 (tuned here, so that no request waits for it)
+        except InputError as error:
+            log.warning("The stored cases are not used to forecast arrivals. %s", error)
+            return replace(self, past=None)
+        return learned
+
+    def probability(self, cases: Cases) -> Floats:
+        return Day(cases, self.scenario, calibration=self.calibration).probability(cases)
+
+    def check(self, cases: Cases) -> None:
+        """Raise unless every formula has a value for each of these cases."""
+        probability, timetable = self.probability(cases), Timetable(self.scenario)
+        if self.scenario.deadline:
+            Stream.of(cases, timetable, probability)
+        else:
+            Problem.of(cases, self.scenario, probability, datetime.date.today())
+
+    def unplanned(self, stored: list[Case]) -> list[Case]:
+        """New cases for which no policy could answer. They are checked all the same, and held."""
+        cases = self.reader.cases(stored)
+        try:
+            self.check(cases)
+        except InputError:
+            raise
+        except Exception:
+            log.exception("New cases could not be checked against the formulas.")
+        if (deadline := self.scenario.deadline) is None:
+            return stored
+        wait = Scope(cases, self.scenario).number(deadline.minutes, "deadline.minutes")
+        seconds = np.broadcast_to(wait * MINUTE, len(stored)).astype(np.int64).tolist()
+        return [
+            case._replace(due=case.arrived + s) for case, s in zip(stored, seconds, strict=True)
+        ]
+
+    @cached_property
+    def earlier(self) -> Cases | None:
+        """Arrivals on earlier days."""
+        given, past = self.given, self.past
+        if given is None or given.dates is None or past is None:
+            return past if given is None or given.dates is None else given
+        return Cases.joined([given.take(np.flatnonzero(~given.ids.isin(past.ids))), past])
+
+    @cached_property
+    def recent(self) -> Cases | None:
+        return None if self.earlier is None else recent_arrivals(self.earlier)
+
+    @cached_property
+    def live(self) -> tuple[Live, float]:
+        """The policy under a deadline, and the audit's rate."""
+        earlier = self.reader.cases([]) if self.earlier is None else self.earlier
+        stream = Stream.of(earlier, Timetable(self.scenario), self.probability(earlier))
+        rate = audit_rate(stream)
+        policy = Tuner(replace(stream, audit_rate=rate)).live()
+        # With nothing to say how long cases usually have, the most valuable goes first.
+        return policy if policy.usual_gain else replace(policy, usual_room=math.inf), rate

@@ -1,0 +1,1 @@
+"""Alembic's steps from an empty database to today's tables. A released step is never edited."""

@@ -1,0 +1,132 @@
+"""The queue as people see it. Each function but `history` runs inside a turn."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from planner.files.case_file import INCLUSION
+from planner.service.by_day import ByDay
+from planner.service.desk import Slot
+from planner.service.errors import UnavailableError
+from planner.service.reading import Reader
+from planner.service.records import Case
+from planner.service.replica import Replica
+from planner.service.views import WHY, CaseView, Load, Today
+from planner.service.work import planning
+
+_VERDICTS = {"positive": 1, "negative": 0}
+
+
+def view(replica: Replica, case: Case, slot: Slot | None = None) -> CaseView:
+    desk, time = replica.working_desk, replica.forecast.reader.time
+    slot = slot or (desk.slot(case.id) if desk else None)
+    reason = case.chosen_for or (slot.reason if slot else case.reason)
+    queued = slot.analyst if slot else None
+    return CaseView(
+        case.id,
+        state="open" if queued else case.state,
+        analyst=queued if case.started is None else case.analyst,
+        action=case.action,
+        reason=reason,
+        why=WHY[reason],
+        priority=case.priority,
+        probability=case.probability,
+        arrived=time(case.arrived),
+        due=None if case.due is None else time(case.due),
+        lease_ends=None if case.lease is None else time(case.lease),
+        minutes=(slot.minutes or None) if slot else case.minutes,
+        at_risk=bool(slot and slot.at_risk and case.state == "open"),
+        outcome=case.outcome,
+        columns=case.fields,
+    )
+
+
+def queue(replica: Replica, most: int | None) -> list[CaseView]:
+    held = [case for cases in replica.held.values() for case in cases.values()]
+    slots = _slots(replica)
+    cases = [*held, *map(replica.cases.__getitem__, slots)][:most]
+    return [view(replica, case, slots.get(case.id)) for case in cases]
+
+
+def today(replica: Replica) -> Today:
+    scenario, slots, desk = replica.forecast.scenario, _slots(replica), replica.working_desk
+    counts = "SELECT state, count(*) FROM cases WHERE closed = ? GROUP BY state"
+    states = Counter(dict(replica.tables.run(counts, replica.today.day).fetchall()))
+    waiting = (case for case in replica.cases.values() if case.closed is None)
+    states.update(case.state for case in waiting if case.id not in slots)
+    plan = desk.plan if isinstance(desk, ByDay) else None
+    return Today(
+        replica.forecast.reader.time(replica.now),
+        has_deadline=scenario.deadline is not None,
+        open=len(slots),
+        at_risk=sum(slot.at_risk for slot in slots.values()),
+        **{state: states[state] for state in ("in_review", "done", "expired", "passed", "blocked")},
+        expected_saving=plan.evaluation.expected_saving if plan else None,
+        is_stale=isinstance(desk, ByDay) and desk.is_stale,
+        problem=replica.problem,
+        loads=_loads(replica, slots),
+    )
+
+
+def history(reader: Reader, cases: Sequence[Case]) -> pd.DataFrame:
+    """A label wins over an analyst's verdict, and a case with neither has a blank."""
+    names, frame = reader.scenario.columns, reader.frame(cases)
+    labels = [_VERDICTS.get(c.outcome or "") if c.label is None else c.label for c in cases]
+    known = (c.finished if c.label is None else c.labelled for c in cases)
+    days = [None if at is None else reader.time(at).date() for at in known]
+    frame[names.label] = pd.array(labels, dtype="Int64")
+    frame[names.label_date] = pd.to_datetime(pd.Series(days)).where(frame[names.label].notna())
+    if any(case.chance for case in cases):
+        frame[INCLUSION] = np.array(
+            [1.0 if case.state == "done" and not case.drawn else case.chance for case in cases]
+        )
+    return frame
+
+
+def _slots(replica: Replica) -> dict[str, Slot]:
+    """With the open cases that no plan has a place for."""
+    try:
+        slots = dict(planning(replica, lambda desk: desk.slots(replica.now)))
+    except UnavailableError:
+        slots = {}
+    for case in replica.cases.values():
+        if case.state == "open" and case.id not in slots:
+            slots[case.id] = Slot(case.reason, at_risk=True)
+    return slots
+
+
+def _loads(replica: Replica, slots: Mapping[str, Slot]) -> list[Load]:
+    if (desk := replica.working_desk) is None:
+        return []
+    shifts, absent = desk.timetable.roster(replica.today.day).shifts, replica.today.absent
+    begun: list[list[Case]] = [[] for _ in shifts]
+    queued: list[list[float]] = [[] for _ in shifts]
+    for case in replica.cases.values():
+        counts = case.shift == replica.today.day or case.state == "in_review"
+        if counts and (at := desk.position(case.analyst)) is not None:
+            begun[at].append(case)
+    for slot in slots.values():
+        if slot.analyst and (at := desk.position(slot.analyst)) is not None:
+            queued[at].append(slot.minutes)
+    return [
+        Load(
+            shift.name,
+            absent=shift.name in absent or shift.role.name in absent,
+            on_shift=shift.present,
+            holding=[case.id for case in cases if case.state == "in_review"],
+            done=sum(case.state == "done" for case in cases),
+            minutes=sum(case.minutes or 0.0 for case in cases),
+            queued=len(minutes),
+            queued_minutes=sum(minutes),
+            case_limit=_finite(shift.allowance.cases) if shift.present else None,
+            minute_limit=_finite(shift.allowance.minutes) if shift.present else None,
+        )
+        for shift, cases, minutes in zip(shifts, begun, queued, strict=True)
+    ]
+
+
+def _finite(limit: float) -> float | None:
+    return limit if math.isfinite(limit) else None

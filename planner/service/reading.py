@@ -1,0 +1,236 @@
+"""Rows and uploads to stored cases, and stored cases to the `Cases` that policies take.
+
+Every check and message is the case file's reader's. That takes some milliseconds however few the
+rows, so values that it would leave exactly as they are go round it.
+"""
+
+import datetime
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+from pydantic_core import from_json, to_json
+
+from planner.core.cases import Cases, Column
+from planner.core.errors import InputError
+from planner.core.scenario import Scenario
+from planner.core.times import as_seconds, as_times, in_zone, to_instants, to_local
+from planner.files.case_file import INCLUSION, load_cases, load_stored
+from planner.files.own_columns import own_columns
+from planner.files.parsing.frames import frame_cells
+from planner.files.parsing.header import name_key
+from planner.files.tables import Table, read_table
+from planner.service.records import Case, Fields
+
+REQUEST = "the request"
+LONGEST_ID = 200
+
+_PLAIN_ID = re.compile(r"(?=.*[0-9])[A-Za-z0-9][A-Za-z0-9_:-]{0,99}")
+"""With a digit it is no marker of a blank or a total, and with no point it has lost no digits."""
+_PLAIN_TEXT = re.compile(r"[A-Za-z0-9]([ -~]*[!-~])?")
+_PLAIN_TIME = re.compile(r"2\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:[0-5]\d)?")
+_key = lru_cache(4096)(name_key)
+
+
+class Received(NamedTuple):
+    id: str
+    json: str
+    arrived: int
+
+
+class Reader:
+    """For one scenario, which has a time zone."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        assert scenario.timezone is not None
+        self.scenario, self.zone = scenario, ZoneInfo(scenario.timezone)
+        self._names, self._needs = scenario.columns, list(scenario.needs())
+        hidden = self._names.label, self._names.label_date, "outcome", INCLUSION
+        self._hidden = frozenset(map(name_key, hidden))
+        self._score = Column(self._names.score, "number")
+        self._when = frozenset(map(name_key, filter(None, [self._names.date, self._names.time])))
+
+    def plain(self, row: Fields, now: int) -> Received | None:
+        """A case that needs no reading, or else None."""
+        names, keys = self._names, set(map(_key, row))
+        if len(keys) < len(row) or not keys.isdisjoint(self._hidden) or names.time:
+            return None
+        if not keys.isdisjoint(map(_key, self.scenario.assumptions)):
+            return None
+        case_id, written = row.get(names.id), row.get(names.date)
+        if not (isinstance(case_id, str) and _PLAIN_ID.fullmatch(case_id)):
+            return None
+        arrived = self._plain_time(written) if _key(names.date) in keys else now
+        if arrived is None or self._plain_columns([row]) is None:
+            return None
+        return Received(case_id, to_json(row).decode(), min(arrived, now))
+
+    def received(self, given: Sequence[Fields] | Table, now: int) -> tuple[list[Received], Cases]:
+        """In the order given. A case with no date, or a later one than `now`, arrives now."""
+        table = given if isinstance(given, Table) else self.table(given)
+        by_id = load_cases(self._dated(table, now), self.scenario).data
+        cases = by_id.take(np.argsort(by_id.positions))
+        ids = cases.ids.tolist()
+        unfit = np.array([len(each) > LONGEST_ID or "\0" in each for each in ids], dtype=bool)
+        table.refuse(unfit, self._names.id, f"is no id. Use text of up to {LONGEST_ID} characters.")
+        if isinstance(given, Table):
+            own = own_columns(cases, self.scenario)
+            given = _rows(own[[name for name in own if name in table.cells]])
+        assert cases.times is not None
+        arrived = np.minimum(as_seconds(cases.times), now).astype(np.int64).tolist()
+        return list(map(Received, ids, self._as_stored(given, table, cases), arrived)), by_id
+
+    def table(self, rows: Sequence[Fields], source: str = REQUEST) -> Table:
+        frame = pd.DataFrame(list(rows), pd.RangeIndex(1, len(rows) + 1), dtype=object)
+        # The digest names a run's inputs, and would cost a pass over the cells.
+        return Table(source, frame_cells(frame, source), self.scenario.input, file_digest="-")
+
+    def cases(self, stored: Sequence[Case], *, with_cells: bool = False) -> Cases:
+        """`stored` must be in order of id. Without cells, a message cannot name a row."""
+        rows = from_json(f"[{','.join(case.json for case in stored)}]")
+        times = as_times(np.array([case.arrived for case in stored]))
+        if (columns := self._plain_columns(rows)) is None:
+            return load_stored(self.frame(stored), self.scenario)
+        return Cases(
+            source="the stored cases",
+            id_column=self._names.id,
+            ids=pd.Index([case.id for case in stored], dtype="str"),
+            score=np.array(columns[self._score], dtype=float),
+            dates=to_local(times, self.scenario.timezone).astype("datetime64[D]"),
+            columns={need: _as_array(need, columns[need]) for need in self._needs},
+            cells=self.frame(stored) if with_cells else _no_cells(len(stored)),
+            positions=np.arange(len(stored)),
+            lower_is_riskier=self.scenario.lower_is_riskier,
+            times=times,
+        )
+
+    def frame(self, stored: Sequence[Case]) -> pd.DataFrame:
+        """As a case file has them, with each one's arrival in the date column."""
+        names, rows = self._names, from_json(f"[{','.join(case.json for case in stored)}]")
+        spellings: dict[str, str] = {_key(names.id): names.id}
+        if len(set(map(_key, found := {name for row in rows for name in row}))) < len(found):
+            rows = [{spellings.setdefault(_key(k), k): v for k, v in row.items()} for row in rows]
+        frame = pd.DataFrame(rows, columns=None if rows else self._usual_names)
+        own = self._when | {_key(names.id)}
+        frame = frame[[name for name in frame if _key(name) not in own]]
+        times = in_zone(as_times(np.array([c.arrived for c in stored])), self.scenario.timezone)
+        frame.insert(0, names.date, times)
+        if names.time:
+            frame.insert(1, names.time, times.strftime("%H:%M:%S"))
+        frame.insert(0, names.id, pd.array([case.id for case in stored], dtype="str"))
+        return frame
+
+    def time(self, seconds: int) -> datetime.datetime:
+        return datetime.datetime.fromtimestamp(seconds, self.zone)
+
+    @property
+    def _usual_names(self) -> list[str]:
+        return list(dict.fromkeys(need.name for need in (self._score, *self._needs)))
+
+    def _dated(self, table: Table, now: int) -> Table:
+        """With the present moment in each blank of the date and time columns."""
+        names, cells, moment = self._names, table.cells.copy(deep=False), self.time(now)
+        stamps = {names.date: moment.isoformat()}
+        if names.time:
+            stamps = {names.date: f"{moment:%Y-%m-%d}", names.time: f"{moment:%H:%M:%S}"}
+        for name, stamp in stamps.items():
+            if not (found := table.find(name)):
+                cells[name] = stamp if names.time else pd.Timestamp(moment)
+            elif (blank := (table.text(name) == "").to_numpy()).any():
+                cells[found] = cells[found].astype(object).mask(blank, stamp)
+        return replace(table, cells=cells)
+
+    def _as_stored(self, rows: Sequence[Fields], table: Table, cases: Cases) -> list[str]:
+        """Without labels, and with numbers and dates as they were read among these rows.
+
+        Beside other rows, 1,234 or 03/04/2027 might be read otherwise.
+        """
+        hidden = [name for name in table.cells if _key(name) in self._hidden]
+        read = {}
+        for name, cells in cases.cells.items():
+            if name not in table.cells or _key(name) in self._when:
+                continue
+            kind, typed = cells.dtype.kind, table.cells[name]
+            if kind == "M" or (kind == "f" and str in map(type, typed.tolist())):
+                read[name] = _values(cells)
+        if hidden or read:
+            rows = [{k: v for k, v in row.items() if _key(k) not in self._hidden} for row in rows]
+            for name, values in read.items():
+                for row, value in zip(rows, values, strict=True):
+                    row[name] = value
+        return [to_json(row, inf_nan_mode="null", fallback=str).decode() for row in rows]
+
+    def _plain_time(self, written: object) -> int | None:
+        if not (isinstance(written, str) and _PLAIN_TIME.fullmatch(written)):
+            return None
+        try:
+            time = datetime.datetime.fromisoformat(written).replace(microsecond=0)
+        except ValueError:
+            return None
+        if time.tzinfo:
+            return int(time.timestamp())
+        return int(as_seconds(to_instants(np.array([time], "M8[s]"), self.scenario.timezone))[0])
+
+    def _plain_columns(self, rows: Sequence[Fields]) -> dict[Column, list[Any]] | None:
+        if self.scenario.calibration.uses:
+            return None
+        columns = {}
+        for need in dict.fromkeys([self._score, *self._needs]):
+            name = self._names.score if need.name == "score" else need.name
+            columns[need] = [row.get(need.name, row.get(name)) for row in rows]
+            if _key(name) in self._when or not _are_plain(need, columns[need]):
+                return None
+        return columns
+
+
+def read_upload(name: str, contents: bytes, scenario: Scenario) -> Table:
+    """Any file that the commands read. `name` serves only in messages."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "upload")
+        path.write_bytes(contents)
+        expect = [*scenario.columns.names, *(need.name for need in scenario.needs())]
+        try:
+            return replace(read_table(path, scenario.input, expect), source=name)
+        except InputError as error:
+            raise InputError(*(each.replace(str(path), name) for each in error.problems)) from None
+
+
+def _are_plain(column: Column, values: list[Any]) -> bool:
+    types = set(map(type, values))
+    if column.kind == "number":
+        return types <= {int, float} and all(abs(value) < 1e15 for value in values)
+    if column.kind == "flag":
+        return types <= {bool}
+    pattern = {"text": _PLAIN_TEXT, "key": _PLAIN_ID}.get(column.kind)
+    if pattern is None or column.or_dates:
+        return False
+    return types <= {str} and all(map(pattern.fullmatch, set(values)))
+
+
+def _as_array(column: Column, values: list[Any]) -> Any:
+    if column.kind in ("number", "flag"):
+        return np.array(values, dtype=float)
+    return pd.Categorical(pd.array(values, dtype="str"))
+
+
+@lru_cache(8)
+def _no_cells(count: int) -> pd.DataFrame:
+    return pd.DataFrame(index=pd.RangeIndex(1, count + 1))
+
+
+def _values(column: pd.Series) -> list[Any]:
+    """With None for a blank, and dates as ISO text."""
+    values = column.astype(str) if column.dtype.kind == "M" else column
+    return values.astype(object).where(column.notna(), None).tolist()
+
+
+def _rows(frame: pd.DataFrame) -> list[Fields]:
+    names, columns = frame.columns.tolist(), (_values(column) for _, column in frame.items())
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]

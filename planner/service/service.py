@@ -1,0 +1,254 @@
+"""The application: one method for each thing that the API or a page does.
+
+Methods block, and any thread may call them. They raise `InputError` or one of its kinds in
+`errors`, or `UnavailableError`. Who may call which is for the routes to say.
+"""
+
+import datetime
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from planner.commands.plan.result import PlanResult
+from planner.commands.plan.study import plan_day
+from planner.core.roster import check_absent, roster_on
+from planner.core.scenario import Scenario
+from planner.core.timetable import as_date
+from planner.files.labels import read_labels
+from planner.files.tables import Table
+from planner.files.writers import write_csv
+from planner.service import overview, settings, work
+from planner.service.access import Access
+from planner.service.day_plan import Snapshot
+from planner.service.errors import NotFoundError, TooLargeError
+from planner.service.intake import Intake
+from planner.service.reading import read_upload
+from planner.service.records import Credential, Event, Fields, Outcome, Role, Version
+from planner.service.replica import Replica
+from planner.service.store import Store
+from planner.service.upkeep import Upkeep
+from planner.service.views import Answer, CaseView, Today
+from planner.solver.model import Settings
+
+MOST_UPLOADED_CASES = 200_000
+_WHAT_IF_SECONDS = 2.0
+
+
+class Service:
+    def __init__(
+        self, database: str, clock: Callable[[], float] = time.time, token: str | None = None
+    ) -> None:
+        """`clock` gives seconds since 1970, and `token` is a lead's."""
+        self.clock, self._store = clock, Store(database)
+        self.access = Access(self._store, clock, token)
+        self._replica = Replica(self._store, clock)
+        self._intake = Intake(self._replica)
+        self.upkeep = Upkeep(self._replica, self._store)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def check_health(self) -> None:
+        with self._store.reading() as tables:
+            tables.last_seq()
+
+    def time(self, seconds: int) -> datetime.datetime:
+        """A stored time, in the team's zone."""
+        if self._replica.learned is None:
+            return datetime.datetime.fromtimestamp(seconds, datetime.UTC)
+        return self._replica.forecast.reader.time(seconds)
+
+    # Cases
+
+    def intake(self, cases: Sequence[Fields] | Table) -> list[Answer]:
+        """Store all of them or none. A case that is stored already gets its first answer."""
+        if len(cases) > MOST_UPLOADED_CASES:
+            raise TooLargeError(f"Send up to {MOST_UPLOADED_CASES:,} cases at a time.")
+        stored, time = self._intake.submit(cases), self._replica.forecast.reader.time
+        return [
+            Answer(c.id, c.action, c.priority, c.reason, None if c.due is None else time(c.due))
+            for c in stored
+        ]
+
+    def read_upload(self, name: str, contents: bytes) -> Table:
+        """For `intake` or `label`, or for a command. It works before there is a scenario."""
+        return read_upload(name, contents, self.scenario() or Scenario())
+
+    def case(self, case_id: str, analyst: str | None = None) -> CaseView:
+        """For an analyst, nobody else's case exists."""
+        with self._replica.turn() as replica:
+            seen = overview.view(replica, work.found(replica, case_id))
+        if analyst not in (None, seen.analyst):
+            raise NotFoundError(f"There is no case {case_id!r}.")
+        return seen
+
+    def next(self, analyst: str) -> CaseView | None:
+        """Lease them a case. Asking again gives the same one, and keeps the lease alive."""
+        with self._replica.turn() as replica:
+            case = work.next_case(replica, analyst)
+            return case and overview.view(replica, case)
+
+    def holding(self, analyst: str) -> CaseView | None:
+        """The case that `next` would give again, without starting one."""
+        with self._replica.turn() as replica:
+            case = next(iter(replica.held.get(analyst, {}).values()), None)
+            return case and overview.view(replica, case)
+
+    def outcome(self, case_id: str, analyst: str, outcome: Outcome) -> CaseView:
+        with self._replica.turn() as replica:
+            return overview.view(replica, work.finish(replica, case_id, analyst, outcome))
+
+    def skip(self, case_id: str, analyst: str) -> None:
+        with self._replica.turn() as replica:
+            work.skip(replica, case_id, analyst)
+
+    def reassign(self, case_id: str, analyst: str, author: str) -> CaseView:
+        """Lease a case to an analyst, after any that they hold, if the limits allow."""
+        with self._replica.turn() as replica:
+            analyst = _on_roster(analyst, replica.forecast.scenario)
+            return overview.view(replica, work.reassign(replica, case_id, analyst, author))
+
+    def label(self, labels: Sequence[Fields] | Table, author: str) -> int:
+        """Store what proved true, all or none. Gives how many labels changed."""
+        with self._replica.turn() as replica:
+            reader = replica.forecast.reader
+            if not len(labels):
+                return 0
+            table = labels if isinstance(labels, Table) else reader.table(labels)
+            names = reader.scenario.columns
+            id_column = table.find("case_id") or table.require(names.id, "the ids")
+            label = table.find("label") or table.require(names.label, "the labels")
+            ids, values = (
+                table.ids(id_column).to_pylist(),
+                read_labels(table, label, reader.scenario.labels),
+            )
+            table.refuse(np.isnan(values), label, "is no label. Write 1 or 0.")
+            cases = replica.stored([each for each in ids if "\0" not in each])
+            unknown = np.array([each not in cases for each in ids])
+            table.refuse(unknown, id_column, "is not a stored case. Send the case first.")
+            given = dict(zip(ids, values.astype(int).tolist(), strict=True))
+            news = {key: value for key, value in given.items() if cases[key].label != value}
+            for case_id, value in news.items():
+                outcome = "positive" if value else "negative"
+                replica.log("labelled", case_id, outcome=outcome, author=author)
+                replica.annotate(cases[case_id]._replace(label=value, labelled=replica.now))
+            return len(news)
+
+    # The day
+
+    def today(self) -> Today:
+        with self._replica.turn() as replica:
+            return overview.today(replica)
+
+    def queue(self, most: int | None = None) -> list[CaseView]:
+        """The cases under review, and then the open ones in working order."""
+        with self._replica.turn() as replica:
+            return overview.queue(replica, most)
+
+    def mark_absent(self, analyst: str, absent: bool, author: str) -> None:
+        """For today. What they hold goes back."""
+        with self._replica.turn() as replica:
+            check_absent([analyst], replica.forecast.scenario)
+            away = set(replica.today.absent) - {analyst} | ({analyst} if absent else set())
+            today = replica.today._replace(absent=tuple(sorted(away)))
+            replica.save_day(
+                today, "absent" if absent else "present", analyst=analyst, author=author
+            )
+            work.release_the_absent(replica, author)
+
+    def what_if(self, overrides: Mapping[str, Any]) -> PlanResult:
+        """Today's plan around the work that is done, under a changed scenario. Nothing is stored.
+
+        Under a deadline, it is a daily plan of the cases that were held today.
+        """
+        with self._replica.turn() as replica:
+            forecast, today = replica.forecast, replica.today
+            cases = [
+                case
+                for case in replica.cases.values()
+                if (case.closed is None if case.shift is None else case.shift == today.day)
+            ]
+        scenario = forecast.scenario.override({**overrides, "deadline": None})
+        snapshot = Snapshot.trying(scenario, cases, forecast, today)
+        day, limit = snapshot.day(with_cells=True), Settings(time_limit=_WHAT_IF_SECONDS)
+        return plan_day(day, limit, snapshot.prepare, snapshot.decide).result()
+
+    # The log
+
+    def events(self, after: int = 0, most: int = 1000) -> list[Event]:
+        with self._replica.turn():
+            pass  # What time has done to the cases is logged first.
+        with self._store.reading() as tables:
+            return tables.events(after, most)
+
+    def history(self, days: int | None = None) -> pd.DataFrame:
+        """The stored cases of all days, or of the last so many, as the commands read a history."""
+        with self._replica.turn() as replica:
+            reader, first = replica.forecast.reader, replica.today.day - days + 1 if days else 0
+        with self._store.reading() as tables:
+            recent = "(closed IS NULL OR closed >= ?) AND day >= ? ORDER BY arrived, id"
+            return overview.history(reader, tables.cases(recent, first, first))
+
+    def history_csv(self, days: int | None = None) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            write_csv(self.history(days), path := Path(folder, "history.csv"))
+            return path.read_bytes()
+
+    def history_file(self) -> tuple[str, bytes] | None:
+        """The name and contents of the one that the service was last given."""
+        with self._store.reading() as tables:
+            return tables.history(tables.last_history())
+
+    # The scenario
+
+    def versions(self, most: int = 100) -> list[Version]:
+        """The latest first."""
+        with self._store.reading() as tables:
+            return tables.versions(most)
+
+    def scenario(self) -> Scenario | None:
+        with self._replica.turn() as replica:
+            return replica.version and replica.forecast.saved
+
+    def change_scenario(
+        self,
+        scenario: Scenario | Mapping[str, Any],
+        author: str,
+        reason: str,
+        base: int | None = None,
+        history: tuple[str, bytes] | None = None,
+    ) -> Version:
+        """Save a new version.
+
+        Args:
+            scenario: It may name no file.
+            author: Who makes the change.
+            reason: Why.
+            base: The version that they changed, or 0 for none. A later one is not overwritten.
+            history: A file's name and contents, to calibrate and tune on from now on.
+        """
+        checked = settings.without_files(scenario)
+        return settings.save(self._replica, self._store, checked, history, author, reason, base)
+
+    # Access
+
+    def issue(
+        self, kind: Literal["token", "link"], name: str, role: Role, author: str
+    ) -> tuple[Credential, str]:
+        """With its secret, which cannot be had again."""
+        if role == "analyst" and (scenario := self.scenario()):
+            name = _on_roster(name, scenario)
+        return self.access.issue(kind, name, role, author)
+
+
+def _on_roster(name: str, scenario: Scenario) -> str:
+    """As the roster spells it. Where that names nobody, any name will do."""
+    if not scenario.analysts:
+        return name
+    roster = roster_on(as_date(0), scenario)
+    return roster.names[roster.position(name.strip(), "name")]

@@ -1,0 +1,97 @@
+"""What the service answers. The API's description is derived from these types."""
+
+import datetime
+from dataclasses import dataclass
+
+from planner.commands.plan.decisions import REASONS
+from planner.service.records import Action, Fields, Outcome, State
+
+WHY = REASONS | {
+    "policy": "Its gain was weighed against the price of the team's time when it arrived.",
+    "forbidden": REASONS["excluded"],
+    "quota": "It helps to meet a rule's minimum.",
+    "assigned": "A lead assigned it.",
+    "too_old": "It arrived after its last day in the backlog.",
+    "unplanned": "It arrived while no plan could be made, and is held to be safe.",
+}
+"""Each `reason`, in a sentence."""
+
+
+@dataclass(slots=True)
+class Answer:
+    """What a case is told on arrival."""
+
+    case_id: str
+    action: Action
+    priority: float
+    """What a review is expected to save for each minute. Higher is more urgent."""
+    reason: str
+    due: datetime.datetime | None
+    """When its review must end."""
+
+
+@dataclass(frozen=True)
+class CaseView:
+    """A case as it stands."""
+
+    case_id: str
+    state: State
+    analyst: str | None
+    """Who holds it or reviewed it. For an open case of a daily plan, in whose queue it is."""
+    action: Action
+    """Its first answer."""
+    reason: str
+    why: str
+    """The reason, in a sentence."""
+    priority: float
+    probability: float | None
+    arrived: datetime.datetime
+    due: datetime.datetime | None
+    lease_ends: datetime.datetime | None
+    minutes: float | None
+    """That its review is planned to take."""
+    at_risk: bool
+    outcome: Outcome | None
+    columns: Fields
+    """Its own."""
+
+
+@dataclass(frozen=True)
+class Load:
+    """One analyst's day so far."""
+
+    analyst: str
+    absent: bool
+    on_shift: bool
+    """Whether they work at all today."""
+    holding: list[str]
+    done: int
+    minutes: float
+    """Planned for the reviews that they have started or done."""
+    queued: int
+    """In a daily plan, the reviews that they have yet to start."""
+    queued_minutes: float
+    case_limit: float | None
+    minute_limit: float | None
+
+
+@dataclass(frozen=True)
+class Today:
+    """`open`, `at_risk` and `in_review` are at present. The other counts are of today's date."""
+
+    now: datetime.datetime
+    has_deadline: bool
+    open: int
+    at_risk: int
+    in_review: int
+    done: int
+    expired: int
+    passed: int
+    blocked: int
+    expected_saving: float | None
+    """Of the day's plan, done work included. None under a deadline."""
+    is_stale: bool
+    """Whether a newer plan is on its way."""
+    problem: str | None
+    """Why cases cannot be planned, if they cannot."""
+    loads: list[Load]

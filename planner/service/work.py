@@ -1,0 +1,134 @@
+"""Leases: who holds which case, and what ends that. Each function runs inside a turn."""
+
+import math
+from collections.abc import Callable
+from typing import TypeVar
+
+from pydantic_core import to_json
+
+from planner.core.times import HOUR, MINUTE
+from planner.service.by_day import ByDay
+from planner.service.desk import Desk, Start
+from planner.service.errors import ForbiddenError, NotFoundError, StateError, UnavailableError
+from planner.service.records import Case, Outcome
+from planner.service.replica import Replica
+
+SHORTEST_LEASE = 10 * MINUTE
+LEASE_FACTOR = 3
+"""A lease lasts this many times the planned minutes."""
+HANDOVER_LEASE = 4 * HOUR
+"""For a case that a lead gives to someone who may not be at their desk."""
+
+Value = TypeVar("Value")
+
+
+def next_case(replica: Replica, analyst: str) -> Case | None:
+    """The case that they hold or, failing that, the one that they should start."""
+    if not replica.held.get(analyst):
+        _fix_sample(replica)
+        _lease(replica, planning(replica, lambda desk: desk.take(analyst, replica.now)), analyst)
+    if (case := next(iter(replica.held.get(analyst, {}).values()), None)) is None:
+        return None
+    if (case.lease or 0) < replica.now + SHORTEST_LEASE / 2:  # They are still at it.
+        replica.log("renewed", case.id, analyst=analyst)
+        replica.change(case := case._replace(lease=replica.now + SHORTEST_LEASE))
+    return case
+
+
+def finish(replica: Replica, case_id: str, analyst: str, outcome: Outcome) -> Case:
+    case = found(replica, case_id)
+    if case.state == "done" and case.analyst == analyst:
+        if case.outcome != outcome:
+            raise StateError(f"The case {case_id!r} already has the outcome {case.outcome!r}.")
+        return case
+    _check_holder(case, analyst)
+    replica.log("finished", case_id, analyst=analyst, outcome=outcome)
+    case = case._replace(state="done", outcome=outcome, finished=replica.now, lease=None)
+    replica.change(case := case._replace(closed=replica.today.day))
+    return case
+
+
+def skip(replica: Replica, case_id: str, analyst: str) -> Case:
+    case = found(replica, case_id)
+    if analyst in case.skippers and not (case.state == "in_review" and case.analyst == analyst):
+        return case
+    _check_holder(case, analyst)
+    skippers = to_json(sorted({*case.skippers, analyst})).decode()
+    return replica.release(case._replace(skipped_by=skippers), "skipped")
+
+
+def reassign(replica: Replica, case_id: str, analyst: str, author: str) -> Case:
+    case = found(replica, case_id)
+    if case.closed is not None:
+        raise StateError(f"The case {case_id!r} is {case.state}, so nobody can take it.")
+    if case.state == "in_review":
+        case = replica.release(case, "released", author=author)
+    if (start := planning(replica, lambda desk: desk.hand(case, analyst, replica.now))) is None:
+        raise StateError(
+            f"{analyst} cannot take {case_id!r}: they are not in, do not handle it, or have no "
+            "room for it within the limits and its deadline."
+        )
+    _lease(replica, [start], analyst, author)
+    return replica.cases[case_id]
+
+
+def release_the_absent(replica: Replica, author: str) -> None:
+    """After a change to the team, nobody who is off keeps a case."""
+    if desk := replica.working_desk:
+        for analyst, cases in replica.held.items():
+            for case in list(cases.values()):
+                at, shifts = desk.position(analyst), desk.timetable.roster(case.shift or 0).shifts
+                if at is None or not shifts[at].present:
+                    replica.release(case, "released", author=author)
+
+
+def found(replica: Replica, case_id: str) -> Case:
+    if (case := replica.find(case_id)) is None:
+        raise NotFoundError(f"There is no case {case_id!r}.")
+    return case
+
+
+def planning(replica: Replica, decide: Callable[[Desk], Value]) -> Value:
+    """A fault in planning makes this request unavailable, and no other."""
+    desk = replica.desk
+    try:
+        return decide(desk)
+    except Exception as error:
+        replica.failed(error)
+        replica.forget()
+        raise UnavailableError(
+            f"Cases are kept, but cannot be planned. {replica.problem}"
+        ) from None
+
+
+def _fix_sample(replica: Replica) -> None:
+    """The audit's draw is stored before anyone works, so that no later plan can draw again."""
+    desk, audit = replica.desk, replica.forecast.scenario.audit
+    if replica.today.sampled or not (isinstance(desk, ByDay) and audit and audit.share):
+        return
+    if covered := planning(replica, lambda _: list(desk.sample())):
+        replica.change(*covered)
+        replica.save_day(replica.today._replace(sampled=True), "sampled")
+
+
+def _lease(replica: Replica, starts: list[Start], analyst: str, author: str | None = None) -> None:
+    planned = 0.0
+    for case_id, time, minutes, shift in starts:
+        planned += minutes * MINUTE
+        length = max(
+            math.ceil(LEASE_FACTOR * planned), HANDOVER_LEASE if author else SHORTEST_LEASE
+        )
+        slot, case = replica.desk.slot(case_id), replica.cases[case_id]
+        replica.log("started", case_id, analyst=analyst, author=author)
+        case = case._replace(state="in_review", analyst=analyst, lease=replica.now + length)
+        chosen_for = "assigned" if author else slot.reason if slot else case.reason
+        replica.change(
+            case._replace(started=time, minutes=minutes, shift=shift, chosen_for=chosen_for)
+        )
+
+
+def _check_holder(case: Case, analyst: str) -> None:
+    if case.state == "in_review" and case.analyst != analyst:
+        raise ForbiddenError(f"Someone else holds the case {case.id!r}. Ask for the next one.")
+    if case.state != "in_review":
+        raise StateError(f"You do not hold the case {case.id!r}, or no longer. Ask for the next.")
