@@ -29,7 +29,7 @@ _UNREVIEWED = Response("pass", "policy"), Response("block", "policy")
 
 
 class Dispatcher:
-    """Calls must come in order of time."""
+    """A call that is dated before an earlier one takes effect at the time of that one."""
 
     def __init__(self, timetable: Timetable, policy: LivePolicy) -> None:
         self.queue, self.policy = Queue(timetable), policy
@@ -37,7 +37,7 @@ class Dispatcher:
 
     def arrive(self, case: Arrival) -> Response:
         queue = self.queue
-        queue.advance(max(case.time, queue.now))
+        queue.advance(case.time)
         answer = self.answer(case)
         queue.offer(case)
         if answer.place is not None:
@@ -64,7 +64,7 @@ class Dispatcher:
         queue.advance(now)
         if analyst not in queue.on_duty or not (place := self._choice(analyst)):
             return []
-        minutes = place.case.handling[queue.timetable.kind_of[analyst]]
+        now, minutes = queue.now, place.case.handling[queue.timetable.kind_of[analyst]]
         first = Review(
             place, analyst, now, now + duration(minutes), minutes, queue.on_duty[analyst]
         )

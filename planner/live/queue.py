@@ -102,8 +102,8 @@ class Queue:
         self._left: dict[int, Left] = {}
 
     def advance(self, now: float) -> None:
-        """Move the clock on, and drop the cases that can no longer be reviewed in time."""
-        self.now = now
+        """Move the clock on, never back, and drop the cases for which it is too late."""
+        now = self.now = max(now, self.now)
         if now >= self.next_change:
             self._change_shifts()
         chances = self._last_chances

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.core.arrays import Bools, Floats, Ints
+from planner.core.arrays import EVERY, Bools, Floats
 from planner.core.times import DAY, MINUTE
 from planner.core.timetable import Timetable
 
@@ -23,9 +23,11 @@ def durations(minutes: Floats) -> Floats:
 
 
 def days_touched(time: Floats, due: Floats) -> list[int]:
-    """The days whose shifts can meet any of these spans, in any zone."""
-    firsts, starts = np.unique(time // DAY, return_index=True)
-    lasts = np.maximum.reduceat(due, starts) // DAY if len(due) else due
+    """The days whose shifts can meet any of these spans, in any zone. `time` ascends."""
+    if not len(time):
+        return []
+    starts = np.unique(time.searchsorted(np.arange(time[0] // DAY * DAY, time[-1] + 1, DAY)))
+    firsts, lasts = time[starts] // DAY, np.maximum.reduceat(due, starts) // DAY
     spans = (range(int(a) - 2, int(b) + 2) for a, b in zip(firsts, lasts, strict=True))
     return sorted({day for span in spans for day in span})
 
@@ -69,18 +71,20 @@ class Reach(NamedTuple):
         limits = [(each.shifts[analyst].allowance, each.team) for each in rosters]
         longest = np.array([min(own.minutes, team.minutes) for own, team in limits])
         longest[[min(own.cases, team.cases) < 1 for own, team in limits]] = -1
-        start = np.append(start, math.inf)
-        cases: Ints = np.flatnonzero(minutes < math.inf)
-        stretch = closes.searchsorted(time[cases], side="right")
-        while (meets := start[stretch] <= due[cases]).any():
-            cases, stretch = cases[meets], stretch[meets]
+        start, seconds = np.append(start, math.inf), durations(minutes)
+        stretch = closes.searchsorted(time, side="right")
+        meets = (start[stretch] <= due) & (minutes < math.inf)
+        positions = np.arange(len(time))
+        while meets.any():
+            positions, stretch = positions[meets], stretch[meets]
+            # A slice makes no copies, and the first round often has every case.
+            cases = EVERY if len(positions) == len(time) else positions
             first = np.maximum(start[stretch], time[cases])
-            last, needed = np.minimum(end[stretch], due[cases]), minutes[cases]
-            fits = (first + durations(needed) <= last) & (needed <= longest[stretch])
-            within = np.minimum(closes[stretch], last) - first
-            self.room[cases] += people * within / MINUTE
-            usable = cases[fits]
-            self.reachable[usable] = True
-            self.opens[usable] = np.minimum(self.opens[usable], first[fits])
-            self.closes[usable] = np.maximum(self.closes[usable], last[fits])
+            last = np.minimum(end[stretch], due[cases])
+            fits = (first + seconds[cases] <= last) & (minutes[cases] <= longest[stretch])
+            self.room[cases] += (np.minimum(closes[stretch], last) - first) * (people / MINUTE)
+            self.reachable[cases] |= fits
+            self.opens[cases] = np.minimum(self.opens[cases], np.where(fits, first, math.inf))
+            self.closes[cases] = np.maximum(self.closes[cases], np.where(fits, last, -math.inf))
             stretch += 1
+            meets = start[stretch] <= due[cases]

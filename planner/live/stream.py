@@ -23,7 +23,7 @@ from planner.core.rules import rule_limits
 from planner.core.scenario import Rule, Scenario
 from planner.core.scope import Scope
 from planner.core.team import Team
-from planner.core.times import DAY, MINUTE, as_seconds, hour_of_week, to_local
+from planner.core.times import MINUTE, as_seconds, hour_of_week, to_local
 from planner.core.timetable import Timetable
 from planner.live.reach import Reach
 
@@ -182,7 +182,7 @@ class Stream:
             case,
             time,
             due,
-            day=(as_seconds(local) // DAY).astype(np.intp),
+            day=local.astype("datetime64[D]").astype(np.intp),
             hour=hour_of_week(local),
             gain=gain,
             minutes=np.maximum(minutes, LEAST_MINUTES),

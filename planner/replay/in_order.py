@@ -5,16 +5,18 @@ and no list of events is needed. Each stretch of each analyst counts as a server
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush, heapreplace
 
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
+from planner.core.times import DAY
 from planner.live.reach import days_touched, durations
 from planner.live.stream import Stream
 
-Server = tuple[float, int, float]
-"""When it is next free, its analyst, and when its stretch ends."""
+_MOST_SERVERS = 2**17
+"""A float has room for so many tags beside any time up to the year 3000."""
 
 
 def served_in_order(
@@ -27,67 +29,77 @@ def served_in_order(
         return None
     at = np.flatnonzero(held & stream.reachable)
     time, due, minutes = stream.time[at], stream.due[at], stream.terms.minutes(0, stream.case[at])
-    seconds, servers = durations(minutes), _servers(stream, days_touched(time, due))
-    if servers is None or (seconds <= 0).any() or (by_deadline and (np.diff(due) < 0).any()):
+    seconds = durations(minutes)
+    if not len(at) or (seconds <= 0).any() or (by_deadline and (np.diff(due) < 0).any()):
         return None
-    starts, analysts = _serve(time.tolist(), seconds.tolist(), due.tolist(), servers)
-    start, analyst = np.array(starts), np.array(analysts, dtype=np.intp)
-    done = analyst >= 0
-    return at[done], analyst[done], start[done], (start + seconds)[done], minutes[done]
+    if (servers := _servers(stream, days_touched(time, due), time[0])) is None:
+        return None
+    # A heap of plain numbers is twice as quick as one of tuples. So each server's number is kept
+    # in the fraction of a second at which it is free, and a second later is the first too late.
+    analysts, opens, ends = servers.T
+    scale = 2 ** len(servers).bit_length()
+    tags = np.arange(len(servers)) / scale
+    too_late = dict(zip(tags.tolist(), (ends + 1).tolist(), strict=True))
+    heap = [*np.sort(opens + tags).tolist(), math.inf]  # The last saves testing for an empty heap.
+    # Buffers hand over one float at a time, where lists would keep millions in memory.
+    starts = _serve(time.data, seconds.data, (due + 1).data, heap, too_late)
+    tagged = np.fromiter(starts, float, len(at))
+    done = tagged < math.inf
+    start = np.floor(tagged[done])
+    analyst = analysts.astype(np.intp)[((tagged[done] - start) * scale).astype(np.intp)]
+    return at[done], analyst, start, start + seconds[done], minutes[done]
 
 
-def _servers(stream: Stream, days: list[int]) -> list[Server] | None:
-    """The latest first. None where someone with no shift has a day off."""
-    servers: list[Server] = []
-    for analyst, role in enumerate(stream.timetable.roles):
-        stretches = stream.timetable.stretches(analyst, days).tolist()
+def _servers(stream: Stream, days: list[int], first: float) -> Floats | None:
+    """(servers, 3) Each one's analyst, start and end. None if someone always in has a day off."""
+    timetable, servers = stream.timetable, list[tuple[float, float, float]]()
+    for analyst, role in enumerate(timetable.roles):
+        stretches = [stretch for day in days for stretch in timetable.on(day)[analyst]]
         if role.shift is not None or not stretches:
-            servers += ((start, analyst, end) for start, _, end, _ in stretches)
+            servers += ((analyst, each.start, each.end) for each in stretches)
         elif len(stretches) == len(days):
-            servers.append((-math.inf, analyst, math.inf))
+            servers.append((analyst, first - 7 * DAY, math.inf))
         else:
             return None
-    return sorted(servers, reverse=True)
+    return np.array(servers) if len(servers) < _MOST_SERVERS else None
 
 
 def _serve(
-    times: list[float], lengths: list[float], dues: list[float], later: list[Server]
-) -> tuple[list[float], list[int]]:
-    # A last server that is never free saves testing for an empty heap.
-    heap = [(math.inf, -1, math.inf)]
-    starts, analysts = [], []
-    joins = later[-1][0] if later else math.inf
-    for time, length, due in zip(times, lengths, dues, strict=True):
-        while joins <= due:
-            heappush(heap, later.pop())
-            joins = later[-1][0] if later else math.inf
-        free, analyst, closes = heap[0]
-        start = free if free > time else time
+    times: Iterable[float],
+    lengths: Iterable[float],
+    overdue: Iterable[float],
+    heap: list[float],
+    too_late: dict[float, float],
+) -> Iterator[float]:
+    """When each review starts, with its server's tag. Infinite where it never does."""
+    for time, length, late in zip(times, lengths, overdue, strict=True):
+        start = heap[0]
+        tag = start % 1.0
+        if start < time:
+            start = time + tag
         end = start + length
-        if end > due:
-            analyst = -1
-        elif end <= closes:
-            heapreplace(heap, (end, analyst, closes))
+        if end >= late:
+            start = math.inf
+        elif end < too_late[tag]:
+            heapreplace(heap, end)
         else:
-            start, analyst = _past_short_stretches(heap, time, length, due)
-        starts.append(start)
-        analysts.append(analyst)
-    return starts, analysts
+            start = _past_short_stretches(heap, too_late, time, length, late)
+        yield start
 
 
 def _past_short_stretches(
-    heap: list[Server], time: float, length: float, due: float
-) -> tuple[float, int]:
+    heap: list[float], too_late: dict[float, float], time: float, length: float, late: float
+) -> float:
     """Where the first server's stretch ends too soon. It may yet suit a shorter case."""
-    aside, served = [], (time, -1)
-    while (start := max(heap[0][0], time)) + length <= due:
-        server = _, analyst, closes = heappop(heap)
-        if start + length <= closes:
-            aside.append((start + length, analyst, closes))
-            served = start, analyst
+    aside, served = [], math.inf
+    while heap[0] < math.inf and (start := max(heap[0], time + heap[0] % 1)) + length < late:
+        free = heappop(heap)
+        if start + length < too_late[free % 1]:
+            aside.append(start + length)
+            served = start
             break
-        if start < closes:
-            aside.append(server)
-    for server in aside:
-        heappush(heap, server)
+        if start + 1 < too_late[free % 1]:
+            aside.append(free)
+    for free in aside:
+        heappush(heap, free)
     return served

@@ -72,7 +72,9 @@ class Tuner:
     def live(self) -> Live:
         start, axes = self._cautious_enough(self._usual_live()), {}
         if start.usual_room < math.inf:
-            axes["load"] = _around(start.load, 1.15, 12)
+            loads = _around(start.load, 1.15, 12)
+            is_free = self.earlier.scenario.service_level is None
+            axes["load"] = loads if is_free else _Axis(loads.values[: loads.start + 1], loads.start)
             axes["patience"] = _around(start.patience, 2, 2)
             axes["boldness"] = _around(start.boldness, 1.6, 2)
             axes["foresight"] = _around(start.foresight, 1.6, 2)
@@ -134,9 +136,11 @@ class Tuner:
 
     def _cautious_enough(self, live: Live) -> Live:
         """The boldest that keeps the service level."""
-        if self.earlier.scenario.service_level is None:
+        if (level := self.earlier.scenario.service_level) is None:
             return live
-        for caution in _CAUTIONS:
+        # Later days may be far heavier, and a high level leaves little room to recover.
+        least = round(1 - (1 - level) / 0.2, 9)
+        for caution in (each for each in _CAUTIONS if each >= least):
             cautious = replace(live, caution=caution)
             if _Merit.of(work(self._sample, cautious)).service == 0:
                 break

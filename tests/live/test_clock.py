@@ -92,6 +92,18 @@ def test_a_case_alone_is_the_same_arrival_as_among_others(seed):
         assert same == case._replace(position=0)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_asking_about_every_case_in_turn_gives_the_decisions_of_the_replay(seed):
+    world = World.random(seed)
+    earlier, later = halves(stream_of(world.cases, world.scenario))
+    for policy in (Tuner(earlier).live(), Tuner(earlier).rule()):
+        clock = Clock(later, Dispatcher(later.timetable, policy))
+        clock.run(later.arrivals(np.arange(len(later))))
+        one_by_one, replayed = clock.worked(), work(later, policy)
+        assert (one_by_one.held == replayed.held).all()
+        assert all(map(np.array_equal, one_by_one.attempts, replayed.attempts))
+
+
 def test_a_bundle_is_worked_in_one_sitting():
     cases = pd.DataFrame({"case_id": [*"abc"], "effort": [8, 4, 20], "customer": [*"xyx"]})
     scenario = {
