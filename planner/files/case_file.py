@@ -110,6 +110,8 @@ class _Reader:
         needs = dict.fromkeys(extra, "an option")
         for scenario in reversed(scenarios):
             needs |= scenario.needs()
+            asked_for = needs.keys() & scenario.actual_columns()
+            needs |= dict.fromkeys(asked_for, scenario.locate("actual_minutes"))
         names = scenarios[0].columns
         if not isinstance(source, Table):
             expect = [*names.names, *(need.name for need in needs)]

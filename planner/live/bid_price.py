@@ -12,6 +12,8 @@ from functools import cached_property
 from itertools import islice, repeat
 from typing import NamedTuple
 
+import numpy as np
+
 from planner.core.arrays import Bools
 from planner.core.times import DAY, HOUR, MINUTE
 from planner.core.timetable import Stretch
@@ -126,11 +128,7 @@ class Live(LivePolicy):
 
     def _work(self, skills: int, queue: Queue, ahead: int) -> float:
         """The minutes that are under way or ahead in line, for the analysts with these skills."""
-        now, kind_of = queue.now, queue.timetable.kind_of
-        seconds = 0.0
-        for review in queue.under_way.values():
-            if review.end > now and skills >> kind_of[review.analyst] & 1:
-                seconds += review.end - (review.start if review.start > now else now)
+        seconds = float(np.maximum(queue.busy_until - queue.now, 0.0) @ self.demand.able(skills))
         return seconds / MINUTE + self._waiting("minutes", skills, queue, ahead)
 
     def _waiting(self, unit: Unit, skills: int | None, queue: Queue, ahead: int) -> float:
@@ -196,30 +194,26 @@ def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Ration]]:
     for day in range(case.day - 1, case.day + int(case.closes - case.time) // DAY + 2):
         shifts, left = timetable.on(day), queue.left(day)
         able = [
-            analyst
+            slice(crew[0], crew[-1] + 1)  # Whoever of them is absent has nothing left.
             for crew in timetable.crews
             if case.skills >> timetable.kind_of[crew[0]] & 1
             and any(each.closes > now and each.start < case.closes for each in shifts[crew[0]])
-            for analyst in crew
         ]
         if not able:
             continue
         own_minutes = math.inf
-        if any(left.minutes[analyst] < math.inf for analyst in able):
-            own_minutes = sum(
-                max(0.0, min(left.minutes[analyst], _minutes_to_come(shifts[analyst], now)))
-                for analyst in able
-            )
+        if any(left.minutes[crew.start] < math.inf for crew in able):
+            own_minutes = sum(_minutes_left(left.minutes[c], shifts[c.start], now) for c in able)
         amounts: dict[tuple[Unit, int | None, int | None], float] = {
             ("minutes", case.skills, None): own_minutes,
-            ("cases", case.skills, None): sum(left.cases[analyst] for analyst in able),
+            ("cases", case.skills, None): sum(sum(left.cases[crew]) for crew in able),
             ("minutes", None, None): left.team_minutes,
             ("cases", None, None): left.team_cases,
             **{("cases", None, rule): left.rules[rule] for rule in case.rules},
         }
         totals = {key: totals.get(key, 0.0) + amount for key, amount in amounts.items()}
-        theirs = max(shifts[analyst][-1].closes for analyst in able)
-        anyones = max(shift[-1].closes for shift in shifts if shift)
+        theirs = max(shifts[crew.start][-1].closes for crew in able)
+        anyones = max(shift[-1].closes for crew in timetable.crews if (shift := shifts[crew[0]]))
         yield [
             _Ration(unit, amount, anyones if skills is None else theirs, skills, rule)
             for (unit, skills, rule), amount in totals.items()
@@ -229,5 +223,7 @@ def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Ration]]:
             return
 
 
-def _minutes_to_come(shift: list[Stretch], now: float) -> float:
-    return sum(max(0.0, each.closes - max(each.start, now)) for each in shift) / MINUTE
+def _minutes_left(allowed: list[float], shift: list[Stretch], now: float) -> float:
+    """Of a crew that shares this shift."""
+    to_come = sum(max(0.0, each.closes - max(each.start, now)) for each in shift) / MINUTE
+    return max(0.0, min(sum(allowed), len(allowed) * to_come))

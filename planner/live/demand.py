@@ -105,6 +105,7 @@ class Demand:
     """How many arrivals it takes to believe that a day is busier or quieter than usual."""
     _curves: dict[tuple[Unit, int | None, int | None], DemandCurve] = field(default_factory=dict)
     _shares: dict[int, "_Shares"] = field(default_factory=dict)
+    _able: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, earlier: Stream) -> Self:
@@ -147,6 +148,12 @@ class Demand:
         if skills not in self._shares:
             self._shares[skills] = _Shares(skills, self._weekly_minutes)
         return self._shares[skills]
+
+    def able(self, skills: int) -> Floats:
+        """(analysts,) 1 for those who have these skills."""
+        if skills not in self._able:
+            self._able[skills] = np.array([skills >> k & 1 for k in self.timetable.kind_of], float)
+        return self._able[skills]
 
     def busyness(self, seen: int, hours: float) -> float:
         """Today's volume over the usual, from its arrivals so far: a gamma-Poisson estimate."""

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+import numpy as np
+
 from planner.core.limit import TOLERANCE
 from planner.core.times import MINUTE
 from planner.core.timetable import Stretch, Timetable, days_around
@@ -97,6 +99,8 @@ class Queue:
         """By day of arrival: held cases for which it is too late."""
         self.promised: Counter[tuple[int, int]] = Counter()
         """By day of arrival and counted rule: cases that were held, and are not lost."""
+        self.busy_until = np.full(len(timetable.names), -math.inf)
+        """By analyst, as planned."""
         self._work: list[float] = []
         self._last_chances: list[tuple[float, Place]] = []
         self._left: dict[int, Left] = {}
@@ -131,6 +135,7 @@ class Queue:
         place = review.place
         self._remove(place)
         self.under_way[place.case.id] = review
+        self.busy_until[review.analyst] = review.end
         if self.timetable.has_limits:
             self.left(review.stretch.day).spend(review.analyst, place.case, review.minutes, 1)
 
@@ -138,6 +143,8 @@ class Queue:
         """`minutes` is what it really took."""
         case = review.place.case
         del self.under_way[case.id]
+        if self.busy_until[review.analyst] == review.end:
+            self.busy_until[review.analyst] = -math.inf
         if minutes != review.minutes:
             self.left(review.stretch.day).spend(review.analyst, case, minutes - review.minutes, 0)
 
@@ -167,7 +174,7 @@ class Queue:
             roster, slack = self.timetable.roster(day), 1 + TOLERANCE / 2
             caps = (rule.at_most for rule in counted_rules(self.timetable.scenario))
             self._left[day] = Left(
-                minutes=[shift.allowance.minutes * slack for shift in roster.shifts],
+                minutes=[s.allowance.minutes * slack if s.present else 0.0 for s in roster.shifts],
                 cases=[shift.allowance.cases for shift in roster.shifts],
                 team_minutes=roster.team.minutes * slack,
                 team_cases=roster.team.cases,

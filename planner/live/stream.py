@@ -171,6 +171,8 @@ class Stream:
         reach = Reach.of(timetable, time, due, lambda kind: terms.minutes(kind, case))
         limits = zip(scenario.rules, rule_limits(scenario, scope), strict=True)
         matches = [(rule.review, cast(Bools, limit.counts)[case]) for rule, limit in limits]
+        capped = zip(scenario.rules, matches, strict=True)
+        matches += [("none", where) for rule, (_, where) in capped if rule.at_most == 0]
 
         def covered(demand: str | None) -> Bools:
             rows = [where for review, where in matches if review == demand]

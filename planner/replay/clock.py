@@ -5,7 +5,7 @@ choose. Whoever has been free longest chooses first, unless another would do the
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import heappop, heappush
@@ -21,7 +21,7 @@ from planner.core.scope import Scope
 from planner.core.times import MINUTE, as_times
 from planner.live.dispatcher import Dispatcher
 from planner.live.policy import LivePolicy, LiveThreshold
-from planner.live.queue import SAMPLED, Review
+from planner.live.queue import SAMPLED, Place, Review
 from planner.live.reach import duration
 from planner.live.stream import Arrival, Stream, counted_rules
 from planner.replay.in_order import served_in_order
@@ -206,8 +206,9 @@ class Clock:
         self._attempts: list[tuple[float, ...]] = []
         self._endings: list[_Ending] = []
         self._free = dict.fromkeys(range(len(self.timetable.names)), -math.inf)
-        """When each free analyst's last review ended."""
+        """Since when each free analyst has been so."""
         self._last_held: Arrival | None = None
+        self._shifts_seen: object = None
 
     def run(self, arrivals: Sequence[Arrival]) -> None:
         queue, arrive, endings = self.queue, self.dispatcher.arrive, self._endings
@@ -219,44 +220,59 @@ class Clock:
                 now = endings[0].time
             if queue.waiting and queue.next_change < now:
                 now = queue.next_change
-            changed = now >= queue.next_change
+            upset, freed, fresh = now >= queue.next_change, [], []
             while endings and endings[0].time == now:
-                self._end(heappop(endings))
-                changed = True
+                ending, waiting = heappop(endings), len(queue.waiting)
+                self._end(ending)
+                freed.append(ending.review.analyst)
+                upset |= len(queue.waiting) > waiting or ending.minutes < ending.review.minutes
             while case and case.time == now:
                 if place := arrive(case).place:
                     self._held.append(case.position)
                     if place.tier == SAMPLED:
                         self._sampled.append(case.position)
-                    self._last_held, changed = case, True
+                    self._last_held = case
+                    fresh.append(place)
                 case = next(upcoming, None)
-            if changed and queue.waiting:
-                self._offer(now)
+            if queue.waiting and (upset or freed or fresh):
+                self._offer(now, self._free if upset else freed, fresh)
 
     def worked(self) -> Worked:
         held, sampled = np.zeros((2, len(self.stream)), dtype=bool)
         held[self._held], sampled[self._sampled] = True, True
         return Worked(self.stream, held, sampled, Attempts.of(self._attempts))
 
-    def _offer(self, now: float) -> None:
-        queue, free, is_pool = self.queue, self._free, self.timetable.is_pool
+    def _offer(self, now: float, unasked: Collection[int], fresh: list[Place]) -> None:
+        """The other free analysts have turned down all but the `fresh` cases already."""
+        queue, is_pool = self.queue, self.timetable.is_pool
         queue.advance(now)
-        ready = [analyst for analyst in free if analyst in queue.on_duty]
-        if len(ready) > 1:
-            ready.sort(key=self._turn)
-        for analyst in ready:
+        for analyst in self._in_turn(self._free if fresh else set(unasked)):
+            if analyst not in unasked and not any(queue.can_start(analyst, p.case) for p in fresh):
+                continue
             while queue.waiting and (reviews := self.dispatcher.next_for(analyst, now)):
                 self._begin(reviews)
                 if not is_pool:
-                    del free[analyst]
+                    del self._free[analyst]
                     break
+            if not (queue.waiting and (unasked or any(map(queue.is_waiting, fresh)))):
+                return
 
-    def _turn(self, analyst: int) -> tuple[float, float, int]:
-        assert self._last_held is not None
-        since = self._free[analyst]
-        if self.timetable.roles[analyst].shift is not None:
-            since = max(since, self.queue.on_duty[analyst].start)
-        return -self._last_held.gains[self.timetable.kind_of[analyst]], since, analyst
+    def _in_turn(self, analysts: Iterable[int]) -> list[int]:
+        """Those who are free and on duty. The sorts use no Python call, as a team can be large."""
+        free, on_duty, timetable = self._free, self.queue.on_duty, self.timetable
+        ready = sorted(filter(on_duty.__contains__, filter(free.__contains__, analysts)))
+        if len(ready) < 2:
+            return ready
+        if on_duty is not self._shifts_seen:
+            self._shifts_seen = on_duty
+            for analyst in on_duty.keys() & free.keys():
+                if timetable.roles[analyst].shift is not None:
+                    free[analyst] = max(free[analyst], on_duty[analyst].start)
+        ready.sort(key=free.__getitem__)
+        if len(timetable.kinds) > 1 and self._last_held:
+            gains = list(map(self._last_held.gains.__getitem__, timetable.kind_of))
+            ready.sort(key=gains.__getitem__, reverse=True)
+        return ready
 
     def _begin(self, reviews: list[Review]) -> None:
         end = reviews[0].start

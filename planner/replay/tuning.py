@@ -26,8 +26,8 @@ Tuned = TypeVar("Tuned", bound=LivePolicy)
 
 _CASES_TO_TUNE_ON = 3000
 """Of those worth a review, from the latest days."""
-_CASES_REPLAYED = 36_000
-_TRIALS = (12, 40)
+_CASES_REPLAYED = 42_000
+_TRIALS = (5, 40)
 _CAUTIONS = (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 4)
 _ERRORS = 2.0
 """`live` starts from good settings, and leaves them only for a gain of so many standard errors."""
@@ -119,19 +119,24 @@ class Tuner:
         return reduce(lambda best, other: other if other[1].beats(best[1]) else best, found)[0]
 
     def _usual_live(self) -> Live:
-        """Settings that did well over many rosters. Uneven work makes any wait more of a gamble."""
+        """Settings that did well over many rosters.
+
+        Uneven work makes any wait more of a gamble, and dear expiries call for fewer gambles.
+        """
         usual = self.earlier.take((self.earlier.gain > 0) & self.earlier.reachable)
         if not len(usual):
             return Live(self._demand, usual_room=1.0, usual_gain=0.0)
         room, wait = max(float(np.median(usual.room)), 1.0), np.median(usual.due - usual.time)
         uneven = _unevenness(usual, room)
+        gain, longer = float(usual.gain.mean()), float(np.clip(wait / (2 * HOUR), 1, 6))
+        dearness = min(2.0, math.sqrt(max(0.0, usual.loss.mean() / gain - 0.25)))
         return Live(
             self._demand,
             usual_room=room,
-            usual_gain=float(usual.gain.mean()),
+            usual_gain=gain,
             load=1.1 - 0.6 * uneven,
-            boldness=0.75 * uneven,
-            patience=2.7 * uneven**1.5 * float(np.clip(wait / (2 * HOUR), 1, 6)) ** 0.5,
+            boldness=0.75 * uneven * 0.3**dearness,
+            patience=2.7 * uneven**1.5 * longer**0.5 * 0.5**dearness,
         )
 
     def _cautious_enough(self, live: Live) -> Live:
