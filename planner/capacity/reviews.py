@@ -34,6 +34,8 @@ class Reviews:
     """The case of each review, in the ranking's order."""
     barred: float = 0.0
     """Reviews that one rule requires and another does not allow."""
+    sizes: Floats | None = None
+    """The workload's sizes by case, where its entries are reviews."""
 
     @classmethod
     def of(cls, workload: Workload, ranking: Ranking, scope: Scope) -> Self:
@@ -45,7 +47,7 @@ class Reviews:
         sizes = np.append(required[first], optional[order[rest]])
         flagged = len(first) + np.searchsorted(rest, ranking.flagged)
         ranking = replace(ranking, order=np.arange(len(cases)), flagged=flagged)
-        return cls(workload.take(cases, sizes), ranking, cases, barred)
+        return cls(workload.take(cases, sizes), ranking, cases, barred, workload.sizes)
 
     def at(self, cutoff: int) -> Ints:
         """Entries of the workload, the required ones first."""

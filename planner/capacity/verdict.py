@@ -63,6 +63,28 @@ class _ReplayedDay(NamedTuple):
 
 
 @dataclass(frozen=True)
+class FeasibleCutoffs:
+    """Which cut-offs fit, as far as a search found out."""
+
+    feasible: Bools
+    """(cut-offs,)"""
+    test: Callable[[int], bool] | None = None
+    """Settles one cut-off, where those that the search passed over are in doubt."""
+
+    def at(self, cutoff: int) -> bool:
+        if self.test is not None:
+            self.feasible[cutoff] = self.test(cutoff)
+        return bool(self.feasible[cutoff])
+
+    def best(self, choose: Callable[[Bools], int | None]) -> int | None:
+        """The first choice among the feasible that stands up to the test."""
+        while self.feasible.any():
+            if (cutoff := choose(self.feasible)) is None or self.at(cutoff):
+                return cutoff
+        return None
+
+
+@dataclass(frozen=True)
 class Feasibility:
     reviews: Reviews
     ranking: Ranking
@@ -121,6 +143,11 @@ class Feasibility:
             return self.workload.fits(self.entries(alerts))
         return self._failure(alerts) is None
 
+    def feasible_cutoffs(self) -> FeasibleCutoffs:
+        feasible = np.zeros(len(self.ranking), dtype=bool)
+        feasible[: self.deepest() + 1] = True
+        return FeasibleCutoffs(feasible)
+
     def deepest(self) -> int:
         """The cut-off that flags most, of those that fit. -1 where the rules alone overload."""
         guess = self.reviews.deepest()
@@ -132,6 +159,11 @@ class Feasibility:
             return last_true(lambda at: self.fits(Alerts(at)), len(self.ranking) - 1, guess)
         steps = self.confirmed(lambda steps: Alerts(guess - steps), 0, guess)
         return -1 if steps is None else guess - steps
+
+    def deepest_before(self, cutoff: int) -> int:
+        """By luck in the order of work, more alerts can fit where those of `cutoff` did not."""
+        steps = self.confirmed(lambda up: Alerts(cutoff - up), 1, cutoff)
+        return -1 if steps is None else cutoff - steps
 
     def confirmed(self, mitigated: Callable[[int], Alerts], steps: int, most: int) -> int | None:
         """The fewest steps of mitigation, from `steps` to `most`, with which the replay fits."""
@@ -249,20 +281,24 @@ class Feasibility:
 
     @cached_property
     def _scenario(self) -> Scenario:
-        """An alert asks for a review, whatever it is worth, so costs may be missing."""
-        workload, scenario = self.workload, self.workload.scenario
+        workload, scenario = self.workload, uncosted(self.workload.scenario)
         roles = zip(scenario.analysts, workload.roster.tolist(), strict=False)
-        costs = scenario.costs.model_copy(update={"miss": scenario.costs.miss or Formula(1)})
         changes = {
-            "costs": costs,
-            "probability": scenario.probability or Formula(0.5),
             "analysts": tuple(role.model_copy(update={"count": n}) for role, n in roles if n),
             "capacity": None if math.isinf(workload.growth) else scenario.capacity,
             "backlog": None if workload.may_wait is None else scenario.backlog,
-            "auto_block": None,
             "audit": None,
         }
         return scenario.model_copy(update=changes)
+
+
+def uncosted(scenario: Scenario) -> Scenario:
+    """An alert asks for a review, whatever it is worth, so costs may be missing."""
+    costs = scenario.costs.model_copy(update={"miss": scenario.costs.miss or Formula(1)})
+    probability = scenario.probability or Formula(0.5)
+    return scenario.model_copy(
+        update={"costs": costs, "probability": probability, "auto_block": None}
+    )
 
 
 def _short_quotas(made: Evaluation) -> Bools:

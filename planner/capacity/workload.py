@@ -15,6 +15,7 @@ from planner.capacity.load import FULL, load
 from planner.capacity.packing import can_assign
 from planner.capacity.ranking import Ranking
 from planner.capacity.roles import RoleCapacity, Work, roles_of, skills_of, whole_above
+from planner.capacity.teams import DAY
 from planner.capacity.waiting import EndOfDay, WaitingAlerts
 from planner.core.arrays import Floats, Grid, Ints, pick
 from planner.core.cases import Cases
@@ -122,7 +123,7 @@ class Workload:
 
     @property
     def is_limited(self) -> bool:
-        return bool(self.scenario.capacity or self.scenario.analysts)
+        return bool(self.scenario.capacity or self.scenario.analysts or self.scenario.deadline)
 
     @property
     def links_days(self) -> bool:
@@ -141,6 +142,11 @@ class Workload:
     @property
     def meaning(self) -> str:
         """What it takes to be feasible, in words."""
+        if self.scenario.deadline is not None:
+            level = self.scenario.service_level or 1
+            which = "every alert is" if level == 1 else f"{100 * level:g}% of alerts are"
+            days = "" if self.fit in (1, "average") else f" on {100 * self.fit:g}% of days"
+            return f"{which} reviewed in time{days}"
         if self.fit == "average":
             return "the mean day fits"
         every = "no alert expires" if self.may_wait is not None else "no day is overloaded"
@@ -157,9 +163,12 @@ class Workload:
             roles = tuple(
                 each.model_copy(update={"count": None}) for each in self.scenario.analysts
             )
-            self._one_each[day] = RoleCapacity.on(
-                day, self.scenario.model_copy(update={"analysts": roles})
-            )
+            # With no deadline, a shift counts for its length.
+            daily = self.scenario.model_copy(update={"analysts": roles, "deadline": None})
+            staff = RoleCapacity.on(day, daily)
+            if roles and self.scenario.deadline:
+                staff = replace(staff, minutes=staff.minutes.clip(max=DAY))
+            self._one_each[day] = staff
         return self._one_each[day]
 
     def on_shift(self, day: date | None) -> RoleCapacity:

@@ -114,6 +114,18 @@ def as_volume(value: NumberLike | None) -> Volume | None:
     return None if value is None else Volume(as_positive(value, "volume"), is_percent(value))
 
 
+def as_growth(value: NumberLike | None) -> float | None:
+    """A bare 40 is more likely a percentage than a forty-fold rise, so it is refused."""
+    if value is None:
+        return None
+    if not -1 < (growth := as_number(value, "growth")) <= (1000 if is_percent(value) else 5):
+        raise InputError(
+            f"{parameter('growth')}: {value!r} is out of range. Give a change above -100% with its "
+            "% sign, such as 40%."
+        )
+    return growth
+
+
 def as_share(value: NumberLike | None, name: str, ends: Literal["[]", "(]", "()"]) -> float | None:
     """`ends` says, as for an interval, whether 0 and 1 are allowed."""
     if value is None:

@@ -90,6 +90,10 @@ Volume = Annotated[
     NumberLike | None,
     Option("Scale the mean day to this many cases, or to a share of itself such as 140%.", "N"),
 ]
+Growth = Annotated[
+    NumberLike | None,
+    Option("As if this many more cases arrived, such as 40%, in the same bursts.", "SHARE"),
+]
 AssumedBaseRate = Annotated[
     NumberLike | None, Option("As if this share of the cases were positive.", "SHARE")
 ]

@@ -69,8 +69,12 @@ class Tuner:
 
     earlier: Stream
 
+    def untuned_live(self) -> Live:
+        """Where the search for `live` starts. It is nearly as good, for a replay or so."""
+        return self._cautious_enough(self._usual_live())
+
     def live(self) -> Live:
-        start, axes = self._cautious_enough(self._usual_live()), {}
+        start, axes = self.untuned_live(), {}
         if start.usual_room < math.inf:
             loads = _around(start.load, 1.15, 12)
             is_free = self.earlier.scenario.service_level is None

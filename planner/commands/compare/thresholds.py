@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from planner.calibration import check_direction
+from planner.capacity.by_clock import feasibility_of
 from planner.capacity.reviews import Reviews
-from planner.capacity.verdict import Feasibility
+from planner.capacity.verdict import FeasibleCutoffs
 from planner.capacity.workload import Workload
 from planner.commands.compare.result import (
     CompareResult,
@@ -17,7 +19,7 @@ from planner.commands.compare.result import (
     ThresholdComparison,
 )
 from planner.commands.thresholds.scan import Scan, least
-from planner.core.arrays import Floats
+from planner.core.arrays import Bools, Floats
 from planner.core.cases import Cases, History
 from planner.core.costs import CostTable
 from planner.core.progress import timed
@@ -32,24 +34,24 @@ class _CostCurve:
 
     costs: Floats
     """(cut-offs,)"""
-    deepest: int
-    """The last cut-off that fits capacity on every day. -1 where the rules alone do not."""
+    fitting: FeasibleCutoffs
 
     @classmethod
     def of(cls, scan: Scan, cases: Cases, scenario: Scenario, day: date | None) -> Self:
         scope, workload = Scope(cases, scenario), Workload.of(cases, scenario, undated_day=day)
         reviews = Reviews.of(workload, scan.ranking, scope)
-        deepest = Feasibility(reviews, scan.ranking, scope).deepest()
-        return cls(scan.costs(CostTable.of(scenario, scope)), deepest)
+        fitting = feasibility_of(reviews, scan.ranking, scope).feasible_cutoffs()
+        return cls(scan.costs(CostTable.of(scenario, scope)), fitting)
 
     @property
     def best(self) -> int:
         return least(self.costs)
 
-    @property
-    def best_feasible(self) -> int:
-        """Only where some cut-off fits."""
-        return least(self.costs[: self.deepest + 1])
+    @cached_property
+    def best_feasible(self) -> int | None:
+        """None where no cut-off fits."""
+        self.fitting.at(self.best)
+        return self.fitting.best(partial(_least_among, self.costs))
 
     def loss(self, cutoff: int, against: int) -> float:
         return max(0.0, float(self.costs[cutoff] - self.costs[against]))
@@ -64,7 +66,7 @@ def with_thresholds(result: CompareResult, history: History, day: date | None) -
         curves = {each.name: _CostCurve.of(scan, history.cases, each, day) for each in scenarios}
     rows = {name: _row(scan, curve) for name, curve in curves.items()}
     same = len({curve.best for curve in curves.values()}) == 1
-    each_fits = all(curve.deepest >= 0 for curve in curves.values())
+    each_fits = all(curve.best_feasible is not None for curve in curves.values())
     scanned = ThresholdComparison(
         thresholds=rows,
         best_threshold={name: row.threshold for name, row in rows.items()},
@@ -76,7 +78,7 @@ def with_thresholds(result: CompareResult, history: History, day: date | None) -
             name: {true: curve.loss(chosen.best, curve.best) for true, curve in curves.items()}
             for name, chosen in curves.items()
         },
-        safest_threshold=_safest(scan, curves) if each_fits else None,
+        safest_threshold=_safest(scan, curves),
         labelled=len(scan.positives.cases) + len(scan.negatives.cases),
         positives=len(scan.positives.cases),
     )
@@ -88,14 +90,25 @@ def _row(scan: Scan, curve: _CostCurve) -> ScenarioThreshold:
         ranking = scan.ranking
         return ranking.threshold(cutoff), int(ranking.flagged[cutoff]), float(curve.costs[cutoff])
 
-    feasible = at(curve.best_feasible) if curve.deepest >= 0 else (None, None, None)
-    return ScenarioThreshold(*at(curve.best), curve.best <= curve.deepest, *feasible)
+    feasible = (None, None, None) if curve.best_feasible is None else at(curve.best_feasible)
+    return ScenarioThreshold(*at(curve.best), curve.fitting.at(curve.best), *feasible)
 
 
-def _safest(scan: Scan, curves: dict[str, _CostCurve]) -> SafestThreshold:
-    fitting = 1 + min(curve.deepest for curve in curves.values())
-    losses = [curve.costs[:fitting] - curve.costs[curve.best_feasible] for curve in curves.values()]
-    cutoff = least(np.max(losses, axis=0))
-    loss = {name: curve.loss(cutoff, curve.best_feasible) for name, curve in curves.items()}
+def _least_among(costs: Floats, among: Bools) -> int:
+    cutoffs = np.flatnonzero(among)
+    return int(cutoffs[least(costs[cutoffs])])
+
+
+def _safest(scan: Scan, curves: dict[str, _CostCurve]) -> SafestThreshold | None:
+    """None where no cut-off fits under every scenario."""
+    best = {name: curve.best_feasible or 0 for name, curve in curves.items()}
+    losses = [curve.costs - curve.costs[best[name]] for name, curve in curves.items()]
+    everywhere = FeasibleCutoffs(
+        np.logical_and.reduce([curve.fitting.feasible for curve in curves.values()]),
+        lambda cutoff: all(curve.fitting.at(cutoff) for curve in curves.values()),
+    )
+    if (cutoff := everywhere.best(partial(_least_among, np.max(losses, axis=0)))) is None:
+        return None
+    loss = {name: curve.loss(cutoff, best[name]) for name, curve in curves.items()}
     threshold, flagged = scan.ranking.threshold(cutoff), int(scan.ranking.flagged[cutoff])
     return SafestThreshold(threshold, flagged, loss, max(loss.values()))

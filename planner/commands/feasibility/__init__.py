@@ -22,6 +22,7 @@ def feasibility(
         NumberLike | None, Option("Cases with this score, or a riskier one, are alerts.", "T")
     ] = None,
     volume: options.Volume = None,
+    growth: options.Growth = None,
     base_rate: options.AssumedBaseRate = None,
     fit: options.Fit = "1",
     date: options.RosterDate = None,
@@ -53,6 +54,7 @@ def feasibility(
 
     a_day = arguments.as_volume(volume)
     production = Production(
+        growth=arguments.as_growth(growth),
         base_rate=arguments.as_share(base_rate, "base_rate", ends="()"),
         fit=arguments.as_fit(fit),
         date=arguments.as_date(date, "date"),

@@ -3,25 +3,30 @@
 import numpy as np
 import pandas as pd
 
+from planner.capacity.by_clock import Service
 from planner.capacity.load import load
 from planner.capacity.verdict import Alerts
 from planner.commands.feasibility.ways_out import Flagged
 from planner.core.arrays import Floats, pick
 
 
-def by_day(flagged: Flagged) -> tuple[pd.DataFrame, Floats]:
+def by_day(flagged: Flagged, service: Service | None) -> tuple[pd.DataFrame, Floats]:
     """The table, and the reviews that are lost of each day's arrivals.
 
-    `load` is infinite where nobody on shift handles a review.
+    `load` is infinite where nobody on shift handles a review. `service` is the replay by the clock.
     """
     check, alerts, every = flagged.check, Alerts(flagged.cutoff), flagged.workload
     workload, cases = check.workload, flagged.cases
     reviews = workload.by_day(check.entries(alerts))
-    work, fits = (
-        list(map(workload.work, reviews)),
-        list(map(workload.can_assign, workload.days, reviews)),
-    )
-    waiting, lost = check.backlog(alerts, fits)
+    work = list(map(workload.work, reviews))
+    if service is None:
+        fits = list(map(workload.can_assign, workload.days, reviews))
+        waiting, lost = check.backlog(alerts, fits)
+    else:
+        numbers = np.array(workload.days, "datetime64[D]").view(np.int64)
+        arrived = numbers.searchsorted(service.worked.stream.day[service.lost])
+        waiting, lost = np.zeros(len(work)), np.bincount(arrived, None, len(work)).astype(float)
+        fits = (lost == 0).tolist()
     overloaded = lost > 0 if workload.may_wait is None else np.array([not each for each in fits])
     minutes, most = np.where(np.isfinite(workload.allowances), workload.allowances, np.nan).T
     loads = map(load, work, map(workload.on_shift, workload.days))
@@ -42,4 +47,5 @@ def by_day(flagged: Flagged) -> tuple[pd.DataFrame, Floats]:
             "backlog": waiting,
         }
     )
-    return table if workload.may_wait is None else table.assign(expired=lost), lost
+    can_expire = workload.may_wait is not None or service is not None
+    return table.assign(expired=lost) if can_expire else table, lost

@@ -12,20 +12,22 @@ from planner.commands.feasibility.result import (
     AutoBlock,
     FeasibilityResult,
     RaiseThreshold,
+    ReachableOnly,
     WaysOut,
 )
 from planner.report import charts
+from planner.report.day_charts import the_day
 from planner.report.figure import Axis, Bars, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, cut_off, head_counts, money, number, percent, span
 
 
 def page(result: FeasibilityResult) -> Page:
-    blocks: list[Block] = [Facts([*_load_facts(result), *_facts(result)])]
+    blocks: list[Block] = [Facts([*_load_facts(result), *_deadline_facts(result), *_facts(result)])]
     if result.mitigations and any(vars(result.mitigations).values()):
         blocks += _ways_out(result, result.mitigations)
     blocks += map(Note, result.notes)
-    return Page("Threshold feasibility", _answer(result), blocks, partial(_evidence, result.days))
+    return Page("Threshold feasibility", _answer(result), blocks, partial(_evidence, result))
 
 
 def _answer(result: FeasibilityResult) -> str:
@@ -37,6 +39,9 @@ def _answer(result: FeasibilityResult) -> str:
         alerts += f", which the rules make {count(reviews, 'review')}"
     if result.feasible:
         return f"Feasible. {alerts}, and {result.fit_meaning}."
+    if result.expired:
+        late = f"{result.expired:,} of {result.held:,}"
+        return f"Not feasible. {alerts}, and {late} miss their deadline."
     needed, analysts = result.analysts_needed, result.analysts
     if needed and analysts is not None and needed > analysts:
         return (
@@ -65,11 +70,21 @@ def _load_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
         yield f"Highest load{staffed}", f"{_load(load)} capacity{worst}{reason}"
 
 
+def _deadline_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
+    if result.in_time is not None:
+        level = result.service_level
+        yield "In time", percent(result.in_time) + f", against {percent(level)}" * bool(level)
+    if result.expired and result.unreachable is not None:
+        queued = result.expired - result.unreachable
+        yield "Expired", f"{result.unreachable:,} that no shift can reach, {queued:,} in the queue"
+
+
 def _facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
     backlog, days = result.backlog, result.day_count
     if days > 1:
         share = percent(result.overloaded_share)
-        yield "Overloaded days", f"{result.overloaded_days:,} of {days:,} ({share})"
+        name = "Days with an expiry" if result.scenario.deadline else "Overloaded days"
+        yield name, f"{result.overloaded_days:,} of {days:,} ({share})"
     if backlog.expired is not None:
         waiting = number(_rounded(backlog.highest))
         yield "Backlog", f"{waiting} at its highest; {number(_rounded(backlog.expired))} expire"
@@ -123,6 +138,7 @@ def _ways_out(result: FeasibilityResult, ways: WaysOut) -> Iterator[Block]:
         (_tightened(raised, verb), raised) if raised else None,
         (_tiered(blocked, side), blocked) if blocked else None,
         (_added(added), added) if added else None,
+        (_within_reach(reach), reach) if (reach := ways.reachable_only) else None,
     ]
     rows = [
         (
@@ -136,12 +152,19 @@ def _ways_out(result: FeasibilityResult, ways: WaysOut) -> Iterator[Block]:
     yield Table("Ways out, a day", ("", "Reviews", "Caught", "Saving"), rows)
     if plan := ways.rank_better:
         days = f" over the last {plan.days} days" * (plan.days > 1)
+        better = "the policy `live`" if result.scenario.deadline else "the optimal plan"
         yield Note(
-            f"Or rank better. With the same team, the optimal plan is expected to save "
+            f"Or rank better. With the same team, {better} is expected to save "
             f"{money(result.currency, plan.expected_saving_per_day)} a day{days}, against "
             f"{number(plan.threshold_expected_saving_per_day)} for working this threshold from "
             "the top. These two figures are under the whole scenario."
         )
+    if added and added.shifts:
+        shifts = (
+            f"{name} ({'every day' if isinstance(hours, str) else ', '.join(hours)})"
+            for name, hours in added.shifts.items()
+        )
+        yield Note(f"The larger team has new shifts: {'; '.join(shifts)}.")
     if blocked and blocked.saving_per_day is None:
         yield Note("To price blocking, set costs.false_block and give labels or probabilities.")
 
@@ -160,6 +183,11 @@ def _tiered(way: AutoBlock, side: str) -> str:
     return action if wrong is None else f"{action}, {number(_rounded(wrong))} of them wrongly"
 
 
+def _within_reach(way: ReachableOnly) -> str:
+    short = f", still only {percent(way.in_time)} in time" * (not way.feasible)
+    return f"Pass what no shift can reach{short}"
+
+
 def _added(way: AddAnalysts) -> str:
     if way.capacity:
         return f"Raise capacity to {_amounts(way.capacity)}"
@@ -170,7 +198,15 @@ def _added(way: AddAnalysts) -> str:
     return f"Add {count(way.added, 'analyst')}, making {way.analysts:,}{cost}"
 
 
-def _evidence(days: pd.DataFrame) -> list[Block]:
+def _evidence(result: FeasibilityResult) -> list[Block]:
+    if (hours := result.hours) is None:
+        return _by_day(result.days)
+    daily = hours[["arrivals", "alerts", "expired"]] / result.day_count
+    mean_day = hours.assign(**daily.rename(columns={"alerts": "held"}))
+    return [*the_day(mean_day, "this threshold"), *_by_day(result.days)]
+
+
+def _by_day(days: pd.DataFrame) -> list[Block]:
     dated = len(days) > 1
     along = Axis("Day", "", "date" if dated else "category")
     labels = days["date"] if dated else ["A day"]

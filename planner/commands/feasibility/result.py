@@ -11,6 +11,7 @@ import pandas as pd
 from planner.calibration import Calibrator
 from planner.capacity.workload import DailyCapacity, Fit
 from planner.commands.result import Result
+from planner.core.scenario.values import Weekday
 from planner.core.summary import HIDDEN, IF_SET, TABLE, Summary, keyed, summarised
 
 
@@ -51,9 +52,21 @@ class AutoBlock(Flagging):
     false_blocks_per_day: float | None
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReachableOnly(Flagging):
+    """Under a deadline: let an alert pass where no shift could review it in time."""
+
+    reviews_per_day: float
+    in_time: float | None
+    """Of the alerts that are still held."""
+    feasible: bool
+    """Whether this is enough on its own."""
+    positives_lost_per_day: float | None
+
+
 @dataclass(frozen=True)
 class RankBetter:
-    """The optimal plan with the same team, beside this threshold worked from the top."""
+    """The optimal plan, or `live` under a deadline, beside this threshold worked from the top."""
 
     days: int
     """How many of the latest days were planned."""
@@ -74,6 +87,8 @@ class AddAnalysts(Flagging):
     added: int | None = field(default=None, metadata=IF_SET)
     capacity: Mapping[str, float] | None = field(default=None, metadata=IF_SET)
     """Of the mean day, in `minutes` and `cases`."""
+    shifts: Mapping[str, str | Mapping[Weekday, str]] | None = field(default=None, metadata=IF_SET)
+    """The hours of each new role in `team`, for alerts that today's shifts cannot reach."""
     wages_per_day: float | None = None
 
 
@@ -85,6 +100,7 @@ class WaysOut:
     auto_block: AutoBlock | None = None
     rank_better: RankBetter | None = None
     add_analysts: AddAnalysts | None = None
+    reachable_only: ReachableOnly | None = field(default=None, metadata=IF_SET)
 
 
 @dataclass(frozen=True)
@@ -113,7 +129,18 @@ class FeasibilityResult(Flagging, Result):
     fit: Fit
     fit_meaning: str
     """What it takes to be feasible, in words."""
+    service_level: float | None = None
+    """Under a deadline, the share of alerts that must be reviewed in time. None asks for all."""
+    in_time: float | None = None
+    """Under a deadline, the share of alerts and required cases that are reviewed in time."""
+    held: int | None = None
+    """Under a deadline, the alerts and required cases of the whole file."""
+    expired: int | None = None
+    """Those of them that miss their deadline."""
+    unreachable: int | None = None
+    """Those of the expired that no shift could reach. The rest are lost to the queue."""
     volume: float | None
+    growth: float | None = None
     base_rate: float | None
     basis: Literal["labels", "probabilities", "figures"] | None
     """Where what the alerts catch comes from."""
@@ -151,6 +178,8 @@ class FeasibilityResult(Flagging, Result):
     notes: Sequence[str] = ()
     days: pd.DataFrame = field(metadata=TABLE)
     """Each day's reviews against its capacity."""
+    hours: pd.DataFrame | None = field(default=None, metadata=TABLE)
+    """Under a deadline, the alerts by the hour at which they arrive."""
     ways_out: pd.DataFrame | None = field(init=False, metadata=TABLE)
     """`mitigations`, as a table."""
 

@@ -7,15 +7,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from planner.calibration import Calibrator, HistoryWindow, calibrate_before, check_direction
+from planner.capacity.by_clock import ClockFeasibility, feasibility_of
 from planner.capacity.load import FULL
 from planner.capacity.ranking import Ranking
 from planner.capacity.reviews import Reviews
+from planner.capacity.teams import days_worked, with_roles
 from planner.capacity.verdict import Alerts, Feasibility
-from planner.capacity.workload import Fit, Workload
+from planner.capacity.workload import Fit, Workload, days_of
 from planner.commands.feasibility.days import by_day
+from planner.commands.feasibility.hours import decided_live, hours_table, reachable_only
 from planner.commands.feasibility.outcomes import DailyOutcomes
 from planner.commands.feasibility.result import AddAnalysts, Backlog, FeasibilityResult, WaysOut
-from planner.commands.feasibility.team import capacity_that_fits, has_personal_limits, smallest_team
+from planner.commands.feasibility.team import (
+    SmallestTeam,
+    capacity_that_fits,
+    has_personal_limits,
+    smallest_team,
+    smallest_team_by_clock,
+)
 from planner.commands.feasibility.ways_out import Flagged, ranked_better
 from planner.commands.thresholds import caveats
 from planner.commands.thresholds.counts import (
@@ -42,10 +51,14 @@ class Production:
     """How the cases to come differ from the sample, and what it takes to cope with them."""
 
     volume: float | None = None
+    growth: float | None = None
     base_rate: float | None = None
     fit: Fit = 1.0
     date: datetime.date | None = None
     """Whose roster applies where there are no dates."""
+
+    def grown(self, a_day: float) -> float:
+        return a_day * (1 + (self.growth or 0))
 
 
 def check_threshold(
@@ -59,6 +72,9 @@ def check_threshold(
     """`past` holds labelled cases to calibrate the score on."""
     check_direction(sample, scenario)
     cases, (volume, base_rate) = sample.cases, (production.volume, production.base_rate)
+    if production.growth:
+        volume = production.grown(volume or len(cases) / len(days_of(cases)[0]))
+        production = replace(production, volume=volume)
     workload = Workload.of(cases, scenario, volume, production.fit, production.date)
     planned, calibration = _planned_days(workload, sample, past), window.fitted
     if calibration is not None:
@@ -74,27 +90,32 @@ def check_threshold(
     table = None if scenario.costs.miss is None else CostTable.of(scenario, scope)
     seconds: Seconds = {}
     with timed(seconds, "scan"):
-        check = Feasibility(Reviews.of(workload, ranking, scope), ranking, scope)
+        check = feasibility_of(Reviews.of(workload, ranking, scope), ranking, scope)
         flagged = Flagged(workload, check, ranking.cutoff(threshold), outcomes, table)
         result, deepest = _verdict(flagged, production), check.deepest()
         ways, notes = result.mitigations, list(caveats.left_out(scenario))
         deepest = max(deepest, flagged.cutoff) if result.feasible else deepest
-        if ways and deepest >= flagged.cutoff:
-            # By luck in the order of work, more alerts can fit where fewer did not.
-            steps = check.confirmed(lambda up: Alerts(flagged.cutoff - up), 1, flagged.cutoff)
-            deepest = -1 if steps is None else flagged.cutoff - steps
         if ways:
-            raised = flagged.raised_to(deepest) if deepest >= 0 else None
+            tighter = deepest if deepest < flagged.cutoff else check.deepest_before(flagged.cutoff)
+            deepest = deepest if scenario.deadline else tighter
+            raised = flagged.raised_to(tighter) if tighter >= 0 else None
             ways = replace(ways, raise_threshold=raised, auto_block=flagged.tiered())
+            if isinstance(check, ClockFeasibility):
+                ways = replace(ways, reachable_only=reachable_only(flagged, check))
     if ways and table and day.has_probabilities and base_rate is None:
         with timed(seconds, "solve"):
-            ways = replace(ways, rank_better=ranked_better(workload, day, threshold, planned))
+            better = (
+                decided_live(flagged, day, planned)
+                if scenario.deadline
+                else ranked_better(workload, day, threshold, planned)
+            )
+            ways = replace(ways, rank_better=better)
     elif ways:
         notes.append(
             "The optimal plan was not priced. It needs costs.miss, probabilities (from "
             f"`probability` or {parameter('history')}) and no {parameter('base_rate')}."
         )
-    warnings = [*result.warnings, *caveats.about_rules(check.reviews, deepest)]
+    warnings = [*result.warnings, *caveats.about_rules(check.reviews, any_fits=deepest >= 0)]
     if result.basis == "labels":
         warnings += caveats.about_labels(FairLabels.of(sample))
     return replace(
@@ -121,6 +142,12 @@ def check_figures(
             f"{parameter('precision')} and {parameter('recall')} also need "
             f"{parameter('base_rate')} and {parameter('volume')}."
         )
+    if scenario.deadline:
+        raise InputError(
+            "Whether a deadline is met depends on when alerts arrive, which these figures do not "
+            "say. Give a file of cases, or remove `deadline` to check the day's total alone."
+        )
+    production = replace(production, volume=(volume := production.grown(volume)))
     caught = volume * base_rate * recall
     false_alarms = caught / precision - caught
     if false_alarms > volume * (1 - base_rate) * FULL:
@@ -181,12 +208,17 @@ def _verdict(flagged: Flagged, production: Production) -> FeasibilityResult:
         check.entries(alerts),
         flagged.figures(flagged.cases),
     )
-    days, lost = by_day(flagged)
+    service = check.service(alerts) if isinstance(check, ClockFeasibility) else None
+    days, lost = by_day(flagged, service)
     loads, mean_load = days["load"].to_numpy(), workload.mean_load(reviews)
     enough_days = bool(np.count_nonzero(lost) <= workload.days_to_spare)
     feasible = bool(mean_load <= FULL) if workload.fit == "average" else enough_days
-    by_heads = has_personal_limits(workload)
-    team = smallest_team(check, alerts, loads, feasible=feasible) if by_heads else None
+    by_heads, team = has_personal_limits(workload), None
+    if service is not None:
+        feasible = service.fits
+        team = smallest_team_by_clock(service, workload.roster) if by_heads else None
+    elif by_heads:
+        team = smallest_team(check, alerts, loads, feasible=feasible)
     analysts = int(workload.roster.sum()) if workload.scenario.analysts else None
     needed = sum(team.people.values()) if team else None
     reviews_a_day, added = float(days["reviews"].mean()), None
@@ -197,9 +229,10 @@ def _verdict(flagged: Flagged, production: Production) -> FeasibilityResult:
             team=team.people,
             analysts=needed,
             added=needed - (analysts or 0),
-            wages_per_day=_wages(workload, team.people),
+            shifts={role.name: role.shift for role in team.new_roles if role.shift} or None,
+            wages_per_day=_wages(workload, team),
         )
-    elif not feasible and not by_heads and (more := capacity_that_fits(workload, reviews)):
+    elif not feasible and not by_heads and (more := capacity_that_fits(check, alerts)):
         added = AddAnalysts(**vars(figures), reviews_per_day=reviews_a_day, capacity=more)
     staffed = loads[np.isfinite(loads)]
     worst = int(np.lexsort((days["overloaded"], loads))[-1])
@@ -210,6 +243,7 @@ def _verdict(flagged: Flagged, production: Production) -> FeasibilityResult:
         fit=workload.fit,
         fit_meaning=workload.meaning,
         volume=production.volume,
+        growth=production.growth,
         base_rate=production.base_rate,
         basis=flagged.outcomes.basis if flagged.outcomes else None,
         **vars(figures),
@@ -238,15 +272,26 @@ def _verdict(flagged: Flagged, production: Production) -> FeasibilityResult:
         mitigations=None if feasible else WaysOut(add_analysts=added),
         days=days.assign(load=days["load"].replace(np.inf, np.nan)),
     )
+    if service is not None:
+        result = replace(
+            result,
+            service_level=workload.scenario.service_level,
+            in_time=service.in_time,
+            held=int(service.asked.sum()),
+            expired=int(service.lost.sum()),
+            unreachable=int(service.unreachable.sum()),
+            hours=hours_table(service),
+        )
     return replace(result, warnings=tuple(_warnings(workload, result)))
 
 
-def _wages(workload: Workload, team: dict[str, int]) -> float | None:
+def _wages(workload: Workload, team: SmallestTeam) -> float | None:
     """What the added people cost on the mean day. None unless each has a `daily_cost`."""
-    works = np.mean([workload.one_each(day).people > 0 for day in workload.days], axis=0)
-    wages = 0.0
-    for role, share_of_days in zip(workload.scenario.analysts, works.tolist(), strict=True):
-        if added := team[role.name] - len(role.names):
+    scenario, wages = with_roles(workload.scenario, *team.new_roles), 0.0
+    today = [*workload.roster.tolist(), *(0 for _ in team.new_roles)]
+    shares = days_worked(scenario, workload.days).tolist()
+    for role, people, share_of_days in zip(scenario.analysts, today, shares, strict=True):
+        if added := team.people[role.name] - people:
             if role.daily_cost is None:
                 return None
             wages += added * role.daily_cost * share_of_days
@@ -257,7 +302,11 @@ def _warnings(workload: Workload, result: FeasibilityResult) -> Iterator[str]:
     scenario = workload.scenario
     if not workload.is_limited:
         yield "The scenario sets no capacity and no analysts, so any threshold is feasible."
-    if result.unstaffed_days:
+    if scenario.deadline and not scenario.analysts:
+        yield "The scenario names no analysts, so any number of reviews can go on at once."
+    elif scenario.deadline and result.analysts_needed is None:
+        yield "No team was found that would do. Some alerts may be too long, or nobody's to handle."
+    elif result.unstaffed_days and not scenario.deadline:
         yield (
             f"On {result.unstaffed_days} of {result.day_count} days, nobody on shift handles "
             "some of the alerts. Their load has no finite value, and more people on the same "
@@ -272,7 +321,11 @@ def _warnings(workload: Workload, result: FeasibilityResult) -> Iterator[str]:
         )
     if scenario.capacity and result.analysts_needed and not result.feasible:
         yield "The head count assumes that the team's own limit, `capacity`, rises to match."
-    if scenario.backlog and workload.may_wait is None:
+    yield from _backlog_warnings(workload, result)
+
+
+def _backlog_warnings(workload: Workload, result: FeasibilityResult) -> Iterator[str]:
+    if workload.scenario.backlog and workload.may_wait is None:
         yield "One day stands for every day here, so a backlog cannot absorb an overload."
     elif workload.may_wait is not None and result.feasible and (result.mean_load or 0) > 1:
         yield "More alerts arrive than the team works. If that goes on, some will expire."

@@ -7,16 +7,31 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.capacity.by_clock import Service
 from planner.capacity.roles import Work
+from planner.capacity.teams import (
+    DAY,
+    on_new_shift,
+    shift_minutes,
+    uncovered,
+    with_counts,
+    with_roles,
+)
 from planner.capacity.verdict import Alerts, Feasibility
 from planner.capacity.workload import Workload, first_true
-from planner.core.arrays import Floats, Ints
+from planner.core.arrays import Bools, Floats, Ints
+from planner.core.scenario import Analyst, Scenario
+from planner.core.scenario.sections import MAX_PEOPLE
+from planner.core.timetable import Timetable
+from planner.live.stream import Stream
 
 _Works = Callable[[Ints], bool]
 """Takes a head count for each role. More people never turn it false."""
 
 _DAYS_TO_TRY, _FEWEST_TRIALS = 400, 40
 """The search for a better mix ends after it has checked this many days, over all its teams."""
+_ALERTS_TO_REPLAY = 200_000
+"""The same under a deadline."""
 
 
 class SmallestTeam(NamedTuple):
@@ -24,6 +39,8 @@ class SmallestTeam(NamedTuple):
     """By role."""
     proven: bool
     """Whether every smaller team was ruled out."""
+    new_roles: tuple[Analyst, ...] = ()
+    """Shifts that today's team does not have."""
 
 
 def has_personal_limits(workload: Workload) -> bool:
@@ -57,7 +74,8 @@ def smallest_team(
             team, proven = today, False  # Only the replay knows what bundles save.
             break
         trials = max(_FEWEST_TRIALS, _DAYS_TO_TRY // len(trial.days))
-        team, proven = _smallest(works, low, high, strongest[::-1], trials)
+        team = _trimmed(works, high, low, strongest[::-1])
+        team, proven = _smallest(works, team, low, high, strongest[::-1], trials)
         if workload.links_days:
             break
         failing = list(workload.staffed(team).overloaded(reviews))
@@ -88,8 +106,73 @@ def _grown(works: _Works, team: Ints, high: Ints, strongest: list[int]) -> Ints 
     return _trimmed(works, np.minimum(team + more, high), team, strongest[::-1])
 
 
-def capacity_that_fits(workload: Workload, reviews: Ints) -> dict[str, float] | None:
+def smallest_team_by_clock(service: Service, today: Ints) -> SmallestTeam | None:
+    """As `smallest_team`, with new shifts where too many alerts are out of the reach of today's."""
+    scenario, known = service.worked.stream.scenario, len(today)
+    if not service.fits:
+        scenario = scenario.model_copy(update={"capacity": None})
+        if (covering := _with_cover(service, scenario)) is None:
+            return None
+        scenario, today = covering, np.pad(today, (0, len(covering.analysts) - known))
+
+    @cache
+    def fits(*team: int) -> bool:
+        return sum(team) <= MAX_PEOPLE and service.under(with_counts(scenario, team)).fits
+
+    def works(team: Ints) -> bool:
+        return fits(*team.tolist())
+
+    low, high = 0 * today, today
+    if not service.fits:
+        most = min(int(service.asked.sum()), (MAX_PEOPLE - int(today.sum())) // len(today))
+        if (more := first_true(lambda each: works(today + each), 0, most)) > most:
+            return None
+        low, high = today, today + more
+    dearest = np.argsort([-(role.daily_cost or 0) for role in scenario.analysts], kind="stable")
+    team = _trimmed(works, high, low, dearest.tolist())
+    ceiling = today if service.fits else today + (team - today).sum()
+    trials = min(_FEWEST_TRIALS, _ALERTS_TO_REPLAY // max(1, int(service.asked.sum())))
+    team, proven = _smallest(works, team, low, ceiling, dearest.tolist(), trials)
+    roles = zip(scenario.analysts, team.tolist(), strict=True)
+    people = {role.name: n for place, (role, n) in enumerate(roles) if n or place < known}
+    new = tuple(role for role in scenario.analysts[known:] if role.name in people)
+    return SmallestTeam(people, proven and len(today) == known, new)
+
+
+def _with_cover(service: Service, scenario: Scenario) -> Scenario | None:
+    """Add the shift that reaches most of the alerts left, until few enough are out of reach."""
+    models, empty = scenario.analysts, uncovered(scenario)
+    staffed = with_counts(scenario, [max(1, len(role.names)) for role in models])
+    kinds = Timetable(staffed).kinds
+    if len(kinds) > 1 or any(role.days_off for role in models):
+        empty[:] = True  # Someone may be in on paper, and yet of no use to an alert.
+    shifts = [
+        on_new_shift(role, start, shift_minutes(role), empty)
+        for role in kinds
+        for start in range(0, DAY, 60)
+    ]
+    now = service.under(staffed)
+    stream, left = now.worked.stream, now.unreachable.copy()
+    if now.can_spare(left):
+        return staffed
+    cases = stream.terms.cases.take(np.sort(stream.case[left]))
+
+    def reached(role: Analyst) -> Bools:
+        alone = Timetable(scenario.model_copy(update={"analysts": (role,)}))
+        return Stream.of(cases, alone, np.zeros(1)).reachable
+
+    out_of_reach, reach = np.flatnonzero(left), np.array(list(map(reached, shifts)))
+    while not now.can_spare(left):
+        counts = (reach & left[out_of_reach]).sum(axis=1)
+        if not counts[best := int(counts.argmax())]:
+            return None
+        staffed, left[out_of_reach[reach[best]]] = with_roles(staffed, shifts[best]), False
+    return staffed
+
+
+def capacity_that_fits(check: Feasibility, alerts: Alerts) -> dict[str, float] | None:
     """For a team with no personal limits: the mean day's, with every day's grown in proportion."""
+    workload, reviews = check.workload, check.entries(alerts)
     mean = np.mean([workload.one_each(day).allowance for day in workload.days], axis=0).tolist()
     units = zip(("minutes", "cases"), mean, strict=True)
     if not (limits := {unit: limit for unit, limit in units if 0 < limit < np.inf}):
@@ -97,7 +180,8 @@ def capacity_that_fits(workload: Workload, reviews: Ints) -> dict[str, float] | 
     step = 1 / min(limits.values())  # One more case, or minute, a day.
 
     def fits(steps: float) -> bool:
-        return replace(workload, growth=1 + steps * step).fits(reviews)
+        grown = check.staffed(workload.roster, 1 + steps * step)
+        return grown.fits(alerts) if workload.scenario.deadline else grown.workload.fits(reviews)
 
     if not fits(np.inf):
         return None
@@ -114,10 +198,10 @@ def _test_of(workload: Workload, reviews: Ints) -> _Works:
 
 
 def _smallest(
-    works: _Works, low: Ints, high: Ints, weakest: list[int], trials: int
+    works: _Works, best: Ints, low: Ints, high: Ints, weakest: list[int], trials: int
 ) -> tuple[Ints, bool]:
-    """Trim a team that works. Then branch and bound looks for another mix with one fewer."""
-    best, boxes = _trimmed(works, high, low, weakest), [(low, high)]
+    """From a team that works, branch and bound looks for another mix with one fewer."""
+    boxes = [(low, high)]
     while boxes:
         (least, most), total = boxes.pop(), best.sum() - 1
         most = np.minimum(most, least + total - least.sum())

@@ -79,7 +79,9 @@ class Flagged:
             in_tier[check.ranking.alerts(cutoff)] = True
             return Alerts(self.cutoff, in_tier & allowed)
 
-        guess = reviews.workload.least_mitigation(asked, unblocked, self.cutoff)
+        guess: int | None = 0
+        if scenario.deadline is None:
+            guess = reviews.workload.least_mitigation(asked, unblocked, self.cutoff)
         if guess is None or (cutoff := check.confirmed(blocking, guess, self.cutoff)) is None:
             return None
         cases, sizes = self.cases, self.workload.work(self.cases).size

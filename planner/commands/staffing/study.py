@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from planner.capacity.roles import RoleCapacity
+from planner.capacity.teams import with_capacity, with_counts
 from planner.commands.figures import DayFacts
 from planner.commands.staffing.result import (
     BestTeam,
@@ -24,8 +25,6 @@ from planner.commands.staffing.teams import (
     TeamOutcome,
     TeamPlanner,
     at_least,
-    with_capacity,
-    with_counts,
     without_absent,
 )
 from planner.core.errors import InputError, parameter

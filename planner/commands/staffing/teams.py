@@ -1,9 +1,9 @@
 """The same day, planned afresh for other teams."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from planner.capacity.teams import changed, with_capacity, with_counts
 from planner.commands.staffing.ceiling import LagrangianBound
 from planner.core.progress import Seconds, log, timed
 from planner.core.roster import check_absent
@@ -78,14 +78,6 @@ class TeamPlanner:
         return at_least(self.plan(scenario), self.outcome(self.current))
 
 
-def with_counts(scenario: Scenario, counts: HeadCounts) -> Scenario:
-    roles = (
-        role if count == len(role.names) else role.model_copy(update={"count": count})
-        for role, count in zip(scenario.analysts, counts, strict=True)
-    )
-    return scenario.model_copy(update={"analysts": tuple(roles)})
-
-
 def without_absent(day: Day) -> Day:
     """Those who are away are taken off the team, since other teams have other names."""
     check_absent(day.absent, day.scenario)
@@ -106,18 +98,3 @@ def at_least(own: TeamOutcome, *workable: TeamOutcome) -> TeamOutcome:
         return own
     best = min(own, *workable, key=lambda outcome: (outcome.distance, -outcome.saving))
     return best._replace(bound=max(own.bound, best.saving))
-
-
-def with_capacity(scenario: Scenario, **changes: Callable[[float], float]) -> Scenario:
-    """With a change to the team's limit in `minutes`, in `cases`, or both, where it has one."""
-    if (capacity := scenario.capacity) is None:
-        return scenario
-    limits = {unit: changed(getattr(capacity, unit), change) for unit, change in changes.items()}
-    return scenario.model_copy(update={"capacity": capacity.model_copy(update=limits)})
-
-
-def changed(limit: Any, change: Callable[[float], float]) -> Any:
-    """A daily limit, if there is one, changed. A weekday on which nobody works stays so."""
-    if isinstance(limit, Mapping):
-        return {day: each and change(each) for day, each in limit.items()}
-    return None if limit is None else change(limit)

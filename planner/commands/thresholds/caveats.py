@@ -20,6 +20,7 @@ def left_out(scenario: Scenario, *, has_cases: bool = True) -> Iterator[str]:
         "the audit sample": scenario.audit,
         "escalations": scenario.escalates,
         "the backlog's decay": scenario.backlog and scenario.backlog.decay.constant != 0,
+        "expiries": scenario.deadline,
         "how analysts differ in accuracy or cost": varied,
     }
     counted: dict[str, object] = {
@@ -36,8 +37,8 @@ def left_out(scenario: Scenario, *, has_cases: bool = True) -> Iterator[str]:
         yield f"The check of capacity allows for {_in_words(allowed_for)}."
 
 
-def about_rules(reviews: Reviews, deepest: int | None) -> Iterator[str]:
-    if deepest is not None and deepest < 0:
+def about_rules(reviews: Reviews, *, any_fits: bool) -> Iterator[str]:
+    if not any_fits:
         audit = ", beside the audit sample," if reviews.workload.scenario.audit else ""
         yield f"The reviews that the rules require{audit} overload the team, so no threshold fits."
     if reviews.barred:

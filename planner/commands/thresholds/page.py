@@ -64,9 +64,8 @@ def _answer(result: ThresholdsResult) -> str:
             f"{count(result.cases or 0, 'case')} and catches {percent(f1.recall)} of positives."
         )
     cost, passing = (money(result.currency, row.cost) for row in (best, nothing))
-    end = "." + " No threshold fits: the rules alone overload the team." * (
-        nothing.feasible is False
-    )
+    none_fits = nothing.feasible is False and feasible is None
+    end = "." + " No threshold fits: the rules alone overload the team." * none_fits
     if best.threshold is None:
         return f"Flagging nothing is cheapest on this file, at {cost}{end}"
     answer = (
@@ -77,7 +76,8 @@ def _answer(result: ThresholdsResult) -> str:
         answer += ", a difference that is not established"
     if feasible and best.feasible is False:
         fits = cut_off(feasible.threshold)
-        return f"{answer}. It overloads the team: the cheapest that fits is {fits}."
+        fault = "misses deadlines" if result.scenario.deadline else "overloads the team"
+        return f"{answer}. It {fault}: the cheapest that fits is {fits}."
     return f"{answer}{end}"
 
 

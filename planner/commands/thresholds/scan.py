@@ -201,19 +201,21 @@ class Scan:
             return np.broadcast_to(0.0, len(self.ranking))
         return self.ranking.totals(self.labels.unknown * values)
 
-    def cheapest(self, table: CostTable, deepest: int | None = None) -> int | None:
-        """Up to the cut-off `deepest`. None where that turns on outcomes that are unknown."""
-        end = None if deepest is None else deepest + 1
+    def cheapest(self, table: CostTable, among: Bools | None = None) -> int | None:
+        """Of the cut-offs, or `among` some. None where that turns on outcomes that are unknown."""
         if self.labels.unknown is None:
             cutoffs = self.catching
-            allowed = None if end is None else np.searchsorted(cutoffs, end)
-            return int(cutoffs[least(self.costs(table, cutoffs)[:allowed])])
-        costs, saving = self.costs(table), table.of_review(EVERY)
-        best = least(costs[:end])
+            if among is not None:
+                after_a_gap = 1 + np.flatnonzero(among[1:] > among[:-1])
+                cutoffs = np.sort(np.append(cutoffs[among[cutoffs]], after_a_gap), kind="stable")
+            return int(cutoffs[least(self.costs(table, cutoffs))])
+        cutoffs = np.arange(len(self.ranking)) if among is None else np.flatnonzero(among)
+        costs, saving = self.costs(table)[cutoffs], table.of_review(EVERY)
+        best = least(costs)
         # It must win even if all the unknown cases that it flags are negative, and the rest not.
-        fewer = (costs - self.unknown(np.minimum(*saving)))[: best + 1]
-        more = (costs - self.unknown(np.maximum(*saving)))[best:end]
-        return best if least(fewer) == best and least(more) == 0 else None
+        fewer = (costs - self.unknown(np.minimum(*saving))[cutoffs])[: best + 1]
+        more = (costs - self.unknown(np.maximum(*saving))[cutoffs])[best:]
+        return int(cutoffs[best]) if least(fewer) == best and least(more) == 0 else None
 
     @cached_property
     def catching(self) -> Ints:

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from planner.calibration import check_direction
+from planner.capacity.by_clock import feasibility_of
 from planner.capacity.ranking import Ranking
 from planner.capacity.reviews import Reviews
-from planner.capacity.verdict import Feasibility
+from planner.capacity.verdict import FeasibleCutoffs
 from planner.capacity.workload import Workload
 from planner.commands.thresholds import caveats
 from planner.commands.thresholds.cheapest import CostUncertainty
@@ -65,13 +66,15 @@ class ThresholdStudy:
             self.scan = scan = self.observed.at_base_rate(question.base_rate)
             self.workload = workload.reweighted(scan.sizes)
             self.reviews = Reviews.of(self.workload, scan.ranking, scope)
-            # The last cut-off that fits, or -1. None where the roster needs a date.
-            self.deepest: int | None = None
+            # None where the roster needs a date.
+            self.fitting: FeasibleCutoffs | None = None
             self.best = {"best": scan.cheapest(table) if table else None, "best_feasible": None}
             if workload.has_calendar:
-                self.deepest = Feasibility(self.reviews, scan.ranking, scope).deepest()
-                if table and self.deepest >= 0:
-                    self.best["best_feasible"] = scan.cheapest(table, self.deepest)
+                self.fitting = feasibility_of(self.reviews, scan.ranking, scope).feasible_cutoffs()
+                if (best := self.best["best"]) is not None:
+                    self.fitting.at(best)
+                if table:
+                    self.best["best_feasible"] = self.fitting.best(partial(scan.cheapest, table))
             betas = 1, 2, *question.betas
             self.best |= zip(map(f_name, betas), best_f(scan, *betas), strict=True)
         self.chance = None if table is None or self.is_open else CostUncertainty(scan, table)
@@ -122,7 +125,7 @@ class ThresholdStudy:
             volume=question.volume,
             fit=workload.fit,
             fit_meaning=workload.meaning,
-            capacity=None if self.deepest is None else workload.capacity(),
+            capacity=None if self.fitting is None else workload.capacity(),
             floors=Floors(question.min_recall, question.min_precision),
             betas=question.betas,
             roc_auc=roc_auc,
@@ -184,8 +187,8 @@ class ThresholdStudy:
             columns["reviews_per_day"] = reviews.totals(np.ones(1)) / days
         if self.chance is not None:
             columns["plausible"] = self.chance.band(columns["cost"])
-        if self.workload.is_limited and self.deepest is not None:
-            columns["feasible"] = np.arange(len(scan.ranking)) <= self.deepest
+        if self.workload.is_limited and self.fitting is not None:
+            columns["feasible"] = self.fitting.feasible
         return pd.DataFrame(columns, copy=False)
 
     def _rows(self, cutoffs: Ints, searched: int = 0) -> list[Cutoff]:
@@ -194,6 +197,8 @@ class ThresholdStudy:
         ends = 0, len(self.scan.ranking) - 1
         is_searched = (np.arange(len(cutoffs)) < searched) & ~np.isin(cutoffs, ends)
         more = intervals.of_rates(cutoffs, is_searched)
+        if self.workload.is_limited and self.fitting is not None:
+            more["feasible"] = np.array(list(map(self.fitting.at, cutoffs.tolist())))
         if self.table is not None:
             costs, unknown = self._costs, self.scan.unknown()
             more["saving"] = np.where(unknown[cutoffs] > 0, np.nan, costs[0] - costs[cutoffs])
@@ -267,13 +272,14 @@ class ThresholdStudy:
         yield from caveats.about_missing_figures(self.scan)
         if self.chance is not None and not self._costs[0] + self._costs[-1]:
             yield "Every cost is zero, so all cut-offs tie."
-        if self.deepest is None and self.workload.is_limited:
+        if self.fitting is None and self.workload.is_limited:
             yield (
                 "Capacity depends on the day and the cases have no dates, so no cut-off was "
                 f"checked against it. Name a day with {parameter('date')}."
             )
         yield from caveats.about_labels(self.labels)
-        yield from caveats.about_rules(self.reviews, self.deepest)
+        any_fits = self.fitting is None or bool(self.fitting.feasible.any())
+        yield from caveats.about_rules(self.reviews, any_fits=any_fits)
 
     def _notes(self) -> Iterator[str]:
         yield from caveats.left_out(self.scenario)

@@ -21,18 +21,21 @@ def tidy_hours(given: object) -> str:
     parts = given if isinstance(given, list | tuple) else ["" if given in (None, False) else given]
     if any(isinstance(part, Mapping) for part in parts):
         raise InputError('Write the hours as text, such as "08:00-16:00".')
-    spans = spans_of(", ".join(map(str, parts)))
-    written = (f"{_clock(start % _DAY)}-{_clock((end - 1) % _DAY + 1)}" for start, end in spans)
-    return ", ".join(written) or "off"
+    return written(spans_of(", ".join(map(str, parts))))
+
+
+def written(spans: Spans) -> str:
+    each = (f"{_clock(start % _DAY)}-{_clock((end - 1) % _DAY + 1)}" for start, end in spans)
+    return ", ".join(each) or "off"
 
 
 @cache
 def spans_of(hours: str) -> Spans:
     if hours.strip().lower() in _OFF:
         return ()
-    written = [_span(part.strip()) for part in re.split("[,;]", hours)]
+    given = [_span(part.strip()) for part in re.split("[,;]", hours)]
     # A stretch that starts before the last one is after midnight, or else merely out of order.
-    spans = min(_in_sequence(written), _in_sequence(sorted(written)), key=_length)
+    spans = min(_in_sequence(given), _in_sequence(sorted(given)), key=_length)
     if _length(spans) > _DAY:
         raise InputError("Its stretches overlap. Give each hour once.")
     return spans
