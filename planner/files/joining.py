@@ -19,6 +19,10 @@ def reread(cases: Cases, scenario: Scenario) -> Cases:
     try:
         read = load_stored(stored_cells(cases), scenario)
         read = replace(read, source=cases.source, skipped_lines=cases.skipped_lines)
+        if scenario.deadline and cases.times is None and len(cases):
+            raise InputError(
+                "They were saved with no time of day, which a `deadline` needs. Plan the day anew."
+            )
         further = read.columns.keys() - cases.columns
         table = _table(cases, scenario)
         for column in further:

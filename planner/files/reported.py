@@ -62,7 +62,9 @@ def _starts(table: Table, scenario: Scenario, reviews: Bools) -> Floats | None:
     table.refuse(reviews & ~is_given, "start", "is blank. Give every review a start, or none.")
     columns = scenario.columns.model_copy(update={"date": "start", "time": None})
     timed = replace(table, cells=table.cells[reviews])
-    times = read_arrivals(timed, scenario.model_copy(update={"columns": columns}), "a deadline")
+    # A column of nothing but midnights is written as dates.
+    needed_by = "a deadline" if timed.text("start").str.contains(":").any() else None
+    times = read_arrivals(timed, scenario.model_copy(update={"columns": columns}), needed_by)
     starts = np.full(len(table), np.nan)
     starts[reviews] = as_seconds(times)
     return starts

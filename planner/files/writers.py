@@ -72,6 +72,8 @@ def _csv_column(column: pd.Series) -> pa.Array:
         whole_days = pc.all(pc.equal(pc.floor_temporal(array, unit="day"), array), min_count=0)
         if whole_days.as_py():
             return array.cast(pa.date32())
+        # Among other times, midnight must not pass for a bare date.
+        return pc.replace_substring_regex(to_text(array), "^(.{10})$", r"\1 00:00:00")
     return escape(array if is_text(array) else to_text(array))
 
 

@@ -1,6 +1,5 @@
 """What a schedule is asked to achieve, and every way in which a review could be booked."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,7 +9,7 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.live.stream import Arrival
-from planner.scheduling.workday import Batch, Booking, DayLimit, Window, Workday
+from planner.scheduling.workday import Batch, Booking, DayLimit, Window, Workday, by_bundle
 
 _BATCH_SIZES = 6
 """Of a bundle, runs of up to this many cases are tried, and the longest that are open at once."""
@@ -78,6 +77,7 @@ class Options:
     """The rows are the quotas, as limits on minus their reviews, and then the daily limits."""
 
     goal: Goal
+    with_batches: bool = True
     crews: list[list[int]] = field(default_factory=list)
     """Analysts who could swap their whole schedules."""
     each: list[Option] = field(default_factory=list)
@@ -91,7 +91,8 @@ class Options:
             rest = [at for at in crew if at not in alone]
             self.crews += [[at] for at in alone] + [rest] * bool(rest)
         number = {case.position: at for at, case in enumerate(goal.candidates)}
-        batches = [(case,) for case in goal.candidates] + list(_bundled(goal.candidates))
+        batches: list[Batch] = [(case,) for case in goal.candidates]
+        batches += _bundled(goal.candidates) if self.with_batches else ()
         for at in range(len(self.crews)):
             self.each += self._of_crew(at, batches, number)
 
@@ -137,10 +138,7 @@ class Options:
 
 def _bundled(cases: Iterable[Arrival]) -> Iterator[Batch]:
     """Cases of one key that arrive in a row, and are all open at some moment."""
-    bundles: dict[str, list[Arrival]] = defaultdict(list)
-    for case in sorted(case for case in cases if case.bundle):
-        bundles[case.bundle].append(case)
-    for bundle in bundles.values():
+    for bundle in by_bundle(cases).values():
         for first, case in enumerate(bundle):
             run = [each for each in bundle[first:] if each.time <= case.due]
             for size in sorted({*range(1, min(len(run), _BATCH_SIZES) + 1), len(run)} - {1}):

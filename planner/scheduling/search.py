@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from planner.scheduling.beam import Beam
 from planner.scheduling.diary import Diary
 from planner.scheduling.options import Goal, Options
 from planner.scheduling.relaxation import Prices, Relaxation
-from planner.scheduling.workday import Booking
+from planner.scheduling.workday import Booking, Optimistic, by_bundle
 
 _WORK, _WIDTHS = 400_000, (8, 1000)
 """Options times the width of the beam."""
@@ -25,7 +26,7 @@ class Found(NamedTuple):
     bookings: list[Booking]
     value: float
     bound: float
-    """On the goal's value. Infinite with bundles, of which only some batches are tried."""
+    """On the goal's value."""
 
 
 def search(goal: Goal, starts: Iterable[list[Booking]], gap: float, until: float) -> Found:
@@ -33,12 +34,12 @@ def search(goal: Goal, starts: Iterable[list[Booking]], gap: float, until: float
     kept = (_kept(goal, start).bookings.values() for start in starts)
     bookings = max(filled(goal, max(kept, key=goal.value)), filled(goal, []), key=goal.value)
     value, options = goal.value(bookings), Options(goal)
+    has_batches = any(len(cases) > 1 for cases in by_bundle(goal.candidates).values())
     if not options.each:
         return Found(bookings, value, value)
     relaxation = Relaxation(options)
     prices = relaxation.prices(value, gap, until)
-    has_batches = any(len(option.batch) > 1 for option in options.each)
-    bound = math.inf if has_batches else prices.bound
+    bound = prices.bound
     is_in_order = relaxation.is_pool or np.array_equal(relaxation.latest, options.spans[1])
     steps = _steps(relaxation, prices)
     width = int(np.clip(_WORK // len(steps), *_WIDTHS))
@@ -53,6 +54,12 @@ def search(goal: Goal, starts: Iterable[list[Booking]], gap: float, until: float
             bookings, value = found, goal.value(found)
         if beam.is_complete and is_in_order and len(steps) == len(options.each) and not has_batches:
             bound = value
+    if has_batches:
+        # Only some batches were tried, so their prices prove nothing.
+        eased = replace(
+            goal, workday=Optimistic(goal.workday.stream, goal.workday.now, goal.workday.spent)
+        )
+        bound = Relaxation(Options(eased, with_batches=False)).prices(value, gap, until).bound
     return Found(bookings, value, max(bound, value))
 
 

@@ -77,6 +77,10 @@ class TimedDay:
         if drawn is not None and drawn.any():
             goal = self._goal(drawn)
             found = search(goal, [*starts, found.bookings], gap, until)
+            if self.evaluation(starts[0]).beats(self.evaluation(found.bookings)):
+                # The whole sample costs too much, so insist only on what `live` finds time for.
+                goal = self._goal(drawn & self._among(starts[0]))
+                found = search(goal, [*starts, found.bookings], gap, until)
         best = self.evaluation(found.bookings, drawn)
         bound = max(best.objective, min(ceiling, best.objective + found.bound - found.value))
         kept = self.evaluation(self._steady(goal, found.bookings, gap, until), drawn)
@@ -158,6 +162,9 @@ class TimedDay:
             cases = replace(cases, times=np.zeros(0, "datetime64[s]"))
         stream = Stream.of(cases, Timetable(day.scenario, day.absent), problem.probability)
         return replace(stream, audit_rate=audit_rate(stream))
+
+    def _among(self, bookings: list[Booking]) -> Bools:
+        return np.isin(np.arange(len(self.workday.stream)), [each.case for each in bookings])
 
     def _spread(self, of_open: Bools) -> Bools:
         spread = np.zeros(len(self.problem), dtype=bool)
@@ -246,7 +253,7 @@ class TimedDay:
             return None
         if self.earlier and self.earlier.sample:
             return self.earlier.sample.drawn[stream.case]
-        return stream.drawn & ~np.isin(np.arange(len(stream)), [of.case for of in planned])
+        return stream.drawn & ~self._among(planned)
 
     def _sample(self, drawn: Bools, reviewed: Bools) -> Sample:
         whole = self._whole

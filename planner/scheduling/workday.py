@@ -16,7 +16,7 @@ import numpy as np
 from planner.core.limit import TOLERANCE
 from planner.core.timetable import Stretch
 from planner.live.reach import days_touched, duration
-from planner.live.stream import Arrival, Stream, counted_rules
+from planner.live.stream import LEAST_MINUTES, Arrival, Stream, counted_rules
 from planner.replay.day import Spent
 
 EVERYONE = -1
@@ -177,6 +177,38 @@ class Workday:
             rules = [at for at, name in enumerate(names) if name in each.rules]
             used.update(dict(_needs(analyst, each.day, each.minutes, 1, rules)))
         return used
+
+
+@dataclass(frozen=True)
+class Optimistic(Workday):
+    """For a bound: a case takes only its share if a longer one of its bundle could be open too."""
+
+    def minutes(self, batch: Batch, analyst: int) -> list[float]:
+        (case,), bundle = batch, self.stream.scenario.bundle
+        kind = self.stream.timetable.kind_of[analyst]
+        own = case.handling[kind]
+        others = [
+            (other.handling[kind], other.position)
+            for other in self._bundles.get(case.bundle, ())
+            if other is not case and other.time <= case.due and case.time <= other.due
+        ]
+        if bundle is None or not others or own == math.inf:
+            return [own]
+        follows = any((own, case.position) < other < (math.inf,) for other in others)
+        # Less a second, since each review of a batch is rounded up to one.
+        return [max(0.0, own * (bundle.extra_minutes if follows else 1) - LEAST_MINUTES)]
+
+    @cached_property
+    def _bundles(self) -> dict[str, list[Arrival]]:
+        return by_bundle(self.stream.arrivals(np.arange(len(self.stream))))
+
+
+def by_bundle(cases: Iterable[Arrival]) -> dict[str, list[Arrival]]:
+    """Those that have a key, in order of arrival."""
+    bundles: dict[str, list[Arrival]] = {}
+    for case in sorted(case for case in cases if case.bundle):
+        bundles.setdefault(case.bundle, []).append(case)
+    return bundles
 
 
 def _needs(

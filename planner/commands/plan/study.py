@@ -14,6 +14,7 @@ from planner.commands.plan.result import AuditTotals, Baseline, Objective, PlanR
 from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
 from planner.core.problem import Problem
+from planner.core.scenario import Scenario
 from planner.policies.baselines import baselines_beside
 from planner.policies.choice import OPTIMAL, Chosen
 from planner.policies.optimal import Optimum, optimal
@@ -171,12 +172,7 @@ def plan_day(
     decide: Callable[[Problem, Settings], Optimum] = recommended,
 ) -> Run:
     """`prepare` adds what an earlier run leaves behind: done work, and reviews still queued."""
-    if day.scenario.deadline:
-        raise InputError(
-            "This compares daily plans, which have no clock, and the scenario has a `deadline`. "
-            "Use `plan` or `backtest` on each scenario, or set the deadline aside with "
-            f"{parameter('overrides', {'deadline': None})}."
-        )
+    refuse_a_deadline(day.scenario)
     started = time.perf_counter()
     problem = day.as_given()
     if prepare:
@@ -193,3 +189,12 @@ def plan_day(
     # The simple policies count as solving only if one of them gave the plan.
     ended = solved if best.evaluation is optimum.evaluation else time.perf_counter()
     return Run(day, best, baselines, ended - started, held)
+
+
+def refuse_a_deadline(scenario: Scenario) -> None:
+    if scenario.deadline:
+        raise InputError(
+            "This works with whole days, with no clock, and the scenario has a `deadline`. "
+            "Use `plan` or `backtest` on each scenario, or set the deadline aside with "
+            f"{parameter('overrides', {'deadline': None})}."
+        )
