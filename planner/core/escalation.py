@@ -45,13 +45,15 @@ _NO_ASK = _NONE, _NONE
 class Escalations:
     """What analysts have reported. It names cases by id, so it outlasts arrivals and days."""
 
-    steps: pd.DataFrame = field(
-        default_factory=lambda: pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
-    )
+    steps: pd.DataFrame = field(default_factory=lambda: Escalations.table([]))
     """Oldest first: the `id`, the `analyst` who handed it on, their `minutes`, the role that it
     went `to`, the minutes that it `needs` there, and its `age` in carries."""
     finished: Sequence[str] | pd.Index = ()
     """The ids of done reviews, which will not be escalated any more."""
+
+    @staticmethod
+    def table(rows: Sequence[Mapping[Any, Any]]) -> pd.DataFrame:
+        return pd.DataFrame(list(rows), columns=list(_COLUMNS)).astype(_COLUMNS)
 
     def carried(self, ids: pd.Index) -> Self:
         """For a later day, on which `ids` are open. Today's are kept for `results` regardless."""

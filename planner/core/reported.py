@@ -22,6 +22,9 @@ class Listing:
     starts: Floats | None = None
     """In seconds since 1970, where a queue under a deadline gives them."""
 
+    escalated: "Listing | None" = None
+    """The reviews that ended in an escalation. A case may be in it once for each role."""
+
     def where(self, chosen: Bools) -> Self:
         return replace(
             self,
@@ -36,4 +39,4 @@ class Listing:
 @dataclass(frozen=True)
 class ReportedOutcomes:
     rows: pd.DataFrame
-    """id, label and done (1, 0 or NaN), analyst ("" if not said), and source and row."""
+    """id, label and done (1, 0 or NaN), analyst ("" if not said), escalated, and source and row."""

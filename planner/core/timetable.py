@@ -51,7 +51,19 @@ class Timetable:
     def kind_of(self) -> list[int]:
         """For each analyst. Those of one kind would review any case alike."""
         kinds: dict[object, int] = {}
-        return [kinds.setdefault(_manner(role), len(kinds)) for role in self.roles]
+        seniors = {role.escalates.to for role in self.roles if role.escalates}
+        manners = (role.name if role.name in seniors else _manner(role) for role in self.roles)
+        return [kinds.setdefault(manner, len(kinds)) for manner in manners]
+
+    @cached_property
+    def escalates_to(self) -> dict[int, int]:
+        """From a kind to the kind that takes its escalations, which is one role's alone."""
+        kind_of = {role.name: kind for kind, role in enumerate(self.kinds)}
+        return {
+            kind: kind_of[role.escalates.to]
+            for kind, role in enumerate(self.kinds)
+            if role.escalates and role.escalates.to in kind_of
+        }
 
     @cached_property
     def kinds(self) -> list[Analyst]:
@@ -122,5 +134,5 @@ def days_around(first: float, last: float) -> range:
 
 
 def _manner(role: Analyst) -> object:
-    accuracy = role.catch_rate, role.false_block_rate
+    accuracy = role.catch_rate, role.false_block_rate, role.escalates
     return role.handles, role.speed, role.handling_minutes, role.review_cost, accuracy

@@ -20,6 +20,7 @@ from planner.core.sources import DoneSource, OutcomeSource, TableSource
 from planner.core.times import as_seconds
 from planner.files.arrival_times import read_arrivals
 from planner.files.case_file import Loaded
+from planner.files.escalated import escalated_rows
 from planner.files.labels import read_label_dates, read_labels, usual_meaning
 from planner.files.parsing.cells import BLANKS
 from planner.files.parsing.frames import in_memory
@@ -81,11 +82,15 @@ def load_done(
     if isinstance(source, str) and source == "all":
         source = queue.ids[queue.is_open].tolist()
     table = _done_table(source, scenario, cases)
-    listing = _listing(table, scenario, cases, roster)
+    has_outcomes, escalated = _has_outcome(table).any(), None
+    if (handed_on := escalated_rows(table, _id_column(table, scenario), scenario)).any():
+        rows, table = (replace(table, cells=table.cells[each]) for each in (handed_on, ~handed_on))
+        escalated = _listing(rows, scenario, cases, roster, may_repeat=True)
+    listing = replace(_listing(table, scenario, cases, roster), escalated=escalated)
     finished = listing.actions == ACTIONS.index("review")
     if table.find("done"):
         finished &= _done_flags(table) == 1
-    elif _has_outcome(table).any():
+    elif has_outcomes:
         finished &= ~np.isnan(_outcomes(table, "outcome", scenario.labels))
     elif _is_untouched(table, cases.ids[listing.cases[finished]], queue):
         raise InputError(
@@ -147,6 +152,11 @@ def load_outcomes(source: OutcomeSource, scenario: Scenario) -> Loaded[ReportedO
         label = scenario.columns.label
     table.require(label, "what each case turned out to be: 1, 0 or blank")
     dates = read_label_dates(table, scenario.columns.label_date)
+    escalated = escalated_rows(table, _id_column(table, scenario), scenario)
+    if escalated.any():  # Such a row holds no verdict.
+        cells = table.cells.copy(deep=False)
+        cells[table.find(label)] = table.text(label).mask(escalated, "")
+        table = replace(table, cells=cells, file_digest=table.digest)
     rows = pd.DataFrame(
         {
             "id": _ids(table, _id_column(table, scenario)),
@@ -155,6 +165,7 @@ def load_outcomes(source: OutcomeSource, scenario: Scenario) -> Loaded[ReportedO
             "done": _done_flags(table) if table.find("done") else np.nan,
             "minutes": _minutes(table),
             "label_date": np.datetime64("NaT", "s") if dates is None else dates.astype("M8[s]"),
+            "escalated": escalated,
             "source": table.source,
         }
     )
@@ -207,7 +218,9 @@ def _ids(table: Table, column: str) -> pd.Series:
     return pd.Series(pd.array(table.ids(column), dtype="str"), table.cells.index)
 
 
-def _listing(table: Table, scenario: Scenario, cases: Cases, roster: Roster) -> Listing:
+def _listing(
+    table: Table, scenario: Scenario, cases: Cases, roster: Roster, may_repeat: bool = False
+) -> Listing:
     column = _id_column(table, scenario)
     ids = _ids(table, column)
     positions = cases.ids.get_indexer(ids)
@@ -216,9 +229,8 @@ def _listing(table: Table, scenario: Scenario, cases: Cases, roster: Roster) -> 
         column,
         f"is not among the day's cases in {cases.source}. Correct or remove it.",
     )
-    table.refuse(
-        ids.duplicated().to_numpy(), column, "is listed twice. Keep one row for each case."
-    )
+    repeated = ids.duplicated().to_numpy() & (not may_repeat)
+    table.refuse(repeated, column, "is listed twice. Keep one row for each case.")
     return Listing(
         cases=positions,
         actions=_actions(table),

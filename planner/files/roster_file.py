@@ -12,7 +12,7 @@ import pandas as pd
 from planner.core.errors import InputError, suggest
 from planner.core.scenario import WEEKDAYS, Analyst, InputFormat
 from planner.core.scenario.draft import Draft
-from planner.core.scenario.sections import MAX_PEOPLE
+from planner.core.scenario.sections import MAX_PEOPLE, Escalation
 from planner.core.scenario.values import weekday
 from planner.files.parsing.header import as_typed, name_key
 from planner.files.parsing.units import SHORT_DURATION, duration_minutes
@@ -20,6 +20,7 @@ from planner.files.tables import Table, read_table
 
 _BY_WEEKDAY = ("cases", "minutes", "shift")
 _KEYS = {name_key(key): key for key in Analyst.model_fields} | {"analyst": "name"}
+_ESCALATION = {name_key(f"escalates_{key}"): key for key in Escalation.model_fields}
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "email")
 _NUMERAL = r"[^\w`(]?\s*\d[\d.,\s]*(?:[eE][+-]?\d+)?[^\w)]?"
 _DAY_SEPARATOR = r"[;|\n]|,(?!\s*\d{4}\s*(?:[;|,]|to\b|$))|(?<=\d)(?<! to)\s+(?=\d+[-/.]\d)"
@@ -83,6 +84,8 @@ def _headers(table: Table) -> dict[tuple[str, str | None], str]:
 def _meaning(spelling: str) -> tuple[str, str | None] | None:
     if spelling in _KEYS:
         return _KEYS[spelling], None
+    if part := _ESCALATION.get(spelling):
+        return "escalates", part
     for key in _BY_WEEKDAY:
         if key in spelling and (day := weekday(re.sub(rf"{key}|\W", "", spelling))):
             return key, day

@@ -36,7 +36,9 @@ def foresight_bound(stream: Stream, actual: Floats | None = None) -> float:
     blocks = float(stream.terms.unreviewed[stream.case].sum())
     # After the rest of its bundle, a case may fit a gap that is too short for it alone.
     is_possible = stream.reachable | (stream.scenario.bundle is not None)
-    wanted = stream.take((stream.gain > 0) & is_possible & ~stream.forbidden)
+    # An escalation is credited to its junior, and takes none of the senior's time.
+    may_gain = (stream.gain > 0) | bool(stream.terms.routes)
+    wanted = stream.take(may_gain & is_possible & ~stream.forbidden)
     if not len(wanted):
         return blocks
     crews, days = _crews(wanted), days_touched(wanted.time, wanted.due)
@@ -101,7 +103,7 @@ class _Ways(NamedTuple):
         timetable, terms, cases = stream.timetable, stream.terms, stream.case
         gain, minutes = np.full(len(cases), -np.inf), np.full(len(cases), np.inf)
         for kind in {timetable.kind_of[analyst] for analyst in crews[crew]}:
-            gain = np.maximum(gain, terms.gain(kind, cases))
+            gain = np.maximum(gain, terms.gain(kind, cases, at_best=True))
             minutes = np.minimum(minutes, terms.minutes(kind, cases))
             if actual is not None:
                 minutes = np.fmin(minutes, actual[cases] / timetable.kinds[kind].speed)

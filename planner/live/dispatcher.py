@@ -71,6 +71,10 @@ class Dispatcher:
         queue.start(first)
         return self._with_its_bundle(first) if place.case.bundle in queue.bundles else [first]
 
+    def escalate(self, review: Review, minutes: float) -> Place:
+        """End a review after so many minutes. Its case goes first in line for the senior role."""
+        return self.queue.escalate(review, minutes)
+
     def _meets_a_floor(self, case: Arrival) -> bool:
         """Nobody knows how many more will come, so the first cases of the day fill `at_least`."""
         return any(self.queue.promised[case.day, rule] < self._floors[rule] for rule in case.rules)

@@ -1,7 +1,7 @@
 """The state of a live queue: who is in, what waits, what is under way and what limits are left.
 
-It changes only through `advance`, `offer`, `hold`, `start`, `finish` and `put_back`, so the same
-calls in the same order rebuild it from a log. It makes no choice: `Dispatcher` does.
+It changes only through `advance`, `offer`, `hold`, `start`, `finish`, `escalate` and `put_back`, so
+the same calls in the same order rebuild it from a log. It makes no choice: `Dispatcher` does.
 """
 
 import math
@@ -14,13 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.core.errors import InputError
 from planner.core.limit import TOLERANCE
 from planner.core.times import MINUTE
 from planner.core.timetable import Stretch, Timetable, days_around
 from planner.live.reach import duration
-from planner.live.stream import Arrival, counted_rules
+from planner.live.stream import LEAST_MINUTES, Arrival, counted_rules
 
-REQUIRED, SAMPLED, CHOSEN = range(3)
+ESCALATED, REQUIRED, SAMPLED, CHOSEN = range(-1, 3)
 """Why a case is held. Each tier is worked before the next."""
 
 
@@ -153,6 +154,31 @@ class Queue:
         self.finish(review, minutes)
         self.left(review.stretch.day).spend(review.analyst, review.case, 0.0, -1)
         self._insert(review.place)
+
+    def escalate(self, review: Review, minutes: float) -> Place:
+        """In place of `finish`: the minutes are spent, and the case waits for the senior role."""
+        timetable, case = self.timetable, review.case
+        kind = timetable.kind_of[review.analyst]
+        if (senior := timetable.escalates_to.get(kind)) is None or not case.escalated_minutes:
+            raise InputError(
+                f"{timetable.names[review.analyst]!r} has no role to escalate to. Give another "
+                "outcome, or add `escalates` to that analyst in the scenario."
+            )
+        self.finish(review, minutes)
+        # The team and the rules count the case once.
+        self.left(review.stretch.day).team_cases += 1
+        needs, kinds = case.escalated_minutes[kind], range(len(case.handling))
+        case = case._replace(
+            minutes=max(needs, LEAST_MINUTES),
+            handling=[needs if each == senior else math.inf for each in kinds],
+            skills=1 << senior,
+            reachable=True,
+            closes=case.due,
+            rules=(),
+            bundle="",
+        )
+        self._insert(place := Place(ESCALATED, case.due, case))
+        return place
 
     def is_waiting(self, place: Place) -> bool:
         return self._position(place) is not None

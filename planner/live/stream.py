@@ -4,16 +4,14 @@ Nothing about a case depends on any other, so a stream of one case gives the sam
 stream of a year's. Times are whole seconds, held as floats.
 """
 
-import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import repeat
 from typing import NamedTuple, Self, cast
 
 import numpy as np
-import pandas as pd
 
 from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.core.cases import Cases, Column
@@ -26,6 +24,7 @@ from planner.core.team import Team
 from planner.core.times import MINUTE, as_seconds, hour_of_week, to_local
 from planner.core.timetable import Timetable
 from planner.live.reach import Reach
+from planner.live.routes import Route, lots
 
 _LONGEST_DEADLINE = 366 * 24 * 60
 LEAST_MINUTES = 1 / MINUTE
@@ -77,6 +76,8 @@ class Arrival(NamedTuple):
     bundle: str
     position: int
     """In its stream."""
+    escalated_minutes: Mapping[int, float] | None = None
+    """By the kind of analyst who may escalate it: how long it would then take their senior."""
 
 
 def counted_rules(scenario: Scenario) -> list[Rule]:
@@ -96,6 +97,8 @@ class Terms:
     unreviewed: Floats
     """The expected saving of the better of passing and blocking."""
     expiry: Floats
+    routes: Mapping[int, Route]
+    """By the kind that escalates."""
 
     @classmethod
     def of(cls, scope: Scope, timetable: Timetable, probability: Floats) -> Self:
@@ -109,7 +112,8 @@ class Terms:
         if scenario.costs.expiry is not None:
             expiry = expiry + scope.number(scenario.costs.expiry, "costs.expiry")
         team = Team.of(Roster(kinds, Allowance()), scenario, scope)
-        return cls(scope.cases, costs, team, probability, unreviewed, expiry)
+        routes = Route.of_each_kind(timetable, scope, team)
+        return cls(scope.cases, costs, team, probability, unreviewed, expiry, routes)
 
     def review(self, kinds: Ints, cases: Ints) -> Saving:
         saving = self.costs.of_review(cases, self.team.reviewer(kinds, cases))
@@ -118,7 +122,17 @@ class Terms:
     def expiring(self, cases: Ints) -> Saving:
         return self.costs.of_expiry(cases, self.expiry[cases])
 
-    def gain(self, kind: int, cases: Ints) -> Floats:
+    def gain(self, kind: int, cases: Ints, *, at_best: bool = False) -> Floats:
+        """With the chance of an escalation or, `at_best`, the most that a replay's draw allows."""
+        own = self._own_gain(kind, cases)
+        if (route := self.routes.get(kind)) is None:
+            return own
+        share = (route.drawn if at_best else route.share)[cases] * (own > -np.inf)
+        above = self.gain(route.to, cases, at_best=at_best) - self.team.review_cost.at(kind, cases)
+        better = np.subtract(above, own, out=np.zeros(own.shape), where=share > 0)
+        return own + share * (np.maximum(better, 0) if at_best else better)
+
+    def _own_gain(self, kind: int, cases: Ints) -> Floats:
         saving = self.review(np.array(kind), cases).weighted(self.probability[cases])
         return np.where(self.team.handles.at(kind, cases), saving - self.unreviewed[cases], -np.inf)
 
@@ -226,10 +240,9 @@ class Stream:
         """By a hash of the id, so that no draw depends on which other cases arrive."""
         if not (self.audit_rate and (audit := self.scenario.audit)):
             return np.zeros(len(self), dtype=bool)
-        key = hashlib.sha256(str(audit.seed).encode()).hexdigest()[:16]
-        ids = self.terms.cases.ids[self.case].to_numpy(object)
-        lots = pd.util.hash_array(ids, hash_key=key, categorize=False) / 2.0**64
-        return self.auditable & (lots < self.audit_rate)
+        return self.auditable & (
+            lots(self.terms.cases.ids[self.case], audit.seed) < self.audit_rate
+        )
 
     @property
     def obligatory(self) -> Bools:
@@ -270,6 +283,12 @@ class Stream:
             "rules": map(_positions_of, covers) if covers else repeat(()),
             "bundle": keys or repeat(""),
             "position": positions.tolist(),
+            "escalated_minutes": (
+                {kind: float(route.minutes[case]) for kind, route in terms.routes.items()}
+                for case in cases
+            )
+            if terms.routes
+            else repeat(None),
         }
         columns = (
             special[name] if name in special else getattr(self, name)[positions].tolist()

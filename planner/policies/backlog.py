@@ -29,6 +29,8 @@ def with_mandates_that_fit(problem: Problem) -> Problem:
     # No later day will lift a rule that forbids the review, so that clash is reported now.
     can_wait = mandatory & (aging.days_left > 0) & ~problem.forbidden
     can_wait[problem.done.cases] = False
+    if problem.escalated is not None:
+        can_wait &= ~problem.escalated
     if not can_wait.any():
         return problem
     due = problem.postponing(can_wait)

@@ -47,7 +47,7 @@ def solve_easing(
     if not assess(model, strict.analyst_of).shortfall:
         return Eased(strict, None)
 
-    floor, busiest, is_enough = _work_floor(problem, model, stages)
+    floor, busiest, is_enough = _escalated_first(problem, model, stages)
     # Until the others' shortfall is known, that of the plan to start from must do.
     lacking = assess(_without_mandates(problem, model), busiest.analyst_of).shortfall
     held_to = eased(problem, model, floor, lacking)
@@ -87,7 +87,7 @@ def comparable_plans(best: Evaluation, model: Model | None = None) -> tuple[Mode
     if floor is None and best.shortfall and _demands_work(problem, model):
         # A plan that was read from a run folder does not have its floor with it.
         stages = _Stages(Settings(), Settings().deadline_from_now())
-        floor = _work_floor(problem, model, stages)[0]
+        floor = _escalated_first(problem, model, stages)[0]
     model = eased(problem, model, floor, best.quota_shortfall)
     return model, assess(model, best.analyst_of_item).shortfall
 
@@ -126,6 +126,28 @@ class _Stages:
         if solution.interrupted:
             self.deadline = time.monotonic()
         return solution
+
+
+def _escalated_first(
+    problem: Problem, model: Model, stages: _Stages
+) -> tuple[Limit, Solution, bool]:
+    """As `_work_floor`, in the room that as many escalated cases as fit leave."""
+    if problem.escalated is None:
+        return _work_floor(problem, model, stages)
+    waiting = np.sign(required_work(problem)) * problem.items.combine(np.add, problem.escalated)
+    exactly = replace(stages.settings, gap=0.0, solver="auto", progress=None)
+    first = stages.solve(_for_work(model, waiting), share=1 / 4, settings=exactly).analyst_of
+    taken = np.flatnonzero(first != NOBODY)
+    floor, busiest, is_enough = _work_floor(problem, holding(model, taken, first), stages)
+    # One escalated case outweighs all other work, so no amount of that makes up for it.
+    counts = cast(Ints, floor.counts)
+    weight = int(counts.sum()) + 1
+    floor = replace(
+        floor,
+        lower=floor.lower + weight * len(taken),
+        counts=counts + weight * on_cases(problem, waiting),
+    )
+    return floor, replace(busiest, analyst_of=np.maximum(busiest.analyst_of, first)), is_enough
 
 
 def _work_floor(problem: Problem, model: Model, stages: _Stages) -> tuple[Limit, Solution, bool]:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
+from planner.core.escalation import ESCALATED
 from planner.core.limit import TOLERANCE, Limit, Pool
 from planner.policies.first_fit import first_fit
 from planner.solver.model import Model
@@ -25,6 +26,9 @@ def walk(model: Model, priority: Floats, wanted: Bools | bool, *, at_a_loss: boo
     """
     day = _Day(model, priority)
     floors = [limit for limit in model.limits if limit.lower > 0]
+    for floor in floors:
+        if floor.name == ESCALATED:
+            day.fill(floor.counted, least_gain=-math.inf)
     if required := [floor.counted for floor in floors if floor.demands_all]:
         day.fill(np.unique(np.concatenate(required)), least_gain=-math.inf)
     for floor in floors:

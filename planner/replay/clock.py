@@ -21,11 +21,21 @@ from planner.core.scope import Scope
 from planner.core.times import MINUTE, as_times
 from planner.live.dispatcher import Dispatcher
 from planner.live.policy import LivePolicy, LiveThreshold
-from planner.live.queue import SAMPLED, Place, Review
+from planner.live.queue import ESCALATED, SAMPLED, Place, Review
 from planner.live.reach import duration
 from planner.live.stream import Arrival, Stream, counted_rules
 from planner.replay.in_order import served_in_order
-from planner.replay.log import Arrived, Decided, Expired, Finished, Held, Log, Passed, Started
+from planner.replay.log import (
+    Arrived,
+    Decided,
+    Escalated,
+    Expired,
+    Finished,
+    Held,
+    Log,
+    Passed,
+    Started,
+)
 
 
 class Attempts(NamedTuple):
@@ -48,7 +58,7 @@ class Attempts(NamedTuple):
             arrival.astype(np.intp), analyst.astype(np.intp), start, end, minutes, finished > 0
         )
 
-    def where(self, chosen: Bools) -> Self:
+    def where(self, chosen: Bools | Ints) -> Self:
         return type(self)(*(column[chosen] for column in self))  # type: ignore[arg-type]
 
 
@@ -61,6 +71,12 @@ class Worked:
     sampled: Bools
     """Held by the audit alone."""
     attempts: Attempts
+    escalated: Sequence[int] = ()
+    """The positions of the attempts that ended in an escalation, and so did not finish."""
+
+    @cached_property
+    def escalations(self) -> Attempts:
+        return self.attempts.where(np.array(self.escalated, dtype=np.intp))
 
     @cached_property
     def reviews(self) -> Attempts:
@@ -93,6 +109,16 @@ class Worked:
         payoffs.if_positive[done], payoffs.if_negative[done] = terms.review(
             kinds, stream.case[done]
         )
+        return self._less_juniors(payoffs)
+
+    def _less_juniors(self, payoffs: Saving) -> Saving:
+        """An escalated case also bears the cost of each review that handed it on."""
+        stream, (arrival, analyst, *_) = self.stream, self.escalations
+        kinds = np.array(stream.timetable.kind_of)[analyst]
+        for each in payoffs:
+            np.subtract.at(
+                each, arrival, stream.terms.team.review_cost.at(kinds, stream.case[arrival])
+            )
         return payoffs
 
     @property
@@ -114,6 +140,12 @@ class Worked:
             short += np.maximum(demand - np.bincount(day, covered & reviewed), 0)
         return short
 
+    def _if_lost(self) -> Saving:
+        """What each held case saves if it expires."""
+        expiring = self.stream.terms.expiring(self.stream.case)
+        lost = self._less_juniors(Saving(*(np.zeros(len(self.held)) + each for each in expiring)))
+        return Saving(*(each[self.held] for each in lost))
+
     def log(self, policy: str) -> Log:
         stream, attempts, reviews = self.stream, self.attempts, self.reviews
         terms, case, held = stream.terms, stream.case, self.held
@@ -125,7 +157,7 @@ class Worked:
         miss = np.broadcast_to(pick(terms.costs.miss, case), len(case))
         chance = np.where(self.sampled, stream.audit_rate, 1.0)
         blocked, done = np.flatnonzero(stream.blocks & (~held | self.expired)), reviews.arrival
-        passed = ~held & ~stream.blocks
+        passed, up = ~held & ~stream.blocks, self.escalations
         events = (
             Arrived(case, time),
             Passed(case[passed], time[passed]),
@@ -135,7 +167,7 @@ class Worked:
                 due[held],
                 chance[held],
                 probability[held],
-                *terms.expiring(case[held]),
+                *self._if_lost(),
             ),
             Decided(
                 case[blocked],
@@ -146,6 +178,7 @@ class Worked:
                 *(np.broadcast_to(of, len(blocked)) for of in terms.costs.of_block(case[blocked])),
             ),
             Started(case[attempts.arrival], as_times(attempts.start), attempts.analyst),
+            Escalated(case[up.arrival], as_times(up.end), up.analyst, up.minutes),
             Finished(
                 case[done],
                 as_times(reviews.end),
@@ -172,7 +205,8 @@ def actual_minutes(cases: Cases, scenario: Scenario) -> Floats | None:
 def work(stream: Stream, policy: LivePolicy, actual: Floats | None = None) -> Worked:
     """Replay a stream, from an empty queue until every case is settled."""
     wanted = policy.may_hold(stream)
-    if actual is None and type(policy) is LiveThreshold and policy.order != "score":
+    is_plain = actual is None and not stream.terms.routes
+    if is_plain and type(policy) is LiveThreshold and policy.order != "score":
         held = wanted & ~stream.forbidden
         if (served := served_in_order(stream, held, by_deadline=policy.order == "due")) is not None:
             attempts = Attempts(*served, np.ones(len(served[0]), dtype=bool))
@@ -199,11 +233,12 @@ class Clock:
         self, stream: Stream, dispatcher: Dispatcher, actual: Floats | None = None
     ) -> None:
         self.stream, self.dispatcher, self.queue = stream, dispatcher, dispatcher.queue
-        self.timetable = stream.timetable
+        self.timetable, self._routes = stream.timetable, stream.terms.routes
         self._actual = None if actual is None else actual[stream.case].tolist()
         self._held: list[int] = []
         self._sampled: list[int] = []
         self._attempts: list[tuple[float, ...]] = []
+        self._escalated: list[int] = []
         self._endings: list[_Ending] = []
         self._free = dict.fromkeys(range(len(self.timetable.names)), -math.inf)
         """Since when each free analyst has been so."""
@@ -240,7 +275,7 @@ class Clock:
     def worked(self) -> Worked:
         held, sampled = np.zeros((2, len(self.stream)), dtype=bool)
         held[self._held], sampled[self._sampled] = True, True
-        return Worked(self.stream, held, sampled, Attempts.of(self._attempts))
+        return Worked(self.stream, held, sampled, Attempts.of(self._attempts), self._escalated)
 
     def _offer(self, now: float, unasked: Collection[int], fresh: list[Place]) -> None:
         """The other free analysts have turned down all but the `fresh` cases already."""
@@ -279,7 +314,7 @@ class Clock:
         for review in reviews:
             case, start, minutes = review.place.case, end, review.minutes
             end, finished = review.end, True
-            if self._actual is not None:
+            if self._actual is not None and review.place.tier != ESCALATED:
                 minutes = self._really(review, self._actual[case.position])
                 end, latest = start + duration(minutes), min(case.due, review.stretch.end)
                 if not (finished := end <= latest):
@@ -299,9 +334,22 @@ class Clock:
         minutes = actual / self.timetable.roles[review.analyst].speed
         return minutes if review.minutes == alone else minutes * review.minutes / alone
 
+    def _escalates(self, review: Review, now: float) -> bool:
+        """With nobody of the senior role on duty, the junior decides alone."""
+        kind_of = self.timetable.kind_of
+        route = self._routes.get(kind_of[review.analyst])
+        if route is None or not route.drawn[self.stream.case[review.case.position]]:
+            return False
+        self.queue.advance(now)
+        return any(kind_of[analyst] == route.to for analyst in self.queue.on_duty)
+
     def _end(self, ending: _Ending) -> None:
-        time, _, review, minutes, finished, frees = ending
-        if finished:
+        time, sequence, review, minutes, finished, frees = ending
+        if finished and self._routes and self._escalates(review, time):
+            self.dispatcher.escalate(review, minutes)
+            self._attempts[sequence - 1] = (*self._attempts[sequence - 1][:-1], False)
+            self._escalated.append(sequence - 1)
+        elif finished:
             self.queue.finish(review, minutes)
         else:
             self.queue.put_back(review, minutes)

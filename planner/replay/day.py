@@ -10,10 +10,11 @@ import numpy as np
 
 from planner.calibration import Calibrator
 from planner.core.accounting import RowCount
-from planner.core.arrays import Floats, Ints
+from planner.core.arrays import Bools, Floats, Ints
 from planner.core.backlog import Aging
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
+from planner.core.escalation import Escalations
 from planner.core.problem import Problem
 from planner.core.roster import Roster, roster_on
 from planner.core.scenario import Scenario
@@ -57,6 +58,7 @@ class Day:
     """Under a deadline, no review starts before this, in seconds since 1970. None: midnight."""
     spent: Sequence[Spent] = ()
     """Under a deadline, an earlier run's reviews in shifts that reach into this day."""
+    escalations: Escalations = field(default_factory=Escalations, kw_only=True)
 
     @property
     def rows(self) -> RowCount:
@@ -64,6 +66,12 @@ class Day:
 
     def after(self, intake: Intake) -> Self:
         return replace(self, intake=intake).warning(*intake.warnings())
+
+    def having_finished(self, cases: Bools) -> Self:
+        """A review that is done will not be escalated, and so needs no time kept for that."""
+        if not self.scenario.escalates:
+            return self
+        return replace(self, escalations=replace(self.escalations, finished=self.cases.ids[cases]))
 
     def warning(self, *sentences: str) -> Self:
         """With more to say about its cases."""
@@ -100,7 +108,9 @@ class Day:
     def as_given(self) -> Problem:
         """With a backlog's cases aged, but no thought yet for the days to come."""
         probability = self.probability(self.cases)
-        return Problem.of(self.cases, self.scenario, probability, self.date, self.absent)
+        return Problem.of(
+            self.cases, self.scenario, probability, self.date, self.absent, self.escalations
+        )
 
     def looking_ahead(self, problem: Problem) -> Problem:
         """With a backlog, weigh each review today against one on a later day."""

@@ -153,6 +153,14 @@ class Started(Events):
 
 
 @dataclass(frozen=True)
+class Escalated(Events):
+    """An analyst ended their review by handing the case on to a senior role. It stays open."""
+
+    analyst: Ints = field(default_factory=_NO_POSITIONS)
+    minutes: Floats = field(default_factory=_NO_NUMBERS)
+
+
+@dataclass(frozen=True)
 class Timed(Events):
     """The time that a review really took was reported."""
 
@@ -200,7 +208,7 @@ class Labelled(Events):
 
 Kind = TypeVar("Kind", bound=Events)
 KINDS: tuple[type[Events], ...] = (
-    *(Arrived, Assessed, Decided, Held, Started, Finished, Unreported, Timed),
+    *(Arrived, Assessed, Decided, Held, Started, Escalated, Finished, Unreported, Timed),
     *(Passed, Expired, Labelled),
 )
 
@@ -225,7 +233,7 @@ class Log:
         analysts = np.array([*map(self.analysts.index, other.analysts), NOBODY])
 
         def renumbered(batch: Events) -> Events:
-            if isinstance(batch, Action | Started | Timed):
+            if isinstance(batch, Action | Started | Escalated | Timed):
                 return replace(batch, case=cases[batch.case], analyst=analysts[batch.analyst])
             return replace(batch, case=cases[batch.case])
 
@@ -280,7 +288,7 @@ class Log:
                 "policy": self.policy,
                 **{each.name: getattr(events, each.name) for each in fields(kind)[2:]},
             }
-            if isinstance(events, Action | Started | Timed):
+            if isinstance(events, Action | Started | Escalated | Timed):
                 columns["analyst"] = analysts[events.analyst]
             if isinstance(events, Action):
                 columns["action"] = np.where(events.is_review, "review", "block")

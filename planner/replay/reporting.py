@@ -15,6 +15,7 @@ from planner.replay.log import (
     Action,
     Assessed,
     Decided,
+    Escalated,
     Events,
     Expired,
     Labelled,
@@ -97,7 +98,7 @@ class Reporter:
 
     def _analyst(self, position: int) -> AnalystRow:
         def theirs(events: Events) -> Bools:
-            if isinstance(events, Action | Timed):
+            if isinstance(events, Action | Escalated | Timed):
                 return np.asarray(events.analyst == position)
             return np.isin(events.case, self._decided.case[self._decided.analyst == position])
 
@@ -115,6 +116,7 @@ class Reporter:
             planned=int(decided.is_review.sum()),
             done=made.reviews,
             unfinished=int((self._is_unfinished & chosen(self._decided)).sum()),
+            escalated=len(part(self.log.events(Escalated))),
             unreported=len(unreported),
             unknown=made.unknown + self._scored(unreported).score().unknown,
             blocked=made.blocks,
@@ -242,7 +244,15 @@ class Reporter:
         decided, ended = self._decided, self._whole_queues
         ended_on = np.full(len(self.log.ids), -1)
         ended_on[ended.case] = self._day_of(ended.time)
-        return decided.is_review & (ended_on[decided.case] != self._day_of(decided.time))
+        up, people = self.log.events(Escalated), len(self.log.analysts)
+
+        def keys(events: Decided | Escalated) -> Ints:
+            return (
+                events.case * len(self.days) + self._day_of(events.time)
+            ) * people + events.analyst
+
+        left = decided.is_review & (ended_on[decided.case] != self._day_of(decided.time))
+        return left & ~np.isin(keys(decided), keys(up)) if len(up) else left
 
     @cached_property
     def _assessed(self) -> Assessed:

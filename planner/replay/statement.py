@@ -17,6 +17,8 @@ class Work:
     """Reviews that were reported as made, whether or not they were planned."""
     unfinished: int
     """Planned reviews that are known not to have been made that day."""
+    escalated: int
+    """Reviews that ended with the case handed on to a senior role. They are not among `done`."""
     unreported: int
     """Planned reviews of which nobody said whether they were made."""
     unknown: int

@@ -93,7 +93,7 @@ class Rows:
         for row, slot in zip(timed, self.slots, strict=True):
             row[:] = slot.counts is None
             if (pool := slot.pool) is not None:
-                row &= pool.members & ~pool.passed_up.rows.any(axis=1)[pool.passed_up.row_of]
+                row &= pool.members & (pool.passed_up.rows.sum(axis=1) == 0)[pool.passed_up.row_of]
         return timed
 
     def by_slot(self, values: Floats, missing: float = 0.0) -> Floats:

@@ -143,3 +143,22 @@ def test_small_days_match_brute_force(seed):
         simple = planner.plan(frame, scenario, policy=policy)
         names = [queues(simple).get(row["case_id"]) for row in rows]
         assert saving_if_it_fits(rows, scenario, names) == pytest.approx(simple.expected_saving)
+
+
+def test_a_roster_file_may_give_the_escalation(tmp_path):
+    roster = tmp_path / "roster.csv"
+    roster.write_text(
+        "name,minutes,Escalates to,escalates_share,escalates_minutes\n"
+        "junior,50,senior,20%,15\nsenior,19,,,\n"
+    )
+    result = planner.plan(day(), team() | {"analysts": str(roster)})
+    assert loads(result, "reserved_minutes")["senior"] == pytest.approx(15)
+
+
+def test_a_threshold_is_feasible_only_if_its_escalations_fit():
+    # The junior has time for all five, and the senior for two escalations and nothing else.
+    def feasible(count):
+        scenario = team({"minutes": 6})
+        return planner.feasibility(day(count), scenario, threshold=0.5).summary["feasible"]
+
+    assert feasible(2) and not feasible(5)

@@ -14,6 +14,7 @@ from planner.core import defaults
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.cases import Cases
 from planner.core.errors import parameter
+from planner.core.escalation import Escalations
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
 from planner.core.scenario import Scenario
@@ -33,6 +34,7 @@ class Carry:
     finished: Listing | None
     scenario: Scenario
     today: datetime.date
+    escalations: Escalations
 
     @cached_property
     def unfinished(self) -> Bools:
@@ -48,6 +50,9 @@ class Carry:
         if self.scenario.backlog is None:
             return np.flatnonzero(self._could_carry)
         alive = open_on(self.today, self.cases, self.scenario)
+        alive = (
+            np.union1d(alive, np.flatnonzero(self._escalated)) if self._escalated.any() else alive
+        )
         return alive[self._could_carry[alive]]
 
     @property
@@ -136,7 +141,14 @@ class Carry:
     def _mandatory(self) -> Bools:
         """Under the earlier run's rules or today's."""
         then = self.earlier.day
-        return mandatory(then.cases, then.scenario) | mandatory(self.cases, self.scenario)
+        ruled = mandatory(then.cases, then.scenario) | mandatory(self.cases, self.scenario)
+        return ruled | self._escalated
+
+    @cached_property
+    def _escalated(self) -> Bools:
+        """These stay open until their role has reviewed them, past any backlog's days."""
+        ids = self.escalations.steps["id"]
+        return self.cases.ids.isin(ids) if len(ids) else np.zeros(len(self.cases), dtype=bool)
 
     @cached_property
     def _done(self) -> Bools:
@@ -148,4 +160,4 @@ class Carry:
 
     @cached_property
     def _closed(self) -> Bools:
-        return self._done | self.earlier.evaluation.plan.blocked
+        return self._done | (self.earlier.evaluation.plan.blocked & ~self._escalated)

@@ -17,6 +17,7 @@ from planner.files.own_columns import own_columns
 
 REASONS = {
     "done": "The review has been made.",
+    "escalated": "It was handed on to this analyst's role.",
     "audit": "It was drawn for the random audit sample.",
     "required": "A rule requires its review.",
     "chosen": "The policy chose it for review.",
@@ -77,6 +78,7 @@ class Decisions:
         schedule, nobody = plan.schedule, problem.items.spread(self.best_gain == -np.inf)
         applies = {
             "done": self._done,
+            "escalated": reviewed & self._escalated,
             "audit": plan.sample is not None and plan.sample.drawn,
             "required": reviewed & self._required,
             "chosen": reviewed & self.by_policy,
@@ -186,7 +188,7 @@ class Decisions:
         return columns
 
     def _working_order(self) -> Ints:
-        """Required reviews first, then those that would lose most, a minute, if left undone.
+        """Escalated cases, required reviews, then those that lose most a minute if left undone.
 
         A policy that has an order of its own keeps it, and a timed plan goes by the clock.
         """
@@ -207,10 +209,10 @@ class Decisions:
         days_left = np.zeros(len(items))
         if problem.aging is not None:
             days_left = problem.items.combine(np.minimum, problem.aging.days_left)[items]
-        required = self._required[cases]
+        required, later = self._required[cases], ~self._escalated[cases]
         due = np.where(required, days_left[item_of], 0)
         analysts = evaluation.plan.analyst_of[cases]
-        return cases[np.lexsort((item_of, -rate[item_of], due, ~required, analysts))]
+        return cases[np.lexsort((item_of, -rate[item_of], due, ~required, later, analysts))]
 
     def _overflow(self) -> Bools:
         """For each rule that is short, as many of its best unreviewed cases as it lacks."""
@@ -235,6 +237,11 @@ class Decisions:
     def _required(self) -> Bools:
         problem = self.evaluation.problem
         return problem.items.spread(problem.items.combine(np.logical_or, problem.required))
+
+    @property
+    def _escalated(self) -> Bools:
+        escalated = self.evaluation.problem.escalated
+        return np.zeros(len(self.evaluation.problem), bool) if escalated is None else escalated
 
     @cached_property
     def _done(self) -> Bools:

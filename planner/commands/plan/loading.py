@@ -11,6 +11,7 @@ from planner.calibration import HistoryWindow
 from planner.commands.loading import open_day
 from planner.commands.plan.arrivals import Arrivals, next_day
 from planner.commands.plan.carry import Carry
+from planner.commands.plan.escalated import with_escalated
 from planner.commands.plan.saved import SavedRun
 from planner.core.cases import Cases
 from planner.core.errors import parameter
@@ -44,16 +45,17 @@ def load_carry(
     inputs, finished, then = {"carry": earlier.digest}, None, earlier.day
     if done is not None:
         finished, inputs["done"] = load_done(done, scenario, earlier.queue, then.cases, then.roster)
+    then, finished = with_escalated(earlier, then, finished)
     before, column = reread(then.cases, scenario), scenario.columns.date
     arrivals = Arrivals.after(earlier, before, rows, scenario)
     today = next_day(earlier, arrivals, date)
     before = before.dated(then.date or today - datetime.timedelta(1), column)
-    carry = Carry(earlier, before, finished, scenario, today)
+    carry = Carry(earlier, before, finished, scenario, today, then.escalations)
     new = arrivals.new_on(today).dated(today, column)
     open_cases = in_one_currency(with_arrivals(before.take(carry.open_cases), new), scenario)
     day, history_input = open_day(open_cases, scenario, today, absent, history, window)
     day = replace(day, seen=arrivals.seen_without(carry.carried_ids, carry.done_ids))
-    day = replace(day, spent=carry.spent)
+    day = replace(day, spent=carry.spent, escalations=then.escalations.carried(carry.carried_ids))
     if scenario.backlog and not day.earlier:
         day = replace(day, earlier=_remembered(then.earlier, before, scenario))
     day = day.after(Intake.of(open_cases, [carry.sorted(), arrivals.sorted(today)]))

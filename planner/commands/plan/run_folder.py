@@ -23,6 +23,7 @@ from planner.commands.plan.saved import (
     ARRIVALS,
     CASES,
     CLOCK,
+    ESCALATIONS,
     HANDED_OVER,
     SEEN,
     SEEN_SINCE,
@@ -31,6 +32,7 @@ from planner.commands.plan.saved import (
 )
 from planner.commands.result import Result
 from planner.core.errors import InputError, parameter
+from planner.core.escalation import Escalations
 from planner.core.summary import Summary
 from planner.core.version import FORMAT_VERSION
 from planner.files.case_file import load_stored
@@ -115,6 +117,9 @@ def _day(folder: Path, stored: _Stored, hashes: dict[str, str]) -> Day:
     if stored.calibration is not None:
         calibration = Calibrator.from_dict(stored.calibration, scenario, answers)
     day = Day(cases, scenario, stored.date, stored.absent, calibration, earlier)
+    if ESCALATIONS in hashes:
+        steps = pd.read_parquet(_intact(folder / ESCALATIONS, hashes))
+        day = replace(day, escalations=Escalations(steps))
     if CLOCK in hashes:
         clock = json.loads(_intact(folder / CLOCK, hashes).read_bytes())
         day = replace(day, now=clock["now"], spent=[Spent(**each) for each in clock["spent"]])

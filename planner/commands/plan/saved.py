@@ -32,7 +32,7 @@ from planner.replay.day import Day
 CASES, STATE = "cases.parquet", "state.parquet"
 ARRIVALS, HANDED_OVER = "arrivals.parquet", "handed_over.parquet"
 ANSWERS = "probabilities.parquet"
-CLOCK = "clock.json"
+CLOCK, ESCALATIONS = "clock.json", "escalations.parquet"
 SEEN, SEEN_SINCE = "seen.parquet", "seen.json"
 
 
@@ -45,6 +45,8 @@ def run_files(
         files[SEEN_SINCE] = {"since": day.seen.since.isoformat()}
     if day.scenario.deadline:
         files[CLOCK] = {"now": day.now, "spent": [each._asdict() for each in day.spent]}
+    if len(day.escalations.steps):
+        files[ESCALATIONS] = day.escalations.steps.reset_index(drop=True)
     earlier = _arrivals(day)
     if day.calibration is not None:
         files["calibration.json"] = day.calibration.to_dict()
@@ -197,7 +199,7 @@ class SavedRun:
 
     @cached_property
     def _as_given(self) -> Problem:
-        return self.day.as_given()
+        return self.day.having_finished(self.state["done_minutes"].notna().to_numpy()).as_given()
 
     @cached_property
     def _capacity(self) -> set[tuple[str, float]]:

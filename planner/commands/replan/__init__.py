@@ -63,6 +63,7 @@ def replan(
 
     from planner.commands import arguments
     from planner.commands.loading import load_cases_for
+    from planner.commands.plan.escalated import with_escalated
     from planner.commands.plan.run_folder import saved_run
     from planner.commands.plan.saved import changed_day
     from planner.commands.plan.timed import from_now, refuse_under_deadline
@@ -99,7 +100,7 @@ def replan(
         finished, inputs["done"] = load_done(
             done, day.scenario, earlier.queue, day.cases, day.roster
         )
-    day = from_now(day, now)
+    day, finished = with_escalated(earlier, from_now(day, now), finished)
     study = Replan(
         earlier, day, finished, time_left, allowed_loss, chosen, is_news, now is not None
     )

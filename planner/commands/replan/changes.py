@@ -64,6 +64,7 @@ class Changes:
         had = resumed.is_open[cases]
         handled = problem.team.handles.at(resumed.analyst_of[cases], cases)
         causes = {
+            "It has just been escalated. ": resumed.was_escalated[cases],
             "It has just arrived. ": resumed.is_new[cases],
             "Its analyst is away. ": resumed.analyst_is_away[cases],
             "Its analyst no longer handles it. ": had & ~handled,

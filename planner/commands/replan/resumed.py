@@ -60,7 +60,15 @@ class ResumedDay:
     @cached_property
     def is_open(self) -> Bools:
         """The reviews that are queued and not done."""
-        return (self.analyst_then != NOBODY) & ~self.is_done
+        return (self.analyst_then != NOBODY) & ~self.is_done & ~self.was_escalated
+
+    @cached_property
+    def was_escalated(self) -> Bools:
+        """Since the earlier run."""
+        new = self.day.escalations.steps["id"].iloc[len(self.run.day.escalations.steps) :]
+        escalated = np.zeros(len(self.day.cases), dtype=bool)
+        escalated[self.day.cases.ids.get_indexer(new) if len(new) else []] = True
+        return escalated
 
     @cached_property
     def analyst_is_away(self) -> Bools:

@@ -16,6 +16,7 @@ from planner.commands.replan.resumed import UNRECORDED, ResumedDay
 from planner.commands.replan.time_left import TimeLeft
 from planner.core.arrays import NOBODY
 from planner.core.errors import InputError, parameter
+from planner.core.escalation import repooled
 from planner.core.plan import Plan
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
@@ -44,7 +45,8 @@ class Replan:
     knows_the_time: bool = False
 
     def run(self, settings: Settings) -> Run:
-        day = with_policy_columns(self._resumed.day, self.chosen)
+        day = self._resumed.day.having_finished(self._resumed.is_done)
+        day = with_policy_columns(day, self.chosen)
         if day.scenario.deadline:
             then = self._resumed.timed_plan(day.now if self.knows_the_time else None)
             return plan_timed(self._after_done_work(day, then), settings, self._at_noon, then)
@@ -93,7 +95,7 @@ class Replan:
         resumed = self._resumed
         queued = Queued(np.where(resumed.is_open, resumed.analyst_of, NOBODY), self.stability)
         problem = replace(problem, done=resumed.done(problem), queued=queued)
-        return self.left.applied(problem, self.earlier)
+        return repooled(self.left.applied(problem, self.earlier))
 
     def _decide(self, problem: Problem, settings: Settings) -> Optimum:
         """An audit sample is drawn once a day."""

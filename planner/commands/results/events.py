@@ -9,16 +9,19 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.plan.saved import SavedRun
+from planner.commands.results.escalated import days_with_escalations
 from planner.commands.results.reports import NO_DATE, Reading, Reports, Subjects, among
 from planner.commands.results.runs import Period
 from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Done, Problem
+from planner.replay.day import Day
 from planner.replay.log import (
     Arrived,
     Assessed,
     Decided,
+    Escalated,
     Events,
     Expired,
     Finished,
@@ -48,6 +51,8 @@ class WorkedDay:
     """`Reports.work`, for those of them that it has, by position."""
     successor: SavedRun | None
     """The run that it was carried into."""
+    escalating: Day | None = None
+    """The run's day with every escalation that is known now, where the team reports those."""
 
     @property
     def handed_over(self) -> pd.Series | None:
@@ -73,14 +78,17 @@ class WorkedDay:
         problem, plan, time, cases = self.problem, self.plan, self.time, self.cases
         unsaid = ends & plan.is_reviewed & np.isnan(self.stated)
         made = ends & (self.stated == 1) & (self._reviewer_of != NOBODY) | unsaid & vouched
-        unreported, blocked = unsaid & ~vouched, ends & plan.blocked & ~made
+        unreported, blocked = unsaid & ~vouched & ~self.passed_up, ends & plan.blocked & ~made
         planned = self.run.evaluation
         yield Decided.of(planned, plan.is_reviewed | blocked, cases, time)
         yield Unreported.of(planned, unreported, cases, time)
         analyst_of = np.where(made, self._reviewer_of, plan.analyst_of)
-        actual = Evaluation(problem, replace(plan, analyst_of=analyst_of, blocked=blocked))
+        as_made = self._as_made(made)
+        actual = Evaluation(as_made, replace(plan, analyst_of=analyst_of, blocked=blocked))
         yield Finished.of(actual, made, cases, time)
-        yield self._timed(np.flatnonzero(made))
+        yield self._timed(as_made, np.flatnonzero(made))
+        if (up := as_made.handed_on) is not None:
+            yield Escalated.at(time, cases[up.cases], analyst=up.analysts, minutes=up.minutes)
 
         # Without a backlog, only a review that was left undone can be carried into another day.
         waits = is_last & (
@@ -132,8 +140,37 @@ class WorkedDay:
             **self.run.evaluation.expiring(held)._asdict(),
         )
 
-    def _timed(self, made: Ints) -> Timed:
-        problem, analysts = self.problem, self._reviewer_of[made]
+    @cached_property
+    def passed_up(self) -> Bools:
+        """The cases that were queued for someone who then escalated them."""
+        return self._senior_instead_of(self.plan.analyst_of) != self.plan.analyst_of
+
+    def _senior_instead_of(self, analyst_of: Ints) -> Ints:
+        """With one of the role that a case went to, in place of whoever handed it on."""
+        if self.escalating is None:
+            return analyst_of
+        day, analyst_of = self.escalating, analyst_of.copy()
+        steps, shifts = day.escalations.steps, day.roster.shifts
+        by_presence = sorted(range(len(shifts)), key=lambda at: shifts[at].present)
+        one_of = {shifts[at].role.name: at for at in by_presence}
+        cases, juniors = (
+            day.cases.ids.get_indexer(steps["id"]),
+            day.roster.positions(steps["analyst"]),
+        )
+        for case, junior, role in zip(cases, juniors, steps["to"], strict=True):
+            if case >= 0 and analyst_of[case] == junior:
+                analyst_of[case] = one_of.get(role, junior)
+        return analyst_of
+
+    def _as_made(self, made: Bools) -> Problem:
+        """Where escalations are reported, a review has the accuracy of whoever finished it."""
+        if self.escalating is None:
+            return self.problem
+        known = self.escalating.having_finished(made).as_given()
+        return replace(self.problem, team=known.team, handed_on=known.handed_on)
+
+    def _timed(self, problem: Problem, made: Ints) -> Timed:
+        analysts = self._reviewer_of[made]
         real = self._said("minutes")
         real[problem.done.cases] = problem.done.minutes
         if self.plan.schedule is not None and problem.scenario.bundle:
@@ -179,7 +216,7 @@ class WorkedDay:
         for names in map(pd.Series.dropna, sources):
             named[names.index] = roster.positions(names)
         named[done.cases] = done.analysts
-        return np.where(named == NOBODY, self.plan.analyst_of, named)
+        return self._senior_instead_of(np.where(named == NOBODY, self.plan.analyst_of, named))
 
 
 @dataclass(frozen=True)
@@ -192,6 +229,7 @@ class Record:
     @cached_property
     def days(self) -> Sequence[WorkedDay]:
         period = self.period
+        escalating = days_with_escalations(period, self.reports.escalated)
         return [
             WorkedDay(
                 run,
@@ -199,6 +237,7 @@ class Record:
                 cases,
                 _by_position(self.reports.work, run.day.cases.ids),
                 period.successor(run),
+                next(escalating),
             )
             for run, time, cases in zip(period.runs, period.times, period.positions, strict=True)
         ]
@@ -261,7 +300,7 @@ class Record:
 
     @cached_property
     def _work(self) -> Log:
-        period, vouched = self.period, self.reading.vouched | self.reports.all_done
+        period = self.period
         seen, worth = np.zeros((2, len(period.ids)), dtype=bool)
         batches: list[Events] = []
         for position, day in enumerate(self.days):
@@ -270,8 +309,9 @@ class Record:
             worth[day.cases] |= day.worth_a_review
             ends, is_last = self.ends_on[day.cases] == position, day.time == period.times[-1]
             analysts = np.array([*map(period.analysts.index, day.run.day.roster.names), NOBODY])
-            for batch in day.events(ends, vouched[day.cases], is_last=bool(is_last)):
-                if isinstance(batch, Decided | Unreported | Finished | Timed):
+            vouched = self.reading.vouched[day.cases] | (self.reports.all_done & ~day.passed_up)
+            for batch in day.events(ends, vouched, is_last=bool(is_last)):
+                if isinstance(batch, Decided | Unreported | Finished | Escalated | Timed):
                     batch = replace(batch, analyst=analysts[batch.analyst])
                 elif isinstance(batch, Expired):
                     batch = replace(batch, wanted=worth[batch.case])

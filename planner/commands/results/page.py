@@ -81,6 +81,8 @@ def _facts(result: ResultsResult) -> Iterator[tuple[str, str]]:
     losses = result.losses
     yield "Reviews planned", number(result.planned)
     yield "Done", number(result.done)
+    if result.escalated:
+        yield "Escalated", number(result.escalated)
     yield "Left unfinished", number(result.unfinished)
     yield "Unreported", number(result.unreported)
     yield "Outcome unknown", number(result.unknown)

@@ -11,6 +11,7 @@ import pandas as pd
 from planner.commands.results.runs import Period
 from planner.core.arrays import Bools, Dates, Floats
 from planner.core.errors import InputError, parameter, suggest
+from planner.core.escalation import Escalations
 from planner.core.labelling import Timing, known_labels
 
 NO_DATE = np.datetime64("NaT", "D")
@@ -92,7 +93,7 @@ class Reports:
     @cached_property
     def work(self) -> pd.DataFrame:
         """By id, for the cases of which anything is said: done, analyst and minutes."""
-        files = [*self.outcomes, *([] if self.done is None else [self.done])]
+        files = [rows[~rows["escalated"]] for rows in self._work_files]
         said = [rows[rows["done"].notna() | _has_verdict(rows)] for rows in files]
         timed = [rows[rows["minutes"].notna() & rows["label"].notna()] for rows in files]
         if not files:
@@ -106,6 +107,16 @@ class Reports:
             minutes=rows["minutes"].where(done != 0),
         )
         return rows.groupby("id").agg({"done": "max", "analyst": "last", "minutes": "last"})
+
+    @property
+    def escalated(self) -> pd.DataFrame:
+        """The id, analyst and minutes of each review that is said to have been handed on."""
+        parts = [rows[rows["escalated"]] for rows in self._work_files]
+        return pd.concat(parts, ignore_index=True) if parts else Escalations.table([])
+
+    @property
+    def _work_files(self) -> list[pd.DataFrame]:
+        return [*self.outcomes, *([] if self.done is None else [self.done])]
 
     @cached_property
     def only_list_positives(self) -> bool:

@@ -17,6 +17,7 @@ from planner.commands.results.result import ResultsResult
 from planner.commands.results.runs import Period
 from planner.core.cases import Cases, History
 from planner.core.errors import InputError, parameter
+from planner.core.reported import Listing
 from planner.core.sources import DoneSource, TableSource
 from planner.files.case_file import Loaded, load_history
 from planner.files.id_column import require_own_ids
@@ -41,14 +42,20 @@ def load_finished(source: DoneSource, period: Period) -> Loaded[pd.DataFrame]:
     every = Cases.joined([replace(cases, columns={}) for cases in period.cases])
     every = every.take(np.flatnonzero(~every.ids.duplicated()))
     done, digest = load_done(source, period.scenario, last.queue, every, last.day.roster)
-    rows = {
-        "id": every.ids[done.cases],
-        "label": np.nan,
-        "analyst": np.array([*last.day.roster.names, ""])[done.analysts],
-        "done": 1.0,
-        "minutes": done.minutes,
-    }
-    return Loaded(pd.DataFrame(rows), digest)
+
+    def rows(listing: Listing) -> pd.DataFrame:
+        columns = {
+            "id": every.ids[listing.cases],
+            "label": np.nan,
+            "analyst": np.array([*last.day.roster.names, ""])[listing.analysts],
+            "done": 1.0,
+            "minutes": listing.minutes,
+            "escalated": listing is not done,
+        }
+        return pd.DataFrame(columns)
+
+    parts = [rows(each) for each in (done, done.escalated) if each is not None]
+    return Loaded(pd.concat(parts, ignore_index=True), digest)
 
 
 def load_earlier(source: TableSource, period: Period) -> Loaded[History]:

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from planner.live.bound import foresight_bound
+from planner.replay.clock import work
+from planner.replay.tuning import Tuner
+from tests.live.test_clock import EVERYTHING, halves, smooth
+
+JUNIORS = {"name": "junior", "count": 2, "catch_rate": 0.6, "review_cost": 1}
+UP = {"escalates": {"to": "senior", "share": 0.3, "minutes": 7}}
+
+
+def stream_with(**senior):
+    return smooth(0, 6, 250, analysts=[JUNIORS | UP, {"name": "senior", **senior}])
+
+
+def test_the_stated_share_goes_to_the_senior_first():
+    stream = stream_with()
+    worked = work(stream, EVERYTHING)
+    up, reviews = worked.escalations, worked.reviews
+    assert set(up.analyst) == {0, 1}
+    assert len(up.arrival) / (worked.attempts.analyst < 2).sum() == pytest.approx(0.3, abs=0.05)
+    again = reviews.where(np.isin(reviews.arrival, up.arrival))
+    assert set(again.analyst) == {2} and set(again.minutes) == {7}
+    handed_on = dict(zip(up.arrival, up.end, strict=True))
+    own = reviews.where((reviews.analyst == 2) & ~np.isin(reviews.arrival, up.arrival))
+    for arrival, start in zip(again.arrival, again.start, strict=True):
+        assert handed_on[arrival] <= start
+        assert not ((handed_on[arrival] <= own.start) & (own.start < start)).any()
+    miss = stream.terms.costs.miss[stream.case[again.arrival]]
+    assert worked.payoffs.if_positive[again.arrival] == pytest.approx(miss - 1)
+    events = worked.log("all").table()["event"].value_counts()
+    assert events["escalated"] == len(up.arrival)
+    assert events["held"] == events["finished"] + events.get("expired", 0)
+
+
+def test_later_arrivals_change_no_escalation():
+    stream = stream_with()
+    early = halves(stream)[0]
+    part, whole = (work(each, EVERYTHING).escalations for each in (early, stream))
+    before = [each.arrival[each.end < early.time[-1]].tolist() for each in (part, whole)]
+    assert before[0] == before[1] != []
+
+
+def test_nothing_is_escalated_while_no_senior_is_in():
+    up = work(stream_with(shift="09:00-17:00"), EVERYTHING).escalations
+    hours = up.end % 86_400 / 3600
+    assert 9 <= hours.min() < hours.max() < 17
+
+
+def test_the_tuned_policy_stays_under_the_bound():
+    early, late = halves(stream_with(minutes=400))
+    worked = work(late, Tuner(early).live())
+    assert len(worked.escalated)
+    assert 0 < worked.expected_saving <= foresight_bound(late)
