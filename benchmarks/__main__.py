@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks import (
     commands,
     evidence,
+    experiments,
     labels,
     live,
     published,
@@ -30,6 +31,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "sweeps": sweeps.run,
     "week": week.run,
     "evidence": evidence.run,
+    "experiments": experiments.run,
     "labels": labels.run,
     "live": live.run,
     "commands": commands.run,

@@ -30,9 +30,11 @@ if TYPE_CHECKING:
     from planner.calibration import Calibrator as Calibrator
     from planner.commands.backtest import backtest as backtest
     from planner.commands.calibrate import calibrate as calibrate
+    from planner.commands.changes import changes as changes
     from planner.commands.check import check as check
     from planner.commands.compare import compare as compare
     from planner.commands.demo import demo as demo
+    from planner.commands.experiment import experiment as experiment
     from planner.commands.explain import explain as explain
     from planner.commands.feasibility import feasibility as feasibility
     from planner.commands.init import init as init

@@ -50,6 +50,10 @@ Date = Annotated[DateLike | None, Option("The day to plan.", "YYYY-MM-DD")]
 Absent = Annotated[
     Iterable[str] | None, Option("An analyst, or a role, who is away.", "NAME", many=True)
 ]
+Note = Annotated[str | None, Option("Why this run is made, for the change log.", "TEXT")]
+Author = Annotated[
+    str | None, Option("Who makes it. By default PLANNER_AUTHOR, or the user's name.", "NAME")
+]
 Workbook = Annotated[bool, Option("Also save queue.xlsx, with a sheet for each analyst.")]
 
 Gap = Annotated[NumberLike, Option("Stop when proven this close to the best.", "SHARE")]

@@ -9,6 +9,7 @@ PHRASES = {
     "expired": "expired",
     "done": "already reviewed",
     "blocked": "already blocked",
+    "held_out": "held out by the experiment",
     "learned_from": "only learned from",
     "passed": "already passed",
 }

@@ -43,6 +43,14 @@ class Schedule(NamedTuple):
     """Whether some shift could review it in time, with nothing else to do."""
 
 
+class Withheld(NamedTuple):
+    """An experiment's draw among the planned reviews. Each array is (cases,)."""
+
+    entered: Bools
+    """The reviews that could have been held out, those that were included."""
+    held_out: Bools
+
+
 @dataclass(frozen=True, init=False)
 class Plan:
     """An action for each case of a `Problem`. Each array is (cases,), in the order of its `table`.
@@ -64,6 +72,8 @@ class Plan:
     """The order in which the policy would have them worked, highest first."""
     schedule: Schedule | None
     """When each review is made, under a deadline. The planner adds it."""
+    withheld: Withheld | None
+    """The draw of an experiment's holdout. The planner adds it."""
 
     def __init__(
         self,
@@ -74,6 +84,7 @@ class Plan:
         gap: float | None = None,
         priority: ArrayLike | None = None,
         schedule: Schedule | None = None,
+        withheld: Withheld | None = None,
     ) -> None:
         analysts = _array(analyst_of, np.intp)
         vars(self).update(
@@ -84,6 +95,7 @@ class Plan:
             gap=gap,
             priority=None if priority is None else np.asarray(priority, dtype=float),
             schedule=schedule,
+            withheld=withheld,
         )
 
     @classmethod
@@ -125,6 +137,11 @@ class Plan:
     def is_acted_on(self) -> Bools:
         """Reviewed or blocked."""
         return self.is_reviewed | self.blocked
+
+    @property
+    def is_held_out(self) -> Bools:
+        """The cases that an experiment passes, and so closes, in place of their review."""
+        return ~self.is_reviewed & (self.withheld is not None and self.withheld.held_out)
 
     @property
     def actions(self) -> Ints:

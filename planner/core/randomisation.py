@@ -34,7 +34,7 @@ class Slot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Rota:
     """Which arm each day follows."""
 
     experiment: Experiment
@@ -90,7 +90,7 @@ def arm_on(day: datetime.date | None, scenario: Scenario) -> str | None:
     """The name or formula of the policy that the day must follow. None outside an experiment."""
     if (experiment := scenario.experiment) is None or experiment.arms is None:
         return None
-    slot = Schedule.of(experiment, scenario).slot(day)
+    slot = Rota.of(experiment, scenario).slot(day)
     return None if slot is None else experiment.arms[slot.arm]
 
 
@@ -128,7 +128,7 @@ def _settings(scenario: Scenario) -> dict[str, object]:
     given = experiment.model_dump(mode="json", exclude_none=True)
     settings = {f"experiment.{key}": value for key, value in given.items()}
     if experiment.arms:
-        settings["the days for which work carries over"] = Schedule.of(experiment, scenario).washout
+        settings["the days for which work carries over"] = Rota.of(experiment, scenario).washout
     return settings
 
 

@@ -24,6 +24,7 @@ from planner.files.escalated import escalated_rows
 from planner.files.labels import read_label_dates, read_labels, usual_meaning
 from planner.files.parsing.cells import BLANKS
 from planner.files.parsing.frames import in_memory
+from planner.files.parsing.header import name_key
 from planner.files.tables import Table, read_table
 
 _OWN_COLUMNS = ("action", "analyst", "minutes", "done", "outcome")
@@ -142,7 +143,9 @@ def _not_yet(table: Table, name: str) -> list[str]:
     ]
 
 
-def load_outcomes(source: OutcomeSource, scenario: Scenario) -> Loaded[ReportedOutcomes]:
+def load_outcomes(
+    source: OutcomeSource, scenario: Scenario, *, with_loss: bool = False
+) -> Loaded[ReportedOutcomes]:
     source = in_memory(source)
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=[scenario.columns.id, "outcome"])
@@ -166,6 +169,7 @@ def load_outcomes(source: OutcomeSource, scenario: Scenario) -> Loaded[ReportedO
             "minutes": _minutes(table),
             "label_date": np.datetime64("NaT", "s") if dates is None else dates.astype("M8[s]"),
             "escalated": escalated,
+            "loss": _losses(table, scenario) if with_loss else np.nan,
             "source": table.source,
         }
     )
@@ -257,6 +261,15 @@ def _analysts(table: Table, roster: Roster) -> Ints:
         offer = suggest(names.iloc[unknown.argmax()], roster.names)
         table.refuse(unknown, "analyst", f"is not an analyst of the scenario. {offer}")
     return analysts
+
+
+def _losses(table: Table, scenario: Scenario) -> Floats:
+    """A `loss` that the scenario reads is known when a case arrives, so it is not what was lost."""
+    if not table.find("loss") or "loss" in (name_key(each.name) for each in scenario.needs()):
+        return np.full(len(table), np.nan)
+    losses = table.numbers("loss")
+    table.refuse(losses < 0, "loss", "is negative. Give the money lost, as 0 or more.")
+    return losses
 
 
 def _minutes(table: Table) -> Floats:

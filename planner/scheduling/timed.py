@@ -1,7 +1,7 @@
 """A day's problem under a deadline: its best schedule, and those of the live policies."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, cast
@@ -118,6 +118,13 @@ class TimedDay:
             for name, (bookings, held) in self._replays.items()
         }
 
+    def following(self, policy_for: Callable[[Stream], LivePolicy]) -> Evaluation:
+        """As a baseline would, for any policy."""
+        if not len(self._from_now):
+            return self.evaluation([])
+        bookings, held = self._replay(policy_for(self._from_now))
+        return self.evaluation(bookings, held=held)
+
     def evaluation(
         self, bookings: list[Booking], drawn: Bools | None = None, held: Bools | None = None
     ) -> Evaluation:
@@ -201,22 +208,21 @@ class TimedDay:
     @cached_property
     def _replays(self) -> dict[str, tuple[list[Booking], Bools]]:
         """Each policy's reviews, and the cases that it holds. `live` comes first."""
-        day, stream = self.day, self._from_now
-        learnt = self._whole
+        day, learnt = self.day, self._whole
         if day.earlier is not None and len(day.earlier) and day.earlier.times is not None:
             past = Stream.of(day.earlier, Timetable(day.scenario), day.probability(day.earlier))
             learnt = replace(past, audit_rate=learnt.audit_rate)
         policies: dict[str, LivePolicy] = {"live": Tuner(learnt).live()}
         for name, at in thresholds_in_use(day.scenario, day.cases.score).items():
             policies[name] = LiveThreshold(day.cases.as_risk(at))
-        replays = {}
-        for name, policy in policies.items():
-            worked = work(stream, policy)
-            rows = zip(*(column.tolist() for column in worked.reviews[:5]), strict=True)
-            # A replay knows nothing of the work that is done, so some reviews may have to go.
-            diary = Diary(self.workday).following(Booking._make((*row, 0)) for row in rows)
-            replays[name] = list(diary.bookings.values()), worked.held
-        return replays
+        return {name: self._replay(policy) for name, policy in policies.items()}
+
+    def _replay(self, policy: LivePolicy) -> tuple[list[Booking], Bools]:
+        worked = work(self._from_now, policy)
+        rows = zip(*(column.tolist() for column in worked.reviews[:5]), strict=True)
+        # A replay knows nothing of the work that is done, so some reviews may have to go.
+        diary = Diary(self.workday).following(Booking._make((*row, 0)) for row in rows)
+        return list(diary.bookings.values()), worked.held
 
     @cached_property
     def _foresight(self) -> float:

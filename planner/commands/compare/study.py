@@ -2,7 +2,7 @@
 
 import datetime
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 from planner.core.scenario.causal import causal_assumptions
+from planner.core.scenario.differences import differences
 from planner.core.sources import ScenarioSource
 from planner.files.scenario_file import load_scenario
 from planner.replay.day import Day, choose_day
@@ -48,7 +49,10 @@ def compare_scenarios(
     result = CompareResult(
         scenario=scenarios[0],
         scenarios={each.name: each for each in scenarios},
-        settings=_differences(scenarios),
+        settings={
+            path: {each.name: value for each, value in zip(scenarios, values, strict=True)}
+            for path, values in differences(scenarios).items()
+        },
         sources=[
             AssumptionSource(each.name, name, *map(given.get, _PROVENANCE))
             for each in scenarios
@@ -93,32 +97,3 @@ def _check_same_cases(cases: Cases, day: Day, scenarios: Sequence[Scenario]) -> 
                     f"{day.date}, so their plans cannot be compared. Give them the same "
                     "backlog.days, or vary it with `sensitivity`."
                 )
-
-
-def _differences(scenarios: Sequence[Scenario]) -> dict[str, dict[str, object]]:
-    settings = {scenario.name: dict(_settings(scenario)) for scenario in scenarios}
-    paths = dict.fromkeys(path for each in settings.values() for path in each)
-    by_path = {path: {name: each.get(path) for name, each in settings.items()} for path in paths}
-    return {
-        path: values
-        for path, values in by_path.items()
-        if any(value != values[scenarios[0].name] for value in values.values())
-    }
-
-
-def _settings(scenario: Scenario) -> Iterator[tuple[str, Any]]:
-    """All that can change a result. An assumption's provenance has a table of its own."""
-    data = scenario.resolved()
-    del data["name"], data["sensitivity"]
-    data["assumptions"] = {name: given["value"] for name, given in data["assumptions"].items()}
-    for section in "analysts", "rules":
-        data[section] = {item.pop("name"): item for item in data[section]}
-    return _leaves(data)
-
-
-def _leaves(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in data.items():
-        if isinstance(value, Mapping):
-            yield from _leaves(value, f"{prefix}{key}.")
-        elif value != []:
-            yield f"{prefix}{key}", value

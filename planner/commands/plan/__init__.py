@@ -20,8 +20,12 @@ Done = Annotated[
     Option("The reviews that the earlier day finished.", "FILE|all", in_python=options.IDS),
 ]
 Policy = Annotated[
-    options.PolicySource,
-    Option("Issue this policy's queue.", "NAME|FORMULA", in_python=options.A_POLICY),
+    options.PolicySource | None,
+    Option(
+        "Issue this policy's queue. By default `optimal`, or the day's arm of an experiment.",
+        "NAME|FORMULA",
+        in_python=options.A_POLICY,
+    ),
 ]
 Now = Annotated[
     datetime.datetime | datetime.time | str | None,
@@ -42,7 +46,7 @@ def plan(
     now: Now = None,
     carry: Carry = None,
     done: Done = None,
-    policy: Policy = "optimal",
+    policy: Policy = None,
     history: options.CalibrationHistory = None,
     calibrator: options.Calibrator = None,
     label_delay: options.LabelDelay = 0,
@@ -53,6 +57,8 @@ def plan(
     solver: Solver = "auto",
     export: Export = None,
     xlsx: options.Workbook = False,
+    note: options.Note = None,
+    author: options.Author = None,
 ) -> "PlanResult":
     """Who reviews what today, and what does that save?
 
@@ -63,14 +69,16 @@ def plan(
     from functools import partial
 
     from planner.commands import arguments, loading
+    from planner.commands.plan.arm import days_arm
     from planner.commands.plan.loading import load_carry
     from planner.commands.plan.run_folder import saved_run
-    from planner.commands.plan.study import plan_day
+    from planner.commands.plan.study import Run, plan_day
     from planner.commands.plan.timed import from_now, plan_timed, refuse_under_deadline
+    from planner.core.authorship import Stamp
     from planner.core.errors import InputError, parameter
     from planner.files.model_file import check_export_path, export_model
     from planner.files.scenario_file import load_scenario
-    from planner.policies.choice import chosen_policy
+    from planner.policies.choice import OPTIMAL, chosen_policy
     from planner.policies.issued import issued
     from planner.policies.overload import comparable_plans
 
@@ -90,9 +98,11 @@ def plan(
     scenario = load_scenario(scenario, overrides)
     if scenario.deadline:
         refuse_under_deadline(
-            policy=policy != "optimal", solver=settings.solver != "auto", export=export is not None
+            policy=policy not in (None, OPTIMAL),
+            solver=settings.solver != "auto",
+            export=export is not None,
         )
-    chosen = chosen_policy(policy, scenario, settings)
+    chosen = chosen_policy(OPTIMAL if policy is None else policy, scenario, settings)
     arrivals, digest = loading.load_cases_for(chosen, cases, scenario)
     carried = None
     if earlier is None:
@@ -101,14 +111,16 @@ def plan(
         carried, day, inputs = load_carry(
             earlier, done, arrivals, scenario, today, absent, history, window
         )
+    chosen = days_arm(day, earlier, policy, settings) or chosen
     day = from_now(loading.with_policy_columns(day, chosen), now)
     prepare = carried.with_their_analysts if carried else None
     if scenario.deadline:
-        result = plan_timed(day, settings, prepare).result()
+        run: Run = plan_timed(day, settings, prepare, arm=chosen)
     elif chosen.is_optimal:
-        result = plan_day(day, settings, prepare).result()
+        run = plan_day(day, settings, prepare)
     else:
-        result = plan_day(day, settings, prepare, partial(issued, chosen.policy)).result(chosen)
+        run = plan_day(day, settings, prepare, partial(issued, chosen.policy))
+    result = run.with_holdout().result(None if chosen.is_optimal else chosen)
     if carried:
         result = carried.added_to(result)
     if export is not None:
@@ -116,5 +128,5 @@ def plan(
         export_model(
             evaluation.problem, *comparable_plans(evaluation), arguments.as_path(export, "export")
         )
-    result = replace(result, xlsx=xlsx)
+    result = replace(result, xlsx=xlsx, **vars(Stamp.now(author, note)))
     return result.read_from({"cases": digest, **inputs}, day.cases, rows=day.rows)

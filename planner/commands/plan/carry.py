@@ -79,7 +79,8 @@ class Carry:
         expired[self.open_cases] = False
         left_out = {
             "done": self._done,
-            "blocked": self._closed & ~self._done,
+            "blocked": self._closed & ~self._done & ~self._held_out,
+            "held_out": self._held_out,
             "passed": ~self._closed & ~self._could_carry,
             "expired": expired,
         }
@@ -119,7 +120,7 @@ class Carry:
         return pd.Series(names[finished.analysts], self.cases.ids[finished.cases])
 
     def _warnings(self, result: PlanResult) -> Iterator[str]:
-        if not self.earlier.is_optimal and result.status != "heuristic":
+        if not self.earlier.is_optimal and result.status != "heuristic" and not result.arm:
             yield (
                 f"The earlier day followed the policy {self.earlier.policy!r}, and this is the "
                 f"optimal plan. To go on with a policy, name it with {parameter('policy')}."
@@ -160,4 +161,10 @@ class Carry:
 
     @cached_property
     def _closed(self) -> Bools:
-        return self._done | (self.earlier.evaluation.plan.blocked & ~self._escalated)
+        closed = self.earlier.evaluation.plan.blocked | self._held_out
+        return self._done | (closed & ~self._escalated)
+
+    @cached_property
+    def _held_out(self) -> Bools:
+        """Unless a rule has since come to require them."""
+        return self.earlier.evaluation.plan.is_held_out & ~self._done & ~self._mandatory

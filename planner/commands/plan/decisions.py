@@ -23,6 +23,7 @@ REASONS = {
     "chosen": "The policy chose it for review.",
     "worth_reviewing": "Its review is among those that together save most.",
     "fills_rule": "Its review saves nothing, but helps to meet a rule's minimum.",
+    "held_out": "Its review was planned, and the experiment leaves it out at random.",
     "expired": "A rule requires its review, so it is held, but nobody can review it in time.",
     "overflow": "A rule requires its review, and there is no room for it.",
     "postponed": "A rule requires its review. It does not fit today, and can wait.",
@@ -84,6 +85,7 @@ class Decisions:
             "chosen": reviewed & self.by_policy,
             "worth_reviewing": reviewed & worthwhile,
             "fills_rule": reviewed,
+            "held_out": plan.is_held_out,
             "expired": schedule is not None and schedule.expired,
             "overflow": self._overflow(),
             "postponed": problem.postponed is not None and problem.postponed,
@@ -251,7 +253,7 @@ class Decisions:
 
     @cached_property
     def _left_over(self) -> Bools:
-        return ~self.evaluation.plan.is_acted_on
+        return ~(self.evaluation.plan.is_acted_on | self.evaluation.plan.is_held_out)
 
     @cached_property
     def _gain_of_case(self) -> Floats:

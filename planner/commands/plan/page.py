@@ -60,8 +60,8 @@ def plan_blocks(result: PlanResult) -> Iterator[Block]:
 
 def _facts(result: PlanResult) -> Iterator[tuple[str, str]]:
     baselines = result.versus
-    if result.status == "heuristic":
-        yield "Policy", result.policy
+    if result.arm or result.status == "heuristic":
+        yield "The experiment's arm" if result.arm else "Policy", result.policy
     passing = money(result.currency, result.cost_of_passing)
     cost = money(result.currency, result.expected_cost)
     if result.timing:
@@ -222,6 +222,11 @@ def _notes(result: PlanResult) -> Iterator[Note]:
             "does not cover "
             f"{count(audit.not_covered, 'passed case')} that its reserve cannot take.",
             warning=not audit.sampled and bool(audit.not_covered),
+        )
+    if holdout := result.holdout:
+        yield Note(
+            f"Holdout: the experiment leaves out {count(holdout.held_out, 'planned review')}, at a "
+            f"cost of {money(result.currency, holdout.cost)}. The plan's gains are those before it."
         )
     if calibration := result.calibration:
         ignored = ", in place of the scenario's" * (result.scenario.probability is not None)

@@ -14,6 +14,7 @@ from planner.commands.plan.decisions import BacklogTotals, Decisions
 from planner.commands.plan.loads import AnalystLoad, LimitUse
 from planner.commands.plan.saved import SavedRun, as_stored, run_files, state_of
 from planner.commands.result import LazyTable, Result
+from planner.core.authorship import Stamp
 from planner.core.evaluation import Evaluation
 from planner.core.summary import HIDDEN, IF_SET, Summary, frame, frame_by, keyed
 from planner.files.folder import Content, json_bytes
@@ -71,6 +72,15 @@ class AuditTotals:
 
 
 @dataclass(frozen=True)
+class HoldoutTotals:
+    """The planned reviews that an experiment leaves out."""
+
+    held_out: int
+    cost: float
+    """The saving that is given up. The gains over the baselines are those before it."""
+
+
+@dataclass(frozen=True)
 class SplitBundles:
     """The bundles that nobody can take whole."""
 
@@ -113,13 +123,15 @@ class Folder(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class PlanResult(Result, DayFacts, ProvenTotals):
+class PlanResult(Result, DayFacts, ProvenTotals, Stamp):
     """Who reviews what on one day. It stands wherever the folder of a run does."""
 
     policy: str = OPTIMAL
     """What decided the day: a policy's name, a formula, or the name of a function or class."""
     policy_in_code: bool = False
     """Whether that was a function or an object, which a folder cannot hold."""
+    arm: str | None = None
+    """The arm of an experiment that the day followed."""
     rules_met: bool
     cases: int
     """Those that are open on the day."""
@@ -144,6 +156,8 @@ class PlanResult(Result, DayFacts, ProvenTotals):
     """None without a backlog."""
     audit: AuditTotals | None
     """None without an audit."""
+    holdout: HoldoutTotals | None = field(default=None, metadata=IF_SET)
+    """None outside an experiment with a holdout."""
     split_bundles: SplitBundles | None = None
     """None where every bundle fits somebody."""
     carry: CarriedIn | None = field(default=None, metadata=IF_SET)
@@ -228,6 +242,7 @@ class PlanResult(Result, DayFacts, ProvenTotals):
             policy_in_code=self.policy_in_code,
             chosen=self.chosen,
             handed_over=self.handed_over,
+            stamp=Stamp(created_at=self.created_at, author=self.author, note=self.note),
         )
 
     def _replaces(self) -> Sequence[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import BaseModel, ValidationError
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from planner.calibration import Calibrator
 from planner.commands.arguments import as_path
@@ -31,6 +31,7 @@ from planner.commands.plan.saved import (
     SavedRun,
 )
 from planner.commands.result import Result
+from planner.core.authorship import Stamp
 from planner.core.errors import InputError, parameter
 from planner.core.escalation import Escalations
 from planner.core.summary import Summary
@@ -57,6 +58,9 @@ class _Stored(BaseModel):
     replaces: list[str] = []
     policy: str = OPTIMAL
     policy_in_code: bool = False
+    created_at: AwareDatetime | None = None
+    author: str | None = None
+    note: str | None = None
 
 
 def open_folder(path: Path) -> tuple[SavedRun, Summary]:
@@ -85,6 +89,7 @@ def open_folder(path: Path) -> tuple[SavedRun, Summary]:
             policy=stored.policy,
             policy_in_code=stored.policy_in_code,
             handed_over=handed_over,
+            stamp=Stamp(created_at=stored.created_at, author=stored.author, note=stored.note),
         )
         scale = abs(run.evaluation.expected_savings).sum()
         if not math.isclose(

@@ -1,7 +1,7 @@
 """A run as it is stored, and brought back without solving anything again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,13 +11,16 @@ import pandas as pd
 from planner.commands.arguments import Overrides
 from planner.commands.plan.loads import LimitUse
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.authorship import Stamp
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
-from planner.core.plan import Plan, Sample, Schedule
+from planner.core.plan import Plan, Sample, Schedule, Withheld
 from planner.core.problem import Done, Problem
 from planner.core.roster import Roster
+from planner.core.scenario import Scenario
+from planner.core.scenario.experiment import Experiment
 from planner.core.sources import ScenarioSource
 from planner.files.case_file import load_stored
 from planner.files.folder import Content
@@ -97,6 +100,8 @@ def state_of(evaluation: Evaluation) -> pd.DataFrame:
         "audit": plan.sample and plan.sample.drawn,
         "inclusion_probability": plan.sample and plan.sample.inclusion,
     }
+    if plan.withheld is not None:
+        columns |= {"in_draw": plan.withheld.entered, "held_out": plan.withheld.held_out}
     if plan.schedule is not None:
         columns |= {f"schedule_{name}": of for name, of in plan.schedule._asdict().items()}
     return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
@@ -124,6 +129,9 @@ class SavedRun:
     """The policy itself, where the run is a result that still has it."""
     handed_over: pd.Series | None = None
     """The analyst, if known, of each id that `done` listed when a day was carried into this."""
+    stamp: Stamp = field(default_factory=Stamp)
+    own_scenario: Scenario | None = None
+    """The one that it was planned under, where it has since been revalued."""
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -139,6 +147,7 @@ class SavedRun:
             sample,
             priority=state.get("priority"),
             schedule=schedule,
+            withheld=Withheld(state["in_draw"], state["held_out"]) if "in_draw" in state else None,
         )
         done = np.flatnonzero(~np.isnan(state["done_minutes"]))
         problem = replace(
@@ -165,6 +174,21 @@ class SavedRun:
     @property
     def is_optimal(self) -> bool:
         return self.policy == OPTIMAL and not self.policy_in_code
+
+    @property
+    def as_planned(self) -> Scenario:
+        return self.own_scenario or self.day.scenario
+
+    @property
+    def experiment(self) -> Experiment | None:
+        """The one that its day was part of."""
+        experiment = self.as_planned.experiment
+        return experiment if experiment and experiment.covers(self.day.date) else None
+
+    @property
+    def arms(self) -> Sequence[str]:
+        """Those of the experiment that chose its policy, if one did."""
+        return (self.experiment and self.experiment.arms) or ()
 
     @property
     def queue(self) -> IssuedQueue:
@@ -195,7 +219,7 @@ class SavedRun:
                 f"{self.source} was planned with other analysts. "
                 "Only its costs and assumptions can be changed after the day."
             )
-        return replace(self, day=day)
+        return replace(self, day=day, own_scenario=self.as_planned)
 
     @cached_property
     def _as_given(self) -> Problem:

@@ -4,22 +4,33 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from planner.commands.figures import DayFacts, ProvenTotals
 from planner.commands.plan import loads
 from planner.commands.plan.decisions import Decisions
-from planner.commands.plan.result import AuditTotals, Baseline, Objective, PlanResult, SplitBundles
+from planner.commands.plan.result import (
+    AuditTotals,
+    Baseline,
+    HoldoutTotals,
+    Objective,
+    PlanResult,
+    SplitBundles,
+)
 from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
+from planner.core.plan import Withheld
 from planner.core.problem import Problem
+from planner.core.randomisation import arm_on
 from planner.core.scenario import Scenario
 from planner.policies.baselines import baselines_beside
 from planner.policies.choice import OPTIMAL, Chosen
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.recommended import recommended
 from planner.policies.simple import baselines_on, best_gain, thresholds_in_use
+from planner.policies.withholding import withholding
 from planner.replay.day import Day
 from planner.solver.model import Settings
 
@@ -34,6 +45,7 @@ class Run:
     seconds: float
     held: Collection[str] = ()
     """The baselines that had to leave in place the same queued reviews as the plan."""
+    holdout_cost: float = 0.0
 
     @property
     def evaluation(self) -> Evaluation:
@@ -42,6 +54,12 @@ class Run:
     @property
     def problem(self) -> Problem:
         return self.evaluation.problem
+
+    def with_holdout(self, earlier: Withheld | None = None) -> Self:
+        """`earlier` is the draw of the run that is replanned."""
+        rest = withholding(self.optimum, earlier)
+        cost = self.evaluation.objective - rest.evaluation.objective
+        return replace(self, optimum=rest, holdout_cost=cost)
 
     def result(self, chosen: Chosen | None = None) -> PlanResult:
         """`chosen` is the policy that made the plan, unless that is the optimal one."""
@@ -57,6 +75,7 @@ class Run:
             scenario=self.day.scenario,
             policy=chosen.name if chosen else OPTIMAL,
             policy_in_code=chosen is not None and chosen.text is None,
+            arm=arm_on(self.day.date, self.day.scenario),
             rules_met=not evaluation.shortfall,
             cases=len(self.problem),
             minutes=float(evaluation.minutes.sum()),
@@ -85,6 +104,8 @@ class Run:
             reasons=decisions.reason_counts(),
             left_over=decisions.backlog_totals(),
             audit=self._audit(chosen),
+            holdout=evaluation.plan.withheld
+            and HoldoutTotals(int(evaluation.plan.is_held_out.sum()), self.holdout_cost),
             split_bundles=self._split_bundles(),
             warnings=self._warnings(),
             evaluation=evaluation,
@@ -94,7 +115,7 @@ class Run:
 
     def _baseline(self, name: str) -> Baseline:
         baseline, problem = self.baselines[name], self.problem
-        gain = self.evaluation.objective - baseline.objective
+        gain = self.evaluation.objective + self.holdout_cost - baseline.objective
         later = baseline.objective - baseline.expected_saving
         row = Baseline(
             expected_saving=baseline.expected_saving,
@@ -126,12 +147,12 @@ class Run:
         else:
             without = optimal(unaudited, self.optimum.settings, self.optimum).evaluation
         cost = without.objective - self.evaluation.objective - self.optimum.given_up
-        return self._audit_at(max(0.0, cost))
+        return self._audit_at(max(0.0, cost - self.holdout_cost))
 
     def _audit_at(self, cost: float) -> AuditTotals:
         plan, sample = self.evaluation.plan, self.evaluation.plan.sample
         assert sample is not None
-        passed = ~plan.blocked & (~plan.is_reviewed | sample.drawn)
+        passed = ~plan.blocked & ~plan.is_held_out & (~plan.is_reviewed | sample.drawn)
         if self.problem.aging is not None:
             passed &= self.problem.aging.days_left == 0
         return AuditTotals(

@@ -4,13 +4,16 @@ import datetime
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from planner.commands.backtest.contenders import Contender, on_arrival
 from planner.commands.plan.loads import AnalystLoad
 from planner.commands.plan.result import AuditTotals, PlanResult, TimedTotals
 from planner.commands.plan.study import Run
 from planner.core.errors import InputError, parameter
+from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan, Schedule
 from planner.core.problem import Problem
 from planner.core.times import EPOCH, MINUTE, as_seconds, as_times, in_zone, to_instants
@@ -71,16 +74,36 @@ def plan_timed(
     settings: Settings,
     prepare: Callable[[Problem], Problem] | None = None,
     earlier: Plan | None = None,
+    arm: Chosen | None = None,
 ) -> TimedRun:
-    """`prepare` is as for `plan_day`, and `earlier` as for `TimedDay`."""
-    started = time.perf_counter()
+    """`prepare` is as for `plan_day`, and `earlier` as for `TimedDay`.
+
+    An experiment's `arm`, unless it is the plan, decides each case as it arrives.
+    """
+    started, timed = time.perf_counter(), timed_day(day, prepare, earlier)
+    optimum, audit_cost = timed.best(settings)
+    if arm and not arm.is_optimal:
+        made = on_arrivals(arm, timed)
+        bound = max(optimum.bound, made.objective)
+        optimum = replace(optimum, evaluation=made, bound=bound, given_up=0.0)
+    baselines, seconds = timed.baselines(), time.perf_counter() - started
+    return TimedRun(day, optimum, baselines, seconds, timed=timed, audit_cost=audit_cost)
+
+
+def on_arrivals(arm: Chosen, timed: TimedDay) -> Evaluation:
+    """The day as the arm would decide it case by case. The live policy stands for the plan."""
+    if arm.is_optimal:
+        return timed.baselines()["live"]
+    return timed.following(partial(on_arrival, Contender(arm.name, arm.policy)))
+
+
+def timed_day(
+    day: Day, prepare: Callable[[Problem], Problem] | None = None, earlier: Plan | None = None
+) -> TimedDay:
     problem = day.as_given()
     if day.scenario.bundle:
         problem = problem.sampling_alone(np.ones(len(problem), dtype=bool))
-    timed = TimedDay(day, prepare(problem) if prepare else problem, earlier)
-    optimum, audit_cost = timed.best(settings)
-    baselines, seconds = timed.baselines(), time.perf_counter() - started
-    return TimedRun(day, optimum, baselines, seconds, timed=timed, audit_cost=audit_cost)
+    return TimedDay(day, prepare(problem) if prepare else problem, earlier)
 
 
 def refuse_under_deadline(**given: bool) -> None:

@@ -54,6 +54,8 @@ def replan(
     gap: options.Gap = defaults.GAP,
     time_limit: options.TimeLimit = None,
     xlsx: options.Workbook = False,
+    note: options.Note = None,
+    author: options.Author = None,
 ) -> "ReplanResult":
     """It is noon and things changed: what now?
 
@@ -63,6 +65,7 @@ def replan(
 
     from planner.commands import arguments
     from planner.commands.loading import load_cases_for
+    from planner.commands.plan.arm import days_arm
     from planner.commands.plan.escalated import with_escalated
     from planner.commands.plan.run_folder import saved_run
     from planner.commands.plan.saved import changed_day
@@ -75,6 +78,7 @@ def replan(
     )
     from planner.commands.replan.study import Replan, policy_of
     from planner.commands.replan.time_left import as_time_left
+    from planner.core.authorship import Stamp
     from planner.files.reported import load_done
     from planner.policies.choice import chosen_policy
 
@@ -84,10 +88,13 @@ def replan(
     inputs, finished = origins(earlier), None
     day = changed_day(earlier.day, scenario, overrides)
     is_news = day is not earlier.day or any(new is not None for new in (cases, policy, calibrator))
+    arm = days_arm(day, earlier, policy, settings)
     if day.scenario.deadline:
         is_optimal = earlier.is_optimal if policy is None else policy == "optimal"
-        refuse_under_deadline(policy=not is_optimal, left=left is not None)
-    if policy is None:
+        refuse_under_deadline(policy=not (is_optimal or arm), left=left is not None)
+    if arm:
+        chosen = arm
+    elif policy is None:
         chosen = policy_of(earlier, day.scenario, settings, is_news)
     else:
         chosen = chosen_policy(policy, day.scenario, settings)
@@ -104,4 +111,5 @@ def replan(
     study = Replan(
         earlier, day, finished, time_left, allowed_loss, chosen, is_news, now is not None
     )
-    return replace(study.result(settings), xlsx=xlsx).read_from(inputs, day.cases, rows=day.rows)
+    result = replace(study.result(settings), xlsx=xlsx, **vars(Stamp.now(author, note)))
+    return result.read_from(inputs, day.cases, rows=day.rows)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.errors import InputError
-from planner.core.plan import Plan, Sample, Schedule
+from planner.core.plan import Plan, Sample, Schedule, Withheld
 from planner.core.problem import Done, Problem
 from planner.core.reported import Listing
 from planner.core.roster import TEAM, Shift, people_and_roles
@@ -80,6 +80,11 @@ class ResumedDay:
         if (sample := self.run.evaluation.plan.sample) is None:
             return None
         return Sample(self._lined_up(sample.drawn, False), self._lined_up(sample.inclusion, 0.0))
+
+    @property
+    def withheld(self) -> Withheld | None:
+        draw = self.run.evaluation.plan.withheld
+        return draw and Withheld._make(self._lined_up(of, False) for of in draw)
 
     def timed_plan(self, now: float | None) -> Plan:
         """The earlier plan. Done work has no time unless it went as planned, by `now`."""

@@ -49,11 +49,13 @@ class Replan:
         day = with_policy_columns(day, self.chosen)
         if day.scenario.deadline:
             then = self._resumed.timed_plan(day.now if self.knows_the_time else None)
-            return plan_timed(self._after_done_work(day, then), settings, self._at_noon, then)
+            day = self._after_done_work(day, then)
+            return plan_timed(day, settings, self._at_noon, then, self.chosen)
         return plan_day(day, settings, prepare=self._at_noon, decide=self._decide)
 
     def result(self, settings: Settings) -> ReplanResult:
-        run, resumed = self.run(settings), self._resumed
+        resumed = self._resumed
+        run = self.run(settings).with_holdout(resumed.withheld)
         planned = run.result(None if self.chosen.is_optimal else self.chosen)
         changes, done = Changes(resumed, run.evaluation), run.problem.done
         done_saving = float(run.evaluation.expected_savings[done.cases].sum())

@@ -8,13 +8,17 @@ from itertools import groupby
 
 import numpy as np
 
+from planner.commands.loading import with_policy_columns
+from planner.commands.plan.timed import on_arrivals, timed_day
 from planner.commands.results.events import Record, WorkedDay
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.cases import Cases
 from planner.core.limit import Limit
 from planner.core.problem import Done, Problem
+from planner.files.joining import with_columns
 from planner.policies.audit import under_audit
 from planner.policies.backlog import with_mandates_that_fit
+from planner.policies.choice import Chosen
 from planner.policies.policy import Policy
 from planner.policies.simple import Threshold, thresholds_in_use
 from planner.replay.log import Action, Log
@@ -25,23 +29,49 @@ def thresholds_replayed(record: Record, work: Action) -> dict[str, Log]:
     """The log of each threshold in use. `work` is what the team did."""
     scores = np.concatenate([cases.score for cases in record.period.cases])
     thresholds = thresholds_in_use(record.period.scenario, scores)
-    return {name: _replayed(name, Threshold(at), record, work) for name, at in thresholds.items()}
+    return {
+        name: _replayed(Chosen(name, Threshold(at)), record, work)
+        for name, at in thresholds.items()
+    }
 
 
-def _replayed(name: str, policy: Policy, record: Record, work: Action) -> Log:
+def followed_throughout(arm: Chosen, record: Record) -> Action:
+    """What an experiment's arm would have done with the whole team, had it had every day."""
+    if not all(day.run.day.scenario.deadline for day in record.days):
+        return _replayed(arm, record, None).actions
+    actions = []
+    for day in record.days:
+        made = on_arrivals(arm, timed_day(with_policy_columns(day.run.day, arm)))
+        actions.append(Action.of(made, made.plan.is_acted_on, day.cases, day.time))
+    return Action.joined(actions)
+
+
+def _replayed(chosen: Chosen, record: Record, work: Action | None) -> Log:
+    """Held to the team's `work`, if that is given."""
+    name, policy, columns, _ = chosen
     period = record.period
     log = Log(name, period.ids, period.analysts)
-    days = zip(record.days, period.cases, strict=True)
+    days = [
+        (day, with_columns(cases, day.run.day.scenario, columns))
+        for day, cases in zip(record.days, period.cases, strict=True)
+    ]
     # A scenario that needs other columns cannot value the cases that were read without them.
     for _, group in groupby(days, key=lambda day: (set(day[1].columns), day[1].dates is None)):
         worked, cases = zip(*group, strict=True)
         every, arrivals = _arrivals(worked, cases, closed=log.actions.case, size=len(period.ids))
         epochs = [
-            _HeldDay(day, policy, work, period.analysts).epoch(arrived)
+            _whole_day(day, arrived)
+            if work is None
+            else _HeldDay(day, policy, work, period.analysts).epoch(arrived)
             for day, arrived in zip(worked, arrivals, strict=True)
         ]
         log = log.extended(Replay(every, epochs).run({name: policy})[name].log)
     return log
+
+
+def _whole_day(worked: WorkedDay, arrivals: Ints) -> Epoch:
+    day = worked.run.day
+    return Epoch(worked.time, arrivals, day.scenario, day.calibration, day.absent)
 
 
 def _arrivals(

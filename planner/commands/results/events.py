@@ -94,8 +94,8 @@ class WorkedDay:
         waits = is_last & (
             plan.is_reviewed if problem.aging is None else problem.aging.days_left > 0
         )
-        closes = ends & ~(made | unreported | blocked | waits)
-        expires = closes & plan.is_reviewed if problem.aging is None else closes
+        closes = ends & ~(made | unreported | blocked | waits & ~plan.is_held_out)
+        expires = closes & (plan.is_reviewed if problem.aging is None else ~plan.is_held_out)
         if plan.schedule is not None:
             # Under a deadline, a case that was held in vain has a cost, even if it is then blocked.
             expires |= ends & plan.schedule.expired & ~made

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 
+from planner.commands.results.experiment_page import experiment_blocks
 from planner.commands.results.result import ResultsResult
 from planner.core.errors import parameter
 from planner.replay.statement import AuditEstimate, Savings, Versus, Work
@@ -21,6 +22,7 @@ def page(result: ResultsResult) -> Page:
     versus = (_verdict(name, lead, result) for name, lead in result.versus.items())
     blocks: list[Block] = [
         Facts(list(_facts(result))),
+        *experiment_blocks(result),
         _parts(result),
         Table(
             "By day",

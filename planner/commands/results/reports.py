@@ -169,6 +169,24 @@ class Reading:
         return Labels(label, date, fair, final, verdict, proved)
 
     @cached_property
+    def losses(self) -> Floats:
+        """The money really lost, and NaN where that is not known.
+
+        Once the labels state any loss, a negative has none, nor has a mature case that they omit.
+        """
+        losses, files = np.full(len(self.cases.ids), np.nan), self.reports.labels
+        if not files or not len(rows := pd.concat(files, ignore_index=True).dropna(subset="loss")):
+            return losses
+        rows = rows.drop_duplicates(["id", "loss"])
+        for _, row in rows[rows["id"].duplicated()].iterrows():
+            raise InputError(f"{_place(row)}: {row['id']!r} has a second loss. Give one total.")
+        losses[(self.labels.label == 0) | (self.mature & ~self.labels.proved)] = 0
+        at = self.cases.ids.get_indexer(rows["id"])
+        has_come = (at >= 0) & ~(_label_dates(rows) > self.reports.as_of)
+        losses[at[has_come]] = rows["loss"][has_come]
+        return losses
+
+    @cached_property
     def vouched(self) -> Bools:
         """The outcomes speak of it, so if it was queued, its review counts as made."""
         return ~np.isnan(self._verdicts) | (self.mature & self.reports.only_list_positives)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 import pandas as pd
 
 from planner.commands.result import LazyTable, Result
+from planner.commands.results.experiment import ExperimentFindings
 from planner.commands.results.history import as_saved
 from planner.core.summary import HIDDEN, TABLE, frame, keyed
 from planner.files.folder import Content
@@ -33,6 +34,8 @@ class ResultsResult(Result, Statement):
     unmatched_examples: Sequence[str]
     run_missing_before: Sequence[datetime.date]
     """The days that were carried from a run that was not given."""
+    experiment: ExperimentFindings | None
+    """None where no run was part of one."""
     log: Log = field(metadata=HIDDEN)
     """What happened to each case."""
     baselines: Mapping[str, Log] = field(metadata=HIDDEN)

@@ -19,7 +19,7 @@ from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.core.sources import ScenarioSource
-from planner.files.id_column import require_own_ids
+from planner.files.id_column import require_own_ids, stored_cells
 from planner.files.joining import spelt_like
 from planner.replay.day import Day
 from planner.replay.log import Times, undated_day
@@ -35,7 +35,10 @@ class Period:
         """A replan stands in for the runs that it came from."""
         replaced = {digest for run in named for digest in run.lineage[:-1]}
         distinct = {run.digest: run for run in named if run.digest not in replaced}
-        runs = sorted(distinct.values(), key=lambda run: run.day.date or datetime.date.min)
+        runs = sorted(
+            _without_repeats(list(distinct.values())),
+            key=lambda run: run.day.date or datetime.date.min,
+        )
         days = [_at_other_costs(run.day, scenario, overrides) for run in runs]
         days = [replace(day, cases=spelt_like(days[0].cases, day.cases)) for day in days]
         runs = [run.revalued(day) for run, day in zip(runs, days, strict=True)]
@@ -117,6 +120,28 @@ class Period:
     def rows(self) -> RowCount:
         read = sum(map(len, self.positions))
         return RowCount(read, len(self.ids), {"already_seen": read - len(self.ids)})
+
+
+def _without_repeats(runs: Sequence[SavedRun]) -> list[SavedRun]:
+    """Runs that differ only in who made them and when are one. Any that was carried on is kept."""
+    carried, kept = {run.carried_from for run in runs}, list[SavedRun]()
+    for run in sorted(runs, key=lambda run: carried.isdisjoint(run.lineage)):
+        if not any(_is_repeat(run, other) for other in kept):
+            kept.append(run)
+    return [run for run in runs if any(run is other for other in kept)]
+
+
+def _is_repeat(run: SavedRun, other: SavedRun) -> bool:
+    def settings(day: Day) -> tuple[object, ...]:
+        return day.scenario, day.absent, day.calibration and day.calibration.to_dict()
+
+    one, two = run.day.cases, other.day.cases
+    return (
+        run.day.date == other.day.date
+        and settings(run.day) == settings(other.day)
+        and run.state.equals(other.state)
+        and stored_cells(one).equals(stored_cells(two))
+    )
 
 
 def _at_other_costs(day: Day, scenario: ScenarioSource, overrides: Overrides) -> Day:

@@ -11,6 +11,7 @@ import pandas as pd
 from planner.commands.arguments import listed
 from planner.commands.results.baseline import thresholds_replayed
 from planner.commands.results.events import Record
+from planner.commands.results.experiment import Analysis
 from planner.commands.results.history import history_table
 from planner.commands.results.reports import Reports
 from planner.commands.results.result import ResultsResult
@@ -32,7 +33,8 @@ def load_files(given: object, period: Period) -> list[Loaded[pd.DataFrame]]:
     """One table or several."""
     given = in_memory(given)
     sources = [given] if isinstance(given, pd.DataFrame | pd.Series) else listed(given)
-    files = (load_outcomes(in_memory(source), period.scenario) for source in sources)
+    with_loss = any(run.experiment for run in period.runs)
+    files = (load_outcomes(in_memory(of), period.scenario, with_loss=with_loss) for of in sources)
     return [Loaded(file.data.rows, file.digest) for file in files]
 
 
@@ -75,6 +77,7 @@ def report(reports: Reports, earlier: History | None) -> ResultsResult:
     reporter = Reporter(log, np.unique(period.times), record.reports_favour_positives)
     baselines = thresholds_replayed(record, reporter.compared)
     labels, made = record.reading.labels, log.events(Finished).case
+    analysis = Analysis.of(record)
     unmatched = reports.unmatched(earlier_ids)
     return ResultsResult(
         **vars(reporter.statement(baselines)),
@@ -88,6 +91,7 @@ def report(reports: Reports, earlier: History | None) -> ResultsResult:
         unmatched_outcomes=len(unmatched),
         unmatched_examples=unmatched[:3].tolist(),
         run_missing_before=period.after_gaps,
+        experiment=analysis.findings() if analysis else None,
         log=log,
         baselines=baselines,
         history=history,

@@ -1,0 +1,61 @@
+"""The page of an experiment that is yet to start."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from planner.commands.experiment.result import ArmsForecast, ExperimentResult
+from planner.report.page import Block, Facts, Note, Page, Table
+from planner.report.words import count, money, percent, signed
+
+
+def page(result: ExperimentResult) -> Page:
+    blocks: list[Block] = [Facts(list(_facts(result))), *_notes(result)]
+    return Page("Experiment", _answer(result), blocks, partial(_evidence, result))
+
+
+def _answer(result: ExperimentResult) -> str:
+    aim = "tell {} from {}".format(*result.arms) if result.arms else "measure what a review stops"
+    if result.days_needed is None:
+        return f"On this history, no experiment of a usable length would {aim}."
+    cost = money(result.currency, result.daily_cost * result.days_needed)
+    return f"It takes about {count(result.days_needed, 'day')} to {aim}, and costs about {cost}."
+
+
+def _facts(result: ExperimentResult) -> Iterator[tuple[str, str]]:
+    blocks = f", in blocks of {result.block_days}" * bool(result.arms and result.block_days > 1)
+    yield "Schedule", f"{count(result.days, 'day')} from {result.start}{blocks}"
+    yield "Its expected cost", money(result.currency, result.expected_cost)
+    if forecast := result.forecast:
+        yield "The first arm's lead", f"{money(result.currency, forecast.daily_gain)} a day"
+        if forecast.plain_days_needed:
+            yield "A plain comparison needs", count(forecast.plain_days_needed, "day")
+    if days := result.holdout_days_needed:
+        yield f"A holdout of {percent(result.holdout)} needs", count(days, "day")
+
+
+def _notes(result: ExperimentResult) -> Iterator[Note]:
+    if result.forecast and result.forecast.replay_is_sooner:
+        yield Note(_replay(result.forecast, result.split.test_days))
+    if result.days_needed and result.days < result.days_needed:
+        yield Note("The schedule is shorter than is needed, and may settle nothing.", warning=True)
+    yield Note(f"To run it, put this in the scenario. {result.scenario_line}")
+
+
+def _replay(forecast: ArmsForecast, days: int) -> str:
+    lead = forecast.replay
+    found = f"about {count(lead.more_days or 0, 'more day')} of labelled history would tell"
+    if lead.interval.verdict != "not_proven":
+        found = (
+            f"on {count(days, 'day')} of this history, the first arm is already "
+            f"{lead.interval.verdict} beyond chance ({signed(lead.difference)})"
+        )
+    return (
+        f"A replay with `planner backtest` settles it sooner, at no cost: {found}. A live test "
+        "adds only how the queues are really worked, and what reviews really stop."
+    )
+
+
+def _evidence(result: ExperimentResult) -> list[Block]:
+    rows = result.schedule[["date", "weekday", "arm"]].to_numpy().tolist()
+    table = Table("Schedule", ("Date", "Day", "Arm"), rows, (0, 1, 2), folded=True)
+    return [table] if result.arms else []

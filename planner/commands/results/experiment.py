@@ -1,0 +1,161 @@
+"""What an experiment's days show: the arms' difference, and what a review stops."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from planner.commands.results.baseline import followed_throughout
+from planner.commands.results.events import Record, WorkedDay
+from planner.core.arrays import Bools, Floats, pick
+from planner.core.errors import InputError
+from planner.core.randomisation import Rota, check_unchanged
+from planner.core.scenario.experiment import Experiment
+from planner.policies.choice import chosen_policy
+from planner.policies.withholding import draw_keys
+from planner.replay.arms import Blocks, Comparison, Difference
+from planner.replay.effectiveness import Effectiveness, Trial
+from planner.replay.log import Action, Assessed, Unreported
+from planner.solver.model import Settings
+
+
+@dataclass(frozen=True)
+class ExperimentFindings:
+    """Reviews that nobody reported on count as made here."""
+
+    arms: Sequence[str] | None
+    days: int
+    """The runs that fall within the experiment."""
+    is_over: bool
+    """Whether its last day has come. One with no `days` is over whenever it is reported on."""
+    difference: Difference | None
+    """None without arms."""
+    effectiveness: Effectiveness | None
+    """None without a holdout."""
+    adopt: str | None
+    """The scenario line that takes up the measured effectiveness."""
+    better_arm: str | None
+    """The policy to go on with, where the difference has a verdict."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    record: Record
+    design: Experiment
+    days: Sequence[WorkedDay]
+    """Those within the experiment."""
+
+    @classmethod
+    def of(cls, record: Record) -> Self | None:
+        """None where no run was part of an experiment."""
+        runs = [day.run for day in record.days]
+        if not (first := next((run for run in runs if run.experiment), None)):
+            return None
+        design = first.experiment
+        assert design is not None
+        days = [
+            day
+            for day in record.days
+            if day.run.experiment or (design.start and design.covers(day.run.day.date))
+        ]
+        for run in (day.run for day in days):
+            check_unchanged(first.as_planned, run.as_planned, f"{first.source} and {run.source}")
+        return cls(record, design, days)
+
+    def findings(self) -> ExperimentFindings:
+        design = self.design
+        difference = self._difference(design.arms) if design.arms else None
+        effectiveness = self._trial().effectiveness() if design.holdout else None
+        adopt = better = None
+        if effectiveness and effectiveness.estimate is not None:
+            adopt = f"costs: {{effectiveness: {effectiveness.estimate:.2f}}}"
+        if design.arms and difference and difference.verdict != "not_proven":
+            better = design.arms[difference.verdict == "worse"]
+        return ExperimentFindings(
+            design.arms, len(self.days), self._is_over, difference, effectiveness, adopt, better
+        )
+
+    @property
+    def _is_over(self) -> bool:
+        """Days that are off at its end need no run."""
+        design, last = self.design, self.days[-1].run.day
+        if design.days is None or last.date is None or design.start is None:
+            return True
+        dates = [day.run.day.date for day in self.days]
+        worked = {date.weekday() for date in dates if date}
+        left = range(1, design.days - (last.date - design.start).days)
+        to_come = [last.date + datetime.timedelta(days=ahead) for ahead in left]
+        as_of = self.record.reports.as_of
+        return not any(date.weekday() in worked and np.datetime64(date) > as_of for date in to_come)
+
+    def _difference(self, arms: Sequence[str]) -> Difference:
+        record, scenario = self.record, self.days[0].run.as_planned
+        schedule, slots = Rota.of(self.design, scenario), {}
+        for run in (day.run for day in self.days):
+            slot = schedule.slot(run.day.date)
+            assert slot is not None and run.day.date is not None
+            if run.policy != arms[slot.arm]:
+                raise InputError(
+                    f"{run.source} followed {run.policy!r}, and its day's arm is "
+                    f"{arms[slot.arm]!r}. Leave that run out."
+                )
+            slots[run.day.date] = slot
+        chosen = (chosen_policy(arm, scenario, Settings()) for arm in arms)
+        replays = [followed_throughout(arm, record) for arm in chosen]
+        held_out = np.flatnonzero(self._drawn[1])
+        comparison = Comparison(Blocks.of(slots), replays, record.reading.labels.label, held_out)
+        return comparison.difference(
+            self._work, list(slots.values()), self._surplus, is_over=self._is_over
+        )
+
+    def _trial(self) -> Trial:
+        entered, held_out, keys = self._drawn
+        assessed, terms = self.record.log.events(Assessed), np.zeros((2, len(entered)))
+        terms[:, assessed.case] = assessed.probability, assessed.miss
+        units = pd.factorize(keys[entered])[0]
+        columns = self.record.reading.losses, *terms, self._reviews[0]
+        loss, probability, miss, reach = (column[entered] for column in columns)
+        return Trial(held_out[entered], units, loss, probability, miss, reach)
+
+    @property
+    def _surplus(self) -> Floats:
+        """What each review stopped beyond what the costs assume, where its loss is known."""
+        return np.nan_to_num(self._reviews[1] - self.record.reading.losses)
+
+    @cached_property
+    def _reviews(self) -> Floats:
+        """(2, cases) Each review's reach, and the loss that the costs assume it to leave."""
+        terms = np.zeros((2, len(self.record.period.ids)))
+        terms[1] = np.nan
+        for day in self.record.days:
+            made = self._work.where(self._work.is_review & (self._work.time == day.time))
+            problem, cases = day.problem, day.cases.searchsorted(made.case)
+            analysts = day.run.day.roster.positions(self.record.period.analysts)[made.analyst]
+            caught = problem.team.reviewer(analysts, cases).catch_rate
+            left = 1.0 if problem.aging is None else problem.aging.share_left()[cases]
+            terms[0, made.case] = caught * left
+            terms[1, made.case] = made.miss * (
+                1 - caught * pick(problem.costs.effectiveness, cases)
+            )
+        return terms
+
+    @cached_property
+    def _work(self) -> Action:
+        return Action.joined([self.record.log.actions, self.record.log.events(Unreported)])
+
+    @cached_property
+    def _drawn(self) -> tuple[Bools, Bools, NDArray[np.object_]]:
+        """Over the period's cases: which entered the draw, which were held out, and by what key."""
+        size = len(self.record.period.ids)
+        (entered, held_out), keys = np.zeros((2, size), dtype=bool), np.empty(size, dtype=object)
+        for day in self.days:
+            if (draw := day.plan.withheld) is not None:
+                entered[day.cases] |= draw.entered
+                held_out[day.cases] |= draw.held_out
+                keys[day.cases[draw.entered]] = draw_keys(day.problem, draw.entered)
+        return entered, held_out, keys

@@ -1,0 +1,218 @@
+import datetime
+import itertools
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import planner
+from benchmarks import experiments
+from benchmarks.worlds import World
+from planner.core.randomisation import arm_on
+from planner.replay.arms import paired_interval
+from tests.small_days import MON, PLAIN, TUE, cases, column
+
+ARMS = ["optimal", "threshold_0.5"]
+DATES = [datetime.date.fromisoformat(MON) + datetime.timedelta(days=day) for day in range(60)]
+BACKLOG, DEADLINE = {"backlog": {"days": 2}}, {"deadline": {"minutes": 60}, "handling_minutes": 1}
+
+
+def scenario(reviews=1, more=(), **experiment):
+    design = {"start": MON, "seed": 1} | experiment
+    return PLAIN | {"capacity": {"cases": reviews}, "experiment": design} | dict(more)
+
+
+def two_cases(date):
+    """The plan takes the large case, and the threshold the likely one."""
+    day = cases({f"large {date}": 1000, f"likely {date}": 100}, date=f"{date} 09:00")
+    return day.assign(score=[0.4, 0.9])
+
+
+def many(count=60, date=MON):
+    return cases({f"{date} {at}": 100 + at for at in range(count)}, date=f"{date} 09:00")
+
+
+def held(run):
+    return {case for case, why in column(run.decisions, "reason").items() if why == "held_out"}
+
+
+@pytest.mark.parametrize("days", [14, 20, 24, 28])
+def test_the_arms_are_balanced_by_weekday_and_differ_by_seed(days):
+    rotas = set()
+    for seed in range(8):
+        stated = planner.load_scenario(scenario(arms=ARMS, days=days, seed=seed))
+        arms = [arm_on(date, stated) for date in DATES[: days + 1]]
+        assert Counter(arms) == {ARMS[0]: days // 2, ARMS[1]: days // 2, None: 1}
+        for weekday in range(7):
+            own = arms[weekday:days:7]
+            assert abs(own.count(ARMS[0]) - own.count(ARMS[1])) == len(own) % 2
+        rotas.add(tuple(arms))
+    assert len(rotas) > 5
+
+
+def test_a_backlog_gives_each_arm_whole_weeks():
+    stated = planner.load_scenario(scenario(more=BACKLOG, arms=ARMS, days=28))
+    weeks = np.array([arm_on(date, stated) for date in DATES[:28]]).reshape(4, 7)
+    assert (weeks == weeks[:, :1]).all()
+    assert sorted(weeks[:2, 0]) == sorted(weeks[2:, 0]) == ARMS
+
+
+def test_the_interval_holds_the_leads_that_no_toss_of_the_coins_rejects():
+    differences = np.random.default_rng(0).pareto(1.5, 8)
+    signs = np.array(list(itertools.product([1, -1], repeat=8)))
+
+    def is_rejected(lead):
+        totals, seen = signs @ (differences - lead), (differences - lead).sum()
+        return min(np.mean(totals >= seen - 1e-12), np.mean(totals <= seen + 1e-12)) <= 0.025
+
+    low, high = paired_interval(differences)
+    leads = low - 1e-6, low + 1e-6, high - 1e-6, high + 1e-6
+    assert list(map(is_rejected, leads)) == [True, False, False, True]
+
+
+@pytest.mark.parametrize("more", [{}, DEADLINE], ids=["daily", "deadline"])
+def test_results_give_the_lead_of_the_arms_that_the_plans_followed(more):
+    stated = scenario(more=more, arms=ARMS, days=14)
+    runs = [planner.plan(two_cases(date), stated) for date in DATES[:14]]
+    for run in runs:
+        taken = "large" if run.arm == "optimal" else "likely"
+        assert list(run.queue["case_id"]) == [f"{taken} {run.date}"]
+    labels = {case: 1 for run in runs for case in run.decisions["case_id"]}
+    found = planner.results(runs, labels=labels, done="all").summary["experiment"]
+    assert [found["difference"][key] for key in ("estimate", "low", "high")] == pytest.approx(
+        [1000 - 100] * 3
+    )
+    assert found["better_arm"] == "optimal"
+
+
+def test_no_verdict_comes_early_or_from_unknown_outcomes():
+    stated = scenario(arms=ARMS, days=14)
+    runs = [planner.plan(two_cases(date), stated) for date in DATES[:14]]
+    labels = {case: 1 for run in runs for case in run.decisions["case_id"]}
+    early = planner.results(runs[:13], labels=labels, done="all").experiment.difference
+    assert (early.pairs, early.verdict, early.low) == (6, "not_proven", pytest.approx(900))
+    likely = {case: 1 for case in labels if case.startswith("likely")}
+    unsure = planner.results(runs, labels=likely, done="all").experiment.difference
+    figures = unsure.estimate, unsure.low, unsure.high, unsure.unknown
+    assert figures == pytest.approx((400 - 100, 0 - 100, 1000 - 100, 7))
+
+
+def test_the_first_days_of_a_block_do_not_count():
+    stated, runs = scenario(more=BACKLOG, arms=["top_value", "threshold_0.5"], days=14), [None]
+    for date in DATES[:14]:
+        runs.append(planner.plan(two_cases(date), stated, carry=runs[-1], done=runs[-1] and "all"))
+    labels = {case: 1 for run in runs[1:] for case in run.decisions["case_id"]}
+    lead = planner.results(runs[1:], labels=labels, done="all").experiment.difference
+    assert (lead.days, lead.pairs, lead.estimate) == (10, 1, pytest.approx(900))
+
+
+@pytest.mark.parametrize("more", [{}, BACKLOG, DEADLINE], ids=["daily", "backlog", "deadline"])
+def test_held_out_cases_are_never_required_and_never_come_back(more, saved):
+    rules = {"rules": [{"where": "amount < 110", "review": "all"}]}
+    stated = scenario(40, more | rules, holdout="40%")
+    morning = planner.plan(many(), stated)
+    usual = planner.plan(many(), stated, overrides={"experiment": None})
+    left_out = held(morning)
+    assert left_out == set(usual.queue["case_id"]) - set(morning.queue["case_id"])
+    assert len(left_out) > 5
+    assert min(column(many(), "amount")[case] for case in left_out) >= 110
+    assert morning.holdout.cost == pytest.approx(usual.objective.value - morning.objective.value)
+    noon = planner.replan(saved(morning), done=list(morning.queue["case_id"][:5]))
+    assert held(noon) == left_out
+    again = pd.concat([many(), many(5, TUE)])
+    later = planner.plan(again, carry=saved(noon), done="all", overrides={"experiment": None})
+    assert not left_out & set(later.decisions["case_id"])
+
+
+def test_a_holdout_keeps_minimums_and_bundles_whole():
+    more = {"rules": [{"at_least": 30}], "bundle": {"by": "card"}}
+    run = planner.plan(many().assign(card=np.arange(60) // 2), scenario(40, more, holdout="60%"))
+    assert run.rules_met
+    assert held(run)
+    assert set(Counter(int(case.split()[1]) // 2 for case in held(run)).values()) == {2}
+
+
+def test_effectiveness_comes_from_the_losses_and_allows_for_the_catch_rate():
+    team = {"analysts": [{"name": "ana", "cases": 400, "catch_rate": 0.8}]}
+    day = many(400).assign(amount=100)
+    run = planner.plan(day, scenario(400, team, holdout="25%"))
+    labels = day.assign(label=1, loss=np.where(day["case_id"].isin(held(run)), 100, 60))
+    result = planner.results(run, labels=labels, done="all")
+    measured = result.experiment.effectiveness
+    assert measured.estimate == pytest.approx(0.4 / 0.8)
+    assert 0.25 < measured.low < 0.5 < measured.high < 0.7
+    assert result.experiment.adopt == "costs: {effectiveness: 0.50}"
+    assert result.experiment.adopt in str(result.page.blocks)
+    blind = planner.results(run, labels=labels.drop(columns="loss")).experiment.effectiveness
+    assert (blind.estimate, blind.low, blind.high) == (None, 0, 1)
+    with pytest.raises(planner.InputError, match="negative"):
+        planner.results(run, labels=labels.assign(loss=-1))
+
+
+@pytest.mark.parametrize("change", [{"experiment.seed": 2}, {"backlog.days": 1}])
+def test_an_experiment_may_not_change_midway(change):
+    stated = scenario(arms=ARMS, days=14)
+    monday = planner.plan(two_cases(MON), stated)
+    tuesday = planner.plan(two_cases(TUE), stated, overrides=change)
+    for attempt in (
+        lambda: planner.plan(two_cases(TUE), carry=monday, overrides=change),
+        lambda: planner.replan(monday, overrides=change),
+        lambda: planner.results([monday, tuesday], labels={f"large {MON}": 1}),
+    ):
+        with pytest.raises(planner.InputError, match="changed midway"):
+            attempt()
+
+
+@pytest.mark.parametrize(
+    ("stated", "options", "message"),
+    [
+        (scenario(), {}, "Give arms"),
+        (scenario(arms=["optimal"]), {}, "two policies"),
+        (scenario(arms=ARMS, start=None), {}, "experiment.start"),
+        (scenario(holdout=1), {}, "100%"),
+        (scenario(arms=ARMS), {"policy": "top_value"}, "the experiment gives"),
+    ],
+)
+def test_a_faulty_experiment_is_refused(stated, options, message):
+    with pytest.raises(planner.InputError, match=message):
+        planner.plan(two_cases(MON), stated, **options)
+
+
+@pytest.mark.parametrize("more", [{}, BACKLOG, DEADLINE], ids=["daily", "backlog", "deadline"])
+def test_the_forecast_gives_the_cost_and_the_schedule_that_plans_follow(more):
+    history = pd.concat(map(two_cases, DATES[:20]))
+    history["label"] = np.arange(40) % 5 != 0
+    history["label"] &= (history["score"] > 0.5) | (np.arange(40) % 4 == 0)
+    stated = scenario(more=more, arms=["score * amount", "threshold_0.5"], days=28)
+    result = planner.experiment(history, stated)
+    assert result.expected_cost == pytest.approx(14 * (400 - 90))
+    adopted = planner.load_scenario(stated)
+    assert list(result.schedule["arm"]) == [arm_on(date, adopted) for date in DATES[:28]]
+    assert result.days_needed >= 12
+    assert f"{result.days_needed} days" in result.page.answer
+
+
+def test_equal_arms_seldom_get_a_verdict():
+    for name in "28 days", "backlog, 28 days":
+        setting = experiments.EQUAL[name]._replace(world=World(days=28, cases_a_day=60))
+        verdicts = Counter(each.verdict for each in experiments.experiments(setting, 0, 150))
+        assert verdicts["not_proven"] >= 0.92 * 150
+
+
+def test_the_days_needed_find_the_gain_about_four_times_in_five():
+    setting = experiments.Setting(World(), ("score * amount", "threshold_0.3"))
+    history = replace(setting.world, days=30).draw(0).history
+    sized = planner.experiment(history, setting.scenario())
+    later = setting._replace(world=replace(setting.world, days=sized.days_needed))
+    verdicts = Counter(each.verdict for each in experiments.experiments(later, 1, 150))
+    assert 0.7 <= verdicts["better"] / 150 <= 0.9
+    assert sized.days_needed < sized.forecast.plain_days_needed
+
+
+def test_the_effectiveness_interval_covers_under_heavy_tails():
+    losses = experiments.Losses(0.6, 600, tail=1.5)
+    measured = [experiments.holdout(losses, seed) for seed in range(60)]
+    assert np.mean([each.low <= 0.6 <= each.high for each in measured]) >= 0.92
+    assert np.median([each.high - each.low for each in measured]) < 0.95
