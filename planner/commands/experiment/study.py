@@ -26,7 +26,6 @@ from planner.core.scenario.sections import LONGEST_WAIT
 from planner.policies.choice import OPTIMAL, Chosen
 from planner.policies.simple import thresholds_in_use
 from planner.replay.arms import Adjusted, Blocks, Comparison
-from planner.replay.intervals import design_effect
 from planner.replay.log import Action
 from planner.replay.scoring import Lead, Outcomes, Scorer, difference
 from planner.solver.model import Settings
@@ -130,11 +129,14 @@ class Rehearsal:
 
     @cached_property
     def _design_effect(self) -> float:
-        """Of the cases that the arms treat differently."""
+        """Of the cases that the arms treat differently, less what chance alone would show."""
         lead = self._scorer.scored(difference(*self._actions))
         surprise = (lead.realised - lead.forecast) * (lead.outcomes.sample_weight == 1)
         daily = self._scorer.by_day(lead.actions.time, surprise)
-        return 1.0 if daily is None else design_effect(daily, float(surprise @ surprise))
+        if daily is None or not surprise.any():
+            return 1.0
+        seen = len(daily) * float(daily.var() / (surprise @ surprise))
+        return max(1.0, seen - math.sqrt(2 / len(daily)))
 
     def _daily_forecast(self, actions: Action) -> float:
         return max(0.0, float(self._scorer.scored(actions).forecast.sum())) / len(self._dates)

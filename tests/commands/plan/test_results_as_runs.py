@@ -18,7 +18,9 @@ TWO = PLAIN | {"capacity": {"cases": 2}}
 
 
 def figures(result):
-    return {key: value for key, value in result.summary.items() if key != "seconds"}
+    return {
+        key: value for key, value in result.summary.items() if key not in ("seconds", "created_at")
+    }
 
 
 def assert_same_tables(one, other):
