@@ -155,12 +155,16 @@ def _decision(bench: Bench) -> None:
         case = cases[number % len(cases)]._replace(id=str(number))
         queue.hold(Place(CHOSEN, -live.priority(case), case))
     free, last = next(iter(queue.on_duty)), newest._replace(gain=1e-3)
+    one, timetable = later.terms.cases.take(later.case[:1]), later.timetable
     times = {
         "LogisticRegression.predict_proba": _microseconds(
             lambda: model.predict_proba(features[:1])
         ),
         "live, on arrival": _microseconds(lambda: dispatcher.answer(last)),
         "live, for a free analyst": _microseconds(lambda: live.takes(free, queue, 0)),
+        "working out one case's formulas and shifts first": _microseconds(
+            lambda: Stream.of(one, timetable, one.score).arrivals(np.arange(1))
+        ),
     }
     for name, taken in times.items():
         print_row(name, f"{taken:.0f}", f"{taken / next(iter(times.values())):.2f}")
