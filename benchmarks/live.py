@@ -2,7 +2,6 @@
 
 import math
 import resource
-import runpy
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,8 @@ import pandas as pd
 import yaml
 
 import planner
-from benchmarks.bench import Bench, print_header, print_row
+from benchmarks.bench import Bench, outside_data, print_header, print_row
+from benchmarks.generator import build
 from planner.core.arrays import Floats
 from planner.core.timetable import Timetable
 from planner.files.case_file import load_cases
@@ -70,28 +70,27 @@ def _stream(cases: pd.DataFrame, settings: dict[str, Any]) -> Stream:
     return Stream.of(read, Timetable(scenario), read.score)
 
 
-def _generated(bench: Bench, seed: int = 0, days: int = 12) -> Trial:
-    build = runpy.run_path(str(bench.shared / "tools" / "workload.py"))["build"]
+def _generated(seed: int = 0, days: int = 12) -> Trial:
     cases, scenario = build("stream", seed, None, days)
     return Trial(cases, scenario, days // 2)
 
 
 def _trials(bench: Bench) -> Iterator[tuple[str, Trial]]:
-    folder = bench.shared / "data" / "cases"
+    folder = outside_data(bench.shared) / "cases"
     settings = yaml.safe_load((folder / "merchant.yaml").read_text())
     merchant = Trial(pd.read_csv(folder / "merchant_payments.csv.gz"), settings, 11)
     yield "merchant", merchant
     yield "merchant, 95% in time", merchant.given(deadline={"minutes": 120, "service_level": 0.95})
     for seed in range(bench.seeds or 3):
-        yield f"stream, seed {seed}", _generated(bench, seed)
+        yield f"stream, seed {seed}", _generated(seed)
     # No default was chosen with these rosters in view.
     yield "merchant, night cover", merchant.worked_by(["11:00-19:00", "19:00-03:00"], 150)
     yield "merchant, breaks", merchant.worked_by(["09:00-13:00, 14:00-18:00"] * 2, 100)
     yield "merchant, six hours", merchant.worked_by(["12:00-21:00"], 360)
-    other = _generated(bench, seed=7)
+    other = _generated(seed=7)
     yield "stream, two people", other.worked_by(["08:00-16:00", "12:00-20:00"], 45)
     yield "stream, twelve people", other.worked_by(["06:00-14:00", "14:00-22:00"] * 6, 240)
-    skilled = runpy.run_path(str(bench.shared / "tools" / "workload.py"))["build"]("desk", 7, 9)[1]
+    skilled = build("desk", 7, 9)[1]
     analysts = [each | {"shift": "09:00-18:00"} for each in skilled["analysts"]]
     yield "stream, skills and limits", other.given(analysts=analysts)
 
@@ -116,7 +115,7 @@ def _limits(bench: Bench) -> None:
         *("limit", "live, of the daily plan", "minutes spent by noon", "arrivals by noon"),
     )
     for unit, amount in (("cases", 100), ("minutes", 700)):
-        trial = _generated(bench).given(analysts=[], capacity={unit: amount})
+        trial = _generated().given(analysts=[], capacity={unit: amount})
         earlier, later = trial.halves()
         worked, days = work(later, Tuner(earlier).live()), trial.cases["date"].str[:10]
         daily = trial.scenario | {"deadline": None}
@@ -143,7 +142,7 @@ def _decision(bench: Bench) -> None:
     print_header(f"One decision, with {_WAITING:,} waiting", "call", "microseconds", "of the model")
     features = np.random.default_rng(0).normal(size=(200, 5))
     model = LogisticRegression().fit(features, features[:, 0] > 0)
-    earlier, later = _generated(bench).given(deadline={"minutes": 1440}).halves()
+    earlier, later = _generated().given(deadline={"minutes": 1440}).halves()
     live, first = Tuner(earlier).live(), later.day == later.day[0]
     *cases, newest = later.arrivals(
         np.flatnonzero(first & (later.gain > 0) & (later.hour % 24 < 21))
@@ -246,7 +245,7 @@ def _ciw(gaps: Floats, lengths: Floats) -> Floats:
 
 def _backtest(bench: Bench) -> None:
     print_header("A whole backtest of stream over 30 days", "command", "CPU seconds", "of reading")
-    trial = _generated(bench, days=30)
+    trial = _generated(days=30)
     with tempfile.TemporaryDirectory() as folder:
         trial.cases.to_csv(Path(folder, "cases.csv"), index=False)
         Path(folder, "live.yaml").write_text(yaml.safe_dump(trial.scenario))

@@ -21,7 +21,6 @@ handling_minutes: 8 + log1p(amount)
 
 deadline:
   minutes: 60 if shipping == 'express' else 180
-  service_level: 95%
 
 analysts:
   - {name: early, shift: "07:00-11:30, 12:00-15:00", daily_cost: 240}

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import Floats, Ints
+from planner.core.arrays import Bools, Floats, Ints
 from planner.core.times import HOUR, MINUTE, as_times, hour_of_week, to_local
 from planner.live.reach import days_touched
 from planner.replay.clock import Worked
@@ -20,7 +20,7 @@ def by_hour(worked: Worked) -> pd.DataFrame:
     stream, reviews = worked.stream, worked.reviews
     hour, days = stream.hour % 24, np.unique(stream.day)
 
-    def daily(counted: Floats | None) -> Floats:
+    def daily(counted: Bools | None) -> Floats:
         return np.bincount(hour, counted, 24) / max(1, len(days))
 
     looks = _looks(worked, days)
@@ -30,8 +30,8 @@ def by_hour(worked: Worked) -> pd.DataFrame:
         {
             "hour": np.arange(24),
             "arrivals": daily(None),
-            "held": daily(1.0 * worked.held),
-            "expired": daily(1.0 * worked.expired),
+            "held": daily(worked.held),
+            "expired": daily(worked.expired),
             "wait_minutes": _mean(hour[reviews.arrival], waits),
             "waiting_minutes": _mean(seen, _waiting(worked, looks)),
             "analysts": _mean(seen, _analysts(worked, looks)),

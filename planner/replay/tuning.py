@@ -46,9 +46,10 @@ class _Merit(NamedTuple):
         day = np.unique(stream.day, return_inverse=True)[1]
         if (level := stream.scenario.service_level) is not None:
             # Expiries come in bursts, so the level must hold with a standard error to spare.
-            excess = np.bincount(day, worked.expired - (1 - level) * worked.held)
+            excess = np.bincount(day, worked.expired - (1 - level) * worked.held).astype(float)
             service = min(0.0, -round(float(excess.sum()) + _standard_error(excess), 9))
-        return cls(service, np.bincount(day, worked.expected_savings), int(worked.held.sum()))
+        savings = np.bincount(day, worked.expected_savings).astype(float)
+        return cls(service, savings, int(worked.held.sum()))
 
     def beats(self, other: Self, errors: float = 0.0) -> bool:
         """The service level comes first, then the saving, and then holding fewer."""

@@ -269,6 +269,11 @@ def _notes(result: BacktestResult) -> Iterator[str]:
             "Of bound: "
             "the forecast's share of a ceiling on any policy, even one that knew every arrival."
         )
+    if scenario.service_level is not None:
+        yield (
+            "All three were tuned to the service level. Only live sees the queue, so where cases "
+            "come in bursts the other two can keep it only by holding very few."
+        )
     if result.weighted:
         yield (
             "Outcomes are weighted by inclusion_probability, so savings and catches are estimates, "

@@ -142,6 +142,7 @@ def test_refits_and_further_scores_work_under_a_deadline():
 
 
 def test_the_example_keeps_its_service_level_where_a_threshold_cannot():
-    scores = planner.backtest(examples.ORDERS, examples.LIVE_SCENARIO).scores
+    level = {"deadline.service_level": "95%"}
+    scores = planner.backtest(examples.ORDERS, examples.LIVE_SCENARIO, overrides=level).scores
     assert scores["live"].in_time >= 0.94 > scores["threshold_0.1"].in_time
     assert scores["live"].forecast_saving == max(each.forecast_saving for each in scores.values())
