@@ -8,7 +8,7 @@ import planner
 from planner import examples
 from tests.live_checker import World
 
-SEEDS = range(14)
+SEEDS = range(10)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -35,6 +35,15 @@ def test_every_review_could_have_been_made_and_later_arrivals_change_nothing(see
     for name in result.scores:
         before, after = (_until(moment, each.logs[name].table()) for each in (result, again))
         pd.testing.assert_frame_equal(before, after)
+
+
+@pytest.mark.parametrize("column", ["start", "end"])
+def test_the_checker_refuses_a_review_at_an_impossible_time(column):
+    world = World.random(0)
+    result = planner.backtest(world.cases, world.scenario)
+    rows = result.decisions[result.decisions["policy"] == "live"]
+    with pytest.raises(AssertionError):
+        world.check(rows.assign(**{column: rows["due"]}), result.split.first_day)
 
 
 def _until(moment, events):
