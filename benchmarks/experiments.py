@@ -57,7 +57,7 @@ UNEQUAL = {
     "threshold_0.2": Setting(_USUAL, ("optimal", "threshold_0.2")),
     "ranking by score": Setting(_USUAL, ("optimal", "score")),
     "threshold_0.3, Pareto": Setting(_PARETO, ("optimal", "threshold_0.3")),
-    "threshold_0.5, backlog": Setting(_USUAL, ("optimal", "threshold_0.5"), backlog=2),
+    "backlog": Setting(_USUAL, ("score * amount", "threshold_0.3"), backlog=2),
 }
 
 
@@ -153,8 +153,8 @@ def run(bench: Bench) -> None:
     for name in bench.chosen(EQUAL):
         found = [of.verdict != "not_proven" for s in seeds for of in experiments(EQUAL[name], s)]
         print_row(name, f"{np.mean(found):.1%}")
-    columns = "against", "days needed, median", "plain comparison", "gain found"
-    print_header(f"the plan against another policy: {runs:,} experiments", *columns)
+    columns = "setting", "days needed, median", "plain comparison", "gain found"
+    print_header(f"unequal arms: {runs:,} experiments", *columns)
     for name in bench.chosen(UNEQUAL):
         days, plain, share = np.array([power(UNEQUAL[name], seed) for seed in seeds]).T
         print_row(name, f"{np.median(days):.0f}", f"{np.median(plain):.0f}", f"{share.mean():.0%}")

@@ -72,6 +72,7 @@ def _protected(made: Evaluation, earlier: Withheld | None) -> Bools:
     problem, plan = made.problem, made.plan
     needed = problem.required.copy()
     needed |= problem.postponed is not None and problem.postponed
+    needed |= problem.escalated is not None and problem.escalated
     needed |= plan.sample is not None and plan.sample.drawn
     best_first = made.reviewed[np.argsort(-made.expected_savings[made.reviewed], kind="stable")]
     if earlier is not None:

@@ -30,7 +30,7 @@ def simulated(terms: Adjusted, blocks: Blocks, design_effect: float) -> Floats:
     return np.array(worlds) - terms.forecast
 
 
-def pairs_needed(arms: Sequence[Floats], gain: float) -> int | None:
+def pairs_needed(arms: Sequence[Floats], gain: float, fewest: int) -> int | None:
     """`arms` has the values that a block may take under each. None where there is no gain."""
     if not gain:
         return None
@@ -45,4 +45,6 @@ def pairs_needed(arms: Sequence[Floats], gain: float) -> int | None:
 
     if not is_enough(_MOST_SIMULATED):
         return max(if_normal, _MOST_SIMULATED)
-    return bisect_left(range(_MOST_SIMULATED), True, lo=FEWEST_PAIRS, key=is_enough)
+    # The power dips where the exact interval takes over, so the search starts beyond that.
+    few = next(filter(is_enough, range(fewest, FEWEST_PAIRS)), None)
+    return few or bisect_left(range(_MOST_SIMULATED), True, lo=FEWEST_PAIRS, key=is_enough)

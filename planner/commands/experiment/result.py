@@ -33,8 +33,9 @@ class ExperimentResult(Result):
     arms: Sequence[str] | None
     holdout: float
     days_needed: int | None
-    """The calendar days in which the arms' difference is found 4 times in 5. With a holdout alone,
-    `holdout_days_needed`. None where no difference is expected, or it takes over a century."""
+    """The calendar days in which the arms' difference is found 4 times in 5, and at least 14.
+    With a holdout alone, `holdout_days_needed`. None where no difference is expected, or it would
+    take over a century."""
     holdout_days_needed: int | None
     """The days that measure an effectiveness of one half to about 0.1 either way."""
     start: datetime.date

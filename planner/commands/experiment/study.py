@@ -25,7 +25,7 @@ from planner.core.scenario.experiment import Experiment
 from planner.core.scenario.sections import LONGEST_WAIT
 from planner.policies.choice import OPTIMAL, Chosen
 from planner.policies.simple import thresholds_in_use
-from planner.replay.arms import Adjusted, Blocks, Comparison
+from planner.replay.arms import FEWEST_PAIRS, Adjusted, Blocks, Comparison
 from planner.replay.log import Action
 from planner.replay.scoring import Lead, Outcomes, Scorer, difference
 from planner.solver.model import Settings
@@ -99,10 +99,11 @@ class Rehearsal:
         # The history may end part of the way through a block.
         whole = blocks.days >= np.median(blocks.days[blocks.days > 0])
         values = [simulated(arm, blocks, self._design_effect)[:, whole] for arm in arms]
-        if (pairs := pairs_needed(values, self._gain)) is None:
+        if (pairs := pairs_needed(values, self._gain, 2 if length > 1 else FEWEST_PAIRS)) is None:
             return None
         days = 2 * length * (pairs if length > 1 else math.ceil(pairs / self._working_share))
-        return days if days <= LONGEST_WAIT else None
+        # In under a fortnight, some weekday would have only one arm.
+        return max(days, 2 * WEEK) if days <= LONGEST_WAIT else None
 
     def _holdout_days(self) -> int | None:
         """From the variance of the ratio of the groups' losses, if a review stops all or none."""

@@ -190,7 +190,7 @@ def test_the_forecast_gives_the_cost_and_the_schedule_that_plans_follow(more):
     assert result.expected_cost == pytest.approx(14 * (400 - 90))
     adopted = planner.load_scenario(stated)
     assert list(result.schedule["arm"]) == [arm_on(date, adopted) for date in DATES[:28]]
-    assert result.days_needed >= 12
+    assert result.days_needed >= 14
     assert f"{result.days_needed} days" in result.page.answer
 
 
