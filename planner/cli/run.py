@@ -38,7 +38,8 @@ def run(
 ) -> int:
     try:
         with spelling_parameters(partial(as_typed, function)):
-            arguments["overrides"] = parse_overrides(arguments["overrides"] or ())
+            if "overrides" in arguments:
+                arguments["overrides"] = parse_overrides(arguments["overrides"] or ())
             if "scenario" in arguments:
                 arguments["scenario"] = _only_scenario(function.__name__, arguments["scenario"])
             with showing_progress(), _holding_export(arguments) as held:

@@ -21,7 +21,7 @@ from planner.core.plan import ACTIONS
 from planner.policies.choice import OPTIMAL
 from planner.policies.modelling import best_gains
 
-_SETTLED = ("done", "audit")
+_SETTLED = ("done", "held_out", "audit")
 """Reasons that no probability or cost would change."""
 
 _CROWDED_OUT = ("no_room", "rule_cap", "waits", "overflow", "postponed")
