@@ -12,6 +12,7 @@ PHRASES = {
     "held_out": "held out by the experiment",
     "learned_from": "only learned from",
     "passed": "already passed",
+    "not_sampled": "from days that were not sampled",
 }
 """Each reason for leaving a row out, in words that follow a count: "3 from a later day"."""
 

@@ -100,7 +100,7 @@ def test_every_command_finds_the_cheapest_threshold_that_keeps_the_deadline(seed
     assert [row.feasible for row in scan.at] == [at in costs for at in (10, 30, 50)]
     if seed == 0:
         both = [scenario | {"name": name, "probability": "score / 60"} for name in "ab"]
-        compared = planner.compare(cases, both, date="2027-03-01").thresholds
+        compared = planner.compare(cases, both).thresholds
         assert compared["feasible_cost"].tolist() == [min(costs.values())] * 2
         check = planner.feasibility(cases, scenario, threshold=20)
         assert check.held - check.expired == reviewed_in_time(minutes[cases["score"] >= 20])

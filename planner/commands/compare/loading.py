@@ -20,7 +20,7 @@ from planner.replay.day import Day
 class StudyInputs(NamedTuple):
     cases: Cases
     day: Day | None
-    """Under the first scenario. None where there are labels and no probabilities."""
+    """Under the first scenario. None where there are labels, and a deadline or no probabilities."""
     history: History | None
     """The whole file. None where it has no labels, or none that can judge a threshold."""
     digests: dict[str, str]
@@ -51,7 +51,9 @@ def load_inputs(
     fair = FairLabels.of(labelled) if labelled else None
     account = fair.account if fair else ""
     stated = all(scenario.probability is not None for scenario in scenarios)
-    if labelled and not stated and history is None and window == HistoryWindow():
+    # A daily plan has no clock, so under a deadline only the thresholds can be compared.
+    can_plan = stated and not any(scenario.deadline for scenario in scenarios)
+    if labelled and not can_plan and history is None and window == HistoryWindow():
         return StudyInputs(loaded.cases, None, labelled, {"cases": digest}, account)
     day, inputs = load_day(loaded.cases, scenarios[0], date, absent, history, window)
     if fair and fair.unknown is not None:

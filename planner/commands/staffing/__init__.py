@@ -18,6 +18,7 @@ def staffing(
     overrides: options.Overrides = None,
     date: options.Date = None,
     absent: options.Absent = None,
+    growth: options.Growth = None,
     history: options.CalibrationHistory = None,
     calibrator: options.Calibrator = None,
     label_delay: options.LabelDelay = 0,
@@ -28,18 +29,15 @@ def staffing(
 ) -> "StaffingResult":
     """What is the next analyst worth, and how many should there be?
 
-    It plans one day for many teams. `gap` and `time_limit` apply to each plan.
+    It plans a day, or a history of many, for each team. `gap` and `time_limit` apply to each plan.
     """
     from planner.commands import arguments
-    from planner.commands.loading import load_day
+    from planner.commands.staffing.loading import load_period
     from planner.commands.staffing.study import study_staffing
-    from planner.files.case_file import load_cases
     from planner.files.scenario_file import load_scenario
 
-    settings = arguments.solver_settings(gap, time_limit)
+    settings, more = arguments.solver_settings(gap, time_limit), arguments.as_growth(growth)
     window = arguments.history_window(label_delay, history_from, base_rate, calibrator)
     scenario = load_scenario(scenario, overrides)
-    loaded, digest = load_cases(cases, scenario)
-    day, inputs = load_day(loaded, scenario, date, absent, history, window)
-    result = study_staffing(day, settings)
-    return result.read_from({"cases": digest, **inputs}, day.cases, rows=day.rows)
+    whole, inputs, rows = load_period(cases, scenario, date, absent, history, window)
+    return study_staffing(whole, settings, more).read_from(inputs, whole.cases, rows=rows)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.core.arrays import Floats
+from planner.core.arrays import NOBODY, Floats
 from planner.policies.modelling import as_model, priced_gain
 from planner.policies.optimal import Optimum
 
@@ -34,13 +34,22 @@ class LagrangianBound(NamedTuple):
                 of_limits[limit.analyst] += price * (limit.upper if price > 0 else limit.lower)
         one_of = {shift.role.name: place for place, shift in enumerate(problem.team.roster.shifts)}
         items, best = np.arange(len(model.ceiling)), np.zeros(len(model.ceiling))
+        owner = np.array(
+            [NOBODY if each.analyst is None else each.analyst for each in model.limits]
+        )
         for analyst in one_of.values():
-            best = np.maximum(best, priced_gain(model, prices, np.array([analyst]), items))
+            own = prices * np.isin(owner, (NOBODY, analyst))
+            best = np.maximum(best, priced_gain(model, own, np.array([analyst]), items))
         per_head = [
             of_limits[one_of[role.name]] if role.name in one_of else np.inf
             for role in problem.scenario.analysts
         ]
         return cls(model.base + float(best.sum()) + of_limits[None], np.array(per_head))
+
+    @classmethod
+    def mean(cls, days: Sequence[Self]) -> Self:
+        fixed, per_head = zip(*days, strict=True)
+        return cls(float(np.mean(fixed)), np.mean(per_head, axis=0))
 
     def at(self, counts: Sequence[int]) -> float:
         staffed = np.flatnonzero(counts)

@@ -1,15 +1,16 @@
 """The page of a staffing study: the best team, and what a little more capacity is worth."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import pandas as pd
 
-from planner.commands.staffing.result import MarginalWorth, StaffingResult, TeamTotals
+from planner.commands.staffing.result import MarginalWorth, NewShift, StaffingResult, TeamTotals
+from planner.core.scenario import WEEKDAYS
 from planner.report import charts
-from planner.report.figure import Axis, Heading, Point, Series
+from planner.report.figure import Axis, Bars, Heading, Point, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, head_counts, money, number, signed, span
+from planner.report.words import count, head_counts, money, number, percent, signed, span
 
 _CHANGES = {
     "analyst": "One more {}",
@@ -22,8 +23,38 @@ _MOST_ROLES = 6
 
 def page(result: StaffingResult) -> Page:
     blocks: list[Block] = [Facts(list(_facts(result))), _margins(result)]
-    blocks.append(Note("These are expected savings on one day's cases. Try other days too."))
+    if result.new_shifts and result.uncovered_hours:
+        blocks.append(_uncovered("One more person when nobody is in", result.new_shifts))
+        paying = [each.shift for each in result.uncovered_hours if each.pays]
+        if result.uncovered_hours[0].pays is not None:
+            blocks.append(Note(f"Hours that pay on their own: {', '.join(paying) or 'none'}."))
+    blocks.append(Note(_basis(result)))
     return Page("Staffing", _answer(result), blocks, partial(_evidence, result))
+
+
+def _basis(result: StaffingResult) -> str:
+    grown = f", with arrivals changed by {signed(100 * result.growth)}%" if result.growth else ""
+    basis = f"These are expected savings on the mean of {result.days:,} days{grown}."
+    if result.days == 1:
+        basis = f"These are expected savings on one day's cases{grown}. Try other days too."
+    if result.scenario.deadline:
+        basis += " Each team decides by `live`, with prices learned from the same arrivals."
+    return basis
+
+
+def _uncovered(title: str, shifts: Sequence[NewShift]) -> Table:
+    rows = [
+        (
+            each.shift,
+            "every day" if each.weekdays == ", ".join(WEEKDAYS) else each.weekdays,
+            signed(each.worth),
+            number(each.daily_cost),
+            _pays(each),
+        )
+        for each in shifts
+    ]
+    headers = "Hours", "Days", "Worth a day", "Daily cost", "Pays"
+    return Table(title, headers, rows, text_columns=(0, 1, 4))
 
 
 def _answer(result: StaffingResult) -> str:
@@ -46,8 +77,9 @@ def _facts(result: StaffingResult) -> Iterator[tuple[str, str]]:
     def saving(team: TeamTotals) -> str:
         people = "" if team.analysts is None else f"{count(team.analysts, 'analyst')}, "
         wages = f", {number(team.net_saving)} after wages" if team.wages is not None else ""
+        in_time = "" if team.in_time is None else f", {percent(team.in_time)} in time"
         saved = money(result.currency, team.expected_saving)
-        return f"{people}{count(team.reviews, 'review')}, saving {saved}{wages}"
+        return f"{people}{count(team.reviews, 'review')}, saving {saved}{wages}{in_time}"
 
     yield "Today's team", saving(result.today)
     if (best := result.best_team) and not best.current:
@@ -69,7 +101,7 @@ def _margins(result: StaffingResult) -> Table:
     return Table("What more capacity is worth", headers, rows, text_columns=(0, 4))
 
 
-def _pays(margin: MarginalWorth) -> str:
+def _pays(margin: MarginalWorth | NewShift) -> str:
     if margin.shortfall_removed > 0:
         return f"makes {count(margin.shortfall_removed, 'more required review')}"
     return "" if margin.daily_cost is None else _PAYS[margin.pays]
@@ -101,6 +133,20 @@ def _evidence(result: StaffingResult) -> list[Block]:
         for key, title in titles.items()
         if key in curve
     ]
+    if hours := result.uncovered_hours:
+        caption = "With one more person for that hour alone. Each tick is what the hour costs."
+        costs = result.hours["daily_cost"]
+        blocks.append(
+            charts.bars(
+                Heading("uncovered_hours", "What each uncovered hour is worth", caption),
+                Axis("Hour", "local time", "category"),
+                Axis.money("Worth a day", result.currency),
+                [each.shift for each in hours],
+                [Bars("Worth", result.hours["worth"])],
+                capacity=costs if costs.notna().all() else None,
+            )
+        )
+        blocks.append(_uncovered("Each uncovered hour on its own", hours))
     return [*blocks, _plans_table(curve)]
 
 

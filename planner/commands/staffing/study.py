@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from operator import mul, neg
 
 import numpy as np
 import pandas as pd
 
-from planner.capacity.roles import RoleCapacity
-from planner.capacity.teams import with_capacity, with_counts
+from planner.capacity.teams import days_worked, with_capacity
 from planner.commands.figures import DayFacts
+from planner.commands.staffing.loading import grown
+from planner.commands.staffing.period import Period, TeamOutcome
 from planner.commands.staffing.result import (
     BestTeam,
     CapacityChange,
@@ -22,11 +23,12 @@ from planner.commands.staffing.result import (
 from planner.commands.staffing.search import FEW_ROLES, TeamSearch, moved
 from planner.commands.staffing.teams import (
     HeadCounts,
-    TeamOutcome,
     TeamPlanner,
     at_least,
     without_absent,
 )
+from planner.commands.staffing.uncovered import Uncovered
+from planner.core.arrays import Floats
 from planner.core.errors import InputError, parameter
 from planner.core.roster import roster_on
 from planner.core.scenario.sections import MAX_PEOPLE
@@ -37,31 +39,40 @@ from planner.solver.model import Settings
 _CURVE_POINTS = 9
 
 
-def study_staffing(day: Day, settings: Settings) -> StaffingResult:
-    scenario, teams = day.scenario, TeamPlanner(without_absent(day), settings)
+def study_staffing(day: Day, settings: Settings, growth: float | None = None) -> StaffingResult:
+    scenario, period = day.scenario, Period.of(grown(without_absent(day), growth), settings)
+    teams = TeamPlanner(period)
     if not (scenario.analysts or scenario.capacity):
         raise InputError(
             "The scenario sets no analysts and no capacity, so there is no team to size. "
             "Add `analysts`, each with `minutes` or `cases`, and a `daily_cost`."
         )
-    on_shift = _on_shift(day)
+    worked = _days_worked(period)
+    on_shift = np.flatnonzero(worked).tolist()
     teams.outcome(teams.current)
     roles = scenario.analysts
     wages = {
-        role: wage for role in on_shift if roles and (wage := roles[role].daily_cost) is not None
+        role: wage * float(worked[role])
+        for role in on_shift
+        if roles and (wage := roles[role].daily_cost) is not None
     }
     search = TeamSearch(teams, wages)
     if roles:
         _try_head_counts(teams, on_shift)
     best_team = _best_team(search) if wages else None
-    margins = [*_role_margins(teams, on_shift if roles else []), *_team_margins(teams)]
+    margins = [*_role_margins(search, on_shift if roles else []), *_team_margins(teams)]
+    gaps = Uncovered(teams) if roles and scenario.deadline else None
     return StaffingResult(
         scenario=scenario,
         day=DayFacts.of(day),
-        cases=len(day.cases),
+        cases=len(period.whole.cases),
+        days=len(period.dates),
+        growth=growth,
         today=_team_totals(search, teams.current),
         best_team=best_team,
         margins=margins,
+        uncovered_hours=gaps.hours() if gaps else None,
+        new_shifts=gaps.shifts() if gaps else None,
         staffing=_by_role(search, on_shift) if roles else _by_capacity(teams),
         teams=_teams_tried(search) if roles else None,
         warnings=list(_warnings(teams, teams.outcome(teams.current))),
@@ -78,7 +89,7 @@ def _try_head_counts(teams: TeamPlanner, on_shift: list[int]) -> None:
 
 def _by_role(search: TeamSearch, on_shift: list[int]) -> pd.DataFrame:
     """The teams that differ from today's in one role alone."""
-    roles, current = search.teams.day.scenario.analysts, search.teams.current
+    roles, current = search.teams.scenario.analysts, search.teams.current
     return pd.DataFrame(
         {"role": roles[role].name, "count": team[role], **_row(search, team)}
         for role in on_shift
@@ -107,7 +118,7 @@ def _team_totals(search: TeamSearch, team: HeadCounts) -> TeamTotals:
 
 
 def _named(teams: TeamPlanner, team: HeadCounts) -> dict[str, int]:
-    return {role.name: count for role, count in zip(teams.day.scenario.analysts, team, strict=True)}
+    return {role.name: count for role, count in zip(teams.scenario.analysts, team, strict=True)}
 
 
 def _best_team(search: TeamSearch) -> BestTeam:
@@ -124,12 +135,13 @@ def _best_team(search: TeamSearch) -> BestTeam:
     )
 
 
-def _role_margins(teams: TeamPlanner, on_shift: list[int]) -> Iterator[MarginalWorth]:
+def _role_margins(search: TeamSearch, on_shift: list[int]) -> Iterator[MarginalWorth]:
+    teams = search.teams
     now = teams.outcome(teams.current)
     for position in on_shift:
-        role = teams.day.scenario.analysts[position]
+        role = teams.scenario.analysts[position]
         hired = teams.outcome(moved(teams.current, {position: 1}))
-        yield _worth("analyst", role.name, now, hired, role.daily_cost)
+        yield _worth("analyst", role.name, now, hired, search.wages.get(position))
         if role.minutes is not None and role.names:
             yield _worth("overtime", role.name, now, teams.with_overtime(position))
 
@@ -139,11 +151,12 @@ def _by_capacity(teams: TeamPlanner) -> pd.DataFrame:
     rows, outcome = [], None
     for share in np.linspace(0, 2, _CURVE_POINTS).tolist():
         scale = partial(mul, share)
-        scenario = with_capacity(teams.day.scenario, minutes=scale, cases=scale)
+        scenario = with_capacity(teams.scenario, minutes=scale, cases=scale)
         own = teams.outcome(()) if share == 1 else teams.plan(scenario)
         outcome = at_least(own, outcome or own)
-        team = vars(roster_on(teams.day.date, scenario).team)
-        limits = {unit: limit for unit, limit in team.items() if math.isfinite(limit)}
+        days = [astuple(roster_on(day, scenario).team) for day in teams.period.dates]
+        team = zip(("minutes", "cases"), np.mean(days, axis=0).tolist(), strict=True)
+        limits = {unit: limit for unit, limit in team if math.isfinite(limit)}
         totals = summarised(_totals(outcome))
         rows.append({"capacity_share": share, **limits, **totals, "current": share == 1})
     return pd.DataFrame(rows).drop(columns="analysts")
@@ -151,7 +164,7 @@ def _by_capacity(teams: TeamPlanner) -> pd.DataFrame:
 
 def _team_margins(teams: TeamPlanner) -> list[MarginalWorth]:
     """The worth of more of each limit on the team as a whole."""
-    scenario, now, margins = teams.day.scenario, teams.outcome(teams.current), []
+    scenario, now, margins = teams.scenario, teams.outcome(teams.current), []
     if scenario.capacity and scenario.capacity.minutes is not None:
         margins.append(_worth("overtime", None, now, teams.with_overtime(None)))
     if scenario.capacity and scenario.capacity.cases is not None:
@@ -160,17 +173,12 @@ def _team_margins(teams: TeamPlanner) -> list[MarginalWorth]:
     return margins
 
 
-def _on_shift(day: Day) -> list[int]:
-    """The roles that would work on the day, if they had anyone and the team any capacity."""
-    one_each = with_counts(day.scenario, (1,) * len(day.scenario.analysts))
-    crew = RoleCapacity.on(
-        day.date, with_capacity(one_each, minutes=lambda _: 1, cases=lambda _: 1)
-    )
-    if not crew.people.any():
-        raise InputError(
-            f"Nobody works on {day.date or 'this day'}. Choose another {parameter('date')}."
-        )
-    return np.flatnonzero(crew.people).tolist()
+def _days_worked(period: Period) -> Floats:
+    """(roles,) The share of the period's days."""
+    if not (worked := days_worked(period.whole.scenario, period.dates)).any():
+        days = "any of these days" if len(period.dates) > 1 else period.dates[0] or "this day"
+        raise InputError(f"Nobody works on {days}. Choose another {parameter('date')}.")
+    return worked
 
 
 def _counts_to_try(count: int, few_roles: bool) -> list[int]:
@@ -186,6 +194,7 @@ def _totals(outcome: TeamOutcome, analysts: int | None = None) -> TeamTotals:
         expected_saving=outcome.saving,
         saving_bound=outcome.bound,
         shortfall=outcome.shortfall,
+        in_time=outcome.in_time,
     )
 
 
@@ -203,15 +212,18 @@ def _worth(
             low = max(low, 0.0)
         if cost is not None and (low > cost or high <= cost):
             pays = low > cost
+    elif cost is not None and (now.in_time, then.in_time) != (None, None):
+        pays = worth > cost  # A replay gives its saving exactly, with no gap to allow for.
     net, removed = None if cost is None else worth - cost, now.shortfall - then.shortfall
     return MarginalWorth(change, role, worth, low, high, cost, net, pays, removed)
 
 
 def _warnings(teams: TeamPlanner, now: TeamOutcome) -> Iterator[str]:
-    scenario = teams.day.scenario
+    scenario = teams.scenario
     if now.shortfall:
-        yield f"This team falls {now.shortfall:g} short of the reviews that the rules demand."
-    if now.bound is None:
+        short = f"{now.shortfall:g}" + " a day" * (len(teams.period.dates) > 1)
+        yield f"This team falls {short} short of the reviews that the rules demand."
+    if now.bound is None and not scenario.deadline:
         yield (
             "The backlog or the audit gives up some of today's saving on purpose, so these "
             "differences in today's saving have no proven range."

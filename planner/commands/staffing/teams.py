@@ -1,17 +1,14 @@
-"""The same day, planned afresh for other teams."""
+"""The same cases, planned afresh for other teams."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import cached_property
 
 from planner.capacity.teams import changed, with_capacity, with_counts
-from planner.commands.staffing.ceiling import LagrangianBound
+from planner.commands.staffing.period import Period, TeamOutcome
 from planner.core.progress import Seconds, log, timed
 from planner.core.roster import check_absent
 from planner.core.scenario import Scenario
-from planner.policies.recommended import recommended
-from planner.policies.simple import baselines_on
 from planner.replay.day import Day
-from planner.solver.model import CLOSED_GAP, Settings
 
 HeadCounts = tuple[int, ...]
 """By role."""
@@ -19,53 +16,35 @@ HeadCounts = tuple[int, ...]
 OVERTIME = 60.0
 
 
-class TeamOutcome(NamedTuple):
-    saving: float
-    bound: float | None
-    """Proven. None where a backlog or an audit gives up some of today's saving on purpose."""
-    reviews: int
-    shortfall: float
-    distance: tuple[float, float]
-    """From the rules: the share of required work given up, and then the `at_least` shortfall."""
-    ceiling: LagrangianBound | None
-    """None where there is no `bound`."""
-
-
 @dataclass
 class TeamPlanner:
-    day: Day
-    settings: Settings
+    period: Period
     tried: dict[HeadCounts, TeamOutcome] = field(default_factory=dict)
     seconds: Seconds = field(default_factory=dict)
 
     @property
+    def scenario(self) -> Scenario:
+        return self.period.whole.scenario
+
+    @cached_property
     def current(self) -> HeadCounts:
-        return tuple(len(role.names) for role in self.day.scenario.analysts)
+        return tuple(len(role.names) for role in self.scenario.analysts)
 
     def plan(self, scenario: Scenario) -> TeamOutcome:
         with timed(self.seconds, "solve"):
-            problem = replace(self.day, scenario=scenario).problem()
-            optimum = recommended(problem, self.settings)
-            plain = problem.waiting_value is None and not optimum.given
-            if plain:
-                optimum = optimum.no_worse_than(baselines_on(problem).values())
-        plan = optimum.evaluation
-        proven = plan.objective if optimum.gap <= CLOSED_GAP else optimum.bound
-        bound, ceiling = (proven, LagrangianBound.of(optimum)) if plain else (None, None)
-        distance, reviews = (plan.work_given_up, plan.quota_shortfall), len(plan.reviewed)
-        return TeamOutcome(plan.expected_saving, bound, reviews, plan.shortfall, distance, ceiling)
+            return self.period.outcome(scenario)
 
     def outcome(self, counts: HeadCounts) -> TeamOutcome:
         """The best plan known for a team, which can always work a smaller team's plan."""
         if counts not in self.tried:
             log.info("Planning for team %d", len(self.tried) + 1)
-            self.tried[counts] = self.plan(with_counts(self.day.scenario, counts))
+            self.tried[counts] = self.plan(with_counts(self.scenario, counts))
         smaller = (outcome for other, outcome in self.tried.items() if _is_within(other, counts))
         return at_least(self.tried[counts], *smaller)
 
     def with_overtime(self, role: int | None) -> TeamOutcome:
         """One person of a role, or else the team as a whole, works an hour more."""
-        scenario = with_capacity(self.day.scenario, minutes=lambda limit: limit + OVERTIME)
+        scenario = with_capacity(self.scenario, minutes=lambda limit: limit + OVERTIME)
         if role is not None:
             roles = list(scenario.analysts)
             usual = roles[role]

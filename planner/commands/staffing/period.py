@@ -1,0 +1,150 @@
+"""What a team would save on the mean day of a period: one day, or a history of many."""
+
+import datetime
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.capacity.by_clock import may_expire
+from planner.commands.staffing.ceiling import LagrangianBound
+from planner.core.arrays import Floats
+from planner.core.scenario import Scenario
+from planner.core.timetable import Timetable
+from planner.live.stream import Stream
+from planner.policies.recommended import Optimal, recommended
+from planner.policies.simple import baselines_on
+from planner.replay.clock import work
+from planner.replay.day import Day
+from planner.replay.replay import Epoch, Replay
+from planner.replay.tuning import Tuner, audit_rate
+from planner.solver.model import CLOSED_GAP, Settings
+
+
+class TeamOutcome(NamedTuple):
+    saving: float
+    bound: float | None
+    """Proven. None under a deadline, or where a backlog or an audit gives up some saving."""
+    reviews: float
+    shortfall: float
+    distance: tuple[float, float]
+    """From the rules, in two measures of which the first matters more."""
+    ceiling: LagrangianBound | None = None
+    """None where there is no `bound`."""
+    in_time: float | None = None
+
+
+@dataclass(frozen=True)
+class Period(ABC):
+    whole: Day
+    """With all of the period's cases. Its date is None where they are of several days."""
+    settings: Settings
+
+    @staticmethod
+    def of(whole: Day, settings: Settings) -> "Period":
+        if whole.scenario.deadline:
+            return _ByClock(whole, settings)
+        carries_over = (
+            whole.scenario.backlog and whole.date is None and whole.cases.dates is not None
+        )
+        return (_CarriedOver if carries_over else _DayByDay)(whole, settings)
+
+    @cached_property
+    def dates(self) -> list[datetime.date | None]:
+        if self.whole.date is not None:
+            return [self.whole.date]
+        return [None if day is None else day.item() for day in self.whole.cases.by_day]
+
+    @abstractmethod
+    def outcome(self, scenario: Scenario) -> TeamOutcome:
+        """`scenario` differs from the period's own only in its team."""
+
+
+class _DayByDay(Period):
+    """Each day has a plan of its own."""
+
+    def outcome(self, scenario: Scenario) -> TeamOutcome:
+        days = [self._planned(replace(day, scenario=scenario)) for day in self._days]
+        if len(days) == 1:
+            return days[0]
+        figures = [(day.saving, day.reviews, day.shortfall, *day.distance) for day in days]
+        saving, reviews, shortfall, work, quotas = np.mean(figures, axis=0).tolist()
+        bounds, ceilings = [day.bound for day in days], [day.ceiling for day in days if day.ceiling]
+        if len(ceilings) < len(days):
+            return TeamOutcome(saving, None, reviews, shortfall, (work, quotas))
+        bound, ceiling = float(np.array(bounds).mean()), LagrangianBound.mean(ceilings)
+        return TeamOutcome(saving, bound, reviews, shortfall, (work, quotas), ceiling)
+
+    @cached_property
+    def _days(self) -> list[Day]:
+        whole = self.whole
+        if len(self.dates) == 1:
+            return [whole]
+        days = zip(self.dates, whole.cases.by_day.values(), strict=True)
+        return [replace(whole, date=date, cases=whole.cases.take(own)) for date, own in days]
+
+    def _planned(self, day: Day) -> TeamOutcome:
+        problem = day.problem()
+        optimum = recommended(problem, self.settings)
+        plain = problem.waiting_value is None and not optimum.given
+        # Today's figure must be that of `plan`. For other teams, within the gap is good enough.
+        if plain and (day.scenario == self.whole.scenario or optimum.gap > self.settings.gap):
+            optimum = optimum.no_worse_than(baselines_on(problem).values())
+        plan = optimum.evaluation
+        proven = plan.objective if optimum.gap <= CLOSED_GAP else optimum.bound
+        bound, ceiling = (proven, LagrangianBound.of(optimum)) if plain else (None, None)
+        distance, reviews = (plan.work_given_up, plan.quota_shortfall), len(plan.reviewed)
+        return TeamOutcome(plan.expected_saving, bound, reviews, plan.shortfall, distance, ceiling)
+
+
+class _CarriedOver(Period):
+    """With a backlog, the days are replayed in order, as `backtest` does."""
+
+    def outcome(self, scenario: Scenario) -> TeamOutcome:
+        whole = self.whole
+        epochs = [
+            Epoch(np.datetime64(day, "s"), own, scenario, whole.calibration)
+            for day, own in whole.cases.by_day.items()
+        ]
+        replay = Replay(whole.cases, epochs).with_quiet_days()
+        steps = replay.steps({"": Optimal(self.settings)}, range(len(replay.epochs)))
+        figures = [
+            (
+                of.expected_saving,
+                len(of.reviewed),
+                of.shortfall,
+                of.work_given_up,
+                of.quota_shortfall,
+            )
+            for of in (step[""].evaluation for step in steps)
+        ]
+        saving, reviews, shortfall, work, quotas = (np.sum(figures, axis=0) / len(epochs)).tolist()
+        return TeamOutcome(saving, None, reviews, shortfall, (work, quotas))
+
+
+class _ByClock(Period):
+    """Under a deadline, `live` decides each arrival, with prices learned for that team."""
+
+    def outcome(self, scenario: Scenario) -> TeamOutcome:
+        stream = Stream.of(self.whole.cases, Timetable(scenario), self._probability)
+        stream = replace(stream, audit_rate=audit_rate(stream))
+        worked, days = work(stream, Tuner(stream).untuned_live()), len(self.dates)
+        shortfall, too_late = float(worked.shortfall.sum()) / days, 0.0
+        if scenario.service_level is not None:
+            too_late = max(
+                0.0, float(worked.expired.sum() - may_expire(worked.held.sum(), scenario))
+            )
+        return TeamOutcome(
+            saving=worked.expected_saving / days,
+            bound=None,
+            reviews=len(worked.reviews.arrival) / days,
+            shortfall=shortfall,
+            distance=(shortfall, too_late),
+            in_time=worked.in_time,
+        )
+
+    @cached_property
+    def _probability(self) -> Floats:
+        return self.whole.probability(self.whole.cases)
