@@ -257,10 +257,9 @@ class Clock:
                 now = queue.next_change
             upset, freed, fresh = now >= queue.next_change, [], []
             while endings and endings[0].time == now:
-                ending, waiting = heappop(endings), len(queue.waiting)
-                self._end(ending)
+                is_back_in_line = self._end(ending := heappop(endings))
                 freed.append(ending.review.analyst)
-                upset |= len(queue.waiting) > waiting or ending.minutes < ending.review.minutes
+                upset |= is_back_in_line or ending.minutes < ending.review.minutes
             while case and case.time == now:
                 if place := arrive(case).place:
                     self._held.append(case.position)
@@ -335,17 +334,22 @@ class Clock:
         return minutes if review.minutes == alone else minutes * review.minutes / alone
 
     def _escalates(self, review: Review, now: float) -> bool:
-        """With nobody of the senior role on duty, the junior decides alone."""
-        kind_of = self.timetable.kind_of
+        """With no senior on duty who has the time left today, the junior decides alone."""
+        kind_of, queue, case = self.timetable.kind_of, self.queue, review.case
         route = self._routes.get(kind_of[review.analyst])
-        if route is None or not route.drawn[self.stream.case[review.case.position]]:
+        if route is None or not route.drawn[self.stream.case[case.position]]:
             return False
-        self.queue.advance(now)
-        return any(kind_of[analyst] == route.to for analyst in self.queue.on_duty)
+        queue.advance(now)
+        needs = route.minutes[self.stream.case[case.position]]
+        seniors = (
+            (at, queue.left(on.day)) for at, on in queue.on_duty.items() if kind_of[at] == route.to
+        )
+        return any(left.minutes[at] >= needs and left.cases[at] >= 1 for at, left in seniors)
 
-    def _end(self, ending: _Ending) -> None:
+    def _end(self, ending: _Ending) -> bool:
+        """Whether its case waits again."""
         time, sequence, review, minutes, finished, frees = ending
-        if finished and self._routes and self._escalates(review, time):
+        if escalates := finished and bool(self._routes) and self._escalates(review, time):
             self.dispatcher.escalate(review, minutes)
             self._attempts[sequence - 1] = (*self._attempts[sequence - 1][:-1], False)
             self._escalated.append(sequence - 1)
@@ -355,3 +359,4 @@ class Clock:
             self.queue.put_back(review, minutes)
         if frees:
             self._free[review.analyst] = time
+        return escalates or not finished
