@@ -45,7 +45,7 @@ _NO_ASK = _NONE, _NONE
 class Escalations:
     """What analysts have reported. It names cases by id, so it outlasts arrivals and days."""
 
-    steps: pd.DataFrame = field(default_factory=lambda: Escalations.table([]))
+    steps: pd.DataFrame = field(default_factory=cache(lambda: Escalations.table([])))
     """Oldest first: the `id`, the `analyst` who handed it on, their `minutes`, the role that it
     went `to`, the minutes that it `needs` there, and its `age` in carries."""
     finished: Sequence[str] | pd.Index = ()

@@ -20,6 +20,13 @@ _NUDGE = 1e-7
 """Of an option's gain: more than the noise in the prices, and too little to matter otherwise."""
 
 _NEGLIGIBLE = 1e-4
+"""Of a pool's price. A price of time below this is only noise."""
+
+_MARGIN = 0.2
+"""Of a usual option's use of the pool."""
+
+_MOST_GROWTH = 1.1
+"""A junior's escalations are taken to grow with their queue, but by no more than this."""
 
 
 @dataclass(frozen=True)
@@ -106,8 +113,16 @@ class Packer:
         """A senior leaves in the pool what the juniors' favoured options would ask of it."""
         if (row := self.role_row[analyst]) < 0:
             return room
-        juniors = [each for each in group if self.role_row[each] != row]
-        asked = self._load(favoured & np.isin(self.options.analyst, juniors))[row]
+        asked, options = 0.0, self.options
+        for junior in (each for each in group if self.role_row[each] != row):
+            load = self._load(favoured & (options.analyst == junior))
+            own = options.rows.row_at[self.timed[:, junior] & ~self.shared, junior]
+            # Time that has a price will be filled, whatever those options leave of it.
+            full = [room[k] / load[k] for k in own if self.row_prices[k] > 0 and load[k] > 0]
+            asked += load[row] * min([*full, _MOST_GROWTH] if full else [1.0])
+        if asked:
+            # Room to spare costs less than a junior who must drop a case for want of it.
+            asked += _MARGIN * float(options.use[options.row == row].mean())
         return room - asked * (np.arange(len(room)) == row)
 
     def _load(self, taken: Bools) -> Floats:
