@@ -43,12 +43,14 @@ def in_zone(instants: Dates, zone: str | None) -> pd.DatetimeIndex:
 
 
 def to_local(instants: Dates, zone: str | None) -> Dates:
-    return instants if zone is None else in_zone(instants, zone).tz_localize(None).to_numpy()
+    if zone in (None, "UTC"):
+        return instants
+    return in_zone(instants, zone).tz_localize(None).to_numpy()
 
 
 def to_instants(local: Dates, zone: str | None) -> Dates:
     """A time that comes twice is the first. One that the clocks skip is the moment they jump."""
-    if zone is None:
+    if zone in (None, "UTC"):
         return local
     times = pd.DatetimeIndex(local.astype("datetime64[s]"))
     first, second = (

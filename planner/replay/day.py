@@ -92,15 +92,7 @@ class Day:
             self.calibration.check_suits(scenario)
 
     def probability(self, cases: Cases) -> Floats:
-        if self.calibration is not None:
-            return self.calibration.probability(cases)
-        if (stated := Scope(cases, self.scenario).probability()) is None:
-            raise InputError(
-                "This needs probabilities, and a score is never assumed to be one. If yours is "
-                "calibrated, say so with `probability: score` in the scenario. If not, pass "
-                f"labelled earlier cases with {parameter('history')}."
-            )
-        return stated
+        return probability_of(cases, self.scenario, self.calibration)
 
     def problem(self) -> Problem:
         return self.looking_ahead(self.as_given())
@@ -123,6 +115,18 @@ class Day:
         problem = with_mandates_that_fit(problem)
         outlook = Outlook(problem, aging, self.earlier, self.probability)
         return replace(problem, outlook=cache(outlook.waiting_values))
+
+
+def probability_of(cases: Cases, scenario: Scenario, calibration: Calibrator | None) -> Floats:
+    if calibration is not None:
+        return calibration.probability(cases)
+    if (stated := Scope(cases, scenario).probability()) is None:
+        raise InputError(
+            "This needs probabilities, and a score is never assumed to be one. If yours is "
+            "calibrated, say so with `probability: score` in the scenario. If not, pass "
+            f"labelled earlier cases with {parameter('history')}."
+        )
+    return stated
 
 
 def choose_day(

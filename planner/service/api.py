@@ -11,6 +11,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic_core import from_json
 
+from planner.commands.figures import Totals
 from planner.core.errors import InputError
 from planner.service.errors import NotFoundError, NotSignedInError, TooLargeError
 from planner.service.guards import check_role, service_of
@@ -39,6 +40,11 @@ class Change(BaseModel):
     reason: str
     version: Annotated[int, Field(strict=True)] | None = None
     """The version that was changed. By default, the one that this token last read."""
+
+
+class Trial(_Body):
+    overrides: dict[str, Any]
+    """From paths to values, as in `{"costs.miss": 500}`."""
 
 
 class Grant(_Body):
@@ -97,8 +103,11 @@ class _GuardedRoute(APIRoute):
             scheme, _, secret = request.headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer":
                 raise NotSignedInError("Send a token, as in `Authorization: Bearer TOKEN`.")
-            identify = service_of(request).access.identify
-            caller = await run_in_threadpool(identify, "token", secret.strip())
+            access = service_of(request).access
+            if access.may_wait:
+                caller = await run_in_threadpool(access.identify, "token", secret.strip())
+            else:
+                caller = access.identify("token", secret.strip())
             request.state.caller = check_role(caller, *roles)
             if self.body_field:
                 # Python's own parser lets in NaN and half characters, which cannot be stored.
@@ -198,6 +207,12 @@ def change_scenario(request: Request, change: Change) -> Saved:
     base = caller.seen_version if change.version is None else change.version
     version = service_of(request).change_scenario(change.scenario, caller.name, change.reason, base)
     return _seen(request, version)
+
+
+@router.post("/api/what-if", tags=["lead"])
+def try_change(request: Request, trial: Trial) -> Totals:
+    """What today's plan would come to under a changed scenario. Nothing is stored."""
+    return service_of(request).what_if_totals(trial.overrides)
 
 
 @router.post("/api/tokens", tags=["lead"])

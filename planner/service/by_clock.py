@@ -1,23 +1,30 @@
 """Under a deadline: the backtest's `Dispatcher`, kept in step with the stored cases."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
 
+from planner.commands.backtest.contenders import Contender, on_arrival
+from planner.core.errors import InputError
+from planner.core.randomisation import held_out, holdout_on
 from planner.core.times import MINUTE
-from planner.core.timetable import Stretch, Timetable
+from planner.core.timetable import Stretch, Timetable, as_date
 from planner.live.dispatcher import Dispatcher
-from planner.live.queue import CHOSEN, REQUIRED, SAMPLED, Place, Queue, Review
+from planner.live.policy import LiveThreshold
+from planner.live.queue import CHOSEN, ESCALATED, REQUIRED, SAMPLED, Place, Queue, Review
 from planner.live.reach import duration
 from planner.live.stream import Arrival, Stream
 from planner.service.desk import Desk, Slot, Start
 from planner.service.forecast import Forecast
-from planner.service.records import Case, State
+from planner.service.records import Action, Case, State
 from planner.service.store import WorkingDay
 
 _TIERS = {"required": REQUIRED, "quota": REQUIRED, "audit": SAMPLED}
+_REASONS = {ESCALATED: "escalated", REQUIRED: "required", SAMPLED: "audit", CHOSEN: "policy"}
 _STATES: dict[str, State] = {"pass": "passed", "block": "blocked", "review": "open"}
 
 
@@ -42,10 +49,18 @@ class ByClock(Desk):
         self._queue = self._dispatcher.queue = _QueueWithSkips(timetable)
         self._places: dict[str, Place] = {}
         """Of the cases that are waiting or under review."""
+        self._steps: dict[str, int] = {}
+        """How many of a case's escalations the queue has been told of."""
+        self._has_holdout = holdout_on(as_date(today.day), timetable.scenario) > 0
+        self._arm = forecast.arm(today.day)
+        if self._arm:  # Until a stream gives the arm its priorities, it takes the first in line.
+            self._dispatcher.policy = LiveThreshold(math.inf)
 
     def learn(self, forecast: Forecast) -> None:
         """Held cases keep their places."""
-        self.forecast, self._dispatcher.policy = forecast, forecast.live[0]
+        self.forecast = forecast
+        if not self._arm:
+            self._dispatcher.policy = forecast.live[0]
 
     def count(self, days: Iterable[tuple[int, int, int, int]]) -> None:
         """Of closed cases that are not applied: each day, with those offered, held and lost."""
@@ -57,17 +72,14 @@ class ByClock(Desk):
     def answer(self, arrivals: Sequence[Case], now: int) -> list[Case]:
         stream, answered = self._stream(arrivals), list(arrivals)
         chances = (stream.auditable * stream.audit_rate).tolist()
-        self._advance(now)
+        self._queue.advance(now)
         for position, case, chance in zip(
             stream.case.tolist(), stream.arrivals(np.arange(len(stream))), chances, strict=True
         ):
             if case.time < now and now + duration(min(case.minutes, 1e9)) > case.closes:
                 case, chance = case._replace(reachable=False, drawn=False), 0.0  # It came too late.
-            action, reason, place = self._dispatcher.arrive(case)
-            if place:
-                self._places[case.id] = place
-            answered[position] = Case(
-                *arrivals[position][:5],
+            action, reason, place, entered = self._arrive(case)
+            answered[position] = arrivals[position].answered(
                 action,
                 reason,
                 self._dispatcher.policy.priority(case) if case.gain > -np.inf else 0.0,
@@ -76,8 +88,9 @@ class ByClock(Desk):
                 case.gain > 0,
                 _STATES[action],
                 None if place else self.today.day,
-                chance if reason == "audit" or not place else 0.0,
+                chance if reason == "audit" or not (place or entered) else 0.0,
                 reason == "audit",
+                entered,
             )
         return answered
 
@@ -86,16 +99,16 @@ class ByClock(Desk):
         queue.offered.update(case.day for case in fresh if case.worthwhile)
         self._hold([case for case in fresh if case.due is not None])
         for case in cases:
-            if place := self._places.get(case.id):
-                self._follow(case, place)
-        self._advance(now)
+            if case.id in self._places:
+                self._follow(case)
+        self._queue.advance(now)
 
     def take(self, analyst: str, now: int) -> list[Start]:
         queue, position = self._queue, self.position(analyst)
         if position is None:
             return []
         queue.asking, starts = analyst, []
-        for review in self._dispatcher.next_for(position, max(now, queue.now)):
+        for review in self._dispatcher.next_for(position, now):
             if analyst in queue.skipped.get(review.case.id, ()):  # It came with its bundle.
                 queue.put_back(review, 0.0)
             else:
@@ -106,7 +119,7 @@ class ByClock(Desk):
     def hand(self, case: Case, analyst: str, now: int) -> Start | None:
         queue, position, place = self._queue, self.position(analyst), self._places.get(case.id)
         queue.asking = ""
-        self._advance(now)
+        self._queue.advance(now)
         if position is None or not (place and queue.can_start(position, place.case)):
             return None
         minutes = place.case.handling[self.timetable.kind_of[position]]
@@ -114,27 +127,39 @@ class ByClock(Desk):
 
     def slots(self, now: int) -> Mapping[str, Slot]:
         """A case is at risk once the work ahead of it exceeds the team's time before it is due."""
-        self._advance(now)
+        self._queue.advance(now)
         slots, ahead = {}, 0.0
         for tier, _, case in self._queue.waiting:
             ahead += case.minutes
             share = min(1.0, (case.closes - now) / ((case.closes - case.opens) or 1))
             is_late = ahead > case.room * share or now + 2 * case.minutes * MINUTE > case.closes
-            reason = "audit" if tier == SAMPLED else "policy" if tier == CHOSEN else "required"
-            slots[case.id] = Slot(reason, None, case.minutes, is_late)
+            slots[case.id] = Slot(_REASONS[tier], None, case.minutes, is_late)
         return slots
 
     def blocks(self, case_id: str) -> bool:
         """Whether blocking is a held case's best unreviewed action."""
         return case_id in self._places and self._places[case_id].case.blocks
 
-    def _advance(self, now: int) -> None:
-        """Another server's clock may be a little ahead of ours, and the queue's never goes back."""
-        self._queue.advance(max(now, self._queue.now))
+    def _arrive(self, case: Arrival) -> tuple[Action, str, Place | None, bool]:
+        """With whether it entered the draw of a holdout, which passes a case and never blocks."""
+        entered = False
+        if self._has_holdout:
+            _, reason, place = self._dispatcher.answer(case)
+            entered = place is not None and reason == "policy"
+            date, scenario = as_date(self.today.day), self.timetable.scenario
+            if entered and held_out([case.bundle or case.id], date, scenario)[0]:
+                self._queue.offer(case)
+                return "pass", "held_out", None, True
+        action, reason, place = self._dispatcher.arrive(case)
+        if place:
+            self._places[case.id] = place
+        return action, reason, place, entered
 
     def _stream(self, stored: Sequence[Case]) -> Stream:
         cases = self.forecast.reader.cases(stored)
         stream = Stream.of(cases, self.timetable, self.forecast.probability(cases))
+        if self._arm:
+            self._dispatcher.policy = on_arrival(Contender(*self._arm[:3]), stream)
         return replace(stream, audit_rate=rate) if (rate := self.forecast.live[1]) else stream
 
     def _hold(self, stored: list[Case]) -> None:
@@ -149,7 +174,8 @@ class ByClock(Desk):
             if case.due != arrival.due:  # It keeps the deadline that it was given.
                 arrival = arrival._replace(due=case.due, closes=case.due, reachable=True)
             tier, priority = _TIERS.get(case.reason, CHOSEN), case.priority
-            if case.version != self._version or case.probability is None:
+            other_arm = self.forecast.arms and case.day != self.today.day
+            if case.version != self._version or case.probability is None or other_arm:
                 tier = REQUIRED if arrival.required else tier
                 priority = self._dispatcher.policy.priority(arrival) if arrival.skills else 0.0
             places.append(Place(tier, -priority if tier == CHOSEN else case.due, arrival))
@@ -157,23 +183,44 @@ class ByClock(Desk):
             self._places[place.case.id] = place
             self._queue.hold(place)
 
-    def _follow(self, case: Case, place: Place) -> None:
-        queue, position = self._queue, self.position(case.analyst)
-        review, wanted = queue.under_way.get(case.id), None
-        if case.started is not None and position is not None:
-            assert case.minutes is not None and case.shift is not None
-            end = case.started + duration(case.minutes)
-            stretch = Stretch(case.started, end, end, case.shift)
-            wanted = Review(place, position, case.started, end, case.minutes, stretch)
-        if review and not (wanted and review[1:5] == wanted[1:5]):
-            queue.put_back(review, 0.0)
-            review = None
-        if wanted and not review:
-            queue.start(review := wanted)
+    def _follow(self, case: Case) -> None:
+        """Bring the queue to where the stored case has got to."""
+        queue = self._queue
+        for step in case.escalations[self._steps.get(case.id, 0) :]:
+            self._steps[case.id] = self._steps.get(case.id, 0) + 1
+            # If the scenario has since dropped that escalation, the case waits like any other.
+            if review := self._under_way(case.id, *step[:4]):
+                with suppress(InputError):
+                    self._places[case.id] = queue.escalate(review, review.minutes)
+        review = self._under_way(case.id, case.analyst, case.started, case.minutes, case.shift)
         if review and case.state == "done":
             queue.finish(review, review.minutes)
         if case.skipped_by:
             queue.skipped[case.id] = case.skippers
         if case.closed is not None:  # The queue drops an expired case by itself.
-            del self._places[case.id]
-            queue.skipped.pop(case.id, None)
+            for each in self._places, self._steps, queue.skipped:
+                each.pop(case.id, None)
+
+    def _under_way(
+        self,
+        case_id: str,
+        analyst: str | None,
+        started: int | None,
+        minutes: float | None,
+        shift: int | None,
+    ) -> Review | None:
+        """Have the queue hold this review of the case and no other, or with no start, none."""
+        queue, position = self._queue, self.position(analyst)
+        review, wanted = queue.under_way.get(case_id), None
+        if started is not None and position is not None:
+            assert minutes is not None and shift is not None
+            end = started + duration(minutes)
+            stretch = Stretch(started, end, end, shift)
+            wanted = Review(self._places[case_id], position, started, end, minutes, stretch)
+        if review and wanted and review[1:5] == wanted[1:5]:
+            return review
+        if review:
+            queue.put_back(review, 0.0)
+        if wanted:
+            queue.start(wanted)
+        return wanted

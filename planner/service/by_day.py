@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from planner.core.arrays import Bools
-from planner.core.backlog import working_days_after
+from planner.core.backlog import Aging, working_days_after
 from planner.core.problem import Problem
 from planner.core.rules import rule_limits
 from planner.core.scope import Scope
@@ -20,9 +20,8 @@ from planner.core.times import EPOCH
 from planner.core.timetable import Timetable, as_date
 from planner.live.queue import Queue
 from planner.live.stream import Arrival, counted_rules
-from planner.policies.simple import best_gain
 from planner.replay.day import open_on
-from planner.service.day_plan import DayPlan, Snapshot, priorities
+from planner.service.day_plan import DayPlan, Snapshot, Worth, is_planned_on
 from planner.service.desk import Desk, Slot, Start
 from planner.service.forecast import Forecast, log
 from planner.service.records import Action, Case, State
@@ -33,7 +32,16 @@ _QUICK_CASES, _QUICK_SECONDS = 5000, 0.25
 _REQUEST_SECONDS, BACKGROUND_SECONDS = 2.0, 10.0
 """The solver's time limits."""
 _FURTHEST_DUE_DAYS = 366
-_HELD = ("required", "worth_reviewing", "fills_rule", "audit", "overflow", "postponed", "waits")
+_HELD = (
+    "required",
+    "chosen",
+    "worth_reviewing",
+    "fills_rule",
+    "audit",
+    "overflow",
+    "postponed",
+    "waits",
+)
 _MAY_WAIT = ("no_analyst", "no_room", "rule_cap")
 
 
@@ -95,7 +103,7 @@ class ByDay(Desk):
     def apply(self, cases: Sequence[Case], now: int, new: Collection[str] = ()) -> None:
         for case in cases:
             before = self.cases.pop(case.id, None)
-            if case.closed is None if case.shift is None else case.shift == self.today.day:
+            if is_planned_on(self.today.day, case):
                 self.cases[case.id] = case
             after = self.cases.get(case.id)
             if _review(before) != _review(after):
@@ -162,14 +170,17 @@ class ByDay(Desk):
         if problem.aging is not None:
             stays = np.zeros(len(problem), dtype=bool)
             stays[open_on(as_date(tomorrow), problem.cases, problem.scenario)] = True
+        held_out = made.is_held_out
         blocked = made.blocked | (~stays & (problem.unreviewed_saving > 0))
         for case_id, at in plan.position_of.items():
             if not self._is_waiting(case_id):
                 continue
             case = self.cases[case_id]
-            if blocked[at]:
+            if held_out[at]:
+                yield case._replace(entered=True, chosen_for="held_out"), "passed"
+            elif blocked[at]:
                 yield case, "blocked"
-            elif case.drawn or not stays[at]:
+            elif (case.drawn and not case.escalated) or not stays[at]:
                 yield case, "expired" if problem.aging and case.state == "open" else "passed"
 
     def _is_quick(self) -> bool:
@@ -182,10 +193,12 @@ class ByDay(Desk):
         """Work that goes as it was planned leaves the rest of the plan as good as it was."""
         if before is None or after is None:
             return before is after
+        if before.state != after.state == "done" and self.timetable.scenario.escalates:
+            return False  # The time that was kept for its escalation is free.
         if _review(before) == _review(after):
             return before.skipped_by == after.skipped_by
         slot = self.plan.slots.get(after.id) if self.plan else None
-        if slot is None or before.started is not None:
+        if slot is None or before.started is not None or after.started is None:
             return False
         return self.position(slot.analyst) == self.position(after.analyst)
 
@@ -194,24 +207,32 @@ class ByDay(Desk):
 
     def _by_cut_off(self, arrivals: Sequence[Case]) -> list[Case]:
         """A case is to be reviewed if it beats the best one for which the last plan had no room."""
-        problem, count = self._problem(arrivals), len(arrivals)
-        gain, priority = problem.items.spread(best_gain(problem)), priorities(problem)
-        blocks = np.broadcast_to(problem.unreviewed_saving > 0, count)
-        is_open = np.ones(count, bool) if problem.aging is None else problem.aging.is_open
-        days_left = np.zeros(count, np.intp) if problem.aging is None else problem.aging.days_left
-        cut_off = self.plan.cut_off if self.plan else 0.0
-        reasons = {
-            "too_old": ~is_open,
-            "required": problem.required,
-            "excluded": problem.forbidden,
+        scenario, count, day = self.timetable.scenario, len(arrivals), self.today.day
+        scope = Scope(self.forecast.reader.cases(arrivals), scenario)
+        chance = self.forecast.probability(scope.cases)
+        gain, priority, blocks = Worth.of(scope, chance, self.timetable, day)
+        is_open, days_left = np.ones(count, bool), np.zeros(count, np.intp)
+        if scenario.backlog:
+            aging = Aging.of(scenario.backlog, scope, as_date(day))
+            is_open, days_left = aging.is_open, aging.days_left
+            blocks &= aging.age == 0  # Its costs have decayed, so the plan must judge it.
+        demands = {"all": np.zeros(count, bool), "none": np.zeros(count, bool)}
+        for rule, limit in zip(scenario.rules, rule_limits(scenario, scope), strict=True):
+            if rule.review:
+                demands[rule.review] |= cast(Bools, limit.counts)
+        reasons = {"too_old": ~is_open, "required": demands["all"], "excluded": demands["none"]}
+        if arm := self.forecast.arm(day):
+            chosen = arm.policy.decide(self._problem(arrivals)).is_reviewed
+            reasons |= {"chosen": chosen, "not_chosen": is_open}
+        reasons |= {
             "no_analyst": gain == -np.inf,
             "cheaper_to_block": blocks & (gain <= 0),
             "not_worth_reviewing": gain <= 0,
-            "worth_reviewing": priority > cut_off,
+            "worth_reviewing": priority > (self.plan.cut_off if self.plan else 0.0),
             "no_room": is_open,
         }
         names, first = list(reasons), np.argmax(list(reasons.values()), axis=0).tolist()
-        figures = priority.tolist(), problem.probability.tolist(), (gain > 0).tolist()
+        figures = priority.tolist(), chance.tolist(), (gain > 0).tolist()
         answered = []
         for case, position, days, is_blocked, rate, probability, worthwhile in zip(
             arrivals, first, days_left.tolist(), blocks.tolist(), *figures, strict=True
@@ -219,7 +240,7 @@ class ByDay(Desk):
             reason = "waits" if days and names[position] in _MAY_WAIT else names[position]
             action, due, state, closed = self._verdict(reason, is_blocked, days)
             answer = action, reason, rate, due, probability, worthwhile, state, closed
-            answered.append(Case(*case[:5], *answer))
+            answered.append(case.answered(*answer))
         return answered
 
     def _verdict(
@@ -269,9 +290,16 @@ class ByDay(Desk):
         day = self.today.day
         return [Start(case.id, now, own, day) for case, own in zip(cases, minutes, strict=True)]
 
-    def _spend(self, case: Case | None, reviews: int) -> None:
-        if case and case.minutes is not None and (at := self.position(case.analyst)) is not None:
-            self._left.spend(at, self._counted(case), reviews * case.minutes, reviews)
+    def _spend(self, case: Case | None, sign: int) -> None:
+        """An escalation is one of its analyst's cases. The team and rules count the case once."""
+        if case is None:
+            return
+        if case.minutes is not None and (at := self.position(case.analyst)) is not None:
+            self._left.spend(at, self._counted(case), sign * case.minutes, sign)
+        for step in case.escalations:
+            if step.shift == self.today.day and (at := self.position(step.analyst)) is not None:
+                self._left.spend(at, cast(Arrival, _Counted(())), sign * step.minutes, sign)
+                self._left.team_cases += sign
 
     def _counted(self, case: Case) -> Arrival:
         scenario, rules = self.timetable.scenario, list[int]()
@@ -282,5 +310,8 @@ class ByDay(Desk):
         return cast(Arrival, _Counted(tuple(rules)))
 
 
-def _review(case: Case | None) -> tuple[str | None, float | None] | None:
-    return None if case is None or case.started is None else (case.analyst, case.minutes)
+def _review(case: Case | None) -> tuple[object, ...] | None:
+    """All of a case that counts towards a limit."""
+    if case is None or (case.started is None and case.escalated is None):
+        return None
+    return case.analyst, case.minutes, case.escalated

@@ -2,35 +2,45 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from planner.commands.plan.decisions import REASONS, Decisions
-from planner.core.arrays import NOBODY, Floats, Grid
+from planner.core.arrays import NOBODY, Bools, Floats, Grid
+from planner.core.escalation import Escalations
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Sample
 from planner.core.problem import Done, Problem, Queued
-from planner.core.scenario import Scenario
+from planner.core.scope import Scope
 from planner.core.timetable import Timetable, as_date
-from planner.live.stream import LEAST_MINUTES
+from planner.intake.seen import Seen
+from planner.live.stream import Terms
 from planner.policies.audit import with_sample_kept
+from planner.policies.issued import bounded, issued
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.recommended import recommended
 from planner.policies.simple import best_gain
+from planner.policies.withholding import withholding
 from planner.replay.day import Day
-from planner.service.desk import Slot, timetable_for
+from planner.service.desk import Slot
 from planner.service.forecast import Forecast
-from planner.service.reading import Reader
 from planner.service.records import Case
 from planner.service.store import WorkingDay
 from planner.solver.model import Settings
 
 _REASONS = list(REASONS)
 _LEFT_OUT = [_REASONS.index(each) for each in ("no_room", "waits")]
+_NONE_SEEN, _NO_ESCALATIONS = Seen(), Escalations()
+"""Made once, since each holds a table."""
 _AT_RISK = ("no_room", "rule_cap", "overflow")
+
+
+def is_planned_on(day: int, case: Case) -> bool:
+    """Whether it is waiting, or its review counts towards that day."""
+    return case.closed is None if case.shift is None else case.shift == day
 
 
 @dataclass(frozen=True)
@@ -49,22 +59,12 @@ class Snapshot:
     ) -> Self:
         return cls(sorted(cases, key=attrgetter("id")), forecast, timetable, today)
 
-    @classmethod
-    def trying(
-        cls, scenario: Scenario, cases: Sequence[Case], forecast: Forecast, today: WorkingDay
-    ) -> Self:
-        """Under another scenario, with the calibration and the earlier days that are in use."""
-        if forecast.calibration is not None:
-            forecast.calibration.check_suits(scenario)
-        if scenario.needs().keys() != forecast.scenario.needs().keys():
-            forecast = replace(forecast, reader=Reader(scenario), given=None, past=None)
-        return cls.of(cases, forecast, timetable_for(scenario, cases, today), today)
-
     def day(self, *, with_cells: bool = False) -> Day:
         forecast, scenario = self.forecast, self.timetable.scenario
         cases = forecast.reader.cases(self.cases, with_cells=with_cells)
         date, earlier = as_date(self.today.day), forecast.recent if scenario.backlog else None
-        return Day(cases, scenario, date, self.timetable.absent, forecast.calibration, earlier)
+        known = self.timetable.absent, forecast.calibration, earlier
+        return Day(cases, scenario, date, *known, seen=_NONE_SEEN, escalations=self._escalations())
 
     def prepare(self, problem: Problem) -> Problem:
         """A review counts as made from its start, and nobody is given a case that they skipped."""
@@ -81,8 +81,9 @@ class Snapshot:
 
     def decide(self, problem: Problem, settings: Settings) -> Optimum:
         """An audit sample is drawn afresh until the day's first review starts, and then kept."""
-        if not self.today.sampled:
-            return recommended(problem, settings)
+        arm = self.forecast.arm(self.today.day)
+        if not (self.today.sampled and problem.scenario.audit):
+            return issued(arm.policy, problem, settings) if arm else recommended(problem, settings)
         drawn = np.array([case.drawn for case in self.cases], dtype=bool)
         auditors = [case.analyst or "" if case.drawn else "" for case in self.cases]
         roster = problem.team.roster
@@ -90,14 +91,33 @@ class Snapshot:
         analyst_of[problem.done.cases] = NOBODY
         sample = Sample(drawn, np.array([case.chance for case in self.cases]))
         problem = replace(problem, queued=Queued(analyst_of, 0.0))
+        plan = partial(bounded, arm.policy) if arm else optimal
         return with_sample_kept(
-            problem, sample, lambda rest: optimal(replace(rest, queued=None), settings)
+            problem, sample, lambda rest: plan(replace(rest, queued=None), settings)
         )
 
-    def plan(self, seconds: float) -> "DayPlan":
+    def evaluation(self, seconds: float) -> Evaluation:
         day = self.day()
         problem = day.looking_ahead(self.prepare(day.as_given()).with_bundles_that_fit())
-        return DayPlan.of(self.decide(problem, Settings(time_limit=seconds)).evaluation)
+        return withholding(self.decide(problem, Settings(time_limit=seconds))).evaluation
+
+    def plan(self, seconds: float) -> "DayPlan":
+        problem = (evaluation := self.evaluation(seconds)).problem
+        scope = Scope(problem.cases, problem.scenario)
+        worth = Worth.of(scope, problem.probability, self.timetable, self.today.day)
+        return DayPlan.of(evaluation, worth.priority)
+
+    def _escalations(self) -> Escalations:
+        steps = [
+            {"id": case.id, "age": self.today.day - step.shift, **step._asdict()}
+            for case in self.cases
+            if case.escalated
+            for step in case.escalations
+        ]
+        finished = [case.id for case in self.cases if case.state == "done"]
+        return replace(
+            Escalations(Escalations.table(steps)) if steps else _NO_ESCALATIONS, finished=finished
+        )
 
     def _without_skips(self, problem: Problem) -> Grid:
         handles, roster = problem.team.handles, problem.team.roster
@@ -127,25 +147,27 @@ class DayPlan:
     """The highest priority that found no room."""
 
     @classmethod
-    def of(cls, evaluation: Evaluation) -> Self:
+    def of(cls, evaluation: Evaluation, priority: Floats) -> Self:
         problem = evaluation.problem
         decisions = Decisions(evaluation, best_gain(problem))
-        order, names = decisions._working_order(), problem.analysts
+        order, names = decisions.working_order(), problem.analysts
+        withheld = evaluation.plan.withheld
         slots, items = {}, dict[tuple[int, int], list[str]]()
-        for case_id, reason, analyst, minutes, item in zip(
+        for case_id, reason, analyst, minutes, item, entered in zip(
             problem.cases.ids[order].tolist(),
             decisions.reasons[order].tolist(),
             evaluation.plan.analyst_of[order].tolist(),
             evaluation.minutes_by_case[order].tolist(),
             problem.items.of_cases(order).tolist(),
+            (withheld.entered[order] if withheld else np.zeros(len(order), bool)).tolist(),
             strict=True,
         ):
-            slots[case_id] = Slot(_REASONS[reason], names[analyst], minutes)
+            slots[case_id] = Slot(_REASONS[reason], names[analyst], minutes, entered=entered)
             items.setdefault((analyst, item), []).append(case_id)
         queues: dict[int, list[list[str]]] = {}
         for (analyst, _), ids in reversed(items.items()):
             queues.setdefault(analyst, []).append(ids)
-        left_out = priorities(problem)[np.isin(decisions.reasons, _LEFT_OUT)]
+        left_out = priority[np.isin(decisions.reasons, _LEFT_OUT)]
         return cls(decisions, slots, queues, float(left_out.max(initial=0.0)))
 
     @property
@@ -165,8 +187,22 @@ class DayPlan:
         return Slot(reason, at_risk=reason in _AT_RISK)
 
 
-def priorities(problem: Problem) -> Floats:
-    """(cases,) The best gain for each minute of handling, or for each review if none is timed."""
-    gain = problem.items.spread(best_gain(problem) / problem.item_sizes)
-    effort = problem.team.effort.across(np.maximum)
-    return np.where(gain > -np.inf, gain, 0.0) / np.where(effort > 0, effort.clip(LEAST_MINUTES), 1)
+class Worth(NamedTuple):
+    """Of each case on its own, to whoever is on shift. Each array is (cases,)."""
+
+    gain: Floats
+    """The most that a review saves over the best unreviewed action. Minus infinity with nobody."""
+    priority: Floats
+    """That gain for each minute, or for each review where none is timed."""
+    blocks: Bools
+
+    @classmethod
+    def of(cls, scope: Scope, probability: Floats, timetable: Timetable, day: int) -> Self:
+        terms, every = Terms.of(scope, timetable, probability), np.arange(len(scope.cases))
+        shifts = zip(timetable.kind_of, timetable.roster(day).shifts, strict=True)
+        gain, minutes = np.full(len(every), -np.inf), np.full(len(every), np.inf)
+        for kind in {kind for kind, shift in shifts if shift.present}:
+            gain = np.maximum(gain, terms.gain(kind, every))
+            minutes = np.minimum(minutes, terms.minutes(kind, every))
+        priority = np.where(gain > -np.inf, gain, 0.0) / np.where(minutes > 0, minutes, 1)
+        return cls(gain, priority, terms.unreviewed > 0)

@@ -30,6 +30,8 @@ class Slot(NamedTuple):
     minutes: float = 0.0
     at_risk: bool = False
     """Whether it is likely to close without the review that it is held for."""
+    entered: bool = False
+    """Whether it is in the draw of an experiment's holdout."""
 
 
 class Desk(ABC):

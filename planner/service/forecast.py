@@ -3,6 +3,7 @@
 import datetime
 import logging
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
@@ -16,20 +17,24 @@ from planner.core.arrays import Floats
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.problem import Problem
+from planner.core.randomisation import arm_on
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.times import MINUTE
-from planner.core.timetable import Timetable
+from planner.core.timetable import Timetable, as_date
 from planner.files.case_file import load_history
 from planner.live.bid_price import Live
 from planner.live.demand import RECENT_DAYS
 from planner.live.stream import Stream
+from planner.policies.choice import ByFormula, Chosen, chosen_policy
 from planner.policies.outlook import recent_arrivals
-from planner.replay.day import Day
+from planner.policies.simple import Threshold
+from planner.replay.day import probability_of
 from planner.replay.tuning import Tuner, audit_rate
 from planner.service.reading import Reader, read_upload
 from planner.service.records import Case
 from planner.service.store import Tables
+from planner.solver.model import Settings
 
 log = logging.getLogger("planner.service")
 
@@ -37,10 +42,12 @@ _MOST_PAST_CASES = 100_000
 """Of the stored ones. Only whole days are taken, and at least one."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Forecast:
     saved: Scenario
     reader: Reader
+    arms: Mapping[str, Chosen]
+    """Of an experiment, by their text."""
     calibration: Calibrator | None
     given: Cases | None
     """The cases of the history file."""
@@ -53,12 +60,14 @@ class Forecast:
         saved = scenario
         if scenario.timezone is None:
             scenario = scenario.model_copy(update={"timezone": "UTC"})
+        arms = _arms(scenario)
+        reader = Reader(scenario, [column for arm in arms.values() for column in arm.columns])
         if history is None:
-            return cls(saved, Reader(scenario), None, None)
+            return cls(saved, reader, arms, None, None)
         calibrates = scenario.probability is None
         known = load_history(read_upload(*history, scenario), scenario, need_labels=calibrates).data
         fitted = calibrate_before(None, known, HistoryWindow(), scenario) if calibrates else None
-        return cls(saved, Reader(scenario), fitted, known.cases)
+        return cls(saved, reader, arms, fitted, known.cases)
 
     @property
     def scenario(self) -> Scenario:
@@ -86,8 +95,13 @@ class Forecast:
             return replace(self, past=None)
         return learned
 
+    def arm(self, day: int) -> Chosen | None:
+        """The policy that an experiment sets for this day, unless that is the usual one."""
+        text = arm_on(as_date(day), self.scenario)
+        return None if text is None or self.arms[text].is_optimal else self.arms[text]
+
     def probability(self, cases: Cases) -> Floats:
-        return Day(cases, self.scenario, calibration=self.calibration).probability(cases)
+        return probability_of(cases, self.scenario, self.calibration)
 
     def check(self, cases: Cases) -> None:
         """Raise unless every formula has a value for each of these cases."""
@@ -120,6 +134,7 @@ class Forecast:
         given, past = self.given, self.past
         if given is None or given.dates is None or past is None:
             return past if given is None or given.dates is None else given
+        past = replace(past, columns={column: past.columns[column] for column in given.columns})
         return Cases.joined([given.take(np.flatnonzero(~given.ids.isin(past.ids))), past])
 
     @cached_property
@@ -135,3 +150,18 @@ class Forecast:
         policy = Tuner(replace(stream, audit_rate=rate)).live()
         # With nothing to say how long cases usually have, the most valuable goes first.
         return policy if policy.usual_gain else replace(policy, usual_room=math.inf), rate
+
+
+def _arms(scenario: Scenario) -> dict[str, Chosen]:
+    arm_on(datetime.date.today(), scenario)  # It refuses arms that have no start.
+    texts = scenario.experiment.arms or () if scenario.experiment else ()
+    arms = {text: chosen_policy(text, scenario, Settings()) for text in texts}
+    for text, arm in arms.items():
+        if scenario.deadline and not (
+            arm.is_optimal or isinstance(arm.policy, Threshold | ByFormula)
+        ):
+            raise InputError(
+                f"experiment.arms: {text!r} plans a whole day, which under a `deadline` nobody "
+                "knows in advance. Name `optimal`, a threshold or a formula."
+            )
+    return arms

@@ -63,8 +63,8 @@ class Intake:
             cases = self._store([case for _, case in plain.values()]) if plain else []
         except InputError:
             return requests
-        for (request, _), case in zip(plain.values(), cases, strict=True):
-            request.result = [case]
+        for (request, _), stored in zip(plain.values(), cases, strict=True):
+            request.result = [stored]
         return [request for request in requests if request.result is None]
 
     def _alone(self, given: Sequence[Fields] | Table) -> list[Case]:

@@ -23,7 +23,9 @@ _VERDICTS = {"positive": 1, "negative": 0}
 def view(replica: Replica, case: Case, slot: Slot | None = None) -> CaseView:
     desk, time = replica.working_desk, replica.forecast.reader.time
     slot = slot or (desk.slot(case.id) if desk else None)
-    reason = case.chosen_for or (slot.reason if slot else case.reason)
+    reason = case.chosen_for or (
+        slot.reason if slot else "escalated" if case.escalated else case.reason
+    )
     queued = slot.analyst if slot else None
     return CaseView(
         case.id,
@@ -83,6 +85,9 @@ def history(reader: Reader, cases: Sequence[Case]) -> pd.DataFrame:
         frame[INCLUSION] = np.array(
             [1.0 if case.state == "done" and not case.drawn else case.chance for case in cases]
         )
+    if any(case.entered for case in cases):
+        left_out = ["held_out" in (c.reason, c.chosen_for) and c.state != "done" for c in cases]
+        frame["held_out"] = pd.Series(left_out, dtype="Int64").where([c.entered for c in cases])
     return frame
 
 
@@ -108,6 +113,9 @@ def _loads(replica: Replica, slots: Mapping[str, Slot]) -> list[Load]:
         counts = case.shift == replica.today.day or case.state == "in_review"
         if counts and (at := desk.position(case.analyst)) is not None:
             begun[at].append(case)
+        for step in case.escalations:
+            if step.shift == replica.today.day and (at := desk.position(step.analyst)) is not None:
+                begun[at].append(case._replace(state="done", minutes=step.minutes))
     for slot in slots.values():
         if slot.analyst and (at := desk.position(slot.analyst)) is not None:
             queued[at].append(slot.minutes)

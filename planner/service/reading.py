@@ -23,6 +23,7 @@ from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.core.times import as_seconds, as_times, in_zone, to_instants, to_local
 from planner.files.case_file import INCLUSION, load_cases, load_stored
+from planner.files.joining import with_columns
 from planner.files.own_columns import own_columns
 from planner.files.parsing.frames import frame_cells
 from planner.files.parsing.header import name_key
@@ -36,6 +37,7 @@ _PLAIN_ID = re.compile(r"(?=.*[0-9])[A-Za-z0-9][A-Za-z0-9_:-]{0,99}")
 """With a digit it is no marker of a blank or a total, and with no point it has lost no digits."""
 _PLAIN_TEXT = re.compile(r"[A-Za-z0-9]([ -~]*[!-~])?")
 _PLAIN_TIME = re.compile(r"2\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:[0-5]\d)?")
+_WORTH_KEEPING = range(1000, 50_000)
 _key = lru_cache(4096)(name_key)
 
 
@@ -48,10 +50,16 @@ class Received(NamedTuple):
 class Reader:
     """For one scenario, which has a time zone."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, extra: Sequence[Column] = ()) -> None:
+        """`extra` has the columns that a policy reads, beside the scenario's."""
         assert scenario.timezone is not None
         self.scenario, self.zone = scenario, ZoneInfo(scenario.timezone)
-        self._names, self._needs = scenario.columns, list(scenario.needs())
+        self._names, self._needs = (
+            scenario.columns,
+            list(dict.fromkeys([*scenario.needs(), *extra])),
+        )
+        self.extra = extra
+        self._last: tuple[Sequence[object], bool, Cases] | None = None
         hidden = self._names.label, self._names.label_date, "outcome", INCLUSION
         self._hidden = frozenset(map(name_key, hidden))
         self._score = Column(self._names.score, "number")
@@ -75,7 +83,7 @@ class Reader:
     def received(self, given: Sequence[Fields] | Table, now: int) -> tuple[list[Received], Cases]:
         """In the order given. A case with no date, or a later one than `now`, arrives now."""
         table = given if isinstance(given, Table) else self.table(given)
-        by_id = load_cases(self._dated(table, now), self.scenario).data
+        by_id = load_cases(self._dated(table, now), self.scenario, extra=self.extra).data
         cases = by_id.take(np.argsort(by_id.positions))
         ids = cases.ids.tolist()
         unfit = np.array([len(each) > LONGEST_ID or "\0" in each for each in ids], dtype=bool)
@@ -94,10 +102,20 @@ class Reader:
 
     def cases(self, stored: Sequence[Case], *, with_cells: bool = False) -> Cases:
         """`stored` must be in order of id. Without cells, a message cannot name a row."""
+        if len(stored) not in _WORTH_KEEPING:
+            return self._cases(stored, with_cells)
+        # One day is planned again and again.
+        ids, last = [case[:3] for case in stored], self._last
+        if last is None or last[0] != ids or last[1] < with_cells:
+            last = self._last = ids, with_cells, self._cases(stored, with_cells)
+        return last[2]
+
+    def _cases(self, stored: Sequence[Case], with_cells: bool) -> Cases:
         rows = from_json(f"[{','.join(case.json for case in stored)}]")
         times = as_times(np.array([case.arrived for case in stored]))
         if (columns := self._plain_columns(rows)) is None:
-            return load_stored(self.frame(stored), self.scenario)
+            cases = load_stored(self.frame(stored), self.scenario)
+            return with_columns(cases, self.scenario, self.extra)
         return Cases(
             source="the stored cases",
             id_column=self._names.id,

@@ -12,6 +12,18 @@ Fields = dict[str, Any]
 """A case's own columns."""
 
 
+class Escalation(NamedTuple):
+    """A review that ended with its case handed on to a senior role."""
+
+    analyst: str
+    started: int
+    minutes: float
+    shift: int
+    to: str
+    needs: float
+    """The minutes that the case takes there."""
+
+
 class Case(NamedTuple):
     """A case, the answer that it was given, and where the log has left it."""
 
@@ -36,6 +48,8 @@ class Case(NamedTuple):
     chance: float = 0.0
     """That the audit would draw it. 0 where the audit does not cover it."""
     drawn: bool = False
+    entered: bool = False
+    """Whether it was in the draw of an experiment's holdout."""
     analyst: str | None = None
     started: int | None = None
     lease: int | None = None
@@ -48,6 +62,8 @@ class Case(NamedTuple):
     """The reason that it had when its review started."""
     skipped_by: str | None = None
     """A JSON list of names."""
+    escalated: str | None = None
+    """A JSON list of `Escalation`, the oldest first."""
     outcome: Outcome | None = None
     finished: int | None = None
     label: int | None = None
@@ -56,6 +72,14 @@ class Case(NamedTuple):
     @property
     def fields(self) -> Fields:
         return from_json(self.json)
+
+    @property
+    def escalations(self) -> list[Escalation]:
+        return list(map(Escalation._make, from_json(self.escalated))) if self.escalated else []
+
+    def answered(self, *answer: Any) -> "Case":
+        """With the fields from `action` on, in their order. It is far quicker than `_replace`."""
+        return Case(*self[:5], *answer)
 
     @property
     def skippers(self) -> list[str]:

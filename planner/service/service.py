@@ -14,8 +14,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from planner.commands.figures import Totals
 from planner.commands.plan.result import PlanResult
-from planner.commands.plan.study import plan_day
 from planner.core.roster import check_absent, roster_on
 from planner.core.scenario import Scenario
 from planner.core.timetable import as_date
@@ -24,7 +24,6 @@ from planner.files.tables import Table
 from planner.files.writers import write_csv
 from planner.service import overview, settings, work
 from planner.service.access import Access
-from planner.service.day_plan import Snapshot
 from planner.service.errors import NotFoundError, TooLargeError
 from planner.service.intake import Intake
 from planner.service.reading import read_upload
@@ -33,10 +32,9 @@ from planner.service.replica import Replica
 from planner.service.store import Store
 from planner.service.upkeep import Upkeep
 from planner.service.views import Answer, CaseView, Today
-from planner.solver.model import Settings
+from planner.service.what_if import WhatIf
 
 MOST_UPLOADED_CASES = 200_000
-_WHAT_IF_SECONDS = 2.0
 
 
 class Service:
@@ -48,6 +46,7 @@ class Service:
         self.access = Access(self._store, clock, token)
         self._replica = Replica(self._store, clock)
         self._intake = Intake(self._replica)
+        self._what_if = WhatIf(self._replica)
         self.upkeep = Upkeep(self._replica, self._store)
 
     def close(self) -> None:
@@ -166,17 +165,15 @@ class Service:
 
         Under a deadline, it is a daily plan of the cases that were held today.
         """
-        with self._replica.turn() as replica:
-            forecast, today = replica.forecast, replica.today
-            cases = [
-                case
-                for case in replica.cases.values()
-                if (case.closed is None if case.shift is None else case.shift == today.day)
-            ]
-        scenario = forecast.scenario.override({**overrides, "deadline": None})
-        snapshot = Snapshot.trying(scenario, cases, forecast, today)
-        day, limit = snapshot.day(with_cells=True), Settings(time_limit=_WHAT_IF_SECONDS)
-        return plan_day(day, limit, snapshot.prepare, snapshot.decide).result()
+        return self._what_if.result(overrides)
+
+    def compare(self, overrides: Mapping[str, Any]) -> tuple[PlanResult, PlanResult]:
+        """`what_if` with no change and with this one, on the very same cases."""
+        return self._what_if.compared(overrides)
+
+    def what_if_totals(self, overrides: Mapping[str, Any]) -> Totals:
+        """With no simple policy to set beside the plan, it takes half the time."""
+        return self._what_if.totals(overrides)
 
     # The log
 

@@ -8,9 +8,11 @@ import numpy as np
 from pydantic_core import to_json
 
 from planner.core.errors import InputError
+from planner.core.randomisation import check_unchanged
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.times import MINUTE
+from planner.core.timetable import as_date
 from planner.files.id_column import ROW
 from planner.files.scenario_file import load_scenario
 from planner.service import schema
@@ -66,6 +68,7 @@ def save(
                 f"The scenario has been changed{by}, and is now at version {latest}. Read it "
                 "again, and make your change to that."
             )
+        _check_experiment(replica, scenario)
         _check_open_cases(replica, forecast)
         data = to_json(scenario.resolved()).decode()
         version = Version(latest + 1, replica.now, author, reason.strip(), data)
@@ -80,6 +83,18 @@ def save(
         replica.reload()
         release_the_absent(replica, author)
     return version
+
+
+def _check_experiment(replica: Replica, scenario: Scenario) -> None:
+    """One that has begun may be ended, or replaced by one with another start, but not altered."""
+    if replica.version is None or not (old := replica.forecast.scenario.experiment):
+        return
+    if (
+        (new := scenario.experiment)
+        and new.start == old.start
+        and old.covers(as_date(replica.today.day))
+    ):
+        check_unchanged(replica.forecast.scenario, scenario, "the version in use and this one")
 
 
 def _check_open_cases(replica: Replica, forecast: Forecast) -> None:

@@ -187,7 +187,7 @@ def _engine(url: str) -> sa.Engine:
         ]
     elif address.get_backend_name() == "sqlite" and address.database not in (None, "", ":memory:"):
         waits = {"timeout": _PATIENCE_SECONDS}
-        engine = sa.create_engine(address, connect_args=waits, pool_size=10, **options)
+        engine = sa.create_engine(address, connect_args=waits, max_overflow=-1, **options)
         # With anything less than FULL, a power cut can undo a commit in WAL mode.
         settings = ["PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL"]
     else:

@@ -6,11 +6,14 @@ from typing import TypeVar
 
 from pydantic_core import to_json
 
+from planner.core.errors import InputError
+from planner.core.escalation import share_and_minutes
+from planner.core.scope import Scope
 from planner.core.times import HOUR, MINUTE
 from planner.service.by_day import ByDay
 from planner.service.desk import Desk, Start
 from planner.service.errors import ForbiddenError, NotFoundError, StateError, UnavailableError
-from planner.service.records import Case, Outcome
+from planner.service.records import Case, Escalation, Outcome
 from planner.service.replica import Replica
 
 SHORTEST_LEASE = 10 * MINUTE
@@ -41,7 +44,12 @@ def finish(replica: Replica, case_id: str, analyst: str, outcome: Outcome) -> Ca
         if case.outcome != outcome:
             raise StateError(f"The case {case_id!r} already has the outcome {case.outcome!r}.")
         return case
+    if outcome == "escalated" and any(step.analyst == analyst for step in case.escalations):
+        return case
     _check_holder(case, analyst)
+    # Where the scenario has no escalation, such a case has left the queue for somewhere else.
+    if outcome == "escalated" and replica.forecast.scenario.escalates:
+        return _escalate(replica, case, analyst)
     replica.log("finished", case_id, analyst=analyst, outcome=outcome)
     case = case._replace(state="done", outcome=outcome, finished=replica.now, lease=None)
     replica.change(case := case._replace(closed=replica.today.day))
@@ -101,6 +109,20 @@ def planning(replica: Replica, decide: Callable[[Desk], Value]) -> Value:
         ) from None
 
 
+def _escalate(replica: Replica, case: Case, analyst: str) -> Case:
+    scenario = replica.forecast.scenario
+    role = next(role for role in scenario.analysts if analyst in role.names)
+    if role.escalates is None:
+        raise InputError(f"{analyst} has no role to escalate to. Give another outcome.")
+    assert case.started is not None and case.minutes is not None and case.shift is not None
+    needs = share_and_minutes(role, Scope(replica.forecast.reader.cases([case]), scenario))[1]
+    step = Escalation(
+        analyst, case.started, case.minutes, case.shift, role.escalates.to, float(needs[0])
+    )
+    steps = to_json(list(map(tuple, [*case.escalations, step]))).decode()
+    return replica.release(case._replace(escalated=steps), "escalated")
+
+
 def _fix_sample(replica: Replica) -> None:
     """The audit's draw is stored before anyone works, so that no later plan can draw again."""
     desk, audit = replica.desk, replica.forecast.scenario.audit
@@ -121,7 +143,9 @@ def _lease(replica: Replica, starts: list[Start], analyst: str, author: str | No
         slot, case = replica.desk.slot(case_id), replica.cases[case_id]
         replica.log("started", case_id, analyst=analyst, author=author)
         case = case._replace(state="in_review", analyst=analyst, lease=replica.now + length)
-        chosen_for = "assigned" if author else slot.reason if slot else case.reason
+        chosen_for = "assigned" if author else slot.reason if slot else None
+        if slot and slot.entered:
+            case = case._replace(entered=True)
         replica.change(
             case._replace(started=time, minutes=minutes, shift=shift, chosen_for=chosen_for)
         )

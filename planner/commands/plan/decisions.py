@@ -116,7 +116,7 @@ class Decisions:
     def queue(self) -> pd.DataFrame:
         """The open reviews by analyst, in working order, with the case's own columns."""
         cases = self.evaluation.problem.cases
-        order = self._working_order()
+        order = self.working_order()
         columns = self._columns(order)
         del columns["action"]
         analysts = self.evaluation.plan.analyst_of[order]
@@ -189,7 +189,7 @@ class Decisions:
             columns["inclusion_probability"] = plan.sample.inclusion[cases]
         return columns
 
-    def _working_order(self) -> Ints:
+    def working_order(self) -> Ints:
         """Escalated cases, required reviews, then those that lose most a minute if left undone.
 
         A policy that has an order of its own keeps it, and a timed plan goes by the clock.

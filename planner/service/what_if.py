@@ -1,0 +1,68 @@
+"""Today's plan under a changed scenario. It is made from a copy of the cases, with no lock held."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from planner.commands.figures import Totals
+from planner.commands.plan.result import PlanResult
+from planner.commands.plan.study import plan_day
+from planner.service.day_plan import Snapshot, is_planned_on
+from planner.service.desk import timetable_for
+from planner.service.forecast import Forecast
+from planner.service.reading import Reader
+from planner.service.records import Case
+from planner.service.replica import Replica
+from planner.service.store import WorkingDay
+from planner.solver.model import Settings
+
+_SECONDS = 2.0
+"""The solver's time limit."""
+
+
+class _Moment(NamedTuple):
+    cases: list[Case]
+    forecast: Forecast
+    today: WorkingDay
+
+    def under(self, overrides: Mapping[str, Any]) -> Snapshot:
+        """With the calibration and the earlier days that are in use."""
+        cases, forecast, today = self
+        daily = {"deadline": None} if forecast.scenario.deadline else {}
+        scenario = forecast.scenario.override({**overrides, **daily})
+        if forecast.calibration is not None:
+            forecast.calibration.check_suits(scenario)
+        if not scenario.needs().keys() <= forecast.scenario.needs().keys():
+            zoned = scenario.override({"timezone": forecast.scenario.timezone})
+            reader = Reader(zoned, forecast.reader.extra)
+            forecast = replace(forecast, reader=reader, given=None, past=None)
+        return Snapshot.of(cases, forecast, timetable_for(scenario, cases, today), today)
+
+    def result(self, overrides: Mapping[str, Any]) -> PlanResult:
+        snapshot = self.under(overrides)
+        day, settings = snapshot.day(with_cells=True), Settings(time_limit=_SECONDS)
+        return plan_day(day, settings, snapshot.prepare, snapshot.decide).with_holdout().result()
+
+
+class WhatIf:
+    def __init__(self, replica: Replica) -> None:
+        self._replica = replica
+        self._unchanged: tuple[_Moment, PlanResult] | None = None
+
+    def result(self, overrides: Mapping[str, Any]) -> PlanResult:
+        return self._moment().result(overrides)
+
+    def totals(self, overrides: Mapping[str, Any]) -> Totals:
+        return Totals.of_plan(self._moment().under(overrides).evaluation(_SECONDS))
+
+    def compared(self, overrides: Mapping[str, Any]) -> tuple[PlanResult, PlanResult]:
+        """The plan with no change is kept until the cases move, so a keystroke costs one plan."""
+        moment, kept = self._moment(), self._unchanged
+        if kept is None or kept[0] != moment:
+            kept = self._unchanged = moment, moment.result({})
+        return kept[1], moment.result(overrides) if overrides else kept[1]
+
+    def _moment(self) -> _Moment:
+        with self._replica.turn() as replica:
+            cases = [c for c in replica.cases.values() if is_planned_on(replica.today.day, c)]
+            return _Moment(cases, replica.forecast, replica.today)
