@@ -47,6 +47,16 @@ def write_parquet(frame: pd.DataFrame, file: Path) -> None:
 
 
 def write_csv(frame: pd.DataFrame, file: Path) -> None:
+    parts = _csv_parts(frame)
+    with file.open("wb") as stream:
+        stream.writelines(parts)
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    return b"".join(_csv_parts(frame))
+
+
+def _csv_parts(frame: pd.DataFrame) -> list[bytes]:
     """UTF-8, with floats that read back exactly and text that no spreadsheet will run."""
     names = escape(pa.array(map(str, frame.columns), pa.string())).to_pylist()
     header = io.StringIO()
@@ -57,11 +67,9 @@ def write_csv(frame: pd.DataFrame, file: Path) -> None:
     except pa.ArrowInvalid:  # Arrow quotes all text or none, and some of this text needs it.
         rows = _csv_rows(table, quoting="needed")
     first_line = header.getvalue().removesuffix("\r\n").encode() + b"\n"
-    with file.open("wb") as stream:
-        # Excel needs the mark to see UTF-8. Some scripts trip on it, so plain ASCII goes without.
-        if not (first_line.isascii() and rows.isascii()):
-            stream.write(codecs.BOM_UTF8)
-        stream.writelines([first_line, rows])
+    # Excel needs the mark to see UTF-8. Some scripts trip on it, so plain ASCII goes without.
+    mark = b"" if first_line.isascii() and rows.isascii() else codecs.BOM_UTF8
+    return [mark, first_line, rows]
 
 
 def _csv_column(column: pd.Series) -> pa.Array:

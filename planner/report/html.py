@@ -24,7 +24,7 @@ def report_html(page: Page, scenarios: Sequence[Scenario], inputs: Mapping[str, 
     evidence = page.evidence()
     drawn = any(isinstance(block, Chart) for block in (*page.blocks, *evidence))
     scripts = [_plotly(), _asset("report.js")] if drawn else []
-    template = _environment().get_template("report.html")
+    template = environment().get_template("report.html")
     return template.render(
         page=page,
         evidence=evidence,
@@ -40,7 +40,7 @@ def report_html(page: Page, scenarios: Sequence[Scenario], inputs: Mapping[str, 
 def notebook_html(page: Page, tables: Sequence[str]) -> str:
     """What the terminal shows. Charts would add five megabytes to the notebook for each result."""
     figures = [block.name for block in page.evidence() if isinstance(block, Chart)]
-    template = _environment().get_template("notebook.html")
+    template = environment().get_template("notebook.html")
     return template.render(page=page, tables=tables, figures=figures)
 
 
@@ -55,7 +55,7 @@ def _content_policy(scripts: Sequence[str]) -> str:
 
 
 @cache
-def _environment() -> "Environment":
+def environment() -> "Environment":
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
     environment = Environment(

@@ -14,6 +14,7 @@ from planner.service import api
 from planner.service.access import LIFETIMES
 from planner.service.errors import UnavailableError
 from planner.service.guards import COOKIE, Anyone, Guard, service_of
+from planner.service.pages import add_pages
 from planner.service.service import Service
 
 _PROBLEMS_LISTED = 5
@@ -37,6 +38,7 @@ def create_app(service: Service, *, upkeep: bool = True) -> FastAPI:
     app.add_middleware(Guard)
     app.include_router(api.router)
     app.include_router(_door)
+    add_pages(app)
     for kind in InputError, UnavailableError, RequestValidationError:
         app.add_exception_handler(kind, refuse)
     _describe_tokens(app)

@@ -1,0 +1,60 @@
+"""The analyst's page: one case at a time."""
+
+from typing import get_args
+
+from fastapi import APIRouter, Request, Response
+
+from planner.commands.arguments import one_of
+from planner.service.errors import StateError
+from planner.service.guards import Analyst, service_of
+from planner.service.pages.responses import Posted, go_to, in_use, render
+from planner.service.records import Outcome
+from planner.service.service import Service
+
+router = APIRouter(prefix="/work")
+
+
+@router.get("")
+def work(request: Request, who: Analyst, last: str = "", empty: bool = False) -> Response:
+    service = service_of(request)
+    _, scenario = in_use(service)
+    return render(
+        "work.html",
+        who,
+        case=service.holding(who.name),
+        now=service.time(int(service.clock())),
+        id_column=scenario.columns.id,
+        last=last if last in (*get_args(Outcome), "skipped") else None,
+        is_empty=empty,
+    )
+
+
+@router.post("/next")
+def take(request: Request, who: Analyst) -> Response:
+    return _to_next(service_of(request), who.name)
+
+
+@router.post("/outcome")
+def finish(request: Request, who: Analyst, form: Posted) -> Response:
+    service, outcome = service_of(request), form["outcome"]
+    if outcome == "skipped":
+        service.skip(form["case"], who.name)
+    else:
+        service.outcome(form["case"], who.name, one_of(outcome, Outcome, "outcome"))
+    if form["pause"]:
+        return go_to("/work", last=outcome)
+    return _to_next(service, who.name, last=outcome)
+
+
+@router.post("/keep")
+def keep(request: Request, who: Analyst, form: Posted) -> Response:
+    """Renew the lease of someone who is still at the page, without starting another case."""
+    service = service_of(request)
+    if (held := service.holding(who.name)) is None or held.case_id != form["case"]:
+        raise StateError("This case has gone back to the queue. Reload the page for your next.")
+    case = service.next(who.name) or held
+    return render("lease.html", who, case=case, now=service.time(int(service.clock())))
+
+
+def _to_next(service: Service, analyst: str, **query: str) -> Response:
+    return go_to("/work", **query, **({} if service.next(analyst) else {"empty": "1"}))

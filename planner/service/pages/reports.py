@@ -1,0 +1,163 @@
+"""The commands' reports, on the stored cases or on the history file."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from fastapi import APIRouter, Request, Response
+
+from planner.commands.backtest import backtest
+from planner.commands.feasibility import feasibility
+from planner.commands.result import Result
+from planner.commands.staffing import staffing
+from planner.commands.thresholds import thresholds
+from planner.core.errors import InputError
+from planner.core.scenario import Scenario
+from planner.core.sources import TableSource
+from planner.files.case_file import load_cases
+from planner.report.assumptions import assumptions
+from planner.report.html import report_html
+from planner.service.errors import NotFoundError
+from planner.service.guards import Lead, service_of
+from planner.service.pages.fields import Fields
+from planner.service.pages.responses import download, go_to, in_use, render
+from planner.service.service import Service
+
+router = APIRouter(prefix="/reports")
+
+
+@dataclass(frozen=True)
+class Question:
+    service: Service
+    scenario: Scenario
+    file: Path | None
+    """The history file."""
+    on_file: bool
+    threshold: str | None
+    growth: str | None
+    date: str | None
+
+    @cached_property
+    def cases(self) -> TableSource:
+        if self.file and self.on_file:
+            return self.file
+        if not len(stored := self.service.history()):
+            raise InputError("No cases have been stored yet. Upload some on Today.")
+        return stored
+
+    @property
+    def to_calibrate(self) -> Path | None:
+        return self.file if self.scenario.probability is None else None
+
+
+def _thresholds(asked: Question) -> Result:
+    return thresholds(asked.cases, asked.scenario, at=asked.threshold)
+
+
+def _feasibility(asked: Question) -> Result:
+    threshold = asked.threshold or next(iter(asked.scenario.thresholds or ()), None)
+    options = {"threshold": threshold, "growth": asked.growth}
+    return feasibility(asked.cases, asked.scenario, history=asked.to_calibrate, **options)
+
+
+def _staffing(asked: Question) -> Result:
+    """It works with whole days, so a deadline is set aside."""
+    scenario = asked.scenario.override({"deadline": None})
+    dates = None if asked.date else load_cases(asked.cases, scenario).data.dates
+    date = asked.date if dates is None else str(np.max(dates))
+    return staffing(asked.cases, scenario, date=date, history=asked.to_calibrate)
+
+
+class Report(NamedTuple):
+    question: str
+    asks: tuple[str, ...]
+    """The fields of its form."""
+    run: Callable[[Question], Result]
+
+
+_REPORTS = {
+    "thresholds": Report(
+        "What does each threshold catch and cost, and which is best?",
+        ("source", "threshold"),
+        _thresholds,
+    ),
+    "feasibility": Report(
+        "Can the team work this threshold? If not, what then?",
+        ("source", "threshold", "growth"),
+        _feasibility,
+    ),
+    "staffing": Report(
+        "What is the next analyst worth, and how many should there be?",
+        ("source", "date"),
+        _staffing,
+    ),
+    "backtest": Report(
+        "On days that it had not seen, did the plan beat a threshold?",
+        ("source",),
+        lambda asked: backtest(asked.cases, asked.scenario),
+    ),
+}
+
+
+@router.get("")
+def first(who: Lead) -> Response:
+    return go_to("/reports/thresholds")
+
+
+@router.get("/{name}")
+def report(
+    request: Request,
+    who: Lead,
+    name: str,
+    source: Literal["file", "stored"] = "file",
+    threshold: str = "",
+    growth: str = "",
+    date: str = "",
+    save: bool = False,
+) -> Response:
+    if name not in _REPORTS:
+        raise NotFoundError("There is no such report.")
+    service, result, problem = service_of(request), None, None
+    (_, scenario), file = in_use(service), service.history_file()
+    typed = {"threshold": threshold, "growth": growth, "date": date}
+    with _on_disk(file) as path:
+        given = {key: text.strip() or None for key, text in typed.items()}
+        try:
+            result = _REPORTS[name].run(
+                Question(service, scenario, path, source == "file", **given)
+            )
+        except InputError as error:
+            problem = str(error).replace("the DataFrame", "the stored history")
+            problem = problem.replace(str(path), file[0]) if file else problem
+    if result and save:
+        return download(f"{name}.html", report_html(result.page, [result.scenario], result.inputs))
+    return render(
+        "reports.html",
+        who,
+        has_charts=result is not None,
+        name=name,
+        reports=_REPORTS,
+        file_name=file and file[0],
+        source=source,
+        typed=typed,
+        in_use=Fields(scenario).threshold.value,
+        sets_deadline_aside=name == "staffing" and scenario.deadline is not None,
+        page=result and result.page,
+        assumed=result and assumptions([result.scenario]),
+        problem=problem,
+    )
+
+
+@contextmanager
+def _on_disk(file: tuple[str, bytes] | None) -> Iterator[Path | None]:
+    """The commands then read it as they would anywhere, and the report has its hash."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "history")
+        if file:
+            path.write_bytes(file[1])
+        yield path if file else None

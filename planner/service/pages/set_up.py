@@ -1,0 +1,148 @@
+"""From an export to the first plan. The browser sends the file at each step, so none is kept."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from fastapi import APIRouter, Request, Response
+
+from planner.commands.init.column_roles import Roles, guess_roles
+from planner.commands.init.starter import StarterScenario
+from planner.commands.results.history import as_saved
+from planner.core.errors import InputError
+from planner.core.scenario import Columns, Scenario
+from planner.files.case_file import load_cases, load_history
+from planner.files.scenario_file import load_scenario
+from planner.files.tables import Table
+from planner.files.writers import csv_bytes
+from planner.files.yaml_text import parse_yaml
+from planner.service.guards import Lead, service_of
+from planner.service.pages.fields import Fields
+from planner.service.pages.responses import Form, Posted, go_to, render
+from planner.service.reading import read_upload
+
+router = APIRouter(prefix="/set-up")
+
+_ROLES = {
+    "id": ("Case id", "Tells one case from another."),
+    "score": ("Score", "From your model."),
+    "date": ("Arrival", "The day, or the day and time."),
+    "label": ("Outcome", "Whether it proved positive."),
+    "amount": ("Amount", "The money at stake."),
+    "minutes": ("Minutes to review", "If it is known beforehand."),
+}
+_READING = ("input.date_order", "input.decimal", "input.sheet", "input.encoding")
+_FROM_COLUMNS = ("costs.miss", "handling_minutes", "thresholds", "labels.")
+"""Fields that are drafted again when another column is chosen."""
+_ROWS_SHOWN = 4
+
+
+@router.get("")
+def start(request: Request, who: Lead) -> Response:
+    versions = service_of(request).versions(1)
+    return render("set_up.html", who, base=versions[0].number if versions else 0)
+
+
+@router.post("/columns")
+def columns(who: Lead, form: Posted) -> Response:
+    table, _ = _read(form)
+    found: Mapping[str, str] = {}
+    with suppress(InputError):  # Where no score is found, the lead picks every column.
+        found = guess_roles(table, Columns()).columns
+    names, head = table.cells.columns.tolist(), table.cells.head(_ROWS_SHOWN)
+    return render(
+        "set_up_columns.html",
+        who,
+        table=table,
+        names=names,
+        rows=head.astype(object).where(head.notna(), "").to_numpy().tolist(),
+        roles=_ROLES,
+        found=found,
+        # A column with a standard name is read whether or not it is chosen.
+        needed={"id", "score", *(role for role in ("date", "label") if table.find(role))},
+    )
+
+
+@router.post("/costs")
+def costs(who: Lead, form: Posted) -> Response:
+    table, scenario = _draft(form)
+    cases = load_cases(table, scenario).data
+    typed = {path: text for path, text in form.items() if not path.startswith(_FROM_COLUMNS)}
+    return render(
+        "set_up_costs.html",
+        who,
+        fields=Fields(scenario),
+        typed=typed,
+        has_labels=bool(form["column.label"]),
+        last_day=None if cases.dates is None else cases.dates.max(),
+    )
+
+
+@router.post("")
+def finish(request: Request, who: Lead, form: Posted) -> Response:
+    service, (table, draft) = service_of(request), _draft(form)
+    learns = form["probability"] == "learn"
+    if not (learns or form["probability"]):
+        raise InputError("Say how likely a case is to be positive, under “The score”.")
+    general = {"currency": form["currency"], "timezone": form["timezone"] or None}
+    scenario = draft.override(Fields(draft).overrides(form) | general)
+    scenario = scenario.override({"probability": None} if learns else {})
+    today, history = _split(table, scenario, form.file())
+    if learns and history is None:
+        raise InputError(
+            f"{table.source} has no earlier day to learn from. Export more days, or take the "
+            "score as it stands."
+        )
+    reason = f"Set up from {table.source}."
+    service.change_scenario(scenario, who.name, reason, form.whole("base"), history)
+    taken = service.intake(today) if form["queue"] and len(today) else []
+    return go_to("/today", cases=len(taken))
+
+
+def _read(form: Form) -> tuple[Table, Scenario]:
+    settings = Scenario().override({path: form[path] for path in _READING if form[path]})
+    table = read_upload(*form.file(), settings)
+    if not len(table):
+        raise InputError(f"{table.source} has no cases. Choose a file with at least one row.")
+    return table, settings
+
+
+def _draft(form: Form) -> tuple[Table, Scenario]:
+    """What `init` would draft, had it found the columns that the lead confirmed."""
+    table, settings = _read(form)
+    for role in "id", "score":
+        if not form[f"column.{role}"]:
+            raise InputError(f"Choose a column for “{_ROLES[role][0]}”. Every case needs one.")
+    chosen = {
+        role: table.require(name, label)
+        for role, (label, _) in _ROLES.items()
+        if (name := form[f"column.{role}"])
+    }
+    named = {f"columns.{role}": chosen[role] for role in chosen.keys() & Columns.model_fields}
+    general = {"name": "queue", "lower_is_riskier": bool(form["lower_is_riskier"])}
+    settings = settings.override(named | general)
+    guessed = guess_roles(table, settings.columns).columns
+    others = {role: name for role, name in guessed.items() if role not in _ROLES}
+    if "amount" not in chosen:
+        others.pop("currency", None)
+    starter = StarterScenario(table, None, Roles(others | chosen, frozenset()), settings)
+    return table, load_scenario(parse_yaml(starter.text(), lambda _: "the draft"))
+
+
+def _split(
+    table: Table, scenario: Scenario, file: tuple[str, bytes]
+) -> tuple[Table, tuple[str, bytes] | None]:
+    """Today's cases, and a history without them, so that no plan learns from its own cases.
+
+    Today's are those of the latest day or, with no dates, those with no outcome.
+    """
+    known = load_history(table, scenario, need_labels=False).data
+    dates, is_today = known.cases.dates, np.zeros(len(table), dtype=bool)
+    chosen = np.isnan(known.labels) if dates is None else dates == dates.max()
+    is_today[known.cases.positions[chosen]] = True
+    today = replace(table, cells=table.cells[is_today])
+    if is_today.all() or not is_today.any():
+        return today, None if is_today.all() else file
+    earlier = as_saved(table.cells[~is_today], scenario.input.decimal)
+    return today, (file[0], csv_bytes(earlier))

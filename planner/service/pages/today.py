@@ -1,0 +1,93 @@
+"""The lead's day: what is open, at risk and done, each analyst's load, and single cases."""
+
+import pandas as pd
+from fastapi import APIRouter, Request, Response
+
+from planner.files.writers import csv_bytes
+from planner.service.guards import Anyone, Lead, service_of
+from planner.service.pages.responses import Posted, download, go_to, in_use, render
+
+router = APIRouter()
+
+_CASES_SHOWN = 12
+_QUEUE_COLUMNS = ("case_id", "state", "analyst", "reason", "probability", "minutes", "due")
+
+
+@router.get("/")
+def home(who: Anyone) -> Response:
+    return go_to("/work" if who.role == "analyst" else "/today")
+
+
+@router.get("/today")
+def today(
+    request: Request,
+    who: Lead,
+    cases: int | None = None,
+    labels: int | None = None,
+    show: int = _CASES_SHOWN,
+) -> Response:
+    """`cases` and `labels` count what an upload has just brought."""
+    service = service_of(request)
+    if (scenario := service.scenario()) is None:
+        return go_to("/set-up")
+    return render(
+        "today.html",
+        who,
+        today=service.today(),
+        queue=service.queue(min(max(show, 1), 500)),
+        scenario=scenario,
+        cases=cases,
+        labels=labels,
+    )
+
+
+@router.post("/today/cases")
+def add_cases(request: Request, who: Lead, form: Posted) -> Response:
+    service = service_of(request)
+    return go_to("/today", cases=len(service.intake(service.read_upload(*form.file()))))
+
+
+@router.post("/today/labels")
+def add_labels(request: Request, who: Lead, form: Posted) -> Response:
+    service = service_of(request)
+    return go_to("/today", labels=service.label(service.read_upload(*form.file()), who.name))
+
+
+@router.post("/today/absent")
+def mark_absent(request: Request, who: Lead, form: Posted) -> Response:
+    service_of(request).mark_absent(form["analyst"], bool(form["absent"]), who.name)
+    return go_to("/today")
+
+
+@router.get("/today/queue.csv")
+def queue_file(request: Request, who: Lead) -> Response:
+    service = service_of(request)
+    queue, id_column = service.queue(), in_use(service)[1].columns.id
+    ours = pd.DataFrame({name: [getattr(case, name) for case in queue] for name in _QUEUE_COLUMNS})
+    own = pd.DataFrame([case.columns for case in queue]).drop(columns=id_column, errors="ignore")
+    return download("queue.csv", csv_bytes(ours.join(own, rsuffix="_of_case")))
+
+
+@router.get("/today/history.csv")
+def history_file(request: Request, who: Lead) -> Response:
+    return download("history.csv", service_of(request).history_csv())
+
+
+@router.get("/case")
+def case(request: Request, who: Lead, id: str = "") -> Response:
+    service = service_of(request)
+    seen, today = service.case(id.strip()), service.today()
+    return render(
+        "case.html",
+        who,
+        case=seen,
+        now=today.now,
+        id_column=in_use(service)[1].columns.id,
+        analysts=[load.analyst for load in today.loads if load.on_shift],
+    )
+
+
+@router.post("/case")
+def reassign(request: Request, who: Lead, form: Posted) -> Response:
+    service_of(request).reassign(form["case"], form["analyst"], who.name)
+    return go_to("/case", id=form["case"])

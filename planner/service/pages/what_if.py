@@ -1,0 +1,90 @@
+"""Try a cost, a threshold or a team on today's cases, and then apply it."""
+
+from typing import Any, NamedTuple
+
+from fastapi import APIRouter, Request, Response
+
+from planner.commands.feasibility import feasibility
+from planner.commands.plan.result import PlanResult
+from planner.core.errors import InputError
+from planner.core.scenario import Scenario
+from planner.service.errors import StateError
+from planner.service.guards import Lead, service_of
+from planner.service.pages.fields import Fields, changes_between
+from planner.service.pages.responses import Form, Posted, go_to, in_use, render
+from planner.service.service import Service
+
+router = APIRouter(prefix="/what-if")
+
+_MOVES_SHOWN = 6
+
+
+class Move(NamedTuple):
+    """The cases that one plan reviews and another does not."""
+
+    cases: int
+    first_ids: list[str]
+
+
+@router.get("")
+def what_if(request: Request, who: Lead) -> Response:
+    base, scenario = in_use(service_of(request))
+    return render("what_if.html", who, base=base, fields=Fields(scenario), typed={})
+
+
+@router.post("/plan")
+def plan(request: Request, who: Lead, form: Posted) -> Response:
+    service = service_of(request)
+    scenario, overrides = _tried(service, form)
+    changed = scenario.override(overrides)
+    before, after = service.compare(overrides)
+    return render(
+        "what_if_plan.html",
+        who,
+        before=before,
+        after=after,
+        joining=_only_in(after, before),
+        leaving=_only_in(before, after),
+        changes=changes_between(scenario, changed),
+        has_deadline=scenario.deadline is not None,
+    )
+
+
+@router.post("/feasibility")
+def check(request: Request, who: Lead, form: Posted) -> Response:
+    """A request of its own, so that the plan does not wait for it."""
+    service = service_of(request)
+    scenario, overrides = _tried(service, form)
+    scenario, cases = scenario.override(overrides), service.history(days=1)
+    thresholds = (scenario.thresholds or ()) if len(cases) else ()
+    results = [feasibility(cases, scenario, threshold=each) for each in thresholds[:3]]
+    return render("what_if_feasibility.html", who, results=results)
+
+
+@router.post("")
+def apply(request: Request, who: Lead, form: Posted) -> Response:
+    service = service_of(request)
+    scenario, overrides = _tried(service, form)
+    if (changed := scenario.override(overrides)) == scenario:
+        raise InputError("Nothing has been changed yet.")
+    version = service.change_scenario(changed, who.name, form["reason"], form.whole("base"))
+    return go_to("/changes", saved=version.number)
+
+
+def _tried(service: Service, form: Form) -> tuple[Scenario, dict[str, Any]]:
+    """A form that was drawn before another lead's change would undo it, so it is refused."""
+    base, scenario = in_use(service)
+    if base != form.whole("base"):
+        [latest] = service.versions(1)
+        raise StateError(
+            f"{latest.author} has changed the settings since you opened this page: "
+            f"“{latest.reason}” Reload it to start from those."
+        )
+    return scenario, Fields(scenario).overrides(form)
+
+
+def _only_in(one: PlanResult, other: PlanResult) -> Move:
+    """Both are plans of the same cases."""
+    only = one.evaluation.plan.is_reviewed & ~other.evaluation.plan.is_reviewed
+    ids = one.evaluation.problem.cases.ids[only]
+    return Move(len(ids), ids[:_MOVES_SHOWN].tolist())
