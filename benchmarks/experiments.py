@@ -73,14 +73,15 @@ def experiments(setting: Setting, seed: int, count: int = _REDRAWS) -> Iterator[
     days, random = setting.world.days, np.random.default_rng(seed)
     scenario = setting.scenario(days=days, seed=seed)
     cases = load_history(setting.world.draw(seed).history, scenario).data.cases
-    epochs = [Epoch(np.datetime64(day, "s"), on, scenario) for day, on in cases.by_day.items()]
+    dates = [datetime.date.fromisoformat(str(FIRST_DAY + day)) for day in range(days)]
+    arrivals = zip(dates, cases.by_day.values(), strict=True)
+    epochs = [Epoch(np.datetime64(date, "s"), on, scenario) for date, on in arrivals]
     replay = Replay(cases, epochs)
     traces = replay.run({arm: chosen_policy(arm, scenario, Settings())[1] for arm in setting.arms})
     replays = [traces[arm].log.actions for arm in setting.arms]
     # Where each day's work depends on the day before, the coins cannot be tossed again.
     is_tied = setting.backlog and len(traces) > 1
     tied = replay.run({"arm": _DaysArm()})["arm"].log.actions if is_tied else None
-    dates = [FIRST_DAY.item() + datetime.timedelta(days=day) for day in range(days)]
     for coins in random.integers(2**31, size=count).tolist():
         design = setting.scenario(days=days, seed=seed if is_tied else coins).experiment
         assert design is not None
@@ -142,7 +143,9 @@ def holdout(losses: Losses, seed: int) -> Effectiveness:
         stopped = 1.0 * (random.random(size) < stopped)
     loss = amount * (random.random(size) < probability) * (1 - stopped * ~held)
     miss = amount if losses.foreseen else np.full(size, amount.mean())
-    return Trial(held, np.arange(size), loss, probability, miss, 1.0 * ~held).effectiveness()
+    return Trial(
+        held, np.arange(size), loss, probability, miss, (~held).astype(float)
+    ).effectiveness()
 
 
 def run(bench: Bench) -> None:
