@@ -27,6 +27,9 @@ from planner.solver.warm import adopt
 _NOISE = 0.01
 """Cases of shortfall in a fractional plan that may be only its inexactness."""
 
+_WASTEFUL = 12
+"""A re-packed group is taken to waste at most as much as this many usual analysts."""
+
 _FAR = 0.02
 """A search cut short with a wider gap may not yet have beaten a greedy plan."""
 
@@ -128,6 +131,10 @@ def _repack(best: SearchState, relaxation: Relaxation, prices: Prices, gap: floa
     model, rows, plan = best.model, best.rows, best.bounds.incumbent.analyst_of
     items = scan(model, rows, prices, best.deadline).best(3 * len(relaxation.options.items))
     options = around_plan(model, rows, prices, items, plan, best.deadline)
+    if (team := len(model.speed)) > _WASTEFUL:
+        # A group wins back no more than it wastes, so options that lose more only slow each try.
+        most = _WASTEFUL / team * (best.bounds.bound - best.bounds.incumbent.gain)
+        options = options.only((options.reduced_costs(prices)[0] <= most) | options.chosen_in(plan))
     packer = Packer(options, prices)
     best.follow(repackings(packer, packer.measure(options.chosen_in(plan))), relaxation, gap)
 

@@ -3,17 +3,25 @@
 Every Newton step on the prices solves a system with this matrix.
 """
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from planner.core.arrays import Floats
+from planner.core.arrays import Bools, Floats
 from planner.solver.rows import sums
 from planner.solver.shortlist import Shortlist, scattered
 
-_DENSE_CELLS = 2_000_000
+_PAIR_COST = 500
+"""A product added into its cell takes as long as this many in a dense matrix product."""
 
-_ITEMS_A_ROW = 12
+_WORTH_SAMPLING = 300_000
+"""Items times rows."""
+
+_SLIGHT = 0.01
+"""A sample leaves out smaller shares, which are many and hardly bend the bound."""
+
+_ITEMS_A_ROW = 8
 """A sample of about this many items bends each row nearly as all of them do."""
 
 
@@ -37,22 +45,26 @@ def hessian(options: Shortlist, weights: Floats, item_weights: Floats) -> Floats
     return (squares - means)[:-1, :-1]
 
 
-def sampled_hessian(options: Shortlist, shares: Floats) -> Floats:
-    """Nearly the same for shares of each item, from the items that matter most to some row.
+def sampled_hessian(options: Shortlist, shares: Floats, free: Bools) -> Floats:
+    """Nearly the same for shares of each item, from the items that matter most to a `free` row.
 
     Each is weighted by its chance of being drawn (Drineas, Kannan and Mahoney, 2006).
     """
+    if len(options.items) * len(options.rows.room) <= _WORTH_SAMPLING:
+        return hessian(options, shares, np.ones(len(options.items)))
     doubt = shares * (1 - shares)
-    bends = options.use * options.use * doubt
+    bends = options.use * options.use * doubt * np.append(free, False)[options.row]
     part = np.einsum(
         "so,so->o", bends, 1 / np.append(options.by_row(bends) + 1e-300, 1)[options.row]
     )
     chance = np.minimum(_ITEMS_A_ROW * options.by_item(part), 1.0)
-    drawn = (scattered(len(chance)) < chance)[options.item] & (shares > 0)
+    drawn = (scattered(len(chance)) < chance)[options.item] & (shares > _SLIGHT)
     sample = options.only(drawn)
+    sample = replace(sample, use=sample.use * np.append(free, False)[sample.row])
     weight = 1 / chance[options.item[drawn]]
     item_weights = np.empty(len(sample.items))
     item_weights[sample.item] = weight
+    item_weights *= 1 - options.by_item(shares * ~drawn)[np.unique(options.item[drawn])]
     return hessian(sample, shares[drawn] * weight, item_weights)
 
 
@@ -60,11 +72,15 @@ def _squared_by_item(options: Shortlist, values: Floats) -> Floats:
     """`B.T @ B`, where B adds up (slots, options) values by item and by row."""
     items, rows = len(options.items), len(options.rows.room) + 1
     cells = options.item * rows + options.row
-    if items * rows <= max(_DENSE_CELLS, 20 * values.size):
+    if items * rows**2 <= _PAIR_COST * (np.count_nonzero(values) ** 2 / (items + 1) / 2 + 20_000):
         table = sums(cells, values, items * rows).reshape(items, rows)
         return table.T @ table
-    from scipy.sparse import csr_array  # Hundreds of analysts, with a few on each item.
-
-    kept = values != 0
-    sparse = csr_array((values[kept], np.divmod(cells[kept], rows)), shape=(items, rows))
-    return (sparse.T @ sparse).toarray()
+    # Hundreds of rows, and a few on each item: multiply each entry by those after it in its item.
+    cells, place = np.unique(cells[values != 0], return_inverse=True)
+    entries, (item, row) = sums(place, values[values != 0], len(cells)), np.divmod(cells, rows)
+    later = item.searchsorted(item, "right") - np.arange(len(item)) - 1
+    first = np.repeat(np.arange(len(item)), later)
+    second = first + 1 + np.arange(len(first)) - (later.cumsum() - later)[first]
+    upper = sums(row[first] * rows + row[second], entries[first] * entries[second], rows * rows)
+    upper = upper.reshape(rows, rows)
+    return upper + upper.T + np.diag(sums(row, entries * entries, rows))

@@ -10,8 +10,11 @@ from planner.solver.pricing.scan import NEAR, is_overdue, profits
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices, Shortlist
 
-MOST_OPTIONS = 400_000
+MOST_OPTIONS = 60_000
 """Past this many, a shortlist keeps only each item's best few options."""
+
+_FEWEST = 8
+"""Options an item. With fewer, the shortlist's prices are too far from the true ones."""
 
 
 def near_options(
@@ -29,26 +32,29 @@ def near_options(
     """
     unpriced = not prices.of_row.any()
     blur = 1.0 if unpriced else blur
-    each = max(3, MOST_OPTIONS // max(len(items), 1))
-    if unpriced and len(model.speed) > 4 * each:
+    each = max(_FEWEST, MOST_OPTIONS // max(len(items), 1))
+    if unpriced and len(model.speed) > 2 * each:
         return _drawn(model, items, each)
     favourable = prices.of_row * (1 - NEAR * rows.sign)
     relief = np.append(prices.of_row - favourable, 0.0)
     everyone = np.arange(len(model.speed))[:, None]
-    rng = np.random.default_rng(0) if each < len(everyone) else None
+    noise = np.zeros((0, 0))
     found_analysts, found_items = [], []
     for block, profit in profits(model, rows, prices.of_row, items):
-        margin = prices.penalty * rows.required[block]
-        uses = rows.uses(model, everyone, block)
-        for row, use in zip(rows.rows_of(everyone, block), uses, strict=True):
-            margin = margin + relief[row] * use
-        keep = profit + margin > (-math.inf if unpriced else 0)
-        if rng is not None:
+        keep = profit > -math.inf
+        if each < len(everyone) and len(block):
+            noise = noise if noise.size else np.random.default_rng(0).random(profit.shape)
             spread = blur * np.nan_to_num(np.abs(model.ceiling[block]), posinf=0.0)
-            keep &= _best_few(profit, spread * rng.random(profit.shape), each)
-        analysts, columns = np.nonzero(keep)
-        found_analysts.append(analysts)
-        found_items.append(block[columns])
+            keep &= _best_few(profit, spread * noise[:, : len(block)], each)
+        analysts, columns = np.divmod(np.flatnonzero(keep), max(len(block), 1))
+        some = block[columns]
+        lead = profit[analysts, columns] + prices.penalty * rows.required[some]
+        uses = rows.uses(model, analysts, some)
+        for row, use in zip(rows.rows_of(analysts, some), uses, strict=True):
+            lead += relief[row] * use
+        is_near = (lead > 0) | unpriced
+        found_analysts.append(analysts[is_near])
+        found_items.append(some[is_near])
         if is_overdue(deadline):
             break
     return np.concatenate(found_analysts), np.concatenate(found_items)
@@ -66,22 +72,36 @@ def around_plan(
 
 def _drawn(model: Model, items: Ints, each: int) -> tuple[Ints, Ints]:
     """Up to `each` options an item at random, for a team too large to look through."""
-    analysts = np.random.default_rng(0).integers(len(model.speed), size=(4 * each, len(items)))
-    able = np.broadcast_to(model.eligible.at(analysts, items), analysts.shape)
-    draws, columns = np.nonzero(able & (able.cumsum(axis=0) <= each))
-    return analysts[draws, columns], items[columns]
+    rng, found = np.random.default_rng(0), []
+    for block in np.array_split(items, 1 + len(items) * len(model.speed) // 2**20):
+        everyone = rng.permutation(len(model.speed))[:, None]
+        able = np.broadcast_to(model.eligible.at(everyone, block), (len(everyone), len(block)))
+        columns, places = np.nonzero(able.T)
+        sizes = np.bincount(columns, minlength=len(block))
+        # Evenly spaced among those who may take the item, from a random start.
+        turns = (np.arange(each)[:, None] + rng.random(len(block))) / each
+        picks = (sizes.cumsum() - sizes + (turns * sizes).astype(np.intp))[:, sizes > 0].ravel()
+        found.append((everyone[places[picks], 0], block[columns[picks]]))
+    analysts, drawn = map(np.concatenate, zip(*found, strict=True))
+    return analysts, drawn
 
 
 def _best_few(profit: Floats, noise: Floats, each: int) -> Bools:
     """About `each` options an item: half are its best, and half are some analyst's best.
 
-    Without the second half, a few analysts whose price is too low would take every place.
+    Without the second half, a few analysts whose price is too low would take every place. Taking
+    the best of each of a few strata is nearly as good as ranking, and several times quicker.
     """
-    analysts, items = profit.shape
-    blurred, half = profit + noise, (each + 1) // 2
-    cut = np.partition(blurred, -half, axis=0)[-half]
-    lead = blurred - np.maximum(cut, np.minimum(profit.max(axis=0), 0.0).clip(-1e300))
-    own = min(math.ceil((each - half) * items / analysts), items)
-    keep = (blurred >= cut) | (lead >= np.partition(lead, -own, axis=1)[:, [-own]])
+    (analysts, items), half = profit.shape, (each + 1) // 2
+    lead = np.add(profit, noise, out=noise)
+    lead -= np.maximum(lead.max(axis=0), -1e300)
+    keep = np.zeros(profit.shape, dtype=bool)
+    for first in range(half):
+        stratum = lead[first::half]
+        keep[first::half] = stratum == stratum.max(axis=0)
+    width = min(max(analysts // (each - half), 1), items)
+    starts = np.arange(0, items - width + 1, width)
+    places = starts + lead[:, : starts[-1] + width].reshape(analysts, -1, width).argmax(axis=2)
+    keep[np.arange(analysts)[:, None], places] = True
     keep[profit.argmax(axis=0), np.arange(items)] = True
     return keep

@@ -26,8 +26,8 @@ _MOST_ROUNDS = 20
 _FIRST_MISS = 0.02
 """About the share of the bound that a first shortlist misses."""
 
-_MANY_ROWS = 100
-"""Past this, exact prices cost far more than nearly exact ones."""
+_MANY_ROWS, _MANY_OPTIONS = 100, 100_000
+"""Past either, exact prices cost far more than nearly exact ones."""
 
 _FEW_CHOICES = 400
 """Fewer take hardly less time to solve."""
@@ -64,9 +64,10 @@ def relax(
 ) -> Relaxation:
     """`items` are a first guess at those that matter. The guessed prices may all be zero.
 
-    The result is exact, but for hundreds of limits, where it comes well within `gap` instead.
+    The result is exact, but for a large model, where it comes well within `gap` instead.
     """
-    tolerance = max(_EXACT, gap / 5 if len(rows.room) > _MANY_ROWS else 0.0)
+    is_large = len(rows.room) > _MANY_ROWS or len(items) * len(model.speed) > _MANY_OPTIONS
+    tolerance = max(_EXACT, gap / 4 if is_large else 0.0)
     most = 2 * len(items) + 1000
     options = Shortlist.of(model, rows, *near_options(model, rows, guess, items, 0.05, deadline))
     rounds: list[Relaxation] = []
@@ -91,7 +92,7 @@ def relax(
         if len(options) > MOST_OPTIONS // 2:
             options = options.only(shares > 1e-6)
         most *= 2
-        better = near_options(model, rows, prices, found.best(most), missed / 3, deadline)
+        better = near_options(model, rows, prices, found.best(most), missed, deadline)
         options, guess = options.including(model, *better), prices
     return min(rounds, key=lambda found: found.bound)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from planner.core.arrays import Floats
 from planner.solver.pricing.fixing import unfixed
-from planner.solver.pricing.hessian import hessian, sampled_hessian
+from planner.solver.pricing.hessian import sampled_hessian
 from planner.solver.shortlist import Prices, Shortlist, usual_size
 
 _CLEAR = 10
@@ -22,8 +22,8 @@ _CLEAR = 10
 _SLIGHT = 1e-3
 """Shares this small hardly bend the bound, and a large team has a great many of them."""
 
-_WORTH_SAMPLING = 300_000
-"""Items times rows."""
+_SETTLED = 0.2
+"""Of the error that is tolerated: a step that gains less is the last at its width."""
 
 _NARROWING = 3
 _NARROWEST = 1e-5
@@ -40,17 +40,16 @@ def smoothed_prices(
     usual = usual_size(options.gain) or guess.penalty
     room, unit = options.rows.room, options.usual_use()
     width = usual / (100 if guess.of_row.any() else 3)
-    guess = _minimised(options, room, unit, guess, width, deadline)
-    if (dearest := (guess.of_row * unit * options.rows.sign).max(initial=0.0)) > 100 * usual:
+    enough = tolerance and tolerance * abs(_Point.at(options, room, guess, width).bound)
+    point = _minimised(options, room, unit, guess, width, enough, deadline)
+    if (dearest := (point.prices.of_row * unit * options.rows.sign).max(initial=0.0)) > 100 * usual:
         # Floors out of reach drive prices up to the penalty. Begin again on that scale.
         width = dearest / 10
-        guess = _minimised(options, room, unit, guess, width, deadline)
-    earlier = guess.of_row
-    enough = tolerance and tolerance * abs(
-        _Point.at(options, room, guess, width).shares @ options.gain
-    )
+        point = _minimised(options, room, unit, point.prices, width, enough, deadline)
+    earlier, enough = point.prices.of_row, tolerance * abs(point.shares @ options.gain)
     while True:
-        if enough and _blur(options, room, guess, width) <= enough:
+        guess = point.prices
+        if enough and _blur(options, point) <= enough:
             return guess, _CLEAR * width
         live, fixed, undecided = unfixed(options, guess, _CLEAR * width)
         if undecided <= open_choices or width < _NARROWEST * usual or time.monotonic() > deadline:
@@ -61,7 +60,7 @@ def smoothed_prices(
         # Prices drift in proportion to the width, so the last stage's move foretells the next.
         ahead = guess.of_row + (guess.of_row - earlier) / _NARROWING
         earlier, guess = guess.of_row, replace(guess, of_row=ahead)
-        guess = _minimised(options, room, unit, guess, width, deadline)
+        point = _minimised(options, room, unit, guess, width, enough, deadline)
 
 
 def smoothed_shares(options: Shortlist, prices: Prices, close: float) -> Floats:
@@ -69,11 +68,11 @@ def smoothed_shares(options: Shortlist, prices: Prices, close: float) -> Floats:
     return _Point.at(options, options.rows.room, prices, close / _CLEAR).shares
 
 
-def _blur(options: Shortlist, room: Floats, prices: Prices, width: float) -> float:
-    """How far the smoothed shares fall below the bound at these prices."""
-    shares = _Point.at(options, room, prices, width).shares
-    reduced_cost, left_out_cost = options.reduced_costs(prices)
-    return float(shares @ reduced_cost + (1 - options.by_item(shares)).clip(0) @ left_out_cost)
+def _blur(options: Shortlist, point: "_Point") -> float:
+    """How far the smoothed shares fall below the bound at their prices."""
+    reduced_cost, left_out_cost = options.reduced_costs(point.prices)
+    left_out = np.maximum(1 - options.by_item(point.shares), 0.0)
+    return float(point.shares @ reduced_cost + left_out @ left_out_cost)
 
 
 @dataclass(frozen=True)
@@ -96,30 +95,43 @@ class _Point:
 
 
 def _minimised(
-    options: Shortlist, room: Floats, unit: Floats, prices: Prices, width: float, deadline: float
-) -> Prices:
-    """Damped Newton steps: none moves a usual option's cost by much more than `reach` widths."""
+    options: Shortlist,
+    room: Floats,
+    unit: Floats,
+    prices: Prices,
+    width: float,
+    enough: float,
+    deadline: float,
+) -> _Point:
+    """Damped Newton steps: none moves a usual option's cost by much more than `reach` widths.
+
+    They end when no price moves a width, or the bound moves by a small part of `enough`.
+    """
     highest = np.where(options.rows.sign < 0, prices.penalty, math.inf)
     prices = replace(prices, of_row=np.clip(prices.of_row, 0.0, highest))
-    point, reach = _Point.at(options, room, prices, width), 4.0
+    point, reach, matrix = _Point.at(options, room, prices, width), 4.0, None
     for _ in range(_MOST_STEPS):
         if time.monotonic() > deadline:
             break
         price = point.prices.of_row
-        excess = options.load(point.shares) - room
-        free = np.flatnonzero(np.where(excess > 0, price < highest, price > 0))
-        shares = point.shares * (point.shares > _SLIGHT)
-        if len(options.items) * len(price) > _WORTH_SAMPLING:
-            matrix = sampled_hessian(options, shares)
-        else:
-            matrix = hessian(options, shares, np.ones(len(options.items)))
+        if matrix is None:
+            excess = options.load(point.shares) - room
+            free = np.where(excess > 0, price < highest, price > 0)
+            matrix = sampled_hessian(options, point.shares * (point.shares > _SLIGHT), free)[free][
+                :, free
+            ]
         damping = (np.abs(excess) / reach + 1e-6 * unit) * unit
-        system = (matrix + np.diag(damping))[free][:, free]
         step = np.zeros(len(price))
-        step[free] = width * np.linalg.solve(system, excess[free])
+        step[free] = width * np.linalg.solve(matrix + np.diag(damping[free]), excess[free])
         moved = replace(prices, of_row=np.clip(price + step, 0.0, highest))
-        if (np.abs(moved.of_row - price) * unit).max(initial=0.0) < width * min(1.0, reach / 4):
-            return moved
+        step = moved.of_row - price
+        if (np.abs(step) * unit).max(initial=0.0) < width * min(1.0, reach / 4):
+            return replace(point, prices=moved)
         trial = _Point.at(options, room, moved, width)
-        point, reach = (trial, reach * 2) if trial.bound < point.bound else (point, reach / 4)
-    return point.prices
+        if trial.bound >= point.bound:
+            reach /= 4
+            continue
+        if step @ excess < _SETTLED * enough * min(1.0, reach / 4):
+            return trial
+        point, reach, matrix = trial, reach * 2, None
+    return point
