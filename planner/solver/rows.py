@@ -148,7 +148,7 @@ def _usable(limit: Limit, tick: Floats) -> float:
 def _time_units(model: Model) -> Floats:
     """(analysts,) The common unit of the efforts on the items that each may take."""
     effort, eligible = model.effort, model.eligible
-    overall = [_common_unit(efforts) for efforts in effort.rows]
+    overall = [common_unit(efforts) for efforts in effort.rows]
 
     @cache
     def unit(times: int, skills: int) -> float:
@@ -156,13 +156,13 @@ def _time_units(model: Model) -> Floats:
         if len(efforts) == 1 or len(mine) == 1:
             return overall[times]
         first = efforts[:_SAMPLE][mine[:_SAMPLE]]
-        coarser = not len(first) or _common_unit(first) > overall[times]
-        return _common_unit(efforts[mine]) if coarser else overall[times]
+        coarser = not len(first) or common_unit(first) > overall[times]
+        return common_unit(efforts[mine]) if coarser else overall[times]
 
     return np.array(list(map(unit, effort.row_of.tolist(), eligible.row_of.tolist())))
 
 
-def _common_unit(efforts: Floats) -> float:
+def common_unit(efforts: Floats) -> float:
     """The longest time of which every effort is a multiple, or 0."""
     steps, misfits = 0, efforts
     while len(misfits):

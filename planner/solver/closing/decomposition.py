@@ -15,9 +15,11 @@ import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
 from planner.solver.closing.exact_knapsacks import best_fills
+from planner.solver.closing.tabled_knapsacks import MOST_STEPS, tabled_fills
 from planner.solver.formulation import Formulation, Row
 from planner.solver.highs import shadow_prices
 from planner.solver.program import Program
+from planner.solver.rows import common_unit
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Decomposition:
     """(shared limits, options) Floors are negated."""
     room: Floats
     """(analysts,)"""
+    step: Floats
+    """(analysts,) Each of their weights is a multiple of it. 0: there is no such unit."""
     shared_room: Floats
     is_cap: Bools
     """(shared limits,)"""
@@ -125,6 +129,19 @@ class Decomposition:
         weights[row, slot] = self.weight
         return (row, slot), weights, self.room[analysts]
 
+    @cached_property
+    def _in_steps(self) -> tuple[Ints, Ints] | None:
+        """The table's weights and rooms in whole steps, where those are few enough."""
+        (_, weights, rooms), step = self._layout, self.step[self.analysts]
+        if not len(step) or (rooms > MOST_STEPS * step).any() or not step.all():
+            return None
+        steps = np.rint(np.minimum(weights / step[:, None], 2 * MOST_STEPS))
+        return steps.astype(np.intp), (rooms / step + 1e-9).astype(np.intp)
+
+    def profit(self, prices: Floats) -> Floats:
+        """(options,)"""
+        return self.gain - prices[self.item] - prices[len(self.required) :] @ self.shared
+
     def solve(
         self, prices: Floats, tolerance: float, most_fills: int, deadline: float
     ) -> Subproblems:
@@ -132,10 +149,12 @@ class Decomposition:
         items = len(self.required)
         place, weights, rooms = self._layout
         profit = np.zeros(weights.shape)
-        profit[place] = self.gain - prices[self.item] - prices[items:] @ self.shared
-        fills = best_fills(
-            profit, weights, rooms, most_fills, tolerance / max(len(rooms), 1), deadline
-        )
+        profit[place] = self.profit(prices)
+        if self._in_steps:
+            fills = tabled_fills(profit, *self._in_steps)
+        else:
+            each = tolerance / max(len(rooms), 1)
+            fills = best_fills(profit, weights, rooms, most_fills, each, deadline)
         taken = fills.taken[place]
         supply = np.append(np.ones(items), self.shared_room)
         demand = np.append(np.bincount(self.item, taken, items), self.shared @ taken)
@@ -150,8 +169,10 @@ def decompose(formulation: Formulation) -> Decomposition:
     formulation = _without_shortfalls(formulation)
     options, rows, own = formulation.options, formulation.rows, _own_rows(formulation)
     weight, room = np.zeros(len(options)), np.ones(len(formulation.model.speed))
+    step = np.ones(len(room))
     for analyst, index in own.items():
-        row = rows[index]
+        row, speed = rows[index], formulation.model.speed[analyst]
+        step[analyst] = common_unit(row.coefficients * speed) / speed
         weight[row.columns], room[analyst] = row.coefficients, row.upper + row.leeway
     others = [row for index, row in enumerate(rows) if index not in own.values()]
     shared, shared_room = np.zeros((len(others), len(options))), np.zeros(len(others))
@@ -170,6 +191,7 @@ def decompose(formulation: Formulation) -> Decomposition:
         weight=weight,
         shared=shared,
         room=room,
+        step=step,
         shared_room=shared_room,
         is_cap=np.array([row.upper < math.inf for row in others], dtype=bool),
         required=np.bincount(item, formulation.required, len(items)) > 0,

@@ -10,9 +10,10 @@ import numpy as np
 
 from planner.core.arrays import NOBODY
 from planner.solver.bounds import Assignment, Bounds, assess
+from planner.solver.closing.branch_and_price import BranchAndPrice
 from planner.solver.closing.budget import Budget
 from planner.solver.closing.core import Core, SortedChoices
-from planner.solver.closing.decomposition import decompose
+from planner.solver.closing.decomposition import decompose, initial_multipliers
 from planner.solver.closing.dive import FEW_ENOUGH_FOR_HIGHS
 from planner.solver.closing.rebuild import Rebuilder
 from planner.solver.closing.shortfall import reduce_shortfall
@@ -26,6 +27,9 @@ _EFFORTS = (1, 4, 16, 64, 256, 1024, 4096)
 _CHOICES_TO_DECOMPOSE = 20_000
 _CHOICES_TO_BRANCH_ON = 400
 _FILLS = 20_000
+
+_SHORT_QUEUE, _MOST_TO_BRANCH_AND_PRICE = 7, 40
+"""Reviews for each analyst, and analysts."""
 
 _GROUPS = (3, 4, 3, 5)
 """How many analysts to rebuild at a time. Between these comes the whole team."""
@@ -112,6 +116,9 @@ class _Closing:
         core = self._core(_CHOICES_TO_DECOMPOSE * effort, forgone)
         if self._pack_apart(core, tolerance=forgone / 5):
             return
+        if self._has_short_queues and core.formulation.width > FEW_ENOUGH_FOR_HIGHS:
+            self._branch_and_price(core)
+            return
         rebuilder = self._solve_dual(core)
         # HiGHS is worth its time where it can finish a proof, or there are few knapsacks.
         few_knapsacks = rebuilder is None or rebuilder.parts.knapsacks <= min(_GROUPS)
@@ -149,18 +156,42 @@ class _Closing:
         )
         return True
 
+    @property
+    def _has_short_queues(self) -> bool:
+        """Whether whole queues are few enough to generate, and too lumpy for prices alone."""
+        team, reviews = len(self.model.speed), np.count_nonzero(self.incumbent.analyst_of != NOBODY)
+        return bool(1 < team <= _MOST_TO_BRANCH_AND_PRICE and reviews <= _SHORT_QUEUE * team)
+
+    def _branch_and_price(self, core: Core) -> None:
+        whole, parts = core.formulation, decompose(core.formulation)
+        if (prices := initial_multipliers(whole, parts, self.budget.deadline)) is None:
+            return
+        tree = BranchAndPrice(
+            parts,
+            self.budget,
+            offer=lambda taken: self.best.improve(assess(self.model, whole.plan(taken))),
+            enough=lambda: self._enough(core),
+        )
+        chosen, bound = whole.options.chosen_in(self.incumbent.analyst_of), self.bounds.bound
+        self.best.improve(bound=core.bound(tree.search(chosen, prices, bound, self._gap_to(bound))))
+
+    def _gap_to(self, bound: float) -> float:
+        return min(bound - self.incumbent.gain, _USUAL_GAP * abs(bound) or math.inf)
+
+    def _enough(self, core: Core) -> float:
+        """A bound on the core that would end the search."""
+        gain = self.incumbent.gain
+        return gain + max(self.allowance, core.rounded_off, CLOSED_GAP / 2 * abs(gain))
+
     def _solve_dual(self, core: Core) -> Rebuilder | None:
         if core.formulation.width <= FEW_ENOUGH_FOR_HIGHS:
             return None
         bound = self.choices.bound_at(core.shortfall)
-        gap = min(bound - self.incumbent.gain, _USUAL_GAP * abs(bound) or math.inf)
-        rebuilder = Rebuilder.of(core, gap, self.budget)
+        rebuilder = Rebuilder.of(core, self._gap_to(bound), self.budget)
         if rebuilder is None:
             return None
         if rebuilder.improves_on(bound) or self.budget.effort > 1:
-            rebuilder = rebuilder.with_lower_bound(
-                self.incumbent.gain + max(self.allowance, core.rounded_off)
-            )
+            rebuilder = rebuilder.with_lower_bound(self._enough(core))
         else:
             # Alone, each analyst can fill a shift exactly. Such knapsacks are slow and tell little.
             self.budget.work = 0.0
