@@ -40,12 +40,14 @@ def solve_easing(
     problem: Problem, model: Model, settings: Settings, start: Solution | None = None
 ) -> Eased:
     """Solve a model that has the problem's items and limits, easing `review: all` if need be."""
-    if not _demands_work(problem, model):
+    if not len(demanded := _demanded(problem, model)):
         return Eased(solve(model, settings, start), None)
     stages = _Stages(settings, settings.deadline_from_now())
-    strict = stages.solve(model, start, share=2 / 3, all_or_nothing=True)
-    if not assess(model, strict.analyst_of).shortfall:
-        return Eased(strict, None)
+    if not (is_impossible := _exceeds_the_shifts(model, demanded)):
+        strict = stages.solve(model, start, share=2 / 3, all_or_nothing=True)
+        if not assess(model, strict.analyst_of).shortfall:
+            return Eased(strict, None)
+        is_impossible = strict.status == "short"
 
     floor, busiest, is_enough = _escalated_first(problem, model, stages)
     # Until the others' shortfall is known, that of the plan to start from must do.
@@ -55,7 +57,7 @@ def solve_easing(
     is_closest = found.status == "short" or not assess(held_to, found.analyst_of).shortfall
     found = topped_up(problem, model, replace(found, prices=found.prices[: len(model.limits)]))
     if assess(model, found.analyst_of).shortfall:
-        proven = strict.status == "short" and is_enough and is_closest
+        proven = is_impossible and is_enough and is_closest
         found = replace(found, status="short" if proven else "time_limit")
     return Eased(found, floor)
 
@@ -84,7 +86,7 @@ def comparable_plans(best: Evaluation, model: Model | None = None) -> tuple[Mode
     """The plans that come as close to the rules as `best`: a model, and the shortfall allowed."""
     problem, floor = best.problem, best.work_floor
     model = model or as_model(problem)
-    if floor is None and best.shortfall and _demands_work(problem, model):
+    if floor is None and best.shortfall and len(_demanded(problem, model)):
         # A plan that was read from a run folder does not have its floor with it.
         stages = _Stages(Settings(), Settings().deadline_from_now())
         floor = _escalated_first(problem, model, stages)[0]
@@ -167,8 +169,10 @@ def _work_floor(problem: Problem, model: Model, stages: _Stages) -> tuple[Limit,
     # What nobody can take, or an `at_least` that cannot be met, is no reason to drop the rest.
     each = replace(floor, lower=float(possible.sum()), counts=possible)
     whole = replace(busy, limits=(*busy.limits, each))
-    found = stages.solve(whole, share=1 / 2, all_or_nothing=True, settings=settings)
-    if found.gain < floor.lower:
+    found = None
+    if not _exceeds_the_shifts(model, np.flatnonzero(work)):
+        found = stages.solve(whole, share=1 / 2, all_or_nothing=True, settings=settings)
+    if found is None or found.gain < floor.lower:
         found = stages.solve(busy, share=1 / 2, settings=settings)
     if found.gain < _enough_of(found.bound):
         # Where a shift holds only a few cases, the default effort may not come near enough.
@@ -178,6 +182,17 @@ def _work_floor(problem: Problem, model: Model, stages: _Stages) -> tuple[Limit,
     if found.gain < floor.lower:
         floor = replace(floor, lower=_enough_of(found.bound if is_enough else found.gain))
     return floor, replace(found, prices=np.zeros(0)), is_enough
+
+
+def _exceeds_the_shifts(model: Model, items: Ints) -> bool:
+    """A quick proof of overload: these items are more than all analysts' own limits can hold."""
+    own = np.full((2, len(model.speed)), math.inf)
+    for limit in model.limits:
+        if limit.analyst is not None:
+            own[int(limit.unit == "cases"), limit.analyst] = limit.allowed
+    effort = np.broadcast_to(model.least_effort, len(model.ceiling))[items].sum()
+    minutes, cases = own
+    return bool(effort > minutes @ model.speed * (1 + 1e-9) or len(items) > cases.sum())
 
 
 def _enough_of(work: float) -> float:
@@ -194,10 +209,12 @@ def _caps(model: Model) -> tuple[Limit, ...]:
     return tuple(replace(limit, lower=0.0) for limit in model.limits)
 
 
-def _demands_work(problem: Problem, model: Model) -> bool:
+def _demanded(problem: Problem, model: Model) -> Ints:
+    """The items that `review: all` rules still ask for."""
     mandates = problem.mandates
     both = zip(problem.limits, model.limits, strict=True)
-    return any(left.lower for limit, left in both if limit in mandates)
+    items = [left.counted for limit, left in both if limit in mandates and left.demands_all]
+    return np.unique(np.concatenate([np.zeros(0, dtype=np.intp), *items]))
 
 
 def _without_mandates(problem: Problem, model: Model) -> Model:

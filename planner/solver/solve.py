@@ -27,7 +27,7 @@ from planner.solver.warm import adopt
 _NOISE = 0.01
 """Cases of shortfall in a fractional plan that may be only its inexactness."""
 
-_WASTEFUL = 12
+_WASTEFUL = 4
 """A re-packed group is taken to waste at most as much as this many usual analysts."""
 
 _FAR = 0.02
@@ -110,7 +110,8 @@ def _pack(best: SearchState, relaxation: Relaxation) -> None:
     packer = Packer(relaxation.options, relaxation.prices)
     packing = first_packing(packer, relaxation.shares)
     best.follow(exchanges(packer, packing) if flow else iter([packing]), relaxation, gap)
-    if not flow:
+    # Once the shortfall is proven least, gain is better sought at a lower penalty.
+    if not flow and not (best.bounds.incumbent.shortfall and best.bounds.shortfall_is_least):
         _repack(best, relaxation, relaxation.prices, gap)
 
 
@@ -128,13 +129,14 @@ def _repack(best: SearchState, relaxation: Relaxation, prices: Prices, gap: floa
     """Improve the best plan, on a shortlist drawn up afresh around break-even."""
     if best.may_stop(gap):
         return
-    model, rows, plan = best.model, best.rows, best.bounds.incumbent.analyst_of
-    items = scan(model, rows, prices, best.deadline).best(3 * len(relaxation.options.items))
+    model, rows, incumbent = best.model, best.rows, best.bounds.incumbent
+    found, plan = scan(model, rows, prices, best.deadline), incumbent.analyst_of
+    items = found.best(3 * len(relaxation.options.items))
     options = around_plan(model, rows, prices, items, plan, best.deadline)
-    if (team := len(model.speed)) > _WASTEFUL:
-        # A group wins back no more than it wastes, so options that lose more only slow each try.
-        most = _WASTEFUL / team * (best.bounds.bound - best.bounds.incumbent.gain)
-        options = options.only((options.reduced_costs(prices)[0] <= most) | options.chosen_in(plan))
+    # A group wins back no more than it wastes, so options that lose more only slow each try.
+    waste = found.bound + prices.penalty * incumbent.shortfall - incumbent.gain
+    most = waste * min(1.0, _WASTEFUL / len(model.speed))
+    options = options.only((options.reduced_costs(prices)[0] <= most) | options.chosen_in(plan))
     packer = Packer(options, prices)
     best.follow(repackings(packer, packer.measure(options.chosen_in(plan))), relaxation, gap)
 

@@ -118,7 +118,8 @@ class _Closing:
             return
         if self._has_short_queues and core.formulation.width > FEW_ENOUGH_FOR_HIGHS:
             self._branch_and_price(core)
-            return
+            if self.finished or not self.is_small:
+                return
         rebuilder = self._solve_dual(core)
         # HiGHS is worth its time where it can finish a proof, or there are few knapsacks.
         few_knapsacks = rebuilder is None or rebuilder.parts.knapsacks <= min(_GROUPS)
@@ -172,7 +173,8 @@ class _Closing:
             offer=lambda taken: self.best.improve(assess(self.model, whole.plan(taken))),
             enough=lambda: self._enough(core),
         )
-        chosen, bound = whole.options.chosen_in(self.incumbent.analyst_of), self.bounds.bound
+        chosen = whole.options.chosen_in(self.incumbent.analyst_of)
+        bound = min(self.bounds.bound, self.choices.bound_at(core.shortfall))
         self.best.improve(bound=core.bound(tree.search(chosen, prices, bound, self._gap_to(bound))))
 
     def _gap_to(self, bound: float) -> float:

@@ -42,7 +42,7 @@ def near_options(
     found_analysts, found_items = [], []
     for block, profit in profits(model, rows, prices.of_row, items):
         keep = profit > -math.inf
-        if each < len(everyone) and len(block):
+        if 2 * each < len(everyone) and len(block):
             noise = noise if noise.size else np.random.default_rng(0).random(profit.shape)
             spread = blur * np.nan_to_num(np.abs(model.ceiling[block]), posinf=0.0)
             keep &= _best_few(profit, spread * noise[:, : len(block)], each)

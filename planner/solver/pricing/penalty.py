@@ -63,7 +63,7 @@ def relax_short(
         penalty = (falling[0] - rising[0]) / (rising[1] - falling[1])
         tried.append(at(penalty))
         gain, slope = tangent(tried[-1])
-        if gain - rising[0] + penalty * (slope - rising[1]) <= 1e-7 * abs(gain):
+        if gain - rising[0] + penalty * (slope - rising[1]) <= max(gap / 4, 1e-7) * abs(gain):
             break
         if slope > -1e-3:
             rising = gain, slope

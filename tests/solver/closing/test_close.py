@@ -7,9 +7,13 @@ import pytest
 from planner.core.limit import Limit
 from planner.solver.bounds import assess
 from planner.solver.closing import budget, dive, search
+from planner.solver.closing.branch_and_price import BranchAndPrice
 from planner.solver.closing.budget import Budget
 from planner.solver.closing.core import SortedChoices
+from planner.solver.closing.decomposition import decompose
 from planner.solver.closing.rebuild import Rebuilder
+from planner.solver.formulation import formulate
+from planner.solver.mip import solve_mip
 from planner.solver.model import Settings
 from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices
@@ -73,6 +77,30 @@ def test_the_knapsack_bound_on_any_core_is_never_below_the_optimum(seed, monkeyp
     assert (rebuilder.dual.bound_with[in_best_plan] >= gain - 1e-9 * losses.penalty).all()
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_branch_and_price_alone_agrees_with_highs_on_the_whole_program(seed):
+    model = crowded_model(seed, analysts=4, items=18, minutes=35)
+    rng = np.random.default_rng(seed)
+    rules = (
+        Limit("floor", lower=2, counts=np.arange(18) < 5, kind="rule"),
+        Limit("cap", upper=3, counts=rng.random(18) < 0.4, kind="rule"),
+    )
+    model = replace(model, limits=(*model.limits, *rules[: seed % 3]))
+    whole = formulate(model)
+    optimum = solve_mip(whole, soon()).choice.gain
+    parts, gains = decompose(whole), [0.0]
+
+    def offer(taken):
+        choice = assess(model, whole.plan(taken))
+        gains.append(choice.gain * (choice.fits and not choice.shortfall))
+
+    tree = BranchAndPrice(parts, Budget(soon(), False), offer, lambda: max(gains) * 1.001)
+    start = np.zeros(len(parts), dtype=bool), np.zeros(len(parts.priced))
+    bound = tree.search(*start, bound=model.ceiling.clip(0).sum(), gap=optimum / 200)
+    assert max(gains) - 1e-9 <= optimum <= bound + 1e-9
+    assert bound <= 1.002 * max(gains)
+
+
 def test_whole_cases_bound_more_tightly_than_fractions():
     """Two shifts of 10 minutes hold 3 1/3 cases of 6 minutes, but only two whole ones."""
     shifts = [Limit(f"minutes {k}", upper=10, analyst=k) for k in range(2)]
@@ -95,7 +123,7 @@ def test_a_dive_builds_a_plan_close_to_its_bound(every_item):
     rebuilder = with_lower_bound(core, gap=2.0)
     choice = rebuilder.rebuild(nothing, 6, np.random.default_rng(0))
     assert (choice.fits, choice.shortfall) == (True, 0)
-    assert 0.98 * rebuilder.dual.bound < choice.gain <= rebuilder.dual.bound
+    assert 0.98 * rebuilder.dual.bound < choice.gain <= rebuilder.dual.bound + 1e-9
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1, 1e6])
@@ -153,7 +181,7 @@ def test_ctrl_c_keeps_what_was_found(monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(Budget, "branch", interrupt)
-    monkeypatch.setattr(Budget, "touch_up", interrupt)
+    monkeypatch.setattr(Budget, "renew", interrupt)
     model = crowded_model(0, analysts=4, items=40, minutes=40)
     solution = solve(model, Settings(gap=0, interruptible=True))
     assert solution.status == "time_limit"
