@@ -13,10 +13,9 @@ from planner.cli.output import discard_output
 from planner.cli.progress import showing_progress
 from planner.cli.spelling import as_typed
 from planner.commands.init.result import InitResult
-from planner.core.errors import InputError, spelling_parameters
+from planner.core.errors import InputError, printable, spelling_parameters
 from planner.files.folder import to_json
 from planner.files.scenario_file import parse_overrides
-from planner.report.words import printable
 
 DONE, BAD_INPUT, RULES_UNMET = 0, 2, 3
 

@@ -9,8 +9,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
+from planner.core.errors import printable
 from planner.report.page import Facts, Note, Page, Table
-from planner.report.words import printable
 
 _PIPED_WIDTH = 120
 _GUTTER = 2

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from planner.calibration import Calibrator, HistoryWindow
 from planner.calibration.estimator import check_estimator
-from planner.core.errors import InputError, parameter, suggest
+from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.formula import parse_number
 from planner.core.parallel import Workers
 from planner.core.progress import log
@@ -43,7 +43,7 @@ def as_date(value: DateLike | None, name: str) -> datetime.date | None:
         return datetime.datetime.fromisoformat(str(value).strip()).date()
     except ValueError:
         raise InputError(
-            f"{parameter(name)}: {value!r} is not a date. Write it as YYYY-MM-DD."
+            f"{parameter(name)}: {quoted(value)} is not a date. Write it as YYYY-MM-DD."
         ) from None
 
 
@@ -77,7 +77,9 @@ def as_number(value: NumberLike, name: str) -> float:
 def in_range(value: NumberLike, name: str, low: float = 0.0, high: float = math.inf) -> float:
     if not low <= (number := as_number(value, name)) <= high:
         wanted = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
-        raise InputError(f"{parameter(name)}: {value!r} is out of range. Give a number {wanted}.")
+        raise InputError(
+            f"{parameter(name)}: {quoted(value)} is out of range. Give a number {wanted}."
+        )
     return number
 
 
@@ -89,14 +91,14 @@ def plain(value: NumberLike, name: str) -> NumberLike:
     """For a figure that is no share of anything, where 50% must not pass for 0.5."""
     if is_percent(value):
         raise InputError(
-            f"{parameter(name)}: {value!r} is a share. Give a plain number, with no % sign."
+            f"{parameter(name)}: {quoted(value)} is a share. Give a plain number, with no % sign."
         )
     return value
 
 
 def whole(value: NumberLike, name: str, low: float = 0.0, high: float = math.inf) -> int:
     if (number := in_range(plain(value, name), name, low, high)) % 1:
-        raise InputError(f"{parameter(name)}: {value!r} is not a whole number. Round it.")
+        raise InputError(f"{parameter(name)}: {quoted(value)} is not a whole number. Round it.")
     return int(value) if isinstance(value, int) or str(value).isdecimal() else int(number)
 
 
@@ -120,8 +122,8 @@ def as_growth(value: NumberLike | None) -> float | None:
         return None
     if not -1 < (growth := as_number(value, "growth")) <= (1000 if is_percent(value) else 5):
         raise InputError(
-            f"{parameter('growth')}: {value!r} is out of range. Give a change above -100% with its "
-            "% sign, such as 40%."
+            f"{parameter('growth')}: {quoted(value)} is out of range. Give a change above -100% "
+            "with its % sign, such as 40%."
         )
     return growth
 
@@ -134,7 +136,7 @@ def as_share(value: NumberLike | None, name: str, ends: Literal["[]", "(]", "()"
     if not (_SMALLEST <= share < 1 or (share, ends[0]) == (0, "[") or (share, ends[1]) == (1, "]")):
         span = {"[]": "from 0 to 1", "(]": "above 0, up to 1", "()": "between 0 and 1"}[ends]
         raise InputError(
-            f"{parameter(name)}: {value!r} is out of range. Give a share {span}, such as 20%."
+            f"{parameter(name)}: {quoted(value)} is out of range. Give a share {span}, such as 20%."
         )
     return share
 
@@ -146,8 +148,8 @@ def as_fit(value: NumberLike) -> float | Literal["average"]:
         return as_share(value, "fit", ends="(]") or 1.0
     except InputError:
         raise InputError(
-            f"{parameter('fit')}: {value!r} is unknown. Give the share of days that must fit, "
-            "such as 0.9, or `average` for the mean day."
+            f"{parameter('fit')}: {quoted(value)} is unknown. Give the share of days that must "
+            "fit, such as 0.9, or `average` for the mean day."
         ) from None
 
 

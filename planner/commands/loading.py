@@ -12,7 +12,7 @@ from planner.calibration.uncertainty import check_forecast
 from planner.commands.arguments import as_date, listed
 from planner.core.arrays import Bools, Ints
 from planner.core.cases import Cases, History
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario
 from planner.core.sources import DateLike, TableSource
 from planner.files.case_file import Loaded, load_cases, load_history
@@ -140,6 +140,6 @@ def with_policy_columns(day: Day, chosen: Chosen) -> Day:
 
 def _with_our_policies(error: InputError, chosen: Chosen) -> InputError:
     """A lone word that is no column may be a policy's name, misspelt."""
-    if chosen.columns and f"no column {chosen.text!r}" in str(error):
+    if chosen.columns and f"no column {quoted(chosen.text)}" in str(error):
         return InputError(*error.problems, our_policies())
     return error

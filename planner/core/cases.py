@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from planner.core.arrays import Dates, Floats, Ints
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.labelling import KnownLabels, Timing, known_labels
 
 _Scores = TypeVar("_Scores", float, Floats)
@@ -40,7 +40,7 @@ def as_dates(values: Any, name: str) -> Dates:
         return np.asarray(values)
     if not (values == "" if isinstance(values, pd.Categorical) else np.isnan(values)).all():
         raise InputError(
-            f"{name!r} is compared with dates, but holds other values. Write its dates like "
+            f"{quoted(name)} is compared with dates, but holds other values. Write its dates like "
             "2027-01-31, or correct the formula."
         )
     return np.full(len(values), np.datetime64("NaT", "s"))
@@ -149,7 +149,7 @@ class Cases:
     def locate(self, case: int) -> str:
         """Where to find a case, to open an error message."""
         row = self.cells.index[self.positions[case]]
-        return f"{self.source}, row {row} (case {self.ids[case]!r})"
+        return f"{self.source}, row {row} (case {quoted(self.ids[case])})"
 
     @cached_property
     def by_day(self) -> dict[np.datetime64 | None, Ints]:

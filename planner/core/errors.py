@@ -1,6 +1,7 @@
 """The one error that bad input raises, and the words that its messages share."""
 
 import difflib
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -19,14 +20,32 @@ class InputError(ValueError):
         return "\n".join(self.problems)
 
 
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a name cannot drive the terminal."""
+
+    def is_text(char: str) -> bool:
+        # Python calls the wide and no-break spaces unprintable, and the joiners of Persian names.
+        return char.isprintable() or char in "\n\u200c\u200d" or unicodedata.category(char) == "Zs"
+
+    return "".join(char if is_text(char) else repr(char)[1:-1] for char in text)
+
+
+def quoted(value: object) -> str:
+    """A user's text in quotes, as it was typed. `repr` would add backslashes to it."""
+    if not isinstance(value, str):
+        return repr(value)
+    mark = '"' if "'" in value and '"' not in value else "'"
+    return mark + printable(value).replace("\n", "\\n") + mark
+
+
 def suggest(name: str, known: Iterable[str], most_listed: int = 12) -> str:
     """A sentence that offers the known name nearest to `name`, or else lists the known names."""
     spellings = {candidate.casefold(): candidate for candidate in known}
     if nearest := difflib.get_close_matches(name.casefold(), spellings, n=1):
-        return f"Did you mean {spellings[nearest[0]]!r}?"
+        return f"Did you mean {quoted(spellings[nearest[0]])}?"
     if not spellings:
         return "There are none to choose from."
-    listed = ", ".join(map(repr, list(spellings.values())[:most_listed]))
+    listed = ", ".join(map(quoted, list(spellings.values())[:most_listed]))
     return f"Choose from {listed}{', ...' if len(spellings) > most_listed else '.'}"
 
 

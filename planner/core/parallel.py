@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TypeVar
 
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.progress import counted
 
 Step = TypeVar("Step")
@@ -32,7 +32,7 @@ class Workers:
     def __post_init__(self) -> None:
         if self.jobs != _EVERY_CORE and not (isinstance(self.jobs, int) and self.jobs >= 1):
             raise InputError(
-                f"{parameter('jobs')}: {self.jobs!r} is not a number of processes. Give 1 or "
+                f"{parameter('jobs')}: {quoted(self.jobs)} is not a number of processes. Give 1 or "
                 "more, or -1 for one on each core."
             )
         if self.cluster is not None and self.jobs != 1:
@@ -106,13 +106,14 @@ def _on_cluster(
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(
-            f"{parameter('cluster')}: no Dask scheduler answers at {address!r}. Give the address "
-            "of a running one, as tcp://HOST:PORT."
+            f"{parameter('cluster')}: no Dask scheduler answers at {quoted(address)}. Give the "
+            "address of a running one, as tcp://HOST:PORT."
         ) from None
     with client:
         if not client.nthreads():
             raise InputError(
-                f"{parameter('cluster')}: the scheduler at {address!r} has no workers. Start one."
+                f"{parameter('cluster')}: the scheduler at {quoted(address)} has no workers. Start "
+                "one."
             )
         # The work holds the cases, so it is sent once and not with every chunk.
         [sent] = client.scatter([work], hash=False)

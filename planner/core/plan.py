@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.problem import Problem
 
 ACTIONS = ("pass", "review", "block")
@@ -160,5 +160,7 @@ def _positions(problem: Problem, ids: Iterable[Any]) -> Ints:
     positions: Ints = problem.cases.ids.get_indexer(texts)
     if (positions < 0).any():
         unknown = texts[positions.argmin()]
-        raise InputError(f"The plan names {unknown!r}, which is not among `problem.cases.ids`.")
+        raise InputError(
+            f"The plan names {quoted(unknown)}, which is not among `problem.cases.ids`."
+        )
     return positions

@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 
 from planner.core.arrays import NOBODY, Ints
-from planner.core.errors import InputError, parameter, suggest
+from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.limit import Limit
 from planner.core.scenario import WEEKDAYS, Analyst, DailyLimit, Scenario
 from planner.core.scenario.hours import Spans, spans_of
@@ -89,7 +89,7 @@ class Roster:
     def position(self, name: str, option: str) -> int:
         if (position := int(self.positions([name])[0])) == NOBODY:
             raise InputError(
-                f"{option}: no analyst is called {name!r}. {suggest(name, self.names)}"
+                f"{option}: no analyst is called {quoted(name)}. {suggest(name, self.names)}"
             )
         return position
 
@@ -107,7 +107,8 @@ def check_absent(absent: Collection[str], scenario: Scenario) -> None:
     for name in absent:
         if name not in known:
             raise InputError(
-                f"{parameter('absent')}: no analyst is called {name!r}. {suggest(name, known)}"
+                f"{parameter('absent')}: no analyst is called {quoted(name)}. "
+                f"{suggest(name, known)}"
             )
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from planner.core.arrays import ROUNDING, Bools, Floats
 from planner.core.cases import Cases, Column
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.formula import Formula, Role, lookup_key
 from planner.core.scenario import Scenario
 from planner.core.scenario.values import LARGEST
@@ -113,9 +113,9 @@ class Scope:
         inputs = {column.name: self.cases.columns[column][case] for column in columns}
         for name in sorted(formula.names.intersection(self.scenario.assumptions)):
             inputs[name] = self.scenario.assumptions[name].value
-        facts = ", ".join(f"{name!r} is {_shown(value)}" for name, value in inputs.items())
+        facts = ", ".join(f"{quoted(name)} is {_shown(value)}" for name, value in inputs.items())
         result = "has no value" if np.isnan(values[case]) else f"is {values[case]:.15g}"
-        problem = f"{self.scenario.locate(path)} = {formula.text!r} {result}"
+        problem = f"{self.scenario.locate(path)} = {quoted(formula.text)} {result}"
         problem += f"{f' where {facts}' if facts else ''}, but must be {expected}."
         if not columns:
             return InputError(f"{problem} Correct the scenario.")
@@ -129,7 +129,7 @@ class Scope:
             if isinstance(column, Column) and (key := str(self.cases.columns[column][case])):
                 keys = self.scenario.lookup(table)
                 if lookup_key(key) not in map(lookup_key, keys):
-                    return f"lookups.{table} has no key {key!r}. Add it, or correct the cell."
+                    return f"lookups.{table} has no key {quoted(key)}. Add it, or correct the cell."
         return None
 
 
@@ -144,7 +144,7 @@ def _shown(value: str | float | np.datetime64) -> str:
     if isinstance(value, np.datetime64):
         return "blank" if np.isnat(value) else str(value)
     if isinstance(value, str):
-        return repr(value) if value else "blank"
+        return quoted(value) if value else "blank"
     return "blank" if math.isnan(value) else f"{value:.15g}"
 
 

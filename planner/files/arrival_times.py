@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from planner.core.arrays import Bools, Dates, Floats
 from planner.core.cases import Column
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import WEEKDAYS, Scenario
 from planner.core.times import DAY, HOUR, MINUTE, hour_of_week, to_instants
 from planner.files.formula_columns import read_times, seconds_into_day
@@ -66,7 +66,9 @@ def from_the_time(column: Column, local: Dates) -> Any:
         texts = np.array(WEEKDAYS)[day] if column.name == "weekday" else hour.astype(str)
         return pd.Categorical(pd.array(texts, dtype="str"))
     if column.kind != "number":
-        raise InputError(f"{column.name!r} is a number. Compare it, as in {column.name} >= 5.")
+        raise InputError(
+            f"{quoted(column.name)} is a number. Compare it, as in {column.name} >= 5."
+        )
     return (day if column.name == "weekday" else hour).astype(float)
 
 

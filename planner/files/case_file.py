@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from planner.core.arrays import ROUNDING, Dates, Floats, Ints
 from planner.core.cases import Cases, Column, History, Kind
-from planner.core.errors import InputError, parameter, suggest
+from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.sources import TableSource
@@ -242,19 +242,20 @@ class _Reader:
         assumptions = dict.fromkeys(name for each in self.scenarios for name in each.assumptions)
         visible = [name for name in table.cells.columns.tolist() if not self._is_hidden(name)]
         problems = [
-            f"{table.source}: {name!r} is both a column and an assumption. Rename one of them."
+            f"{table.source}: {quoted(name)} is both a column and an assumption. Rename one of "
+            "them."
             for name in assumptions
             if table.find(name)
         ]
         for name, why in uses.items():
             if self._is_hidden(name):
                 problems.append(
-                    f"{table.source}: {name!r} ({why}) is known only after a review, so no plan "
-                    "may depend on it. Use columns that are known when a case arrives."
+                    f"{table.source}: {quoted(name)} ({why}) is known only after a review, so no "
+                    "plan may depend on it. Use columns that are known when a case arrives."
                 )
             elif not (table.find(name) or name in FROM_THE_TIME):
                 offer = suggest(name, [*visible, *assumptions])
-                problems.append(f"{table.source} has no column {name!r} ({why}). {offer}")
+                problems.append(f"{table.source} has no column {quoted(name)} ({why}). {offer}")
         if problems:
             raise InputError(*problems)
 
@@ -329,9 +330,9 @@ def _check_same_columns(scenarios: Sequence[Scenario]) -> None:
     for other in scenarios[1:]:
         if _reading(other) != _reading(first):
             raise InputError(
-                f"The scenarios {first.name!r} and {other.name!r} read the same file, so they need "
-                "the same `columns` and `input`, `labels`, `timezone` and `lower_is_riskier`. Put "
-                "those in a scenario that both extend."
+                f"The scenarios {quoted(first.name)} and {quoted(other.name)} read the same file, "
+                "so they need the same `columns` and `input`, `labels`, `timezone` and "
+                "`lower_is_riskier`. Put those in a scenario that both extend."
             )
 
 

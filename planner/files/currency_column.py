@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.formula import quote_name
 from planner.core.scenario import Scenario
 from planner.files.parsing.cells import BLANKS, cell_text, to_arrow, trimmed_text
@@ -97,9 +97,9 @@ def _problem(source: str, column: CurrencyColumn, amount: str) -> str:
     more = ", ..." if len(column.spellings) > len(shown) else ""
     rates = ", ".join(f"{scalar(text[:20])}: RATE" for text in shown)
     return (
-        f"{source}, column {column.name!r}: the cases are in several currencies "
-        f"({', '.join(repr(text[:20]) for text in shown)}{more}), and the costs count them as one. "
-        f"Add `lookups: {{rate: {{{rates}{more}}}}}` to the scenario, and write "
+        f"{source}, column {quoted(column.name)}: the cases are in several currencies "
+        f"({', '.join(quoted(text[:20]) for text in shown)}{more}), and the costs count them as "
+        f"one. Add `lookups: {{rate: {{{rates}{more}}}}}` to the scenario, and write "
         f"{quote_name(amount)} * rate[{quote_name(column.name)}] in the costs. If the amounts are "
         "already in one currency, set `input.one_currency: true`."
     )

@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from planner.core.arrays import Dates
+from planner.core.errors import quoted
 from planner.files.parsing.cells import BadCellError, cell_text, to_arrow
 from planner.files.parsing.dates import read_dates
 from planner.files.tables import Table
@@ -52,7 +53,8 @@ def unread_days(table: Table, used: Collection[str | None]) -> tuple[str, ...]:
     for name in table.cells.columns.tolist():
         if name not in used and len(sampled_days(table, name)) > 1:
             return (
-                f"{table.source} is taken as one day's cases, though its column {name!r} holds "
-                f"several dates. If those are when the cases arrived, name it in columns.date.",
+                f"{table.source} is taken as one day's cases, though its column {quoted(name)} "
+                "holds several dates. If those are when the cases arrived, name it in "
+                "columns.date.",
             )
     return ()

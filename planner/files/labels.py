@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from planner.core.arrays import Dates, Floats
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.labelling import Timing
 from planner.core.scenario import Labels, Scenario
 from planner.files.parsing.cells import BadCellError, map_distinct
@@ -61,8 +61,9 @@ def read_labels(table: Table, name: str, words: Labels) -> Floats:
     except BadCellError as bad:
         row = table.cells.index[pc.index(texts, bad.text).as_py()]
         raise InputError(
-            f"{table.source}, row {row}, column {table.find(name)!r}: {bad.text[:80]!r} is neither "
-            f"yes nor no. {_remedy(unread_words(texts, words), words)}"
+            f"{table.source}, row {row}, column {quoted(table.find(name))}: "
+            f"{quoted(bad.text[:80])} is neither yes nor no. "
+            f"{_remedy(unread_words(texts, words), words)}"
         ) from None
 
 
@@ -86,8 +87,8 @@ def read_timing(table: Table, scenario: Scenario, cases: Cases) -> Timing | None
     if cases.dates is None and (is_named or mature_after is not None):
         key = "columns.label_date" if is_named else "labels.mature_after"
         raise InputError(
-            f"{table.source} has no column {scenario.columns.date!r}, and {key} needs the day of "
-            f"each case. Name it with --set columns.date=NAME, or --set {key}=null."
+            f"{table.source} has no column {quoted(scenario.columns.date)}, and {key} needs the "
+            f"day of each case. Name it with --set columns.date=NAME, or --set {key}=null."
         )
     if cases.dates is None or not len(cases):
         return None

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.cases import Cases
-from planner.core.errors import InputError, parameter, suggest
+from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.plan import ACTIONS
 from planner.core.reported import Listing, ReportedOutcomes
 from planner.core.roster import Roster
@@ -196,8 +196,8 @@ def _done_table(source: DoneSource, scenario: Scenario, cases: Cases) -> Table:
     if first in cases.ids:
         return replace(table, cells=pd.concat([pd.DataFrame({column: [first]}), cells]))
     raise InputError(
-        f"{table.source} starts with {first!r}, which is neither the header {column!r} nor among "
-        f"the day's cases in {cases.source}. Correct or remove it."
+        f"{table.source} starts with {quoted(first)}, which is neither the header {quoted(column)} "
+        f"nor among the day's cases in {cases.source}. Correct or remove it."
     )
 
 

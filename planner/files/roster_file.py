@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, quoted, suggest
 from planner.core.scenario import WEEKDAYS, Analyst, InputFormat
 from planner.core.scenario.draft import Draft
 from planner.core.scenario.sections import MAX_PEOPLE, Escalation
@@ -65,7 +65,9 @@ def _headers(table: Table) -> dict[tuple[str, str | None], str]:
         spelling = name_key(as_typed(column))
         meaning = _meaning(spelling)
         if meaning in headers:
-            problems.append(f"column {column!r} repeats {headers[meaning]!r}. Remove one.")
+            problems.append(
+                f"column {quoted(column)} repeats {quoted(headers[meaning])}. Remove one."
+            )
         elif meaning:
             headers[meaning] = column
         elif spelling not in _REMARKS and (table.text(column) != "").any():
@@ -73,7 +75,7 @@ def _headers(table: Table) -> dict[tuple[str, str | None], str]:
             advice = suggest(
                 column, [*Analyst.model_fields, "minutes_mon", "cases_mon", "notes"], 20
             )
-            problems.append(f"column {column!r} is not one that a roster has. {advice}")
+            problems.append(f"column {quoted(column)} is not one that a roster has. {advice}")
     if ("name", None) not in headers:
         problems.append("a roster needs a column 'name'. Add it.")
     if problems:
@@ -151,8 +153,8 @@ def _days_off(table: Table, texts: pd.Series) -> dict[int, list[np.datetime64]]:
             continue
         if not first <= last <= first + _LONGEST_LEAVE:
             raise InputError(
-                f"{table.source}, row {row}, column {texts.name!r}: {first} to {last} must run "
-                "forward, for a year at most."
+                f"{table.source}, row {row}, column {quoted(texts.name)}: {first} to {last} must "
+                "run forward, for a year at most."
             )
         days_off.setdefault(row, []).extend(np.arange(first, last + 1))
     return days_off

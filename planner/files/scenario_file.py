@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import InputFormat, Scenario
 from planner.core.scenario.draft import Draft, merge, origin_of, override_origin, with_override
 from planner.core.scenario.scenario import Provenance
@@ -94,8 +94,8 @@ def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
         path, _, text = (part.strip() for part in assignment.partition("="))
         if not path or not text:
             raise InputError(
-                f"{parameter('overrides')} {assignment!r}: write path=value, as in costs.miss=400, "
-                "or path=null to remove a setting."
+                f"{parameter('overrides')} {quoted(assignment)}: write path=value, as in "
+                "costs.miss=400, or path=null to remove a setting."
             )
         overrides.pop(path, None)
         overrides[path] = _override_value(path, text)

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planner.core.arrays import Bools, Dates, Floats
-from planner.core.errors import InputError, parameter, suggest
+from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.scenario import InputFormat
 from planner.core.sources import TableSource
 from planner.files.parsing.cells import (
@@ -94,13 +94,13 @@ class Table:
             return name
         if len(spellings) > 1:
             raise InputError(
-                f"{self.source}: {name!r} could be the column {spellings[0]!r} or "
-                f"{spellings[1]!r}. Rename or remove one."
+                f"{self.source}: {quoted(name)} could be the column {quoted(spellings[0])} or "
+                f"{quoted(spellings[1])}. Rename or remove one."
             )
         if not spellings and len(repeats := self._repeats.get(name_key(name), [])) > 1:
             raise InputError(
-                f"{self.source}: the header has more than one column {as_typed(repeats[0])!r}, "
-                "and they differ. Rename or remove all but one."
+                f"{self.source}: the header has more than one column "
+                f"{quoted(as_typed(repeats[0]))}, and they differ. Rename or remove all but one."
             )
         return spellings[0] if spellings else None
 
@@ -108,7 +108,8 @@ class Table:
         """Like `find`, for a column that must be there. `why` says what it is for."""
         if (found := self.find(name)) is None:
             raise InputError(
-                f"{self.source} has no column {name!r} ({why}). {suggest(name, self.cells.columns)}"
+                f"{self.source} has no column {quoted(name)} ({why}). "
+                f"{suggest(name, self.cells.columns)}"
             )
         return found
 
@@ -123,7 +124,7 @@ class Table:
     def arrow_text(self, name: str) -> pa.Array:
         if is_binary(self._array(name)):
             raise InputError(
-                f"{self.source}, column {self.find(name)!r}: its bytes are not "
+                f"{self.source}, column {quoted(self.find(name))}: its bytes are not "
                 f"{self.format.encoding or 'UTF-8'} text. Name their encoding, as in "
                 f"{parameter('overrides', {'input.encoding': 'cp1250'})}."
             )
@@ -187,8 +188,8 @@ class Table:
         positions = np.flatnonzero(rows)
         listed = positions[:_ROWS_LISTED]
         problems = [
-            f"{self.source}, row {row}, column {self.find(name)!r}: "
-            f"{repr(text[:80]) if text.strip() else 'a blank'} {problem}"
+            f"{self.source}, row {row}, column {quoted(self.find(name))}: "
+            f"{quoted(text[:80]) if text.strip() else 'a blank'} {problem}"
             for row, text in zip(
                 self.cells.index[listed],
                 to_text(self._array(name).take(listed)).to_pylist(),
@@ -230,8 +231,8 @@ class Table:
     def _located(self, bad: BadCellError, name: str, texts: pa.Array) -> InputError:
         position = pc.index(texts, bad.text).as_py()
         return InputError(
-            f"{self.source}, row {self.cells.index[position]}, column {self.find(name)!r}: "
-            f"{bad.text[:80]!r} {_IS_ERROR if bad.text in ERRORS else bad.problem}"
+            f"{self.source}, row {self.cells.index[position]}, column {quoted(self.find(name))}: "
+            f"{quoted(bad.text[:80])} {_IS_ERROR if bad.text in ERRORS else bad.problem}"
         )
 
     def _array(self, name: str) -> pa.Array:

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import pandas as pd
 
 from planner.core.cases import Cases, Column
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.formula.dates import looks_like_date
 from planner.core.scenario import Scenario
 
@@ -67,10 +67,10 @@ def _check_encoding(cases: Cases, everything: list[_Sought], code_page: str) -> 
         missing = {t for t in missing if t.encode(code_page, "replace").decode(code_page) != t}
     if sought := next((each for each in everything if each.text in missing), None):
         raise InputError(
-            f"{cases.source} is not Unicode, so it was read as {code_page}, and {sought.text!r}, "
-            f"which {sought.place} looks for, then occurs nowhere in it. Save the file again as "
-            f"UTF-8, or set input.encoding: to its code page, such as cp1251, or to {code_page} "
-            "if that is right."
+            f"{cases.source} is not Unicode, so it was read as {code_page}, and "
+            f"{quoted(sought.text)}, which {sought.place} looks for, then occurs nowhere in it. "
+            "Save the file again as UTF-8, or set input.encoding: to its code page, such as "
+            f"cp1251, or to {code_page} if that is right."
         )
 
 
@@ -87,9 +87,9 @@ def _check_order(source: str, sought: _Sought, values: pd.Index) -> None:
         return
     if not (_ISO_START.fullmatch(sought.text) and all(map(_ISO_START.match, dates))):
         raise InputError(
-            f"{source}: the column {sought.column!r} holds dates, such as {dates[0]!r}, but "
-            f"{sought.place} compares it with {sought.text!r}. Write a whole date, like "
-            "'2027-01-31'."
+            f"{source}: the column {quoted(sought.column)} holds dates, such as "
+            f"{quoted(dates[0])}, but {sought.place} compares it with {quoted(sought.text)}. Write "
+            "a whole date, like '2027-01-31'."
         )
 
 
@@ -109,8 +109,9 @@ def _misspellings(source: str, listed: list[_Sought], values: pd.Index) -> Itera
         for value in near[same_digits]:
             if value.lower() not in named and _is_slip(text, value.lower()):
                 yield (
-                    f"{sought.place} looks for {sought.text!r}, which the column "
-                    f"{sought.column!r} of {source} never holds. Did you mean {value!r}?"
+                    f"{sought.place} looks for {quoted(sought.text)}, which the column "
+                    f"{quoted(sought.column)} of {source} never holds. Did you mean "
+                    f"{quoted(value)}?"
                 )
                 break
 

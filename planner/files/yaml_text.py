@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.scenario.draft import MAX_NESTING, Draft
 from planner.core.scenario.messages import MOST_LISTED
 from planner.files.yaml_traps import Path, Traps
@@ -126,11 +126,11 @@ class _Builder:
                 self.problems.append(f"{place}: a key must be a plain word.")
             elif key in mapping:
                 first = mapping.origins[key]
-                self.problems.append(f"{place}: {key!r} is repeated (see {first}). Keep one.")
+                self.problems.append(f"{place}: {quoted(key)} is repeated (see {first}). Keep one.")
             elif start.flow_style and getattr(value_event, "value", None) == "" and value is None:
                 self.problems.append(
-                    f"{place}: {key!r} has no value. Inside {{ }}, put a space after each colon, "
-                    "quote a formula that has commas, and write 1000 without a separator "
+                    f"{place}: {quoted(key)} has no value. Inside {{ }}, put a space after each "
+                    "colon, quote a formula that has commas, and write 1000 without a separator "
                     "and 0.5 with a point."
                 )
             else:

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from planner.core.errors import quoted
 from planner.core.scenario.sections import CONDITIONS
 
 Path = tuple[str, ...]
@@ -32,7 +33,7 @@ class Traps:
         if event.tag is None or event.tag in _PLAIN_TAGS:
             return None
         if not (event.tag.startswith("!") and _is_condition(path)):
-            return f"the tag {event.tag!r} is not allowed. Give a plain value, or quote it."
+            return f"the tag {quoted(event.tag)} is not allowed. Give a plain value, or quote it."
         negated = f"{event.tag[1:]} {getattr(event, 'value', '')}".strip()
         return f"YAML takes ! for a tag, and drops it. Write: not {negated}"
 
@@ -63,7 +64,8 @@ class Traps:
         if not is_cut:
             return None
         return (
-            f"YAML takes {comment[0].strip()!r} for a comment, and drops it. If it is part of the "
+            f"YAML takes {quoted(comment[0].strip())} for a comment, and drops it. If it is part "
+            "of the "
             'value, put "double quotes" around the whole value. If not, put the comment above.'
         )
 

@@ -9,6 +9,7 @@ import numpy as np
 from planner.core.accounting import PHRASES, RowCount
 from planner.core.arrays import Bools
 from planner.core.cases import Cases
+from planner.core.errors import quoted
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 
@@ -62,4 +63,4 @@ def mandatory(cases: Cases, scenario: Scenario) -> Bools:
 
 
 def some_of(ids: list[str]) -> str:
-    return f"{len(ids):,}, such as {', '.join(map(repr, ids[:_IDS_SHOWN]))}"
+    return f"{len(ids):,}, such as {', '.join(map(quoted, ids[:_IDS_SHOWN]))}"

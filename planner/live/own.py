@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from planner.core.arrays import Bools, Floats
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.live.policy import LivePolicy
 from planner.live.queue import Place, Queue
 from planner.live.stream import Arrival, Stream
@@ -32,9 +32,10 @@ class ByPriority(LivePolicy):
             alone = of_cases(stream.take(np.array([at])))[0]
             if not math.isclose(alone, priorities[at], rel_tol=1e-4, abs_tol=1e-9):
                 raise InputError(
-                    f"The policy {name!r} gives case {stream.terms.cases.ids[stream.case[at]]!r} "
-                    f"the priority {alone:g} alone, and {priorities[at]:g} among the others. Under "
-                    "a deadline, later cases are not yet known. Rank each case by its own columns."
+                    f"The policy {quoted(name)} gives case "
+                    f"{quoted(stream.terms.cases.ids[stream.case[at]])} the priority {alone:g} "
+                    f"alone, and {priorities[at]:g} among the others. Under a deadline, later "
+                    "cases are not yet known. Rank each case by its own columns."
                 )
         return cls(priorities)
 
@@ -62,8 +63,8 @@ class Supervised(LivePolicy):
         priority = self.policy.priority(case)
         if not isinstance(priority, int | float | np.number) or math.isnan(priority):
             raise InputError(
-                f"The policy {self.name!r} gives case {case.id!r} the priority {priority!r}. "
-                "Give a number."
+                f"The policy {quoted(self.name)} gives case {quoted(case.id)} the priority "
+                f"{quoted(priority)}. Give a number."
             )
         return float(priority)
 
@@ -72,6 +73,6 @@ class Supervised(LivePolicy):
         if place is None or (queue.is_waiting(place) and queue.can_start(analyst, place.case)):
             return place
         raise InputError(
-            f"The policy {self.name!r} gave {queue.timetable.names[analyst]!r} a case that they "
-            "cannot start. Choose among `queue.waiting`, and ask `queue.can_start`."
+            f"The policy {quoted(self.name)} gave {quoted(queue.timetable.names[analyst])} a case "
+            "that they cannot start. Choose among `queue.waiting`, and ask `queue.can_start`."
         )

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.limit import TOLERANCE
 from planner.core.times import MINUTE
 from planner.core.timetable import Stretch, Timetable, days_around
@@ -161,8 +161,8 @@ class Queue:
         kind = timetable.kind_of[review.analyst]
         if (senior := timetable.escalates_to.get(kind)) is None or not case.escalated_minutes:
             raise InputError(
-                f"{timetable.names[review.analyst]!r} has no role to escalate to. Give another "
-                "outcome, or add `escalates` to that analyst in the scenario."
+                f"{quoted(timetable.names[review.analyst])} has no role to escalate to. Give "
+                "another outcome, or add `escalates` to that analyst in the scenario."
             )
         self.finish(review, minutes)
         # The team and the rules count the case once.

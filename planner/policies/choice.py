@@ -10,7 +10,7 @@ import pandas as pd
 
 from planner.core.arrays import Floats
 from planner.core.cases import Column
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.formula import Formula, parse_number
 from planner.core.plan import Plan
 from planner.core.problem import Problem
@@ -59,7 +59,9 @@ def chosen_policy(
         return Chosen(name, ByFormula(name, formula), columns, text)
     name = name or str(getattr(given, "__name__", type(given).__name__))
     if isinstance(given, type):
-        raise InputError(f"The policy {name!r} is a class. Give an instance: {given.__name__}().")
+        raise InputError(
+            f"The policy {quoted(name)} is a class. Give an instance: {given.__name__}()."
+        )
     if isinstance(given, Policy):
         return Chosen(name, Checked(name, given))
     if callable(given):
@@ -82,7 +84,7 @@ class ByFormula:
 
     def priorities(self, problem: Problem) -> Floats:
         scope = Scope(problem.cases, problem.scenario)
-        priorities = scope.number(self.formula, f"the policy {self.name!r}", low=-LARGEST)
+        priorities = scope.number(self.formula, f"the policy {quoted(self.name)}", low=-LARGEST)
         return np.broadcast_to(priorities, len(problem))
 
 
@@ -102,14 +104,16 @@ class ByFunction:
         try:
             return priorities_by_case(problem, priorities)
         except InputError as error:
-            raise InputError(f"The policy {self.name!r}: {error}") from None
+            raise InputError(f"The policy {quoted(self.name)}: {error}") from None
 
 
 def _ours(name: str, scenario: Scenario, settings: Settings) -> Policy | None:
     if name == OPTIMAL:
         return Optimal(settings)
     if name in BY_WAITING_TIME and scenario.backlog is None:
-        raise InputError(f"The policy {name!r} needs cases that wait. Give the scenario a backlog.")
+        raise InputError(
+            f"The policy {quoted(name)} needs cases that wait. Give the scenario a backlog."
+        )
     kind, _, number = name.partition("_")
     if kind == "threshold" and (threshold := parse_number(number)) is not None:
         return Threshold(threshold)
@@ -121,15 +125,19 @@ def _formula(text: str, name: str, scenario: Scenario) -> tuple[Formula, tuple[C
         formula = Formula.of(text)
         columns = tuple(formula.columns("number", scenario.assumptions))
     except InputError as error:
-        raise InputError(f"The policy {name!r} is no formula. {error} {our_policies()}") from None
+        raise InputError(
+            f"The policy {quoted(name)} is no formula. {error} {our_policies()}"
+        ) from None
     for table, _ in formula.lookups:
         if spelling_in(scenario.lookups, table) not in scenario.lookups:
-            raise InputError(f"The policy {name!r} looks up {table!r}. Add it to `lookups`.")
+            raise InputError(
+                f"The policy {quoted(name)} looks up {quoted(table)}. Add it to `lookups`."
+            )
     for column in columns:
         if name_key(column.name) == name_key(scenario.columns.label):
             raise InputError(
-                f"The policy {name!r} reads the label {column.name!r}, which is known only after "
-                "a review. Use columns that are known when a case arrives."
+                f"The policy {quoted(name)} reads the label {quoted(column.name)}, which is known "
+                "only after a review. Use columns that are known when a case arrives."
             )
     return formula, columns
 

@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from planner.core.arrays import NOBODY
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Problem
@@ -48,7 +48,7 @@ class Checked:
             if not (fault := Evaluation(problem, plan).fault):
                 return plan
         on = f" for {problem.day}" if problem.day else ""
-        raise InputError(f"The plan that the policy {self.name!r} made{on} {fault}.")
+        raise InputError(f"The plan that the policy {quoted(self.name)} made{on} {fault}.")
 
 
 def _own_copy(problem: Problem) -> Problem:

@@ -92,10 +92,3 @@ def as_written(value: Any) -> str:
 def accounted_for(rows: RowCount) -> str:
     left_out = ", ".join(f"{n:,} {PHRASES[reason]}" for reason, n in rows.left_out.items())
     return f"Of {count(rows.read, 'row')} read, {rows.decided:,} count here. Left out: {left_out}."
-
-
-def printable(text: str) -> str:
-    """With control characters spelt out, so that a name cannot drive the terminal."""
-    return "".join(
-        char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text
-    )

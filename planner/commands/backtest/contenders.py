@@ -8,7 +8,7 @@ import numpy as np
 
 from planner.core.arrays import Floats
 from planner.core.cases import Column, History
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.problem import Problem
 from planner.core.scenario import Scenario
 from planner.core.timetable import as_date
@@ -48,8 +48,8 @@ def own_policies(given: object, scenario: Scenario, settings: Settings) -> list[
 def for_a_day(contender: Contender) -> Policy:
     if isinstance(contender.policy, LivePolicy):
         raise InputError(
-            f"The policy {contender.name!r} decides cases as they arrive. Give the scenario a "
-            "`deadline`."
+            f"The policy {quoted(contender.name)} decides cases as they arrive. Give the scenario "
+            "a `deadline`."
         )
     return contender.policy
 
@@ -64,8 +64,9 @@ def on_arrival(contender: Contender, stream: Stream) -> LivePolicy:
     ranking = policy.policy if isinstance(policy, Checked) else policy
     if not isinstance(ranking, ByFormula | ByFunction):
         raise InputError(
-            f"The policy {name!r} plans a whole day, which under a `deadline` nobody knows in "
-            "advance. Give a formula, a function of a table of cases, or a `planner.LivePolicy`."
+            f"The policy {quoted(name)} plans a whole day, which under a `deadline` nobody knows "
+            "in advance. Give a formula, a function of a table of cases, or a "
+            "`planner.LivePolicy`."
         )
 
     def priorities(part: Stream) -> Floats:
@@ -99,8 +100,8 @@ def scored_by(column: Column, history: History) -> History:
     score = np.asarray(history.cases.columns[column])
     if len(blank := np.flatnonzero(np.isnan(score))):
         raise InputError(
-            f"{history.cases.locate(int(blank[0]))}: {column.name!r} is blank. Scores are compared "
-            "on the same cases, so fill it in, or remove the row."
+            f"{history.cases.locate(int(blank[0]))}: {quoted(column.name)} is blank. Scores are "
+            "compared on the same cases, so fill it in, or remove the row."
         )
     return replace(history, cases=replace(history.cases, score=score))
 
@@ -114,4 +115,4 @@ def _check_distinct(names: list[str], option: str) -> None:
         if not name:
             raise InputError(f"{parameter(option)}: a name is blank. Fill it in.")
         if name in names[:position]:
-            raise InputError(f"{parameter(option)}: {name!r} is given twice. Give it once.")
+            raise InputError(f"{parameter(option)}: {quoted(name)} is given twice. Give it once.")

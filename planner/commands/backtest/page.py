@@ -15,6 +15,7 @@ from planner.commands.backtest.result import (
     LivePolicyScore,
     PolicyScore,
 )
+from planner.core.errors import quoted
 from planner.replay.intervals import FEW_POSITIVES, Interval
 from planner.replay.scoring import Lead
 from planner.report import charts, day_charts
@@ -208,7 +209,7 @@ def _warnings(result: BacktestResult) -> Iterator[str]:
         if (ids := lead.carried_by) and is_stated and lead.least_difference == lead.most_difference:
             yield (
                 f"{'One case carries' if len(ids) == 1 else 'Two cases carry'} the result against "
-                f"{name}: without {' and '.join(map(repr, ids))}, {_who(result)}'s lead is "
+                f"{name}: without {' and '.join(map(quoted, ids))}, {_who(result)}'s lead is "
                 f"{signed(lead.without_largest_two)}, not {signed(lead.difference)}."
             )
     if (forecast := result.forecast).overshoots:

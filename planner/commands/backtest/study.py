@@ -23,7 +23,7 @@ from planner.commands.backtest.result import (
     PolicyScore,
 )
 from planner.core.cases import Column, History
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.progress import Seconds, timed
 from planner.core.scenario.causal import causal_assumptions
 from planner.policies.policy import Policy
@@ -105,12 +105,13 @@ class Backtest:
         if not self._tested.weight.any():
             raise InputError(
                 f"{history.cases.source} has no labels among the cases to test on. Fill in the "
-                f"column {scenario.columns.label!r}, or choose an earlier {parameter('start')}."
+                f"column {quoted(scenario.columns.label)}, or choose an earlier "
+                f"{parameter('start')}."
             )
         check_direction(history, scenario)
         ours = self._built_in.union(name for name, _ in self._other_learners())
         for name in ours.intersection(each.name for each in self.own_policies):
-            raise InputError(f"{parameter('policies')}: {name!r} is built in. Rename yours.")
+            raise InputError(f"{parameter('policies')}: {quoted(name)} is built in. Rename yours.")
 
     @property
     def _built_in(self) -> set[str]:

@@ -13,7 +13,7 @@ from planner.commands.compare.plans import with_plans
 from planner.commands.compare.result import AssumptionSource, CompareResult
 from planner.commands.compare.thresholds import with_thresholds
 from planner.core.cases import Cases
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario
 from planner.core.scenario.causal import causal_assumptions
 from planner.core.scenario.differences import differences
@@ -68,7 +68,7 @@ def compare_scenarios(
 
 def _check_comparable(scenarios: Sequence[Scenario]) -> None:
     problems = [
-        f"{times} scenarios are called {name!r}. Give each its own `name`."
+        f"{times} scenarios are called {quoted(name)}. Give each its own `name`."
         for name, times in Counter(scenario.name for scenario in scenarios).items()
         if times > 1
     ]
@@ -78,7 +78,7 @@ def _check_comparable(scenarios: Sequence[Scenario]) -> None:
             "compared. State every cost in one currency."
         )
     problems += [
-        f"The scenario {scenario.name!r} does not set costs.miss. Give the cost of passing a "
+        f"The scenario {quoted(scenario.name)} does not set costs.miss. Give the cost of passing a "
         "positive case."
         for scenario in scenarios
         if scenario.costs.miss is None
@@ -93,7 +93,7 @@ def _check_same_cases(cases: Cases, day: Day, scenarios: Sequence[Scenario]) -> 
             _, open_cases = choose_day(cases, scenario, day.date)
             if not np.array_equal(cases.positions[open_cases], day.cases.positions):
                 raise InputError(
-                    f"{day.scenario.name!r} and {scenario.name!r} have different cases open on "
-                    f"{day.date}, so their plans cannot be compared. Give them the same "
+                    f"{quoted(day.scenario.name)} and {quoted(scenario.name)} have different cases "
+                    f"open on {day.date}, so their plans cannot be compared. Give them the same "
                     "backlog.days, or vary it with `sensitivity`."
                 )

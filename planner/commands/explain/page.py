@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from planner.commands.explain.result import ExplainResult
+from planner.core.errors import quoted
 from planner.policies.choice import OPTIMAL
 from planner.report.page import Facts, Note, Page, Table
 from planner.report.words import Spelling, count, money, number
@@ -75,7 +76,9 @@ def _turns(result: ExplainResult) -> Iterator[Note]:
         yield Note("Under a deadline, test another cost by explaining the case with it changed.")
         return
     if turns is None and result.policy != OPTIMAL:
-        yield Note(f"The policy {result.policy!r} decided the day, by its own order of cases.")
+        yield Note(
+            f"The policy {quoted(result.policy)} decided the day, by its own order of cases."
+        )
         return
     if turns is None or (turns.probability is None and turns.miss is None):
         yield Note("No change of probability or miss cost alone would turn this decision.")

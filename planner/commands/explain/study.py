@@ -15,7 +15,7 @@ from planner.commands.plan.decisions import REASONS, Decisions
 from planner.commands.plan.timed import shown
 from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
 from planner.core.costs import Saving
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, quoted, suggest
 from planner.core.evaluation import Evaluation
 from planner.core.plan import ACTIONS
 from planner.policies.choice import OPTIMAL
@@ -80,7 +80,7 @@ def _position(ids: pd.Index, case_id: str) -> int:
     if at < len(ids) and ids[at] == case_id:
         return at
     nearby = ids[max(0, at - _IDS_SEARCHED) : at + _IDS_SEARCHED]
-    raise InputError(f"This run has no case {case_id!r}. {suggest(case_id, nearby, 3)}")
+    raise InputError(f"This run has no case {quoted(case_id)}. {suggest(case_id, nearby, 3)}")
 
 
 def _name(subject: Subject, analyst: int) -> str | None:

@@ -1,7 +1,7 @@
 """Keep a day to its experiment."""
 
 from planner.commands.plan.saved import SavedRun
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.randomisation import arm_on, check_unchanged
 from planner.policies.choice import Chosen, chosen_policy
 from planner.replay.day import Day
@@ -27,7 +27,8 @@ def days_arm(
         chosen_policy(name, day.scenario, settings)  # A faulty arm should fail on the first day.
     if asked is not None and asked != arm:
         raise InputError(
-            f"{parameter('policy')}: the experiment gives {day.date} to {arm!r}. Leave the option "
-            f"out, or end the experiment with {parameter('overrides', {'experiment': None})}."
+            f"{parameter('policy')}: the experiment gives {day.date} to {quoted(arm)}. Leave the "
+            "option out, or end the experiment with "
+            f"{parameter('overrides', {'experiment': None})}."
         )
     return chosen_policy(arm, day.scenario, settings)

@@ -13,7 +13,7 @@ from planner.commands.plan.saved import SavedRun
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.cases import Cases
-from planner.core.errors import parameter
+from planner.core.errors import parameter, quoted
 from planner.core.escalation import Escalations
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
@@ -122,8 +122,8 @@ class Carry:
     def _warnings(self, result: PlanResult) -> Iterator[str]:
         if not self.earlier.is_optimal and result.status != "heuristic" and not result.arm:
             yield (
-                f"The earlier day followed the policy {self.earlier.policy!r}, and this is the "
-                f"optimal plan. To go on with a policy, name it with {parameter('policy')}."
+                f"The earlier day followed the policy {quoted(self.earlier.policy)}, and this is "
+                f"the optimal plan. To go on with a policy, name it with {parameter('policy')}."
             )
         if self.finished is None and self.unfinished.any():
             yield (

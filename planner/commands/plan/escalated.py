@@ -8,7 +8,7 @@ import pandas as pd
 
 from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import NOBODY, pick
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.escalation import Escalations, share_and_minutes
 from planner.core.reported import Listing
 from planner.core.scenario import Analyst
@@ -82,7 +82,7 @@ class _Report:
         return replace(finished, analysts=analysts)
 
     def _escalating_role(self, case: int, analyst: int) -> Analyst:
-        said = f"Case {self.day.cases.ids[case]!r} is listed as escalated"
+        said = f"Case {quoted(self.day.cases.ids[case])} is listed as escalated"
         if self.day.cases.ids[case] in self._finished:
             raise InputError(
                 f"{said}, but {self.earlier.source} has it as finished. Correct the list, or "
@@ -93,8 +93,8 @@ class _Report:
         shift = self.day.roster.shifts[analyst]
         if shift.role.escalates is None:
             raise InputError(
-                f"{said} by {shift.name!r}, who has no role to escalate to. Correct the list, or "
-                f"add analysts.{shift.role.name}.escalates to the scenario."
+                f"{said} by {quoted(shift.name)}, who has no role to escalate to. Correct the "
+                f"list, or add analysts.{shift.role.name}.escalates to the scenario."
             )
         return shift.role
 

@@ -6,7 +6,7 @@ from functools import partial
 from planner.commands.plan import charts as plan_charts
 from planner.commands.plan.loads import AnalystLoad, LimitUse
 from planner.commands.plan.result import Baseline, PlanResult
-from planner.core.errors import parameter
+from planner.core.errors import parameter, quoted
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, money, number, percent, signed
 from planner.solver.model import CLOSED_GAP
@@ -175,7 +175,7 @@ def _warnings(result: PlanResult) -> Iterator[Note]:
     for limit in result.limit_uses:
         if limit.shortfall:
             yield Note(
-                f"Rule {limit.name!r} needs {count(limit.lower, 'review')} and is "
+                f"Rule {quoted(limit.name)} needs {count(limit.lower, 'review')} and is "
                 f"{number(limit.shortfall)} short. Those cases are marked {marked}.",
                 warning=True,
             )

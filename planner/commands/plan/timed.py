@@ -12,7 +12,7 @@ from planner.commands.backtest.contenders import Contender, on_arrival
 from planner.commands.plan.loads import AnalystLoad
 from planner.commands.plan.result import AuditTotals, PlanResult, TimedTotals
 from planner.commands.plan.study import Run
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan, Schedule
 from planner.core.problem import Problem
@@ -144,8 +144,8 @@ def _as_moment(text: str, date: datetime.date) -> datetime.datetime:
         return datetime.datetime.fromisoformat(text)
     except ValueError:
         raise InputError(
-            f"{parameter('now')}: {text.removeprefix(f'{date} ')!r} is no time. Write it like "
-            f"14:30, or '{date} 14:30'."
+            f"{parameter('now')}: {quoted(text.removeprefix(f'{date} '))} is no time. Write it "
+            f"like 14:30, or '{date} 14:30'."
         ) from None
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.plan import Plan, Sample, Schedule, Withheld
 from planner.core.problem import Done, Problem
 from planner.core.reported import Listing
@@ -107,8 +107,9 @@ class ResumedDay:
         for case in nameless.tolist():
             if (name := names_then[self.analyst_then[case]]) not in (UNRECORDED, TEAM):
                 raise InputError(
-                    f"{name!r} has reviewed case {self.day.cases.ids[case]!r}, and is no longer "
-                    "one person in the scenario. Leave them as they were, and add others by name."
+                    f"{quoted(name)} has reviewed case {quoted(self.day.cases.ids[case])}, and is "
+                    "no longer one person in the scenario. Leave them as they were, and add "
+                    "others by name."
                 )
         return replace(self, day=replace(self.day, scenario=_with_stand_in(self.day.scenario)))
 

@@ -15,7 +15,7 @@ from planner.commands.replan.result import ReplanResult
 from planner.commands.replan.resumed import UNRECORDED, ResumedDay
 from planner.commands.replan.time_left import TimeLeft
 from planner.core.arrays import NOBODY
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.escalation import repooled
 from planner.core.plan import Plan
 from planner.core.problem import Problem, Queued
@@ -112,16 +112,16 @@ class Replan:
     def _warnings(self, run: Run) -> Iterator[str]:
         if isinstance(self.chosen.policy, EarlierChoice):
             yield (
-                f"The policy {self.chosen.name!r} is code, which a saved run does not hold. The "
-                "cases that it chose are kept as far as they fit, and none is added. To run it "
-                f"again, pass it as {parameter('policy')}."
+                f"The policy {quoted(self.chosen.name)} is code, which a saved run does not hold. "
+                "The cases that it chose are kept as far as they fit, and none is added. To run "
+                f"it again, pass it as {parameter('policy')}."
             )
         stand_in = run.day.roster.positions([UNRECORDED])[0]
         if nameless := np.count_nonzero(run.problem.done.analysts == stand_in):
             yield (
                 f"Nobody is named for {nameless:,} of the done reviews, which nobody had queued. "
-                f"They stand under {UNRECORDED!r} and take no analyst's time. To change that, "
-                f"give the {parameter('done')} file an `analyst` column."
+                f"They stand under {quoted(UNRECORDED)} and take no analyst's time. To change "
+                f"that, give the {parameter('done')} file an `analyst` column."
             )
         working = {shift.name for shift in run.day.roster.shifts if shift.role.cases != 0}
         on_shift = {shift.name for shift in self.earlier.day.roster.shifts if shift.present}
@@ -146,8 +146,8 @@ def policy_of(earlier: SavedRun, scenario: Scenario, settings: Settings, is_news
         return earlier.chosen
     if is_news:
         raise InputError(
-            f"{earlier.source} followed the policy {earlier.policy!r}, which is code that a saved "
-            "run does not hold. Other cases or settings need a policy: pass it, or another, as "
-            f"{parameter('policy')} to `replan`."
+            f"{earlier.source} followed the policy {quoted(earlier.policy)}, which is code that a "
+            "saved run does not hold. Other cases or settings need a policy: pass it, or another, "
+            f"as {parameter('policy')} to `replan`."
         )
     return Chosen(earlier.policy, EarlierChoice(earlier.evaluation.plan))

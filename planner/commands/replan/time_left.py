@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from planner.commands.arguments import in_range, listed
 from planner.commands.plan.saved import SavedRun
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.limit import TOLERANCE, Limit
 from planner.core.problem import Problem
 
@@ -49,14 +49,14 @@ class TimeLeft:
         analyst = roster.position(name, parameter("left"))
         if not roster.shifts[analyst].present:
             raise InputError(
-                f"{parameter('left')}: {name!r} is absent or off today. Leave that name out."
+                f"{parameter('left')}: {quoted(name)} is absent or off today. Leave that name out."
             )
         for limit in problem.limits:
             if limit.unit == "minutes" and (limit.analyst == analyst or not roster.is_named):
                 return limit
         raise InputError(
-            f"{parameter('left')}: {name!r} has no limit in minutes today. Give a share of the "
-            f"day, as in {parameter('left', '50%')}."
+            f"{parameter('left')}: {quoted(name)} has no limit in minutes today. Give a share of "
+            f"the day, as in {parameter('left', '50%')}."
         )
 
 
@@ -83,6 +83,7 @@ def as_time_left(left: object) -> TimeLeft:
 def _minutes(amount: float | str) -> float:
     if "%" in str(amount):
         raise InputError(
-            f"{parameter('left')}: {amount!r} is a share. After a name, give minutes, as in ana=90."
+            f"{parameter('left')}: {quoted(amount)} is a share. After a name, give minutes, as in "
+            "ana=90."
         )
     return in_range(amount, "left")

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from planner.commands.arguments import is_percent, listed
 from planner.core.arrays import Floats
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario, Sweep
 from planner.core.scenario.sections import MAX_SWEEP_POINTS
 
@@ -199,6 +199,7 @@ def _split(text: object) -> tuple[str, str]:
     path, _, span = (part.strip() for part in str(text).partition("="))
     if not path or not span:
         raise InputError(
-            f"{parameter('vary')} {text!r}: write path=low:high:points, as in costs.miss=100:900:5."
+            f"{parameter('vary')} {quoted(text)}: write path=low:high:points, as in "
+            "costs.miss=100:900:5."
         )
     return path, span

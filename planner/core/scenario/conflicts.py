@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, quoted, suggest
 from planner.core.scenario.draft import spelling_in
 from planner.core.scenario.sections import MAX_PEOPLE
 
@@ -66,7 +66,7 @@ def _faulty_escalations(scenario: "Scenario") -> Iterator[tuple[str, str]]:
     for name, to in above.items():
         path, chain = f"analysts.{name}.escalates.to", {name: None}
         if to not in roles:
-            yield path, f"There is no role {to!r} among the analysts. {suggest(to, roles)}"
+            yield path, f"There is no role {quoted(to)} among the analysts. {suggest(to, roles)}"
         while to in above and to not in chain:
             chain[to], to = None, above[to]
         if to == name and name not in in_a_cycle:
@@ -84,7 +84,7 @@ def _misused_names(scenario: "Scenario") -> Iterator[tuple[str, str]]:
     if "label_date" in names.model_fields_set:
         hidden[names.label_date] = "the label's date"
     leaks = {
-        name: f"It uses {what}, {name!r}, which is not known when a plan is made. Remove it."
+        name: f"It uses {what}, {quoted(name)}, which is not known when a plan is made. Remove it."
         for name, what in hidden.items()
     }
     for path, formula, role in scenario.all_formulas():
@@ -113,6 +113,6 @@ def _faulty_lookups(scenario: "Scenario") -> Iterator[tuple[str, str]]:
         for name, key in formula.lookups:
             if (table := tables.get(spelling_in(tables, name))) is None:
                 offer = suggest(name, tables) if tables else "Add it under lookups."
-                yield path, f"There is no lookup {name!r}. {offer}"
+                yield path, f"There is no lookup {quoted(name)}. {offer}"
             elif isinstance(key, str) and spelling_in(table, key) not in table:
-                yield path, f"lookups.{name} has no key {key!r}. {suggest(key, table)}"
+                yield path, f"lookups.{name} has no key {quoted(key)}. {suggest(key, table)}"

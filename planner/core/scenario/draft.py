@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from planner.core.errors import InputError, parameter, suggest
+from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.formula import lookup_key
 from planner.core.scenario.values import WEEKDAYS, plain_name, same_number, weekday
 
@@ -111,7 +111,9 @@ def _merge_by_name(base: Any, patch: Any, path: tuple[Any, ...]) -> Any:
             items[index] = merge(items[index], item, (*path, name))
         elif item is None and name:
             place = origin_of(patch, name) or "the scenario"
-            raise InputError(f"{place}: {path[0]} has no {name!r}. {suggest(name, inherited)}")
+            raise InputError(
+                f"{place}: {path[0]} has no {quoted(name)}. {suggest(name, inherited)}"
+            )
         else:
             items.append(merge({"name": name} if name else None, item, (*path, name)))
     return [item for item in items if item is not None]
@@ -164,8 +166,8 @@ def with_override(data: Mapping[str, Any], path: str, value: Any) -> Draft:
         adds_item = len(keys) == 2 and isinstance(value, Mapping)
         if keys[1] not in names and not adds_item:
             raise InputError(
-                f"{origin}: {keys[0]} has no {keys[1]!r}. {suggest(keys[1], names)} To add one, "
-                f"give its settings together: {keys[0]}.{keys[1]}={{{keys[-1]}: ...}}."
+                f"{origin}: {keys[0]} has no {quoted(keys[1])}. {suggest(keys[1], names)} To add "
+                f"one, give its settings together: {keys[0]}.{keys[1]}={{{keys[-1]}: ...}}."
             )
     every_day = value_at(data, keys[:-1])
     if weekday(keys[-1]) and tuple(keys[-2:-1]) in _BY_WEEKDAY and _is_scalar(every_day):

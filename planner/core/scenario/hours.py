@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from itertools import pairwise
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 
 Spans = tuple[tuple[int, int], ...]
 """Each start and end, in minutes from the midnight before the shift starts."""
@@ -50,15 +50,17 @@ def overlaps(today: str, tomorrow: str) -> bool:
 def _span(text: str) -> tuple[int, int]:
     if not (match := _SPAN.fullmatch(text)):
         raise InputError(
-            f'{text!r} is no stretch of time. Write it like "08:00-16:00", or with a break like '
-            '"08:00-12:00, 13:00-17:00".'
+            f'{quoted(text)} is no stretch of time. Write it like "08:00-16:00", or with a break '
+            'like "08:00-12:00, 13:00-17:00".'
         )
     start, end = _minutes(*match.groups()[:3]), _minutes(*match.groups()[3:])
     if start == end:
-        raise InputError(f'{text!r} ends when it starts. For the whole day, write "00:00-24:00".')
+        raise InputError(
+            f'{quoted(text)} ends when it starts. For the whole day, write "00:00-24:00".'
+        )
     on_a_12_hour_clock = end < start <= 13 * 60 and not (match[6] or match[4].startswith("0"))
     if on_a_12_hour_clock or bool(match[3]) != bool(match[6]):
-        raise InputError(f'{text!r} could be read in two ways. Write it like "09:00-17:00".')
+        raise InputError(f'{quoted(text)} could be read in two ways. Write it like "09:00-17:00".')
     return start % _DAY, end + _DAY * (end < start % _DAY)
 
 

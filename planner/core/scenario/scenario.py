@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from planner.core.cases import Column
-from planner.core.errors import InputError, parameter, suggest
+from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.formula import Formula, Role, lookup_key
 from planner.core.scenario import draft
 from planner.core.scenario.conflicts import conflicts_in
@@ -165,11 +165,11 @@ class Scenario(Section):
         for name in scenario.assumptions:
             if name not in assumed and not scenario._uses(name):
                 problems.append(
-                    f"{draft.override_origin(f'assumptions.{name}')}: no formula uses {name!r}. "
-                    f"{suggest(name, assumed)}"
+                    f"{draft.override_origin(f'assumptions.{name}')}: no formula uses "
+                    f"{quoted(name)}. {suggest(name, assumed)}"
                 )
         problems += [
-            f"{draft.override_origin(f'lookups.{name}')}: no formula uses {name!r}. "
+            f"{draft.override_origin(f'lookups.{name}')}: no formula uses {quoted(name)}. "
             f"{suggest(name, tables)}"
             for name in scenario.lookups
             if name not in map(plain_name, tables) and not scenario._looks_up(name)

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.formula import Formula
 from planner.core.scenario.values import (
     Amount,
@@ -104,7 +104,7 @@ class Labels(Section):
         for meaning in ("positive", "negative", "unknown"):
             for word in getattr(self, meaning):
                 if (first := meanings.setdefault(word.casefold(), meaning)) != meaning:
-                    raise InputError(f"{word!r} is both {first} and {meaning}. Keep one.")
+                    raise InputError(f"{quoted(word)} is both {first} and {meaning}. Keep one.")
         return self
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 
 from planner.core.arrays import ROUNDING
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, quoted, suggest
 from planner.core.formula import Formula, lookup_key, parse_number
 from planner.core.scenario.hours import overlaps, tidy_hours
 from planner.core.times import known_zone
@@ -163,7 +163,7 @@ def _by_weekday(given: Mapping[Any, object]) -> dict[Weekday, object]:
     week: dict[Weekday, object] = {}
     for name, value in given.items():
         if (day := weekday(name)) is None:
-            raise InputError(f"{name!r} is not a weekday. {suggest(str(name), WEEKDAYS)}")
+            raise InputError(f"{quoted(name)} is not a weekday. {suggest(str(name), WEEKDAYS)}")
         if day in week:
             raise InputError(f"It gives {day} twice. Keep one.")
         week[day] = value
@@ -174,7 +174,7 @@ def _distinct_keys(table: object) -> object:
     spellings: dict[str, object] = {}
     for key in table if isinstance(table, Mapping) else ():
         if (first := spellings.setdefault(lookup_key(key), key)) != key:
-            raise InputError(f"{first!r} and {key!r} are the same key. Keep one.")
+            raise InputError(f"{quoted(first)} and {quoted(key)} are the same key. Keep one.")
     return table
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planner.core.arrays import Dates
-from planner.core.errors import parameter
+from planner.core.errors import parameter, quoted
 from planner.files.parsing.cells import BLANKS, BadCellError, is_text, map_distinct, trimmed_text
 
 _DAY = "datetime64[D]"
@@ -104,8 +104,8 @@ def _check_not_half_swapped(
             raise BadCellError(
                 text,
                 f"may be {day} with its day and month swapped: a spreadsheet made dates of those "
-                f"with a day up to 12, and left others, such as {next(iter(left))!r}, as text. "
-                "Use the original export, or import its dates as text.",
+                f"with a day up to 12, and left others, such as {quoted(next(iter(left)))}, as "
+                "text. Use the original export, or import its dates as text.",
             )
 
 

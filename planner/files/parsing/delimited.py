@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.files.escape import unescape
 from planner.files.parsing.footer import FOOTER_LINES, Body, without_footer
 from planner.files.parsing.header import ROWS_SEARCHED, column_names, find_header, under_names
@@ -108,8 +108,8 @@ def _find_layout(head: str, source: str, expect: Collection[str]) -> _Layout:
 
 def _parse_regular(data: bytes, layout: _Layout, lines: int) -> pa.Table | None:
     """Parse at full speed, or give None unless each line is one row that fits the header."""
-    quoted = b'"' in data
-    if quoted and f'{layout.separator} "'.encode() in data:  # Arrow would keep these as text.
+    has_quotes = b'"' in data
+    if has_quotes and f'{layout.separator} "'.encode() in data:  # Arrow would keep these as text.
         return None
     names = [str(place) for place in range(len(layout.header))]
     try:
@@ -117,7 +117,7 @@ def _parse_regular(data: bytes, layout: _Layout, lines: int) -> pa.Table | None:
             pa.BufferReader(memoryview(data)[layout.header_end :]),
             pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(
-                delimiter=layout.separator, newlines_in_values=quoted, ignore_empty_lines=False
+                delimiter=layout.separator, newlines_in_values=has_quotes, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
@@ -196,9 +196,9 @@ def _forced(row: list[str], width: int) -> list[str]:
 
 def _misfit(row: list[str], layout: _Layout, where: str) -> InputError:
     return InputError(
-        f"{where}: {layout.separator.join(row)[:80]!r} does not fit the header's {layout.width} "
-        f"columns. Give each column one cell, with quotes around any that holds "
-        f"{layout.separator!r}, or remove the row."
+        f"{where}: {quoted(layout.separator.join(row)[:80])} does not fit the header's "
+        f"{layout.width} columns. Give each column one cell, with quotes around any that holds "
+        f"{quoted(layout.separator)}, or remove the row."
     )
 
 
@@ -215,9 +215,9 @@ def _check_no_rows_inside(row: list[str], layout: _Layout, where: str) -> None:
         for line in lines:
             if _fits(line, width) and _is_like(line, model):
                 raise InputError(
-                    f"{where}: a quoted cell runs over {separator.join(line)[:80]!r}, which looks "
-                    "like a row of its own. Remove the stray quote, or put its cell in quotes and "
-                    'write the quote twice ("").'
+                    f"{where}: a quoted cell runs over {quoted(separator.join(line)[:80])}, which "
+                    "looks like a row of its own. Remove the stray quote, or put its cell in "
+                    'quotes and write the quote twice ("").'
                 )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.sources import ArrowStream
 from planner.files.parsing.cells import cell_text, to_arrow
 from planner.files.parsing.header import column_names, under_names
@@ -106,8 +106,8 @@ def _check_objects(column: pd.Series, source: str) -> None:
             cell_text(value).encode()
         except ValueError as error:
             raise InputError(
-                f"{source}, row {row}, column {column.name!r}: the value cannot be written as "
-                f"text ({error}). Correct it, or drop the column."
+                f"{source}, row {row}, column {quoted(column.name)}: the value cannot be written "
+                f"as text ({error}). Correct it, or drop the column."
             ) from None
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planner.core.arrays import Floats
-from planner.core.errors import parameter
+from planner.core.errors import parameter, quoted
 from planner.files.parsing.cells import BLANKS, BadCellError, map_distinct
 from planner.files.parsing.units import CURRENCY, SHORT_DURATION, duration_minutes
 
@@ -97,13 +97,14 @@ class NumberReader:
         if len(proofs) == 2:
             first, second = proofs.values()
             raise BadCellError(
-                second, f"has another decimal mark than {first!r} above it. Use one throughout."
+                second,
+                f"has another decimal mark than {quoted(first)} above it. Use one throughout.",
             )
         doubtful = [text for text, number in numbers.items() if number.is_ambiguous]
         if doubtful and self.setting and proofs and self.setting not in proofs:
             raise BadCellError(
                 next(iter(proofs.values())),
-                f"does not fit input.decimal, which is {self.setting!r}. Change one of them.",
+                f"does not fit input.decimal, which is {quoted(self.setting)}. Change one of them.",
             )
         if proofs or not doubtful:
             return next(iter(proofs), ".")
@@ -144,7 +145,7 @@ def _why_no_number(text: str) -> str:
     if SHORT_DURATION.fullmatch(text):
         return "could be hours and minutes, or minutes and seconds. Write it like 0:20:00, or 20."
     if unit := re.fullmatch(r"[^\w]*[0-9][0-9.,' ]*([^\W\d]\D{0,11})", text):
-        return f"is not a number: {unit[1]!r} is no currency. Write it in full, like 1234.5."
+        return f"is not a number: {quoted(unit[1])} is no currency. Write it in full, like 1234.5."
     return "is not a number. Write it like 1234.5."
 
 
@@ -214,5 +215,6 @@ def _check_one_currency(numbers: dict[str, _Number]) -> None:
         for text, currency in priced:
             if currency != priced[0][1]:
                 raise BadCellError(
-                    text, f"is in another currency than {priced[0][0]!r}. Convert them to one."
+                    text,
+                    f"is in another currency than {quoted(priced[0][0])}. Convert them to one.",
                 )

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from planner.core.arrays import Bools
-from planner.core.errors import InputError, parameter, suggest
+from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.files.parsing.cells import cell_text
 from planner.files.parsing.contents import DAMAGED, ZIP
 from planner.files.parsing.footer import Body, without_footer
@@ -56,12 +56,12 @@ def read_workbook(data: bytes, source: str, sheet: str | None, expect: Collectio
         return next(iter(filled.values()))
     if not _is_split_by_analyst([body.cells for body in filled.values()], expect):
         raise InputError(
-            f"{source} has a table on each of the sheets {', '.join(map(repr, filled))}. Choose "
+            f"{source} has a table on each of the sheets {', '.join(map(quoted, filled))}. Choose "
             f"one, as in {parameter('overrides', {'input.sheet': next(iter(filled))})}. If they "
             "are the parts of one queue, give them all the same columns."
         )
     cells = pd.concat(
-        cells.astype(object).set_axis([f"{row} of sheet {name!r}" for row in cells.index])
+        cells.astype(object).set_axis([f"{row} of sheet {quoted(name)}" for row in cells.index])
         for name, (cells, *_) in filled.items()
     )
     return Body(cells, sum(body.skipped_lines for body in filled.values()))
@@ -75,7 +75,8 @@ def _load(data: bytes, source: str, sheet: str | None) -> dict[str, _Sheet]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(
-                f"{source} has no sheet {sheet!r} (input.sheet). {suggest(sheet, book.sheet_names)}"
+                f"{source} has no sheet {quoted(sheet)} (input.sheet). "
+                f"{suggest(sheet, book.sheet_names)}"
             )
         shown = [
             each.name
