@@ -37,10 +37,10 @@ def test_savings_and_load_are_those_worked_out_on_paper():
     assert [trace.x for trace in figures["load"].data] == [(2,), (2,)]
 
 
-def test_the_queue_is_inworking_order():
+def test_the_queue_is_in_working_order():
     evidence = planner.plan(CASES, SCENARIO).page.evidence()
     [queue] = [block for block in evidence if isinstance(block, Table)]
-    assert [row[:2] for row in queue.rows] == [["1", "a"], ["2", "c"]]
+    assert [row[:2] for row in queue.rows] == [("1", "a"), ("2", "c")]
 
 
 def test_a_large_day_makes_a_small_report_that_holds_only_the_ids_it_shows():

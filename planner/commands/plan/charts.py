@@ -5,30 +5,25 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from planner.commands.plan.decisions import BUNDLE
 from planner.commands.plan.loads import AnalystLoad
 from planner.commands.plan.result import PlanResult
 from planner.report import charts
 from planner.report.figure import BLUE, GREEN, RED, Axis, Bars, Heading, Mark, Series
-from planner.report.page import Block, Chart, Table
+from planner.report.page import Chart, Table
 from planner.report.words import count, cut_off, number, percent
 
 _PLAN = "this plan"
 _LANDSCAPE_POINTS = 3_000
 _SMALL_TEAM = 8
+_MOST_NAMED = 40
 _MOST_QUEUE_ROWS = 3_000
 _MOST_ROWS_EACH = 100
 _LOGARITHMIC_SPREAD = 30
 
 
-def evidence(result: PlanResult) -> list[Block]:
-    if not result.cases:
-        return []
-    return [
-        _landscape(result),
-        _savings(result),
-        _loads(result.loads),
-        *_queues(result.queue, result.day.cases.id_column, result.timing is not None),
-    ]
+def charts_of(result: PlanResult) -> list[Chart]:
+    return [_landscape(result), _savings(result), _loads(result.loads)]
 
 
 def _threshold(result: PlanResult) -> float | None:
@@ -139,40 +134,48 @@ def _loads(analysts: Sequence[AnalystLoad]) -> Chart:
     else:
         axis, work, limits = Axis("Work", "cases"), [row.reviews for row in analysts], cases
     caption = "Capacity is a ceiling: a review that saves nothing is made only for a rule."
-    large_team = len(analysts) > _SMALL_TEAM
+    along = Axis("Analyst", "", "category")
+    labels: Sequence[str | int] = [row.analyst for row in analysts]
+    if not (is_named := len(analysts) <= _MOST_NAMED):
+        along, labels = (
+            Axis("Analyst", "in the order of the table", "count"),
+            range(1, len(analysts) + 1),
+        )
     return charts.bars(
-        Heading("load", "Each analyst's load", caption, wide=large_team),
-        Axis("Analyst", "", "category"),
+        Heading("load", "Each analyst's load", caption, wide=len(analysts) > _SMALL_TEAM),
+        along,
         axis,
-        [row.analyst for row in analysts],
+        labels,
         [Bars("Planned", work)],
-        horizontal=not large_team,
+        horizontal=is_named,
         capacity=limits if any(limits) else None,
     )
 
 
-def _queues(queue: pd.DataFrame, id_column: str, is_scheduled: bool) -> Iterator[Table]:
-    by_analyst = queue.groupby("analyst", sort=False)
+def queues(result: PlanResult) -> Iterator[Table]:
+    by_analyst = result.queue.groupby("analyst", sort=False)
     most = min(_MOST_ROWS_EACH, _MOST_QUEUE_ROWS // max(by_analyst.ngroups, 1))
-    columns = ["position", id_column, "probability", "expected_saving", "minutes", "reason"]
-    timed = queue["minutes"].any()
+    is_timed = result.queue["minutes"].any()
     for analyst, reviews in by_analyst:
-        rows = [
-            [str(position), case, reason.replace("_", " "), percent(probability)]
-            + [f"{saving:,.2f}"]
-            + [f"{minutes:,.1f}"] * bool(timed)
-            for position, case, probability, saving, minutes, reason in zip(
-                *(reviews[column].iloc[:most] for column in columns), strict=True
-            )
-        ]
-        clock = [name for name in ("start", "end") if is_scheduled]
-        for name in clock:
-            for row, time in zip(rows, reviews[name], strict=False):
-                row.append(f"{time:%a %H:%M}")
+        shown = reviews.iloc[:most]
+        columns = {
+            "#": shown["position"].map(str),
+            "Case": shown[result.day.cases.id_column],
+            "Why": shown["reason"].str.replace("_", " "),
+        }
+        if result.scenario.bundle and shown[BUNDLE].notna().any():
+            columns["Bundle"] = shown[BUNDLE].fillna("")
+        words = range(len(columns))
+        columns["Probability"] = shown["probability"].map(percent)
+        columns["Saving"] = shown["expected_saving"].map("{:,.2f}".format)
+        if is_timed:
+            columns["Minutes"] = shown["minutes"].map("{:,.1f}".format)
+        if result.timing:
+            for end in "start", "end":
+                columns[end.title()] = shown[end].dt.strftime("%a %H:%M")
         size = count(len(reviews), "review")
-        if len(rows) < len(reviews):
-            size = f"the first {len(rows)} of {size} (all are in queue.csv)"
-        headers = ["#", "Case", "Why", "Probability", "Saving"] + ["Minutes"] * bool(timed)
-        headers += map(str.title, clock)
+        if len(shown) < len(reviews):
+            size = f"the first {len(shown)} of {size} (all are in queue.csv)"
+        rows = list(zip(*columns.values(), strict=True))
         folded = by_analyst.ngroups > _SMALL_TEAM
-        yield Table(f"Queue of {analyst}: {size}", headers, rows, (0, 1, 2), folded)
+        yield Table(f"Queue of {analyst}: {size}", list(columns), rows, words, folded)

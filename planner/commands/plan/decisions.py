@@ -39,6 +39,9 @@ REASONS = {
 }
 """A case gets the first that applies."""
 
+BUNDLE = "in_bundle"
+"""A queue's column for the key of the bundle that a case is reviewed with."""
+
 
 @dataclass(frozen=True)
 class BacklogTotals:
@@ -122,6 +125,8 @@ class Decisions:
         analysts = self.evaluation.plan.analyst_of[order]
         position = np.arange(len(order)) - np.searchsorted(analysts, analysts) + 1
         columns = {"analyst": columns.pop("analyst"), "position": position} | columns
+        if self.evaluation.problem.scenario.bundle:
+            columns[BUNDLE] = self._bundle_keys(order)
         own = own_columns(cases.take(order), self.evaluation.problem.scenario)
         # `check` and `replan` read these names back from a queue, and must not get the case's.
         taken = {name.lower() for name in (*columns, "action", "outcome", "done")}
@@ -215,6 +220,13 @@ class Decisions:
         due = np.where(required, days_left[item_of], 0)
         analysts = evaluation.plan.analyst_of[cases]
         return cases[np.lexsort((item_of, -rate[item_of], due, ~required, later, analysts))]
+
+    def _bundle_keys(self, cases: Ints) -> Any:
+        """Blank for a case that is the only one of its bundle among these."""
+        problem = self.evaluation.problem
+        items, keys = problem.items.of_cases(cases), problem.bundle_keys
+        is_alone = np.bincount(items)[items] == 1
+        return _texts(keys.categories.tolist(), np.where(is_alone, NOBODY, keys.codes[cases]))
 
     def _overflow(self) -> Bools:
         """For each rule that is short, as many of its best unreviewed cases as it lacks."""

@@ -20,8 +20,16 @@ def page(result: PlanResult) -> Page:
         title="Review plan" + (f" for {result.date}" if result.date else ""),
         answer=_answer(result),
         blocks=list(plan_blocks(result)),
-        evidence=partial(plan_charts.evidence, result),
+        evidence=partial(plan_evidence, result),
     )
+
+
+def plan_evidence(result: PlanResult) -> list[Block]:
+    if not result.cases:
+        return []
+    loads = result.loads
+    everyone = [analyst_table(loads, len(loads))] if len(loads) > _MOST_ANALYSTS else []
+    return [*plan_charts.charts_of(result), *everyone, *plan_charts.queues(result)]
 
 
 def _answer(result: PlanResult) -> str:
@@ -119,15 +127,15 @@ def _binding(limits: list[LimitUse]) -> str:
     return ", ".join(named) + (f" and {others} more" if others else "")
 
 
-def analyst_table(analysts: Sequence[AnalystLoad]) -> Table:
+def analyst_table(analysts: Sequence[AnalystLoad], most: int = _MOST_ANALYSTS) -> Table:
     def out_of(use: float, limit: float | None) -> str:
         return number(round(use)) + (f" of {number(limit)}" if limit else "")
 
     title = "Analysts"
-    if len(analysts) > _MOST_ANALYSTS:
-        title += f": the {_MOST_ANALYSTS} least loaded of {len(analysts):,} (see analysts.csv)"
+    if len(analysts) > most:
+        title += f": the {most} least loaded of {len(analysts):,} (the report lists all)"
         by_load = sorted(analysts, key=lambda row: (row.load is None, row.load or 0))
-        analysts = by_load[:_MOST_ANALYSTS]
+        analysts = by_load[:most]
     rows = [
         (
             row.analyst,

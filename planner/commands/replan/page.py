@@ -1,7 +1,6 @@
 """The page of a replanned day."""
 
-from planner.commands.plan import charts as plan_charts
-from planner.commands.plan.page import plan_blocks, shortfall_notice
+from planner.commands.plan.page import plan_blocks, plan_evidence, shortfall_notice
 from planner.commands.replan.result import ReplanResult
 from planner.report.page import Block, Facts, Page, Table
 from planner.report.words import count, money, number, percent
@@ -33,7 +32,7 @@ def page(result: ReplanResult) -> Page:
         title="Revised plan" + (f" for {result.date}" if result.date else ""),
         answer=answer,
         blocks=[Facts(facts), *plan_blocks(result)],
-        evidence=lambda: [*_changes(result), *plan_charts.evidence(result)],
+        evidence=lambda: [*_changes(result), *plan_evidence(result)],
     )
 
 
