@@ -127,6 +127,21 @@ class ByDay(Desk):
             ):
                 return starts
             self.changes += bool(waiting)
+        return self._from_another_queue(plan, analyst, position, now)
+
+    def _from_another_queue(
+        self, plan: DayPlan, analyst: str, position: int, now: int
+    ) -> list[Start]:
+        """Work stealing: nobody who has room sits idle while a case waits for a colleague."""
+        left = self._left
+        if self.timetable.is_pool or min(left.cases[position], left.team_cases) < 1:
+            return []
+        for item in plan.others(position, min(left.minutes[position], left.team_minutes)):
+            cases = [self.cases[each] for each in item if self._is_waiting(each)]
+            if any(analyst in case.skippers for case in cases):
+                continue
+            if starts := self._that_fit(cases, [item[case.id] for case in cases], position, now):
+                return starts
         return []
 
     def hand(self, case: Case, analyst: str, now: int) -> Start | None:

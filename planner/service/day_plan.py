@@ -1,6 +1,6 @@
 """The day's plan around the work that has been started, as `replan` would make it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import attrgetter
@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from planner.commands.plan.decisions import REASONS, Decisions
-from planner.core.arrays import NOBODY, Bools, Floats, Grid
+from planner.core.arrays import NOBODY, ROUNDING, Bools, Floats, Grid
 from planner.core.escalation import Escalations
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Sample
@@ -17,7 +17,7 @@ from planner.core.problem import Done, Problem, Queued
 from planner.core.scope import Scope
 from planner.core.timetable import Timetable, as_date
 from planner.intake.seen import Seen
-from planner.live.stream import Terms
+from planner.live.stream import LEAST_MINUTES, Terms
 from planner.policies.audit import with_sample_kept
 from planner.policies.issued import bounded, issued
 from planner.policies.optimal import Optimum, optimal
@@ -179,6 +179,28 @@ class DayPlan:
         return {
             case_id: at for at, case_id in enumerate(self.evaluation.problem.cases.ids.tolist())
         }
+
+    def others(self, analyst: int, minutes_left: float) -> Iterator[dict[str, float]]:
+        """Work items in other queues that this analyst would do as well, with each case's minutes.
+
+        With escalations, a role keeps time in reserve, so they come only from the same role.
+        """
+        made, problem = self.evaluation, self.evaluation.problem
+        cases = np.setdiff1d(made.reviewed, problem.done.cases, assume_unique=True)
+        own, shifts = np.full(len(cases), analyst), problem.team.roster.shifts
+        saving = problem.review_saving(own, cases).weighted(problem.probability[cases])
+        minutes = np.broadcast_to(problem.minutes(own, cases), cases.shape)
+        suits = problem.team.handles.at(own, cases) & (minutes <= minutes_left)
+        suits &= saving >= made.expected_savings[cases] - ROUNDING
+        if problem.scenario.escalates:
+            alike = np.array([shift.role.name == shifts[analyst].role.name for shift in shifts])
+            suits &= alike[made.plan.analyst_of[cases]]
+        items, ids = problem.items.of_cases(cases), problem.cases.ids[cases]
+        best_first = np.argsort(-saving / np.maximum(minutes, LEAST_MINUTES), kind="stable")
+        best_first = best_first[np.argsort(~problem.required[cases[best_first]], kind="stable")]
+        for at in best_first[(suits & ~np.isin(items, items[~suits]))[best_first]].tolist():
+            whole = items == items[at]
+            yield dict(zip(ids[whole].tolist(), minutes[whole].tolist(), strict=True))
 
     def slot(self, case_id: str) -> Slot | None:
         if case_id in self.slots or (at := self.position_of.get(case_id)) is None:

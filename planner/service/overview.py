@@ -87,7 +87,9 @@ def history(reader: Reader, cases: Sequence[Case]) -> pd.DataFrame:
         )
     if any(case.entered for case in cases):
         left_out = ["held_out" in (c.reason, c.chosen_for) and c.state != "done" for c in cases]
-        frame["held_out"] = pd.Series(left_out, dtype="Int64").where([c.entered for c in cases])
+        frame["held_out"] = pd.Series(left_out, dtype="Int64").where(
+            [bool(c.entered) for c in cases]
+        )
     return frame
 
 

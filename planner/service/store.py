@@ -29,7 +29,7 @@ _POSTGRES = {
     "keepalives_idle": _PATIENCE_SECONDS,
 }
 _OUTAGES = (
-    *(sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError),
+    *(sa.exc.DBAPIError, sa.exc.TimeoutError),  # SQLAlchemy only connects and migrates.
     *(sqlite3.OperationalError, psycopg.OperationalError, psycopg.InterfaceError),
     psycopg.InternalError,  # Among these is a write to a standby, after a failover.
 )

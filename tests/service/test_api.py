@@ -1,0 +1,133 @@
+"""The API as an order system, an analyst and a lead meet it."""
+
+import io
+
+import pandas as pd
+import pytest
+
+import planner
+from tests.service.support import DAILY, LIVE, bearer, case, cases, client, logged
+
+either = pytest.mark.parametrize("scenario", [DAILY, LIVE], ids=["daily", "deadline"])
+
+
+@either
+def test_a_case_from_arrival_to_label(start, scenario):
+    service = start(scenario)
+    api, ana, bo = client(service), bearer(service, "ana"), bearer(service, "BO")
+    worth, cheap = api.post("/api/cases", json=[case("/1", 201, label=1), case(2, 1)]).json()
+    due = "2027-01-11T10:00:00Z" if scenario is LIVE else "2027-01-12T00:00:00Z"
+    assert (worth["action"], worth["priority"], worth["due"]) == ("review", 9.95, due)
+    assert (cheap["action"], api.get("/api/cases/c2").json()["state"]) == ("pass", "passed")
+
+    given = api.post("/api/next", headers=ana).json()
+    assert (given["case_id"], given["amount"], given["state"]) == ("c/1", 201, "in_review")
+    assert "label" not in given and api.post("/api/next", headers=ana).json() == given
+    assert api.post("/api/next", headers=bo).status_code == 204
+    assert api.get("/api/cases/c/1", headers=bo).status_code == 404
+
+    def report(outcome, who):
+        return api.post(
+            "/api/cases/c/1/outcome", json={"outcome": outcome}, headers=who
+        ).status_code
+
+    assert report("positive", bo) == 403
+    assert [report(each, ana) for each in ("positive", "positive", "negative")] == [200, 200, 409]
+    assert api.get("/api/cases/c/1", headers=ana).json()["state"] == "done"
+
+    labels = [{"case_id": "c2", "label": "yes"}, {"case_id": "c9", "label": 0}]
+    assert "row 2" in api.post("/api/labels", json=labels).json()["detail"]
+    assert api.post("/api/labels", json=labels[:1]).json() == {"changed": 1}
+    page = api.get("/api/events?after=1&limit=4").json()
+    assert [(each["seq"], each["event"]) for each in page] == [
+        *[(2, "arrived"), (3, "arrived"), (4, "started"), (5, "finished")]
+    ]
+    history = pd.read_csv(io.BytesIO(api.get("/api/history").content))
+    assert history[["case_id", "label"]].to_numpy().tolist() == [["c/1", 1], ["c2", 1]]
+    assert 'planner_cases{state="done"} 1' in api.get("/metrics").text
+
+
+@either
+def test_all_or_none_and_each_once(start, clock, scenario):
+    api = client(service := start(scenario))
+    for fault, words in [
+        ({"amount": "lots"}, "row 2, column 'amount'"),
+        ({"amount": -5}, "row 2 (case 'c2')"),
+        ({"score": None}, "row 2, column 'score'"),
+        ({"case_id": "c1"}, "row 2, column 'case_id'"),
+        ({"case_id": "c\0"}, "row 2, column 'case_id'"),
+        ({"date": "soon"}, "row 2, column 'date'"),
+    ]:
+        refusal = api.post("/api/cases", json=[case(1), case(2) | fault])
+        assert refusal.status_code == 422 and words in refusal.json()["detail"]
+    assert logged(service, "arrived") == []
+
+    first = api.post("/api/cases", json=[case(1)]).json()
+    clock.wait(minutes=90)
+    assert api.post("/api/cases", json=[case(1, "100.0"), case(2)]).json()[:1] == first
+    assert api.post("/api/cases", json=[case(3), case(1, 101)]).status_code == 409
+    assert logged(service, "arrived") == ["c1", "c2"]
+
+
+@either
+def test_a_skipped_or_abandoned_case_goes_to_someone_else(start, clock, scenario):
+    service = start(scenario)
+    service.intake(cases(100))
+    service.reassign("c1", "ana", "lead")
+    service.skip("c1", "ana")
+    assert service.next("ana") is None
+    assert start().next("bo").case_id == "c1"
+    clock.wait(minutes=31)
+    assert service.case("c1").state == "open" and logged(service, "lapsed") == ["c1"]
+    with pytest.raises(planner.InputError, match="no longer"):
+        service.outcome("c1", "bo", "negative")
+
+
+def test_two_leads_do_not_overwrite_each_other(start):
+    api = client(service := start(DAILY))
+    kim, lee = bearer(service, "kim", "lead"), bearer(service, "lee", "lead")
+    read = [api.get("/api/scenario", headers=who).json() for who in (kim, lee)]
+
+    def put(who, review, **more):
+        scenario = read[0]["scenario"] | {"costs": {"miss": "amount", "review": review}}
+        change = {"scenario": scenario, "reason": "A new fee."} | more
+        return api.put("/api/scenario", json=change, headers=who)
+
+    assert put(kim, 2, reason=" ").status_code == 422
+    assert put(kim, 2).json()["author"] == "kim"
+    assert put(lee, 3).status_code == put(lee, 3, version=read[1]["version"]).status_code == 409
+    assert put(lee, 3, version=2).status_code == 200
+    assert [(each.number, each.author) for each in start().versions(2)] == [(3, "lee"), (2, "kim")]
+
+
+def test_a_scenario_must_suit_the_open_cases_and_name_no_file(start, tmp_path):
+    api = client(service := start(DAILY))
+    service.intake(cases(100))
+    (tmp_path / "other.yaml").write_text("currency: EUR")
+    (tmp_path / "team.csv").write_text("name,minutes\nzed,10\n")
+    for change, words in [
+        ({"extends": str(tmp_path / "other.yaml")}, "names no file"),
+        ({"analysts": str(tmp_path / "team.csv")}, "names no file"),
+        ({"costs": {"miss": "price"}}, "no column 'price'"),
+        ({"probability": None}, "needs probabilities"),
+    ]:
+        refusal = api.put("/api/scenario", json={"scenario": DAILY | change, "reason": "Why not."})
+        assert refusal.status_code == 422 and words in refusal.json()["detail"]
+    for overrides in {"analysts": str(tmp_path / "team.csv")}, {"extends": "other.yaml"}:
+        refusal = api.post("/api/what-if", json={"overrides": overrides})
+        assert refusal.status_code == 422 and "zed" not in refusal.text
+    tried = api.post("/api/what-if", json={"overrides": {"costs.review": 20}}).json()
+    assert (tried["expected_saving"], len(service.versions())) == (30, 1)
+
+
+def test_open_cases_survive_a_change_of_kind(start, clock):
+    service = start(DAILY)
+    service.intake(cases(100, 200, 1))
+    clock.wait(minutes=300)
+    service.change_scenario(LIVE, "lead", "We now hold orders.")
+    assert service.next("ana").due.isoformat() == "2027-01-11T15:00:00+00:00"
+    service.change_scenario(DAILY | {"analysts": [{"name": "cy"}]}, "lead", "A new team.")
+    assert [(each.case_id, each.analyst) for each in service.queue()] == [
+        ("c2", "cy"),
+        ("c1", "cy"),
+    ]

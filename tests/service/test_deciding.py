@@ -1,0 +1,187 @@
+"""The service decides as the commands do."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import planner
+from planner import examples
+from planner.core.randomisation import arm_on, held_out
+from tests.service.support import DAILY, LIVE, case, cases, logged, work_all
+
+either = pytest.mark.parametrize("base", [DAILY, LIVE], ids=["daily", "deadline"])
+
+
+def test_a_history_under_a_simulated_clock_is_decided_as_in_the_backtest(start, clock):
+    """Two servers take turns, and one is started afresh now and then."""
+    orders = pd.read_csv(examples.ORDERS)
+    orders = orders[orders["paid_at"].between("2026-12-15T05", "2026-12-18T17")].copy()
+    orders["customer"] = [f"k{number % 40}" for number in range(len(orders))]
+    more = {
+        "analysts.early.minutes": 200,
+        "audit.share": 0.1,
+        "bundle": {"by": "customer", "extra_minutes": 0.5},
+        "rules": [{"where": "amount < 60", "at_most": 2}],
+    }
+    scenario = planner.load_scenario(examples.SCENARIOS / "orders_live.yaml", more)
+    log = planner.backtest(orders, scenario, start="2026-12-17", refit=1).logs["live"].table()
+    log["at"] = log["time"].map(pd.Timestamp.timestamp)
+    is_earlier = orders["paid_at"] < "2026-12-17T05"
+    rows = {
+        row["case_id"]: row for row in orders[~is_earlier].drop(columns="label").to_dict("records")
+    }
+
+    clock.now = log["at"].min()
+    history = "earlier.csv", orders[is_earlier].to_csv(index=False).encode()
+    servers, actions, taken = [start(scenario, history=history), start()], {}, []
+    days = [None, None]
+    turns = log[log["event"].isin(["finished", "arrived", "started"])]
+    turns = turns.assign(turn=turns["event"].map({"finished": 0, "arrived": 1, "started": 2}))
+    for step, event in enumerate(turns.sort_values(["at", "turn"], kind="stable").itertuples()):
+        clock.now = event.at
+        if step % 300 == 299:
+            servers[0] = start()
+        service = servers[step % 2]
+        if event.time.date() != days[step % 2]:
+            service.upkeep.run()  # It tunes the policy on the day that has ended.
+            days[step % 2] = event.time.date()
+        if event.event == "arrived":
+            actions[event.case_id] = service.intake([rows[event.case_id]])[0].action
+        elif event.event == "started":
+            taken.append((event.case_id, service.next(event.analyst).case_id))
+        else:
+            service.outcome(event.case_id, event.analyst, "negative")
+    clock.wait(days=1)
+
+    def ids(event):
+        return set(log["case_id"][log["event"] == event])
+
+    assert len(taken) > 40 and all(theirs == ours for theirs, ours in taken)
+    assert {key for key, action in actions.items() if action == "review"} == ids("held")
+    assert set(logged(service, "expired")) == ids("expired")
+
+
+def test_a_day_is_worked_as_plan_has_it(start):
+    day = pd.read_csv(examples.CARD_CASES).drop(columns="date").head(400)
+    planned = planner.plan(day, examples.CARD_SCENARIO).queue
+    service = start(planner.load_scenario(examples.CARD_SCENARIO))
+    answers = service.intake(service.read_upload("day.csv", day.to_csv(index=False).encode()))
+    assert {each.case_id for each in answers if each.action == "review"} == set(planned["case_id"])
+    for analyst, queue in planned.groupby("analyst"):
+        assert work_all(service, analyst) == queue["case_id"].tolist()
+
+
+def test_a_better_arrival_takes_the_room_and_unfinished_reviews_carry_over(start, clock):
+    service = start(DAILY)
+    assert [each.action for each in service.intake(cases(40, 30, 20, 10))] == [
+        *["review"] * 3,
+        "pass",
+    ]
+    service.mark_absent("bo", True, "lead")
+    service.intake([case(5, 500)])
+    service.outcome(service.next("ana").case_id, "ana", "positive")
+    today = service.today()
+    assert (today.done, today.open, today.at_risk, today.expected_saving) == (1, 3, 2, 249 + 19)
+    clock.wait(days=1)
+    states = [service.case(f"c{number}").state for number in range(1, 6)]
+    assert states == ["open", "passed", "passed", "passed", "done"]
+    assert logged(service, "passed") == ["c2", "c3"]
+    assert not any(load.absent or load.minutes for load in start().today().loads)
+
+
+def test_a_backlog_waits_its_days_and_then_expires(start, clock):
+    team = {"analysts": [{"name": "ana", "cases": 1}], "backlog": {"days": 1}}
+    service = start(DAILY | team)
+    answers = service.intake([*cases(300, 200, 100), case(4, 900, date="2027-01-01")])
+    assert answers[2].due.isoformat() == "2027-01-13T00:00:00+00:00"
+    assert (answers[3].reason, work_all(service, "ana")) == ("too_old", ["c1"])
+    clock.wait(days=1)
+    assert work_all(service, "ana") == ["c2"]
+    clock.wait(days=1)
+    assert logged(service, "expired") == ["c3"]
+
+
+@either
+def test_a_bundle_goes_to_one_analyst(start, base):
+    team = [{"name": "ana", "minutes": 15}, {"name": "bo", "minutes": 0}]
+    service = start(base | {"analysts": team, "bundle": {"by": "owner", "extra_minutes": 0.5}})
+    service.intake([case(1, 300, owner="k1"), case(2, 100, owner="k2"), case(3, 200, owner="k1")])
+    assert service.next("ana").case_id == "c1"
+    assert (service.case("c3").state, work_all(start(), "ana")) == ("in_review", ["c1", "c3"])
+
+
+def test_the_audit_is_drawn_once(start, clock):
+    service = start(DAILY | {"analysts": [{"name": "ana", "cases": 10}], "audit": {"share": 0.2}})
+    service.intake(cases(*range(100, 140)))
+    service.next("ana")
+    drawn = {each.case_id for each in service.queue() if each.reason == "audit"}
+    service.intake([case(41, 900)])
+    assert len(drawn) == 2 and drawn < set(work_all(start(), "ana"))
+    chance = service.history().set_index("case_id")["inclusion_probability"]
+    assert chance[list(drawn)].tolist() == [2 / 32] * 2 and chance["c41"] == 1
+
+
+@either
+def test_an_escalated_case_goes_to_the_senior_role(start, base):
+    junior = {"name": "ana", "cases": 1, "escalates": {"to": "bo", "share": 0.1, "minutes": 5}}
+    service = start(base | {"analysts": [junior, {"name": "bo", "minutes": 100}]})
+    service.intake(cases(100, 200))
+    service.reassign("c1", "ana", "lead")
+    for _ in range(2):
+        assert service.outcome("c1", "ana", "escalated").state == "open"
+    for server in service, start():
+        assert server.next("ana") is None
+        given = server.next("bo")
+        assert (given.case_id, given.reason, given.minutes) == ("c1", "escalated", 5)
+    with pytest.raises(planner.InputError, match="no role to escalate to"):
+        service.outcome("c1", "bo", "escalated")
+
+
+@either
+def test_a_holdout_passes_its_share(start, clock, base):
+    roomy = {"analysts": [{"name": "ana"}], "handling_minutes": 0.1}
+    service = start(base | roomy | {"experiment": {"holdout": 0.3}})
+    answers = service.intake(cases(*[100] * 20))
+    ids = [each.case_id for each in answers]
+    out = held_out(ids, service.today().now.date(), service.scenario())
+    assert [each.reason == "held_out" for each in answers] == out.tolist() and out.any()
+    assert set(work_all(service, "ana")) == set(np.array(ids)[~out])
+    clock.wait(days=1)
+    assert service.history().set_index("case_id")["held_out"][ids].tolist() == out.tolist()
+    with pytest.raises(planner.InputError, match="changed midway"):
+        service.change_scenario(base | roomy | {"experiment": {"holdout": 0.1}}, "lead", "Less.")
+
+
+@either
+def test_each_day_follows_its_arm(start, clock, base):
+    arms = {"arms": ["optimal", "age < 30"], "start": "2027-01-11"}
+    service, followed = start(base | {"analysts": [{"name": "ana"}], "experiment": arms}), set()
+    for week in range(2):
+        service.intake([case(f"{week}old", 100, age=60), case(f"{week}new", 1, age=2)])
+        followed.add(arm := arm_on(service.today().now.date(), service.scenario()))
+        assert work_all(service, "ana") == [f"c{week}{'old' if arm == 'optimal' else 'new'}"]
+        clock.wait(days=7)
+    assert len(followed) == 2
+
+
+def test_a_deadline_expires_a_case_with_its_best_unreviewed_action(start, clock):
+    blocking = {"auto_block": True, "costs": {"miss": "amount", "false_block": 50}}
+    service = start(LIVE | blocking)
+    late = case(3, 100, date="2027-01-11T04:55:00-03:00")
+    assert [each.action for each in service.intake([*cases(100, 40), late])] == [
+        "review",
+        "review",
+        "block",
+    ]
+    clock.wait(minutes=61)
+    expired = [(each.case_id, each.action) for each in start().events() if each.event == "expired"]
+    assert expired == [("c1", "block"), ("c2", "pass")]
+
+
+def test_a_score_is_calibrated_on_the_history(start):
+    scenario = planner.load_scenario(examples.CARD_SCENARIO, {"probability": None})
+    history = pd.read_csv(examples.CARD_HISTORY).tail(3000)
+    service = start(scenario, history=("history.csv", history.to_csv(index=False).encode()))
+    start().intake([case(1)])
+    planned = planner.plan(pd.DataFrame([case(1)]), scenario, history=history)
+    assert service.case("c1").probability == planned.decisions["probability"][0] != 0.5

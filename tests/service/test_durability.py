@@ -1,0 +1,129 @@
+"""Nothing lost, nothing twice."""
+
+import sqlite3
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+import planner
+from benchmarks.serving import KillTrial, payment, team
+from planner.live.dispatcher import Dispatcher
+from planner.service import day_plan, schema
+from planner.service.service import Service
+from planner.service.store import Store
+from tests.service.support import DAILY, LEAD, LIVE, bearer, case, cases, client, logged
+
+STORED = Path(__file__).parents[1] / "data" / "service_0001.sql"
+
+
+def test_what_was_acknowledged_survives_kill_9(database, tmp_path):
+    (trial := KillTrial(tmp_path, database)).run(kills=1 + database.startswith("sqlite"))
+    assert trial.answers and trial.outcomes
+
+
+@pytest.mark.parametrize("deadline", [False, True], ids=["daily", "deadline"])
+def test_fifty_analysts_on_two_servers(start, deadline):
+    rules = [{"name": "small", "where": "amount < 700", "at_most": 30}]
+    scenario = team(50, deadline, cases=3, minutes=25) | {"capacity": {"cases": 90}, "rules": rules}
+    servers, arrivals = [start(scenario), start()], list(map(payment, range(1000, 1500)))
+    servers[0].intake(arrivals[:450])
+
+    def work(number):
+        name, taken = f"a-{number + 1}", []
+        servers[number % 2].intake([arrivals[450 + number]])
+        for turn in range(number, number + 5):
+            if given := servers[turn % 2].next(name):
+                assert servers[1 - turn % 2].next(name) == given
+                taken.append(servers[1 - turn % 2].outcome(given.case_id, name, "negative"))
+        return taken
+
+    with ThreadPoolExecutor(50) as pool:
+        by_analyst = list(pool.map(work, range(50)))
+    done = [each for own in by_analyst for each in own]
+    assert Counter(logged(servers[0], "started")) == Counter({each.case_id for each in done})
+    assert 70 < len(done) <= 90 and sum(each.columns["amount"] < 700 for each in done) <= 30
+    assert all(len(own) <= 3 and sum(each.minutes for each in own) <= 25 for own in by_analyst)
+
+
+def test_a_full_disk_gives_503_and_then_recovers(sqlite, clock):
+    with closing(Service(sqlite, clock, LEAD)) as service:
+        service.change_scenario(LIVE, "lead", "To begin with.")
+        api, engine, batch = client(service), service._store.engine, cases(*range(100, 400))
+
+        def fill(driver, *_):  # SQLite then reports what it does on a full disk.
+            driver.execute("PRAGMA max_page_count = 1")
+
+        sa.event.listen(engine, "checkout", fill)
+        refusal = api.post("/api/cases", json=batch)
+        assert (refusal.status_code, refusal.headers["retry-after"]) == (503, "1")
+        assert service.next("ana") is None
+        sa.event.remove(engine, "checkout", fill)
+        engine.dispose()
+        assert api.post("/api/cases", json=batch).status_code == 200
+        assert len(logged(service, "arrived")) == 300
+
+
+def test_a_database_that_is_away_gives_503_and_then_recovers(postgres, clock):
+    url = postgres()
+    name = sa.make_url(url).database
+    with (
+        closing(Service(url, clock, LEAD)) as service,
+        psycopg.connect(postgres(), autocommit=True) as admin,
+    ):
+        service.change_scenario(LIVE, "lead", "To begin with.")
+        api, ana = client(service), bearer(service, "ana")
+        service.intake([case(1)])
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        sessions = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s"
+        admin.execute(sessions, [name])
+        away = api.post("/api/cases", json=[case(2)]), api.post("/api/next", headers=ana)
+        assert {each.status_code for each in (*away, api.get("/healthz"))} == {503}
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+        assert api.post("/api/next", headers=ana).json()["case_id"] == "c1"
+        assert logged(service, "arrived") == ["c1"]
+
+
+@pytest.mark.parametrize("scenario", [DAILY, LIVE], ids=["daily", "deadline"])
+def test_a_planning_error_never_stops_intake(start, monkeypatch, scenario):
+    def broken(*_):
+        raise ZeroDivisionError
+
+    api = client(service := start(scenario))
+    with monkeypatch.context() as patch:
+        patch.setattr(day_plan, "recommended", broken)
+        patch.setattr(Dispatcher, "arrive", broken)
+        assert api.post("/api/cases", json=[case(1)]).json()[0]["action"] == "review"
+        assert api.post("/api/next", headers=bearer(service, "ana")).status_code == 503
+        assert api.post("/api/cases", json=[case(2)]).json()[0]["action"] == "review"
+        assert api.post("/api/cases", json=[case(3, -1)]).status_code == 422
+        assert service.today().problem and service.today().open == 2
+    service.upkeep.run()
+    assert service.next("ana").case_id in ("c1", "c2") and not service.today().problem
+
+
+def test_the_migrations_lead_to_todays_tables(database):
+    with closing(Store(database)) as store, store.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        for table in schema.metadata.tables.values():  # Rows are written by position.
+            found = sa.inspect(connection).get_columns(table.name)
+            assert [column["name"] for column in found] == table.columns.keys()
+
+
+def test_the_first_versions_database_opens(sqlite, tmp_path, clock):
+    with closing(sqlite3.connect(tmp_path / "planner.sqlite")) as stored:
+        stored.executescript(STORED.read_text())
+    with closing(Service(sqlite, clock)) as service:
+        states = [service.case(f"c{number}").state for number in range(1, 5)]
+        assert states == ["done", "in_review", "open", "passed"]
+        assert (service.next("ana").case_id, service.next("bo").case_id) == ("c2", "c3")
+    with closing(sqlite3.connect(tmp_path / "planner.sqlite")) as stored, stored:
+        stored.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(planner.InputError, match="later version"):
+        Service(sqlite)
