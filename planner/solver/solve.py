@@ -1,5 +1,6 @@
 """The search, step by step. docs/solver.md follows this file."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -105,13 +106,14 @@ def _pack(best: SearchState, relaxation: Relaxation) -> None:
     flow = is_flow(relaxation.options)
     gap = 0.0 if flow else _fair_gap(best, relaxation)
     best.prove(relaxation)
-    if best.bounds.settled(best.model, gap):
+    if best.bounds.least_shortfall and not flow:
+        gap = math.inf  # These prices serve to find the least shortfall, and not to weigh gains.
+    elif best.bounds.settled(best.model, gap):
         return
     packer = Packer(relaxation.options, relaxation.prices)
     packing = first_packing(packer, relaxation.shares)
     best.follow(exchanges(packer, packing) if flow else iter([packing]), relaxation, gap)
-    # Once the shortfall is proven least, gain is better sought at a lower penalty.
-    if not flow and not (best.bounds.incumbent.shortfall and best.bounds.shortfall_is_least):
+    if not flow:
         _repack(best, relaxation, relaxation.prices, gap)
 
 
