@@ -40,7 +40,7 @@ class Optimum:
         ):
             raise RuntimeError("The solver's plan failed its check. Please report this as a bug.")
         bound = evaluation.objective + max(0.0, solution.bound - solution.gain)
-        return cls(evaluation, bound, solution, replace(asked, progress=None))
+        return cls(evaluation, bound, solution, replace(asked, progress=None, until=math.inf))
 
     @property
     def gap(self) -> float:

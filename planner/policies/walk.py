@@ -12,6 +12,7 @@ from planner.core.escalation import ESCALATED
 from planner.core.limit import TOLERANCE, Limit, Pool
 from planner.policies.first_fit import first_fit
 from planner.solver.model import Model
+from planner.solver.rows import rule_slots
 
 _BLOCK_OPTIONS = 2**12
 """About this many options are worked out together."""
@@ -58,8 +59,18 @@ class _Room:
     counts: Ints | None
     """As in Limit."""
     left: Floats
-    """(analysts,), or (1,) where it is shared."""
+    """(analysts,), (rules,), or (1,) where it is shared."""
     pool: Pool | None = None
+    rule_of: Ints | None = None
+    """(items,) Where it holds several rules, the one that counts each item."""
+
+    @property
+    def is_own(self) -> bool:
+        return len(self.left) > 1 and self.rule_of is None
+
+    def left_for(self, items: Ints) -> Floats:
+        """It broadcasts to (analysts, items)."""
+        return self.left[:, None] if self.rule_of is None else self.left[self.rule_of[items]]
 
     def need(self, items: Ints, analysts: Ints, minutes: Floats) -> Floats | Ints:
         amounts = minutes if self.counts is None else self.counts[items]
@@ -67,7 +78,7 @@ class _Room:
 
     def takes(self, run: _Run) -> int:
         """How many of the reviews fit, one after another."""
-        owners, needs = self._owners(run.analysts), self.need(*run)
+        owners, needs = self._owners(run), self.need(*run)
         overrun = np.flatnonzero(np.bincount(owners, needs, len(self.left)) > self.left)[:, None]
         running = np.cumsum(needs * (owners == overrun), axis=1)
         too_much = np.flatnonzero((running > self.left[overrun]).any(axis=0))
@@ -75,16 +86,19 @@ class _Room:
 
     def spend(self, run: _Run) -> None:
         needs = self.need(*run)
-        self.left -= np.bincount(self._owners(run.analysts), needs, len(self.left))
+        self.left -= np.bincount(self._owners(run), needs, len(self.left))
 
-    def _owners(self, analysts: Ints) -> Ints:
-        return analysts if len(self.left) > 1 else np.zeros_like(analysts)
+    def _owners(self, run: _Run) -> Ints:
+        if self.rule_of is not None:
+            return self.rule_of[run.items]
+        return run.analysts if self.is_own else np.zeros_like(run.analysts)
 
 
 def _rooms(model: Model) -> list[_Room]:
     rooms: dict[object, _Room] = {}
-    for limit in model.limits:
-        if limit.upper < math.inf:
+    caps = [limit for limit in model.limits if limit.upper < math.inf]
+    for limit in caps:
+        if limit.kind != "rule":
             # Analysts' limits on cases all count by one array, and those on minutes by None.
             shared = limit.analyst is None
             key, owners = (limit, 1) if shared else (id(limit.counts), len(model.speed))
@@ -93,7 +107,13 @@ def _rooms(model: Model) -> list[_Room]:
             # Half the tolerance, so that rounding in running totals cannot carry a plan past it.
             left, owner = rooms[key].left, limit.analyst or 0
             left[owner] = min(left[owner], limit.upper * (1 + TOLERANCE / 2))
-    return list(rooms.values())
+    rules = dict(enumerate(limit for limit in caps if limit.kind == "rule"))
+    left = np.array([*(rule.upper for rule in rules.values()), math.inf])
+    slots = rule_slots(rules, 1.0, len(rules))
+    return [
+        *rooms.values(),
+        *(_Room(slot.counts, left, rule_of=slot.row_of_item) for slot in slots),
+    ]
 
 
 def _parts(items: Ints) -> Iterator[Ints]:
@@ -169,9 +189,9 @@ class _Day:
         minutes = cases = np.full(len(self.model.speed), math.inf)
         sizes = np.ones_like(items)
         for room in self.rooms:
-            if len(room.left) > 1 and room.counts is None:
+            if room.is_own and room.counts is None:
                 minutes = room.left
-            elif len(room.left) > 1 and room.counts is not None:
+            elif room.is_own and room.counts is not None:
                 cases, sizes = room.left, room.counts[items]
         analysts = first_fit(self.model, items, least_gain, minutes, cases, sizes)
         if analysts is None:
@@ -188,6 +208,8 @@ class _Day:
                 left = np.where(room.pool.members, left, math.inf)
             if room.counts is None:
                 longest = np.minimum(longest, left * self.model.speed * (1 + TOLERANCE))
+            elif room.rule_of is not None:
+                items = items[room.counts[items] <= room.left_for(items)]
             elif len(left) > 1:
                 longest[left < 1] = -math.inf
             elif left[0] < 1:
@@ -218,7 +240,7 @@ class _Day:
         while len(items):
             usable = gains > least_gain
             for room in self.rooms:
-                usable &= room.need(items, everyone, minutes) <= room.left[:, None]
+                usable &= room.need(items, everyone, minutes) <= room.left_for(items)
             live = np.flatnonzero(usable.any(axis=0))
             if not len(live):
                 return

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -201,26 +200,19 @@ def _slots(limits: list[Limit], signs: Floats, analysts: int) -> tuple[tuple[Slo
             row_at.append(rows)
         rows[who] = row
     for sign in (1.0, -1.0):
-        slots += _rule_slots(
-            {k: limits[k] for k in sorted(grouped) if signs[k] == sign}, sign, none
-        )
+        slots += rule_slots({k: limits[k] for k in sorted(grouped) if signs[k] == sign}, sign, none)
     row_at += [np.full(analysts, none)] * (len(slots) - len(row_at))
     return tuple(slots), np.array(row_at, dtype=np.intp).reshape(-1, analysts)
 
 
-def _rule_slots(rules: dict[int, Limit], sign: float, none: int) -> list[Slot]:
-    """Each item's first rule goes in the first slot, its second in the second, and so on."""
+def rule_slots(rules: dict[int, Limit], sign: float, none: int) -> list[Slot]:
+    """Put each rule, given by its row, in the first slot where it shares no item with another."""
     layers: list[tuple[Floats, Ints]] = []
     for row, rule in rules.items():
         assert rule.counts is not None
-        items = rule.counted
-        for depth in count():
-            if not len(items):
-                break
-            if depth == len(layers):
-                layers.append((np.zeros(len(rule.counts)), np.full(len(rule.counts), none)))
-            counts, rows = layers[depth]
-            is_free = rows[items] == none
-            counts[items[is_free]], rows[items[is_free]] = rule.counts[items[is_free]], row
-            items = items[~is_free]
+        items, size = rule.counted, len(rule.counts)
+        layer = next((layer for layer in layers if not layer[0][items].any()), None)
+        if layer is None:
+            layers.append(layer := (np.zeros(size), np.full(size, none)))
+        layer[0][items], layer[1][items] = rule.counts[items], row
     return [Slot(counts, sign, shared=True, row_of_item=rows) for counts, rows in layers]

@@ -199,13 +199,19 @@ def plan_day(
     if prepare:
         problem = prepare(problem).with_bundles_that_fit()
     problem = day.looking_ahead(problem)
+    # The simple policies go first, so that the deadline and Ctrl-C leave nothing long to be done.
+    prepared, settings = time.perf_counter(), replace(settings, until=settings.deadline_from_now())
+    simple = None if problem.queued or problem.scenario.audit else baselines_on(problem)
+    started += time.perf_counter() - prepared
     optimum = decide(problem, settings)
     solved = time.perf_counter()
-    baselines, held = (
-        baselines_beside(optimum)
-        if optimum.given
-        else (baselines_on(optimum.evaluation.problem), ())
-    )
+    held: Collection[str] = ()
+    if optimum.given:
+        baselines, held = baselines_beside(optimum)
+    elif simple is not None and optimum.evaluation.problem is problem:
+        baselines = simple
+    else:
+        baselines = baselines_on(optimum.evaluation.problem)
     best = optimum.no_worse_than(baselines.values())
     # The simple policies count as solving only if one of them gave the plan.
     ended = solved if best.evaluation is optimum.evaluation else time.perf_counter()
