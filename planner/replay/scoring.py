@@ -13,7 +13,7 @@ from planner.core.arrays import Bools, Floats, Ints
 from planner.core.cases import History
 from planner.core.costs import Saving
 from planner.core.summary import INLINE
-from planner.replay.intervals import NOTABLE_MISS, Interval, Unseen
+from planner.replay.intervals import NOTABLE_MISS, UPPER_QUANTILE, Interval, Unseen
 from planner.replay.log import Action, Times
 
 _CARRYING_SHARE = 0.5
@@ -124,6 +124,17 @@ class Lead:
     carried_by: list[str]
     """The one or two cases that make up over half of the difference, if any do."""
     without_largest_two: float
+
+    def against_ceiling(self) -> Self:
+        """Where the baseline saw the labels, and so is never behind however they fall.
+
+        By Markov's inequality, a shortfall is over 40 times its mean at most 2.5% of the time.
+        """
+        low, high = self.interval.low, self.interval.high
+        if high is None or self.difference > 0:
+            return self
+        interval = Interval(low, min(high, (1 - UPPER_QUANTILE) * self.difference))
+        return replace(self, interval=interval, labelled_only=interval, more_days=None)
 
 
 @dataclass(frozen=True)

@@ -67,14 +67,17 @@ class Backtest:
         history, holdout, scenario = learner.history, learner.holdout, learner.scenario
         actions = {name: trace.log.actions for name, trace in traces.items()}
         plan = actions[self.subject]
+        versus = {
+            name: scorer.lead(plan, of) for name, of in actions.items() if name != self.subject
+        }
+        if HINDSIGHT in versus and not self._tested.unknown.any():
+            versus[HINDSIGHT] = versus[HINDSIGHT].against_ceiling()
         return BacktestResult(
             scenario=scenario,
             seconds=seconds,
             split=holdout.split,
             scores=self._scores(traces),
-            versus={
-                name: scorer.lead(plan, of) for name, of in actions.items() if name != self.subject
-            },
+            versus=versus,
             forecast=scorer.against_forecast(plan),
             test_positives=int(np.count_nonzero(self._tested.weight * self._tested.positive)),
             audit_positives=int(self._tested.positive[self._tested.weight > 1].sum()),

@@ -81,3 +81,11 @@ def test_no_policy_is_above_it(extra):
     scenario = STATED | {"backlog": {"days": 2, "decay": 0.1}, "handling_minutes": 3} | extra
     tested = history[history.date >= "2026-03-05"]
     assert ceiling(history, scenario) <= (tested.amount * tested.label).sum()
+
+
+def test_the_plan_is_never_expected_to_beat_hindsight():
+    folder = Path(__file__).parents[2] / "data/faults/backlog-hindsight"
+    result = planner.backtest(folder / "history.csv", folder / "scenario.yaml", start="2027-01-11")
+    lead = result.versus["hindsight"]
+    assert lead.interval.low <= lead.difference <= lead.interval.high < 0
+    assert lead.interval.verdict == "worse"
