@@ -13,6 +13,7 @@ from planner.core.arrays import Dates, Floats
 from planner.core.cases import Cases
 from planner.core.errors import InputError, quoted
 from planner.core.labelling import Timing
+from planner.core.labelling.maturity import stray_label_dates
 from planner.core.scenario import Labels, Scenario
 from planner.files.parsing.cells import BadCellError, map_distinct
 from planner.files.parsing.numbers import read_flags
@@ -62,7 +63,7 @@ def read_labels(table: Table, name: str, words: Labels) -> Floats:
         row = table.cells.index[pc.index(texts, bad.text).as_py()]
         raise InputError(
             f"{table.source}, row {row}, column {quoted(table.find(name))}: "
-            f"{quoted(bad.text[:80])} is neither yes nor no. "
+            f"the scenario does not say what {quoted(bad.text[:80])} means. "
             f"{_remedy(unread_words(texts, words), words)}"
         ) from None
 
@@ -96,6 +97,13 @@ def read_timing(table: Table, scenario: Scenario, cases: Cases) -> Timing | None
         early = np.zeros(len(table), dtype=bool)
         early[cases.positions] = arrived[cases.positions] < cases.dates
         table.refuse(early, name, "is before the day of its case. Correct it, or leave it blank.")
+        if mature_after is not None:
+            table.refuse(
+                stray_label_dates(arrived, cases.dates.max(), mature_after),
+                name,
+                "is long after every other date, and would make recent cases count as negative. "
+                "Correct it, or leave it blank.",
+            )
         arrived = arrived[cases.positions]
     elif mature_after is None:
         return None
@@ -155,10 +163,10 @@ def _letters(word: str) -> str:
 
 def _remedy(unread: list[str], given: Labels) -> str:
     if len(unread) > MOST_WORDS or max(map(len, unread)) > 80:
-        return "Write 1 or 0, or list the words in the scenario, under `labels`."
+        return "List the words under `labels`, or write 1 or 0."
     proposal = proposed_labels(unread, given)
     line = ", ".join(f"{meaning}: {flow_list(words)}" for meaning, words in proposal.items())
     return (
-        "Write 1 or 0, or add this line to the scenario, and check that each word stands under "
-        f"its meaning: labels: {{{line}}}"
+        "Add this line to it, and check that each word stands under its meaning: "
+        f"labels: {{{line}}}"
     )

@@ -20,6 +20,7 @@ from planner.core.sources import DoneSource, OutcomeSource, TableSource
 from planner.core.times import as_seconds
 from planner.files.arrival_times import read_arrivals
 from planner.files.case_file import Loaded
+from planner.files.date_columns import name_words
 from planner.files.escalated import escalated_rows
 from planner.files.labels import read_label_dates, read_labels, usual_meaning
 from planner.files.parsing.cells import BLANKS
@@ -33,6 +34,10 @@ _NOT_YET = re.compile(
     r"investigating|on hold|to ?do|wip|tb[acd]|not (yet|done|started|finished|reviewed)|"
     r"(in|under) (progress|review|investigation))\b.*|new|hold|later|n\.a\.?|[\W_]+"
 )
+_VERDICT = {"verdict", "decision", "disposition", "resolution", "conclusion", "result", "outcome"}
+_FINISHED = {"done", "complete", "completed", "finished", "reviewed", "closed", "resolved"}
+_MARKS = {"status", "stage", "progress", *_FINISHED, *_VERDICT}
+"""Words in the name of a column that shows how far a review has come."""
 
 
 class IssuedQueue(NamedTuple):
@@ -99,7 +104,30 @@ def load_done(
             f"what was reviewed. If the whole queue was, say {parameter('done', 'all')}. If not, "
             "fill in the outcomes, or list only the ids of the finished reviews."
         )
+    else:
+        _refuse_open_rows(table, cases, finished)
     return Loaded(listing.where(finished), table.digest)
+
+
+def _refuse_open_rows(table: Table, cases: Cases, listed: Bools) -> None:
+    """A team may mark progress under a name of its own. To ignore that would close open reviews."""
+    others = {name_key(str(name)) for name in (*cases.cells.columns, *_OWN_COLUMNS)}
+    for name in table.cells.columns:
+        words, key = name_words(name), name_key(name)
+        if {key, key.removeprefix("case")} & others or not words & _MARKS:
+            continue
+        if words & {"note", "notes", "comment", "comments", "reason"}:  # These may well be blank.
+            continue
+        # Under a verdict, "no" is an answer. Elsewhere it says that the work is not finished.
+        is_open = {"", *BLANKS, *(() if words & _VERDICT else ("no", "n", "false", "0"))}
+        texts = table.text(name)
+        table.refuse(
+            listed
+            & (texts.str.lower().isin(is_open) | texts.isin(_not_yet(table, name))).to_numpy(),
+            name,
+            "suggests that this review is not finished. List only the finished ones, or add a "
+            "column 'done' that says yes or no.",
+        )
 
 
 def _is_untouched(table: Table, listed: pd.Index, queue: IssuedQueue) -> bool:
@@ -144,15 +172,18 @@ def _not_yet(table: Table, name: str) -> list[str]:
 
 
 def load_outcomes(
-    source: OutcomeSource, scenario: Scenario, *, with_loss: bool = False
+    source: OutcomeSource, scenario: Scenario, *, proved: bool = False, with_loss: bool = False
 ) -> Loaded[ReportedOutcomes]:
+    """A file may hold both verdicts and labels. `proved` asks for the labels."""
     source = in_memory(source)
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=[scenario.columns.id, "outcome"])
     table = _read(source, scenario)
-    label = "outcome"
-    if table.find(scenario.columns.label) and not _has_outcome(table).any():
-        label = scenario.columns.label
+    label = scenario.columns.label
+    if proved:
+        label = label if table.find(label) or not table.find("outcome") else "outcome"
+    elif _has_outcome(table).any() or not table.find(label):
+        label = "outcome"
     table.require(label, "what each case turned out to be: 1, 0 or blank")
     dates = read_label_dates(table, scenario.columns.label_date)
     escalated = escalated_rows(table, _id_column(table, scenario), scenario)

@@ -69,7 +69,7 @@ def test_unordered_histories_keep_the_files_order_and_need_no_ids(file):
         ("0,25", "", "row 3, column 'Score': a blank is no score"),
         ("15.01.2027 10:00", "", "row 3, column 'Date': a blank is no date"),
         ("15.01.2027 10:00", "9999-12-31", "row 3, column 'Date': .* is not a day on which"),
-        ("yes", "perhaps", "row 2, column 'Label': 'perhaps' is neither"),
+        ("yes", "perhaps", "row 2, column 'Label': .* does not say what 'perhaps' means"),
         ("Score", "Scores", r"no column 'score' .*columns\.score.* Did you mean 'Scores'"),
         ("Label", "Fraud", r"no column 'label' .*columns\.label"),
     ],

@@ -56,3 +56,21 @@ def test_written_labels_read_back(words, tmp_path):
     labels, words = np.array([1, 0, np.nan]), Labels(**words)
     write_csv(pd.DataFrame({"id": list("abc"), "y": label_cells(labels, words)}), tmp_path / "h")
     np.testing.assert_equal(read_labels(read_table(tmp_path / "h"), "y", words), labels)
+
+
+def test_a_mistyped_year_does_not_make_young_cases_negative():
+    history = pd.DataFrame(
+        {
+            "case_id": list("abc"),
+            "date": "2027-01-05",
+            "score": 0.5,
+            "label": [1, 1, None],
+            "label_date": ["2027-01-09", "2028-01-08", None],
+        }
+    )
+    scenario = planner.load_scenario({"labels": {"mature_after": 40}})
+    with pytest.raises(planner.InputError, match=r"row 1, column 'label_date'.* long after"):
+        load_history(history, scenario)
+    # Here the first label already shows that the cases are mature.
+    history.loc[0, "label_date"] = "2027-03-01"
+    assert load_history(history, scenario).data.known.labels.tolist() == [1, 1, 0]

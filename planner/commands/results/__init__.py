@@ -72,7 +72,8 @@ def results(
     if not (runs := [saved_run(run, "run_dirs") for run in listed(run_dirs)]):
         raise InputError("Name at least one run folder.")
     period = Period.of(runs, scenario, overrides)
-    verdicts, truths = study.load_files(outcomes, period), study.load_files(labels, period)
+    verdicts = study.load_files(outcomes, period)
+    truths = study.load_files(labels, period, proved=True)
     if not (verdicts or truths):
         raise InputError(f"Name one file with {parameter('outcomes')} or {parameter('labels')}.")
     inputs = study.numbered("run", (run.digest for run in runs))

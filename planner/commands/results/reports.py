@@ -13,6 +13,7 @@ from planner.core.arrays import Bools, Dates, Floats
 from planner.core.errors import InputError, parameter, suggest
 from planner.core.escalation import Escalations
 from planner.core.labelling import Timing, known_labels
+from planner.core.labelling.maturity import stray_label_dates
 
 NO_DATE = np.datetime64("NaT", "D")
 
@@ -75,6 +76,20 @@ class Reports:
                 )
             if name == "outcomes":
                 _check_analysts(rows[ours], self.period)
+        self._check_as_of()
+
+    def _check_as_of(self) -> None:
+        mature_after = self.period.scenario.labels.mature_after
+        last = np.fmax.reduce(np.array(self.period.dates, "datetime64[D]"))
+        if self.stated_as_of is not None or mature_after is None or np.isnat(last):
+            return
+        rows = pd.concat(self._files, ignore_index=True)
+        for _, row in rows[stray_label_dates(_label_dates(rows), last, mature_after)].iterrows():
+            raise InputError(
+                f"{_place(row)}: the label's date, {row['label_date']:%Y-%m-%d}, is long after "
+                "every other, and would make recent cases count as negative. Correct it, or give "
+                f"the day of reporting with {parameter('as_of')}."
+            )
 
     def unmatched(self, earlier: pd.Index) -> pd.Index:
         """The ids that are in neither the runs nor an earlier history."""

@@ -29,12 +29,17 @@ from planner.replay.log import Finished
 from planner.replay.reporting import Reporter
 
 
-def load_files(given: object, period: Period) -> list[Loaded[pd.DataFrame]]:
+def load_files(
+    given: object, period: Period, *, proved: bool = False
+) -> list[Loaded[pd.DataFrame]]:
     """One table or several."""
     given = in_memory(given)
     sources = [given] if isinstance(given, pd.DataFrame | pd.Series) else listed(given)
     with_loss = any(run.experiment for run in period.runs)
-    files = (load_outcomes(in_memory(of), period.scenario, with_loss=with_loss) for of in sources)
+    files = (
+        load_outcomes(in_memory(of), period.scenario, proved=proved, with_loss=with_loss)
+        for of in sources
+    )
     return [Loaded(file.data.rows, file.digest) for file in files]
 
 
