@@ -5,8 +5,8 @@ import secrets
 from collections.abc import Callable
 from typing import Literal
 
-from planner.core.errors import InputError
-from planner.core.times import DAY, HOUR
+from planner.core.errors import InputError, quoted
+from planner.core.times import DAY
 from planner.service import schema
 from planner.service.errors import NotFoundError, NotSignedInError
 from planner.service.records import Credential, Role
@@ -14,7 +14,7 @@ from planner.service.store import Store, Tables
 
 Kind = Literal["token", "link", "session"]
 
-LIFETIMES: dict[Kind, int | None] = {"token": None, "link": 3 * DAY, "session": 12 * HOUR}
+LIFETIMES: dict[Kind, int | None] = {"token": None, "link": 3 * DAY, "session": 30 * DAY}
 """In seconds."""
 ENVIRONMENT = "PLANNER_TOKEN"
 _IS_VALID = "revoked IS NULL AND (expires IS NULL OR expires > ?)"
@@ -58,7 +58,7 @@ class Access:
     def revoke(self, credential_id: str) -> None:
         with self._store.writing() as tables:
             if not (credential_id.isalnum() and self._revoke(tables, credential_id)):
-                raise NotFoundError(f"No token or sign-in has the id {credential_id!r}.")
+                raise NotFoundError(f"No token or sign-in has the id {quoted(credential_id)}.")
 
     def note_version(self, caller: Credential, version: int) -> None:
         """Remember which version of the scenario a token has read."""

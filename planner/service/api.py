@@ -1,7 +1,7 @@
 """The JSON API. Each route checks a role, and calls one method of `Service`."""
 
 import datetime
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic_core import from_json
 
 from planner.commands.figures import Totals
-from planner.core.errors import InputError
+from planner.core.errors import InputError, spelling_parameters
 from planner.service.errors import NotFoundError, NotSignedInError, TooLargeError
 from planner.service.guards import check_role, service_of
 from planner.service.records import Action, Outcome, Role, Version
@@ -115,7 +115,8 @@ class _GuardedRoute(APIRoute):
                     request._json = from_json(await request.body(), allow_inf_nan=False)
                 except ValueError as error:
                     raise InputError(f"The request is not JSON: {error}.") from None
-            return await handle(request)
+            with spelling_parameters(_as_in_a_scenario):
+                return await handle(request)
 
         return guarded
 
@@ -257,6 +258,13 @@ def get_metrics(request: Request) -> Response:
             f"planner_planning_failed {int(today.problem is not None)}",
         ]
     return Response("\n".join(lines) + "\n", media_type="text/plain; version=0.0.4")
+
+
+def _as_in_a_scenario(name: str, value: object) -> str:
+    """A caller of the API has no flags. What a message would override, they set in the scenario."""
+    if not isinstance(value, Mapping):
+        return f"`{name}`"
+    return ", ".join(f"`{key}`" if to is ... else f"`{key}: {to}`" for key, to in value.items())
 
 
 def _within_limits(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -33,6 +33,7 @@ _REQUEST_SECONDS, BACKGROUND_SECONDS = 2.0, 10.0
 """The solver's time limits."""
 _FURTHEST_DUE_DAYS = 366
 _HELD = (
+    "with_bundle",
     "required",
     "chosen",
     "worth_reviewing",

@@ -15,7 +15,7 @@ from planner.calibration import Calibrator, HistoryWindow
 from planner.calibration.window import calibrate_before
 from planner.core.arrays import Floats
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.problem import Problem
 from planner.core.randomisation import arm_on
 from planner.core.scenario import Scenario
@@ -57,11 +57,9 @@ class Forecast:
     @classmethod
     def of(cls, scenario: Scenario, history: tuple[str, bytes] | None) -> Self:
         """As in a backtest, a probability that the scenario states is not calibrated again."""
-        saved = scenario
-        if scenario.timezone is None:
-            scenario = scenario.model_copy(update={"timezone": "UTC"})
         arms = _arms(scenario)
         reader = Reader(scenario, [column for arm in arms.values() for column in arm.columns])
+        saved, scenario = scenario, reader.scenario
         if history is None:
             return cls(saved, reader, arms, None, None)
         calibrates = scenario.probability is None
@@ -161,7 +159,7 @@ def _arms(scenario: Scenario) -> dict[str, Chosen]:
             arm.is_optimal or isinstance(arm.policy, Threshold | ByFormula)
         ):
             raise InputError(
-                f"experiment.arms: {text!r} plans a whole day, which under a `deadline` nobody "
-                "knows in advance. Name `optimal`, a threshold or a formula."
+                f"experiment.arms: {quoted(text)} plans a whole day, which under a `deadline` "
+                "nobody knows in advance. Name `optimal`, a threshold or a formula."
             )
     return arms

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from pydantic_core import from_json
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.files.tables import Table
 from planner.service.errors import StateError
 from planner.service.reading import REQUEST, Received
@@ -87,8 +87,8 @@ class Intake:
         for row, case in enumerate(received if known else (), 1):
             if case.id in known and not _is_same(case, known[case.id]):
                 raise StateError(
-                    f"{REQUEST}, row {row}: the case {case.id!r} is stored with other values. "
-                    "Send it as it was, or give it an id of its own."
+                    f"{REQUEST}, row {row}: the case {quoted(case.id)} is stored with other "
+                    "values. Send it as it was, or give it an id of its own."
                 )
         today = replica.today.day, replica.version.number
         new = [Case(*case, *today) for case in received if case.id not in known]

@@ -17,7 +17,7 @@ from planner.service.replica import Replica
 from planner.service.views import WHY, CaseView, Load, Today
 from planner.service.work import planning
 
-_VERDICTS = {"positive": 1, "negative": 0}
+VERDICTS = {"positive": 1, "negative": 0}
 
 
 def view(replica: Replica, case: Case, slot: Slot | None = None) -> CaseView:
@@ -76,7 +76,7 @@ def today(replica: Replica) -> Today:
 def history(reader: Reader, cases: Sequence[Case]) -> pd.DataFrame:
     """A label wins over an analyst's verdict, and a case with neither has a blank."""
     names, frame = reader.scenario.columns, reader.frame(cases)
-    labels = [_VERDICTS.get(c.outcome or "") if c.label is None else c.label for c in cases]
+    labels = [VERDICTS.get(c.outcome or "") if c.label is None else c.label for c in cases]
     known = (c.finished if c.label is None else c.labelled for c in cases)
     days = [None if at is None else reader.time(at).date() for at in known]
     frame[names.label] = pd.array(labels, dtype="Int64")

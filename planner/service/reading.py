@@ -48,12 +48,12 @@ class Received(NamedTuple):
 
 
 class Reader:
-    """For one scenario, which has a time zone."""
+    """For one scenario. If that names no time zone, it is given UTC."""
 
     def __init__(self, scenario: Scenario, extra: Sequence[Column] = ()) -> None:
         """`extra` has the columns that a policy reads, beside the scenario's."""
-        assert scenario.timezone is not None
-        self.scenario, self.zone = scenario, ZoneInfo(scenario.timezone)
+        zone = scenario.timezone or "UTC"
+        self.scenario, self.zone = scenario.model_copy(update={"timezone": zone}), ZoneInfo(zone)
         self._names, self._needs = (
             scenario.columns,
             list(dict.fromkeys([*scenario.needs(), *extra])),

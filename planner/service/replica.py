@@ -136,10 +136,10 @@ class Replica:
             self._desk.apply(cases, self.now)
 
     def annotate(self, case: Case) -> None:
-        """A change that no decision may depend on."""
+        """A change to any stored case, however old, that leaves its state as it is."""
         self._changed[case.id] = case
         if case.id in self.cases:
-            self._track([case])
+            self.change(case)
 
     def release(self, case: Case, event: str, **details: Any) -> Case:
         """Put a leased case back."""
@@ -290,6 +290,7 @@ def _holder(case: Case) -> str | None:
 
 
 def _unleased(case: Case) -> Case:
-    auditor = case.analyst if case.drawn and case.due is None else None
-    blank: dict[str, Any] = dict.fromkeys(["started", "lease", "minutes", "shift", "chosen_for"])
-    return case._replace(state="open", analyst=auditor, **blank)
+    blank: dict[str, Any] = dict.fromkeys(
+        ["analyst", "started", "lease", "minutes", "shift", "chosen_for"]
+    )
+    return case._replace(state="open", **blank)

@@ -17,10 +17,10 @@ from planner.service import demo as example
 from planner.service.access import ENVIRONMENT
 from planner.service.app import create_app, sign_in_link
 from planner.service.errors import StateError, UnavailableError
-from planner.service.service import Service
+from planner.service.service import ALL, Service
 
 DATABASE_FILE = "planner.sqlite"
-_AUTHOR = "command line"
+_AUTHOR, _FROM_A_FILE, _DEMO = "command line", "Read from the file.", "The demo."
 
 
 def serve(
@@ -40,7 +40,7 @@ def serve(
     file = None if history is None else (Path(history).name, bytes(read_bytes(history)))
     try:
         with _listening(*address) as listener, closing(_opened(folder, database)) as service:
-            _bring_in(service, given, file)
+            _bring_in(service, given, file, _DEMO if demo else _FROM_A_FILE)
             host, port = listener.getsockname()[:2]
             host = "localhost" if host in ("0.0.0.0", "::") else host
             url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
@@ -83,18 +83,25 @@ def _opened(folder: Path, database: str | None) -> Service:
     return Service(url, token=os.environ.get(ENVIRONMENT))
 
 
-def _bring_in(service: Service, given: Scenario | None, history: tuple[str, bytes] | None) -> None:
+def _bring_in(
+    service: Service, given: Scenario | None, history: tuple[str, bytes] | None, source: str
+) -> None:
     """A file counts only if it has changed, so that a restart does not undo a lead's edits."""
     for attempts_left in reversed(range(3)):
-        versions = service.versions(1_000_000)
-        last = next((each for each in versions if each.reason == "Read from the file."), None)
+        versions = service.versions(ALL)
+        if source == _DEMO and versions and versions[-1].reason != _DEMO:
+            raise InputError(
+                f"{parameter('demo')} would mix made-up cases into the queue that is kept there. "
+                "Give it a folder of its own."
+            )
+        last = next((each for each in versions if each.reason == source), None)
         is_new = given is not None and (last is None or last.data != given.resolved())
         news = None if history == service.history_file() else history
         if not (is_new or news):
             return
         if (scenario := given if is_new else service.scenario()) is None:
             raise InputError(f"{parameter('history')} needs a {parameter('scenario')} to read it.")
-        reason = "Read from the file." if is_new else "A new history file."
+        reason = source if is_new else "A new history file."
         try:
             service.change_scenario(scenario, _AUTHOR, reason, len(versions), news)
             return

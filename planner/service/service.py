@@ -5,10 +5,8 @@ Methods block, and any thread may call them. They raise `InputError` or one of i
 """
 
 import datetime
-import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -16,24 +14,28 @@ import pandas as pd
 
 from planner.commands.figures import Totals
 from planner.commands.plan.result import PlanResult
+from planner.commands.results.result import ResultsResult
+from planner.core.errors import quoted
 from planner.core.roster import check_absent, roster_on
 from planner.core.scenario import Scenario
 from planner.core.timetable import as_date
 from planner.files.labels import read_labels
 from planner.files.tables import Table
-from planner.files.writers import write_csv
+from planner.files.writers import csv_bytes
 from planner.service import overview, settings, work
 from planner.service.access import Access
 from planner.service.errors import NotFoundError, TooLargeError
 from planner.service.intake import Intake
 from planner.service.reading import read_upload
-from planner.service.records import Credential, Event, Fields, Outcome, Role, Version
+from planner.service.records import Case, Credential, Event, Fields, Outcome, Role, Version
 from planner.service.replica import Replica
+from planner.service.results import results
 from planner.service.store import Store
 from planner.service.upkeep import Upkeep
 from planner.service.views import Answer, CaseView, Today
 from planner.service.what_if import WhatIf
 
+ALL = 2**31 - 1
 MOST_UPLOADED_CASES = 200_000
 
 
@@ -83,7 +85,7 @@ class Service:
         with self._replica.turn() as replica:
             seen = overview.view(replica, work.found(replica, case_id))
         if analyst not in (None, seen.analyst):
-            raise NotFoundError(f"There is no case {case_id!r}.")
+            raise NotFoundError(f"There is no case {quoted(case_id)}.")
         return seen
 
     def next(self, analyst: str) -> CaseView | None:
@@ -185,16 +187,22 @@ class Service:
 
     def history(self, days: int | None = None) -> pd.DataFrame:
         """The stored cases of all days, or of the last so many, as the commands read a history."""
-        with self._replica.turn() as replica:
-            reader, first = replica.forecast.reader, replica.today.day - days + 1 if days else 0
-        with self._store.reading() as tables:
-            recent = "(closed IS NULL OR closed >= ?) AND day >= ? ORDER BY arrived, id"
-            return overview.history(reader, tables.cases(recent, first, first))
+        cases = self._stored(days)
+        return overview.history(self._replica.forecast.reader, cases)
 
     def history_csv(self, days: int | None = None) -> bytes:
-        with tempfile.TemporaryDirectory() as folder:
-            write_csv(self.history(days), path := Path(folder, "history.csv"))
-            return path.read_bytes()
+        return csv_bytes(self.history(days))
+
+    def results(self, days: int | None = None) -> ResultsResult:
+        """What was done and saved on the closed cases of all days, or of the last so many."""
+        return results(self._stored(days), self.versions(ALL), self._replica.today.day)
+
+    def _stored(self, days: int | None) -> list[Case]:
+        with self._replica.turn() as replica:
+            first = replica.today.day - days + 1 if days else 0
+        with self._store.reading() as tables:
+            recent = "(closed IS NULL OR closed >= ?) AND day >= ? ORDER BY arrived, id"
+            return tables.cases(recent, first, first)
 
     def history_file(self) -> tuple[str, bytes] | None:
         """The name and contents of the one that the service was last given."""

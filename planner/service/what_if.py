@@ -33,8 +33,7 @@ class _Moment(NamedTuple):
         if forecast.calibration is not None:
             forecast.calibration.check_suits(scenario)
         if not scenario.needs().keys() <= forecast.scenario.needs().keys():
-            zoned = scenario.override({"timezone": forecast.scenario.timezone})
-            reader = Reader(zoned, forecast.reader.extra)
+            reader = Reader(scenario, forecast.reader.extra)
             forecast = replace(forecast, reader=reader, given=None, past=None)
         return Snapshot.of(cases, forecast, timetable_for(scenario, cases, today), today)
 

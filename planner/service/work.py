@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic_core import to_json
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.escalation import share_and_minutes
 from planner.core.scope import Scope
 from planner.core.times import HOUR, MINUTE
@@ -42,7 +42,9 @@ def finish(replica: Replica, case_id: str, analyst: str, outcome: Outcome) -> Ca
     case = found(replica, case_id)
     if case.state == "done" and case.analyst == analyst:
         if case.outcome != outcome:
-            raise StateError(f"The case {case_id!r} already has the outcome {case.outcome!r}.")
+            raise StateError(
+                f"The case {quoted(case_id)} already has the outcome {quoted(case.outcome)}."
+            )
         return case
     if outcome == "escalated" and any(step.analyst == analyst for step in case.escalations):
         return case
@@ -68,13 +70,13 @@ def skip(replica: Replica, case_id: str, analyst: str) -> Case:
 def reassign(replica: Replica, case_id: str, analyst: str, author: str) -> Case:
     case = found(replica, case_id)
     if case.closed is not None:
-        raise StateError(f"The case {case_id!r} is {case.state}, so nobody can take it.")
+        raise StateError(f"The case {quoted(case_id)} is {case.state}, so nobody can take it.")
     if case.state == "in_review":
         case = replica.release(case, "released", author=author)
     if (start := planning(replica, lambda desk: desk.hand(case, analyst, replica.now))) is None:
         raise StateError(
-            f"{analyst} cannot take {case_id!r}: they are not in, do not handle it, or have no "
-            "room for it within the limits and its deadline."
+            f"{analyst} cannot take {quoted(case_id)}: they are not in, do not handle it, or have "
+            "no room for it within the limits and its deadline."
         )
     _lease(replica, [start], analyst, author)
     return replica.cases[case_id]
@@ -92,7 +94,7 @@ def release_the_absent(replica: Replica, author: str) -> None:
 
 def found(replica: Replica, case_id: str) -> Case:
     if (case := replica.find(case_id)) is None:
-        raise NotFoundError(f"There is no case {case_id!r}.")
+        raise NotFoundError(f"There is no case {quoted(case_id)}.")
     return case
 
 
@@ -153,6 +155,10 @@ def _lease(replica: Replica, starts: list[Start], analyst: str, author: str | No
 
 def _check_holder(case: Case, analyst: str) -> None:
     if case.state == "in_review" and case.analyst != analyst:
-        raise ForbiddenError(f"Someone else holds the case {case.id!r}. Ask for the next one.")
+        raise ForbiddenError(
+            f"Someone else holds the case {quoted(case.id)}. Ask for the next one."
+        )
     if case.state != "in_review":
-        raise StateError(f"You do not hold the case {case.id!r}, or no longer. Ask for the next.")
+        raise StateError(
+            f"You do not hold the case {quoted(case.id)}, or no longer. Ask for the next."
+        )

@@ -1,7 +1,9 @@
 from contextlib import ExitStack, closing
 
+import psycopg
 import pytest
 
+from planner.service.service import Service
 from tests.service.support import LEAD, Clock
 
 
@@ -15,17 +17,27 @@ def sqlite(tmp_path):
     return f"sqlite:///{tmp_path}/planner.sqlite"
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(scope="session")
+def one_postgres(postgres):
+    return postgres()
+
+
+@pytest.fixture
+def postgresql(one_postgres):
+    """Emptied for each test, which is far quicker than to make another."""
+    with psycopg.connect(one_postgres, autocommit=True) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return one_postgres
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
 def database(request):
-    given = request.getfixturevalue(request.param)
-    return given() if callable(given) else given
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture
 def start(database, clock):
     """Each call is another server on the same database. A scenario is saved if one is given."""
-    from planner.service.service import Service
-
     with ExitStack() as stack:
 
         def started(scenario=None, **more):

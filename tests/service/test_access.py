@@ -97,10 +97,10 @@ def test_a_link_works_once_and_a_session_ends(service, clock):
 
     browser, _ = signed_in(service, "kim", "lead")
     late = sign_in_link("", service.issue("link", "lee", "lead", "kim")[1])
-    clock.wait(minutes=12 * 60)
-    assert browser.post("/sign-out", headers=HERE).status_code == 401
     clock.wait(days=3)
     assert browser.get(late).status_code == 401
+    clock.wait(days=27)
+    assert browser.post("/sign-out", headers=HERE).status_code == 401
 
 
 def test_no_secret_is_stored(service, tmp_path):

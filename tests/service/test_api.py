@@ -131,3 +131,24 @@ def test_open_cases_survive_a_change_of_kind(start, clock):
         ("c2", "cy"),
         ("c1", "cy"),
     ]
+
+
+@either
+def test_a_refused_reassignment_changes_nothing(start, scenario):
+    here, there = start(scenario), start()
+    here.intake(cases(100))
+    here.mark_absent("bo", True, "lead")
+    here.next("ana")
+    with pytest.raises(planner.InputError, match="bo cannot take"):
+        here.reassign("c1", "bo", "lead")
+    assert there.case("c1").analyst == here.case("c1").analyst == "ana"
+    there.mark_absent("ana", True, "lead")
+    assert here.case("c1").state == "open"
+
+
+def test_a_label_outlasts_the_end_of_the_day(start, clock):
+    service = start(DAILY)
+    service.intake(cases(1))
+    service.label([{"case_id": "c1", "label": 1}], "shop")
+    clock.wait(days=1)
+    assert service.history()["label"].tolist() == [1]

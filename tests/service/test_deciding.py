@@ -185,3 +185,18 @@ def test_a_score_is_calibrated_on_the_history(start):
     start().intake([case(1)])
     planned = planner.plan(pd.DataFrame([case(1)]), scenario, history=history)
     assert service.case("c1").probability == planned.decisions["probability"][0] != 0.5
+
+
+def test_results_value_each_case_at_the_costs_of_its_time(start, clock):
+    service = start(LIVE | {"costs": {"miss": "amount", "review": 1, "expiry": 3}})
+    service.intake(cases(300, 200, 100, 1))
+    service.outcome(service.next("ana").case_id, "ana", "positive")
+    clock.wait(minutes=1)
+    service.change_scenario(LIVE | {"costs": {"miss": "amount", "review": 5}}, "lead", "A fee.")
+    service.outcome(service.next("bo").case_id, "bo", "positive")
+    clock.wait(minutes=60)
+    service.label([{"case_id": f"c{n}", "label": label} for n, label in [(2, 0), (3, 1)]], "shop")
+    result = service.results()
+    assert (result.done, result.expired, result.overturned, result.positives_missed) == (2, 1, 1, 1)
+    assert result.realised_saving == (300 - 1) - 5 - 3
+    assert "291" in result.page.answer

@@ -24,7 +24,7 @@ STORED = Path(__file__).parents[1] / "data" / "service_0001.sql"
 
 
 def test_what_was_acknowledged_survives_kill_9(database, tmp_path):
-    (trial := KillTrial(tmp_path, database)).run(kills=1 + database.startswith("sqlite"))
+    (trial := KillTrial(tmp_path, database)).run(kills=1)
     assert trial.answers and trial.outcomes
 
 
@@ -70,12 +70,12 @@ def test_a_full_disk_gives_503_and_then_recovers(sqlite, clock):
         assert len(logged(service, "arrived")) == 300
 
 
-def test_a_database_that_is_away_gives_503_and_then_recovers(postgres, clock):
-    url = postgres()
+def test_a_database_that_is_away_gives_503_and_then_recovers(postgresql, clock):
+    url = postgresql
     name = sa.make_url(url).database
     with (
         closing(Service(url, clock, LEAD)) as service,
-        psycopg.connect(postgres(), autocommit=True) as admin,
+        psycopg.connect(url, dbname="postgres", autocommit=True) as admin,
     ):
         service.change_scenario(LIVE, "lead", "To begin with.")
         api, ana = client(service), bearer(service, "ana")

@@ -53,6 +53,7 @@ def test_a_restart_keeps_a_leads_changes_unless_the_file_has_changed(tmp_path, m
         assert currency_after_a_start("USD") == "USD"
         service.change_scenario(DAILY | {"currency": "EUR"}, "kim", "We moved.")
         assert [currency_after_a_start(each) for each in ("USD", "GBP")] == ["EUR", "GBP"]
+    assert "made-up cases" in run(folder, "--demo", "--port", 0).output
 
 
 def test_what_stops_a_start_is_said_plainly(tmp_path, monkeypatch):
