@@ -16,6 +16,7 @@ from benchmarks import (
     scan,
     shapes,
     solver,
+    studies,
     sweeps,
     week,
 )
@@ -29,6 +30,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "rule": rule.run,
     "scan": scan.run,
     "sweeps": sweeps.run,
+    "studies": studies.run,
     "week": week.run,
     "evidence": evidence.run,
     "experiments": experiments.run,

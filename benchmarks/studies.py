@@ -59,7 +59,7 @@ def _million(*, pooled: bool) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 STUDIES: dict[str, Callable[[], Study]] = {
     "staffing, 50 in three roles": lambda: _staffing(20_000, 1, _roles(50)),
-    "staffing, 50 all different": lambda: _staffing(20_000, 1, _people(50, daily_cost=250)),
+    "staffing, 50 all different": lambda: _staffing(5_000, 1, _people(50, daily_cost=250)),
     "staffing, 30 days": lambda: _staffing(2_000, 30, _roles(10)),
     "staffing, shifts": lambda: partial(planner.staffing, *_shifts()),
     "feasibility, 200 all different": lambda: _feasibility(

@@ -31,8 +31,20 @@ def can_assign(work: Work, staff: RoleCapacity, *, whole: bool, search: bool = T
         return True
     if is_over(work, staff):
         return False
-    people = staff.people.sum()
-    if people * len(work) <= _MOST_PAIRS_TO_DEAL and _dealt(work, staff) is not None:
+    return _can_give_out(work, staff, search)
+
+
+def can_assign_whole(work: Work, staff: RoleCapacity, *, search: bool) -> bool | None:
+    """`can_assign`, where the load is already known to settle nothing."""
+    work = staff.within_reach(work)
+    staff = staff.in_whole_reviews(work)
+    if not (staff.has_room_in_total(work) and work.able.any(axis=0).all()):
+        return False
+    return _can_give_out(work, staff, search)
+
+
+def _can_give_out(work: Work, staff: RoleCapacity, search: bool) -> bool | None:
+    if staff.people.sum() * len(work) <= _MOST_PAIRS_TO_DEAL and _dealt(work, staff) is not None:
         return True
     return _search(work, staff)[0] if search and _is_worth_a_search(work, staff) else None
 
@@ -74,12 +86,15 @@ def _dealt(work: Work, staff: RoleCapacity) -> Ints | None:
     most = staff.cases[role_of]
     share = np.where(work.able, work.minutes / staff.minutes[:, None], np.inf)
     owner = np.empty(len(work), dtype=np.intp)
-    used, count = np.zeros((2, len(role_of)))
-    for alert in np.lexsort((-work.minutes.max(axis=0), work.able.sum(axis=0))):
-        after = used + share[role_of, alert]
-        after[count >= most] = np.inf
-        owner[alert] = analyst = np.maximum(after, (count + 1) / np.maximum(most, 1)).argmin()
-        used[analyst], count[analyst] = after[analyst], count[analyst] + 1
+    used, count = np.zeros(len(role_of)), [0] * len(role_of)
+    # The share of their cases that each would have used with one more. Infinite with none left.
+    by_count = np.where(most >= 1, 1 / np.maximum(most, 1), np.inf)
+    order = np.lexsort((-work.minutes.max(axis=0), work.able.sum(axis=0)))
+    for alert, added in zip(order.tolist(), share.T[order].take(role_of, axis=1), strict=True):
+        owner[alert] = analyst = np.maximum(used + added, by_count).argmin()
+        used[analyst] += added[analyst] if count[analyst] < most[analyst] else np.inf
+        count[analyst] = taken = count[analyst] + 1
+        by_count[analyst] = (taken + 1) / most[analyst] if taken < most[analyst] else np.inf
     if np.isinf(used).any():
         return None
     for _ in range(_TRADES_EACH * len(role_of)):

@@ -231,7 +231,7 @@ class Feasibility:
             Epoch(self._times[day], own, self._scenario, adjust=adjust)
             for day, own in zip(days, arrivals, strict=True)
         ]
-        replay = Replay(self.scope.cases.take(chosen), epochs)
+        replay = Replay(self.scope.cases.take(chosen), epochs, forecasts=False)
         if len(chosen):
             replay = replay.with_quiet_days(after_the_last=True)
         times = np.array([epoch.time for epoch in replay.epochs])

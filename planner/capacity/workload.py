@@ -12,7 +12,8 @@ from typing import Literal, Self
 import numpy as np
 
 from planner.capacity.load import FULL, load
-from planner.capacity.packing import can_assign
+from planner.capacity.packing import can_assign, can_assign_whole
+from planner.capacity.pools import Pools
 from planner.capacity.ranking import Ranking
 from planner.capacity.roles import RoleCapacity, Work, roles_of, skills_of, whole_above
 from planner.capacity.teams import DAY
@@ -108,7 +109,7 @@ class Workload:
     def on(self, days: Ints, alerts: Ints) -> tuple[Self, Ints]:
         """Only these days and their alerts, with as many days to spare as there are now."""
         days, alerts = np.sort(days), alerts[np.isin(self.day_of[alerts], days)]
-        taken = self.take(alerts, self.work(alerts).size)
+        taken = self.take(alerts, self.size(alerts))
         return replace(
             taken,
             days=tuple(self.days[day] for day in days),
@@ -206,19 +207,33 @@ class Workload:
     def work(self, alerts: Ints) -> Work:
         return Work.of(self.skills, alerts, pick(self.sizes, alerts))
 
+    def size(self, alerts: Ints) -> Floats:
+        """How many real cases each stands for."""
+        return np.broadcast_to(pick(self.sizes, alerts), len(alerts))
+
     def a_day(self, alerts: Ints) -> float:
         """How many real cases they stand for on the mean day."""
-        return float(self.work(alerts).size.sum()) / len(self.days)
+        return float(self.size(alerts).sum()) / len(self.days)
 
     def by_day(self, alerts: Ints) -> list[Ints]:
         """The alerts of each day, in the order given."""
         return [alerts[positions] for positions in self._positions_by_day(alerts)]
 
     def can_assign(self, day: date | None, alerts: Ints, *, search: bool = True) -> bool | None:
-        return can_assign(self.work(alerts), self.on_shift(day), whole=self.whole, search=search)
+        staff, whole = self.on_shift(day), self.whole
+        if self._pools is not None:
+            settled = self._pools.settle(self._pooled_work(alerts), staff, whole=whole)
+            if settled is not None:
+                return settled
+            if whole:
+                return can_assign_whole(self.work(alerts), staff, search=search)
+        return can_assign(self.work(alerts), staff, whole=whole, search=search)
+
+    def load(self, day: date | None, alerts: Ints) -> float:
+        return load(self._pooled_work(alerts), self._pooled(self.on_shift(day)))
 
     def mean_load(self, alerts: Ints) -> float:
-        return load(self.work(alerts), self.mean_shift) / len(self.days)
+        return load(self._pooled_work(alerts), self._pooled(self.mean_shift)) / len(self.days)
 
     def fits(self, alerts: Ints) -> bool:
         if self.fit == "average":
@@ -285,14 +300,28 @@ class Workload:
         Otherwise it runs through the file's days, and nothing expires.
         """
         may_wait = np.full(1, np.inf) if self.may_wait is None else self.may_wait
-        queue = WaitingAlerts(self.skills, self.whole)
+        queue = WaitingAlerts(self._pooled_skills, self.whole)
         days = zip(self.days, [*self.days[1:], None], self.by_day(alerts), strict=True)
         for day, following, new in days:
-            queue.open(self.on_shift(day))
-            queue.add(new, self.work(new).size, pick(may_wait, new))
+            queue.open(self._pooled(self.on_shift(day)))
+            queue.add(new, self.size(new), pick(may_wait, new))
             yield queue.work(day)
             if day is not None and self.may_wait is not None:
                 yield from self._without_arrivals(queue, day, following or date.max)
+
+    @cached_property
+    def _pools(self) -> Pools | None:
+        return Pools.of(self.skills, self.scenario)
+
+    @property
+    def _pooled_skills(self) -> Team:
+        return self._pools.skills if self._pools else self.skills
+
+    def _pooled_work(self, alerts: Ints) -> Work:
+        return Work.of(self._pooled_skills, alerts, self.size(alerts))
+
+    def _pooled(self, staff: RoleCapacity) -> RoleCapacity:
+        return self._pools.staff(staff) if self._pools else staff
 
     def _need(
         self,
@@ -321,20 +350,20 @@ class Workload:
             if not len(queue.alerts):
                 return
             day = after + timedelta(days)
-            queue.open(self.on_shift(day))
+            queue.open(self._pooled(self.on_shift(day)))
             yield queue.work(day, last=days == _LONGEST_WAIT)
 
     def _fits_in_total(self, alerts: Ints) -> bool:
         """Whether enough days are within everyone's capacity together, skills aside."""
         day, days = self.day_of[alerts], len(self.days)
-        size = np.broadcast_to(pick(self.sizes, alerts), len(alerts))
+        size = self.size(alerts)
         least = size * pick(self._least_effort, alerts)
         demand = [np.bincount(day, each, days) for each in (least, size)]
         over = (np.transpose(demand) > self.allowances * FULL).any(axis=1)
         return bool(over.sum() <= self.days_to_spare)
 
     def _positions_by_day(self, alerts: Ints) -> list[Ints]:
-        day = self.day_of[alerts]
+        day = self.day_of[alerts].astype(np.min_scalar_type(len(self.days)))  # For a radix sort.
         ends = np.cumsum(np.bincount(day, minlength=len(self.days)))
         return np.split(np.argsort(day, kind="stable"), ends[:-1])
 

@@ -91,7 +91,7 @@ def require_own_ids(use: str, *files: Cases) -> None:
 def may_be_among(past: Cases, cases: Cases) -> Bools:
     """(past,) Those that are also in `cases` or, where row numbers cannot tell, may be."""
     if not (past.numbered or cases.numbered):
-        return past.ids.isin(cases.ids)
+        return cases.ids.unique().get_indexer(past.ids) >= 0
     if past.dates is not None and cases.dates is not None:
         return np.isin(past.dates, cases.dates)
     # Equal numbers are chance, unless every case stands in both files with the same score.

@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -35,7 +36,9 @@ def fingerprints(cases: Cases) -> Ints:
 
 @dataclass(frozen=True)
 class Seen:
-    table: pd.DataFrame = field(default_factory=lambda: records(pd.Index([], dtype="str"), False))
+    table: pd.DataFrame = field(
+        default_factory=cache(lambda: records(pd.Index([], dtype="str"), False))
+    )
     """The `records` of cases that were closed or left out."""
     since: datetime.date | None = None
     """Where the chain began without this memory, the first day whose ids are all known."""

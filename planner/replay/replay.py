@@ -94,6 +94,8 @@ class Replay:
     epochs: Sequence[Epoch]
     earlier: Sequence[Ints] = ()
     """Each day's arrivals before the first epoch. A policy may forecast from them."""
+    forecasts: bool = True
+    """False where no policy looks ahead, which saves gathering the recent arrivals each day."""
 
     def with_quiet_days(self, *, after_the_last: bool = False) -> Self:
         """With the working days on which nothing arrives, but a backlog can be worked down."""
@@ -148,7 +150,7 @@ class Replay:
 
     def _day(self, position: int) -> Day:
         epoch, earlier = self.epochs[position], None
-        if epoch.scenario.backlog:
+        if epoch.scenario.backlog and self.forecasts:
             days = [*self.earlier, *(each.arrivals for each in self.epochs[:position])]
             recent = [arrivals for arrivals in days if len(arrivals)][-RECENT_DAYS:]
             earlier = self.cases.take(np.sort(np.concatenate([_NO_CASES, *recent])))

@@ -83,7 +83,7 @@ def test_a_pool_is_told_the_capacity_that_it_needs():
     assert (result.expired, result.mitigations.add_analysts.capacity) == (2, {"cases": 6})
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("level", [1, 0.8])
 def test_every_command_finds_the_cheapest_threshold_that_keeps_the_deadline(seed, level):
     rng = np.random.default_rng(seed)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from planner.capacity.by_clock import Service
-from planner.capacity.load import load
 from planner.capacity.verdict import Alerts
 from planner.commands.feasibility.ways_out import Flagged
 from planner.core.arrays import Floats, pick
@@ -18,26 +17,26 @@ def by_day(flagged: Flagged, service: Service | None) -> tuple[pd.DataFrame, Flo
     check, alerts, every = flagged.check, Alerts(flagged.cutoff), flagged.workload
     workload, cases = check.workload, flagged.cases
     reviews = workload.by_day(check.entries(alerts))
-    work = list(map(workload.work, reviews))
+    sizes = list(map(workload.size, reviews))
     if service is None:
         fits = list(map(workload.can_assign, workload.days, reviews))
         waiting, lost = check.backlog(alerts, fits)
     else:
         numbers = np.array(workload.days, "datetime64[D]").view(np.int64)
         arrived = numbers.searchsorted(service.worked.stream.day[service.lost])
-        waiting, lost = np.zeros(len(work)), np.bincount(arrived, None, len(work)).astype(float)
+        waiting, lost = np.zeros(len(sizes)), np.bincount(arrived, None, len(sizes)).astype(float)
         fits = (lost == 0).tolist()
     overloaded = lost > 0 if workload.may_wait is None else np.array([not each for each in fits])
     minutes, most = np.where(np.isfinite(workload.allowances), workload.allowances, np.nan).T
-    loads = map(load, work, map(workload.on_shift, workload.days))
+    loads = map(workload.load, workload.days, reviews)
     table = pd.DataFrame(
         {
             "date": [day and day.isoformat() for day in workload.days],
-            "alerts": 1.0 * np.bincount(every.day_of[cases], every.work(cases).size, len(work)),
-            "reviews": [float(own.size.sum()) for own in work],
+            "alerts": 1.0 * np.bincount(every.day_of[cases], every.size(cases), len(sizes)),
+            "reviews": [float(own.sum()) for own in sizes],
             "minutes": [
-                float((pick(workload.minutes, entries) * own.size).sum())
-                for entries, own in zip(reviews, work, strict=True)
+                float((pick(workload.minutes, entries) * own).sum())
+                for entries, own in zip(reviews, sizes, strict=True)
             ],
             "capacity_cases": most,
             "capacity_minutes": minutes,

@@ -41,6 +41,7 @@ from planner.core.errors import InputError, parameter
 from planner.core.progress import Seconds, timed
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
+from planner.intake.seen import among
 from planner.replay.day import Day
 
 _MOST_PLANNED_DAYS = 14
@@ -183,7 +184,7 @@ def check_figures(
 def _planned_days(workload: Workload, sample: History, past: History | None) -> range:
     """The latest. Where the history holds the same cases, half the days are left to learn from."""
     days = len(workload.days)
-    overlaps = past is not None and past.cases.ids.isin(sample.cases.ids).any()
+    overlaps = past is not None and among(past.cases.ids, sample.cases.ids).any()
     return range(days // 2 if overlaps else 0, days)[-_MOST_PLANNED_DAYS:]
 
 
@@ -197,7 +198,7 @@ def _calibration(
 ) -> Calibrator:
     """On no case of the days that are planned."""
     ids = sample.cases.ids[workload.day_of >= planned.start]
-    earlier = past.take(np.flatnonzero(~past.cases.ids.isin(ids)))
+    earlier = past.take(np.flatnonzero(~among(past.cases.ids, ids)))
     return calibrate_before(workload.days[planned.start], earlier, window, scenario)
 
 

@@ -30,8 +30,10 @@ _Works = Callable[[Ints], bool]
 
 _DAYS_TO_TRY, _FEWEST_TRIALS = 400, 40
 """The search for a better mix ends after it has checked this many days, over all its teams."""
+_MOST_ROLES_TO_MIX = 24
+"""With more, that search could not get far enough to find anything."""
 _ALERTS_TO_REPLAY = 200_000
-"""The same under a deadline."""
+"""Its budget under a deadline."""
 
 
 class SmallestTeam(NamedTuple):
@@ -74,6 +76,7 @@ def smallest_team(
             team, proven = today, False  # Only the replay knows what bundles save.
             break
         trials = max(_FEWEST_TRIALS, _DAYS_TO_TRY // len(trial.days))
+        trials *= len(today) <= _MOST_ROLES_TO_MIX
         team = _trimmed(works, high, low, strongest[::-1])
         team, proven = _smallest(works, team, low, high, strongest[::-1], trials)
         if workload.links_days:
@@ -248,7 +251,7 @@ def _strongest_first(workload: Workload, work: Work) -> list[int]:
     """The roles, by how many of the reviews one person could do, and then by lower pay."""
     minutes, cases = _shifts(workload)
     handled = work.able @ work.size
-    needed = ((work.able * work.minutes) @ work.size)[:, None]
+    needed = np.einsum("ra,ra,a->r", work.able, work.minutes, work.size)[:, None]
     share = np.divide(minutes, needed, out=np.where(minutes > 0, np.inf, 0.0), where=needed > 0)
     done = np.minimum(share.clip(max=1) * handled[:, None], cases).sum(axis=1)
     pay = [role.daily_cost or 0.0 for role in workload.scenario.analysts]

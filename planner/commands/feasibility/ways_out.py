@@ -84,9 +84,9 @@ class Flagged:
             guess = reviews.workload.least_mitigation(asked, unblocked, self.cutoff)
         if guess is None or (cutoff := check.confirmed(blocking, guess, self.cutoff)) is None:
             return None
-        cases, sizes = self.cases, self.workload.work(self.cases).size
+        cases, sizes = self.cases, self.workload.size(self.cases)
         required = np.zeros(len(allowed))
-        required[reviews.cases[: ends[0]]] = reviews.workload.work(reviews.at(0)).size
+        required[reviews.cases[: ends[0]]] = reviews.workload.size(reviews.at(0))
         in_tier = np.arange(len(cases)) < check.ranking.flagged[cutoff]
         blocked = in_tier * allowed[cases] * (1 - required[cases] / sizes)
         days, saving, wrongly = len(self.workload.days), None, None

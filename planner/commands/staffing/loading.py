@@ -18,6 +18,7 @@ from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 from planner.core.sources import DateLike, TableSource
 from planner.files.case_file import load_cases, load_history
+from planner.intake.seen import among
 from planner.replay.day import Day, open_on
 
 _MOST_DAYS = 35
@@ -60,7 +61,7 @@ def load_period(
     if past is not None and not window.fitted:
         known = window.before(None, past)
         whole = replace(whole, calibration=window.calibrate(known, scenario))
-        if (cases.ids.get_indexer(known.cases.ids) >= 0).any():
+        if among(known.cases.ids, cases.ids).any():
             whole = whole.warning("The score was calibrated on the same cases that size the team.")
     rows = RowCount(len(cases), len(chosen), {"not_sampled": len(cases) - len(chosen)})
     return LoadedPeriod(whole, inputs, rows)

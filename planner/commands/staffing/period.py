@@ -10,10 +10,12 @@ import numpy as np
 
 from planner.capacity.by_clock import may_expire
 from planner.commands.staffing.ceiling import LagrangianBound
+from planner.commands.staffing.warm_start import handed_over
 from planner.core.arrays import Floats
 from planner.core.scenario import Scenario
 from planner.core.timetable import Timetable
 from planner.live.stream import Stream
+from planner.policies.optimal import Optimum
 from planner.policies.recommended import Optimal, recommended
 from planner.policies.simple import baselines_on
 from planner.replay.clock import work
@@ -85,13 +87,21 @@ class _DayByDay(Period):
         days = zip(self.dates, whole.cases.by_day.values(), strict=True)
         return [replace(whole, date=date, cases=whole.cases.take(own)) for date, own in days]
 
+    @cached_property
+    def _starts(self) -> dict[datetime.date | None, list[Optimum]]:
+        """For each day, the plan of today's team, and the latest."""
+        return {}
+
     def _planned(self, day: Day) -> TeamOutcome:
         problem = day.problem()
-        optimum = recommended(problem, self.settings)
+        starts = self._starts.setdefault(day.date, [])
+        optimum = recommended(problem, self.settings, handed_over(starts, problem))
         plain = problem.waiting_value is None and not optimum.given
         # Today's figure must be that of `plan`. For other teams, within the gap is good enough.
         if plain and (day.scenario == self.whole.scenario or optimum.gap > self.settings.gap):
             optimum = optimum.no_worse_than(baselines_on(problem).values())
+        if plain:
+            starts[1:] = [optimum]
         plan = optimum.evaluation
         proven = plan.objective if optimum.gap <= CLOSED_GAP else optimum.bound
         bound, ceiling = (proven, LagrangianBound.of(optimum)) if plain else (None, None)

@@ -34,12 +34,28 @@ class TeamSearch:
         starts = [team for team in self.teams.tried if all(team[r] == current[r] for r in fixed)]
         best, settled = max(starts, key=self.merit), None
         while best != settled:
+            while len(self.wages) > FEW_ROLES and (team := self._leap(best)):
+                best = team
             settled = best
             for move in self._moves():
                 stride = 1
                 while self._beats(team := moved(best, move, stride), best):
                     best, stride = team, 2 * stride
         return best
+
+    def _leap(self, best: HeadCounts) -> HeadCounts | None:
+        """Make many changes at once: those for which the shadow price is furthest from the wage."""
+        if (ceiling := self.teams.outcome(best).ceiling) is None:
+            return None
+        worth = ceiling.per_head.tolist()
+        net = {role: worth[role] - wage for role, wage in self.wages.items() if best[role]}
+        roles = sorted(net, key=lambda role: -abs(net[role]))
+        while len(roles) > 1:
+            team = moved(best, {role: 1 if net[role] > 0 else -1 for role in roles})
+            if self._beats(team, best):
+                return team
+            roles = roles[: len(roles) // 2]
+        return None
 
     def _moves(self) -> Iterator[dict[int, int]]:
         for role in self.wages:

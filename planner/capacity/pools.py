@@ -1,0 +1,63 @@
+"""A large team as a few pools, each of the people who have the same skills.
+
+Where only minutes are limited, divided alerts fit the pools exactly when they fit the people.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from planner.capacity.load import is_over
+from planner.capacity.roles import RoleCapacity, Work
+from planner.core.arrays import Floats, Grid, Ints
+from planner.core.scenario import Scenario
+from planner.core.team import Team
+
+_SMALL_TEAM = 24
+
+
+@dataclass(frozen=True)
+class Pools:
+    skills: Team
+    """One analyst for each pool, at speed 1."""
+    pool_of: Ints
+    """(roles,)"""
+    speed: Floats
+    """(roles,)"""
+
+    @classmethod
+    def of(cls, skills: Team, scenario: Scenario) -> Self | None:
+        """None for a small team, or one with other limits than each person's minutes."""
+        roles, capacity = scenario.analysts, scenario.capacity
+        if sum(len(role.names) for role in roles) <= _SMALL_TEAM:
+            return None
+        if any(role.cases is not None for role in roles) or (capacity and capacity.minutes):
+            return None
+        traits = np.array([skills.handles.row_of, skills.effort.row_of])
+        _, heads, pool_of = np.unique(traits, axis=1, return_index=True, return_inverse=True)
+
+        def own(grid: Grid) -> Grid:
+            return replace(grid, row_of=grid.row_of[heads])
+
+        handles, effort = own(skills.handles), own(skills.effort)
+        pooled = replace(skills, speed=np.ones(len(heads)), handles=handles, effort=effort)
+        return cls(pooled, pool_of.ravel(), skills.speed)
+
+    def staff(self, staff: RoleCapacity, spare: Floats | float = 0.0) -> RoleCapacity:
+        """Each pool as one person. Every member keeps back `spare` minutes at speed 1."""
+        each = np.where(staff.people > 0, staff.minutes * self.speed - spare, 0.0).clip(min=0)
+        minutes = np.bincount(self.pool_of, each * staff.people).astype(float)
+        people = (np.bincount(self.pool_of, staff.people) > 0).astype(float)
+        return RoleCapacity(people, minutes, np.full(len(minutes), np.inf), staff.team)
+
+    def settle(self, work: Work, staff: RoleCapacity, *, whole: bool) -> bool | None:
+        """Whether the pools' `work` fits. None where it takes the people one by one to tell."""
+        if is_over(work, self.staff(staff)):
+            return False
+        longest = work.minutes.max(axis=1, where=work.able, initial=0.0)[self.pool_of]
+        shifts = np.where(staff.people > 0, staff.minutes * self.speed, np.inf)
+        if not whole:
+            return True if (longest <= shifts).all() else None
+        # Making divided alerts whole adds at most one review to anyone's day.
+        return None if is_over(work, self.staff(staff, longest)) else True
