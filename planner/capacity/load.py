@@ -31,6 +31,29 @@ def is_over(work: Work, staff: RoleCapacity) -> bool:
     return lowest > FULL
 
 
+def shared_out(work: Work, staff: RoleCapacity) -> Ints:
+    """A role for each alert, which evens out their minutes. Every alert is someone's to handle."""
+    roles = np.flatnonzero(staff.by_role[0] > 0)
+    able, minutes = work.able[roles], work.minutes[roles]
+    group, a_minute = _by_skills(able), np.diag(1 / staff.by_role[0, roles])
+    *_, shares = _solve(group, able, minutes, work.size, a_minute, 0 * a_minute)
+    role_of = np.empty(len(work), dtype=np.intp)
+    for number, share in enumerate(shares.T):
+        own, takers = np.flatnonzero(group == number), np.flatnonzero(share > 0)
+        done = np.cumsum(minutes[takers[0], own])
+        ends = share[takers].cumsum()[:-1] * done[-1]
+        role_of[own] = roles[takers[ends.searchsorted(done)]]
+    return role_of
+
+
+def _by_skills(able: Bools) -> Ints:
+    """(alerts,) Those of one group can go to the same roles."""
+    group = np.zeros(able.shape[1], dtype=np.intp)
+    for skilled in able:
+        group = pd.factorize(2 * group + skilled)[0]
+    return group
+
+
 def _bounds(work: Work, staff: RoleCapacity) -> Iterator[tuple[float, float]]:
     """Lower and upper bounds on the load, until they meet."""
     by_role = staff.by_role
@@ -63,11 +86,9 @@ def _balanced(
     Any prices give a lower bound, and any groups an upper one. They meet within a few rounds, so
     the linear program stays small however many alerts there are.
     """
-    group = np.zeros(len(cases), dtype=np.intp)
-    for skilled in able:
-        group = pd.factorize(2 * group + skilled)[0]
+    group = _by_skills(able)
     while True:
-        highest, prices = _solve(group, able, minutes, cases, a_minute, a_case)
+        highest, prices, _ = _solve(group, able, minutes, cases, a_minute, a_case)
         price = (prices @ a_minute)[:, None] * minutes + (prices @ a_case)[:, None] * cases
         price[~able] = np.inf
         lowest = float(price.min(axis=0).sum())
@@ -80,16 +101,21 @@ def _balanced(
 
 def _solve(
     group: Ints, able: Bools, minutes: Floats, cases: Floats, a_minute: Floats, a_case: Floats
-) -> tuple[float, Floats]:
-    """Share out each group so that the fullest limit is least full. Prices add up to 1."""
+) -> tuple[float, Floats, Floats]:
+    """Share out each group so that the fullest limit is least full.
+
+    Gives that load, the limits' prices, which add up to 1, and the shares as (roles, groups).
+    """
     import highspy
 
     limits, groups = len(a_minute), int(group.max()) + 1
     role, share_of = np.nonzero([np.bincount(group, skilled) for skilled in able])
     total_minutes = np.array([np.bincount(group, row) for row in minutes])[role, share_of]
     use = a_minute[:, role] * total_minutes + a_case[:, role] * np.bincount(group, cases)[share_of]
+    shares = np.zeros((len(able), groups))
     if not (unit := use.max()):
-        return 0.0, np.zeros(limits)
+        shares[role, share_of] = 1 / np.bincount(share_of)[share_of]
+        return 0.0, np.zeros(limits), shares
 
     highs = highspy.Highs()
     highs.silent()
@@ -102,6 +128,7 @@ def _solve(
     starts, each = np.searchsorted(share_of[by_group], np.arange(groups)), np.ones(groups)
     highs.addRows(groups, each, each, len(role), starts, by_group, np.ones(len(role)))
     highs.run()
-    prices = np.abs(highs.getSolution().row_dual[:limits])
+    solution = highs.getSolution()
+    prices, shares[role, share_of] = np.abs(solution.row_dual[:limits]), solution.col_value[:-1]
     highest = unit * highs.getObjectiveValue()
-    return highest, prices / prices.sum() if highest else np.zeros(limits)
+    return highest, prices / prices.sum() if highest else np.zeros(limits), shares

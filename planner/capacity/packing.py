@@ -12,7 +12,7 @@ from planner.core.roster import Allowance
 
 _MOST_PAIRS_TO_DEAL = 2_000_000
 _MOST_PAIRS_TO_SEARCH = 10_000
-_FEW_ALERTS, _FEW_EACH = 40, 10
+_FEW_ALERTS, FEW_EACH = 40, 10
 _TRADES_EACH = 20
 
 
@@ -31,19 +31,6 @@ def can_assign(work: Work, staff: RoleCapacity, *, whole: bool, search: bool = T
         return True
     if is_over(work, staff):
         return False
-    return _can_give_out(work, staff, search)
-
-
-def can_assign_whole(work: Work, staff: RoleCapacity, *, search: bool) -> bool | None:
-    """`can_assign`, where the load is already known to settle nothing."""
-    work = staff.within_reach(work)
-    staff = staff.in_whole_reviews(work)
-    if not (staff.has_room_in_total(work) and work.able.any(axis=0).all()):
-        return False
-    return _can_give_out(work, staff, search)
-
-
-def _can_give_out(work: Work, staff: RoleCapacity, search: bool) -> bool | None:
     if staff.people.sum() * len(work) <= _MOST_PAIRS_TO_DEAL and _dealt(work, staff) is not None:
         return True
     return _search(work, staff)[0] if search and _is_worth_a_search(work, staff) else None
@@ -68,7 +55,7 @@ def assignment(work: Work, staff: RoleCapacity) -> Ints | None:
 def _is_worth_a_search(work: Work, staff: RoleCapacity) -> bool:
     """With many reviews each, trading fails only within a hair of full, and so would a search."""
     people = staff.people.sum()
-    few_each = len(work) <= max(_FEW_ALERTS, _FEW_EACH * people)
+    few_each = len(work) <= max(_FEW_ALERTS, FEW_EACH * people)
     return bool(few_each and people * len(work) <= _MOST_PAIRS_TO_SEARCH)
 
 
@@ -97,22 +84,25 @@ def _dealt(work: Work, staff: RoleCapacity) -> Ints | None:
         by_count[analyst] = (taken + 1) / most[analyst] if taken < most[analyst] else np.inf
     if np.isinf(used).any():
         return None
+    # Among many alerts, a few nearly always offer a good trade.
+    breadths = (128, 1024) if len(work) > 1024 else (1024,)
     for _ in range(_TRADES_EACH * len(role_of)):
-        if used.max() <= FULL or not _trade(owner, used, share, staff):
+        trades = (_trade(owner, used, share, staff, breadth) for breadth in breadths)
+        if used.max() <= FULL or not any(trades):
             break
-        used[:] = np.bincount(owner, share[role_of[owner], np.arange(len(work))], len(role_of))
     minutes = work.minutes[role_of[owner], np.arange(len(work))]
     return owner if used.max() <= FULL and minutes.sum() <= staff.team.minutes * FULL else None
 
 
-def _trade(owner: Ints, used: Floats, share: Floats, staff: RoleCapacity) -> bool:
+def _trade(owner: Ints, used: Floats, share: Floats, staff: RoleCapacity, breadth: int) -> bool:
     """Relieve the fullest analyst by the best move of one alert, or swap of two, if there is any.
 
-    `share` is (roles, alerts): the part of a shift that each takes.
+    `share` is (roles, alerts): the part of a shift that each takes. It looks at about `breadth`
+    of the other analysts' alerts, and updates `owner` and `used`.
     """
     role_of, fullest = staff.role_of, used.argmax()
     given = _thinned(np.flatnonzero(owner == fullest), 64)
-    swapped = _thinned(np.flatnonzero(owner != fullest), 1024)
+    swapped = _thinned(np.flatnonzero(owner != fullest), breadth)
     free = np.flatnonzero(np.bincount(owner, minlength=len(used)) < staff.cases[role_of])
     partner = np.append(owner[swapped], free)
     gained = np.append(share[role_of[fullest], swapped], np.zeros(len(free)))
@@ -124,6 +114,8 @@ def _trade(owner: Ints, used: Floats, share: Floats, staff: RoleCapacity) -> boo
     if fuller.min(initial=np.inf) * FULL >= used[fullest]:
         return False
     give, take = np.unravel_index(fuller.argmin(), fuller.shape)
+    used[fullest] += gained[take] - share[role_of[fullest], given[give]]
+    used[partner[take]] += share[role_of[partner[take]], given[give]] - shed[take]
     owner[given[give]] = partner[take]
     if take < len(swapped):
         owner[swapped[take]] = fullest

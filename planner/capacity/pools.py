@@ -3,12 +3,13 @@
 Where only minutes are limited, divided alerts fit the pools exactly when they fit the people.
 """
 
+from bisect import bisect_right
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from planner.capacity.load import is_over
+from planner.capacity.load import is_over, shared_out
 from planner.capacity.roles import RoleCapacity, Work
 from planner.core.arrays import Floats, Grid, Ints
 from planner.core.scenario import Scenario
@@ -52,7 +53,7 @@ class Pools:
         return RoleCapacity(people, minutes, np.full(len(minutes), np.inf), staff.team)
 
     def settle(self, work: Work, staff: RoleCapacity, *, whole: bool) -> bool | None:
-        """Whether the pools' `work` fits. None where it takes the people one by one to tell."""
+        """Whether the pools' `work` fits. None where neither a proof nor a way was found."""
         if is_over(work, self.staff(staff)):
             return False
         longest = work.minutes.max(axis=1, where=work.able, initial=0.0)[self.pool_of]
@@ -60,4 +61,31 @@ class Pools:
         if not whole:
             return True if (longest <= shifts).all() else None
         # Making divided alerts whole adds at most one review to anyone's day.
-        return None if is_over(work, self.staff(staff, longest)) else True
+        fits = not is_over(work, self.staff(staff, longest)) or self._packs(work, staff)
+        return True if fits else None
+
+    def _packs(self, work: Work, staff: RoleCapacity) -> bool:
+        """Fill each person's day with the longest of their pool's alerts that still fits."""
+        if np.isinf(staff.by_role[0]).any():
+            return False
+        share = shared_out(work, self.staff(staff))
+        pool_of, rooms = self.pool_of[staff.role_of], (staff.minutes * self.speed)[staff.role_of]
+        left: list[int] = []
+        for pool in np.unique(share).tolist():
+            own = np.flatnonzero(share == pool)
+            own = own[np.argsort(work.minutes[pool, own])]
+            alerts, minutes = own.tolist(), work.minutes[pool, own].tolist()
+            members = np.flatnonzero(pool_of == pool)
+            for person in members[np.argsort(-rooms[members], kind="stable")].tolist():
+                room = float(rooms[person])
+                while fitting := bisect_right(minutes, room):
+                    room -= minutes.pop(fitting - 1)
+                    del alerts[fitting - 1]
+                rooms[person] = room
+            left += alerts
+        for alert in left:
+            after = np.where(work.able[pool_of, alert], rooms - work.minutes[pool_of, alert], -1.0)
+            if after[person := int(after.argmax())] < 0:
+                return False
+            rooms[person] = after[person]
+        return True

@@ -12,7 +12,7 @@ from typing import Literal, Self
 import numpy as np
 
 from planner.capacity.load import FULL, load
-from planner.capacity.packing import can_assign, can_assign_whole
+from planner.capacity.packing import FEW_EACH, can_assign
 from planner.capacity.pools import Pools
 from planner.capacity.ranking import Ranking
 from planner.capacity.roles import RoleCapacity, Work, roles_of, skills_of, whole_above
@@ -223,10 +223,9 @@ class Workload:
         staff, whole = self.on_shift(day), self.whole
         if self._pools is not None:
             settled = self._pools.settle(self._pooled_work(alerts), staff, whole=whole)
-            if settled is not None:
+            # With many reviews each, the pools fail only within a hair of full, as anything would.
+            if settled is not None or (whole and len(alerts) > FEW_EACH * staff.people.sum()):
                 return settled
-            if whole:
-                return can_assign_whole(self.work(alerts), staff, search=search)
         return can_assign(self.work(alerts), staff, whole=whole, search=search)
 
     def load(self, day: date | None, alerts: Ints) -> float:
@@ -281,7 +280,8 @@ class Workload:
             return first_true(fits, 0, most) if fits(most) else None
         # Each day that fails has a need of its own. The fit lets the greatest few go unmet.
         steps, needs = 0, list[int]()
-        for day, own in zip(self.days, self._positions_by_day(alerts), strict=True):
+        days = zip(self.days, self._positions_by_day(alerts), strict=True)
+        for day, own in sorted(days, key=lambda day: -len(day[1])):
             if (
                 steps <= most
                 and (need := self._need(day, alerts, own, mitigation, steps, most)) > steps

@@ -27,3 +27,10 @@ def test_pools_give_the_loads_and_verdicts_of_their_people(volume, monkeypatch):
     monkeypatch.setattr(pools, "_SMALL_TEAM", 100)
     assert pooled["overloaded"].tolist() == [False, False, True]
     assert pooled["load"].tolist() == pytest.approx(days_checked()["load"].tolist())
+
+
+@pytest.mark.parametrize(("alerts", "feasible"), [(330, True), (331, False)])
+def test_a_pool_cannot_use_the_scraps_of_its_members_days(alerts, feasible):
+    cases = pd.DataFrame({"score": np.ones(alerts)})
+    scenario = {"handling_minutes": 10, "analysts": [{"name": "a", "count": 30, "minutes": 119}]}
+    assert planner.feasibility(cases, scenario, threshold=1).feasible is feasible

@@ -44,7 +44,9 @@ from planner.core.scope import Scope
 from planner.intake.seen import among
 from planner.replay.day import Day
 
-_MOST_PLANNED_DAYS = 14
+_MOST_PLANNED_DAYS, _FEWEST_PLANNED_DAYS = 14, 2
+_PAIRS_TO_PLAN = 5_000_000
+"""Of a case and an analyst. A large team's days are slow to plan, and vary less."""
 
 
 @dataclass(frozen=True)
@@ -185,7 +187,9 @@ def _planned_days(workload: Workload, sample: History, past: History | None) -> 
     """The latest. Where the history holds the same cases, half the days are left to learn from."""
     days = len(workload.days)
     overlaps = past is not None and among(past.cases.ids, sample.cases.ids).any()
-    return range(days // 2 if overlaps else 0, days)[-_MOST_PLANNED_DAYS:]
+    affordable = days * _PAIRS_TO_PLAN // (len(sample.cases) * max(1, int(workload.roster.sum())))
+    most = min(max(affordable, _FEWEST_PLANNED_DAYS), _MOST_PLANNED_DAYS)
+    return range(days // 2 if overlaps else 0, days)[-most:]
 
 
 def _calibration(
