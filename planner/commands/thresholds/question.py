@@ -11,7 +11,7 @@ import numpy as np
 from planner.capacity.workload import Fit, days_of
 from planner.commands.arguments import Volume, as_number, is_percent, listed, plain
 from planner.core.cases import Cases, Column, History
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario
 from planner.core.sources import NumberLike, TableSource
 from planner.files.case_file import Loaded, load_history
@@ -71,7 +71,7 @@ def _range(text: str) -> list[float]:
     low, high, *points = (as_number(part, "at") for part in text.split(":"))
     if len(points) != 1 or points[0] not in range(2, _MOST_THRESHOLDS + 1):
         raise InputError(
-            f"{parameter('at')}: {text!r} is not a range. Write low:high:points, such as "
+            f"{parameter('at')}: {quoted(text)} is not a range. Write low:high:points, such as "
             f"0.1:0.9:9, with from 2 to {_MOST_THRESHOLDS:,} points."
         )
     # In floats, the third of 0.1:0.9:9 would be just over 0.3, and miss a score of 0.3.
@@ -84,8 +84,8 @@ def as_counts(given: str | Sequence[float]) -> Counts:
     numbers = [as_number(plain(part, "counts"), parameter("counts")) for part in parts]
     if len(numbers) != 4 or not any(numbers) or not all(_is_count(each) for each in numbers):
         raise InputError(
-            f"{parameter('counts')}: {given!r} is not a confusion matrix. Give four whole numbers "
-            "as TP,FP,FN,TN, such as 42,24,7,100, with no thousands separators."
+            f"{parameter('counts')}: {quoted(given)} is not a confusion matrix. Give four whole "
+            "numbers as TP,FP,FN,TN, such as 42,24,7,100, with no thousands separators."
         )
     return Counts(*map(int, numbers))
 
@@ -115,7 +115,7 @@ def load_sample(
     for column in extra:
         if (blank := np.isnan(cases.columns[column])).any():
             raise InputError(
-                f"{cases.locate(int(blank.argmax()))}, column {column.name!r}: a blank is no "
+                f"{cases.locate(int(blank.argmax()))}, column {quoted(column.name)}: a blank is no "
                 "score. Fill it in, or remove the row."
             )
     return loaded
@@ -139,6 +139,6 @@ def check_percent_thresholds(given: Sequence[NumberLike | None], option: str, ca
     percent = next(filter(is_percent, given), None)
     if percent is not None and np.abs(cases.score).max() > 1:
         raise InputError(
-            f"{option}: {percent!r} is a share, and the scores in {cases.source} run from "
+            f"{option}: {quoted(percent)} is a share, and the scores in {cases.source} run from "
             f"{cases.score.min():g} to {cases.score.max():g}. Give a score, with no % sign."
         )
