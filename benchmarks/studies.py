@@ -13,7 +13,7 @@ from benchmarks.bench import Bench, print_header, print_row
 from benchmarks.generator import build, draw_roster
 
 Study = Callable[[], planner.Result]
-_BACKLOG = {"backlog": {"days": 3, "decay": 0.1}}
+_BACKLOG: dict[str, Any] = {"backlog": {"days": 3, "decay": 0.1}}
 _TWO_YEARS = 730
 
 

@@ -93,7 +93,7 @@ def _days_to_plan(cases: Cases, scenario: Scenario) -> Ints:
     elif len(days) > _MOST_DAYS and not scenario.deadline:
         # Evenly from the quietest to the busiest of each weekday.
         weekday = np.array(list(cases.by_day)).view(np.int64) % 7
-        order = np.lexsort((list(map(len, days)), weekday))
+        order = np.lexsort((np.array(list(map(len, days))), weekday))
         places = (np.arange(_MOST_DAYS) + 0.5) * len(days) / _MOST_DAYS
         days = [days[day] for day in order[places.astype(np.intp)]]
     return np.sort(np.concatenate(days))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.capacity.by_clock import may_expire
+from planner.capacity.workload import days_of
 from planner.commands.staffing.ceiling import LagrangianBound
 from planner.commands.staffing.warm_start import handed_over
 from planner.core.arrays import Floats
@@ -57,7 +58,7 @@ class Period(ABC):
     def dates(self) -> list[datetime.date | None]:
         if self.whole.date is not None:
             return [self.whole.date]
-        return [None if day is None else day.item() for day in self.whole.cases.by_day]
+        return list(days_of(self.whole.cases)[0])
 
     @abstractmethod
     def outcome(self, scenario: Scenario) -> TeamOutcome:
@@ -116,7 +117,7 @@ class _CarriedOver(Period):
         whole = self.whole
         epochs = [
             Epoch(np.datetime64(day, "s"), own, scenario, whole.calibration)
-            for day, own in whole.cases.by_day.items()
+            for day, own in zip(self.dates, whole.cases.by_day.values(), strict=True)
         ]
         replay = Replay(whole.cases, epochs).with_quiet_days()
         steps = replay.steps({"": Optimal(self.settings)}, range(len(replay.epochs)))
