@@ -141,7 +141,7 @@ def _next(stored: int) -> None:
     for mode, deadline in _MODES.items():
         scenario = team(_ANALYSTS, deadline, minutes=420)
         # Few cases would be held for so small a team, unless a rule or a backlog keeps them.
-        more = {"rules": [{"where": "blank(channel)", "review": "none"}], "backlog": {"days": 3}}
+        more: dict[str, object] = {"backlog": {"days": 3}}
         if deadline:
             more = {"rules": [{"where": "channel == 'app'", "review": "all"}]}
         with _database() as (folder, url):

@@ -11,7 +11,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic_core import from_json
 
-from planner.commands.figures import Totals
+from planner.commands.figures import ProvenTotals
 from planner.core.errors import InputError, spelling_parameters
 from planner.service.errors import NotFoundError, NotSignedInError, TooLargeError
 from planner.service.guards import check_role, service_of
@@ -45,6 +45,8 @@ class Change(BaseModel):
 class Trial(_Body):
     overrides: dict[str, Any]
     """From paths to values, as in `{"costs.miss": 500}`."""
+    gap: Annotated[float, Field(ge=0, le=0.5)] = 0.01
+    """Stop when proven this close to the best."""
 
 
 class Grant(_Body):
@@ -211,9 +213,9 @@ def change_scenario(request: Request, change: Change) -> Saved:
 
 
 @router.post("/api/what-if", tags=["lead"])
-def try_change(request: Request, trial: Trial) -> Totals:
+def try_change(request: Request, trial: Trial) -> ProvenTotals:
     """What today's plan would come to under a changed scenario. Nothing is stored."""
-    return service_of(request).what_if_totals(trial.overrides)
+    return service_of(request).what_if_totals(trial.overrides, trial.gap)
 
 
 @router.post("/api/tokens", tags=["lead"])

@@ -29,7 +29,7 @@ from planner.service.store import WorkingDay
 
 _QUICK_CASES, _QUICK_SECONDS = 5000, 0.25
 """A request waits for a plan only if the day is this small, and its last plan was this quick."""
-_REQUEST_SECONDS, BACKGROUND_SECONDS = 2.0, 10.0
+_REQUEST_SECONDS, BACKGROUND_SECONDS = 1.0, 3.0
 """The solver's time limits."""
 _FURTHEST_DUE_DAYS = 366
 _HELD = (
@@ -80,9 +80,9 @@ class ByDay(Desk):
     def current(self, *, however_slow: bool = False) -> DayPlan:
         """Up to date if that is quick, and otherwise the last that was made."""
         if self.plan is None or (self.is_stale and (however_slow or self._is_quick())):
-            started = time.perf_counter()
+            started = time.thread_time()
             plan = self.snapshot().plan(_REQUEST_SECONDS)
-            self.adopt(plan, self.changes, time.perf_counter() - started)
+            self.adopt(plan, self.changes, time.thread_time() - started)
         assert self.plan is not None
         return self.plan
 

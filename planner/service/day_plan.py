@@ -96,13 +96,13 @@ class Snapshot:
             problem, sample, lambda rest: plan(replace(rest, queued=None), settings)
         )
 
-    def evaluation(self, seconds: float) -> Evaluation:
+    def optimum(self, settings: Settings) -> Optimum:
         day = self.day()
         problem = day.looking_ahead(self.prepare(day.as_given()).with_bundles_that_fit())
-        return withholding(self.decide(problem, Settings(time_limit=seconds))).evaluation
+        return withholding(self.decide(problem, settings))
 
     def plan(self, seconds: float) -> "DayPlan":
-        problem = (evaluation := self.evaluation(seconds)).problem
+        problem = (evaluation := self.optimum(Settings(time_limit=seconds)).evaluation).problem
         scope = Scope(problem.cases, problem.scenario)
         worth = Worth.of(scope, problem.probability, self.timetable, self.today.day)
         return DayPlan.of(evaluation, worth.priority)

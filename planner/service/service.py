@@ -12,9 +12,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from planner.commands.figures import Totals
+from planner.commands.figures import ProvenTotals
 from planner.commands.plan.result import PlanResult
 from planner.commands.results.result import ResultsResult
+from planner.core.defaults import GAP
 from planner.core.errors import quoted
 from planner.core.roster import check_absent, roster_on
 from planner.core.scenario import Scenario
@@ -169,13 +170,15 @@ class Service:
         """
         return self._what_if.result(overrides)
 
-    def compare(self, overrides: Mapping[str, Any]) -> tuple[PlanResult, PlanResult]:
+    def compare(
+        self, overrides: Mapping[str, Any], gap: float = GAP
+    ) -> tuple[PlanResult, PlanResult]:
         """`what_if` with no change and with this one, on the very same cases."""
-        return self._what_if.compared(overrides)
+        return self._what_if.compared(overrides, gap)
 
-    def what_if_totals(self, overrides: Mapping[str, Any]) -> Totals:
+    def what_if_totals(self, overrides: Mapping[str, Any], gap: float) -> ProvenTotals:
         """With no simple policy to set beside the plan, it takes half the time."""
-        return self._what_if.totals(overrides)
+        return self._what_if.totals(overrides, gap)
 
     # The log
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from planner.commands.figures import Totals
+from planner.commands.figures import ProvenTotals
 from planner.commands.plan.result import PlanResult
 from planner.commands.plan.study import plan_day
+from planner.core.defaults import GAP
 from planner.service.day_plan import Snapshot, is_planned_on
 from planner.service.desk import timetable_for
 from planner.service.forecast import Forecast
@@ -37,29 +38,30 @@ class _Moment(NamedTuple):
             forecast = replace(forecast, reader=reader, given=None, past=None)
         return Snapshot.of(cases, forecast, timetable_for(scenario, cases, today), today)
 
-    def result(self, overrides: Mapping[str, Any]) -> PlanResult:
+    def result(self, overrides: Mapping[str, Any], gap: float) -> PlanResult:
         snapshot = self.under(overrides)
-        day, settings = snapshot.day(with_cells=True), Settings(time_limit=_SECONDS)
+        day, settings = snapshot.day(with_cells=True), Settings(gap, _SECONDS)
         return plan_day(day, settings, snapshot.prepare, snapshot.decide).with_holdout().result()
 
 
 class WhatIf:
     def __init__(self, replica: Replica) -> None:
         self._replica = replica
-        self._unchanged: tuple[_Moment, PlanResult] | None = None
+        self._unchanged: dict[float, tuple[_Moment, PlanResult]] = {}
 
     def result(self, overrides: Mapping[str, Any]) -> PlanResult:
-        return self._moment().result(overrides)
+        return self._moment().result(overrides, GAP)
 
-    def totals(self, overrides: Mapping[str, Any]) -> Totals:
-        return Totals.of_plan(self._moment().under(overrides).evaluation(_SECONDS))
+    def totals(self, overrides: Mapping[str, Any], gap: float) -> ProvenTotals:
+        settings = Settings(gap, _SECONDS)
+        return ProvenTotals.of_optimum(self._moment().under(overrides).optimum(settings))
 
-    def compared(self, overrides: Mapping[str, Any]) -> tuple[PlanResult, PlanResult]:
+    def compared(self, overrides: Mapping[str, Any], gap: float) -> tuple[PlanResult, PlanResult]:
         """The plan with no change is kept until the cases move, so a keystroke costs one plan."""
-        moment, kept = self._moment(), self._unchanged
+        moment, kept = self._moment(), self._unchanged.get(gap)
         if kept is None or kept[0] != moment:
-            kept = self._unchanged = moment, moment.result({})
-        return kept[1], moment.result(overrides) if overrides else kept[1]
+            kept = self._unchanged[gap] = moment, moment.result({}, gap)
+        return kept[1], moment.result(overrides, gap) if overrides else kept[1]
 
     def _moment(self) -> _Moment:
         with self._replica.turn() as replica:
