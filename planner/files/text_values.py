@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple, cast
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from planner.core.cases import Cases, Column
 from planner.core.errors import InputError, quoted
 from planner.core.formula.dates import looks_like_date
+from planner.core.formula.text import among_texts
 from planner.core.scenario import Scenario
 
 _SHORTEST_WORD = 4
@@ -16,6 +18,7 @@ _SHORTEST_WORD = 4
 _SHORTEST_WITH_WRONG_LETTER = 6
 """One other letter often makes a short word a different one, as with mail and rail."""
 _ISO_START = re.compile(r"[0-9]{4}(-[0-9]{2})?")
+_SAME_ANSWERS = (r"true|yes|1(\.0)?", r"false|no|0(\.0)?")
 
 
 class _Sought(NamedTuple):
@@ -23,6 +26,8 @@ class _Sought(NamedTuple):
     column: str
     place: str
     ordered: bool = False
+    is_key: bool = False
+    """Of a lookup, where a number matches however it is written."""
 
 
 def check_text_values(
@@ -56,7 +61,7 @@ def _sought(scenario: Scenario) -> Iterator[_Sought]:
         for table, key in formula.lookups:
             if isinstance(key, Column):
                 for text in scenario.lookup(table):
-                    yield _Sought(text, key.name, scenario.locate(path))
+                    yield _Sought(text, key.name, scenario.locate(path), is_key=True)
 
 
 def _check_encoding(cases: Cases, everything: list[_Sought], code_page: str) -> None:
@@ -99,21 +104,37 @@ def _misspellings(source: str, listed: list[_Sought], values: pd.Index) -> Itera
     lowered = values.str.lower()
     for sought in listed:
         text = sought.text.lower()
-        if sought.ordered or len(text) < _SHORTEST_WORD or (lowered == text).any():
+        if sought.ordered or (lowered == text).any():
             continue
-        # One slip leaves the start or the end as it was, which rules out most values at once.
-        alike = lowered.str.startswith(text[:1]) | lowered.str.endswith(text[-2:])
-        alike &= abs(lowered.str.len() - len(text)) <= 1
-        near = values[alike]
-        same_digits = near.str.replace("[^0-9]", "", regex=True) == re.sub("[^0-9]", "", text)
-        for value in near[same_digits]:
-            if value.lower() not in named and _is_slip(text, value.lower()):
-                yield (
-                    f"{sought.place} looks for {quoted(sought.text)}, which the column "
-                    f"{quoted(sought.column)} of {source} never holds. Did you mean "
-                    f"{quoted(value)}?"
-                )
-                break
+        others = chain(_respellings(sought, values, lowered), _slips(text, values, lowered))
+        if value := next((each for each in others if each.lower() not in named), None):
+            yield (
+                f"{sought.place} looks for {quoted(sought.text)}, which the column "
+                f"{quoted(sought.column)} of {source} never holds. Did you mean {quoted(value)}?"
+            )
+
+
+def _respellings(sought: _Sought, values: pd.Index, lowered: pd.Index) -> Iterator[str]:
+    """What saving a file again makes of a value: 742 for 0742, or 1 for true."""
+    text = sought.text.lower()
+    forms = [form for form in _SAME_ANSWERS if re.fullmatch(form, text) and text.isalpha()]
+    if re.fullmatch("[0-9]+", text) and not sought.is_key:
+        forms.append(rf"0*{text.lstrip('0') or 0}(\.0+)?")
+    for form in forms:
+        same = values[lowered.str.fullmatch(form)]
+        if not any(map(among_texts([text]).on_case, same)):
+            yield from same
+
+
+def _slips(text: str, values: pd.Index, lowered: pd.Index) -> Iterator[str]:
+    if len(text) < _SHORTEST_WORD:
+        return
+    # One slip leaves the start or the end as it was, which rules out most values at once.
+    alike = lowered.str.startswith(text[:1]) | lowered.str.endswith(text[-2:])
+    alike &= abs(lowered.str.len() - len(text)) <= 1
+    near = values[alike]
+    same_digits = near.str.replace("[^0-9]", "", regex=True) == re.sub("[^0-9]", "", text)
+    yield from (value for value in near[same_digits] if _is_slip(text, value.lower()))
 
 
 def _is_slip(text: str, value: str) -> bool:

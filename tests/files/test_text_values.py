@@ -68,3 +68,20 @@ def test_a_misspelt_value_is_named(fault):
 def test_only_a_slip_is_warned_of(sought, held, warns):
     frame = pd.DataFrame({"case_id": ["a"], "score": 1, "x": held})
     assert bool(load_cases(frame, ruled(f"x in {sought}")).data.warnings) == warns
+
+
+@pytest.mark.parametrize(
+    ("sought", "held", "meant"),
+    [
+        ("0742", "742", "742"),
+        ("742", "0742", "0742"),
+        ("true", "1", "1"),
+        ("no", "FALSE", "FALSE"),
+        ("742", "7420", None),
+        ("true", "0", None),
+    ],
+)
+def test_a_value_that_was_saved_in_another_form_is_named(sought, held, meant):
+    cases = pd.DataFrame({"case_id": ["a"], "score": 1, "code": held})
+    warnings = load_cases(cases, ruled(f"code == '{sought}'")).data.warnings
+    assert [text.split("Did you mean ")[1] for text in warnings] == [f"'{meant}'?"] * bool(meant)
