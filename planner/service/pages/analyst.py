@@ -23,7 +23,7 @@ def work(request: Request, who: Analyst, last: str = "", empty: bool = False) ->
         who,
         case=service.holding(who.name),
         now=service.time(int(service.clock())),
-        id_column=scenario.columns.id,
+        columns=scenario.columns,
         last=last if last in (*get_args(Outcome), "skipped") else None,
         is_empty=empty,
     )

@@ -8,12 +8,11 @@ from typing import Any
 from planner.core.errors import InputError, spelling_parameters
 from planner.core.scenario import Scenario
 from planner.core.scenario.differences import differences
-from planner.report.page import Table
 from planner.report.words import as_written
 from planner.service.pages.responses import Form
 
 _SETTINGS = {
-    "costs.miss": ("Cost of a missed case", "A number, or a sum of columns and named figures."),
+    "costs.miss": ("Cost of a missed case", "A number, or a sum with your columns in it."),
     "costs.review": ("Cost of a review", "Fees and the like, without wages."),
     "costs.false_alarm": ("Cost of a false alarm", "For holding up a good case."),
     "costs.effectiveness": ("Share of a loss that a catch prevents", "Such as 90%."),
@@ -55,7 +54,7 @@ class Fields:
     @property
     def costs(self) -> list[Field]:
         named = [
-            _field(f"assumptions.{name}", given.value, given.unit or "")
+            _field(f"assumptions.{name}", given.value, given.unit or f"Called {name} in a sum.")
             for name, given in self.scenario.assumptions.items()
         ]
         rates = [
@@ -123,12 +122,12 @@ def label_of(path: str) -> str:
     return plain.replace("_", " ").replace(".", ", ").capitalize()
 
 
-def changes_between(old: Scenario, new: Scenario) -> Table:
-    rows = [
+def changes_between(old: Scenario, new: Scenario) -> list[tuple[str, ...]]:
+    """Each setting that differs, with its old value and its new one."""
+    return [
         (label_of(path), *map(as_written, values))
         for path, values in differences([old, new]).items()
     ]
-    return Table("Changes", ("Setting", "From", "To"), rows, text_columns=(0, 1, 2))
 
 
 async def naming_fields() -> AsyncIterator[None]:

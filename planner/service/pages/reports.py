@@ -101,6 +101,9 @@ _REPORTS = {
         ("source",),
         lambda asked: backtest(asked.cases, asked.scenario),
     ),
+    "results": Report(
+        "What did we plan, finish and really save?", (), lambda asked: asked.service.results()
+    ),
 }
 
 

@@ -110,6 +110,14 @@ def _clock(time: datetime.datetime, now: datetime.datetime | None = None) -> str
     return f"{time.day} {time:%b %Y, %H:%M}"
 
 
+def _due(time: datetime.datetime, now: datetime.datetime) -> str:
+    """Midnight is the end of the day before it."""
+    if time.time() != datetime.time.min:
+        return _clock(time, now)
+    day = time.date() - datetime.timedelta(days=1)
+    return "Today" if day == now.date() else f"{day:%a} {day.day} {day:%b}"
+
+
 def _cell(value: Any) -> str:
     """A number gets no separators, since it may be a code."""
     if isinstance(value, bool | list | Mapping | None):
@@ -123,6 +131,6 @@ def _templates() -> Environment:
     shared = environment()
     assert shared.loader is not None
     templates = shared.overlay(loader=ChoiceLoader([PackageLoader(__package__), shared.loader]))
-    templates.filters = shared.filters | {"clock": _clock, "cell": _cell}
+    templates.filters = shared.filters | {"clock": _clock, "due": _due, "cell": _cell}
     templates.globals = {**shared.globals, "words": words, "most_bytes": MOST_UPLOAD_BYTES}
     return templates

@@ -82,7 +82,7 @@ def case(request: Request, who: Lead, id: str = "") -> Response:
         who,
         case=seen,
         now=today.now,
-        id_column=in_use(service)[1].columns.id,
+        columns=in_use(service)[1].columns,
         analysts=[load.analyst for load in today.loads if load.on_shift],
     )
 

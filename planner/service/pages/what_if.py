@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from planner.commands.feasibility import feasibility
 from planner.commands.plan.result import PlanResult
+from planner.core.defaults import GAP
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.service.errors import StateError
@@ -17,6 +18,9 @@ from planner.service.service import Service
 router = APIRouter(prefix="/what-if")
 
 _MOVES_SHOWN = 6
+_MOST_THRESHOLDS = 3
+_FIRST_GAP = 0.01
+"""Closing the last percent can take a hundred times as long as the rest."""
 
 
 class Move(NamedTuple):
@@ -33,16 +37,20 @@ def what_if(request: Request, who: Lead) -> Response:
 
 
 @router.post("/plan")
-def plan(request: Request, who: Lead, form: Posted) -> Response:
+def plan(request: Request, who: Lead, form: Posted, refined: bool = False) -> Response:
+    """A first answer that is not yet as good as `plan`'s says so, and asks to be `refined`."""
     service = service_of(request)
     scenario, overrides = _tried(service, form)
     changed = scenario.override(overrides)
-    before, after = service.compare(overrides)
+    before, after = service.compare(overrides, GAP if refined else _FIRST_GAP)
     return render(
         "what_if_plan.html",
         who,
         before=before,
         after=after,
+        gap=(gap := max(before.gap, after.gap)),
+        is_rough=gap > GAP,
+        refined=refined,
         joining=_only_in(after, before),
         leaving=_only_in(before, after),
         changes=changes_between(scenario, changed),
@@ -57,7 +65,11 @@ def check(request: Request, who: Lead, form: Posted) -> Response:
     scenario, overrides = _tried(service, form)
     scenario, cases = scenario.override(overrides), service.history(days=1)
     thresholds = (scenario.thresholds or ()) if len(cases) else ()
-    results = [feasibility(cases, scenario, threshold=each) for each in thresholds[:3]]
+    calibrator = service.compare({}, _FIRST_GAP)[0].calibrator if thresholds else None
+    results = [
+        feasibility(cases, scenario, threshold=each, calibrator=calibrator)
+        for each in thresholds[:_MOST_THRESHOLDS]
+    ]
     return render("what_if_feasibility.html", who, results=results)
 
 

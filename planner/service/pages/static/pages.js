@@ -10,7 +10,8 @@ function on(name, handle) {
 function problemNear(element) {
   for (let around = element; around; around = around.parentElement) {
     const places = around.querySelectorAll(".problem[role=alert]");
-    if (places.length) return places[element.matches("[enctype]") ? places.length - 1 : 0];
+    // A form of several steps is sent from its last.
+    if (places.length) return places[around.matches("form") ? places.length - 1 : 0];
   }
 }
 
@@ -68,8 +69,13 @@ on("keydown", (event) => {
   document.querySelector(`[aria-keyshortcuts="${event.key.toUpperCase()}"]`)?.click();
 });
 
+on("submit", (event) => {
+  if (event.target.dataset.asks && !confirm(event.target.dataset.asks)) event.preventDefault();
+});
+
 on("input", ({ target }) => {
-  if (target.closest("#trial")) target.classList.toggle("edited", target.value !== target.defaultValue);
+  if (!target.closest("#trial")) return;
+  target.classList.toggle("edited", target.value !== target.defaultValue);
 });
 
 on("click", async ({ target }) => {

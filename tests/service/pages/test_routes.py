@@ -1,0 +1,227 @@
+"""The pages without a browser. With the small team, a review saves half its amount, less 1."""
+
+import html
+import io
+import re
+from contextlib import closing
+
+import pandas as pd
+import pytest
+from fastapi.routing import iter_route_contexts
+
+import planner
+from planner.examples import CARD_HISTORY, CARD_SCENARIO
+from planner.files.scenario_file import load_scenario
+from planner.service.errors import UnavailableError
+from planner.service.pages.fields import Fields
+from planner.service.pages.responses import Form
+from planner.service.service import Service
+from tests.service.support import DAILY, LIVE, case, cases, client, work_all
+
+TEAM = DAILY | {"thresholds": [0.5]}
+COLUMNS = {"column.id": "ref", "column.score": "risk", "column.amount": "value"}
+
+
+@pytest.fixture
+def new(sqlite, clock):
+    with closing(Service(sqlite, clock)) as service:
+        yield service
+
+
+@pytest.fixture
+def service(new):
+    new.change_scenario(TEAM, "kim", "To begin with.")
+    new.intake(cases(100, 80, 60, 40))
+    return new
+
+
+@pytest.fixture
+def lead(new):
+    return browser(new, "kim", "lead")
+
+
+def browser(service, name, role):
+    made = client(service, None)
+    made.headers["origin"] = "http://testserver"
+    made.get("/sign-in", params={"code": service.issue("link", name, role, "kim")[1]})
+    made.follow_redirects = True
+    return made
+
+
+def words(response, status=200):
+    text = " ".join(html.unescape(re.sub("<.*?>", " ", response.text, flags=re.S)).split())
+    assert response.status_code == status, text
+    return text
+
+
+def file(text):
+    return {"file": ("export.csv", text.encode())}
+
+
+def test_each_page_is_for_one_role_and_each_form_for_this_site(service):
+    people = {role: browser(service, "ana", role) for role in ("lead", "analyst", "system")}
+    routes = [
+        (method, route.path.replace("{name}", "results"))
+        for route in iter_route_contexts(people["lead"].app.routes)
+        for method in route.methods or ()
+        if ".pages." in route.endpoint.__module__ and route.path != "/"
+    ]
+    assert len(routes) > 20
+    for method, path in routes:
+        statuses = {role: each.request(method, path).status_code for role, each in people.items()}
+        owner = "analyst" if path.startswith("/work") else "lead"
+        assert {role for role in statuses if statuses[role] != 403} == {owner}, path
+        if method == "POST":
+            elsewhere = people[owner].post(path, headers={"origin": "http://other.test"})
+            assert elsewhere.status_code == 403
+
+
+def test_only_listed_files_are_served_and_pages_run_no_other_script(service, lead):
+    assert lead.get("/static/report.css").headers["cache-control"] == "no-cache"
+    assert lead.get("/static/blocks.html").status_code == 404
+    for path in "/today", "/case?id=none":
+        policy = lead.get(path).headers["content-security-policy"]
+        assert "default-src 'none'; script-src 'self';" in policy and "unsafe" not in policy
+
+
+def test_set_up_learns_from_earlier_days_only(new, lead):
+    history = pd.read_csv(CARD_HISTORY).tail(3000)
+    days = pd.to_datetime(history["date"]).dt.date
+    form = {f"column.{role}": role for role in ("score", "date", "label", "amount")}
+    form |= {"column.id": "case_id", "probability": "learn", "queue": "on", "base": 0}
+    page = lead.post("/set-up", data=form, files=file(history.to_csv(index=False)))
+    assert f"{(days == days.max()).sum():,} cases taken in" in words(page)
+    kept = pd.read_csv(io.BytesIO(new.history_file()[1]))
+    pd.testing.assert_frame_equal(kept, history[days < days.max()].reset_index(drop=True))
+    assert new.scenario().probability is None
+
+
+def test_set_up_reads_a_european_export_and_the_figures_that_were_typed(new, lead):
+    export = file("ref;risk;value\nA1;0,5;1.000,50\nA2;0,25;40,00\nA3;0,01;10,00\n")
+    assert "has 3 cases" in words(lead.post("/set-up/columns", files=export))
+    form = COLUMNS | {"probability": "stated", "queue": "on", "base": 0, "currency": "EUR"}
+    form |= {"assumptions.loss_per_case": "0", "costs.false_alarm": "0"}
+    assert "Expected saving 508.25 EUR" in words(lead.post("/set-up", data=form, files=export))
+    assert "changed by kim" in words(lead.post("/set-up", data=form, files=export), 409)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"column.id": ""}, "Choose a column for “Case id”"),
+        ({"probability": ""}, "Say how likely"),
+        ({"probability": "learn"}, "no earlier day"),
+        ({"costs.review": ""}, "“Cost of a review” is empty"),
+        ({"analysts.analyst.count": "2.5"}, "“analyst, people”"),
+        ({"timezone": "Mars"}, "Mars"),
+        ({"costs.miss": "valu"}, "valu"),
+    ],
+)
+def test_a_set_up_that_is_refused_stores_nothing(new, lead, change, message):
+    form = COLUMNS | {"probability": "stated", "queue": "on", "base": 0} | change
+    page = lead.post("/set-up", data=form, files=file("ref,risk,value\nA1,0.5,100\n"))
+    assert message in words(page, 422)
+    assert new.scenario() is None
+
+
+@pytest.mark.parametrize("path", sorted(CARD_SCENARIO.parent.glob("*.yaml")), ids=lambda p: p.stem)
+def test_an_untouched_form_changes_nothing_and_each_field_can_be_changed(path):
+    fields = Fields(scenario := load_scenario(path))
+    shown = [*fields.costs, fields.threshold, *fields.work, *sum(fields.roles.values(), [])]
+    assert fields.overrides(Form({each.path: each.value for each in shown})) == {}
+    for each in shown:
+        value = "0.77" if each.path.startswith(("costs", "assumptions", "thresholds")) else "77"
+        assert scenario.override(fields.overrides(Form({each.path: value}))) != scenario
+
+
+def test_today_shows_the_plan_and_follows_absences_and_uploads(service, lead):
+    assert "Expected saving 117 Open 3" in words(lead.get("/"))
+    absent = words(lead.post("/today/absent", data={"analyst": "ana", "absent": "yes"}))
+    assert "Absent today" in absent
+    added = lead.post("/today/cases", files=file("case_id,score,amount\n=c5,0.5,900\n"))
+    assert "1 case taken in" in words(added)
+    service.upkeep.run()
+    assert lead.get("/today/queue.csv").text.splitlines()[1].startswith("'=c5,open,bo,")
+    refused = lead.post("/today/cases", files=file("case_id,score,amount\nc6,0.5,much\n"))
+    assert "export.csv, row 2" in words(refused, 422)
+    labelled = lead.post("/today/labels", files=file("case_id,label\nc1,1\n"))
+    assert "1 new outcome stored" in words(labelled)
+
+
+def test_a_lead_reassigns_a_case_and_its_holder_is_told(service, lead):
+    ana, held = browser(service, "ana", "analyst"), service.next("ana").case_id
+    assert "Yours until" in words(ana.post("/work/keep", data={"case": held}))
+    assert "In review bo" in words(lead.post("/case", data={"case": held, "analyst": "bo"}))
+    assert "gone back" in words(ana.post("/work/keep", data={"case": held}), 409)
+    assert service.holding("ana") is None
+
+
+def test_a_case_under_a_deadline_shows_when_it_is_due(new, lead):
+    new.change_scenario(LIVE, "kim", "By the clock.")
+    new.intake([case(1)])
+    assert "Due 10:00" in words(browser(new, "ana", "analyst").post("/work/next"))
+    assert "deadline set aside" in words(lead.post("/what-if/plan", data={"base": 1}))
+
+
+def test_what_if_moves_the_queue_the_saving_and_feasibility(service, lead):
+    costly = words(lead.post("/what-if/plan", data={"base": 1, "costs.review": "35"}))
+    assert "Expected saving 20 -97, from 117" in costly and "1 case leaves the queue: c3" in costly
+    larger = {"base": 1, "role": "cy", "role_minutes": "10"}
+    assert "1 case joins the queue: c4" in words(lead.post("/what-if/plan", data=larger))
+    assert "Does not fit" in words(lead.post("/what-if/feasibility", data={"base": 1}))
+    assert "Fits" in words(lead.post("/what-if/feasibility", data=larger))
+    assert len(service.versions()) == 1
+
+
+def test_two_leads_do_not_overwrite_each_other_and_a_change_can_be_undone(service, lead):
+    lee, change = browser(service, "lee", "lead"), {"base": 1, "costs.review": "3"}
+    assert "needs a reason" in words(lee.post("/what-if", data=change), 422)
+    assert "Cost of a review 1 → 3" in words(
+        lee.post("/what-if", data=change | {"reason": "Fees."})
+    )
+    late = lead.post("/what-if", data={"base": 1, "costs.review": "1", "reason": "Mine."})
+    assert "lee has changed the settings" in words(late, 409)
+    words(lead.post("/changes", data={"base": 1, "version": 1, "reason": "No."}), 409)
+    words(lead.post("/changes", data={"base": 2, "version": 1, "reason": "No."}))
+    assert service.scenario() == load_scenario(TEAM)
+
+
+@pytest.mark.parametrize("name", ["thresholds", "feasibility", "staffing", "backtest"])
+def test_a_report_gives_the_commands_answer(new, lead, name):
+    history = pd.read_csv(CARD_HISTORY).iloc[::40]
+    new.change_scenario(TEAM, "kim", "A file.", history=("a.csv", history.to_csv().encode()))
+    options = {"date": history["date"].max()[:10]} if name == "staffing" else {}
+    assert getattr(planner, name)(history, TEAM, **options).page.answer in words(
+        lead.get(f"/reports/{name}")
+    )
+    assert "No cases have been stored" in words(lead.get(f"/reports/{name}?source=stored"))
+
+
+def test_results_are_of_the_work_that_was_done(service, lead):
+    work_all(service, "ana", "positive")
+    assert service.results().page.answer in words(lead.get("/reports/results"))
+    saved = lead.get("/reports/results?save=1")
+    assert "attachment" in saved.headers["content-disposition"] and "SHA-256" in saved.text
+
+
+def test_a_token_is_shown_once_and_can_be_revoked(service, lead):
+    page = lead.post("/access", data={"name": "shop", "role": "system", "kind": "token"})
+    token = re.search('id="secret".*?value="(.*?)"', page.text)[1]
+    assert token not in lead.get("/access").text
+    lead.post("/access/revoke", data={"id": service.access.identify("token", token).id})
+    assert client(service, token).get("/api/events").status_code == 401
+
+
+def test_a_database_that_is_away_and_a_planning_error_are_explained(service, lead, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("The solver broke.")
+
+    monkeypatch.setattr("planner.service.day_plan.Snapshot.plan", fail)
+    service.change_scenario(TEAM | {"handling_minutes": 5}, "kim", "Quicker.")
+    assert "Cases are being kept, but cannot be planned" in words(lead.get("/today"))
+
+    def away(*_):
+        raise UnavailableError("The database is away.")
+
+    monkeypatch.setattr(service, "today", away)
+    assert "The database is away. Try again" in words(lead.get("/today"), 503)
