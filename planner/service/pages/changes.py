@@ -18,11 +18,12 @@ from planner.service.service import Service
 router = APIRouter()
 
 _VERSIONS_SHOWN = 20
+_MOST_VERSIONS = 10_000
 
 
 @router.get("/changes")
 def changes(request: Request, who: Lead, saved: int = 0, show: int = _VERSIONS_SHOWN) -> Response:
-    service, show = service_of(request), min(max(show, 1), 10_000)
+    service, show = service_of(request), min(max(show, 1), _MOST_VERSIONS)
     versions = service.versions(show + 1)
     scenarios = [load_scenario(version.data) for version in versions]
     entries = [
@@ -44,7 +45,7 @@ def go_back(request: Request, who: Lead, form: Posted) -> Response:
     service, number, base = service_of(request), form.whole("version"), form.whole("base")
     if not form["reason"]:
         raise InputError("Say why you are going back.")
-    found = [each for each in service.versions(max(base, 1)) if each.number == number]
+    found = [each for each in service.versions(_MOST_VERSIONS) if each.number == number]
     if not found:
         raise NotFoundError(f"There is no version {number}. Reload the page.")
     reason = f"Back to version {number}: {form['reason']}"

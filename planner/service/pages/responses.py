@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 from starlette.datastructures import UploadFile
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, printable
 from planner.core.scenario import Scenario
 from planner.report import words
 from planner.report.html import environment
@@ -46,7 +46,7 @@ class Form(dict[str, str]):
         """Its name and contents."""
         if self.upload is None or not self.upload.filename:
             raise InputError("Choose a file first.")
-        return words.printable(self.upload.filename), self.upload.file.read()
+        return printable(self.upload.filename), self.upload.file.read()
 
     def whole(self, name: str) -> int:
         if not (self[name].isdecimal() and len(self[name]) < 10):

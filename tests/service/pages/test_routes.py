@@ -4,6 +4,7 @@ import html
 import io
 import re
 from contextlib import closing
+from itertools import chain
 
 import pandas as pd
 import pytest
@@ -127,7 +128,7 @@ def test_a_set_up_that_is_refused_stores_nothing(new, lead, change, message):
 @pytest.mark.parametrize("path", sorted(CARD_SCENARIO.parent.glob("*.yaml")), ids=lambda p: p.stem)
 def test_an_untouched_form_changes_nothing_and_each_field_can_be_changed(path):
     fields = Fields(scenario := load_scenario(path))
-    shown = [*fields.costs, fields.threshold, *fields.work, *sum(fields.roles.values(), [])]
+    shown = [*fields.costs, fields.threshold, *fields.work, *chain(*fields.roles.values())]
     assert fields.overrides(Form({each.path: each.value for each in shown})) == {}
     for each in shown:
         value = "0.77" if each.path.startswith(("costs", "assumptions", "thresholds")) else "77"
