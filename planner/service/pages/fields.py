@@ -91,15 +91,13 @@ class Fields:
             for field in (*self.labels, *self.costs, self.threshold, *self.work, *of_roles)
             if form.get(field.path, field.value) != field.value
         }
-        if form["role"] in self.roles:
-            raise InputError(f"The team already has {form['role']!r}. Choose another name.")
-        if form["role"]:
-            if not form["role_minutes"]:
-                raise InputError(f"Give the minutes a day of {form['role']!r}.")
-            count = None if form["role_count"] in ("", "1") else form["role_count"]
-            role = {"name": form["role"], "count": count, "minutes": form["role_minutes"]}
-            changes["analysts"] = {form["role"]: role}
-        return changes
+        names = [name.strip() for name in form["names"].split(",") if name.strip()]
+        for name in self.roles.keys() & names:
+            raise InputError(f"The team already has {name!r}. Choose another name.")
+        if names and not form["their_minutes"]:
+            raise InputError(f"Give the minutes a day of {', '.join(names)}.")
+        added = {name: {"minutes": form["their_minutes"]} for name in names}
+        return changes | ({"analysts": added} if added else {})
 
     def _set(self, *sections: str) -> list[Field]:
         data, fields = self.scenario.resolved(), list[Field]()

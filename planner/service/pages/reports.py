@@ -61,8 +61,13 @@ def _thresholds(asked: Question) -> Result:
 
 def _feasibility(asked: Question) -> Result:
     threshold = asked.threshold or next(iter(asked.scenario.thresholds or ()), None)
-    options = {"threshold": threshold, "growth": asked.growth}
-    return feasibility(asked.cases, asked.scenario, history=asked.to_calibrate, **options)
+    return feasibility(
+        asked.cases,
+        asked.scenario,
+        threshold=threshold,
+        growth=asked.growth,
+        history=asked.to_calibrate,
+    )
 
 
 def _staffing(asked: Question) -> Result:

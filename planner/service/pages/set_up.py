@@ -96,7 +96,11 @@ def finish(request: Request, who: Lead, form: Posted) -> Response:
         )
     reason = f"Set up from {table.source}."
     service.change_scenario(scenario, who.name, reason, form.whole("base"), history)
-    taken = service.intake(today) if form["queue"] and len(today) else []
+    try:
+        taken = service.intake(today) if form["queue"] else []
+    except InputError as error:
+        saved = "The set-up is saved, but these cases were not taken in. Upload them on Today."
+        raise InputError(saved, *error.problems) from None
     return go_to("/today", cases=len(taken))
 
 

@@ -65,7 +65,8 @@ def queue_file(request: Request, who: Lead) -> Response:
     queue, id_column = service.queue(), in_use(service)[1].columns.id
     ours = pd.DataFrame({name: [getattr(case, name) for case in queue] for name in _QUEUE_COLUMNS})
     own = pd.DataFrame([case.columns for case in queue]).drop(columns=id_column, errors="ignore")
-    return download("queue.csv", csv_bytes(ours.join(own, rsuffix="_of_case")))
+    own = own.rename(columns={name: f"case_{name}" for name in _QUEUE_COLUMNS})
+    return download("queue.csv", csv_bytes(pd.concat([ours, own], axis="columns")))
 
 
 @router.get("/today/history.csv")

@@ -102,7 +102,9 @@ def test_set_up_reads_a_european_export_and_the_figures_that_were_typed(new, lea
     assert "has 3 cases" in words(lead.post("/set-up/columns", files=export))
     form = COLUMNS | {"probability": "stated", "queue": "on", "base": 0, "currency": "EUR"}
     form |= {"assumptions.loss_per_case": "0", "costs.false_alarm": "0"}
+    form |= {"analysts.analyst.count": "0", "names": "Zoë, Li", "their_minutes": "10"}
     assert "Expected saving 508.25 EUR" in words(lead.post("/set-up", data=form, files=export))
+    assert [load.analyst for load in new.today().loads if load.queued] == ["Zoë", "Li"]
     assert "changed by kim" in words(lead.post("/set-up", data=form, files=export), 409)
 
 
@@ -167,7 +169,7 @@ def test_a_case_under_a_deadline_shows_when_it_is_due(new, lead):
 def test_what_if_moves_the_queue_the_saving_and_feasibility(service, lead):
     costly = words(lead.post("/what-if/plan", data={"base": 1, "costs.review": "35"}))
     assert "Expected saving 20 -97, from 117" in costly and "1 case leaves the queue: c3" in costly
-    larger = {"base": 1, "role": "cy", "role_minutes": "10"}
+    larger = {"base": 1, "names": "cy, J. di", "their_minutes": "10"}
     assert "1 case joins the queue: c4" in words(lead.post("/what-if/plan", data=larger))
     assert "Does not fit" in words(lead.post("/what-if/feasibility", data={"base": 1}))
     assert "Fits" in words(lead.post("/what-if/feasibility", data=larger))

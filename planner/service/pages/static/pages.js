@@ -25,10 +25,10 @@ function report({ elt, target }, message) {
 }
 
 function messageOf(xhr) {
-  if (!xhr.status) return NO_ANSWER;
+  if (xhr.status === 500) return "The service met a fault of its own. Its log says which.";
   const type = xhr.getResponseHeader("content-type") ?? "";
   if (type.startsWith("application/json")) return JSON.parse(xhr.responseText).detail;
-  return type.startsWith("text/plain") && xhr.status !== 500 ? xhr.responseText : NO_ANSWER;
+  return type.startsWith("text/plain") ? xhr.responseText : NO_ANSWER;
 }
 
 on("htmx:responseError", ({ detail }) => report(detail, messageOf(detail.xhr)));
