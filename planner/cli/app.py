@@ -11,7 +11,7 @@ import planner
 from planner import commands
 from planner.cli.serve import serve
 from planner.cli.spelling import flags, is_positional
-from planner.commands.declaration import Option, options_of
+from planner.commands.declaration import Job, Option, options_of
 
 
 class _QuickGroup(TyperGroup):
@@ -20,6 +20,16 @@ class _QuickGroup(TyperGroup):
         if option := super().get_help_option(ctx):
             option.default = False
         return option
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Under a heading for each job."""
+        jobs = {name: commands.job(name) for name in commands.names()} | {"serve": Job.DAILY}
+        width = max(map(len, jobs))  # The same in every group, so that the groups line up.
+        for job in Job:
+            names = [name for name in jobs if jobs[name] is job]
+            if rows := [(name.ljust(width), self.commands[name].help or "") for name in names]:
+                with formatter.section(job.value):
+                    formatter.write_dl(rows)
 
 
 app = typer.Typer(
@@ -52,6 +62,7 @@ def _output_options(
     *,
     folder: Annotated[str | None, Option("Write the results to this folder.", "DIR")] = None,
     no_report: Annotated[bool, Option("Leave out report.html.")] = False,
+    details: Annotated[bool, Option("Print every table and note, not just the answer.")] = False,
     json: Annotated[bool, Option("Print the summary as JSON.")] = False,
 ) -> None:
     """What to do with a result. Every subcommand takes these beside its function's own."""

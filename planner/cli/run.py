@@ -1,9 +1,10 @@
 """Run one subcommand: call the API, save, print, and choose the exit status."""
 
 import codecs
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -15,7 +16,7 @@ from planner.cli.spelling import as_typed
 from planner.commands.init.result import InitResult
 from planner.core.errors import InputError, printable, spelling_parameters
 from planner.files.folder import to_json
-from planner.files.scenario_file import parse_overrides
+from planner.files.scenario_file import DRAFT_FILE, parse_overrides
 
 DONE, BAD_INPUT, RULES_UNMET = 0, 2, 3
 
@@ -32,6 +33,7 @@ def run(
     *,
     folder: str | None,
     no_report: bool,
+    details: bool,
     json: bool,
     **arguments: Any,
 ) -> int:
@@ -43,9 +45,14 @@ def run(
                 arguments["scenario"] = _only_scenario(function.__name__, arguments["scenario"])
             with showing_progress(), _holding_export(arguments) as held:
                 result = function(**held)
+                if isinstance(result, InitResult):
+                    result = result.kept_at(_draft_path(folder))
                 if folder is not None:
                     result.save(folder, report=not no_report)
-            _write(to_json(result.summary) + "\n" if json else _for_people(result, folder), folder)
+            if json:
+                _write(to_json(result.summary) + "\n", folder)
+            else:
+                _show(result, folder, details)
     except InputError as error:
         return refused(error)
     return RULES_UNMET if isinstance(result, _HasRules) and result.rules_met is False else DONE
@@ -78,12 +85,26 @@ def _holding_export(arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield arguments | {"export": draft}
 
 
-def _for_people(result: "planner.Result", output: str | None) -> str:
-    if isinstance(result, InitResult) and output is None:
-        return _portable(result.draft)  # Bare, so that it can be redirected to a file.
+def _show(result: "planner.Result", folder: str | None, details: bool) -> None:
     from planner.cli.terminal import rendered
 
-    return rendered(result.page, saved_in=output)
+    if isinstance(result, InitResult) and folder is None:
+        _write(_portable(result.draft), None)  # Bare, so that it can be redirected to a file.
+        print(rendered(result.page, None, details=details, stderr=True), end="", file=sys.stderr)
+    else:
+        _write(rendered(result.page, folder, details=details), folder)
+
+
+def _draft_path(folder: str | None) -> str:
+    """Where a draft will be: in the folder, or in the file here that standard output goes to."""
+    if folder is not None:
+        return str(Path(folder, DRAFT_FILE))
+    with suppress(OSError, ValueError):
+        output = os.fstat(sys.stdout.fileno())
+        for file in Path().glob("*.y*ml"):
+            if os.path.samestat(output, file.stat()):
+                return str(file)
+    return DRAFT_FILE
 
 
 def _portable(draft: str) -> str:

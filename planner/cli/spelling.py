@@ -26,13 +26,16 @@ def is_positional(parameter: Parameter) -> bool:
 
 
 def as_typed(function: Callable[..., Any], name: str, value: object) -> str:
-    """A parameter, with its value if there is one, as a user of this command would type it."""
+    """A parameter, with its value if there is one, as a user of this command would type it.
+
+    A positional one takes no value, so with a value it is the option of another command.
+    """
     positional = {
         parameter.name: option.metavar
         for parameter, option in options_of(function)
         if is_positional(parameter)
     }
-    return as_flag(name, value, positional.get(name))
+    return as_flag(name, value, positional.get(name) if value is None else None)
 
 
 def as_flag(name: str, value: object, metavar: str | None = None) -> str:

@@ -1,7 +1,7 @@
 """A page on the terminal."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich import box
 from rich.cells import cell_len
@@ -10,20 +10,23 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from planner.core.errors import printable
-from planner.report.page import Facts, Note, Page, Table
+from planner.report.page import Block, Facts, Note, Page, Table
 
 _PIPED_WIDTH = 120
 _GUTTER = 2
 _LONGEST_WORD = 30
 
 
-def rendered(page: Page, saved_in: str | None) -> str:
-    """As wide as standard output's terminal, and in colour only if it has one."""
-    console = Console()
+def rendered(page: Page, saved_in: str | None, *, details: bool, stderr: bool = False) -> str:
+    """As wide as its stream's terminal, and in colour only if it has one."""
+    console = Console(stderr=stderr)
     if not (console.is_terminal or "COLUMNS" in os.environ):
         console.width = _PIPED_WIDTH
     with console.capture() as capture:
-        for part in _parts(page, saved_in, console.width):
+        for part in _parts(page, saved_in, console.width, details):
+            if isinstance(part, Text) and part.no_wrap:
+                console.print(part, soft_wrap=True)
+                continue
             # A table that cannot be made to fit runs over, and loses nothing.
             options = console.options.update_width(getattr(part, "width", None) or console.width)
             for segments in console.render_lines(part, options, pad=False):
@@ -33,10 +36,11 @@ def rendered(page: Page, saved_in: str | None) -> str:
     return capture.get()
 
 
-def _parts(page: Page, saved_in: str | None, width: int) -> Iterator[RenderableType]:
+def _parts(page: Page, saved_in: str | None, width: int, details: bool) -> Iterator[RenderableType]:
     yield _text(page.answer, "bold")
     previous = None
-    for block in page.blocks:
+    shown = page.blocks if details else page.brief
+    for block in _facts_joined(shown):
         if not (isinstance(previous, Note) and isinstance(block, Note)):
             yield Text()
         previous = block
@@ -45,10 +49,26 @@ def _parts(page: Page, saved_in: str | None, width: int) -> Iterator[RenderableT
                 yield _facts(block)
             case Table():
                 yield from (_text(block.title, "bold"), _table(block, width))
+            case Note(text, verbatim=True):
+                line = _text(f"  {text}", "bold")
+                line.no_wrap = True
+                yield line
             case Note(text, warning):
                 yield _text(f"Warning: {text}", "yellow") if warning else _text(text)
-    if saved_in is not None:
-        yield from (Text(), _text(f"Saved in {saved_in}", "dim"))
+    footer = ["Add --details for the rest."] * (len(shown) < len(page.blocks))
+    if footer := footer + [f"Saved in {saved_in}"] * (saved_in is not None):
+        yield from (Text(), _text(" ".join(footer), "dim"))
+
+
+def _facts_joined(blocks: Sequence[Block]) -> list[Block]:
+    """Facts that follow each other line up as one list."""
+    joined: list[Block] = []
+    for block in blocks:
+        if joined and isinstance(last := joined[-1], Facts) and isinstance(block, Facts):
+            joined[-1] = Facts([*last.items, *block.items])
+        else:
+            joined.append(block)
+    return joined
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+from planner.commands.declaration import Job
+
 
 def names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(__path__) if module.ispkg]
@@ -16,3 +18,7 @@ def names() -> list[str]:
 
 def function(name: str) -> Callable[..., Any]:
     return getattr(import_module(f"{__name__}.{name}"), name)
+
+
+def job(name: str) -> Job:
+    return getattr(import_module(f"{__name__}.{name}"), "JOB", Job.OTHER)

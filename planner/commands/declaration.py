@@ -3,9 +3,20 @@
 import inspect
 import textwrap
 from collections.abc import Callable, Iterator
+from enum import Enum
 from typing import Any, NamedTuple, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Job(Enum):
+    """A heading of `--help`. Each command's folder names its own as `JOB`."""
+
+    START = "Get started"
+    DAILY = "Run the day"
+    PROVE = "See whether it pays"
+    DECIDE = "Choose a threshold, a team or the costs"
+    OTHER = "Other commands"
 
 
 class Option(NamedTuple):

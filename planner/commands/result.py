@@ -57,11 +57,16 @@ class Result:
         """The unit of its money. Empty where the scenario names none."""
         return self.scenario.currency
 
+    @property
+    def placeholders_left(self) -> list[str]:
+        """The settings that still hold a value which `init` made up."""
+        return list(dict.fromkeys(path for each in self._scenarios() for path in each.placeholders))
+
     @cached_property
     def summary(self) -> Summary:
         """The figures as plain data, as in `summary.json`."""
         stamp = {"command": self.command, "format_version": FORMAT_VERSION, "version": __version__}
-        return summarised(self) | stamp
+        return summarised(self) | {"placeholders_left": self.placeholders_left} | stamp
 
     @property
     def tables(self) -> Mapping[str, pd.DataFrame]:
@@ -74,10 +79,23 @@ class Result:
         page: Page = import_module(f"{self._package}.page").page(self)
         notes = [Note(warning, warning=True) for warning in self.warnings]
         if self.rows is not None and self.rows.left_out:
-            notes.append(Note(accounted_for(self.rows)))
+            notes.append(Note(accounted_for(self.rows), brief=True))
         if self.skipped_lines:
-            notes.append(Note(f"Skipped: {count(self.skipped_lines, 'line')} outside the table."))
-        return replace(page, blocks=[*page.blocks, *notes])
+            skipped = count(self.skipped_lines, "line")
+            notes.append(Note(f"Skipped: {skipped} outside the table.", brief=True))
+        return self._owning_up(replace(page, blocks=[*page.blocks, *notes]))
+
+    def _owning_up(self, page: Page) -> Page:
+        """Made-up costs give figures that look real, so the answer itself opens by saying so."""
+        if not (left := self.placeholders_left):
+            return page
+        remedy = Note(
+            f"Still made up: {', '.join(left)}. Put your own values in the scenario. Where one is "
+            "right as it is, delete its line under `placeholders`.",
+            warning=True,
+        )
+        answer = f"Only a trial, with {count(len(left), 'placeholder')} left. {page.answer}"
+        return replace(page, answer=answer, blocks=[*page.blocks, remedy])
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:

@@ -9,6 +9,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from planner.core.escalation import ESCALATED
+from planner.core.scenario import Scenario
 from planner.files.parsing.cells import cell_text, is_number, to_arrow, to_text
 
 _NAME_LENGTH = 31
@@ -17,9 +19,11 @@ _WIDTHS = (8, 50)
 _ROWS_MEASURED = 200
 _DIGITS_KEPT = 15
 _SHEET_ROWS = 1_048_576
+_LONGEST_CHOICE = 100
+"""Excel allows 255 characters for a whole dropdown."""
 
 
-def queue_workbook(queue: pd.DataFrame, analysts: Sequence[str]) -> bytes:
+def queue_workbook(queue: pd.DataFrame, analysts: Sequence[str], scenario: Scenario) -> bytes:
     """An xlsx file. An analyst with nothing to review gets a sheet with only the header."""
     import xlsxwriter
 
@@ -37,8 +41,36 @@ def queue_workbook(queue: pd.DataFrame, analysts: Sequence[str]) -> bytes:
         for analyst, own in (rows or {"queue": []}).items():
             for start in range(0, max(len(own), 1), _SHEET_ROWS - 1):
                 sheet = book.add_worksheet(_sheet_name(analyst, list(book.sheetnames)))
-                _fill(sheet, header, own[start : start + _SHEET_ROWS - 1], bold)
+                part = own[start : start + _SHEET_ROWS - 1]
+                _fill(sheet, header, part, bold)
+                if part and "outcome" in header:
+                    place = header.index("outcome")
+                    sheet.data_validation(1, place, len(part), place, _dropdown(analyst, scenario))
     return file.getvalue()
+
+
+def _dropdown(analyst: str, scenario: Scenario) -> dict[str, Any]:
+    """The team's own words where it has some. Any other label may still be typed."""
+    labels = scenario.labels
+    listed = {word.casefold() for word in (*labels.positive, *labels.negative, *labels.unknown)}
+
+    def word_for(own: Sequence[str], *usual: str) -> list[str]:
+        return [*filter(_can_be_offered, own), *(word for word in usual if word not in listed)][:1]
+
+    choices = word_for(labels.positive, "yes", "true") + word_for(labels.negative, "no", "false")
+    if any(role.escalates and analyst in role.names for role in scenario.analysts):
+        choices += [ESCALATED] * (ESCALATED not in map(str.casefold, choices))
+    return {
+        "validate": "list",
+        "source": choices,
+        "show_error": False,
+        "input_message": "Did it prove positive, such as a fraud? Leave it blank until you know.",
+    }
+
+
+def _can_be_offered(word: str) -> bool:
+    """A comma would split the choice in two, and a leading sign would make it a formula."""
+    return len(word) <= _LONGEST_CHOICE and not re.search(r'[,"]|^[=+@-]', word)
 
 
 def _values(column: pd.Series) -> list[Any]:

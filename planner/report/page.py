@@ -10,6 +10,8 @@ class Facts:
     """A few labelled figures."""
 
     items: Sequence[tuple[str, str]]
+    brief: bool = True
+    """Whether it is part of `Page.brief`, as for a table or a note."""
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,16 @@ class Table:
     """The others hold numbers, and are aligned right."""
     folded: bool = False
     """The report shows only its title, until that is clicked."""
+    brief: bool = False
 
 
 @dataclass(frozen=True)
 class Note:
     text: str
     warning: bool = False
+    brief: bool = False
+    verbatim: bool = False
+    """It is there to be copied, so the terminal must not break it into lines."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,8 @@ class Stop:
     table: Table
     cursors: Mapping[str, tuple[float | None, float | None]]
     """Where it lies on each chart, by name: (x, y), or (x, None) for a line right across."""
+    covers: tuple[float, float] = (0.0, 0.0)
+    """The least and the greatest value that a reader can type to get exactly these figures."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,17 @@ class Page:
     answer: str
     """One sentence."""
     blocks: Sequence[Block]
-    """What a reader takes in within ten seconds."""
+    """All that the report opens with, and that the terminal shows when asked for details."""
     evidence: Callable[[], Sequence[Block]] = tuple
     """Charts and long tables. Only the report shows them, so only the report builds them."""
+
+    @property
+    def brief(self) -> list[Block]:
+        """The comparisons that matter and what needs action. No warning is ever left out."""
+        return list(filter(_is_brief, self.blocks))
+
+
+def _is_brief(block: Block) -> bool:
+    if isinstance(block, Note) and block.warning:
+        return True
+    return isinstance(block, Facts | Table | Note) and block.brief

@@ -1,6 +1,7 @@
-"""Numbers as a reader expects them. Each kind of figure is spelt one way, on every page."""
+"""Numbers and names as a reader expects them. Each is spelt one way, on every page."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,6 +13,25 @@ from planner.core.summary import Summary
 MISSING = "-"
 
 Spelling = Callable[[float | None], str]
+
+_POLICIES = {
+    "optimal": "the plan",
+    "live": "the live policy",
+    "rule": "the exported rule",
+    "hindsight": "perfect hindsight",
+    "tuned_threshold": "the tuned threshold",
+    "top_score": "highest score first",
+    "top_miss_cost": "largest loss first",
+    "top_value": "largest saving first",
+    "value_per_minute": "most saved a minute",
+    "oldest_first": "oldest first",
+    "earliest_due": "soonest due first",
+}
+
+
+def policy_name(key: str) -> str:
+    """What a policy does, in place of its key. One that a user named keeps that name."""
+    return _POLICIES.get(key) or re.sub(r"^threshold_(?=[-\d])", "threshold ", key)
 
 
 def number(value: float | None) -> str:
@@ -38,6 +58,7 @@ def head_counts(team: Mapping[str, int]) -> str:
 def percent(share: float | None) -> str:
     if share is None:
         return MISSING
+    share = round(share, 12) or 0.0  # Anything smaller is the noise of floating point.
     return f"{share:.1%}" if abs(share) >= 0.01 or share == 0 else f"{100 * share:.2g}%"
 
 

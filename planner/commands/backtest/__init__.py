@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 from planner.core import defaults
 
 if TYPE_CHECKING:
     from planner.commands.backtest.result import BacktestResult
     from planner.live.policy import LivePolicy
     from planner.policies.policy import Policy
+
+JOB = Job.PROVE
 
 Policies = Annotated[
     "Mapping[str, str | Callable[..., Any] | Policy | LivePolicy] | Iterable[str] | None",

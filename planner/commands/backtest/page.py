@@ -16,6 +16,7 @@ from planner.commands.backtest.result import (
     PolicyScore,
 )
 from planner.core.errors import quoted
+from planner.policies.simple import BY_WAITING_TIME, RANKINGS
 from planner.replay.intervals import FEW_POSITIVES, Interval
 from planner.replay.scoring import Lead
 from planner.report import charts, day_charts
@@ -28,6 +29,7 @@ from planner.report.words import (
     money,
     number,
     percent,
+    policy_name,
     share_within,
     signed,
     span,
@@ -45,9 +47,14 @@ _ANSWERS = {
 
 
 def page(result: BacktestResult) -> Page:
-    blocks: list[Block] = [Facts(list(_facts(result))), _savings(result), _catches(result)]
+    blocks: list[Block] = [
+        Facts(list(_comparisons(result))),
+        Facts(list(_facts(result)), brief=False),
+        _savings(result),
+        _catches(result),
+    ]
     if result.subject == LIVE:
-        blocks.insert(2, _waits(result))
+        blocks.insert(3, _waits(result))
     if result.groups is not None:
         blocks.append(_groups(result.groups, result, _MOST_GROUPS))
     blocks += [Note(text, warning=True) for text in _warnings(result)]
@@ -56,7 +63,7 @@ def page(result: BacktestResult) -> Page:
 
 
 def _who(result: BacktestResult) -> str:
-    return "the live policy" if result.subject == LIVE else "the plan"
+    return policy_name(LIVE) if result.subject == LIVE else "the plan"
 
 
 def _range(interval: Interval) -> str:
@@ -96,26 +103,40 @@ def _figure(least: float, most: float, shown: Spelling) -> str:
     return span(least, most, shown) if least < most else shown(least)
 
 
+def _comparisons(result: BacktestResult) -> Iterator[tuple[str, str]]:
+    """Against the user's own thresholds and policies, and the simple rule that did best."""
+    plan, in_money = result.scores[result.subject], partial(money, result.currency)
+    saved = _figure(plan.least_saving, plan.most_saving, in_money)
+    forecast = in_money(plan.forecast_saving)
+    yield f"{_who(result).capitalize()} saved", f"{saved}; it had forecast {forecast}"
+    if isinstance(plan, LivePolicyScore):
+        yield "Reviewed in time", f"{percent(plan.in_time)} of {number(plan.held)} held"
+    tuned = cut_off(result.fits[-1].tuned_threshold)
+    label = "Last tuned threshold" if len(result.fits) > 1 else "Tuned threshold"
+    yield label, f"{tuned}, the best on the earlier days"
+    simple = [name for name in result.versus if name in (*RANKINGS, *BY_WAITING_TIME)]
+    best = min(simple, key=lambda name: result.versus[name].difference, default=None)
+    for name, lead in result.versus.items():
+        size = _figure(lead.least_difference, lead.most_difference, signed)
+        text = f"{size}: {lead.interval.verdict.replace('_', ' ')}"
+        if name == best:
+            yield "Over the best simple rule", f"{text}, against {policy_name(name)}"
+        elif name not in (*simple, TUNED, HINDSIGHT):
+            yield f"Over {policy_name(name)}", text
+
+
 def _facts(result: BacktestResult) -> Iterator[tuple[str, str]]:
-    plan, tuned = result.scores[result.subject], result.fits[-1].tuned_threshold
+    plan = result.scores[result.subject]
     if result.split.first_day:
         yield "Test days", f"{result.split.first_day} to {result.split.last_day}"
     yield (
         "Test cases",
         f"{number(result.split.test_cases)}; {number(result.test_positives)} positive",
     )
-    in_money = partial(money, result.currency)
-    yield (
-        f"{_who(result).capitalize()} saved",
-        _figure(plan.least_saving, plan.most_saving, in_money),
-    )
-    yield "It had forecast", in_money(plan.forecast_saving)
     if isinstance(plan, LivePolicyScore):
-        yield "With foresight, at most", in_money(result.foresight_bound)
-        yield "Reviewed in time", f"{percent(plan.in_time)} of {number(plan.held)} held"
+        yield "With foresight, at most", money(result.currency, result.foresight_bound)
     else:
         yield "Largest daily gap to the best", percent(round(plan.largest_gap or 0, 9))
-    yield "Last tuned threshold" if len(result.fits) > 1 else "Tuned threshold", cut_off(tuned)
 
 
 def _shown(result: BacktestResult) -> dict[str, PolicyScore]:
@@ -129,7 +150,11 @@ def _savings(result: BacktestResult) -> Table:
     for name, policy in _shown(result).items():
         lead = result.versus.get(name)
         forecast = "" if name == HINDSIGHT else number(policy.forecast_saving)
-        row = [name, forecast, _figure(policy.least_saving, policy.most_saving, number)]
+        row = [
+            policy_name(name),
+            forecast,
+            _figure(policy.least_saving, policy.most_saving, number),
+        ]
         if isinstance(policy, LivePolicyScore):
             row.insert(2, percent(policy.share_of_bound))
         else:
@@ -142,14 +167,18 @@ def _savings(result: BacktestResult) -> Table:
             rows.append([*row, size, _range(lead.interval), verdict])
     headers = "Policy", "Forecast", "Realised", "To hindsight", "Lead", "95% interval", "Plan is"
     if result.subject == LIVE:
-        headers = "Policy", "Forecast", "Of bound", "Realised", "Lead", "95% interval", "Live is"
+        headers = "Policy", "Forecast", "Of ceiling", "Realised", "Lead", "95% interval", "Live is"
     title = f"Savings and {_who(result)}'s lead, under the same limits"
     return Table(title, headers, rows, text_columns=(0, 6))
 
 
 def _waits(result: BacktestResult) -> Table:
     rows = [
-        (name, *map(number, (row.held, row.expired, row.unreachable)), percent(row.in_time))
+        (
+            policy_name(name),
+            *map(number, (row.held, row.expired, row.unreachable)),
+            percent(row.in_time),
+        )
         for name, row in result.scores.items()
         if isinstance(row, LivePolicyScore)
     ]
@@ -162,14 +191,14 @@ def _catches(result: BacktestResult) -> Table:
         "Reviews": "reviews",
         **({"No label": "unknown"} if result.unknown_labels else {}),
         **({"Blocks": "blocks"} if result.scenario.auto_block else {}),
-        **({} if result.scenario.deadline else {"Overflow": "overflow"}),
+        **({} if result.scenario.deadline else {"No room for": "overflow"}),
         **({"Left open": "left_open"} if result.scenario.backlog else {}),
         "Positives caught": "positives_caught",
         "Missed": "positives_missed",
         "Money caught": "money_caught",
     }
     rows = [
-        [name, *(number(getattr(policy, key)) for key in columns.values())]
+        [policy_name(name), *(number(getattr(policy, key)) for key in columns.values())]
         for name, policy in _shown(result).items()
     ]
     return Table("What the labels show", ["Policy", *columns], rows)
@@ -183,7 +212,7 @@ def _groups(groups: pd.DataFrame, result: BacktestResult, most: int) -> Table:
     rows = [
         (
             row["group"] or "(blank)",
-            row["policy"],
+            policy_name(row["policy"]),
             number(row["cases"]),
             number(row["positives"]),
             *(_rate(row[rate], row[f"{rate}_low"], row[f"{rate}_high"]) for rate in rates),
@@ -209,7 +238,7 @@ def _warnings(result: BacktestResult) -> Iterator[str]:
         if (ids := lead.carried_by) and is_stated and lead.least_difference == lead.most_difference:
             yield (
                 f"{'One case carries' if len(ids) == 1 else 'Two cases carry'} the result against "
-                f"{name}: without {' and '.join(map(quoted, ids))}, {_who(result)}'s lead is "
+                f"{policy_name(name)}: without {' and '.join(map(quoted, ids))}, {_who(result)}'s lead is "
                 f"{signed(lead.without_largest_two)}, not {signed(lead.difference)}."
             )
     if (forecast := result.forecast).overshoots:
@@ -233,7 +262,9 @@ def _warnings(result: BacktestResult) -> Iterator[str]:
             "for that, and a larger audit would narrow them."
         )
     policies = result.scores.items()
-    if short := [f"{name} {number(row.shortfall)}" for name, row in policies if row.shortfall]:
+    if short := [
+        f"{policy_name(name)} {number(row.shortfall)}" for name, row in policies if row.shortfall
+    ]:
         yield f"The rules were not always met. Reviews short: {', '.join(short)}."
     yield from _missed_service(result)
 
@@ -242,7 +273,7 @@ def _missed_service(result: BacktestResult) -> Iterator[str]:
     if (level := result.scenario.service_level) is None:
         return
     missed = [
-        f"{name} {percent(row.in_time)}"
+        f"{policy_name(name)} {percent(row.in_time)}"
         for name, row in result.scores.items()
         if isinstance(row, LivePolicyScore) and row.in_time is not None and row.in_time < level
     ]
@@ -266,14 +297,16 @@ def _notes(result: BacktestResult) -> Iterator[str]:
     yield f"{fitted} on {count(first.cases, 'earlier case')}{again}."
     if result.subject == LIVE:
         yield (
-            "So were live and rule, all three on expected savings, net of what expiries cost. "
-            "Of bound: "
+            "So were the live policy and the exported rule, all three on expected savings, net of "
+            "what expiries cost. "
+            "Of ceiling: "
             "the forecast's share of a ceiling on any policy, even one that knew every arrival."
         )
     if scenario.service_level is not None:
         yield (
-            "All three were tuned to the service level. Only live sees the queue, so where cases "
-            "come in bursts the other two can keep it only by holding very few."
+            "All three were tuned to the service level. Only the live policy sees the queue, so "
+            "where cases come in bursts the other two can keep it only by holding "
+            "very few."
         )
     if result.weighted:
         yield (
@@ -314,7 +347,7 @@ def _evidence(result: BacktestResult) -> list[Block]:
                 "Totals with their 95% intervals. An interval that crosses zero proves nothing.",
             ),
             Axis.money("Lead in realised saving", currency),
-            list(leads),
+            list(map(policy_name, leads)),
             [lead.difference for lead in leads.values()],
             [lead.interval.low for lead in leads.values()],
             [lead.interval.high for lead in leads.values()],
@@ -342,7 +375,9 @@ def _cumulative(days: pd.DataFrame, currency: str | None) -> Block:
         Axis("Day", "", "date"),
         Axis.money("Cumulative realised saving", currency),
         [
-            Series(name, own.date, own.cumulative_saving, reference=name == HINDSIGHT)
+            Series(
+                policy_name(str(name)), own.date, own.cumulative_saving, reference=name == HINDSIGHT
+            )
             for name, own in days.groupby("policy", sort=False)
             if name not in _NOT_DRAWN
         ],

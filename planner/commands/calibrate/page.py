@@ -1,6 +1,7 @@
 """The page of a calibration and its checks."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -18,7 +19,11 @@ _OFF = {"too_high": "(too high) ", "too_low": "(too low) ", "no_fault_found": ""
 def page(result: CalibrateResult) -> Page:
     checks = result.checks
     positives = {name: check.positives for name, check in checks.items()}
-    blocks: list[Block] = [Facts(list(_facts(result))), _totals(result, "Positives", positives)]
+    blocks: list[Block] = [
+        Facts(list(_chances(result))),
+        Facts(list(_errors(result)), brief=False),
+        replace(_totals(result, "Positives, before and after calibrating", positives), brief=True),
+    ]
     if money := {name: check.money for name, check in checks.items() if check.money}:
         title = ", ".join(filter(None, ["Money at stake", result.currency]))
         blocks.append(_totals(result, title, money))
@@ -32,21 +37,24 @@ def _answer(result: CalibrateResult) -> str:
         "calibrated": f"{judged} can be multiplied by money.",
         "needs_calibration": (
             f"{judged} should not be multiplied by money as it is: plan with "
-            f"{parameter('history')}, which calibrates it."
+            f"{parameter('history', 'FILE')}, which calibrates it."
         ),
         "cannot_tell": f"These labels cannot tell whether {judged} is a true probability.",
     }
     return f"{verdicts[result.verdict]} {result.reason}"
 
 
-def _facts(result: CalibrateResult) -> Iterator[tuple[str, str]]:
+def _errors(result: CalibrateResult) -> Iterator[tuple[str, str]]:
     for name, loss in ("Brier score", result.brier), ("Log loss", result.log_loss):
         before = MISSING if loss.before is None else f"{loss.before:.4g}"
-        yield f"{name}, before and after", f"{before} to {loss.after:.4g}"
+        yield f"{name} (lower is better)", f"{before} before, {loss.after:.4g} after"
+    yield "Method", result.calibrator.method
+
+
+def _chances(result: CalibrateResult) -> Iterator[tuple[str, str]]:
     for each in result.thresholds:
         name = ", ".join(filter(None, [f"Threshold {cut_off(each.threshold)}", each.segment]))
         yield name, f"a chance of {percent(each.probability)}"
-    yield "Method", result.calibrator.method
 
 
 def _totals(result: CalibrateResult, title: str, totals: Mapping[str, Total]) -> Table:

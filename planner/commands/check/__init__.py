@@ -3,12 +3,14 @@
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 from planner.core import defaults
 from planner.core.sources import TableSource
 
 if TYPE_CHECKING:
     from planner.commands.check.result import CheckResult
+
+JOB = Job.DAILY
 
 Decisions = Annotated[
     TableSource,

@@ -33,7 +33,10 @@ def page(result: CheckResult) -> Page:
         )
     if lacking := result.optimal_shortfall:
         blocks.append(
-            Note(f"The best plan too falls {count(lacking, 'review')} short of the rules.")
+            Note(
+                f"The best plan too falls {count(lacking, 'review')} short of the rules.",
+                brief=True,
+            )
         )
     facts = [
         ("Reviews", f"{number(result.reviews)} of {count(result.cases, 'case')}"),
@@ -44,7 +47,10 @@ def page(result: CheckResult) -> Page:
     if unlisted := result.unlisted:
         cases = count(unlisted, "case")
         blocks.append(
-            Note(f"{cases} not listed: passed, or blocked where that is allowed and pays.")
+            Note(
+                f"{cases} not listed: passed, or blocked where that is allowed and pays.",
+                brief=True,
+            )
         )
     return Page("Queue check", answer, blocks, lambda: _differences(result))
 

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 from planner.core import defaults
 from planner.core.sources import ScenarioSource
 
 if TYPE_CHECKING:
     from planner.commands.compare.result import CompareResult
+
+JOB = Job.DECIDE
 
 Scenarios = Annotated[
     Iterable[ScenarioSource] | None,

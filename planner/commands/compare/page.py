@@ -25,7 +25,7 @@ from planner.report.words import (
 )
 
 _NO_FIT = "does not fit"
-_ROBUST = "the robust queue"
+_ROBUST = "the safest queue"
 _MOST_DIFFERENCES = 12
 _MOST_CASES = 200
 
@@ -71,7 +71,7 @@ def _on_thresholds(scanned: ThresholdComparison) -> str:
     if scanned.same_feasible_threshold:
         best = cut_off(rows[0].feasible_threshold)
         return f"the cheapest threshold differs, but within capacity {best} is best under each"
-    return "no one threshold stays feasible and optimal under them all"
+    return "no one threshold is cheapest, and fits the team, under them all"
 
 
 def _blocks(result: CompareResult) -> Iterator[Block]:
@@ -104,8 +104,9 @@ def _plan_blocks(
         ("Depend on the scenario", count(planned.depend_on_scenario, "case")),
     ]
     if robust.max_regret is not None:
-        facts.append(("Robust queue's worst regret", money(result.currency, robust.max_regret)))
-        facts.append(("No queue's is below", money(result.currency, robust.regret_bound)))
+        most, least = (money(result.currency, x) for x in (robust.max_regret, robust.regret_bound))
+        facts.append(("The safest queue gives up", f"at most {most}, whichever is true"))
+        facts.append(("Proof", f"every queue gives up {least} or more under one"))
     yield Facts(facts)
     yield _plan_table(plans)
     yield from _regret_table(result, planned, robust)
@@ -117,7 +118,7 @@ def _plan_table(plans: Mapping[str, ScenarioPlan]) -> Table:
         (name, *map(number, (plan.reviews, plan.blocked, plan.expected_saving)), percent(plan.gap))
         for name, plan in plans.items()
     ]
-    headers = "Scenario", "Reviews", "Blocks", "Expected saving", "Gap"
+    headers = "Scenario", "Reviews", "Blocks", "Expected saving", "Within this of the best"
     return Table("Each scenario's own plan", headers, rows)
 
 
@@ -130,7 +131,7 @@ def _regret_table(
         (name, *map(_regret, row.values()), _regret(worst.get(name, robust.max_regret)))
         for name, row in _regrets(result)
     ]
-    title = "Regret: the saving given up if another scenario is true"
+    title = "The saving given up if another scenario is true"
     yield Table(title, ("Planned under", *plans, "Worst"), rows)
     for name, row in planned.misfits.items():
         for true, why in row.items():
@@ -142,13 +143,13 @@ def _plan_notes(
     result: CompareResult, planned: PlanComparison, robust: RobustQueue
 ) -> Iterator[Note]:
     if robust.status in ("stalled", "time_limit"):
-        stop = "stalled" if robust.status == "stalled" else "ran out of time"
+        stop = "stopped improving" if robust.status == "stalled" else "ran out of time"
         yield Note(
-            f"The search for the robust queue {stop} before it met {parameter('gap')}.",
+            f"The search for the safest queue {stop} before it met {parameter('gap')}.",
             warning=True,
         )
     if planned.objective != "expected_saving":
-        yield Note("With a backlog, regret counts what is saved today and later.")
+        yield Note("With a backlog, these figures count what is saved today and later.")
     if any(scenario.audit for scenario in result.scenarios.values()):
         yield Note("These plans hold nothing back for the audit sample. `plan` does.")
     if planned.calibration:
@@ -178,19 +179,21 @@ def _threshold_blocks(result: CompareResult, scanned: ThresholdComparison) -> It
         for name, row in scanned.thresholds.items()
     ]
     headers = "Scenario", "Cheapest", "Flags", "Cost", "Fits capacity", "Best that fits", "Its cost"
-    yield Table("Thresholds, over the whole file", headers, rows)
+    yield Table("Thresholds, over the whole file", headers, rows, brief=not result.planned)
     if not scanned.same_threshold:
         losses = scanned.threshold_loss
         cells = [(name, *map(number, row.values())) for name, row in losses.items()]
         title = "What each cheapest threshold loses if another scenario is true"
         yield Table(title, ("Chosen under", *losses), cells)
     if (safest := scanned.safest_threshold) is None:
-        yield Note("Where no threshold fits, the reviews that the rules require overload the team.")
+        text = "Where no threshold fits, the reviews that the rules require overload the team."
+        yield Note(text, brief=True)
     elif scanned and not scanned.same_feasible_threshold:
         yield Note(
             f"Of the thresholds that fit every scenario, {cut_off(safest.threshold)} is "
             f"safest: it costs at most {money(result.currency, safest.max_loss)} "
-            "more than a scenario's own best that fits."
+            "more than a scenario's own best that fits.",
+            brief=True,
         )
     yield Note(
         f"Thresholds are chosen and costed on the same {count(scanned.labelled, 'label')} "
@@ -245,17 +248,17 @@ def _regret_charts(
     result: CompareResult, planned: PlanComparison, robust: RobustQueue
 ) -> Iterator[Block]:
     caption = "Each row is one queue, and each column a scenario that may be true. Pale is safe."
-    yield _square(result, Heading("regret", "Regret", caption), _regrets(result))
+    yield _square(result, Heading("regret", "Saving given up", caption), _regrets(result))
     if robust.max_regret is not None:
         plans = planned.plans
         worst = [*(plan.max_regret for plan in plans.values()), robust.max_regret]
         caption = "The most that each queue can give up. One with no bar does not fit them all."
         yield charts.bars(
-            Heading("worst_regret", "Worst regret", caption),
+            Heading("worst_regret", "Most given up", caption),
             Axis("Planned under", "", "category"),
-            Axis.money("Worst regret", result.currency),
+            Axis.money("Most given up", result.currency),
             [*plans, _ROBUST],
-            [Bars("Worst regret", worst)],
+            [Bars("Most given up", worst)],
             horizontal=True,
             highlight=_ROBUST,
         )
@@ -269,7 +272,7 @@ def _square(
         heading,
         Axis("True scenario", "", "category"),
         Axis("Chosen under", "", "category"),
-        Axis.money("Regret", result.currency),
+        Axis.money("Given up", result.currency),
         list(result.scenarios),
         [name for name, _ in rows],
         cells,
@@ -284,14 +287,14 @@ def _case_tables(
     disputed = cases[cases["depends_on_scenario"]].head(_MOST_CASES)
     if len(disputed):
         rows = disputed.drop(columns=["scenarios_reviewing", "depends_on_scenario"])
-        headers = ["Case", *result.scenarios, "Robust queue"][: rows.shape[1]]
+        headers = ["Case", *result.scenarios, "Safest queue"][: rows.shape[1]]
         title = f"Cases that depend on the scenario{_first(planned.depend_on_scenario, 'cases')}"
         yield Table(title, headers, rows.to_numpy().tolist(), range(len(headers)))
     if (queue := result.queue) is not None and len(queue):
         shown = queue.head(_MOST_CASES)
         columns = shown["analyst"], shown["position"], shown[cases.columns[0]]
         yield Table(
-            f"The robust queue{_first(len(queue), 'queue')}",
+            f"The safest queue{_first(len(queue), 'queue')}",
             ("Analyst", "Position", "Case", f"Expected saving under {robust.written_under}"),
             [
                 (analyst, number(position), case, number(saving))

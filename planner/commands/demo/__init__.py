@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING
 
 from planner import examples
 from planner.commands import options
-from planner.commands.declaration import command
+from planner.commands.declaration import Job, command
 from planner.commands.plan import plan
 
 if TYPE_CHECKING:
     from planner.commands.plan.result import PlanResult
+
+JOB = Job.START
 
 
 @command

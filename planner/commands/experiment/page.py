@@ -5,7 +5,7 @@ from functools import partial
 
 from planner.commands.experiment.result import ArmsForecast, ExperimentResult
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, money, percent, signed
+from planner.report.words import count, money, percent, policy_name, signed
 
 
 def page(result: ExperimentResult) -> Page:
@@ -14,7 +14,9 @@ def page(result: ExperimentResult) -> Page:
 
 
 def _answer(result: ExperimentResult) -> str:
-    aim = "tell {} from {}".format(*result.arms) if result.arms else "measure what a review stops"
+    aim = "measure what a review stops"
+    if result.arms:
+        aim = "tell {} from {}".format(*map(policy_name, result.arms))
     if result.days_needed is None:
         return f"On this history, no experiment of a usable length would {aim}."
     cost = money(result.currency, result.daily_cost * result.days_needed)
@@ -26,19 +28,20 @@ def _facts(result: ExperimentResult) -> Iterator[tuple[str, str]]:
     yield "Schedule", f"{count(result.days, 'day')} from {result.start}{blocks}"
     yield "Its expected cost", money(result.currency, result.expected_cost)
     if forecast := result.forecast:
-        yield "The first arm's lead", f"{money(result.currency, forecast.daily_gain)} a day"
+        yield "The first policy's lead", f"{money(result.currency, forecast.daily_gain)} a day"
         if forecast.plain_days_needed:
             yield "A plain comparison needs", count(forecast.plain_days_needed, "day")
     if days := result.holdout_days_needed:
-        yield f"A holdout of {percent(result.holdout)} needs", count(days, "day")
+        yield f"Leaving out {percent(result.holdout)} of reviews needs", count(days, "day")
 
 
 def _notes(result: ExperimentResult) -> Iterator[Note]:
     if result.forecast and result.forecast.replay_is_sooner:
-        yield Note(_replay(result.forecast, result.split.test_days))
+        yield Note(_replay(result.forecast, result.split.test_days), brief=True)
     if result.days_needed and result.days < result.days_needed:
         yield Note("The schedule is shorter than is needed, and may settle nothing.", warning=True)
-    yield Note(f"To run it, put this in the scenario. {result.scenario_line}")
+    yield Note("To run it, put this in the scenario:", brief=True)
+    yield Note(result.scenario_line, brief=True, verbatim=True)
 
 
 def _replay(forecast: ArmsForecast, days: int) -> str:
@@ -46,7 +49,7 @@ def _replay(forecast: ArmsForecast, days: int) -> str:
     found = f"about {count(lead.more_days or 0, 'more day')} of labelled history would tell"
     if lead.interval.verdict != "not_proven":
         found = (
-            f"on {count(days, 'day')} of this history, the first arm is already "
+            f"on {count(days, 'day')} of this history, the first policy is already "
             f"{lead.interval.verdict} beyond chance ({signed(lead.difference)})"
         )
     return (

@@ -3,10 +3,12 @@
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 
 if TYPE_CHECKING:
     from planner.commands.explain.result import ExplainResult
+
+JOB = Job.DAILY
 
 
 @command

@@ -1,6 +1,7 @@
 """The page of one explained decision."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from planner.commands.explain.result import ExplainResult
 from planner.core.errors import quoted
@@ -14,10 +15,11 @@ _PAST = {"pass": "passed", "review": "reviewed", "block": "blocked"}
 
 def page(result: ExplainResult) -> Page:
     by = f" by {result.analyst}" if result.analyst else ""
+    turns = (replace(note, brief=True) for note in _turns(result))
     return Page(
         title=f"Case {result.id}",
         answer=f"Case {result.id} is {_PAST[result.action]}{by}. {result.because}",
-        blocks=[_facts(result), _options(result), *_limits(result), *_turns(result)],
+        blocks=[_facts(result), _options(result), *_limits(result), *turns],
     )
 
 

@@ -3,11 +3,13 @@
 from typing import TYPE_CHECKING
 
 from planner.commands import options
-from planner.commands.declaration import command
+from planner.commands.declaration import Job, command
 from planner.core.errors import InputError, parameter
 
 if TYPE_CHECKING:
     from planner.commands.init.result import InitResult
+
+JOB = Job.START
 
 _TAKEN_OVER = ("name", "currency", "columns", "input", "labels", "lower_is_riskier")
 
@@ -21,8 +23,8 @@ def init(
 ) -> "InitResult":
     """Draft a commented scenario from this file's columns.
 
-    The draft runs as written. Of `scenario` and `overrides`, it takes over the name, the currency
-    and how the file is read.
+    The draft runs as written, with the command that it names. Of `scenario` and `overrides`, it
+    takes over the name, the currency and how the file is read.
     """
     from planner.commands.init.study import draft_scenario
     from planner.files.scenario_file import load_scenario

@@ -27,7 +27,10 @@ from planner.files.tables import Table
 _HINTS = {
     "label": "label outcome target fraud fraudulent isfraud class truth actual confirmed positive "
     "sar violation chargeback cbk fraude betrug y",
-    "score": "score probability proba prob prediction predicted pred likelihood risk p",
+    "score": "score probability proba prob prediction predicted pred likelihood risk p "
+    "pontuação pontuacao puntuación puntuacion puntaje punteggio punktzahl risco riesgo risque "
+    "risiko rischio risico ryzyko probabilidade probabilidad probabilité wahrscheinlichkeit "
+    "скор балл риск 评分 分数 スコア",
     "date": "date day timestamp datetime created received opened time ts dt",
     "minutes": "minutes mins effort handling",
     "amount": "amount amt exposure value loss payout total price sum balance claim "
@@ -39,6 +42,7 @@ _DOUBTS = {
     "label": "score pred predicted prediction probability prior previous",
     "score": "credit",
     "date": NOT_ARRIVALS,
+    "time": f"{NOT_ARRIVALS} duration handling spent elapsed wait duração duración durée dauer",
     "minutes": "since ago age actual spent",
     "amount": "id no nr number count fraud confirmed recovered actual chargeback",
     "id": "customer client account user",
@@ -47,6 +51,7 @@ _NOT_MONEY = {"age", "year", "days", "minutes", "code", "zip", "mcc", "score", "
 _TRAITS = {"is", "has"}
 """Words of a flag that is known on arrival, such as is_new."""
 _MOST_VERDICTS = 4
+_TIME_OF_DAY = r"(?i)([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d([.,]\d+)?)? ?([ap]\.?m\.?)?"
 COMMON_NAMES = (*Columns().names, "id", "amount")
 
 _Test = Callable[[Table, str], bool]
@@ -54,7 +59,7 @@ _Test = Callable[[Table, str], bool]
 
 class Roles(NamedTuple):
     columns: dict[str, str]
-    """From id, score and, where found, label, date, amount, minutes and currency, to its column."""
+    """The column of the id, score and, if found, label, date, time, amount, minutes, currency."""
     by_values: frozenset[str]
     """The roles that no name suggested."""
 
@@ -73,7 +78,8 @@ def guess_roles(table: Table, given: Columns) -> Roles:
             roles[role] = found
     named = set(roles)
     for role, search in _SEARCHES.items():
-        if role not in roles and (found := search(table, free())):
+        is_wanted = role != "time" or _has_bare_dates(table, roles.get("date"))
+        if is_wanted and role not in roles and (found := search(table, free())):
             roles[role] = found
     if "score" not in roles:
         raise InputError(
@@ -133,6 +139,18 @@ def _find_score(table: Table, names: list[str]) -> str | None:
 
 def _find_date(table: Table, names: list[str]) -> str | None:
     return _first(table, [name for name in names if len(sampled_days(table, name))], _is_date)
+
+
+def _has_bare_dates(table: Table, name: str | None) -> bool:
+    if name is None:
+        return False
+    texts = _head(table).text(name).str.replace("00:00:00", "")
+    return not texts.str.contains(r"\d:\d\d").any()
+
+
+def _find_time(table: Table, names: list[str]) -> str | None:
+    likely = _fitting(_head(table), _undoubted("time", names), _is_time)
+    return _first(table, list(likely), _is_time)
 
 
 def _find_label(table: Table, names: list[str]) -> str | None:
@@ -196,6 +214,10 @@ def _is_date(table: Table, name: str) -> bool:
     return False
 
 
+def _is_time(table: Table, name: str) -> bool:
+    return bool(len(table) and table.text(name).str.fullmatch(_TIME_OF_DAY).all())
+
+
 def _is_quantity(table: Table, name: str) -> bool:
     values = table.numbers(name)
     return not len(values) or bool((np.abs(values) > 1).any())
@@ -237,6 +259,7 @@ _FITS: dict[str, _Test] = {
 _SEARCHES = {
     "score": _find_score,
     "date": _find_date,
+    "time": _find_time,
     "label": _find_label,
     "amount": _find_amount,
     "id": _find_id,

@@ -1,7 +1,6 @@
 """A first scenario for a case file, as commented YAML."""
 
 import re
-import shlex
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,16 +19,25 @@ from planner.files.tables import Table
 from planner.files.yaml_scalars import flow_list, scalar
 
 MARK = "REPLACE"
-_BY_VALUES = "a guess from the column's values. Check it."
+_BY_VALUES = "CHECK: a guess from the column's values."
 
-_TEMPLATE = """\
-# A first scenario, drafted from the columns of your file. Save it as scenario.yaml, and it runs:
+_HEADING = """\
+# A first scenario, drafted from the columns of your file. Once it is saved, this runs:
 #
 #   {command}
 #
-# Every line marked {mark} is a placeholder, not an estimate.
-# Until you have replaced them all, the savings that a plan shows mean nothing.
+# Every line marked {mark} is a placeholder, not an estimate. Until you have replaced them all,
+# the figures mean nothing, and every result says so.
 
+"""
+
+_PLACEHOLDERS = """
+# What was made up above. Each stops counting once you change its value there.
+# Where one is right as it is, delete its line here.
+placeholders:
+"""
+
+_TEMPLATE = """\
 name: {name}
 currency: {currency}  # Such as USD. It is only printed.
 
@@ -37,12 +45,10 @@ columns:  # Check these. A label is the known outcome, and no plan ever sees it.
 {columns}
 {unused}
 {reading}
-# Plans multiply money by this, so it must be a real probability: of the cases at 0.2, one in five
-# proves positive. Most scores are not, and then a plan can be worse than a plain threshold.
-# Delete the line and give `--history FILE` with labelled earlier cases, or keep it only once
-# `planner calibrate` has confirmed it.
-probability: {probability}  # {mark}: {probability_doubt}
-
+# Plans multiply money by a probability: of the cases at 0.2, one in five proves positive.
+# Most scores are not one, and then a plan can be worse than a plain threshold. To learn it from
+# labelled earlier cases, plan with `--history FILE`. `planner calibrate FILE` checks the score.
+{probability}
 assumptions:  # Each may also have a range, a unit and an owner.
 {assumptions}
 {lookups}
@@ -85,21 +91,16 @@ class StarterScenario:
 
     def text(self) -> str:
         scores = self.table.numbers(self.roles["score"]).round(9)
-        low, high = float(np.nanmin(scores, initial=0)), float(np.nanmax(scores, initial=1))
-        is_share, falls = (low, high) == (0, 1), self.settings.lower_is_riskier
-        shifted = f"(score + {-low:.6g})" if low else "score"
-        share = "score" if is_share else f"clip({shifted} / {high - low:.6g}, 0, 1)"
+        is_share, falls = not ((scores < 0) | (scores > 1)).any(), self.settings.lower_is_riskier
         loss = self._unused_name("loss_per_case")
         return _TEMPLATE.format(
             mark=MARK,
-            command=self.command(),
             name=scalar(self.settings.name),
             currency=scalar(self.settings.currency),
             columns=self._columns(),
             unused=self._unused(),
             reading=self._labels() + self._input() + "\nlower_is_riskier: true\n" * falls,
-            probability=f"1 - {share}" if falls else share,
-            probability_doubt="nothing has checked this." if is_share else "only a rescaled score.",
+            probability=self._probability() if is_share else "",
             assumptions=self._loss(loss),
             lookups=self._rates(),
             miss=self._miss(loss),
@@ -108,23 +109,22 @@ class StarterScenario:
             beyond="<=" if falls else ">=",
         )
 
-    def command(self) -> str:
-        """How to plan the file's latest day."""
-        file = shlex.quote(self.path) if self.path and self.path.isprintable() else "CASES"
-        command = f"planner plan {file} -s scenario.yaml"
-        if "date" not in self.roles:
-            return command
-        days = np.unique(self.table.dates(self.roles["date"]))
-        return f"{command} --date {days[-1]}" if len(days) > 1 else command
+    def _probability(self) -> str:
+        """Where labels can settle it, it is not assumed."""
+        line = f"probability: {'1 - score' if self.settings.lower_is_riskier else 'score'}"
+        if "label" in self.roles and self.table.text(self.roles["label"]).ne("").any():
+            return f"# {line}  # Only once `planner calibrate` has confirmed it.\n"
+        return f"{line}  # {MARK}: nothing has checked this.\n"
 
     def _columns(self) -> str:
-        doubts = dict.fromkeys(self.guess.by_values & {"date", "label"}, _BY_VALUES)
+        doubts = dict.fromkeys(self.guess.by_values - {"id"}, _BY_VALUES)
         if needs_numbers(self.table, self.roles["id"]):
-            doubts["id"] = "this numbers the rows. To carry cases over, they need ids of their own."
+            doubts["id"] = "This numbers the rows. To carry cases over, they need their own ids."
         return "\n".join(
-            _line(role, scalar(self.roles[role]), doubts.get(role))
+            _line(role, scalar(self.roles[role]))
+            + (f"  # {doubts[role]}" if role in doubts else "")
             for role, _ in self.settings.columns
-            if role in self.roles
+            if role in self.roles and (role != "time" or "date" in self.roles)
         )
 
     def _unused(self) -> str:
@@ -184,7 +184,7 @@ class StarterScenario:
             has_blanks = self.table.text(self.roles["currency"]).eq("").any()
             amount += f" * (1 if {name} == '' else {rate})" if has_blanks else f" * {rate}"
         if "amount" in self.guess.by_values:
-            usual = f"{MARK}: {_BY_VALUES}"
+            usual = _BY_VALUES
         return f"{scalar(f'{amount} + {loss}')}  # {self._note('amount', usual)}"
 
     def _loss(self, name: str) -> str:
@@ -192,7 +192,7 @@ class StarterScenario:
             value, meaning = 15, "what a missed case costs beyond its amount"
         else:
             value, meaning = 100, "what a missed case costs"
-        return f"  {name}:\n    value: {value}  # {MARK}: {meaning}.\n    source: a placeholder"
+        return f"  {name}:\n    value: {value}  # {MARK}: {meaning}."
 
     def _minutes(self) -> str:
         if "minutes" in self.roles:
@@ -215,6 +215,19 @@ class StarterScenario:
 
     def _unused_name(self, name: str) -> str:
         return self._unused_name(f"assumed_{name}") if self.table.find(name) else name
+
+
+def completed(body: str, origins: Mapping[str, str | None], command: str) -> str:
+    """With its first command, and a record of its placeholders that outlasts the comments.
+
+    `origins` gives the number of the line of `body` on which each dotted path is set.
+    """
+    paths = {line: path for path, line in reversed(list(origins.items()))}
+    record = (
+        _line(scalar(paths[str(each.line)]), each.setting.partition(": ")[2]) + "\n"
+        for each in placeholders(body)
+    )
+    return _HEADING.format(command=command, mark=MARK) + body + _PLACEHOLDERS + "".join(record)
 
 
 def placeholders(text: str) -> list[Placeholder]:

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from planner.commands.init.column_roles import COMMON_NAMES, guess_roles
+from planner.commands.init.first_command import first_command
 from planner.commands.init.result import InitResult
-from planner.commands.init.starter import StarterScenario, placeholders
+from planner.commands.init.starter import StarterScenario, completed, placeholders
 from planner.core.accounting import RowCount
 from planner.core.scenario import Scenario
+from planner.core.scenario.draft import walk
 from planner.core.sources import TableSource
 from planner.files.case_file import load_cases
 from planner.files.scenario_file import load_scenario
@@ -22,16 +24,22 @@ def draft_scenario(source: TableSource, settings: Scenario) -> InitResult:
         stem = Path(path).name.partition(".")[0].strip().encode(errors="replace").decode()
         settings = settings.override({"name": stem[:100] or None})
     starter = StarterScenario(table, path, guess_roles(table, settings.columns), settings)
-    text = starter.text()
-    drafted = load_scenario(parse_yaml(text, lambda line: f"the draft, line {line}"))
+    body = starter.text()
+    drafted = _loaded(body)
     # Whatever would stop a plan from reading the file is better reported now.
     cases, digest = load_cases(table, drafted)
+    command = first_command(table, cases, drafted, path)
+    text = completed(body, dict(walk(parse_yaml(body, str))), command)
     result = InitResult(
-        scenario=drafted,
+        scenario=_loaded(text),
         draft=text,
         roles=dict(starter.roles),
         unused_columns=starter.unused_columns,
-        plan_with=starter.command(),
+        plan_with=command,
         placeholders=placeholders(text),
     )
     return result.read_from({"cases": digest}, cases, rows=RowCount(len(cases), len(cases)))
+
+
+def _loaded(text: str) -> Scenario:
+    return load_scenario(parse_yaml(text, lambda line: f"the draft, line {line}"))

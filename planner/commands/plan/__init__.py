@@ -4,12 +4,14 @@ import datetime
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 from planner.core import defaults
 from planner.core.sources import DoneSource, PathSource
 
 if TYPE_CHECKING:
     from planner.commands.plan.result import PlanResult
+
+JOB = Job.DAILY
 
 Carry = Annotated[
     options.RunSource | None,

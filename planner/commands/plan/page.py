@@ -8,7 +8,7 @@ from planner.commands.plan.loads import AnalystLoad, LimitUse
 from planner.commands.plan.result import Baseline, PlanResult
 from planner.core.errors import parameter, quoted
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, money, number, percent, signed
+from planner.report.words import count, money, number, percent, policy_name, signed
 from planner.solver.model import CLOSED_GAP
 
 _MOST_ANALYSTS = 15
@@ -60,32 +60,40 @@ def plan_blocks(result: PlanResult) -> Iterator[Block]:
     if not result.cases:
         return
     yield from _warnings(result)
-    yield Facts(list(_facts(result)))
+    yield Facts(list(_comparisons(result)))
+    yield Facts(list(_costs_and_limits(result)), brief=False)
     yield analyst_table(result.loads)
     yield _policy_table(result)
     yield from _notes(result)
 
 
-def _facts(result: PlanResult) -> Iterator[tuple[str, str]]:
+def _comparisons(result: PlanResult) -> Iterator[tuple[str, str]]:
     baselines = result.versus
     if result.arm or result.status == "heuristic":
         yield "The experiment's arm" if result.arm else "Policy", result.policy
-    passing = money(result.currency, result.cost_of_passing)
-    cost = money(result.currency, result.expected_cost)
     if result.timing:
         yield "Planned from", result.timing.now
-    yield "Expected cost", f"{cost}, against {passing} for passing every case"
     for name, baseline in baselines.items():
         if baseline.alerts is not None:
             overflow = f"{number(baseline.overflow)} of its {count(baseline.alerts, 'alert')}"
-            gain = f"{_gain(result, baseline)}; {overflow} would overflow"
-            yield f"Over {name.replace('_', ' ')}", gain
+            gain = (
+                f"{_gain(result, baseline)}; no room for {overflow}"
+                if baseline.overflow
+                else _gain(result, baseline)
+            )
+            yield f"Over {policy_name(name)}", gain
     best = result.best_baseline
-    kind = "policy that decides on arrival" if result.timing else "simple policy"
-    yield f"Over the best {kind}", f"{_gain(result, baselines[best])}, against {best}"
+    kind = "rule on arrival" if result.timing else "simple rule"
+    yield f"Over the best {kind}", f"{_gain(result, baselines[best])}, against {policy_name(best)}"
     yield "Proof", _proof(result)
+
+
+def _costs_and_limits(result: PlanResult) -> Iterator[tuple[str, str]]:
+    passing = money(result.currency, result.cost_of_passing)
+    cost = money(result.currency, result.expected_cost)
+    yield "Expected cost", f"{cost}, against {passing} for passing every case"
     if binding := [limit for limit in result.limit_uses if limit.binding]:
-        yield "Binding limits", _binding(binding)
+        yield "Limits reached", _binding(binding)
 
 
 def _gain(result: PlanResult, baseline: Baseline) -> str:
@@ -105,14 +113,13 @@ def _proof(result: PlanResult) -> str:
     when = ", today and later" * _looks_ahead(result)
     if result.status == "heuristic":
         bound = money(result.currency, result.saving_bound)
-        return f"{percent(result.gap)} below the bound: {plans} saves over {bound}{when}"
+        return f"{plans} saves over {bound}{when}; this is {percent(result.gap)} below that"
     if result.gap <= CLOSED_GAP:
-        return f"optimal: {plans} saves more{when}"
-    stop = {"stalled": "; the search stalled", "time_limit": "; time ran out"}
+        return f"{plans} saves more{when}"
+    stop = {"stalled": "; the search got no closer", "time_limit": "; time ran out"}
     return (
-        f"within {percent(result.gap)} of the best: {plans} saves over "
-        f"{money(result.currency, result.saving_bound)}{when}"
-        f"{stop.get(result.status, '')}"
+        f"{plans} saves over {money(result.currency, result.saving_bound)}{when} "
+        f"(within {percent(result.gap)}){stop.get(result.status, '')}"
     )
 
 
@@ -157,7 +164,7 @@ def analyst_table(analysts: Sequence[AnalystLoad], most: int = _MOST_ANALYSTS) -
 def _policy_table(result: PlanResult) -> Table:
     baselines = result.versus
     policies: list[PlanResult | Baseline] = [result, *baselines.values()]
-    names = (name + " *" * bool(row.keeps_queues) for name, row in baselines.items())
+    names = (policy_name(name) + " *" * bool(row.keeps_queues) for name, row in baselines.items())
     columns = {
         "Policy": ["this plan", *names],
         "Reviews": [number(row.reviews) for row in policies],
@@ -218,23 +225,25 @@ def _notes(result: PlanResult) -> Iterator[Note]:
         ages = ", ".join(f"{number(n)} aged {age}" for age, n in backlog.carried_by_age.items())
         yield Note(
             f"Backlog: {count(backlog.carried, 'case')} carried over ({ages or 'none'}), "
-            f"with a waiting value of {money(result.currency, backlog.expected_later)}. "
+            f"expected to save {money(result.currency, backlog.expected_later)} later. "
             f"{number(backlog.expiring)} expire tonight, of which "
             f"{number(backlog.expiring_worth_reviewing)} were worth a review "
-            f"({money(result.currency, backlog.expiring_saving)})."
+            f"({money(result.currency, backlog.expiring_saving)}).",
+            brief=bool(backlog.expiring_worth_reviewing),
         )
     if audit := result.audit:
         yield Note(
             f"Audit: {number(audit.sampled)} of {count(audit.covered, 'passed case')} drawn "
             f"at random, at a cost of {money(result.currency, audit.cost)}. It "
             "does not cover "
-            f"{count(audit.not_covered, 'passed case')} that its reserve cannot take.",
+            f"{count(audit.not_covered, 'passed case')} that the time kept for it cannot take.",
             warning=not audit.sampled and bool(audit.not_covered),
         )
     if holdout := result.holdout:
         yield Note(
             f"Holdout: the experiment leaves out {count(holdout.held_out, 'planned review')}, at a "
-            f"cost of {money(result.currency, holdout.cost)}. The plan's gains are those before it."
+            f"cost of {money(result.currency, holdout.cost)}. The plan's gains are those before it.",
+            brief=True,
         )
     if calibration := result.calibration:
         ignored = ", in place of the scenario's" * (result.scenario.probability is not None)

@@ -254,7 +254,7 @@ class PlanResult(Result, DayFacts, ProvenTotals, Stamp):
             from planner.files.queue_workbook import queue_workbook
 
             on_shift = [shift.name for shift in self.day.roster.shifts if shift.present]
-            files["queue.xlsx"] = queue_workbook(self.queue, on_shift)
+            files["queue.xlsx"] = queue_workbook(self.queue, on_shift, self.scenario)
         return files
 
     def __getstate__(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 from planner.commands.plan import Now
 from planner.core import defaults
 from planner.core.sources import DoneSource, NumberLike, TableSource
@@ -12,6 +12,8 @@ from planner.core.sources import DoneSource, NumberLike, TableSource
 if TYPE_CHECKING:
     from planner.calibration import Calibrator
     from planner.commands.replan.result import ReplanResult
+
+JOB = Job.DAILY
 
 _Left = NumberLike | Mapping[str, float]
 

@@ -24,7 +24,7 @@ def page(result: ReplanResult) -> Page:
         ("Changes", ", ".join(f"{number(n)} {kind}" for kind, n in changes.items()) or "none"),
         ("Moved", f"{number(result.moved)} from analysts still here"),
         (
-            "Cost of stability",
+            "Cost of moving few",
             f"{money(result.currency, result.stability_cost)} ({allowed})",
         ),
     ]

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 from planner.core.sources import DateLike, DoneSource, OutcomeSource, TableSource
 
 if TYPE_CHECKING:
     from planner.commands.results.result import ResultsResult
+
+JOB = Job.PROVE
 
 _SHAPES = f"{options.A_TABLE} A mapping from ids to outcomes also serves, or a list of these."
 

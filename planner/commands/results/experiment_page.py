@@ -8,16 +8,18 @@ from planner.core.errors import parameter
 from planner.replay.arms import Difference
 from planner.replay.effectiveness import Effectiveness
 from planner.report.page import Block, Note
-from planner.report.words import count, money, percent, signed, span
+from planner.report.words import count, money, percent, policy_name, signed, span
 
 
 def experiment_blocks(result: ResultsResult) -> Iterator[Block]:
     if (found := result.experiment) is None:
         return
     if found.difference:
-        yield Note("Experiment: " + " ".join(_arms(found, found.difference, result.currency)))
+        yield Note(
+            "Experiment: " + " ".join(_arms(found, found.difference, result.currency)), brief=True
+        )
     if found.effectiveness:
-        yield Note("Holdout: " + " ".join(_holdout(found.effectiveness, found.adopt)))
+        yield Note("Holdout: " + " ".join(_holdout(found.effectiveness, found.adopt)), brief=True)
     if result.unreported:
         yield Note("The experiment counts the unreported reviews as made.", warning=True)
 
@@ -27,7 +29,7 @@ def _arms(found: ExperimentFindings, lead: Difference, currency: str) -> Iterato
     if lead.low is None:
         yield "too few days of both arms are in to compare them."
         return
-    (first, second), ends = found.arms, span(lead.low, lead.high, signed)
+    (first, second), ends = map(policy_name, found.arms), span(lead.low, lead.high, signed)
     yield (
         f"over {count(lead.days, 'day')} that count, {first} leads {second} by "
         f"{money(currency, lead.estimate)} a day (95% interval {ends})."
@@ -36,7 +38,8 @@ def _arms(found: ExperimentFindings, lead: Difference, currency: str) -> Iterato
         yield f"That allows for {count(lead.unknown, 'unknown outcome')}."
     if found.better_arm:
         policy = parameter("policy", found.better_arm)
-        yield f"{found.better_arm} is better. To adopt it, remove the arms and plan with {policy}."
+        yield f"The better is {policy_name(found.better_arm)}."
+        yield f"To adopt it, remove the arms and plan with {policy}."
     elif found.is_over:
         yield "That may be chance."
     else:

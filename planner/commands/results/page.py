@@ -11,7 +11,7 @@ from planner.replay.statement import AuditEstimate, Savings, Versus, Work
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, money, number, signed, span
+from planner.report.words import count, money, number, policy_name, signed, span
 
 _A_YEAR = 365
 _WORK = "Planned", "Done", "Unreported", "Expired", "Unknown"
@@ -21,7 +21,8 @@ _SAVINGS = "Realised", "Forecast", "95% range"
 def page(result: ResultsResult) -> Page:
     versus = (_verdict(name, lead, result) for name, lead in result.versus.items())
     blocks: list[Block] = [
-        Facts(list(_facts(result))),
+        Facts(list(_work_done(result))),
+        Facts(list(_costs(result)), brief=False),
         *experiment_blocks(result),
         _parts(result),
         Table(
@@ -48,7 +49,8 @@ def _answer(result: ResultsResult) -> str:
     answer = f"Over {days}{status}, the cases with a known outcome {saved(result)}."
     if result.forecast_saving is None and result.fair_sample.forecast_saving:
         fair = count(result.fair_sample.known, "case")
-        return f"{answer} A fair sample of {fair} {saved(result.fair_sample)}."
+        unbiased = f"The {fair} that would be known whichever way they turned out"
+        return f"{answer} {unbiased} {saved(result.fair_sample)}."
     return answer
 
 
@@ -63,9 +65,9 @@ def _saved(currency: str, savings: Savings) -> str:
 
 
 def _verdict(name: str, lead: Versus, result: ResultsResult) -> str:
-    against = f"Against {name} with the same work"
+    against = f"Against {policy_name(name)} with the same work"
     if result.reports_favour_positives:
-        against = f"Against {name}, if both queues were worked"
+        against = f"Against {policy_name(name)}, if both queues were worked"
     if not (lead.low or lead.high):
         return f"{against}, there is no difference."
     size = span(lead.low, lead.high, signed) if lead.unknown_cases else signed(lead.low)
@@ -79,8 +81,7 @@ def _verdict(name: str, lead: Versus, result: ResultsResult) -> str:
     return f"{against}, the plans came out at {size}, which may yet be luck{more}."
 
 
-def _facts(result: ResultsResult) -> Iterator[tuple[str, str]]:
-    losses = result.losses
+def _work_done(result: ResultsResult) -> Iterator[tuple[str, str]]:
     yield "Reviews planned", number(result.planned)
     yield "Done", number(result.done)
     if result.escalated:
@@ -90,6 +91,10 @@ def _facts(result: ResultsResult) -> Iterator[tuple[str, str]]:
     yield "Outcome unknown", number(result.unknown)
     yield "Expired, though worth a review", number(result.expired)
     yield "Still open", number(result.still_open)
+
+
+def _costs(result: ResultsResult) -> Iterator[tuple[str, str]]:
+    losses = result.losses
     yield "Known losses and review costs", money(result.currency, losses.total)
     yield "Of which on unreviewed positives", money(result.currency, losses.missed)
     if result.wages is not None:
@@ -151,7 +156,8 @@ def _notes(result: ResultsResult) -> Iterator[Note]:
     if result.forecast_saving is None:
         yield Note(
             "Some outcomes are known only because they are positive. Report the negatives too, or "
-            f"set labels.mature_after and give a later {parameter('as_of')}."
+            f"set labels.mature_after and give a later {parameter('as_of')}.",
+            brief=True,
         )
     if result.overturned:
         yield Note(
@@ -211,7 +217,7 @@ def _evidence(result: ResultsResult) -> list[Block]:
     totals = {"Realised": realised, "Forecast": forecasts[0]}
     return [
         charts.lines(
-            Heading("cumulative", "Cumulative saving", "On days whose known outcomes are fair."),
+            Heading("cumulative", "Cumulative saving", "On days when negatives were reported too."),
             Axis("Day", "", kind="category"),
             saving,
             [

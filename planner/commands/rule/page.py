@@ -12,11 +12,11 @@ def page(result: RuleResult) -> Page:
     days = "the cases that it was tuned on"
     if split is not None:
         days = f"{count(split.test_days, 'day')} from {split.first_day} that it was not tuned on"
-    headers = ("decided by", "expected saving", "held", "expired", "in time", "blocked")
+    headers = ("Decided by", "Expected saving", "Held", "Expired", "In time", "Blocked")
     rows = [_row("rule.json, rule.sql", result.tested), _row("bands.csv", result.banded)]
     blocks: list[Block] = [
-        Table("On those cases", headers, rows),
-        Note(_about_bands(result)),
+        Table("On those cases", headers, rows, brief=True),
+        Note(_about_bands(result), brief=True),
         Note("A case that lacks a value which the rule needs is held, with priority 0."),
         *(Note(sentence, warning=True) for sentence in result.not_kept),
     ]

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 from planner.core import defaults
 
 if TYPE_CHECKING:
     from planner.commands.sensitivity.result import SensitivityResult
+
+JOB = Job.DECIDE
 
 Vary = Annotated[
     Mapping[str, Sequence[float] | str] | Iterable[str] | None,

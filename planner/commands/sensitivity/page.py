@@ -72,6 +72,9 @@ def _facts(result: SensitivityResult) -> Iterator[tuple[str, str]]:
     if cheapest := result.as_written.cheapest:
         yield "Today's cheapest threshold", cut_off(cheapest.threshold)
         yield "Its cost, over the file", money(result.currency, cheapest.cost)
+    for label, matters in ("Can change the decision", True), ("Cannot, varied alone", False):
+        if names := [name_of(bar.path) for bar in result.bars if bar.matters == matters]:
+            yield label, ", ".join(names)
     yield "Points tried", number(len(result.points))
 
 
@@ -112,9 +115,11 @@ def _tornado(result: SensitivityResult) -> Table:
         )
         for bar in result.bars
     ]
-    kept = f"Regret of today's {_decision(result)}"
+    kept = f"Most that today's {_decision(result)} gives up"
     headers = "Number", "Today", "Range", kept, "Swing in saving", "Changes the decision"
-    return Table("Each number alone, worst regret first", headers, rows, text_columns=(0, 5))
+    return Table(
+        "Each number alone, the one that matters most first", headers, rows, text_columns=(0, 5)
+    )
 
 
 def _runs(result: SensitivityResult) -> Table:
@@ -125,7 +130,7 @@ def _runs(result: SensitivityResult) -> Table:
     if plans := [each.plan for each in points if each.plan]:
         columns["Reviews"] = [number(plan.reviews) for plan in plans]
         columns["Expected saving"] = [number(plan.expected_saving) for plan in plans]
-        columns["Regret"] = [number(plan.regret) for plan in plans]
+        columns["Today's queue gives up"] = [number(plan.regret) for plan in plans]
     if cheapest := [each.cheapest for each in points if each.cheapest]:
         columns["Cheapest threshold"] = [cut_off(each.threshold) for each in cheapest]
         columns["Its cost"] = [number(each.cost) for each in cheapest]
@@ -144,7 +149,7 @@ def _notes(result: SensitivityResult) -> Iterator[Note]:
         yield Note(f"Today's plan falls {lacking} short of the rules.", warning=True)
     troubles = {
         "short": "The rules cannot all be met",
-        "stalled": f"The search stalled before it met {parameter('gap')}",
+        "stalled": f"The search stopped improving before it met {parameter('gap')}",
         "time_limit": "Time ran out",
     }
     for status, points in (result.statuses or {}).items():
@@ -155,7 +160,8 @@ def _notes(result: SensitivityResult) -> Iterator[Note]:
     if result.nothing_to_vary:
         yield Note(
             "No assumption has a `range`, so only the effectiveness was varied. Add ranges, or "
-            f"name a number with {parameter('vary')}."
+            f"name a number with {parameter('vary')}.",
+            brief=True,
         )
     if result.as_written.cheapest:
         yield Note(

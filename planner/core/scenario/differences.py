@@ -18,6 +18,7 @@ def _settings(scenario: Scenario) -> Iterator[tuple[str, Any]]:
     """All that can change a result, which an assumption's provenance cannot."""
     data = scenario.resolved()
     del data["name"], data["sensitivity"]
+    data.pop("placeholders", None)
     data["assumptions"] = {name: given["value"] for name, given in data["assumptions"].items()}
     for section in "analysts", "rules":
         data[section] = {item.pop("name"): item for item in data[section]}

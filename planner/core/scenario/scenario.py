@@ -20,6 +20,7 @@ from planner.core.scenario import draft
 from planner.core.scenario.conflicts import conflicts_in
 from planner.core.scenario.experiment import Experiment
 from planner.core.scenario.messages import ConflictError, explain, located
+from planner.core.scenario.placeholders import still_in_place
 from planner.core.scenario.sections import (
     CONDITIONS,
     MAX_RULES,
@@ -62,6 +63,8 @@ _Assumption = Annotated[
         json_schema_input_type=Assumption | Number,
     ),
 ]
+_Scalar = str | float | bool
+_MadeUp = _Scalar | list[_Scalar] | dict[Text, _Scalar]
 
 
 class Use(NamedTuple):
@@ -135,6 +138,8 @@ class Scenario(Section):
     """The sweeps that sensitivity runs by default: from a dotted path to its values."""
     input: InputFormat = InputFormat.model_construct()
     """Settles what a file leaves ambiguous."""
+    placeholders: dict[Text, _MadeUp] = Field(default={})
+    """From a dotted path to a value that init made up. Results say so while it is still there."""
 
     _provenance: Provenance = PrivateAttr(Provenance())
 
@@ -181,6 +186,9 @@ class Scenario(Section):
         ]
         if problems:
             raise InputError(*problems)
+        if scenario.placeholders:
+            left = still_in_place(scenario.resolved(), overrides)
+            scenario = scenario.model_copy(update={"placeholders": left})
         scenario._provenance = Provenance(origins, provenance.digests)
         return scenario
 
@@ -201,7 +209,9 @@ class Scenario(Section):
         """Plain JSON data, defaults included, that loads back to an equal scenario."""
         # A column that is named must be in the file, so naming the defaults would change things.
         columns = self.columns.model_dump(exclude_unset=True)
-        return self.model_dump(mode="json", exclude_none=True) | {"columns": columns}
+        unused = None if self.placeholders else {"placeholders"}
+        data = self.model_dump(mode="json", exclude_none=True, exclude=unused)
+        return data | {"columns": columns}
 
     def override(self, overrides: Mapping[str, Any]) -> Self:
         """The scenario with each path set to its value.
