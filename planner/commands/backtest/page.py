@@ -238,7 +238,8 @@ def _warnings(result: BacktestResult) -> Iterator[str]:
         if (ids := lead.carried_by) and is_stated and lead.least_difference == lead.most_difference:
             yield (
                 f"{'One case carries' if len(ids) == 1 else 'Two cases carry'} the result against "
-                f"{policy_name(name)}: without {' and '.join(map(quoted, ids))}, {_who(result)}'s lead is "
+                f"{policy_name(name)}: without {' and '.join(map(quoted, ids))}, "
+                f"{_who(result)}'s lead is "
                 f"{signed(lead.without_largest_two)}, not {signed(lead.difference)}."
             )
     if (forecast := result.forecast).overshoots:

@@ -242,7 +242,7 @@ def _notes(result: PlanResult) -> Iterator[Note]:
     if holdout := result.holdout:
         yield Note(
             f"Holdout: the experiment leaves out {count(holdout.held_out, 'planned review')}, at a "
-            f"cost of {money(result.currency, holdout.cost)}. The plan's gains are those before it.",
+            f"cost of {money(result.currency, holdout.cost)}. The gains above ignore that.",
             brief=True,
         )
     if calibration := result.calibration:
