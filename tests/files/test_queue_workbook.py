@@ -8,6 +8,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from planner.core.errors import InputError
+from planner.core.scenario import Scenario
 from planner.files.queue_workbook import queue_workbook
 from planner.files.tables import read_table
 from tests.files.test_tables import workbook
@@ -31,7 +32,7 @@ def test_each_analyst_has_a_sheet_of_typed_cells():
             "date": pd.to_datetime(["2027-01-04"] * 3),
         }
     )
-    data = queue_workbook(queue, ["bo", "ana", "idle"])
+    data = queue_workbook(queue, ["bo", "ana", "idle"], Scenario())
     header, day = list(queue), dt.date(2027, 1, 4)
     assert sheets(data) == {
         "bo": [header, ["bo", "<r>&</r>", 3, -2, day]],
@@ -49,13 +50,13 @@ def test_each_analyst_has_a_sheet_of_typed_cells():
 
 def test_sheet_names_are_legal_and_distinct():
     analysts = ["a/b", "A:B", "'", "History", "x" * 40, "x" * 41]
-    names = list(sheets(queue_workbook(pd.DataFrame({"analyst": []}), analysts)))
+    names = list(sheets(queue_workbook(pd.DataFrame({"analyst": []}), analysts, Scenario())))
     assert names == ["a_b", "A_B (2)", "queue", "History (2)", "x" * 31, "x" * 27 + " (2)"]
 
 
 def test_a_filled_in_workbook_is_one_table(tmp_path):
     queue = pd.DataFrame({"analyst": ["ana", "bo"], "case_id": ["1", "2"], "label": ["no", "hm"]})
-    (tmp_path / "queue.xlsx").write_bytes(queue_workbook(queue, ["ana", "idle", "bo"]))
+    (tmp_path / "queue.xlsx").write_bytes(queue_workbook(queue, ["ana", "idle", "bo"], Scenario()))
     table = read_table(tmp_path / "queue.xlsx", expect=["case_id", "label"])
     assert table.text("case_id").tolist() == ["1", "2"]
     with pytest.raises(InputError, match="row 2 of sheet 'bo', column 'label': 'hm'"):
