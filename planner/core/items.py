@@ -90,10 +90,15 @@ class Bundles(WorkItems):
         return np.bincount(self.item_of[cases], minlength=self.count)
 
     def total(self, by_case: PairValues, analysts: Ints, items: Ints) -> Floats:
-        analysts, items = np.broadcast_arrays(analysts, items)
+        # A table of analysts by items is left to broadcast, which saves most of the work.
+        is_table = np.shape(analysts)[1:] == (1,) and np.ndim(items) == 1
+        if not is_table:
+            analysts, items = np.broadcast_arrays(analysts, items)
         sizes = self._sizes[items.ravel()]
         firsts = np.cumsum(sizes) - sizes
         slots = np.repeat(self._starts[items.ravel()] - firsts, sizes) + np.arange(sizes.sum())
+        if is_table:
+            return np.add.reduceat(by_case(analysts, self._members[slots]), firsts, axis=-1)
         values = by_case(np.repeat(analysts.ravel(), sizes), self._members[slots])
         return np.add.reduceat(values, firsts).reshape(items.shape)
 

@@ -124,7 +124,7 @@ def priced_gain(model: Model, prices: Floats, analysts: Ints, items: Ints) -> Fl
     """The gain of each option, less the price of what it uses of every limit."""
     gain, minutes = model.gain(analysts, items), model.minutes(analysts, items)
     for limit, price in zip(model.limits, prices, strict=True):
-        if price:
+        if price and (limit.analyst is None or limit.analyst in analysts):
             gain = gain - price * limit.needs(analysts, items, minutes)
     return gain
 

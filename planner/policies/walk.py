@@ -12,7 +12,7 @@ from planner.core.escalation import ESCALATED
 from planner.core.limit import TOLERANCE, Limit, Pool
 from planner.policies.first_fit import first_fit
 from planner.solver.model import Model
-from planner.solver.rows import rule_slots
+from planner.solver.rows import rule_slots, sums
 
 _BLOCK_OPTIONS = 2**12
 """About this many options are worked out together."""
@@ -59,18 +59,8 @@ class _Room:
     counts: Ints | None
     """As in Limit."""
     left: Floats
-    """(analysts,), (rules,), or (1,) where it is shared."""
+    """(analysts,), or (1,) where it is shared."""
     pool: Pool | None = None
-    rule_of: Ints | None = None
-    """(items,) Where it holds several rules, the one that counts each item."""
-
-    @property
-    def is_own(self) -> bool:
-        return len(self.left) > 1 and self.rule_of is None
-
-    def left_for(self, items: Ints) -> Floats:
-        """It broadcasts to (analysts, items)."""
-        return self.left[:, None] if self.rule_of is None else self.left[self.rule_of[items]]
 
     def need(self, items: Ints, analysts: Ints, minutes: Floats) -> Floats | Ints:
         amounts = minutes if self.counts is None else self.counts[items]
@@ -89,16 +79,38 @@ class _Room:
         self.left -= np.bincount(self._owners(run), needs, len(self.left))
 
     def _owners(self, run: _Run) -> Ints:
-        if self.rule_of is not None:
-            return self.rule_of[run.items]
-        return run.analysts if self.is_own else np.zeros_like(run.analysts)
+        return run.analysts if len(self.left) > 1 else np.zeros_like(run.analysts)
+
+
+class _RuleRoom:
+    """What is left of all the rules' caps. An item is looked up only in those that count it."""
+
+    def __init__(self, model: Model) -> None:
+        caps = [row for row in model.limits if row.kind == "rule" and row.upper < math.inf]
+        slots = rule_slots(dict(enumerate(caps)), 1.0, len(caps))
+        self.left = np.array([*(cap.upper for cap in caps), math.inf])
+        self.rule = np.array([slot.row_of_item for slot in slots])
+        self.counts = np.array([slot.counts for slot in slots])
+
+    def admits(self, items: Ints) -> Bools:
+        """Whether each fits by itself."""
+        return (self.counts[:, items] <= self.left[self.rule[:, items]]).all(axis=0)
+
+    def takes(self, run: _Run) -> int:
+        rule, counts = self.rule[:, run.items], self.counts[:, run.items]
+        overrun = np.flatnonzero(sums(rule, counts, len(self.left)) > self.left)[:, None]
+        running = (counts * (rule == overrun[:, None])).sum(axis=1).cumsum(axis=1)
+        too_much = np.flatnonzero((running > self.left[overrun]).any(axis=0))
+        return int(too_much.min(initial=len(run.items)))
+
+    def spend(self, run: _Run) -> None:
+        self.left -= sums(self.rule[:, run.items], self.counts[:, run.items], len(self.left))
 
 
 def _rooms(model: Model) -> list[_Room]:
     rooms: dict[object, _Room] = {}
-    caps = [limit for limit in model.limits if limit.upper < math.inf]
-    for limit in caps:
-        if limit.kind != "rule":
+    for limit in model.limits:
+        if limit.upper < math.inf and limit.kind != "rule":
             # Analysts' limits on cases all count by one array, and those on minutes by None.
             shared = limit.analyst is None
             key, owners = (limit, 1) if shared else (id(limit.counts), len(model.speed))
@@ -107,13 +119,7 @@ def _rooms(model: Model) -> list[_Room]:
             # Half the tolerance, so that rounding in running totals cannot carry a plan past it.
             left, owner = rooms[key].left, limit.analyst or 0
             left[owner] = min(left[owner], limit.upper * (1 + TOLERANCE / 2))
-    rules = dict(enumerate(limit for limit in caps if limit.kind == "rule"))
-    left = np.array([*(rule.upper for rule in rules.values()), math.inf])
-    slots = rule_slots(rules, 1.0, len(rules))
-    return [
-        *rooms.values(),
-        *(_Room(slot.counts, left, rule_of=slot.row_of_item) for slot in slots),
-    ]
+    return list(rooms.values())
 
 
 def _parts(items: Ints) -> Iterator[Ints]:
@@ -126,7 +132,9 @@ class _Day:
     def __init__(self, model: Model, priority: Floats) -> None:
         self.model, self.priority = model, priority
         self.analyst_of = np.full(len(model.ceiling), NOBODY)
-        self.rooms = _rooms(model)
+        self.rooms, rules = _rooms(model), _RuleRoom(model)
+        self.rules = rules if len(rules.rule) else None
+        self.caps: list[_Room | _RuleRoom] = [*self.rooms, *filter(None, [self.rules])]
         self.least_effort = model.effort.across(np.minimum)
         self.most_effort = self.least_effort.max(initial=0.0)
         self.block_size = max(32, _BLOCK_OPTIONS // len(model.speed))
@@ -135,8 +143,8 @@ class _Day:
         """Place these items in order of priority."""
         waiting = self._waiting(items, least_gain)
         # Where nothing can run out, the order makes no difference.
-        for part in self._ranked(waiting) if self.rooms else _parts(waiting):
-            for run in self._runs(part, least_gain, sweep=len(self.model.speed) > _SMALL_TEAM):
+        for part in self._ranked(waiting) if self.caps else _parts(waiting):
+            for run in self._runs(part, least_gain, len(part)):
                 self._place(run)
 
     def meet(self, floor: Limit) -> None:
@@ -144,8 +152,7 @@ class _Day:
         counts, items = cast(Ints, floor.counts), floor.counted
         lacking = floor.lower - counts[items[self.analyst_of[items] != NOBODY]].sum()
         parts = self._ranked(self._waiting(items, -math.inf)) if lacking > 0 else ()
-        sweep = lacking > self.block_size and len(self.model.speed) > _SMALL_TEAM
-        for run in (run for part in parts for run in self._runs(part, -math.inf, sweep=sweep)):
+        for run in (run for part in parts for run in self._runs(part, -math.inf, int(lacking))):
             added = np.cumsum(counts[run.items])
             self._place(run.first(int(added.searchsorted(lacking)) + 1))
             if (lacking := lacking - added[-1]) <= 0:
@@ -165,12 +172,15 @@ class _Day:
             yield from _parts(head)
             waiting, head_size = waiting[~in_head], 8 * head_size
 
-    def _runs(self, items: Ints, least_gain: float, *, sweep: bool) -> Iterator[_Run]:
-        """The reviews of these items, in order. Place each run before asking for the next."""
-        span = len(items)
+    def _runs(self, items: Ints, least_gain: float, span: int) -> Iterator[_Run]:
+        """The reviews of these items, in order. Place each run before asking for the next.
+
+        `span` is about how many of them are likely to be needed.
+        """
+        sweep = span > self.block_size and len(self.model.speed) > _SMALL_TEAM
         while len(items := self._may_fit(items)):
             if sweep and (run := self._swept(items[:span], least_gain)):
-                end = min((room.takes(run) for room in self.rooms), default=len(run.items))
+                end = min((room.takes(run) for room in self.caps), default=len(run.items))
                 if end:
                     yield run.first(end)
                 if end == len(run.items):
@@ -189,9 +199,9 @@ class _Day:
         minutes = cases = np.full(len(self.model.speed), math.inf)
         sizes = np.ones_like(items)
         for room in self.rooms:
-            if room.is_own and room.counts is None:
+            if len(room.left) > 1 and room.counts is None:
                 minutes = room.left
-            elif room.is_own and room.counts is not None:
+            elif len(room.left) > 1 and room.counts is not None:
                 cases, sizes = room.left, room.counts[items]
         analysts = first_fit(self.model, items, least_gain, minutes, cases, sizes)
         if analysts is None:
@@ -201,6 +211,7 @@ class _Day:
 
     def _may_fit(self, items: Ints) -> Ints:
         """A quick sieve, which drops no item that could still fit."""
+        items = items[self.rules.admits(items)] if self.rules else items
         longest = np.full(len(self.model.speed), math.inf)
         for room in self.rooms:
             left = room.left
@@ -208,8 +219,6 @@ class _Day:
                 left = np.where(room.pool.members, left, math.inf)
             if room.counts is None:
                 longest = np.minimum(longest, left * self.model.speed * (1 + TOLERANCE))
-            elif room.rule_of is not None:
-                items = items[room.counts[items] <= room.left_for(items)]
             elif len(left) > 1:
                 longest[left < 1] = -math.inf
             elif left[0] < 1:
@@ -240,18 +249,20 @@ class _Day:
         while len(items):
             usable = gains > least_gain
             for room in self.rooms:
-                usable &= room.need(items, everyone, minutes) <= room.left_for(items)
+                usable &= room.need(items, everyone, minutes) <= room.left[:, None]
+            if self.rules:
+                usable &= self.rules.admits(items)
             live = np.flatnonzero(usable.any(axis=0))
             if not len(live):
                 return
             analysts = np.where(usable, gains, -math.inf).argmax(axis=0)[live]
             run = _Run(items[live], analysts, minutes[analysts, live])
-            end = min((room.takes(run) for room in self.rooms), default=len(live))
+            end = min((room.takes(run) for room in self.caps), default=len(live))
             yield run.first(end)
             rest = live[end:]
             items, gains, minutes = items[rest], gains[:, rest], minutes[:, rest]
 
     def _place(self, run: _Run) -> None:
         self.analyst_of[run.items] = run.analysts
-        for room in self.rooms:
+        for room in self.caps:
             room.spend(run)

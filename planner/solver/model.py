@@ -35,8 +35,8 @@ class GradedGain:
 
     def __call__(self, analysts: Ints, items: Ints) -> Floats:
         gains = np.empty(np.broadcast(analysts, items).shape)
-        if np.shape(analysts) == (len(self.grade), 1) and np.ndim(items) == 1:
-            firsts, place = self.grades
+        firsts, place = self.grades
+        if np.shape(analysts)[1:] == (1,) and len(analysts) > len(firsts) and np.ndim(items) == 1:
             by_grade = np.broadcast_to(
                 self.if_eligible(firsts[:, None], items), (len(firsts), len(items))
             )

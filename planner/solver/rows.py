@@ -206,13 +206,16 @@ def _slots(limits: list[Limit], signs: Floats, analysts: int) -> tuple[tuple[Slo
 
 
 def rule_slots(rules: dict[int, Limit], sign: float, none: int) -> list[Slot]:
-    """Put each rule, given by its row, in the first slot where it shares no item with another."""
+    """Each item's first rule goes in the first slot, its second in the second, and so on."""
     layers: list[tuple[Floats, Ints]] = []
     for row, rule in rules.items():
         assert rule.counts is not None
-        items, size = rule.counted, len(rule.counts)
-        layer = next((layer for layer in layers if not layer[0][items].any()), None)
-        if layer is None:
-            layers.append(layer := (np.zeros(size), np.full(size, none)))
-        layer[0][items], layer[1][items] = rule.counts[items], row
+        items, depth = rule.counted, 0
+        while len(items):
+            if depth == len(layers):
+                layers.append((np.zeros(len(rule.counts)), np.full(len(rule.counts), none)))
+            counts, rows = layers[depth]
+            is_free = rows[items] == none
+            counts[items[is_free]], rows[items[is_free]] = rule.counts[items[is_free]], row
+            items, depth = items[~is_free], depth + 1
     return [Slot(counts, sign, shared=True, row_of_item=rows) for counts, rows in layers]

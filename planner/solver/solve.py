@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner.solver.bounds import Assignment, assess
 from planner.solver.branch import branch_on_counts
 from planner.solver.closing.search import close
 from planner.solver.general import solve_general
@@ -113,8 +114,12 @@ def _pack(best: SearchState, relaxation: Relaxation) -> None:
     packer = Packer(relaxation.options, relaxation.prices)
     packing = first_packing(packer, relaxation.shares)
     best.follow(exchanges(packer, packing) if flow else iter([packing]), relaxation, gap)
-    if not flow:
-        _repack(best, relaxation, relaxation.prices, gap)
+    if flow:
+        return
+    if packing.shortfall > best.bounds.incumbent.shortfall:
+        # A plan that was given to start from meets the floors. Mending this one may gain far more.
+        _repack(best, relaxation, relaxation.prices, gap, assess(best.model, packing.analyst_of))
+    _repack(best, relaxation, relaxation.prices, gap)
 
 
 def _pack_for_gain(best: SearchState, severe: Relaxation) -> None:
@@ -127,11 +132,17 @@ def _pack_for_gain(best: SearchState, severe: Relaxation) -> None:
         _repack(best, mild, prices, gap)
 
 
-def _repack(best: SearchState, relaxation: Relaxation, prices: Prices, gap: float) -> None:
-    """Improve the best plan, on a shortlist drawn up afresh around break-even."""
+def _repack(
+    best: SearchState,
+    relaxation: Relaxation,
+    prices: Prices,
+    gap: float,
+    start: Assignment | None = None,
+) -> None:
+    """Improve a plan, by default the best, on a shortlist drawn up afresh around break-even."""
     if best.may_stop(gap):
         return
-    model, rows, incumbent = best.model, best.rows, best.bounds.incumbent
+    model, rows, incumbent = best.model, best.rows, start or best.bounds.incumbent
     found, plan = scan(model, rows, prices, best.deadline), incumbent.analyst_of
     items = found.best(3 * len(relaxation.options.items))
     options = around_plan(model, rows, prices, items, plan, best.deadline)

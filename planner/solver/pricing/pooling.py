@@ -20,8 +20,8 @@ from planner.solver.shortlist import Prices, Shortlist, scattered
 _FEW_ANALYSTS = 24
 """Up to this many are priced quickly one by one, and pack better for it."""
 
-_OFFERS = 3
-"""The members of a pool who are offered each of its items."""
+_FEWEST_OFFERS, _CHOICE = 3, 80
+"""Each item is offered to several members, and to more if each would otherwise see few items."""
 
 
 def relax_pooled(
@@ -116,6 +116,7 @@ class _Pools:
         near = options.reduced_costs(pooled.prices)[0] <= NEAR * np.abs(cost)
         near |= pooled.shares > 1e-3
         analysts, places = [], []
+        offers = max(_FEWEST_OFFERS, round(_CHOICE / (1 + pooled.shares.sum() / len(self.pool))))
         for pool in range(len(self.heads)):
             members, start = np.flatnonzero(self.pool == pool), options.starts[pool]
             own = start + np.flatnonzero(near[start : options.starts[pool + 1]])
@@ -124,11 +125,11 @@ class _Pools:
             load = np.cumsum((pooled.shares[own] + 1e-6) * self._bulk(options, pool, own))
             ends = self.size[members].cumsum()
             turn = ends.searchsorted(load * (ends[-1] / load.max(initial=1e-9)))
-            analysts.append(members[(turn + np.arange(_OFFERS)[:, None]) % len(members)])
+            analysts.append(members[(turn + np.arange(offers)[:, None]) % len(members)])
             places.append(own)
         offered, place = np.hstack(analysts), np.concatenate(places)
         items = options.items[options.item[place]]
-        dealt = Shortlist.of(whole, self.rows, offered.ravel(), np.tile(items, _OFFERS))
+        dealt = Shortlist.of(whole, self.rows, offered.ravel(), np.tile(items, offers))
         keys, shares = (
             dealt.analyst * len(whole.ceiling) + dealt.items[dealt.item],
             np.zeros(len(dealt)),
