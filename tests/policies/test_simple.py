@@ -148,3 +148,19 @@ def test_where_lower_is_riskier_thresholds_flag_downward_in_the_scores_own_units
     assert [rows["threshold_550"][key] for key in ("alerts", "overflow")] == [3, 1]
     for name in ("threshold_550", "top_score"):
         assert rows[name]["expected_saving"] == pytest.approx(70 + 50)
+
+
+@pytest.mark.parametrize(("name", "cases"), [("languages", 2500), ("quotas", 3000)])
+def test_first_fit_gives_a_large_team_the_same_queues(monkeypatch, name, cases):
+    frame, scenario = build(name, n=cases)
+    scenario["analysts"] = [one | {"minutes": 60, "cases": 7} for one in scenario["analysts"][:40]]
+    scenario["rules"] = [
+        *scenario.get("rules", [])[:5],
+        {"name": "cards", "where": "channel == 'card'", "at_most": 70},
+        {"name": "large", "where": "amount > 500", "at_most": 50},
+    ]
+    swept = baselines(frame, scenario)
+    monkeypatch.setattr(walk, "_SMALL_TEAM", 40)
+    for policy, evaluation in baselines(frame, scenario).items():
+        assert evaluation.fits
+        assert (evaluation.plan.analyst_of == swept[policy].plan.analyst_of).all()
