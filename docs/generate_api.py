@@ -1,4 +1,4 @@
-"""Write docs/api.md from the package's docstrings: `python docs/generate_api.py`."""
+"""Write docs/reference/api.md from the package's docstrings: `python docs/generate_api.py`."""
 
 import ast
 import dataclasses
@@ -17,7 +17,7 @@ from planner import commands
 from planner.cli.spelling import as_typed
 from planner.commands.declaration import Option, options_of
 
-PAGE = Path(__file__).with_name("api.md")
+PAGE = Path(__file__).parent / "reference" / "api.md"
 
 SUPPORTED = {
     "Calibrator": "method cases base_rate by predict",

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../planner/scenario.schema.json
 #
 # The card-fraud team over a working week, in which cases can wait, one customer's payments are
-# looked at together, and a little time goes to a random sample. docs/week.md walks through it.
+# looked at together, and a little time goes to a random sample. docs/guides/week.md walks through it.
 #
 #   planner plan planner/examples/week/mon.csv -s scenarios/card_week.yaml
 

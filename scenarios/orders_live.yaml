@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../planner/scenario.schema.json
 #
 # An online shop. Each order is passed or held as it is paid, and a held one must be reviewed before
-# it ships. Fraud comes in bursts. docs/live.md walks through it.
+# it ships. Fraud comes in bursts. docs/guides/live.md walks through it.
 #
 #   planner backtest planner/examples/orders.csv.gz -s scenarios/orders_live.yaml
 

@@ -1,4 +1,4 @@
-"""Every public parameter is documented, and docs/api.md says what the docstrings say."""
+"""Every public parameter is documented, and the API reference says what the docstrings say."""
 
 import inspect
 import re

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../planner/scenario.schema.json
 #
-# What the three views of a missed fraud share. docs/cost-scenarios.md walks through the study.
+# What the three views of a missed fraud share. docs/guides/cost-scenarios.md walks through the study.
 # It needs the columns case_id, score and amount. Every figure and source is illustrative.
 
 currency: USD

@@ -65,7 +65,9 @@ def test_the_json_schema_knows_what_a_file_may_say(data, valid):
 
 
 def test_the_reference_names_every_key_and_its_examples_load(tmp_path):
-    reference = (Path(__file__).parents[2] / "docs" / "scenario.md").read_text(encoding="utf-8")
+    reference = (Path(__file__).parents[2] / "docs/reference/scenario.md").read_text(
+        encoding="utf-8"
+    )
     schema = json_schema()
     keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
     assert keys <= set(re.findall(r"\w+", reference))
