@@ -38,7 +38,7 @@ def number(value: float | None) -> str:
     """Whole from 1,000 up, to two decimals from 0.01, and to three digits below that."""
     if value is None:
         return MISSING
-    if abs(value) >= 1000 or value == round(value):
+    if abs(value) >= 1000 or math.isclose(value, round(value), rel_tol=1e-11):
         return f"{round(value):,}"
     return f"{value:.2f}" if abs(value) >= 0.01 else f"{value:.3g}"
 

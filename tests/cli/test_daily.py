@@ -137,9 +137,15 @@ def test_ctrl_c_during_the_search_gives_the_best_plan_so_far(monkeypatch):
 @pytest.mark.parametrize("columns", [80, 120])
 def test_the_demo_fits_the_terminal(columns):
     lines = run("demo", columns=columns).stdout.splitlines()
-    assert len(lines) <= 30
+    assert len(lines) <= 20
+    assert [line.split("  ")[0] for line in lines[2:5]] == [
+        *("Over threshold 0.5", "Over the best simple rule", "Proof")
+    ]
+    assert lines[5] == ""
+    lines += run("demo", "--details", columns=columns).stdout.splitlines()
+    assert not any("_" in line for line in lines)
     assert [line for line in lines if cell_len(line) > columns or line != line.rstrip()] == []
-    for words in ["Over threshold 0.5", "Over the best simple", "Binding limits", "associate-2"]:
+    for words in ["Expected cost", "Limits reached", "associate-2", "largest saving first"]:
         assert any(line.startswith(words) for line in lines)
 
 

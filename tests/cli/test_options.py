@@ -1,5 +1,6 @@
 """The command line follows from the declarations, and reading those is quick."""
 
+import re
 import subprocess
 import sys
 
@@ -23,6 +24,14 @@ def test_help_imports_nothing_heavy(words):
     run = subprocess.run([sys.executable, "-c", HELP, *words], capture_output=True, text=True)
     assert run.stdout.startswith("Usage:")
     assert run.stdout.splitlines()[-1] == "[]"
+
+
+def test_help_lists_each_command_once_under_its_job():
+    shown = CliRunner().invoke(app, ["--help"]).stdout.partition("Get started:")[2]
+    assert sorted(re.findall(r"^  (\w+)", shown, re.MULTILINE)) == sorted(
+        [*commands.names(), "serve"]
+    )
+    assert re.search(r"Run the day:\n(  .*\n)*  replan ", shown)
 
 
 @pytest.mark.parametrize("name", commands.names())

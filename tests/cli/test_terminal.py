@@ -3,7 +3,7 @@
 import pytest
 
 from planner.cli.terminal import rendered
-from planner.report.page import Page, Table
+from planner.report.page import Facts, Note, Page, Table
 
 TABLE = Table(
     "Rules",
@@ -15,7 +15,26 @@ TABLE = Table(
 
 def lines(monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
-    return rendered(Page("Title", "Answer.", [TABLE]), saved_in=None).splitlines()
+    return rendered(Page("Title", "Answer.", [TABLE]), saved_in=None, details=True).splitlines()
+
+
+def test_details_add_to_the_answer_and_no_warning_waits_for_them(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "30")
+    command = "planner plan a-rather-long-name.csv -s scenario.yaml"
+    blocks = [
+        Facts([("Gain", "5")]),
+        Facts([("Gap", "1%")], brief=False),
+        TABLE,
+        Note("By the way."),
+        Note("Mind this.", warning=True),
+        Note(command, brief=True, verbatim=True),
+    ]
+    brief, whole = (rendered(Page("", "Yes.", blocks), None, details=on) for on in (False, True))
+    assert list(filter(None, brief.splitlines())) == [
+        *("Yes.", "Gain  5", "Warning: Mind this.", f"  {command}", "Add --details for the rest.")
+    ]
+    assert all(text in whole for text in ("Gain  5\nGap   1%", "Rules", "By the way.", "Mind"))
+    assert "--details" not in whole
 
 
 def test_columns_line_up_beside_wide_characters(monkeypatch):

@@ -73,3 +73,22 @@ def test_sheets_that_are_not_safe_to_join(tmp_path, second):
     (tmp_path / "queue.xlsx").write_bytes(workbook(first=first, second=second))
     with pytest.raises(InputError, match=r"input\.sheet"):
         read_table(tmp_path / "queue.xlsx", expect=["case_id", "label"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "offered"),
+    [
+        ({}, "yes,no"),
+        ({"positive": ["Sim"], "negative": ["Não"]}, "Sim,Não"),
+        ({"positive": ["bad, surely"], "negative": ["=ok"]}, "yes,no"),
+    ],
+)
+def test_outcomes_are_offered_and_only_a_junior_may_escalate(labels, offered):
+    junior = {"name": "junior", "cases": 5, "escalates": {"to": "senior", "share": 0.2}}
+    team = [junior, {"name": "senior", "cases": 5}]
+    scenario = Scenario().override({"labels": labels, "analysts": team})
+    queue = pd.DataFrame({"analyst": ["junior", "junior", "senior"], "outcome": ""})
+    book = zipfile.ZipFile(io.BytesIO(queue_workbook(queue, ["junior", "senior"], scenario)))
+    first, second = (book.read(f"xl/worksheets/sheet{n}.xml").decode() for n in (1, 2))
+    assert f'sqref="B2:B3"><formula1>"{offered},escalated"<' in first
+    assert f'sqref="B2"><formula1>"{offered}"<' in second

@@ -3,10 +3,12 @@
 from typing import TYPE_CHECKING
 
 from planner.commands import options
-from planner.commands.declaration import command
+from planner.commands.declaration import Job, command
 
 if TYPE_CHECKING:
     from planner.commands.calibrate.result import CalibrateResult
+
+JOB = Job.START
 
 
 @command

@@ -232,11 +232,12 @@ def _notes(result: PlanResult) -> Iterator[Note]:
             brief=bool(backlog.expiring_worth_reviewing),
         )
     if audit := result.audit:
+        beyond = f" It does not cover {count(audit.not_covered, 'case')} that it has no room for."
         yield Note(
             f"Audit: {number(audit.sampled)} of {count(audit.covered, 'passed case')} drawn "
-            f"at random, at a cost of {money(result.currency, audit.cost)}. It "
-            "does not cover "
-            f"{count(audit.not_covered, 'passed case')} that the time kept for it cannot take.",
+            f"at random, at a cost of {money(result.currency, audit.cost)}."
+            + beyond
+            * bool(audit.not_covered),
             warning=not audit.sampled and bool(audit.not_covered),
         )
     if holdout := result.holdout:

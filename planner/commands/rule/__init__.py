@@ -3,10 +3,12 @@
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 
 if TYPE_CHECKING:
     from planner.commands.rule.result import RuleResult
+
+JOB = Job.DECIDE
 
 SqlTable = Annotated[str, Option("The table or view that rule.sql reads.", "NAME")]
 Dialect = Annotated[str, Option("Of rule.sql: postgres, sqlite, duckdb or another.", "NAME")]

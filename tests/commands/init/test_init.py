@@ -1,3 +1,7 @@
+import shlex
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -28,7 +32,8 @@ def test_an_unfamiliar_export_is_planned_as_drafted(tmp_path):
         "minutes": "Est. minutes",
     }
     result.save(tmp_path / "draft", report=False)
-    assert planner.plan(tmp_path / "export.csv", tmp_path / "draft").summary["reviews"] == 3
+    stated = {"probability": "score / 1000"}
+    assert planner.plan(tmp_path / "export.csv", tmp_path / "draft", overrides=stated).reviews == 3
 
 
 def test_standard_output_is_the_scenario(tmp_path):
@@ -40,10 +45,10 @@ def test_standard_output_is_the_scenario(tmp_path):
 def test_every_invented_number_is_marked():
     summary = planner.init(examples.CARD_HISTORY).summary
     assert [item["setting"].partition(":")[0] for item in summary["replace"]] == [
-        *("probability", "value", "review", "false_alarm", "effectiveness"),
+        *("value", "review", "false_alarm", "effectiveness"),
         *("handling_minutes", "count", "minutes", "thresholds"),
     ]
-    assert summary["plan_with"].endswith("--date 2027-01-10")
+    assert summary["plan_with"].endswith(f"--date 2027-01-10 --history {examples.CARD_HISTORY}")
     assert summary["scenario"]["costs"]["miss"] == "amount + loss_per_case"
 
 
@@ -62,7 +67,8 @@ def test_the_user_settles_what_cannot_be_guessed():
     with pytest.raises(planner.InputError, match=r"input\.date_order"):
         planner.init(frame, overrides={"columns.score": "z"})
     settled = planner.init(frame, overrides={"columns.score": "z", "input.date_order": "day_first"})
-    assert planner.plan(frame, settled.summary["scenario"]).summary["date"] == "2027-04-03"
+    planned = planner.plan(frame, settled.scenario, overrides={"probability": 0.5})
+    assert planned.summary["date"] == "2027-04-03"
     with pytest.raises(planner.InputError, match="Edit the draft"):
         planner.init(frame, overrides={"costs.miss": 1})
 
@@ -117,7 +123,7 @@ def test_words_that_it_cannot_tell_apart_are_left_to_the_user():
     summary = planner.init(frame).summary
     labels = {"positive": [], "negative": [], "unknown": ["approved", "declined"]}
     assert summary["scenario"]["labels"] == labels
-    assert summary["replace"][1]["setting"] == "unknown: [approved, declined]"
+    assert summary["replace"][0]["setting"] == "unknown: [approved, declined]"
 
 
 def test_of_two_nameless_flags_neither_is_the_label():
@@ -135,7 +141,7 @@ def test_dates_that_read_two_ways_are_not_passed_over():
     ("name", "drafted"),
     [
         ("word-labels", "positive: [fraud]\n  negative: [ok]\n  unknown: [unkn]\n"),
-        ("no-id", "id: row  # REPLACE"),
+        ("no-id", "id: row  # This numbers"),
         ("currency-column", "rate: {JPY: 1, USD: 1}  # REPLACE"),
         ("repeated-header", "date: Created"),
         ("footer", "unused: none."),
@@ -147,7 +153,7 @@ def test_the_draft_runs_as_written(fault, name, drafted):
     result = planner.init("cases.csv")
     assert drafted in result.summary["draft"]
     result.save("out", report=False)
-    assert planner.plan("cases.csv", "out/scenario.yaml").summary["reviews"] >= 2
+    assert planner.plan("cases.csv", "out", overrides={"probability": 0.5}).reviews >= 2
 
 
 @pytest.mark.parametrize("amount", ["amount", "amount_usd"])
@@ -159,7 +165,7 @@ def test_untidy_currencies_still_run(amount):
 
 
 def test_a_falling_score_is_drafted_as_one():
-    frame = pd.DataFrame({"id": ["risky", "safe"], "score": [100, 900]})
+    frame = pd.DataFrame({"id": ["risky", "safe"], "score": [0.1, 0.99]})
     scenario = planner.init(frame, overrides={"lower_is_riskier": True}).summary["scenario"]
     assert planner.plan(frame, scenario).tables["queue"]["id"].tolist() == ["risky"]
 
@@ -175,3 +181,72 @@ def test_the_printed_draft_reads_back_from_any_console(console, tmp_path):
     scenario = planner.load_scenario(tmp_path / "s.yaml")
     assert scenario.resolved() == planner.init(file).summary["scenario"]
     assert (scenario.columns.label, scenario.labels.negative) == ("結果", ("Não",))
+
+
+def portuguese_export(days, scale):
+    random = np.random.default_rng(0)
+    score = random.beta(1, 4, 600)
+    times = pd.Timestamp("2027-01-13") + pd.to_timedelta(np.arange(600) * 143 * days, "s")
+    columns = {
+        "Hora": times.strftime("%H:%M:%S"),
+        "Data": times.strftime("%d/%m/%Y"),
+        "Valor": random.uniform(5, 900, 600).round(2),
+        "Pontuação": (score * scale).round(3),
+        "Estornado": np.where(random.random(600) < score, "Sim", "Não"),
+    }
+    return pd.DataFrame(columns)
+
+
+@pytest.mark.parametrize(
+    ("days", "scale", "dropped", "command", "probability"),
+    [
+        (4, 1, [], "plan", None),
+        (4, 1000, [], "plan", None),
+        (1, 1, [], "thresholds", None),
+        (4, 1, ["Estornado"], "plan", "score"),
+        (1, 1000, ["Estornado"], "feasibility", None),
+    ],
+)
+def test_two_commands_give_an_answer(
+    tmp_path, monkeypatch, days, scale, dropped, command, probability
+):
+    monkeypatch.chdir(tmp_path)
+    export = portuguese_export(days, scale).drop(columns=dropped)
+    export.to_csv("o meu.csv", sep=";", decimal=",", index=False)
+    said = CliRunner().invoke(app, ["init", "o meu.csv", "-o", "my draft", "--no-report"]).stdout
+    [words] = [shlex.split(line) for line in said.splitlines() if line.startswith("  planner ")]
+    assert shlex.join(words) in Path("my draft/scenario.yaml").read_text(encoding="utf-8")
+    draft = planner.load_scenario("my draft").resolved()
+    assert (words[1], draft.get("probability")) == (command, probability)
+    assert draft["columns"].items() >= {"id": "row", "date": "Data", "time": "Hora"}.items()
+    answered = CliRunner().invoke(app, words[1:])
+    assert answered.exit_code == 0
+    assert answered.stdout.startswith(f"Only a trial, with {8 + bool(probability)} placeholders")
+
+
+def test_a_placeholder_counts_until_it_is_changed_or_overridden(tmp_path):
+    cases = pd.DataFrame({"id": [1, 2], "score": 0.5, "amount": 90, "ccy": ["EUR", "NOK"]})
+    drafted = planner.init(cases)
+    made_up = set(drafted.placeholders_left)
+    assert len(made_up) == len(drafted.placeholders) == 10
+
+    def settled(text, overrides=None):
+        (tmp_path / "s.yaml").write_text(text, encoding="utf-8")
+        return made_up - set(planner.load_scenario(tmp_path / "s.yaml", overrides).placeholders)
+
+    assert settled(drafted.draft) == set()
+    assert settled(drafted.draft.replace("  review: 1 ", "  review: 3 ")) == {"costs.review"}
+    assert settled(drafted.draft.replace("  costs.review: 1\n", "")) == {"costs.review"}
+    assert settled(drafted.draft, {"lookups.rate.NOK": 0.1}) == {"lookups.rate"}
+    same = {"costs.effectiveness": 1, "assumptions.loss_per_case": 15}
+    assert settled(drafted.draft, same) == {
+        "costs.effectiveness",
+        "assumptions.loss_per_case.value",
+    }
+
+    planner.plan(cases, drafted.scenario, overrides=same).save(tmp_path / "run", report=False)
+    revised = planner.replan(tmp_path / "run")
+    assert len(revised.summary["placeholders_left"]) == 8
+    assert "Only a trial, with 8 placeholders left." in revised._repr_html_()
+    own = planner.plan(cases, drafted.scenario, overrides={"placeholders": None})
+    assert own.page.answer.startswith("Review 2 of 2")
