@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
+from planner.calibration.class_mix import ClassMix
 from planner.calibration.curves import Curve, expit, logit
 from planner.calibration.estimator import Answers
 from planner.calibration.inputs import ColumnKind, Inputs, segments_of
 from planner.calibration.scale import Scale
-from planner.core.arrays import Floats
+from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases
+from planner.core.classes import Forecast
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
+from planner.core.scope import Scope
 from planner.core.sources import TableSource
 from planner.core.summary import HIDDEN, IF_SET, Summary, summarised
 from planner.files.case_file import load_history
@@ -67,6 +70,8 @@ class Calibrator:
     """By the value of that column. Any other value gets the pooled curve."""
     uses: dict[str, ColumnKind] | None = field(default=None, metadata=IF_SET)
     """The columns that your own estimator is given after the score."""
+    classes: ClassMix | None = field(default=None, metadata=IF_SET)
+    """With `classes`, how the chance of a positive is split among them."""
     estimator: Any = field(default=None, metadata=HIDDEN, repr=False, compare=False)
     """Your own, fitted. In a run that was read from its folder, the answers that it gave."""
     scenario: Scenario | None = field(default=None, metadata=HIDDEN, repr=False, compare=False)
@@ -83,7 +88,7 @@ class Calibrator:
             update={
                 "columns": fitted.columns,
                 "input": fitted.input,
-                "labels": fitted.labels,
+                "labels": fitted.label_words,
                 "calibration": fitted.calibration,
             }
         )
@@ -103,6 +108,27 @@ class Calibrator:
             for name, members in segments_of(cases, self.by).items():
                 probability[members] = self.of_scores(cases.score[members], name)
         return probability
+
+    def forecast(self, cases: Cases, scenario: Scenario) -> Forecast:
+        """`probability`, split among the scenario's classes if it has any."""
+        probability = self.probability(cases)
+        if scenario.classes is None:
+            return probability
+        self._check_classes(scenario)
+        assert self.classes is not None
+        stated = _stated(cases, scenario)
+        shares = np.column_stack(self.classes.shares(cases.score, stated))
+        for name, members in segments_of(cases, self.by).items():
+            own = self.classes.shares(cases.score[members], [of[members] for of in stated], name)
+            shares[members] = np.column_stack(own)
+        return probability[:, None] * shares
+
+    def with_classes(self, positives: Cases, classes: Ints, weights: Floats) -> Self:
+        """Having learned the mix of the classes from these labelled positives."""
+        scenario, segments = self._scenario, segments_of(positives, self.by)
+        stated, names = _stated(positives, scenario), scenario.class_names
+        mix = ClassMix.fit(names, positives.score, stated, classes, weights, segments)
+        return replace(self, classes=mix)
 
     def of_scores(self, score: Floats, segment: str = "") -> Floats:
         """Along a segment's curve, or the pooled one. It rises with risk, and is never 0 or 1."""
@@ -136,6 +162,17 @@ class Calibrator:
                 "The probabilities were calibrated with another `columns.score` or "
                 f"`lower_is_riskier` ({fitted[0]!r} and {str(fitted[1]).lower()}). Leave those as "
                 f"they were, or plan with {parameter('history')} to fit them anew."
+            )
+
+        if scenario.classes:
+            self._check_classes(scenario)
+
+    def _check_classes(self, scenario: Scenario) -> None:
+        mix, is_stated = self.classes, scenario.stated_probability is not None
+        if not mix or tuple(mix.names) != scenario.class_names or mix.uses_stated > is_stated:
+            raise InputError(
+                "The probabilities were not calibrated for these `classes`. Leave those as they "
+                f"were, or plan with {parameter('history')} to fit them anew."
             )
 
     def answers(self, *cases: Cases) -> pd.DataFrame | None:
@@ -174,6 +211,11 @@ class Calibrator:
 
     def _inputs(self, cases: Cases) -> Inputs:
         return Inputs.of(cases, self.uses or {}, self.by, self._scenario.input)
+
+
+def _stated(cases: Cases, scenario: Scenario) -> list[Floats]:
+    forecast = Scope(cases, scenario).forecast()
+    return [] if forecast is None else list(forecast.T)
 
 
 def _damaged(fault: str) -> InputError:

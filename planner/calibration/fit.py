@@ -63,6 +63,10 @@ def fit(history: History, scenario: Scenario, estimator: Any = None) -> Calibrat
         by=by,
         scenario=scenario,
     )
+    if scenario.classes and history.classes is not None:
+        positives = used[labels == 1]
+        of_positives = history.classes[positives], known.weights[positives]
+        blank = blank.with_classes(history.cases.take(positives), *of_positives)
     if estimator is not None:
         uses = kinds_of(cases, scenario.calibration.uses, scenario.input)
         inputs = Inputs.of(cases, uses, by, scenario.input)

@@ -9,6 +9,7 @@ from planner.calibration.calibrator import Calibrator
 from planner.calibration.curves import expit, logit
 from planner.core.arrays import EVERY, Floats
 from planner.core.cases import Cases, History
+from planner.core.classes import chance_of_any, classes_in
 from planner.core.costs import CostTable
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
@@ -34,10 +35,11 @@ def check_forecast(
     `history` is what the calibrator was fitted on.
     """
     known = history.known
-    if scenario.costs.miss is None or (known.is_complete and calibrator.positives >= _PLENTY):
+    if not scenario.has_costs or (known.is_complete and calibrator.positives >= _PLENTY):
         return
-    probability = calibrator.probability(cases)
-    saving = CostTable.of(scenario, Scope(cases, scenario)).of_review(EVERY)
+    forecast = calibrator.forecast(cases, scenario)
+    probability = chance_of_any(forecast)
+    saving = CostTable.of(scenario, Scope(cases, scenario), classes_in(forecast)).of_review(EVERY)
     gain = saving.weighted(probability)
     queue = np.flatnonzero(gain > 0)
     if not len(queue):

@@ -33,7 +33,7 @@ class HistoryWindow:
 
     def calibrates(self, scenario: Scenario) -> bool:
         """Whether a replay takes its probabilities from a fit, and not from the scenario."""
-        return self.calibrator is not None or scenario.probability is None
+        return self.calibrator is not None or scenario.stated_probability is None
 
     def before(self, day: datetime.date | None, history: History) -> History:
         """The cases that may be learned from on `day`, with the labels that had come by then."""

@@ -182,6 +182,8 @@ class History:
     """One over each case's `inclusion_probability` (0 where that is 0), if the file has them."""
     timing: Timing | None = None
     """None where nothing says when labels arrive, so that each is known with its case."""
+    classes: Ints | None = None
+    """With `classes`, the position of the one that each label names, or else NO_CLASS."""
 
     @cached_property
     def known(self) -> KnownLabels:
@@ -209,4 +211,5 @@ class History:
     def take(self, cases: Ints) -> Self:
         weights = None if self.weights is None else self.weights[cases]
         timing = self.timing and self.timing.take(cases)
-        return type(self)(self.cases.take(cases), self.labels[cases], weights, timing)
+        classes = None if self.classes is None else self.classes[cases]
+        return type(self)(self.cases.take(cases), self.labels[cases], weights, timing, classes)

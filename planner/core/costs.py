@@ -4,15 +4,18 @@ Passing costs `miss` if the case is positive and nothing otherwise, so an action
 less its saving. Holding savings keeps a small one exact beside a large `miss`.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.core.arrays import EVERY, Floats, Index, pick
+from planner.core.arrays import EVERY, Floats, Index, Ints, pick
+from planner.core.cases import History
+from planner.core.classes import NO_CLASS, ByClass, ClassCosts, Forecast, alike, mixture, shares_of
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
-from planner.core.scope import Scope
+from planner.core.scope import Scope, stated_classes
 
 _ROUNDING = 1e-13
 
@@ -49,24 +52,76 @@ class CostTable:
     false_alarm: Floats
     effectiveness: Floats
     false_block: Floats
+    classes: tuple[ClassCosts, ...] = ()
+    """Where there are any, `miss` and `effectiveness` are those of their mixture."""
 
     @classmethod
-    def of(cls, scenario: Scenario, scope: Scope) -> Self:
-        costs = scenario.costs
-        if costs.miss is None:
+    def of(cls, scenario: Scenario, scope: Scope, chances: Sequence[Floats] | None = None) -> Self:
+        """`chances` has each class's probability. By default they are the stated ones."""
+        costs, classes = scenario.costs, _classes(scenario, scope, chances)
+        if classes:
+            miss, effectiveness = mixture(classes)
+        elif costs.miss is None:
             raise InputError(
                 "costs.miss is not set. Give the cost of passing a positive case in the "
                 f"scenario, or with {parameter('overrides', {'costs.miss': 500})}."
             )
+        else:
+            miss = scope.number(costs.miss, "costs.miss")
+            effectiveness = scope.number(costs.effectiveness, "costs.effectiveness", high=1)
         return cls(
-            miss=scope.number(costs.miss, "costs.miss"),
+            miss=miss,
             review=scope.number(costs.review, "costs.review"),
             false_alarm=scope.number(costs.false_alarm, "costs.false_alarm"),
-            effectiveness=scope.number(costs.effectiveness, "costs.effectiveness", high=1),
+            effectiveness=effectiveness,
             false_block=np.zeros(1)
             if costs.false_block is None
             else scope.number(costs.false_block, "costs.false_block"),
+            classes=classes,
         )
+
+    @classmethod
+    def of_labelled(cls, scenario: Scenario, scope: Scope, history: History) -> Self:
+        """A positive has the costs of its own class, and any other case the history's mixture."""
+        if scenario.classes is None or history.classes is None:
+            return cls.of(scenario, scope)
+        known, positions = history.known, range(len(scenario.classes))
+        mix = [np.array([known.counts @ (history.classes == each)]) for each in positions]
+        return cls.of(scenario, scope, stated_classes(scope) or mix).knowing(history.classes)
+
+    def knowing(self, classes: Ints | None) -> Self:
+        """With each case certain to be of this class if it is positive, unless that is NO_CLASS."""
+        if classes is None or not self.classes:
+            return self
+        known = tuple(
+            each._replace(share=np.where(classes == NO_CLASS, each.share, classes == position))
+            for position, each in enumerate(self.classes)
+        )
+        miss, effectiveness = mixture(known)
+        return replace(self, miss=miss, effectiveness=effectiveness, classes=known)
+
+    def each_class(self) -> list[Self]:
+        """The table as it would be if every positive were of one class."""
+        return [
+            replace(self, miss=each.miss, effectiveness=each.effectiveness, classes=())
+            for each in self.classes
+        ]
+
+    def by_class(self, cases: Ints, if_positive: Callable[[Self], Floats] | None = None) -> ByClass:
+        """`if_positive` gives what some actions on these cases save, under any table."""
+        by_class = alike(len(cases), len(self.classes))
+        mixed = if_positive(self) if if_positive and self.classes else 0.0
+        for column, each, table in zip(by_class.T, self.classes, self.each_class(), strict=True):
+            column["share"] = pick(each.share, cases)
+            column["miss"] = pick(each.miss, cases) - pick(self.miss, cases)
+            column["saving"] = if_positive(table) - mixed if if_positive else 0.0
+        return by_class
+
+    def forecast(self, probability: Floats) -> Forecast:
+        """The chance of a positive, split among the classes if there are any."""
+        if not self.classes:
+            return probability
+        return np.column_stack([probability * each.share for each in self.classes])
 
     def of_review(self, cases: Index, reviewer: Reviewer | None = None) -> Saving:
         """With no `reviewer`, the review is at the top-level cost and never errs."""
@@ -86,7 +141,8 @@ class CostTable:
 
     def decayed(self, share: Floats) -> Self:
         """With only this share of each review's benefit left."""
-        return replace(self, effectiveness=self.effectiveness * share)
+        classes = (each._replace(effectiveness=each.effectiveness * share) for each in self.classes)
+        return replace(self, effectiveness=self.effectiveness * share, classes=tuple(classes))
 
     def of_expiry(self, cases: Index, expiry: Floats) -> Saving:
         """On top of the unreviewed action: an honest customer has waited all the same."""
@@ -94,3 +150,23 @@ class CostTable:
 
     def of_block(self, cases: Index) -> Saving:
         return Saving(pick(self.miss, cases), -pick(self.false_block, cases))
+
+
+def _classes(
+    scenario: Scenario, scope: Scope, chances: Sequence[Floats] | None
+) -> tuple[ClassCosts, ...]:
+    if scenario.classes is None:
+        return ()
+    if not (chances := chances or stated_classes(scope)):
+        raise InputError(
+            "This needs each class's probability. State them under `classes`, or pass labelled "
+            f"earlier cases with {parameter('history')}."
+        )
+    return tuple(
+        ClassCosts(
+            share,
+            scope.number(each.miss, f"classes.{name}.miss"),
+            scope.number(each.effectiveness, f"classes.{name}.effectiveness", high=1),
+        )
+        for share, (name, each) in zip(shares_of(chances), scenario.classes.items(), strict=True)
+    )

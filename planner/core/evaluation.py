@@ -1,14 +1,15 @@
 """What a plan saves and uses. Every figure that a user sees about a plan comes from here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
 import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
-from planner.core.costs import Saving
+from planner.core.classes import ByClass
+from planner.core.costs import CostTable, Saving
 from planner.core.limit import Limit, uses_of
 from planner.core.plan import Plan
 from planner.core.problem import Problem
@@ -89,6 +90,15 @@ class Evaluation:
         """What each case's action saves, whichever way the case turns out."""
         count = len(self.problem)
         return Saving(self.savings(np.ones(count)), self.savings(np.zeros(count)))
+
+    def by_class(self, cases: Ints) -> ByClass:
+        """How the payoff of each of these cases depends on its class."""
+
+        def if_positive(costs: CostTable) -> Floats:
+            under = Evaluation(replace(self.problem, costs=costs), self.plan)
+            return under.savings(np.ones(len(self.problem)))[cases]
+
+        return self.problem.costs.by_class(cases, if_positive)
 
     @cached_property
     def expected_savings(self) -> Floats:

@@ -12,6 +12,7 @@ import pandas as pd
 from planner.core.arrays import EVERY, Bools, Floats, Grid, Ints
 from planner.core.backlog import Aging
 from planner.core.cases import Cases, Column
+from planner.core.classes import Forecast, chance_of_any, classes_in
 from planner.core.costs import CostTable, Saving
 from planner.core.escalation import ESCALATED, Escalations, HandedOn, with_escalation
 from planner.core.items import SAMPLED_ALONE, WHOLE, Bundles, WorkItems
@@ -96,20 +97,20 @@ class Problem:
         cls,
         cases: Cases,
         scenario: Scenario,
-        probability: Floats,
+        probability: Forecast,
         day: date | None = None,
         absent: Collection[str] = (),
         escalations: Escalations | None = None,
     ) -> Self:
         scope = Scope(cases, scenario)
         roster = roster_on(day, scenario, absent)
-        costs = CostTable.of(scenario, scope)
+        costs = CostTable.of(scenario, scope, classes_in(probability))
         aging = Aging.of(scenario.backlog, scope, day) if scenario.backlog else None
         problem = cls(
             cases,
             scenario,
             day,
-            probability=np.broadcast_to(probability, len(cases)),
+            probability=np.broadcast_to(chance_of_any(probability), len(cases)),
             costs=costs.decayed(aging.share_left()) if aging else costs,
             team=Team.of(roster, scenario, scope),
             may_block=np.zeros(1, dtype=bool)
@@ -136,6 +137,11 @@ class Problem:
     def analysts(self) -> list[str]:
         """Everyone on the roster, on shift or not. A `Plan` names each by their position here."""
         return self.team.roster.names
+
+    @property
+    def forecast(self) -> Forecast:
+        """`probability`, or (cases, classes) that of each class, in order of name."""
+        return self.costs.forecast(self.probability)
 
     def looking_ahead(self) -> Self:
         """With the value of waiting, where there is a backlog."""

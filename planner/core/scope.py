@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from planner.core.arrays import ROUNDING, Bools, Floats
 from planner.core.cases import Cases, Column
+from planner.core.classes import Forecast
 from planner.core.errors import InputError, quoted
 from planner.core.formula import Formula, Role, lookup_key
 from planner.core.scenario import Scenario
@@ -66,9 +67,16 @@ class Scope:
 
     def probability(self) -> Floats | None:
         """(cases,) As the scenario states it, if it does."""
-        if (stated := self.scenario.probability) is None:
+        if (stated := self.scenario.stated_probability) is None:
             return None
-        return np.broadcast_to(self.number(stated, "probability", high=1), len(self.cases))
+        path = "the sum of the classes' probabilities" if stated_classes(self) else "probability"
+        return np.broadcast_to(self.number(stated, path, high=1), len(self.cases))
+
+    def forecast(self) -> Forecast | None:
+        """As `probability`, but by class where there are classes."""
+        if (total := self.probability()) is None or not (classes := stated_classes(self)):
+            return total
+        return np.column_stack([np.broadcast_to(each, len(total)) for each in classes])
 
     def condition(self, formula: Formula, path: str) -> Bools:
         if formula not in self._conditions:
@@ -131,6 +139,15 @@ class Scope:
                 if lookup_key(key) not in map(lookup_key, keys):
                     return f"lookups.{table} has no key {quoted(key)}. Add it, or correct the cell."
         return None
+
+
+def stated_classes(scope: Scope) -> list[Floats]:
+    """Each class's probability. Empty unless the scenario states them."""
+    return [
+        scope.number(each.probability, f"classes.{name}.probability", high=1)
+        for name, each in (scope.scenario.classes or {}).items()
+        if each.probability is not None
+    ]
 
 
 def _remedy(inputs: dict[str, Any], role: Role) -> str:

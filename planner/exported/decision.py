@@ -6,16 +6,17 @@ is unknown or out of range, which would stop a replay, stays unknown here and ge
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
+from planner.calibration import Calibrator
 from planner.core.arrays import EVERY, ROUNDING
 from planner.core.cases import Column
-from planner.core.costs import CostTable, Reviewer, Saving
+from planner.core.costs import CostTable, Reviewer
 from planner.core.formula import Formula, Role
 from planner.core.formula.arithmetic import entry_of, within
 from planner.core.formula.dates import DAY_OF, HOUR_OF_WEEK
@@ -25,7 +26,7 @@ from planner.core.formula.text import name_of, spelt_as
 from planner.core.roster import Allowance, Shift
 from planner.core.scenario import WEEKDAYS, Analyst
 from planner.core.scenario.values import LARGEST
-from planner.core.scope import Scope
+from planner.core.scope import Scope, stated_classes
 from planner.core.team import terms_of
 from planner.core.timetable import Timetable
 from planner.exported.definition import Definition
@@ -141,20 +142,36 @@ class _Recorder:
 
     @cached_property
     def _costs(self) -> CostTable:
-        return CostTable.of(self.scenario, cast(Scope, self))
+        return CostTable.of(self.scenario, cast(Scope, self), self._class_shares())
 
     @cached_property
     def _probability(self) -> Any:
         if (calibrator := self.definition.calibrator) is None:
-            return self.number(cast(Formula, self.scenario.probability), "probability", high=1)
-        score: Any = self._read(Column(self.scenario.columns.score, "number"))
+            stated = cast(Formula, self.scenario.stated_probability)
+            return self.number(stated, "probability", high=1)
+        return self._by_segment(lambda name: [calibrator.of_scores(self._score, name)])[0]
+
+    def _class_shares(self) -> list[Any] | None:
+        """None where they are as the scenario states them."""
+        if not (mix := self.definition.calibrator and self.definition.calibrator.classes):
+            return None
+        stated = stated_classes(cast(Scope, self))
+        return self._by_segment(lambda name: mix.shares(self._score, stated, name))
+
+    def _by_segment(self, of: Callable[[str], list[Any]]) -> list[Any]:
+        """What the calibration gives for each case's own segment."""
+        calibrator = cast(Calibrator, self.definition.calibrator)
         if self.segment is not None or calibrator.by is None:
-            return calibrator.of_scores(score, self.segment or "")
-        probability: Any = calibrator.of_scores(score)
+            return of(self.segment or "")
+        values = of("")
         for name in calibrator.segments or ():
             is_its = apply(spelt_as(name), self._read(Column(calibrator.by, "text")))
-            probability = where(is_its, calibrator.of_scores(score, name), probability)
-        return probability
+            values = [where(is_its, *pair) for pair in zip(of(name), values, strict=True)]
+        return values
+
+    @cached_property
+    def _score(self) -> Any:
+        return self._read(Column(self.scenario.columns.score, "number"))
 
     @cached_property
     def _unreviewed(self) -> Any:
@@ -166,8 +183,7 @@ class _Recorder:
     @cached_property
     def _loss(self) -> Any:
         expiry: Any = self.number(self.scenario.costs.expiry or Formula(0), "costs.expiry")
-        expiring = Saving(0.0 - expiry, 0.0 - expiry - self._costs.false_alarm)
-        return 0.0 - expiring.weighted(self._probability)
+        return 0.0 - self._costs.of_expiry(EVERY, expiry).weighted(self._probability)
 
     def _covered(self, demand: str) -> Term:
         rules = (rule for rule in self.scenario.rules if rule.review == demand)

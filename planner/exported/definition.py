@@ -96,7 +96,7 @@ class Definition:
             fitted = stored.calibration and Calibrator.from_dict(stored.calibration, scenario)
         except InputError as error:
             raise InputError(f"{source} is damaged. Export it again.", *error.problems) from None
-        if not fitted and scenario.probability is None:
+        if not fitted and scenario.stated_probability is None:
             raise KeyError("calibration")
         hourly = (stored.per_minute[kind] for kind in _kinds(scenario))
         prices = PriceRule(

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from planner.core.arrays import ROUNDING, Dates, Floats, Ints
 from planner.core.cases import Cases, Column, History, Kind
+from planner.core.classes import NO_CLASS
 from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -23,7 +24,7 @@ from planner.files.currency_column import check_one_currency
 from planner.files.date_columns import unread_days
 from planner.files.formula_columns import date_cells, kind_in, read_times
 from planner.files.id_column import NUMBERING_HINT, needs_numbers, sorting_order, with_row_numbers
-from planner.files.labels import read_labels, read_timing
+from planner.files.labels import read_classes, read_labels, read_timing
 from planner.files.parsing.header import name_key
 from planner.files.parsing.keys import without_markers
 from planner.files.tables import Table, read_table
@@ -75,14 +76,19 @@ def load_history(
         )
     cases = reader.cases(ordered)
     labels, timing = np.full(len(table), np.nan), None
+    reading = _with_classes(reader.scenarios)
+    classes = np.full(len(cases), NO_CLASS) if reading.classes else None
     if table.find(label):
-        labels = read_labels(table, label, reader.scenario.labels)
+        if reading.classes:
+            classes = read_classes(table, label, reading.labels, reading.class_names)
+            classes = classes[cases.positions]
+        labels = read_labels(table, label, reading.label_words)
     if need_labels or not np.isnan(labels).all():
         timing = read_timing(table, reader.scenario, cases)
     weights = _weights(table, labels)[cases.positions] if table.find(INCLUSION) else None
     if weights is not None and (weights == 1).all():
         weights = None  # Nothing was sampled.
-    history = History(cases, labels[cases.positions], weights, timing)
+    history = History(cases, labels[cases.positions], weights, timing, classes)
     return Loaded(history, reader.digest(label, reader.scenario.columns.label_date, INCLUSION))
 
 
@@ -226,7 +232,7 @@ class _Reader:
     def _check_names(self, need_ids: bool) -> None:
         """Raise with every name that is missing, unclear or forbidden."""
         table, names = self.table, self.scenario.columns
-        required = {"id": need_ids, "score": self.scenario.probability is None, "date": False}
+        required = {"id": need_ids, "score": self.scenario.stated_probability is None, "date": False}
         required |= {"time": True} if names.time else {}
         uses = {
             getattr(names, role): f"the {role}; to use another, set columns.{role}"
@@ -334,6 +340,18 @@ def _check_same_columns(scenarios: Sequence[Scenario]) -> None:
                 "so they need the same `columns` and `input`, `labels`, `timezone` and "
                 "`lower_is_riskier`. Put those in a scenario that both extend."
             )
+
+
+def _with_classes(scenarios: Sequence[Scenario]) -> Scenario:
+    """One whose classes the labels name. To a scenario without classes, each is just a positive."""
+    first, *others = [each for each in scenarios if each.classes] or scenarios
+    for other in others:
+        if other.class_names != first.class_names:
+            raise InputError(
+                f"The scenarios {first.name!r} and {other.name!r} read the same labels, so their "
+                "`classes` need the same names."
+            )
+    return first
 
 
 def _reading(scenario: Scenario) -> list[object]:

@@ -3,14 +3,15 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from planner.core.arrays import Dates, Floats
+from planner.core.arrays import Dates, Floats, Ints
 from planner.core.cases import Cases
+from planner.core.classes import NO_CLASS
 from planner.core.errors import InputError, quoted
 from planner.core.labelling import Timing
 from planner.core.labelling.maturity import stray_label_dates
@@ -60,12 +61,42 @@ def read_labels(table: Table, name: str, words: Labels) -> Floats:
     try:
         return map_distinct(texts, lambda cells: [_label(cell, listed) for cell in cells], float)
     except BadCellError as bad:
-        row = table.cells.index[pc.index(texts, bad.text).as_py()]
+        remedy = _remedy(unread_words(texts, words), words)
         raise InputError(
-            f"{table.source}, row {row}, column {quoted(table.find(name))}: "
-            f"the scenario does not say what {quoted(bad.text[:80])} means. "
-            f"{_remedy(unread_words(texts, words), words)}"
+            f"{_place(table, name, bad.text)} is neither yes nor no. {remedy}"
         ) from None
+
+
+def read_classes(table: Table, name: str, words: Labels, names: Sequence[str]) -> Ints:
+    """The position of the class that each label names, or NO_CLASS.
+
+    A bare 1 is refused, since no one class's loss would be true of it, unless there is only one.
+    """
+    listed, positions = _listed(words), {_key(each): at for at, each in enumerate(names)}
+
+    def position(text: str) -> int:
+        if _key(text) in positions:
+            return positions[_key(text)]
+        if _label(text, listed) != 1:
+            return NO_CLASS
+        if len(names) > 1:
+            raise BadCellError(text, "")
+        return 0
+
+    texts = table.arrow_text(name)
+    try:
+        return map_distinct(texts, lambda cells: list(map(position, cells)), np.intp)
+    except BadCellError as bad:
+        raise InputError(
+            f"{_place(table, name, bad.text)} names no class. Write one of {flow_list(names)} for "
+            "a positive, 0 for a negative, or a blank. Other words for the last two go under "
+            "labels.negative and labels.unknown."
+        ) from None
+
+
+def _place(table: Table, name: str, text: str) -> str:
+    row = table.cells.index[pc.index(table.arrow_text(name), text).as_py()]
+    return f"{table.source}, row {row}, column {quoted(table.find(name))}: {quoted(text[:80])}"
 
 
 def read_label_dates(table: Table, name: str) -> Dates | None:

@@ -118,8 +118,8 @@ class Export:
 
     def _stream(self, positions: Ints) -> Stream:
         cases, fitted = self.history.cases.take(positions), self._calibrator
-        stated = None if fitted else Scope(cases, self.scenario).probability()
-        probability = fitted.probability(cases) if fitted else stated
+        stated = None if fitted else Scope(cases, self.scenario).forecast()
+        probability = fitted.forecast(cases, self.scenario) if fitted else stated
         assert probability is not None
         cases = cases if self.scenario.deadline else daily.arriving_together(cases)
         return Stream.of(cases, self._timetable, probability)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from planner.core.errors import InputError, quoted, suggest
+from planner.core.scenario.classes import faulty_classes
 from planner.core.scenario.draft import spelling_in
 from planner.core.scenario.sections import MAX_PEOPLE
 
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 def conflicts_in(scenario: "Scenario") -> list[tuple[str, str]]:
     """The path of each, and how to mend it."""
     checks = _missing_settings, _two_waits, _name_clashes, _misused_names, _faulty_lookups
-    return [conflict for check in (*checks, _faulty_escalations) for conflict in check(scenario)]
+    of_sections = _faulty_escalations, faulty_classes
+    return [conflict for check in (*checks, *of_sections) for conflict in check(scenario)]
 
 
 def _missing_settings(scenario: "Scenario") -> Iterator[tuple[str, str]]:

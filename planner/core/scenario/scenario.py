@@ -17,6 +17,7 @@ from planner.core.cases import Column
 from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.formula import Formula, Role, lookup_key
 from planner.core.scenario import draft
+from planner.core.scenario.classes import Classes, sum_of
 from planner.core.scenario.conflicts import conflicts_in
 from planner.core.scenario.experiment import Experiment
 from planner.core.scenario.messages import ConflictError, explain, located
@@ -110,6 +111,8 @@ class Scenario(Section):
     """Named tables from a key to a number. A formula reads one as rate[currency]."""
     costs: Costs = Costs.model_construct()
     """What each outcome costs."""
+    classes: Classes | None = None
+    """Kinds of positive, by name, in place of probability, costs.miss and costs.effectiveness."""
     auto_block: Condition | None = None
     """True, or the cases that may be blocked without a review."""
     handling_minutes: Amount | None = None
@@ -205,12 +208,36 @@ class Scenario(Section):
         """Whether any analyst hands reviews on to another role."""
         return any(analyst.escalates for analyst in self.analysts)
 
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """In the order in which arrays hold the classes. Empty without `classes`."""
+        return tuple(self.classes or ())
+
+    @property
+    def has_costs(self) -> bool:
+        """Whether it says what a missed positive costs."""
+        return self.costs.miss is not None or self.classes is not None
+
+    @property
+    def stated_probability(self) -> Formula | None:
+        """That a case is positive: `probability`, or the sum of those of the classes."""
+        stated = [each.probability for each in (self.classes or {}).values() if each.probability]
+        return sum_of(*stated) if stated else self.probability
+
+    @property
+    def label_words(self) -> Labels:
+        """`labels`, with each class's name as a word for a positive."""
+        positive = (*self.labels.positive, *self.class_names)
+        return self.labels.model_copy(update={"positive": positive})
+
     def resolved(self) -> dict[str, Any]:
         """Plain JSON data, defaults included, that loads back to an equal scenario."""
         # A column that is named must be in the file, so naming the defaults would change things.
         columns = self.columns.model_dump(exclude_unset=True)
         unused = None if self.placeholders else {"placeholders"}
         data = self.model_dump(mode="json", exclude_none=True, exclude=unused)
+        if self.classes:
+            del data["costs"]["effectiveness"]  # Its default, which classes replace.
         return data | {"columns": columns}
 
     def override(self, overrides: Mapping[str, Any]) -> Self:
@@ -262,6 +289,7 @@ class Scenario(Section):
         sections: dict[str, Section | None] = {"": self, "costs.": self.costs}
         sections |= {f"analysts.{analyst.name}.": analyst for analyst in self.analysts}
         sections |= {f"analysts.{each.name}.escalates.": each.escalates for each in self.analysts}
+        sections |= {f"classes.{name}.": each for name, each in (self.classes or {}).items()}
         sections |= {f"rules.{rule.name}.": rule for rule in self.rules}
         sections |= {"backlog.": self.backlog, "deadline.": self.deadline}
         for prefix, section in sections.items():
