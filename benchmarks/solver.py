@@ -11,8 +11,8 @@ from planner.core import defaults
 
 _HEADLINE = ("desk", "team", "ruled")
 _HEADLINE_SEEDS = 5
-_ESCALATING = "team_escalating"
-"""Its target is at most three times the seconds of `team`."""
+_LIKE_TEAM = ("team_escalating", "team_classes")
+"""The target of each is at most three times the seconds of `team`."""
 _EXACT = "experts"
 """Its target is the exact optimum, against HiGHS alone."""
 
@@ -26,7 +26,7 @@ def run(bench: Bench) -> None:
     print_header("Time to a proven gap", *columns)
     means = {}
     for name in bench.chosen(_WORKLOADS | (ON_OUTSIDE_DATA if bench.shared else {})):
-        seeds = range(bench.seeds or (_HEADLINE_SEEDS if name in (*_HEADLINE, _ESCALATING) else 1))
+        seeds = range(bench.seeds or (_HEADLINE_SEEDS if name in (*_HEADLINE, *_LIKE_TEAM) else 1))
         figures = [_measure(bench, name, Draw(seed, bench.shared)) for seed in seeds]
         if len(figures) > 1:
             means[name] = geometric_mean(figures)

@@ -139,6 +139,18 @@ def with_escalation(workload: Workload, share: float | str = 0.2) -> Workload:
     return workload.with_scenario(analysts=[*juniors, senior])
 
 
+def with_classes(workload: Workload) -> Workload:
+    """Each case's chance is split between two classes, in shares that depend on its channel."""
+    scenario, costs = workload.scenario, workload.scenario["costs"]
+    chance, stolen = scenario["probability"], "(1 / 3 if channel == 'card' else 2 / 3)"
+    classes = {
+        "stolen": {"probability": f"({chance}) * {stolen}", "miss": costs["miss"], "effectiveness": 0.9},
+        "friendly": {"probability": f"({chance}) * (1 - {stolen})", "miss": "amount / 2", "effectiveness": 0.2},
+    }
+    replaced = costs | {"miss": None, "effectiveness": None}
+    return workload.with_scenario(probability=None, costs=replaced, classes=classes)
+
+
 def _customs(draw: Draw) -> Workload:
     skills = ["transport == 10", "transport != 10", "office in [20, 30]", "office == 40"]
     scenario = {
@@ -181,4 +193,5 @@ SHAPES: dict[str, Callable[[Draw], Workload]] = {
     "auto_block": _auto_block,
     "floors": _binding_floors,
     "team_escalating": lambda draw: with_escalation(draw.generated("team")),
+    "team_classes": lambda draw: with_classes(draw.generated("team")),
 }

@@ -62,7 +62,7 @@ class Service:
     def under(self, scenario: Scenario) -> Self:
         """The same alerts, with another team."""
         stream, cases = self._called_on
-        probability = stream.terms.probability[np.sort(stream.case)]
+        probability = stream.terms.forecast[np.sort(stream.case)]
         other = Stream.of(cases, Timetable(scenario), probability)
         other = replace(other, audit_rate=stream.audit_rate)
         return self.of(other, self.risk, self.fit, self.days_to_spare)
@@ -128,7 +128,7 @@ class ClockFeasibility(Feasibility):
         """At the volume asked for, with the file's case behind each arrival."""
         cases, original = scaled(self.scope.cases, self.scope.scenario, self._sizes)
         scenario = self.scenario
-        probability = Scope(cases, scenario).probability()
+        probability = Scope(cases, scenario).forecast()
         assert probability is not None
         stream = Stream.of(cases, Timetable(scenario), probability)
         return replace(stream, audit_rate=audit_rate(stream)), original[stream.case]

@@ -294,10 +294,12 @@ class Feasibility:
 
 def uncosted(scenario: Scenario) -> Scenario:
     """An alert asks for a review, whatever it is worth, so costs may be missing."""
+    if scenario.classes and scenario.stated_probability:
+        return scenario.model_copy(update={"auto_block": None})
     costs = scenario.costs.model_copy(update={"miss": scenario.costs.miss or Formula(1)})
     probability = scenario.probability or Formula(0.5)
     return scenario.model_copy(
-        update={"costs": costs, "probability": probability, "auto_block": None}
+        update={"costs": costs, "probability": probability, "classes": None, "auto_block": None}
     )
 
 

@@ -75,6 +75,14 @@ def stacked(parts: Sequence[ByClass]) -> ByClass:
     return np.concatenate([part if part.shape[1] else alike(len(part), width) for part in parts])
 
 
+def netted(by_class: ByClass, group: Ints, sign: Floats) -> ByClass:
+    """For the signed sum of each group's actions, which are all on one case."""
+    net = alike(int(group.max(initial=-1)) + 1, by_class.shape[1])
+    np.add.at(net["saving"], group, sign[:, None] * by_class["saving"])
+    np.maximum.at(net["share"], group, by_class["share"])
+    return net
+
+
 def of_labelled(by_class: ByClass, field: str, classes: Ints | None) -> Floats | float:
     """What to add to a figure of the mixture, for the class that each label names."""
     if not by_class.size:
@@ -94,5 +102,7 @@ def as_one_class(probability: Floats, stake: Floats, by_class: ByClass) -> tuple
 
 def saving_columns(names: Sequence[str], if_positive: Floats, by_class: ByClass) -> dict[str, Any]:
     """For a table of decisions, from which a reader can work out the realised saving."""
+    if not names:
+        return {}
     extra = stacked([by_class, alike(0, len(names))])["saving"]
     return {f"saving_if_{name}": if_positive + extra[:, at] for at, name in enumerate(names)}

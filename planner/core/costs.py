@@ -10,9 +10,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.core.arrays import EVERY, Floats, Index, Ints, pick
+from planner.core.arrays import EVERY, Bools, Floats, Index, Ints, pick
 from planner.core.cases import History
-from planner.core.classes import NO_CLASS, ByClass, ClassCosts, Forecast, alike, mixture, shares_of
+from planner.core.classes import (
+    NO_CLASS,
+    ByClass,
+    ClassCosts,
+    Forecast,
+    alike,
+    mixture,
+    of_labelled,
+    shares_of,
+)
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope, stated_classes
@@ -33,6 +42,24 @@ class Saving(NamedTuple):
     def weighted(self, positive: Floats) -> Floats:
         """Probabilities give the expected saving, and labels the realised one."""
         return net(positive * self.if_positive, (positive - 1) * self.if_negative)
+
+    def of_class(self, by_class: ByClass, classes: Ints | None) -> "Saving":
+        """With each positive of the class that its label names."""
+        return self._replace(
+            if_positive=self.if_positive + of_labelled(by_class, "saving", classes)
+        )
+
+    def extremes(self, by_class: ByClass) -> tuple[Floats, Floats]:
+        """The least and the most, whichever way each case turns out."""
+        least = most = self.if_positive
+        if by_class.size:
+            least, most = least + by_class["saving"].min(1), most + by_class["saving"].max(1)
+        return np.minimum(least, self.if_negative), np.maximum(most, self.if_negative)
+
+    def matters(self, by_class: ByClass) -> Bools:
+        """Whether it is other than 0 for any outcome."""
+        least, most = self.extremes(by_class)
+        return (least != 0) | (most != 0)
 
 
 class Reviewer(NamedTuple):
@@ -81,7 +108,7 @@ class CostTable:
         )
 
     @classmethod
-    def of_labelled(cls, scenario: Scenario, scope: Scope, history: History) -> Self:
+    def of_history(cls, scenario: Scenario, scope: Scope, history: History) -> Self:
         """A positive has the costs of its own class, and any other case the history's mixture."""
         if scenario.classes is None or history.classes is None:
             return cls.of(scenario, scope)
@@ -101,17 +128,18 @@ class CostTable:
         return replace(self, miss=miss, effectiveness=effectiveness, classes=known)
 
     def each_class(self) -> list[Self]:
-        """The table as it would be if every positive were of one class."""
-        return [
+        """The table as it would be if every positive were of one class. Without classes, itself."""
+        tables = [
             replace(self, miss=each.miss, effectiveness=each.effectiveness, classes=())
             for each in self.classes
         ]
+        return tables or [self]
 
     def by_class(self, cases: Ints, if_positive: Callable[[Self], Floats] | None = None) -> ByClass:
         """`if_positive` gives what some actions on these cases save, under any table."""
         by_class = alike(len(cases), len(self.classes))
         mixed = if_positive(self) if if_positive and self.classes else 0.0
-        for column, each, table in zip(by_class.T, self.classes, self.each_class(), strict=True):
+        for column, each, table in zip(by_class.T, self.classes, self.each_class(), strict=False):
             column["share"] = pick(each.share, cases)
             column["miss"] = pick(each.miss, cases) - pick(self.miss, cases)
             column["saving"] = if_positive(table) - mixed if if_positive else 0.0

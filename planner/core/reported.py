@@ -39,4 +39,4 @@ class Listing:
 @dataclass(frozen=True)
 class ReportedOutcomes:
     rows: pd.DataFrame
-    """id, label and done (1, 0 or NaN), analyst ("" if not said), escalated, and source and row."""
+    """id, class, label and done (1, 0 or NaN), analyst ("" if not said), escalated, source, row."""

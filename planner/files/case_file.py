@@ -232,7 +232,11 @@ class _Reader:
     def _check_names(self, need_ids: bool) -> None:
         """Raise with every name that is missing, unclear or forbidden."""
         table, names = self.table, self.scenario.columns
-        required = {"id": need_ids, "score": self.scenario.stated_probability is None, "date": False}
+        required = {
+            "id": need_ids,
+            "score": self.scenario.stated_probability is None,
+            "date": False,
+        }
         required |= {"time": True} if names.time else {}
         uses = {
             getattr(names, role): f"the {role}; to use another, set columns.{role}"

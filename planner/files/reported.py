@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.cases import Cases
+from planner.core.classes import NO_CLASS
 from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.plan import ACTIONS
 from planner.core.reported import Listing, ReportedOutcomes
@@ -22,7 +23,7 @@ from planner.files.arrival_times import read_arrivals
 from planner.files.case_file import Loaded
 from planner.files.date_columns import name_words
 from planner.files.escalated import escalated_rows
-from planner.files.labels import read_label_dates, read_labels, usual_meaning
+from planner.files.labels import read_classes, read_label_dates, read_labels, usual_meaning
 from planner.files.parsing.cells import BLANKS
 from planner.files.parsing.frames import in_memory
 from planner.files.parsing.header import name_key
@@ -97,7 +98,7 @@ def load_done(
     if table.find("done"):
         finished &= _done_flags(table) == 1
     elif has_outcomes:
-        finished &= ~np.isnan(_outcomes(table, "outcome", scenario.labels))
+        finished &= ~np.isnan(_outcomes(table, "outcome", scenario.label_words))
     elif _is_untouched(table, cases.ids[listing.cases[finished]], queue):
         raise InputError(
             f"{table.source} is a queue in which no outcome is filled in, so it does not show "
@@ -143,12 +144,21 @@ def _is_untouched(table: Table, listed: pd.Index, queue: IssuedQueue) -> bool:
 
 
 def _outcomes(table: Table, name: str, words: Labels) -> Floats:
-    """As labels. A note that the review is not finished, such as "pending", is no outcome."""
+    return read_labels(table, name, _with_notes(table, name, words))
+
+
+def _classes(table: Table, name: str, scenario: Scenario) -> Ints | int:
+    if scenario.classes is None:
+        return NO_CLASS
+    words = _with_notes(table, name, scenario.label_words)
+    return read_classes(table, name, words, scenario.class_names)
+
+
+def _with_notes(table: Table, name: str, words: Labels) -> Labels:
+    """A note that the review is not finished, such as "pending", is no outcome."""
     listed = {word.casefold() for word in (*words.positive, *words.negative)}
     not_yet = [word for word in _not_yet(table, name) if word.casefold() not in listed]
-    return read_labels(
-        table, name, words.model_copy(update={"unknown": (*words.unknown, *not_yet)})
-    )
+    return words.model_copy(update={"unknown": (*words.unknown, *not_yet)})
 
 
 def _done_flags(table: Table) -> Floats:
@@ -194,7 +204,8 @@ def load_outcomes(
     rows = pd.DataFrame(
         {
             "id": _ids(table, _id_column(table, scenario)),
-            "label": _outcomes(table, label, scenario.labels),
+            "class": _classes(table, label, scenario),
+            "label": _outcomes(table, label, scenario.label_words),
             "analyst": table.names("analyst") if table.find("analyst") else "",
             "done": _done_flags(table) if table.find("done") else np.nan,
             "minutes": _minutes(table),

@@ -15,6 +15,7 @@ import numpy as np
 
 from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.core.cases import Cases, Column
+from planner.core.classes import Forecast, chance_of_any, classes_in
 from planner.core.costs import CostTable, Saving
 from planner.core.roster import Allowance, Roster, Shift
 from planner.core.rules import rule_limits
@@ -101,9 +102,10 @@ class Terms:
     """By the kind that escalates."""
 
     @classmethod
-    def of(cls, scope: Scope, timetable: Timetable, probability: Floats) -> Self:
+    def of(cls, scope: Scope, timetable: Timetable, forecast: Forecast) -> Self:
         scenario, count = scope.scenario, len(scope.cases)
-        costs, probability = CostTable.of(scenario, scope), np.broadcast_to(probability, count)
+        costs = CostTable.of(scenario, scope, classes_in(forecast))
+        probability = np.broadcast_to(chance_of_any(forecast), count)
         kinds = tuple(Shift(role.name, role, Allowance()) for role in timetable.kinds)
         unreviewed = expiry = np.zeros(count)
         if scenario.auto_block is not None:
@@ -114,6 +116,10 @@ class Terms:
         team = Team.of(Roster(kinds, Allowance()), scenario, scope)
         routes = Route.of_each_kind(timetable, scope, team)
         return cls(scope.cases, costs, team, probability, unreviewed, expiry, routes)
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        return self.costs.forecast(self.probability)
 
     def review(self, kinds: Ints, cases: Ints) -> Saving:
         saving = self.costs.of_review(cases, self.team.reviewer(kinds, cases))
@@ -169,7 +175,7 @@ class Stream:
     """The chance that the audit draws a case that it covers."""
 
     @classmethod
-    def of(cls, cases: Cases, timetable: Timetable, probability: Floats) -> Self:
+    def of(cls, cases: Cases, timetable: Timetable, probability: Forecast) -> Self:
         """For the timetable's scenario, which has a deadline. The cases were read for it."""
         scenario = timetable.scenario
         assert scenario.deadline is not None and cases.times is not None

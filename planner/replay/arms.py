@@ -16,6 +16,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
+from planner.core.classes import ByClass, netted
 from planner.core.costs import Saving
 from planner.core.randomisation import Slot
 from planner.replay.intervals import UPPER_QUANTILE, Verdict
@@ -87,6 +88,7 @@ class Adjusted(NamedTuple):
     saving: Saving
     forecast: Floats
     """(blocks,) The part of the replays that counts by its forecast, on a mean day."""
+    by_class: ByClass
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,8 @@ class Comparison:
     label: Floats
     """(cases,) NaN where there is none."""
     held_out: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
+    classes: Ints | None = None
+    """(cases,) As `History.classes`."""
 
     def adjusted(self, work: Action, surplus: Floats | None = None) -> Adjusted:
         """`surplus` is how much more each positive's review stopped than the costs assume."""
@@ -121,13 +125,15 @@ class Comparison:
             np.append(made_keys, keys[by_label]), return_index=True, return_inverse=True
         )
         net = Saving(*(np.bincount(term, sign * of).astype(float) for of in terms.saving))
-        matters = (net.if_positive != 0) | (net.if_negative != 0)
+        by_class = netted(terms.by_class, term, sign)
+        matters = net.matters(by_class)
         return Adjusted(
             distinct[matters],
             terms.case[first[matters]],
             terms.probability[first[matters]],
             Saving(net.if_positive[matters], net.if_negative[matters]),
             self.blocks.daily(keys, forecast),
+            by_class[matters],
         )
 
     def difference(
@@ -136,16 +142,17 @@ class Comparison:
         first, second = _pairs(slots)
         if not len(first):
             return Difference(None, None, None, "not_proven", 0, 0, 0)
-        keys, case, probability, saving, forecast = self.adjusted(work, surplus)
+        keys, case, probability, saving, forecast, by_class = self.adjusted(work, surplus)
+        labelled = saving.of_class(by_class, None if self.classes is None else self.classes[case])
         label, days = self.label[case], self.blocks.days
         unknown: Bools = np.isnan(label)
 
         def by_block(if_unknown: Floats) -> Floats:
-            values = np.where(unknown, if_unknown, saving.weighted(np.nan_to_num(label)))
+            values = np.where(unknown, if_unknown, labelled.weighted(np.nan_to_num(label)))
             return self.blocks.daily(keys, values) - forecast
 
         likely, least, most = map(
-            by_block, (saving.weighted(probability), np.minimum(*saving), np.maximum(*saving))
+            by_block, (saving.weighted(probability), *saving.extremes(by_class))
         )
         low = high = None
         verdict: Verdict = "not_proven"

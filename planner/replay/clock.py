@@ -6,7 +6,7 @@ choose. Whoever has been free longest chooses first, unless another would do the
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from heapq import heappop, heappush
 from typing import NamedTuple, Self
@@ -15,7 +15,8 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
 from planner.core.cases import Cases
-from planner.core.costs import Saving
+from planner.core.classes import ByClass
+from planner.core.costs import CostTable, Saving
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.times import MINUTE, as_times
@@ -111,6 +112,17 @@ class Worked:
         )
         return self._less_juniors(payoffs)
 
+    @cached_property
+    def by_class(self) -> ByClass:
+        """How the payoff of each case depends on its class."""
+        stream = self.stream
+
+        def if_positive(costs: CostTable) -> Floats:
+            under = replace(stream, terms=replace(stream.terms, costs=costs))
+            return replace(self, stream=under).payoffs.if_positive
+
+        return stream.terms.costs.by_class(stream.case, if_positive)
+
     def _less_juniors(self, payoffs: Saving) -> Saving:
         """An escalated case also bears the cost of each review that handed it on."""
         stream, (arrival, analyst, *_) = self.stream, self.escalations
@@ -176,6 +188,7 @@ class Worked:
                 np.zeros(len(blocked)),
                 *(of[blocked] for of in (chance, probability, miss)),
                 *(np.broadcast_to(of, len(blocked)) for of in terms.costs.of_block(case[blocked])),
+                by_class=self.by_class[blocked],
             ),
             Started(case[attempts.arrival], as_times(attempts.start), attempts.analyst),
             Escalated(case[up.arrival], as_times(up.end), up.analyst, up.minutes),
@@ -185,6 +198,7 @@ class Worked:
                 reviews.analyst,
                 reviews.minutes,
                 *(of[done] for of in (chance, probability, miss, *self.payoffs)),
+                by_class=self.by_class[done],
             ),
             Expired(case[self.expired], due[self.expired], np.ones(self.expired.sum(), dtype=bool)),
         )

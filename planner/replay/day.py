@@ -10,9 +10,10 @@ import numpy as np
 
 from planner.calibration import Calibrator
 from planner.core.accounting import RowCount
-from planner.core.arrays import Bools, Floats, Ints
+from planner.core.arrays import Bools, Ints
 from planner.core.backlog import Aging
 from planner.core.cases import Cases
+from planner.core.classes import Forecast
 from planner.core.errors import InputError, parameter
 from planner.core.escalation import Escalations
 from planner.core.problem import Problem
@@ -80,7 +81,7 @@ class Day:
 
     @property
     def has_probabilities(self) -> bool:
-        return self.calibration is not None or self.scenario.probability is not None
+        return self.calibration is not None or self.scenario.stated_probability is not None
 
     @cached_property
     def roster(self) -> Roster:
@@ -91,7 +92,7 @@ class Day:
         if self.calibration is not None:
             self.calibration.check_suits(scenario)
 
-    def probability(self, cases: Cases) -> Floats:
+    def probability(self, cases: Cases) -> Forecast:
         return probability_of(cases, self.scenario, self.calibration)
 
     def problem(self) -> Problem:
@@ -117,13 +118,15 @@ class Day:
         return replace(problem, outlook=cache(outlook.waiting_values))
 
 
-def probability_of(cases: Cases, scenario: Scenario, calibration: Calibrator | None) -> Floats:
+def probability_of(cases: Cases, scenario: Scenario, calibration: Calibrator | None) -> Forecast:
+    """With classes, it has a column for each."""
     if calibration is not None:
-        return calibration.probability(cases)
-    if (stated := Scope(cases, scenario).probability()) is None:
+        return calibration.forecast(cases, scenario)
+    if (stated := Scope(cases, scenario).forecast()) is None:
+        how = "a `probability` for each class" if scenario.classes else "`probability: score`"
         raise InputError(
             "This needs probabilities, and a score is never assumed to be one. If yours is "
-            "calibrated, say so with `probability: score` in the scenario. If not, pass "
+            f"calibrated, say so with {how} in the scenario. If not, pass "
             f"labelled earlier cases with {parameter('history')}."
         )
     return stated

@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
+from planner.core.classes import NO_CLASS, ByClass, alike, saving_columns, stacked
 from planner.core.costs import Saving
 from planner.core.evaluation import Evaluation
 from planner.core.times import in_zone
@@ -59,14 +60,29 @@ class Events:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        columns = (vars(part).values() for part in (cls(), *parts))
-        return cls(*map(np.concatenate, zip(*columns, strict=True)))
+        def column(name: str, empty: NDArray[Any]) -> NDArray[Any]:
+            every = [empty, *(getattr(part, name) for part in parts)]
+            return np.concatenate(every) if empty.ndim == 1 else stacked(every)
+
+        return cls(**{name: column(name, empty) for name, empty in vars(cls()).items()})
 
     def __len__(self) -> int:
         return len(self.case)
 
     def where(self, chosen: Bools | Ints) -> Self:
-        return type(self)(*(column[chosen] for column in vars(self).values()))
+        return type(self)(**{name: column[chosen] for name, column in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Valued(Events):
+    """Its figures are for a positive of unknown class."""
+
+    by_class: ByClass = field(default_factory=alike, kw_only=True)
+    """How they differ for each class. By default, they do not."""
+
+    def __post_init__(self) -> None:
+        if not self.by_class.shape[1]:
+            object.__setattr__(self, "by_class", alike(len(self)))
 
 
 class Arrived(Events):
@@ -74,7 +90,7 @@ class Arrived(Events):
 
 
 @dataclass(frozen=True)
-class Action(Events):
+class Action(Valued):
     """A review or a block, with what it saves whichever way the case turns out."""
 
     analyst: Ints = field(default_factory=_NO_POSITIONS)
@@ -105,6 +121,7 @@ class Action(Events):
             miss=np.broadcast_to(problem.costs.miss, len(problem))[cases],
             if_positive=made.payoffs.if_positive[cases],
             if_negative=made.payoffs.if_negative[cases],
+            by_class=made.by_class(cases),
         )
 
     @property
@@ -172,7 +189,7 @@ class Timed(Events):
 
 
 @dataclass(frozen=True)
-class Assessed(Events):
+class Assessed(Valued):
     """What a case put at stake, on the one day that it counts on. Passed cases have one too."""
 
     probability: Floats = field(default_factory=_NO_NUMBERS)
@@ -204,6 +221,12 @@ class Labelled(Events):
     """That the case would get a label whatever its outcome. 0 if it came by being positive."""
     final: Bools = field(default_factory=_NO_FLAGS)
     """False while a later label may still replace it."""
+    label_class: Ints = field(default_factory=_NO_POSITIONS)
+    """The position of the class that it names, or NO_CLASS."""
+
+    def __post_init__(self) -> None:
+        if not len(self.label_class):
+            object.__setattr__(self, "label_class", np.full(len(self), NO_CLASS))
 
 
 Kind = TypeVar("Kind", bound=Events)
@@ -223,6 +246,8 @@ class Log:
     batches: tuple[Events, ...] = ()
     zone: str | None = None
     """Where there is one, times are in UTC and are shown in this zone."""
+    classes: Sequence[str] = ()
+    """Their names, for the table."""
 
     def appended(self, *batches: Events) -> Self:
         return replace(self, batches=(*self.batches, *batches))
@@ -290,6 +315,10 @@ class Log:
             }
             if isinstance(events, Action | Started | Escalated | Timed):
                 columns["analyst"] = analysts[events.analyst]
+            columns.pop("by_class", None)
+            if (named := columns.pop("label_class", None)) is not None and self.classes:
+                columns["class"] = pd.array([*self.classes, None], dtype="str")[named]
             if isinstance(events, Action):
                 columns["action"] = np.where(events.is_review, "review", "block")
+                columns |= saving_columns(self.classes, events.if_positive, events.by_class)
             yield pd.DataFrame(columns)

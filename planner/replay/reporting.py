@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
+from planner.core.classes import as_one_class
 from planner.core.costs import Saving
 from planner.replay.forecast import prediction_interval
 from planner.replay.intervals import Interval, Unseen, design_effect
@@ -136,7 +137,8 @@ class Reporter:
         if is_fair and self._outcomes.sample_weight[known.case].all():
             forecast = float(self._scored(known).forecast.sum())
             stake = known.if_positive - known.if_negative
-            below, above = prediction_interval(known.probability, stake, self._design_effect)
+            chance, stake = as_one_class(known.probability, stake, known.by_class)
+            below, above = prediction_interval(chance, stake, self._design_effect)
             low, high, slack = forecast + below, forecast + above, _ROUNDING * abs(stake).sum()
             within = bool(low - slack <= score.realised_saving <= high + slack)
         return Savings(
@@ -165,7 +167,7 @@ class Reporter:
 
     def _losses(self) -> Losses:
         cases, made, outcomes = self._assessed, self.log.actions, self._outcomes
-        at_stake = outcomes.positive * cases.miss
+        at_stake = outcomes.lost(cases.miss, cases.by_class)
         return Losses(
             at_stake=float(at_stake.sum()),
             missed=float(np.delete(at_stake, made.case).sum()),
@@ -273,12 +275,17 @@ class Reporter:
         """
         label, fair = self._labelled.label, (self._labelled.chance > 0).astype(float)
         known = 1.0 * ~np.isnan(label)
-        return Outcomes(label, known, 1 - known, fair, np.ones(len(label)))
+        return Outcomes(
+            label, known, 1 - known, fair, np.ones(len(label)), self._labelled.label_class
+        )
 
 
 def _latest(events: Kind, cases: int) -> Kind:
     """Each case's last event, in order of case. The columns are 0 where it has none."""
     last = np.full(cases, -1)
     np.maximum.at(last, events.case, np.arange(len(events)))
-    columns = (np.append(each, np.zeros(1, each.dtype))[last] for each in vars(events).values())
-    return replace(type(events)(*columns), case=np.arange(cases))
+    columns = {
+        name: np.concatenate([each, np.zeros((1, *each.shape[1:]), each.dtype)])[last]
+        for name, each in vars(events).items()
+    }
+    return replace(type(events)(**columns), case=np.arange(cases))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.cases import History
+from planner.core.classes import ByClass, netted, of_labelled
 from planner.core.costs import Saving
 from planner.core.summary import INLINE
 from planner.replay.intervals import NOTABLE_MISS, UPPER_QUANTILE, Interval, Unseen
@@ -36,16 +37,22 @@ class Outcomes(NamedTuple):
     """How many cases the label stands for in the fair sample. 0 where it is no part of that."""
     weight_if_drawn: Floats
     """1, but for a case that an audit could have drawn."""
+    classes: Ints | None = None
+    """As `History.classes`."""
 
     @classmethod
     def of(cls, history: History, cases: Ints | None = None) -> Self:
         """Of some of its `cases`, or of them all."""
         known = history.known if cases is None else history.known.take(cases)
         if_drawn = np.maximum(known.if_drawn, 1)
-        return cls(known.labels, known.counts, known.unknown, known.weights, if_drawn)
+        classes = history.classes
+        classes = classes if classes is None or cases is None else classes[cases]
+        return cls(known.labels, known.counts, known.unknown, known.weights, if_drawn, classes)
 
     def at(self, cases: Ints | Bools) -> Self:
-        return type(self)(*(column[cases] for column in self))
+        classes = None if self.classes is None else self.classes[cases]
+        label, weight, unknown, sample, if_drawn = (column[cases] for column in self[:-1])
+        return type(self)(label, weight, unknown, sample, if_drawn, classes)
 
     @property
     def positive(self) -> Floats:
@@ -65,15 +72,21 @@ class Outcomes(NamedTuple):
     def case_by_case(self) -> Self:
         """With each label standing for its own case alone."""
         labelled = 1.0 * ~np.isnan(self.label)
-        return type(self)(self.label, labelled, 1 - labelled, labelled, np.ones(len(labelled)))
+        ones = np.ones(len(labelled))
+        return type(self)(self.label, labelled, 1 - labelled, labelled, ones, self.classes)
 
-    def realised(self, saving: Saving) -> Floats:
+    def realised(self, saving: Saving, by_class: ByClass) -> Floats:
         """Nothing where the label is unknown."""
-        return self.weight * saving.weighted(self.positive)
+        return self.weight * saving.of_class(by_class, self.classes).weighted(self.positive)
 
-    def left_open(self, saving: Saving) -> tuple[float, float]:
+    def lost(self, miss: Floats, by_class: ByClass) -> Floats:
+        """What each case would have lost if passed: the `miss` of its class, if it is positive."""
+        return self.positive * (miss + of_labelled(by_class, "miss", self.classes))
+
+    def left_open(self, actions: Action) -> tuple[float, float]:
         """The least and the most that the unknown labels could add."""
-        return float(self.unknown @ np.minimum(*saving)), float(self.unknown @ np.maximum(*saving))
+        least, most = actions.saving.extremes(actions.by_class)
+        return float(self.unknown @ least), float(self.unknown @ most)
 
     def unseen(self, saving: Saving, probability: Floats) -> Unseen:
         """Among the cases that some label stands for."""
@@ -164,7 +177,7 @@ class Scored:
 
     @cached_property
     def realised(self) -> Floats:
-        return self.outcomes.realised(self.actions.saving)
+        return self.outcomes.realised(self.actions.saving, self.actions.by_class)
 
     @cached_property
     def forecast(self) -> Floats:
@@ -173,7 +186,7 @@ class Scored:
     def score(self) -> Score:
         actions, outcomes = self.actions, self.outcomes
         reviews, realised = int(actions.is_review.sum()), float(self.realised.sum())
-        least, most = outcomes.left_open(actions.saving)
+        least, most = outcomes.left_open(actions)
         acted = ~actions.is_expiry
         caught = outcomes.weight * outcomes.positive * acted
         return Score(
@@ -182,7 +195,9 @@ class Scored:
             most_saving=realised + most,
             forecast_saving=float(self.forecast.sum()),
             positives_caught=float(caught.sum()),
-            money_caught=float(caught @ actions.miss),
+            money_caught=float(
+                (outcomes.weight * acted) @ outcomes.lost(actions.miss, actions.by_class)
+            ),
             reviews=reviews,
             blocks=int(acted.sum()) - reviews,
             unknown=round(float(outcomes.unknown @ acted)),
@@ -197,7 +212,8 @@ def difference(actions: Action, baseline: Action) -> Action:
     _, first, case = np.unique(both.case, return_index=True, return_inverse=True)
     if_positive, if_negative = (np.bincount(case, sign * of).astype(float) for of in both.saving)
     net = replace(both.where(first), if_positive=if_positive, if_negative=if_negative)
-    return net.where((if_positive != 0) | (if_negative != 0))
+    net = replace(net, by_class=netted(both.by_class, case, sign))
+    return net.where(net.saving.matters(net.by_class))
 
 
 @dataclass(frozen=True)
@@ -214,7 +230,7 @@ class Scorer:
     def interval(self, scored: Scored) -> Interval:
         """For what the actions can be expected to save, whichever way unknown labels turn out."""
         actions, outcomes = scored.actions, scored.outcomes
-        interval = self._of_known(actions, outcomes).shifted(*outcomes.left_open(actions.saving))
+        interval = self._of_known(actions, outcomes).shifted(*outcomes.left_open(actions))
         if not outcomes.undrawn.any():
             return interval
         # A thin audit allows for more than the undrawn cases could hold.
@@ -266,7 +282,7 @@ class Scorer:
 
     def _of_known(self, actions: Action, outcomes: Outcomes) -> Interval:
         """For the cases that some label stands for."""
-        values = outcomes.realised(actions.saving)
+        values = outcomes.realised(actions.saving, actions.by_class)
         unseen = outcomes.unseen(actions.saving, actions.probability)
         return Interval.of_total(values, unseen, self.by_day(actions.time, values))
 

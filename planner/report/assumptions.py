@@ -51,6 +51,7 @@ _ASSUMPTION = {
     "effective": "In effect from",
     "causal": "Causal",
 }
+_CLASS = {key: key.capitalize() for key in ("name", "probability", "miss", "effectiveness")}
 _LOOKUP = {"name": "Lookup", "key": "Key", "value": "Value"}
 _ANALYST = {
     "name": "Name",
@@ -90,6 +91,7 @@ def _tables(scenario: Resolved) -> list[Table]:
     named = [_named(name, given) for name, given in scenario["assumptions"].items()]
     analysts = [{"count": 1, "handles": "every case"} | one for one in scenario["analysts"]]
     rules = [{"where": "every case"} | rule for rule in scenario["rules"]]
+    classes = [{"name": name} | each for name, each in scenario.get("classes", {}).items()]
     lookups = [
         {"name": name, "key": key, "value": value}
         for name, table in scenario.get("lookups", {}).items()
@@ -98,6 +100,7 @@ def _tables(scenario: Resolved) -> list[Table]:
     tables = [
         _records("Named assumptions", _ASSUMPTION, named),
         _settings(scenario),
+        _records("Classes", _CLASS, classes),
         _records("Lookups", _LOOKUP, lookups),
         _records("Analysts", _ANALYST, analysts),
         _records("Rules", _RULE, rules),

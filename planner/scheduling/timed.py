@@ -167,7 +167,7 @@ class TimedDay:
         cases = problem.cases
         if cases.times is None:  # A file with no rows.
             cases = replace(cases, times=np.zeros(0, "datetime64[s]"))
-        stream = Stream.of(cases, Timetable(day.scenario, day.absent), problem.probability)
+        stream = Stream.of(cases, Timetable(day.scenario, day.absent), problem.forecast)
         return replace(stream, audit_rate=audit_rate(stream))
 
     def _among(self, bookings: list[Booking]) -> Bools:

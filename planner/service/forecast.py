@@ -62,7 +62,7 @@ class Forecast:
         saved, scenario = scenario, reader.scenario
         if history is None:
             return cls(saved, reader, arms, None, None)
-        calibrates = scenario.probability is None
+        calibrates = scenario.stated_probability is None
         known = load_history(read_upload(*history, scenario), scenario, need_labels=calibrates).data
         fitted = calibrate_before(None, known, HistoryWindow(), scenario) if calibrates else None
         return cls(saved, reader, arms, fitted, known.cases)

@@ -4,7 +4,7 @@ import pytest
 
 import planner
 from planner.core.labels import label_cells
-from planner.core.scenario import Labels
+from planner.core.scenario import Labels, Scenario
 from planner.files.case_file import load_history
 from planner.files.labels import read_labels
 from planner.files.tables import read_table
@@ -54,7 +54,10 @@ def test_a_listed_word_wins_over_its_usual_meaning(cells):
 )
 def test_written_labels_read_back(words, tmp_path):
     labels, words = np.array([1, 0, np.nan]), Labels(**words)
-    write_csv(pd.DataFrame({"id": list("abc"), "y": label_cells(labels, words)}), tmp_path / "h")
+    write_csv(
+        pd.DataFrame({"id": list("abc"), "y": label_cells(labels, Scenario(labels=words))}),
+        tmp_path / "h",
+    )
     np.testing.assert_equal(read_labels(read_table(tmp_path / "h"), "y", words), labels)
 
 

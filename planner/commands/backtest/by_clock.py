@@ -104,7 +104,8 @@ class LiveBacktest(Backtest):
             Timetable(learner.scenario),
         )
         fits, made = [], dict[str, list[LivePolicy]]((name, []) for name in names)
-        probability, rate = np.zeros(len(cases)), None
+        classes = len(learner.scenario.class_names)
+        probability, rate = np.zeros((len(cases), classes) if classes else len(cases)), None
         for lesson in learner.lessons():
             earlier = cases.take(lesson.cases)
             stream = Stream.of(earlier, timetable, learner.probability(lesson, earlier))

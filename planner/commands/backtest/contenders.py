@@ -72,7 +72,7 @@ def on_arrival(contender: Contender, stream: Stream) -> LivePolicy:
     def priorities(part: Stream) -> Floats:
         by_id, terms = np.sort(part.case), part.terms
         cases, day = terms.cases.take(by_id).alone(), as_date(int(part.day[0]))
-        problem = Problem.of(cases, part.scenario, terms.probability[by_id], day)
+        problem = Problem.of(cases, part.scenario, terms.forecast[by_id], day)
         return ranking.priorities(problem)[by_id.searchsorted(part.case)]
 
     return ByPriority.of(name, stream, priorities)

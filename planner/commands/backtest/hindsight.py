@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from planner.commands.backtest.result import HINDSIGHT
 from planner.commands.backtest.schedule import best_schedule
-from planner.core.arrays import NOBODY, Floats
+from planner.core.arrays import NOBODY, Floats, Ints
+from planner.core.classes import NO_CLASS
 from planner.core.evaluation import Evaluation
 from planner.core.parallel import Workers
 from planner.core.plan import Plan
@@ -31,15 +32,18 @@ def hindsight(
     unaudited = replay.epochs[0].scenario.model_copy(update={"audit": None})
     replay = replace(replay, epochs=[replace(epoch, scenario=unaudited) for epoch in replay.epochs])
     if unaudited.backlog:
-        return best_schedule(HINDSIGHT, replay, outcomes.label == 1)
+        return best_schedule(HINDSIGHT, replay, outcomes.label == 1, outcomes.classes)
 
     cases = replay.cases
     by_row = np.zeros(len(cases.cells))
     by_row[cases.positions] = outcomes.positive
+    classes = np.full(len(by_row), NO_CLASS)
+    classes[cases.positions] = NO_CLASS if outcomes.classes is None else outcomes.classes
     reviewers = np.full((len(others), len(by_row)), NOBODY, dtype=np.int16)
     for row, trace in zip(reviewers, others.values(), strict=True):
         row[cases.positions[trace.log.actions.case]] = trace.log.actions.analyst
-    own = replay.run({HINDSIGHT: _Hindsight(by_row, reviewers, settings)}, workers)[HINDSIGHT]
+    knowing = _Hindsight(by_row, classes, reviewers, settings)
+    own = replay.run({HINDSIGHT: knowing}, workers)[HINDSIGHT]
 
     def merit(trace: Trace) -> tuple[float, float]:
         saving = Scored.of(trace.log.actions, outcomes).realised.sum()
@@ -55,13 +59,16 @@ class _Hindsight:
 
     positive: Floats
     """By row of the file. A case with no label can add nothing to a realised saving, so it is 0."""
+    classes: Ints
+    """By row of the file."""
     reviewers: NDArray[np.int16]
     """(policies, rows) Who reviewed each case under each of the other policies."""
     settings: Settings
 
     def decide(self, problem: Problem) -> Plan:
         rows = problem.cases.positions
-        known = replace(problem, probability=self.positive[rows])
+        costs = problem.costs.knowing(self.classes[rows])
+        known = replace(problem, probability=self.positive[rows], costs=costs)
         best = optimal(known, self.settings)
         if best.gap > 0:
             by_item = known.items.combine(np.maximum, self.reviewers[:, rows].astype(np.intp))

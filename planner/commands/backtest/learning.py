@@ -12,6 +12,7 @@ from planner.calibration import Calibrator, HistoryWindow
 from planner.commands.backtest.result import Fit
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases, History
+from planner.core.classes import ByClass, stacked
 from planner.core.costs import Saving
 from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
@@ -73,6 +74,7 @@ class _Descent(NamedTuple):
     """The highest threshold at which the case is reviewed, on the scale of `Cases.risk`."""
     gain: Saving
     """Over leaving it unreviewed."""
+    by_class: ByClass
 
 
 @dataclass(frozen=True)
@@ -175,13 +177,15 @@ class Learner:
         cases = np.concatenate([day.case for day in days])
         cut_offs = np.concatenate([day.cut_off for day in days])
         gain = Saving(*np.concatenate([day.gain for day in days], axis=1))
+        by_class = stacked([day.by_class for day in days])
         times = np.repeat([day.time for day in days], [len(day.case) for day in days])
 
         def tuned(fit: _Knowledge) -> float:
             last = self.holdout.times[fit.known_days[-1]]
             kept = (times <= last) & ~np.isin(cases, fit.undecided)
             saving = Saving(gain.if_positive[kept], gain.if_negative[kept])
-            return _best_cut_off(cut_offs[kept], self._sample(fit, cases[kept]).realised(saving))
+            realised = self._sample(fit, cases[kept]).realised(saving, by_class[kept])
+            return _best_cut_off(cut_offs[kept], realised)
 
         return list(map(tuned, fits))
 
@@ -207,7 +211,10 @@ def _descents(replay: Replay, epochs: Sequence[int]) -> Iterator[_Descent]:
         drawn = np.False_ if every.plan.sample is None else every.plan.sample.drawn
         added = np.flatnonzero(every.plan.is_reviewed & ~none.plan.is_reviewed & ~drawn)
         gain = Saving(*np.subtract(every.payoffs, none.payoffs)[:, added])
-        yield _Descent(time, cases[added], problem.items.spread(problem.item_scores)[added], gain)
+        by_class = every.by_class(added)
+        by_class["saving"] -= none.by_class(added)["saving"]
+        cut_offs = problem.items.spread(problem.item_scores)[added]
+        yield _Descent(time, cases[added], cut_offs, gain, by_class)
 
 
 def _best_cut_off(cut_offs: Floats, gains: Floats) -> float:

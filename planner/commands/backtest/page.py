@@ -291,7 +291,9 @@ def _notes(result: BacktestResult) -> Iterator[str]:
         )
     if result.labels:
         yield result.labels
-    fitted = f"Probabilities are `{scenario.probability}`, as stated. The threshold was tuned"
+    fitted = (
+        f"Probabilities are `{scenario.stated_probability}`, as stated. The threshold was tuned"
+    )
     if calibration := first.calibration:
         fitted = f"The threshold and the calibration ({calibration.method}) were fitted"
     again = f", and again every {count(result.refit, 'day')}" if result.refit else ""

@@ -48,7 +48,7 @@ class _Idle:
         return Plan(np.full(len(problem), NOBODY), np.zeros(len(problem), dtype=bool))
 
 
-def best_schedule(name: str, replay: Replay, positive: Bools) -> Trace:
+def best_schedule(name: str, replay: Replay, positive: Bools, classes: Ints | None = None) -> Trace:
     """`positive` is (cases,), and False for a case with no label. The replay has no audit."""
     last, positions = replay.epochs[-1], range(len(replay.epochs))
     analysts = roster_on(last.date, last.scenario).names
@@ -59,7 +59,8 @@ def best_schedule(name: str, replay: Replay, positive: Bools) -> Trace:
     is_pooled = int(positive[tested].sum()) * shifts > _MOST_UNPOOLED
     days, times, carried = [], [], []
     for steps in replay.steps({name: _Idle()}, positions):
-        days += _options(step := steps[name], positive, is_pooled=is_pooled)
+        step = steps[name] if classes is None else _knowing(steps[name], classes)
+        days += _options(step, positive, is_pooled=is_pooled)
         times.append(step.time)
         carried.append(step.carried)
 
@@ -78,6 +79,13 @@ def best_schedule(name: str, replay: Replay, positive: Bools) -> Trace:
         shortfall=np.zeros(len(times)),
         gap=np.zeros(len(times)),
     )
+
+
+def _knowing(step: Step, classes: Ints) -> Step:
+    """With each positive at the costs of its own class."""
+    problem = step.evaluation.problem
+    known = replace(problem, costs=problem.costs.knowing(classes[step.cases]))
+    return step._replace(evaluation=replace(step.evaluation, problem=known))
 
 
 def _options(step: Step, positive: Bools, *, is_pooled: bool) -> list[_Options]:

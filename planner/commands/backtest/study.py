@@ -53,7 +53,9 @@ class Backtest:
             fits = self._settled.fits()
         with timed(seconds, "solve"):
             traces = self._traces(TunedThreshold(fits))
-        decisions = tables.decisions(self.learner.history.cases.id_column, traces)
+        decisions = tables.decisions(
+            self.learner.history.cases.id_column, traces, self.learner.scenario.class_names
+        )
         return self._result(fits, traces, seconds, decisions)
 
     def _result(

@@ -1,6 +1,6 @@
 """The backtest day by day, case by case, and group by group."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.cases import Cases, Column
+from planner.core.classes import saving_columns
 from planner.core.times import DAY, as_times, in_zone
 from planner.replay.clock import Worked
 from planner.replay.holdout import Holdout
@@ -43,7 +44,7 @@ def _count_at(times: Times, events: Events) -> Ints:
     return np.diff(events.time.searchsorted(times, side="right"), prepend=0)
 
 
-def decisions(id_column: str, traces: Mapping[str, Trace]) -> pd.DataFrame:
+def decisions(id_column: str, traces: Mapping[str, Trace], classes: Sequence[str]) -> pd.DataFrame:
     """Every policy's reviews and blocks, without their labels. Other cases were passed."""
     logs = [trace.log for trace in traces.values()]
     every = Action.joined([log.actions for log in logs])
@@ -57,6 +58,7 @@ def decisions(id_column: str, traces: Mapping[str, Trace]) -> pd.DataFrame:
             "probability": every.probability,
             "saving_if_positive": every.if_positive,
             "saving_if_negative": every.if_negative,
+            **saving_columns(classes, every.if_positive, every.by_class),
         }
     )
     table.insert(2, id_column, logs[0].ids[every.case], allow_duplicates=True)
@@ -86,6 +88,9 @@ def timed_decisions(id_column: str, worked: Mapping[str, Worked]) -> pd.DataFram
             "probability": stream.terms.probability[stream.case[at]],
             "saving_if_positive": each.payoffs.if_positive[at],
             "saving_if_negative": each.payoffs.if_negative[at],
+            **saving_columns(
+                stream.scenario.class_names, each.payoffs.if_positive[at], each.by_class[at]
+            ),
             "arrived": in_zone(as_times(stream.time[at]), zone),
             "start": in_zone(start, zone),
             "end": in_zone(end, zone),

@@ -9,6 +9,7 @@ import pandas as pd
 
 from planner.commands.calibrate.result import ForecastTotal, MeanLoss, PartCheck, TopOfQueue, Total
 from planner.core.arrays import Bools, Floats, Ints
+from planner.core.classes import ByClass, of_labelled
 from planner.core.costs import Saving
 from planner.replay.intervals import NOTABLE_MISS, Interval, weighted_share
 from planner.replay.scoring import Outcomes
@@ -31,6 +32,10 @@ class Evidence:
     miss: Floats | None
     forecasts: Mapping[str, Floats]
     """`after` calibration, and `before` it where the score can be read as a probability."""
+    by_class: ByClass
+    """With classes, `miss` is that of their mixture after calibration."""
+    stated_miss: Floats | None = None
+    """That of the mixture that the scenario states, if it does."""
 
     @property
     def labelled(self) -> int:
@@ -46,6 +51,8 @@ class Evidence:
             score=self.score[cases],
             outcomes=self.outcomes.at(cases),
             miss=None if self.miss is None else self.miss[cases],
+            stated_miss=None if self.stated_miss is None else self.stated_miss[cases],
+            by_class=self.by_class[cases],
             forecasts={name: forecast[cases] for name, forecast in self.forecasts.items()},
         )
 
@@ -62,8 +69,20 @@ class Evidence:
         return self.where(values >= cut)
 
     def check(self) -> PartCheck:
-        money = None if self.miss is None else self._total(self.miss)
-        return PartCheck(self.labelled, self._total(np.ones(len(self.day))), money)
+        money = None if self.miss is None else self._total(self.miss, self._lost)
+        if money and self.stated_miss is not None:
+            money = replace(money, before=self._total(self.stated_miss, self._lost).before)
+        ones = np.ones(len(self.day))
+        return PartCheck(self.labelled, self._total(ones, ones), money)
+
+    def of_class(self, position: int, stated: Floats | None) -> Total:
+        """The cases of one class, beside its `stated` probability and its calibrated one."""
+        outcomes, ones = self.outcomes, np.ones(len(self.day))
+        label = outcomes.label * (outcomes.classes == position)
+        forecasts = {"after": self.forecasts["after"] * self.by_class["share"][:, position]}
+        forecasts |= {} if stated is None else {"before": stated}
+        alone = replace(self, outcomes=outcomes._replace(label=label), forecasts=forecasts)
+        return alone._total(ones, ones)
 
     def top_of_queue(self) -> TopOfQueue | None:
         if "before" not in self.forecasts:
@@ -73,8 +92,8 @@ class Evidence:
         top = past.highest(past._stake * past.forecasts["before"], _QUEUE_SHARE)
         expected = top._stake * top.forecasts["before"]
         unknown = float(top.outcomes.unknown @ expected / (expected.sum() or 1))
-        total = top._forecast_total(top._stake, top.forecasts["before"])
-        return TopOfQueue(top.labelled, top._sum(top._stake), total, max(0.0, 1 - unknown))
+        total = top._forecast_total(top._stake, top._lost, top.forecasts["before"])
+        return TopOfQueue(top.labelled, top._sum(top._lost), total, max(0.0, 1 - unknown))
 
     def brier(self) -> MeanLoss:
         positive = self.outcomes.positive
@@ -108,7 +127,15 @@ class Evidence:
 
     @property
     def _stake(self) -> Floats:
-        return np.ones(len(self.day)) if self.miss is None else self.miss
+        """As it is forecast before calibration."""
+        miss = self.miss if self.stated_miss is None else self.stated_miss
+        return np.ones(len(self.day)) if miss is None else miss
+
+    @property
+    def _lost(self) -> Floats:
+        """The stake of the class that each label names."""
+        stake = self._stake if self.miss is None else self.miss
+        return stake + of_labelled(self.by_class, "miss", self.outcomes.classes)
 
     def _sum(self, stake: Floats) -> float:
         """Over the positives."""
@@ -117,15 +144,15 @@ class Evidence:
     def _mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.outcomes.weight))
 
-    def _total(self, stake: Floats) -> Total:
-        totals = {name: self._forecast_total(stake, p) for name, p in self.forecasts.items()}
-        return Total(self._sum(stake), totals.get("before"), totals["after"])
+    def _total(self, stake: Floats, lost: Floats) -> Total:
+        totals = {name: self._forecast_total(stake, lost, p) for name, p in self.forecasts.items()}
+        return Total(self._sum(lost), totals.get("before"), totals["after"])
 
-    def _forecast_total(self, stake: Floats, forecast: Floats) -> ForecastTotal:
+    def _forecast_total(self, stake: Floats, lost: Floats, forecast: Floats) -> ForecastTotal:
         expected = stake * forecast
-        surplus = self._interval(Saving(stake - expected, -expected), forecast)
+        surplus = self._interval(Saving(lost - expected, -expected), forecast)
         total = float(self.outcomes.weight @ expected)
-        if surplus.verdict == "not_proven" or abs(total - self._sum(stake)) <= NOTABLE_MISS * total:
+        if surplus.verdict == "not_proven" or abs(total - self._sum(lost)) <= NOTABLE_MISS * total:
             return ForecastTotal(total, surplus.low, surplus.high, "no_fault_found")
         is_low = surplus.verdict == "better"
         return ForecastTotal(total, surplus.low, surplus.high, "too_low" if is_low else "too_high")

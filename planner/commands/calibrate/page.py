@@ -13,6 +13,7 @@ from planner.report.figure import Axis, Heading, Mark, Series
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import MISSING, count, cut_off, number, percent, share_within
 
+_FIGURES = "Forecast before", "Forecast after", "Realised"
 _OFF = {"too_high": "(too high) ", "too_low": "(too low) ", "no_fault_found": ""}
 
 
@@ -27,12 +28,15 @@ def page(result: CalibrateResult) -> Page:
     if money := {name: check.money for name, check in checks.items() if check.money}:
         title = ", ".join(filter(None, ["Money at stake", result.currency]))
         blocks.append(_totals(result, title, money))
+    if result.classes:
+        rows = [(name, *_figures(total)) for name, total in result.classes.items()]
+        blocks.append(Table("Classes", ("Class", *_FIGURES), rows))
     blocks += [_reliability(result.reliability), *map(Note, _notes(result))]
     return Page("Calibration", _answer(result), blocks, partial(_evidence, result))
 
 
 def _answer(result: CalibrateResult) -> str:
-    judged = f"`{result.scenario.resolved().get('probability') or result.scenario.columns.score}`"
+    judged = f"`{result.scenario.stated_probability or result.scenario.columns.score}`"
     verdicts = {
         "calibrated": f"{judged} can be multiplied by money.",
         "needs_calibration": (
@@ -58,20 +62,18 @@ def _chances(result: CalibrateResult) -> Iterator[tuple[str, str]]:
 
 
 def _totals(result: CalibrateResult, title: str, totals: Mapping[str, Total]) -> Table:
-    def forecast(total: ForecastTotal | None) -> str:
-        return MISSING if total is None else f"{_OFF[total.verdict]}{number(total.forecast)}"
-
     rows = [
-        (
-            PARTS[name],
-            number(result.checks[name].cases),
-            forecast(total.before),
-            forecast(total.after),
-            number(total.realised),
-        )
+        (PARTS[name], number(result.checks[name].cases), *_figures(total))
         for name, total in totals.items()
     ]
-    return Table(title, ("Among", "Cases", "Forecast before", "Forecast after", "Realised"), rows)
+    return Table(title, ("Among", "Cases", *_FIGURES), rows)
+
+
+def _figures(total: Total) -> tuple[str, str, str]:
+    def forecast(of: ForecastTotal | None) -> str:
+        return MISSING if of is None else f"{_OFF[of.verdict]}{number(of.forecast)}"
+
+    return forecast(total.before), forecast(total.after), number(total.realised)
 
 
 def _reliability(bins: pd.DataFrame) -> Table:

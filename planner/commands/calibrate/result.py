@@ -113,6 +113,8 @@ class CalibrateResult(Result):
     log_loss: MeanLoss
     checks: Mapping[str, PartCheck]
     """For `all` test cases, `top_scores` and, where costs differ, `top_value` and `costly`."""
+    classes: Mapping[str, Total] | None = field(metadata=IF_SET)
+    """With `classes`, the test cases of each, beside its forecasts."""
     thresholds: Sequence[ThresholdChance]
     unknown_labels: int
     """Cases that are no part of the fair sample of labels."""

@@ -8,10 +8,12 @@ import numpy as np
 from planner.calibration import Calibrator, HistoryWindow, calibrate_before
 from planner.commands.calibrate import tables
 from planner.commands.calibrate.evidence import Evidence
-from planner.commands.calibrate.result import PARTS, CalibrateResult, PartCheck
+from planner.commands.calibrate.result import PARTS, CalibrateResult, PartCheck, Total
 from planner.commands.calibrate.verdict import judge
 from planner.core.arrays import is_share
 from planner.core.cases import Cases, History
+from planner.core.classes import alike, chance_of_any, classes_in
+from planner.core.costs import CostTable
 from planner.core.errors import InputError, parameter
 from planner.core.progress import Seconds, timed
 from planner.core.scenario import Scenario
@@ -46,9 +48,17 @@ def check_and_fit(
             f"{scenario.columns.label!r}, or choose an earlier {parameter('start')}."
         )
     checks = {name: part.check() for name, part in _parts(tested, cases).items()}
+    classes = None
+    if scenario.classes:
+        test_cases = cases.take(np.flatnonzero(evidence.day >= holdout.first_test))
+        classes = _class_checks(tested, test_cases, scenario)
     # The score as it is was fitted on none of these days, so all of them can judge it.
     top, log_loss = evidence.since(earlier_days.start).top_of_queue(), tested.log_loss()
     verdict, reason = judge(top, checks, log_loss)
+    for name, total in (classes or {}).items():
+        if total.before and total.before.verdict != "no_fault_found":
+            verdict = "needs_calibration"
+            reason = f"The probability of {name} is {total.before.verdict.replace('_', ' ')}."
     thresholds = list(thresholds_in_use(scenario, cases.score).values())
     return CalibrateResult(
         scenario=scenario,
@@ -59,6 +69,7 @@ def check_and_fit(
         brier=tested.brier(),
         log_loss=log_loss,
         checks=checks,
+        classes=classes,
         thresholds=tables.threshold_chances(thresholds, cases, final),
         unknown_labels=len(cases) - evidence.labelled,
         checked_calibration=trial,
@@ -83,12 +94,27 @@ def _evidence(
         forecasts["before"] = stated
     elif is_share(cases.score) and not cases.lower_is_riskier:
         forecasts["before"] = np.clip(cases.score, 0, 1)
-    forecasts["after"] = trial.probability(cases)
-    miss = None
+    forecast = trial.forecast(cases, scenario)
+    forecasts["after"] = chance_of_any(forecast)
+    miss, stated_miss, by_class = None, None, alike(len(cases))
+    if scenario.classes:
+        table = CostTable.of(scenario, scope, classes_in(forecast))
+        miss, by_class = table.miss, table.by_class(np.arange(len(cases)))
+        if stated is not None:
+            stated_miss = np.broadcast_to(CostTable.of(scenario, scope).miss, len(cases))
     if scenario.costs.miss is not None:
         miss = np.broadcast_to(scope.number(scenario.costs.miss, "costs.miss"), len(cases))
     days = range(len(holdout.days)) if holdout.seed is None else None
-    return Evidence(day, days, cases.score, Outcomes.of(history).fair_sample(), miss, forecasts)
+    outcomes = Outcomes.of(history).fair_sample()
+    return Evidence(day, days, cases.score, outcomes, miss, forecasts, by_class, stated_miss)
+
+
+def _class_checks(tested: Evidence, cases: Cases, scenario: Scenario) -> dict[str, Total]:
+    stated = Scope(cases, scenario).forecast()
+    return {
+        name: tested.of_class(at, None if stated is None else stated[:, at])
+        for at, name in enumerate(scenario.class_names)
+    }
 
 
 def _parts(tested: Evidence, cases: Cases) -> dict[str, Evidence]:

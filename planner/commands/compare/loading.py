@@ -50,7 +50,7 @@ def load_inputs(
     labelled = None if np.isnan(loaded.labels).all() else loaded
     fair = FairLabels.of(labelled) if labelled else None
     account = fair.account if fair else ""
-    stated = all(scenario.probability is not None for scenario in scenarios)
+    stated = all(scenario.stated_probability is not None for scenario in scenarios)
     # A daily plan has no clock, so under a deadline only the thresholds can be compared.
     can_plan = stated and not any(scenario.deadline for scenario in scenarios)
     if labelled and not can_plan and history is None and window == HistoryWindow():

@@ -81,7 +81,7 @@ def _check_comparable(scenarios: Sequence[Scenario]) -> None:
         f"The scenario {quoted(scenario.name)} does not set costs.miss. Give the cost of passing a "
         "positive case."
         for scenario in scenarios
-        if scenario.costs.miss is None
+        if not scenario.has_costs
     ]
     if problems:
         raise InputError(*problems)

@@ -20,7 +20,7 @@ from planner.commands.compare.result import (
 )
 from planner.commands.thresholds.scan import Scan, least
 from planner.core.arrays import Bools, Floats
-from planner.core.cases import Cases, History
+from planner.core.cases import History
 from planner.core.costs import CostTable
 from planner.core.progress import timed
 from planner.core.scenario import Scenario
@@ -37,11 +37,12 @@ class _CostCurve:
     fitting: FeasibleCutoffs
 
     @classmethod
-    def of(cls, scan: Scan, cases: Cases, scenario: Scenario, day: date | None) -> Self:
+    def of(cls, scan: Scan, history: History, scenario: Scenario, day: date | None) -> Self:
+        cases = history.cases
         scope, workload = Scope(cases, scenario), Workload.of(cases, scenario, undated_day=day)
         reviews = Reviews.of(workload, scan.ranking, scope)
         fitting = feasibility_of(reviews, scan.ranking, scope).feasible_cutoffs()
-        return cls(scan.costs(CostTable.of(scenario, scope)), fitting)
+        return cls(scan.costs(CostTable.of_history(scenario, scope, history)), fitting)
 
     @property
     def best(self) -> int:
@@ -63,7 +64,7 @@ def with_thresholds(result: CompareResult, history: History, day: date | None) -
     scenarios, seconds = result.scenarios.values(), dict(result.seconds)
     with timed(seconds, "scan"):
         scan = Scan.of(history)
-        curves = {each.name: _CostCurve.of(scan, history.cases, each, day) for each in scenarios}
+        curves = {each.name: _CostCurve.of(scan, history, each, day) for each in scenarios}
     rows = {name: _row(scan, curve) for name, curve in curves.items()}
     same = len({curve.best for curve in curves.values()}) == 1
     each_fits = all(curve.best_feasible is not None for curve in curves.values())

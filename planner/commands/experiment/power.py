@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from planner.core.arrays import Floats
+from planner.core.classes import as_one_class
 from planner.replay.arms import FEWEST_PAIRS, Adjusted, Blocks, paired_interval
 from planner.replay.intervals import UPPER_QUANTILE
 
@@ -22,10 +23,10 @@ def simulated(terms: Adjusted, blocks: Blocks, design_effect: float) -> Floats:
     """(worlds, blocks) Each block's mean day, with labels drawn afresh from the probabilities."""
     random = np.random.default_rng(0)
     expected = terms.saving.weighted(terms.probability)
-    stake = (terms.saving.if_positive - terms.saving.if_negative) * math.sqrt(design_effect)
-    luck = (
-        (random.random(len(stake)) < terms.probability) - terms.probability for _ in range(_WORLDS)
-    )
+    stake = terms.saving.if_positive - terms.saving.if_negative
+    chance, stake = as_one_class(terms.probability, stake, terms.by_class)
+    stake = stake * math.sqrt(design_effect)
+    luck = ((random.random(len(stake)) < chance) - chance for _ in range(_WORLDS))
     worlds = [blocks.daily(terms.keys, expected + stake * each) for each in luck]
     return np.array(worlds) - terms.forecast
 

@@ -170,7 +170,8 @@ class Rehearsal:
                 f"{self.learner.history.cases.source} has too few days to test on, where work "
                 f"carries over for {schedule.washout} of them. Give a longer history."
             )
-        return Comparison(blocks, self._actions, self._scorer.outcomes.label)
+        outcomes = self._scorer.outcomes
+        return Comparison(blocks, self._actions, outcomes.label, classes=outcomes.classes)
 
     @cached_property
     def _lead(self) -> Lead:

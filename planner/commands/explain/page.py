@@ -32,6 +32,11 @@ def _facts(result: ExplainResult) -> Facts:
         ("False-alarm cost", money(result.currency, costs.false_alarm)),
         ("Effectiveness", f"{costs.effectiveness:.4g}"),
     ]
+    for name, each in (result.classes or {}).items():
+        terms = (
+            f"miss cost {money(result.currency, each.miss)}, effectiveness {each.effectiveness:.4g}"
+        )
+        facts.append((f"Class {name}", f"probability {each.probability:.6g}, {terms}"))
     if result.start:
         facts.append(("Review", f"{result.start} to {result.end}"))
     if result.due:

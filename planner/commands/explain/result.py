@@ -1,6 +1,6 @@
 """One decision, explained."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -19,6 +19,15 @@ class CaseCosts:
     false_alarm: float
     effectiveness: float
     false_block: float
+
+
+@dataclass(frozen=True)
+class CaseClass:
+    """One of the scenario's `classes`, worked out for the case."""
+
+    probability: float
+    miss: float
+    effectiveness: float
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,8 @@ class ExplainResult(Result):
     score: float
     lower_is_riskier: bool
     probability: float
+    classes: Mapping[str, CaseClass] | None = field(metadata=IF_SET)
+    """By name. `probability` is then their sum, and `costs` has their mixture."""
     costs: CaseCosts
     expected_saving: float
     bundled_with: Sequence[str]

@@ -2,13 +2,19 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from planner.commands.explain.result import Alternative, CaseCosts, ExplainResult, FullLimit
+from planner.commands.explain.result import (
+    Alternative,
+    CaseClass,
+    CaseCosts,
+    ExplainResult,
+    FullLimit,
+)
 from planner.commands.explain.subject import Subject
 from planner.commands.explain.turning_points import turning_points
 from planner.commands.plan.decisions import REASONS, Decisions
@@ -55,8 +61,17 @@ def explain_case(
         lower_is_riskier=problem.cases.lower_is_riskier,
         probability=subject.probability,
         costs=CaseCosts(
-            **{name: float(pick(cost, case)) for name, cost in vars(problem.costs).items()}
+            *(float(pick(getattr(problem.costs, each.name), case)) for each in fields(CaseCosts))
         ),
+        classes={
+            name: CaseClass(
+                subject.probability * float(pick(each.share, case)),
+                float(pick(each.miss, case)),
+                float(pick(each.effectiveness, case)),
+            )
+            for name, each in zip(problem.scenario.class_names, problem.costs.classes, strict=True)
+        }
+        or None,
         expected_saving=float(evaluation.expected_savings[case]),
         bundled_with=_bundled_with(subject),
         alternatives=_alternatives(subject),

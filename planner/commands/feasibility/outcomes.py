@@ -9,6 +9,7 @@ from planner.commands.feasibility.result import Flagging
 from planner.commands.thresholds.scan import FairLabels, shifts
 from planner.core.arrays import EVERY, Floats, Ints, pick
 from planner.core.cases import History
+from planner.core.classes import chance_of_any
 from planner.core.costs import CostTable, Saving
 from planner.core.errors import parameter
 from planner.replay.day import Day
@@ -40,7 +41,7 @@ class DailyOutcomes:
             chance, weight = fair.labels, a_day * len(fair.labels) / fair.cases_covered
             weight = weight if fair.weights is None else weight * fair.weights
         else:
-            chance = np.broadcast_to(day.probability(day.cases), len(fair.labels))
+            chance = np.broadcast_to(chance_of_any(day.probability(day.cases)), len(fair.labels))
         positive, negative = np.nan_to_num(weight * chance), np.nan_to_num(weight * (1 - chance))
         basis: Literal["labels", "probabilities"] = "labels" if labelled else "probabilities"
         if base_rate is None:

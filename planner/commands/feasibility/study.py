@@ -36,6 +36,7 @@ from planner.commands.thresholds.counts import (
 )
 from planner.commands.thresholds.scan import FairLabels
 from planner.core.cases import History
+from planner.core.classes import classes_in
 from planner.core.costs import CostTable
 from planner.core.errors import InputError, parameter
 from planner.core.progress import Seconds, timed
@@ -90,7 +91,7 @@ def check_threshold(
         workload = workload.reweighted(outcomes.sizes)
     scope = Scope(cases, scenario)
     ranking = Ranking.of(cases.score, lower_is_riskier=cases.lower_is_riskier)
-    table = None if scenario.costs.miss is None else CostTable.of(scenario, scope)
+    table = _costs(scope, sample, day, outcomes) if scenario.has_costs else None
     seconds: Seconds = {}
     with timed(seconds, "scan"):
         check = feasibility_of(Reviews.of(workload, ranking, scope), ranking, scope)
@@ -133,6 +134,13 @@ def check_threshold(
         warnings=warnings,
         seconds=seconds,
     )
+
+
+def _costs(scope: Scope, sample: History, day: Day, outcomes: DailyOutcomes | None) -> CostTable:
+    """A case's class is known from whatever says that it is positive."""
+    if day.scenario.classes and outcomes and outcomes.basis == "probabilities":
+        return CostTable.of(day.scenario, scope, classes_in(day.probability(day.cases)))
+    return CostTable.of_history(day.scenario, scope, sample)
 
 
 def check_figures(

@@ -162,7 +162,7 @@ def _with_cover(service: Service, scenario: Scenario) -> Scenario | None:
 
     def reached(role: Analyst) -> Bools:
         alone = Timetable(scenario.model_copy(update={"analysts": (role,)}))
-        return Stream.of(cases, alone, np.zeros(1)).reachable
+        return Stream.of(cases, alone, np.zeros((1, len(alone.scenario.class_names)))).reachable
 
     out_of_reach, reach = np.flatnonzero(left), np.array(list(map(reached, shifts)))
     while not now.can_spare(left):

@@ -43,7 +43,8 @@ class Carry:
     @cached_property
     def open_cases(self) -> Ints:
         if self.scenario.deadline and len(self.cases):
-            stream = Stream.of(self.cases, Timetable(self.scenario), np.zeros(1))
+            no_chance = np.zeros((1, len(self.scenario.class_names)))
+            stream = Stream.of(self.cases, Timetable(self.scenario), no_chance)
             midnight = stream.timetable.instant((self.today - EPOCH).days)
             alive = np.sort(stream.case[stream.due > midnight])
             return alive[self._could_carry[alive]]

@@ -76,7 +76,7 @@ def _remembered(older: Cases | None, yesterday: Cases, scenario: Scenario) -> Ca
 def _with_saved_calibration(day: Day, earlier: SavedRun) -> Day:
     if (calibration := earlier.day.calibration) is None:
         return day
-    if day.scenario.probability not in (None, earlier.day.scenario.probability):
+    if day.scenario.stated_probability not in (None, earlier.day.scenario.stated_probability):
         return day.warning(
             f"The calibration of {earlier.source} is not used, because the scenario now states "
             "another `probability`."

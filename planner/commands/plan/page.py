@@ -247,7 +247,7 @@ def _notes(result: PlanResult) -> Iterator[Note]:
             brief=True,
         )
     if calibration := result.calibration:
-        ignored = ", in place of the scenario's" * (result.scenario.probability is not None)
+        ignored = ", in place of the scenario's" * (result.scenario.stated_probability is not None)
         yield Note(
             f"Probabilities come from {parameter('history')}{ignored}: {calibration.method} "
             f"calibration on {count(calibration.cases, 'earlier case')}, "

@@ -110,6 +110,7 @@ class WorkedDay:
             cases[ends],
             probability=problem.probability[ends],
             miss=np.broadcast_to(problem.costs.miss, len(cases))[ends],
+            by_class=problem.costs.by_class(np.flatnonzero(ends)),
             audit_chance=chance[ends],
             drawn=drawn[ends],
         )
@@ -270,7 +271,14 @@ class Record:
         time = np.fmax(came.astype("datetime64[s]"), self.period.times[self.ends_on])
         chance = self.label_chance
         return self._work.appended(
-            Labelled(known, time[known], labels.label[known], chance[known], labels.final[known])
+            Labelled(
+                known,
+                time[known],
+                labels.label[known],
+                chance[known],
+                labels.final[known],
+                self.reading.classes[known],
+            )
         )
 
     @cached_property
@@ -316,7 +324,13 @@ class Record:
                 elif isinstance(batch, Expired):
                     batch = replace(batch, wanted=worth[batch.case])
                 batches.append(batch)
-        return Log(period.runs[-1].policy, period.ids, period.analysts, tuple(batches))
+        return Log(
+            period.runs[-1].policy,
+            period.ids,
+            period.analysts,
+            tuple(batches),
+            classes=period.scenario.class_names,
+        )
 
 
 def _by_position(rows: Rows, ids: pd.Index) -> Rows:

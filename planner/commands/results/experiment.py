@@ -38,7 +38,7 @@ class ExperimentFindings:
     effectiveness: Effectiveness | None
     """None without a holdout."""
     adopt: str | None
-    """The scenario line that takes up the measured effectiveness."""
+    """The scenario line that takes up the measured effectiveness. None with `classes`."""
     better_arm: str | None
     """The policy to go on with, where the difference has a verdict."""
 
@@ -72,13 +72,18 @@ class Analysis:
         difference = self._difference(design.arms) if design.arms else None
         effectiveness = self._trial().effectiveness() if design.holdout else None
         adopt = better = None
-        if effectiveness and effectiveness.estimate is not None:
+        if effectiveness and effectiveness.estimate is not None and not self._has_classes:
             adopt = f"costs: {{effectiveness: {effectiveness.estimate:.2f}}}"
         if design.arms and difference and difference.verdict != "not_proven":
             better = design.arms[difference.verdict == "worse"]
         return ExperimentFindings(
             design.arms, len(self.days), self._is_over, difference, effectiveness, adopt, better
         )
+
+    @property
+    def _has_classes(self) -> bool:
+        """The measured effectiveness is then that of them all together, and of no one class."""
+        return self.record.period.scenario.classes is not None
 
     @property
     def _is_over(self) -> bool:
@@ -108,7 +113,9 @@ class Analysis:
         chosen = (chosen_policy(arm, scenario, Settings()) for arm in arms)
         replays = [followed_throughout(arm, record) for arm in chosen]
         held_out = np.flatnonzero(self._drawn[1])
-        comparison = Comparison(Blocks.of(slots), replays, record.reading.labels.label, held_out)
+        comparison = Comparison(
+            Blocks.of(slots), replays, record.reading.labels.label, held_out, record.reading.classes
+        )
         return comparison.difference(
             self._work, list(slots.values()), self._surplus, is_over=self._is_over
         )
@@ -116,7 +123,8 @@ class Analysis:
     def _trial(self) -> Trial:
         entered, held_out, keys = self._drawn
         assessed, terms = self.record.log.events(Assessed), np.zeros((2, len(entered)))
-        terms[:, assessed.case] = assessed.probability, assessed.miss
+        dearest = assessed.miss + assessed.by_class["miss"].max(axis=1, initial=0)
+        terms[:, assessed.case] = assessed.probability, dearest
         units = pd.factorize(keys[entered])[0]
         columns = self.record.reading.losses, *terms, self._reviews[0]
         loss, probability, miss, reach = (column[entered] for column in columns)
@@ -139,9 +147,9 @@ class Analysis:
             caught = problem.team.reviewer(analysts, cases).catch_rate
             left = 1.0 if problem.aging is None else problem.aging.share_left()[cases]
             terms[0, made.case] = caught * left
-            terms[1, made.case] = made.miss * (
-                1 - caught * pick(problem.costs.effectiveness, cases)
-            )
+            costs = problem.costs.knowing(self.record.reading.classes[day.cases])
+            stopped = caught * pick(costs.effectiveness, cases)
+            terms[1, made.case] = pick(costs.miss, cases) * (1 - stopped)
         return terms
 
     @cached_property

@@ -10,6 +10,8 @@ from planner.replay.effectiveness import Effectiveness
 from planner.report.page import Block, Note
 from planner.report.words import count, money, percent, policy_name, signed, span
 
+_POOLED = "That is for all the classes together, weighted by their losses."
+
 
 def experiment_blocks(result: ResultsResult) -> Iterator[Block]:
     if (found := result.experiment) is None:
@@ -48,13 +50,13 @@ def _arms(found: ExperimentFindings, lead: Difference, currency: str) -> Iterato
 
 def _holdout(measured: Effectiveness, adopt: str | None) -> Iterator[str]:
     groups = f"{count(measured.held_out, 'held-out case')} and {measured.compared_with:,} others"
-    if adopt is None:
+    if measured.estimate is None:
         yield f"{groups} cannot tell what a review stops, as no held-out case has a known loss."
     else:
+        advice = f"To adopt it, put `{adopt}` in the scenario." if adopt else _POOLED
         yield (
             f"on {groups}, effectiveness is {percent(measured.estimate)} (95% interval "
-            f"{span(measured.low, measured.high, percent)}). To adopt it, put `{adopt}` in the "
-            "scenario."
+            f"{span(measured.low, measured.high, percent)}). {advice}"
         )
     if measured.unknown:
         yield (

@@ -8,8 +8,9 @@ import pandas as pd
 
 from planner.commands.results.events import Record
 from planner.commands.results.reports import NO_DATE, Reports, Subjects, among
-from planner.core.arrays import Dates, Floats
+from planner.core.arrays import Dates, Floats, Ints
 from planner.core.cases import Cases, History
+from planner.core.classes import NO_CLASS
 from planner.core.errors import InputError
 from planner.core.labels import label_cells
 from planner.files.own_columns import own_columns
@@ -21,6 +22,7 @@ class _Part(NamedTuple):
     labels: Floats
     label_dates: Dates
     inclusion: Floats
+    classes: Ints
 
 
 def history_table(record: Record, earlier: History | None) -> pd.DataFrame:
@@ -37,7 +39,7 @@ def history_table(record: Record, earlier: History | None) -> pd.DataFrame:
     columns, has_dates = scenario.columns, _has_label_dates(record, earlier)
 
     def table(part: _Part) -> pd.DataFrame:
-        added = {columns.label: label_cells(part.labels, scenario.labels)}
+        added = {columns.label: label_cells(part.labels, scenario, part.classes)}
         dates = {columns.label_date: part.label_dates.astype("datetime64[s]")} if has_dates else {}
         own = own_columns(part.cases, scenario)
         return own.assign(**added, **dates, inclusion_probability=part.inclusion)
@@ -74,7 +76,9 @@ def _days(record: Record) -> Iterator[_Part]:
     for position, (cases, at) in enumerate(zip(period.cases, period.positions, strict=True)):
         ends = np.flatnonzero(record.ends_on[at] == position)
         at = at[ends]
-        yield _Part(cases.take(ends), labels.label[at], dates[at], inclusion[at])
+        yield _Part(
+            cases.take(ends), labels.label[at], dates[at], inclusion[at], record.reading.classes[at]
+        )
 
 
 def _inclusion(record: Record) -> Floats:
@@ -106,11 +110,17 @@ def _continued(earlier: History, reports: Reports) -> _Part:
     chance = np.divide(1, weights, out=np.zeros(len(had)), where=weights > 0)
     reading = reports.read(Subjects(cases.ids, cases.dates, cases.risk, weights == 1))
     late, was_blank = reading.labels, np.isnan(had)
-    is_new = (was_blank & ~np.isnan(late.label)) | (late.proved & (late.label != had))
+    classes = NO_CLASS if earlier.classes is None else earlier.classes
+    differs = (late.label != had) | (reading.classes != classes)
+    is_new = (was_blank & ~np.isnan(late.label)) | (late.proved & differs)
     dates = NO_DATE if timing is None or timing.label_dates is None else timing.label_dates
     # A label that fills a blank is no part of a random sample, and may not take its weight.
     chance[is_new & was_blank & ~(late.fair & (weights == 1))] = 0
     chance[reading.mature] = 1
     return _Part(
-        cases, np.where(is_new, late.label, had), np.where(is_new, late.date, dates), chance
+        cases,
+        np.where(is_new, late.label, had),
+        np.where(is_new, late.date, dates),
+        chance,
+        np.where(is_new, reading.classes, classes),
     )

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.results.runs import Period
-from planner.core.arrays import Bools, Dates, Floats
+from planner.core.arrays import Bools, Dates, Floats, Ints
+from planner.core.classes import NO_CLASS
 from planner.core.errors import InputError, parameter, suggest
 from planner.core.escalation import Escalations
 from planner.core.labelling import Timing, known_labels
@@ -202,6 +203,17 @@ class Reading:
         return losses
 
     @cached_property
+    def classes(self) -> Ints:
+        """As `History.classes`. What proved true wins over a verdict."""
+        labels, classes = self.labels, np.full(len(self.cases.ids), NO_CLASS)
+        for files, counts in (self.reports.outcomes, True), (self.reports.labels, labels.proved):
+            for rows in (rows[rows["class"] != NO_CLASS] for rows in files):
+                at = self.cases.ids.get_indexer(rows["id"])
+                kept = (at >= 0) & np.append((labels.label == 1) & counts, False)[at]
+                classes[at[kept]] = rows["class"][kept]
+        return classes
+
+    @cached_property
     def vouched(self) -> Bools:
         """The outcomes speak of it, so if it was queued, its review counts as made."""
         return ~np.isnan(self._verdicts) | (self.mature & self.reports.only_list_positives)
@@ -322,7 +334,7 @@ def _label_dates(rows: pd.DataFrame) -> Dates:
 
 
 def _check_labels(rows: pd.DataFrame, name: str) -> None:
-    known = rows.dropna(subset="label").drop_duplicates(["id", "label"])
+    known = rows.dropna(subset="label").drop_duplicates(["id", "label", "class"])
     or_else = f", or give what proved true with {parameter('labels')}" * (name == "outcomes")
     for _, clash in known[known["id"].duplicated()].iterrows():
         earlier = known[known["id"] == clash["id"]].iloc[0]

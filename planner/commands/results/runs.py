@@ -16,7 +16,7 @@ from planner.commands.replan.resumed import with_leavers
 from planner.core.accounting import RowCount
 from planner.core.arrays import Ints
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 from planner.core.sources import ScenarioSource
 from planner.files.id_column import require_own_ids, stored_cells
@@ -157,6 +157,11 @@ def _check_compatible(first: SavedRun, second: SavedRun) -> None:
     both = f"{first.source} and {second.source}"
     if first.day.scenario.currency != second.day.scenario.currency:
         raise InputError(f"{both} count in different currencies. Take them one at a time.")
+    if first.day.scenario.class_names != second.day.scenario.class_names:
+        raise InputError(
+            f"{both} have different `classes`, so one label cannot speak for both. Take them one "
+            f"at a time, or value both under one {parameter('scenario')}."
+        )
     one, other = first.day.cases, second.day.cases
     positions = other.ids.get_indexer(one.ids)
     if not len(shared := np.flatnonzero(positions >= 0)):

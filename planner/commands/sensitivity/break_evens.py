@@ -25,7 +25,7 @@ _PRECISION = 1e-7
 """Relative. It is finer than the six digits to which a break-even is given."""
 _ITEMS_AT_ONCE = 4096
 _MONEY = (
-    ("costs", "assumptions", "lookups", "probability"),
+    ("costs", "classes", "assumptions", "lookups", "probability"),
     ("catch_rate", "false_block_rate", "review_cost"),
 )
 """The first or last keys of the paths that change what a given queue saves."""

@@ -46,7 +46,7 @@ def _axis(result: SensitivityResult, outcome: str) -> Axis:
 
 def _swept_axis(result: SensitivityResult, path: str) -> Axis:
     section, _, name = path.partition(".")
-    if section == "costs" and name != "effectiveness":
+    if (section == "costs" and name != "effectiveness") or path.endswith(".miss"):
         return Axis.money(path, result.currency)
     assumption = result.scenario.assumptions.get(name)
     return Axis(name_of(path), (assumption.unit or "") if assumption else "")

@@ -12,9 +12,9 @@ from planner.commands.arguments import is_percent, listed
 from planner.core.arrays import Floats
 from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario, Sweep
+from planner.core.scenario.causal import effectiveness_in
 from planner.core.scenario.sections import MAX_SWEEP_POINTS
 
-EFFECTIVENESS = "costs.effectiveness"
 _POINTS_IN_A_RANGE = 9
 
 Points = Mapping[str, Floats]
@@ -87,7 +87,7 @@ class SweepDesign:
         filled_in = {
             path: (sweep.low + sweep.high) / 2
             for path, sweep in sweeps.items()
-            if scenario.costs.miss is None and path in ("costs.miss", "costs.false_alarm")
+            if not scenario.has_costs and path in ("costs.miss", "costs.false_alarm")
         }
         scenario = scenario.override(filled_in)
         grid = tuple(
@@ -124,9 +124,9 @@ class SweepDesign:
     @property
     def with_effectiveness(self) -> tuple[SweepAxis, ...]:
         """Labels cannot confirm it, so its break-evens are sought even when nobody asks."""
-        if any(axis.path == EFFECTIVENESS for axis in self.axes):
-            return self.axes
-        return *self.axes, SweepAxis.over(self.scenario, EFFECTIVENESS, 0, 1)
+        swept = {axis.path for axis in self.axes}
+        paths = (path for path in effectiveness_in(self.scenario) if path not in swept)
+        return *self.axes, *(SweepAxis.over(self.scenario, path, 0, 1) for path in paths)
 
 
 def _check_size(sweeps: Mapping[str, Sweep]) -> None:

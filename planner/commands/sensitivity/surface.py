@@ -10,7 +10,7 @@ from planner.calibration import check_direction
 from planner.commands.sensitivity.design import Points, assumption_at, one_by_one
 from planner.commands.thresholds.scan import Scan, least, least_of_each
 from planner.core.arrays import Floats, Ints
-from planner.core.cases import Cases, Column, History
+from planner.core.cases import Column, History
 from planner.core.costs import CostTable
 from planner.core.progress import counted
 from planner.core.scenario import Scenario
@@ -33,13 +33,13 @@ class CheapestCutoffs(NamedTuple):
 @dataclass(frozen=True)
 class ThresholdSweep:
     scan: Scan
-    cases: Cases
+    history: History
     scenario: Scenario
 
     @classmethod
     def of(cls, history: History, scenario: Scenario) -> Self:
         check_direction(history, scenario)
-        return cls(Scan.of(history), history.cases, scenario)
+        return cls(Scan.of(history), history, scenario)
 
     @cached_property
     def as_written(self) -> tuple[int, float, float]:
@@ -69,15 +69,16 @@ class ThresholdSweep:
 
     def depends_on(self, path: str) -> bool:
         return any(
-            path == f"costs.{name}"
+            path == own
             or assumption_at(path) in formula.names
             or (path.startswith("lookups.") and bool(formula.lookups))
-            for name in _SCANNED
-            if (formula := getattr(self.scenario.costs, name))
+            for own, formula, _ in self.scenario.formulas()
+            if own.startswith(("costs.", "classes.")) and own.rpartition(".")[2] in _SCANNED
         )
 
     def _costs(self, scenario: Scenario) -> Floats:
-        return self.scan.costs(CostTable.of(scenario, Scope(self.cases, scenario)))
+        scope = Scope(self.history.cases, scenario)
+        return self.scan.costs(CostTable.of_history(scenario, scope, self.history))
 
     def _case_by_case(self, points: Points) -> CheapestCutoffs:
         """Right for any costs. Points that differ only in what no cost reads share one scan."""
@@ -111,7 +112,7 @@ class ThresholdSweep:
             if not 0 <= values.min() <= values.max() <= most:
                 return None
             costs[name] = values + np.zeros(size)
-        return CostTable(**costs, false_block=np.zeros(1))
+        return CostTable(**costs, false_block=np.zeros(1), classes=())
 
     def _all_at_once(self, table: CostTable) -> CheapestCutoffs:
         cutoffs = np.append(self._corners, self.as_written[0])

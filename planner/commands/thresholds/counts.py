@@ -80,6 +80,11 @@ def without_a_file(scenario: Scenario, question: Question) -> ThresholdsResult:
 
 
 def constant_costs(scenario: Scenario) -> CostTable | None:
+    if scenario.classes:
+        raise InputError(
+            "With `classes`, a cost depends on which class each positive is of, and bare figures "
+            "do not say. Give a file of labelled cases."
+        )
     if scenario.costs.miss is None:
         return None
     require_constant(scenario, COST_KEYS)

@@ -183,7 +183,7 @@ def _side_by_side(result: ThresholdsResult) -> Table:
     cells = _THRESHOLD | _FLAGGED | _RATES | (_COSTS if result.best else _F_SCORES)
     if not result.representative:
         cells = _THRESHOLD | _FLAGGED | {"Precision": _precision, "Recall": _recall}
-        if result.scenario.costs.miss is not None:
+        if result.scenario.has_costs:
             cells["Saving"] = lambda row: number(row.saving)
     if _is_limited(result):
         cells["Fits"] = lambda row: "yes" if row.feasible else "no"

@@ -5,7 +5,7 @@ is flagged like any other, and is neither positive nor negative.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -210,11 +210,12 @@ class Scan:
                 cutoffs = np.sort(np.append(cutoffs[among[cutoffs]], after_a_gap), kind="stable")
             return int(cutoffs[least(self.costs(table, cutoffs))])
         cutoffs = np.arange(len(self.ranking)) if among is None else np.flatnonzero(among)
-        costs, saving = self.costs(table)[cutoffs], table.of_review(EVERY)
+        costs = self.costs(table)[cutoffs]
+        savings = [either for each in table.each_class() for either in each.of_review(EVERY)]
         best = least(costs)
         # It must win even if all the unknown cases that it flags are negative, and the rest not.
-        fewer = (costs - self.unknown(np.minimum(*saving))[cutoffs])[: best + 1]
-        more = (costs - self.unknown(np.maximum(*saving))[cutoffs])[best:]
+        fewer = (costs - self.unknown(reduce(np.minimum, savings))[cutoffs])[: best + 1]
+        more = (costs - self.unknown(reduce(np.maximum, savings))[cutoffs])[best:]
         return int(cutoffs[best]) if least(fewer) == best and least(more) == 0 else None
 
     @cached_property

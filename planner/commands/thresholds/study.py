@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -57,8 +57,8 @@ class ThresholdStudy:
         self.cases, self.scenario, self.question = history.cases, scenario, question
         self.labels, scope = FairLabels.of(history), Scope(self.cases, scenario)
         self.is_open = self.labels.unknown is not None
-        is_costed = scenario.costs.miss is not None and not np.isnan(self.labels.labels).all()
-        self.table = table = CostTable.of(scenario, scope) if is_costed else None
+        is_costed = scenario.has_costs and not np.isnan(self.labels.labels).all()
+        self.table = table = CostTable.of_history(scenario, scope, history) if is_costed else None
         workload = Workload.of(self.cases, scenario, question.volume, question.fit, question.date)
         self.seconds: Seconds = {}
         with timed(self.seconds, "scan"):
@@ -217,15 +217,17 @@ class ThresholdStudy:
 
     def _cost_range(self, table: CostTable) -> Floats:
         """(2, cut-offs) With the unknown outcomes falling the best way, and the worst."""
-        gain, loss = table.of_review(EVERY)
-        reviewed, missed = (table.miss - gain, -loss), self.scan.unknown(table.miss)
-        low = self.scan.unknown(np.minimum(*reviewed))
-        high = self.scan.unknown(np.maximum(*reviewed)) + missed[-1] - missed
+        classes = table.each_class()
+        reviewed = [each.miss - each.of_review(EVERY).if_positive for each in classes]
+        reviewed.append(-table.of_review(EVERY).if_negative)
+        missed = self.scan.unknown(reduce(np.maximum, (each.miss for each in classes)))
+        low = self.scan.unknown(reduce(np.minimum, reviewed))
+        high = self.scan.unknown(reduce(np.maximum, reviewed)) + missed[-1] - missed
         return self._costs + np.array([low, high])
 
     def _models(self) -> tuple[list[ModelCutoff] | None, list[Overlap] | None]:
         question = self.question
-        if question.objective == "cost" and self.scenario.costs.miss is None:
+        if question.objective == "cost" and not self.scenario.has_costs:
             raise InputError(
                 f"{parameter('objective', 'cost')} needs costs. Set costs.miss, or choose f1 or f2."
             )
@@ -283,7 +285,7 @@ class ThresholdStudy:
 
     def _notes(self) -> Iterator[str]:
         yield from caveats.left_out(self.scenario)
-        if self.scenario.costs.miss is None:
+        if not self.scenario.has_costs:
             yield "There are no costs, so no cut-off is the cheapest. Set costs.miss for that."
 
     @cached_property
