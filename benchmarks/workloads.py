@@ -144,8 +144,16 @@ def with_classes(workload: Workload) -> Workload:
     scenario, costs = workload.scenario, workload.scenario["costs"]
     chance, stolen = scenario["probability"], "(1 / 3 if channel == 'card' else 2 / 3)"
     classes = {
-        "stolen": {"probability": f"({chance}) * {stolen}", "miss": costs["miss"], "effectiveness": 0.9},
-        "friendly": {"probability": f"({chance}) * (1 - {stolen})", "miss": "amount / 2", "effectiveness": 0.2},
+        "stolen": {
+            "probability": f"({chance}) * {stolen}",
+            "miss": costs["miss"],
+            "effectiveness": 0.9,
+        },
+        "friendly": {
+            "probability": f"({chance}) * (1 - {stolen})",
+            "miss": "amount / 2",
+            "effectiveness": 0.2,
+        },
     }
     replaced = costs | {"miss": None, "effectiveness": None}
     return workload.with_scenario(probability=None, costs=replaced, classes=classes)

@@ -13,6 +13,7 @@ import numpy as np
 
 from planner.core.arrays import Bools
 from planner.core.backlog import Aging, working_days_after
+from planner.core.classes import chance_of_any
 from planner.core.problem import Problem
 from planner.core.rules import rule_limits
 from planner.core.scope import Scope
@@ -248,7 +249,7 @@ class ByDay(Desk):
             "no_room": is_open,
         }
         names, first = list(reasons), np.argmax(list(reasons.values()), axis=0).tolist()
-        figures = priority.tolist(), chance.tolist(), (gain > 0).tolist()
+        figures = priority.tolist(), chance_of_any(chance).tolist(), (gain > 0).tolist()
         answered = []
         for case, position, days, is_blocked, rate, probability, worthwhile in zip(
             arrivals, first, days_left.tolist(), blocks.tolist(), *figures, strict=True

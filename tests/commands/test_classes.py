@@ -128,7 +128,9 @@ def test_an_unknown_outcome_may_be_of_the_dearest_class():
 def test_what_proved_true_corrects_the_class_of_a_verdict():
     plan = planner.plan(TODAY, DAILY)
     case = acted_on(plan.decisions.query("action == 'review'"))[0]
-    report = planner.results(plan, outcomes={case.case_id: "stolen"}, labels={case.case_id: "Friendly"})
+    report = planner.results(
+        plan, outcomes={case.case_id: "stolen"}, labels={case.case_id: "Friendly"}
+    )
     assert report.summary["realised_saving"] == pytest.approx(saving(case, "review", "friendly"))
     assert report.log.table().query("event == 'labelled'")["class"].tolist() == ["friendly"]
 
