@@ -16,7 +16,7 @@ from planner.calibration.scale import Scale
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases
 from planner.core.classes import Forecast
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.core.sources import TableSource
@@ -160,8 +160,8 @@ class Calibrator:
         if fitted != wanted:
             raise InputError(
                 "The probabilities were calibrated with another `columns.score` or "
-                f"`lower_is_riskier` ({fitted[0]!r} and {str(fitted[1]).lower()}). Leave those as "
-                f"they were, or plan with {parameter('history')} to fit them anew."
+                f"`lower_is_riskier` ({quoted(fitted[0])} and {str(fitted[1]).lower()}). Leave "
+                f"those as they were, or plan with {parameter('history')} to fit them anew."
             )
 
         if scenario.classes:

@@ -352,8 +352,8 @@ def _with_classes(scenarios: Sequence[Scenario]) -> Scenario:
     for other in others:
         if other.class_names != first.class_names:
             raise InputError(
-                f"The scenarios {first.name!r} and {other.name!r} read the same labels, so their "
-                "`classes` need the same names."
+                f"The scenarios {quoted(first.name)} and {quoted(other.name)} read the same "
+                "labels, so their `classes` need the same names."
             )
     return first
 

@@ -16,7 +16,7 @@ from planner.commands.figures import ProvenTotals
 from planner.commands.plan.result import PlanResult
 from planner.commands.results.result import ResultsResult
 from planner.core.defaults import GAP
-from planner.core.errors import quoted
+from planner.core.errors import InputError, quoted
 from planner.core.roster import check_absent, roster_on
 from planner.core.scenario import Scenario
 from planner.core.timetable import as_date
@@ -121,13 +121,18 @@ class Service:
             reader = replica.forecast.reader
             if not len(labels):
                 return 0
+            if len(reader.scenario.class_names) > 1:
+                raise InputError(
+                    "The service stores a label as 1 or 0, and would lose its class. With "
+                    "`classes`, add the labels to the history that it exports."
+                )
             table = labels if isinstance(labels, Table) else reader.table(labels)
             names = reader.scenario.columns
             id_column = table.find("case_id") or table.require(names.id, "the ids")
             label = table.find("label") or table.require(names.label, "the labels")
             ids, values = (
                 table.ids(id_column).to_pylist(),
-                read_labels(table, label, reader.scenario.labels),
+                read_labels(table, label, reader.scenario.label_words),
             )
             table.refuse(np.isnan(values), label, "is no label. Write 1 or 0.")
             cases = replica.stored([each for each in ids if "\0" not in each])

@@ -14,7 +14,7 @@ from planner.core.arrays import is_share
 from planner.core.cases import Cases, History
 from planner.core.classes import alike, chance_of_any, classes_in
 from planner.core.costs import CostTable
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.progress import Seconds, timed
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -45,7 +45,7 @@ def check_and_fit(
     if not tested.labelled:
         raise InputError(
             f"{cases.source} has no labels among the cases to check on. Fill in the column "
-            f"{scenario.columns.label!r}, or choose an earlier {parameter('start')}."
+            f"{quoted(scenario.columns.label)}, or choose an earlier {parameter('start')}."
         )
     checks = {name: part.check() for name, part in _parts(tested, cases).items()}
     classes = None

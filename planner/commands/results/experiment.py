@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from planner.commands.results.baseline import followed_throughout
 from planner.commands.results.events import Record, WorkedDay
 from planner.core.arrays import Bools, Floats, pick
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.randomisation import Rota, check_unchanged
 from planner.core.scenario.experiment import Experiment
 from planner.policies.choice import chosen_policy
@@ -106,8 +106,8 @@ class Analysis:
             assert slot is not None and run.day.date is not None
             if run.policy != arms[slot.arm]:
                 raise InputError(
-                    f"{run.source} followed {run.policy!r}, and its day's arm is "
-                    f"{arms[slot.arm]!r}. Leave that run out."
+                    f"{run.source} followed {quoted(run.policy)}, and its day's arm is "
+                    f"{quoted(arms[slot.arm])}. Leave that run out."
                 )
             slots[run.day.date] = slot
         chosen = (chosen_policy(arm, scenario, Settings()) for arm in arms)

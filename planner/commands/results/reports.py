@@ -11,7 +11,7 @@ import pandas as pd
 from planner.commands.results.runs import Period
 from planner.core.arrays import Bools, Dates, Floats, Ints
 from planner.core.classes import NO_CLASS
-from planner.core.errors import InputError, parameter, suggest
+from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.escalation import Escalations
 from planner.core.labelling import Timing, known_labels
 from planner.core.labelling.maturity import stray_label_dates
@@ -72,8 +72,8 @@ class Reports:
             if not (ours.any() or may_be_others or among(rows["id"], earlier).any()):
                 first = rows.iloc[0]
                 raise InputError(
-                    f"{_place(first)}: neither {first['id']!r} nor any other id in the {name} is "
-                    "a case of these runs. Check the file and the folders."
+                    f"{_place(first)}: neither {quoted(first['id'])} nor any other id in the "
+                    f"{name} is a case of these runs. Check the file and the folders."
                 )
             if name == "outcomes":
                 _check_analysts(rows[ours], self.period)
@@ -195,7 +195,9 @@ class Reading:
             return losses
         rows = rows.drop_duplicates(["id", "loss"])
         for _, row in rows[rows["id"].duplicated()].iterrows():
-            raise InputError(f"{_place(row)}: {row['id']!r} has a second loss. Give one total.")
+            raise InputError(
+                f"{_place(row)}: {quoted(row['id'])} has a second loss. Give one total."
+            )
         losses[(self.labels.label == 0) | (self.mature & ~self.labels.proved)] = 0
         at = self.cases.ids.get_indexer(rows["id"])
         has_come = (at >= 0) & ~(_label_dates(rows) > self.reports.as_of)
@@ -298,8 +300,8 @@ class Reading:
         if self.cases.dates is not None:
             for _, row in rows[dates < self.cases.dates[at]].iterrows():
                 raise InputError(
-                    f"{_place(row)}: the label of {row['id']!r} is dated before its case. Correct "
-                    "the date, or leave it blank."
+                    f"{_place(row)}: the label of {quoted(row['id'])} is dated before its case. "
+                    "Correct the date, or leave it blank."
                 )
         label[date > self.reports.as_of] = np.nan
         return _Source(label, date)
@@ -339,7 +341,7 @@ def _check_labels(rows: pd.DataFrame, name: str) -> None:
     for _, clash in known[known["id"].duplicated()].iterrows():
         earlier = known[known["id"] == clash["id"]].iloc[0]
         raise InputError(
-            f"{_place(clash)}: the outcome of {clash['id']!r} differs from that in "
+            f"{_place(clash)}: the outcome of {quoted(clash['id'])} differs from that in "
             f"{_place(earlier)}. Correct one of them{or_else}."
         )
 
@@ -351,8 +353,8 @@ def _check_analysts(rows: pd.DataFrame, period: Period) -> None:
     for _, row in rows.drop_duplicates("analyst").iterrows():
         if row["analyst"].casefold() not in known:
             raise InputError(
-                f"{_place(row)}, column 'analyst': {row['analyst']!r} is not an analyst of these "
-                f"runs. {suggest(row['analyst'], period.analysts)}"
+                f"{_place(row)}, column 'analyst': {quoted(row['analyst'])} is not an analyst of "
+                f"these runs. {suggest(row['analyst'], period.analysts)}"
             )
 
 

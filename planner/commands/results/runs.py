@@ -16,7 +16,7 @@ from planner.commands.replan.resumed import with_leavers
 from planner.core.accounting import RowCount
 from planner.core.arrays import Ints
 from planner.core.cases import Cases
-from planner.core.errors import InputError, parameter
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario
 from planner.core.sources import ScenarioSource
 from planner.files.id_column import require_own_ids, stored_cells
@@ -173,6 +173,6 @@ def _check_compatible(first: SavedRun, second: SavedRun) -> None:
     if one.dates is not None and other.dates is not None:
         for case in shared[one.dates[shared] != other.dates[positions[shared]]]:
             raise InputError(
-                f"{both} use the id {one.ids[case]!r} for cases of different dates, so an outcome "
-                "could be either's. Take them one at a time."
+                f"{both} use the id {quoted(one.ids[case])} for cases of different dates, so an "
+                "outcome could be either's. Take them one at a time."
             )
