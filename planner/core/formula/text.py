@@ -26,7 +26,9 @@ def lookup_key(key: object) -> str:
 
 
 def among_texts(members: list[str]) -> Operation:
-    wanted = dict.fromkeys(member.lower() for member in members)
+    lowered = [member.lower() for member in members]
+    # A column of whole numbers gains a .0 when it is saved with blanks.
+    wanted = dict.fromkeys([*lowered, *(f"{text}.0" for text in lowered if text.isdecimal())])
 
     def on_columns(column: pd.Categorical) -> Values:
         codes = np.flatnonzero([text.lower() in wanted for text in column.categories.tolist()])
