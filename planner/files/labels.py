@@ -63,7 +63,8 @@ def read_labels(table: Table, name: str, words: Labels) -> Floats:
     except BadCellError as bad:
         remedy = _remedy(unread_words(texts, words), words)
         raise InputError(
-            f"{_place(table, name, bad.text)} is neither yes nor no. {remedy}"
+            f"{_place(table, name, bad.text)}: the scenario does not say what "
+            f"{quoted(bad.text[:80])} means. {remedy}"
         ) from None
 
 
@@ -88,15 +89,15 @@ def read_classes(table: Table, name: str, words: Labels, names: Sequence[str]) -
         return map_distinct(texts, lambda cells: list(map(position, cells)), np.intp)
     except BadCellError as bad:
         raise InputError(
-            f"{_place(table, name, bad.text)} names no class. Write one of {flow_list(names)} for "
-            "a positive, 0 for a negative, or a blank. Other words for the last two go under "
-            "labels.negative and labels.unknown."
+            f"{_place(table, name, bad.text)}: {quoted(bad.text[:80])} names no class. Write one "
+            f"of {flow_list(names)} for a positive, 0 for a negative, or a blank. Other words for "
+            "the last two go under labels.negative and labels.unknown."
         ) from None
 
 
 def _place(table: Table, name: str, text: str) -> str:
     row = table.cells.index[pc.index(table.arrow_text(name), text).as_py()]
-    return f"{table.source}, row {row}, column {quoted(table.find(name))}: {quoted(text[:80])}"
+    return f"{table.source}, row {row}, column {quoted(table.find(name))}"
 
 
 def read_label_dates(table: Table, name: str) -> Dates | None:
