@@ -2,7 +2,6 @@
 
 import json
 import socket
-import sys
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +9,7 @@ import uvicorn
 from fastapi import FastAPI
 
 
-def main(url: str) -> None:
+def serve_bare(url: str) -> None:
     engine, app = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:")), FastAPI()
     table = sa.Table("bare", sa.MetaData(), sa.Column("row", sa.Text))
     if engine.name == "sqlite":  # As the service has it. FULL is SQLite's own default.
@@ -28,7 +27,3 @@ def main(url: str) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print(f"127.0.0.1:{listener.getsockname()[1]}", flush=True)
     uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import psycopg
 
+from benchmarks.bare_route import serve_bare
 from benchmarks.bench import Bench, print_header, print_row
 from benchmarks.serving import Client, KillTrial, Server, payment, running, serving, team
 from planner.core.times import DAY
@@ -107,7 +108,7 @@ def _posting(
 
 
 def _bare(url: str, *clients: int) -> list[Timing]:
-    with running("benchmarks.bare_route", url) as server:
+    with running(partial(serve_bare, url)) as server:
         _posting(server, 1, 1, 50, 0)
         return [_posting(server, each, 1, _REQUESTS, 0) for each in clients]
 

@@ -2,21 +2,25 @@
 
 import http.client
 import json
+import multiprocessing
 import os
 import random
 import re
 import secrets
-import subprocess
-import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
+
+from planner.service.server import serve
 
 LEAD = secrets.token_urlsafe()
 
@@ -42,8 +46,8 @@ class Client:
     def token(self, analyst: str) -> str:
         return self.send("POST", "/api/tokens", {"name": analyst, "role": "analyst"})["token"]
 
-    def events(self) -> list[dict[str, Any]]:
-        events: list[dict[str, Any]] = []
+    def events(self, known: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
+        events = list(known)
         while page := self.send("GET", f"/api/events?after={len(events)}"):
             events += page
         return events
@@ -54,7 +58,7 @@ class Client:
 
 @dataclass(frozen=True)
 class Server:
-    process: subprocess.Popen[str]
+    process: BaseProcess
     port: int
 
     @property
@@ -64,23 +68,38 @@ class Server:
 
 
 @contextmanager
-def running(*arguments: object) -> Iterator[Server]:
-    """A Python module that prints its address first. It is killed, never asked to stop."""
-    command = [sys.executable, "-m", *map(str, arguments)]
-    environment = os.environ | {"PLANNER_TOKEN": LEAD}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            assert process.stdout is not None
-            address = re.search(r"127\.0\.0\.1:(\d+)", process.stdout.readline())
+def running(serve: Callable[[], None]) -> Iterator[Server]:
+    """A server that prints its address first. It is killed, never asked to stop.
+
+    It is forked from a process that has made the imports, which are most of a start's time.
+    """
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
+    ours, theirs = context.Pipe(duplex=False)
+    (process := context.Process(target=_printing_to, args=[theirs, serve])).start()
+    theirs.close()
+    try:
+        with ours, open(ours.fileno(), closefd=False) as output:
+            address = re.search(r"127\.0\.0\.1:(\d+)", output.readline())
             assert address, "The server did not start."
             yield Server(process, int(address[1]))
-        finally:
-            process.kill()
+    finally:
+        process.kill()
+        process.join()
 
 
-def serving(folder: Path | str, database: str | None) -> Any:
-    where = ["--database", database] if database else []
-    return running("planner", "serve", folder, "--port", 0, *where)
+def serving(folder: Path, database: str | None) -> AbstractContextManager[Server]:
+    return running(partial(_serve, folder, database, LEAD))
+
+
+def _serve(folder: Path, database: str | None, token: str) -> None:
+    os.environ["PLANNER_TOKEN"] = token
+    serve(folder, None, None, database, ("127.0.0.1", 0), demo=False, sign_in=False)
+
+
+def _printing_to(pipe: Connection, serve: Callable[[], None]) -> None:
+    with open(pipe.fileno(), "w", closefd=False) as output, redirect_stdout(output):
+        serve()
 
 
 def team(people: int, deadline: bool, **limits: float) -> dict[str, Any]:
@@ -110,6 +129,7 @@ class KillTrial:
     outcomes: set[str] = field(default_factory=set)
     leases: dict[str, Any] = field(default_factory=dict)
     """By analyst, the case that they were given and have not tried to finish."""
+    _events: list[dict[str, Any]] = field(default_factory=list)
     _tokens: dict[str, str] = field(default_factory=dict)
     _numbers: Iterator[int] = field(default_factory=count)
 
@@ -126,6 +146,8 @@ class KillTrial:
                     scenario["rules"] = [{"where": "amount > 500", "review": "all"}]
                     lead.send("PUT", "/api/scenario", {"scenario": scenario, "reason": "A trial."})
                     self._tokens = {name: lead.token(name) for name in self.analysts}
+                if round_ == kills:
+                    self._events = []  # The last check reads the whole log again.
                 self._check(lead, server.port)
                 if round_ < kills:
                     self._load_and_kill(server, pauses.uniform(0.02, 0.2))
@@ -163,7 +185,7 @@ class KillTrial:
                     busy.set()
 
     def _check(self, lead: Client, port: int) -> None:
-        events = lead.events()
+        events = self._events = lead.events(self._events)
         assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
         arrived = [(e["case_id"], e["action"]) for e in events if e["event"] == "arrived"]
         finished = [event["case_id"] for event in events if event["event"] == "finished"]

@@ -24,7 +24,7 @@ STORED = Path(__file__).parents[1] / "data" / "service_0001.sql"
 
 
 def test_what_was_acknowledged_survives_kill_9(database, tmp_path):
-    (trial := KillTrial(tmp_path, database)).run(kills=1)
+    (trial := KillTrial(tmp_path, database)).run(kills=3)
     assert trial.answers and trial.outcomes
 
 
