@@ -14,6 +14,7 @@ from benchmarks import (
     rule,
     scale,
     scan,
+    service,
     shapes,
     solver,
     studies,
@@ -36,6 +37,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "experiments": experiments.run,
     "labels": labels.run,
     "live": live.run,
+    "service": service.run,
     "commands": commands.run,
     "heavy": commands.run_heavy,
 }

@@ -27,11 +27,12 @@ from planner.service.desk import Desk, Slot, Start
 from planner.service.forecast import Forecast, log
 from planner.service.records import Action, Case, State
 from planner.service.store import WorkingDay
+from planner.solver.model import Settings
 
 _QUICK_CASES, _QUICK_SECONDS = 5000, 0.25
 """A request waits for a plan only if the day is this small, and its last plan was this quick."""
-_REQUEST_SECONDS, BACKGROUND_SECONDS = 1.0, 3.0
-"""The solver's time limits."""
+_CLOSE, _ROUGH = Settings(time_limit=1.0), Settings(gap=0.01, time_limit=3.0)
+"""On a day that is slow to plan, a fresh plan within 1% beats a late one that is exact."""
 _FURTHEST_DUE_DAYS = 366
 _HELD = (
     "with_bundle",
@@ -62,6 +63,7 @@ class ByDay(Desk):
         self.changes = 0
         """Counts what a plan cannot have foreseen."""
         self._planned_changes, self._seconds = 0, 0.0
+        self._was_slow = False
         self._left = Queue(timetable).left(today.day)
         self._ends = [timetable.instant(today.day + 1)]
         self._later_days = working_days_after(as_date(today.day), timetable.scenario)
@@ -70,19 +72,24 @@ class ByDay(Desk):
     def is_stale(self) -> bool:
         return self.changes != self._planned_changes
 
-    def snapshot(self, *more: Case) -> Snapshot:
-        return Snapshot.of([*self.cases.values(), *more], self.forecast, self.timetable, self.today)
+    @property
+    def settings(self) -> Settings:
+        return _ROUGH if self._was_slow or len(self.cases) > _QUICK_CASES else _CLOSE
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot.of(list(self.cases.values()), self.forecast, self.timetable, self.today)
 
     def adopt(self, plan: DayPlan, changes: int, seconds: float) -> None:
         """`changes` is the count at the time of its snapshot."""
         if changes >= self._planned_changes:
             self.plan, self._planned_changes, self._seconds = plan, changes, seconds
+            self._was_slow |= seconds > _QUICK_SECONDS
 
     def current(self, *, however_slow: bool = False) -> DayPlan:
         """Up to date if that is quick, and otherwise the last that was made."""
         if self.plan is None or (self.is_stale and (however_slow or self._is_quick())):
             started = time.thread_time()
-            plan = self.snapshot().plan(_REQUEST_SECONDS)
+            plan = self.snapshot().plan(self.settings)
             self.adopt(plan, self.changes, time.thread_time() - started)
         assert self.plan is not None
         return self.plan

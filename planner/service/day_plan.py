@@ -101,8 +101,8 @@ class Snapshot:
         problem = day.looking_ahead(self.prepare(day.as_given()).with_bundles_that_fit())
         return withholding(self.decide(problem, settings))
 
-    def plan(self, seconds: float) -> "DayPlan":
-        problem = (evaluation := self.optimum(Settings(time_limit=seconds)).evaluation).problem
+    def plan(self, settings: Settings) -> "DayPlan":
+        problem = (evaluation := self.optimum(settings).evaluation).problem
         scope = Scope(problem.cases, problem.scenario)
         worth = Worth.of(scope, problem.probability, self.timetable, self.today.day)
         return DayPlan.of(evaluation, worth.priority)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from planner.core.labels import label_cells
 from planner.files.case_file import INCLUSION
 from planner.service.by_day import ByDay
 from planner.service.desk import Slot
@@ -76,11 +77,15 @@ def today(replica: Replica) -> Today:
 def history(reader: Reader, cases: Sequence[Case]) -> pd.DataFrame:
     """A label wins over an analyst's verdict, and a case with neither has a blank."""
     names, frame = reader.scenario.columns, reader.frame(cases)
-    labels = [VERDICTS.get(c.outcome or "") if c.label is None else c.label for c in cases]
+    given = [VERDICTS.get(c.outcome or "") if c.label is None else c.label for c in cases]
+    labels, classes = np.array(given, dtype=float), None
+    if len(class_names := reader.scenario.class_names) > 1:
+        classes = pd.Index(class_names).get_indexer([case.label_class or "" for case in cases])
+        labels[(labels == 1) & (classes < 0)] = np.nan  # No one class's loss would be true of it.
     known = (c.finished if c.label is None else c.labelled for c in cases)
     days = [None if at is None else reader.time(at).date() for at in known]
-    frame[names.label] = pd.array(labels, dtype="Int64")
-    frame[names.label_date] = pd.to_datetime(pd.Series(days)).where(frame[names.label].notna())
+    frame[names.label] = label_cells(labels, reader.scenario, classes)
+    frame[names.label_date] = pd.to_datetime(pd.Series(days)).where(~np.isnan(labels))
     if any(case.chance for case in cases):
         frame[INCLUSION] = np.array(
             [1.0 if case.state == "done" and not case.drawn else case.chance for case in cases]

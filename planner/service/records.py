@@ -67,6 +67,8 @@ class Case(NamedTuple):
     outcome: Outcome | None = None
     finished: int | None = None
     label: int | None = None
+    label_class: str | None = None
+    """Of a positive, where the scenario has `classes`."""
     labelled: int | None = None
 
     @property

@@ -69,6 +69,11 @@ class _Valued:
 
     def __init__(self, cases: Sequence[Case], positions: Ints, scenario: Scenario) -> None:
         self._cases, self._positions, self._scenario = cases, positions, scenario
+        if scenario.classes:
+            raise InputError(
+                "The service cannot yet value its work by class. Download the history, and run a "
+                "backtest on that."
+            )
         self._timetable = Timetable(scenario)
         scope = Scope(Reader(scenario).cases(cases), scenario)
         self._probability = self._numbers("probability", 0.0)

@@ -65,6 +65,7 @@ cases = Table(
     Column("outcome", Text),
     Column("finished", BigInteger),
     Column("label", Integer),
+    Column("label_class", Text),
     Column("labelled", BigInteger),
 )
 

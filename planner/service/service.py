@@ -9,24 +9,23 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
 from planner.commands.figures import ProvenTotals
 from planner.commands.plan.result import PlanResult
 from planner.commands.results.result import ResultsResult
 from planner.core.defaults import GAP
-from planner.core.errors import InputError, quoted
+from planner.core.errors import quoted
 from planner.core.roster import check_absent, roster_on
 from planner.core.scenario import Scenario
 from planner.core.timetable import as_date
-from planner.files.labels import read_labels
 from planner.files.tables import Table
 from planner.files.writers import csv_bytes
 from planner.service import overview, settings, work
 from planner.service.access import Access
 from planner.service.errors import NotFoundError, TooLargeError
 from planner.service.intake import Intake
+from planner.service.labels import add_labels
 from planner.service.reading import read_upload
 from planner.service.records import Case, Credential, Event, Fields, Outcome, Role, Version
 from planner.service.replica import Replica
@@ -118,33 +117,7 @@ class Service:
     def label(self, labels: Sequence[Fields] | Table, author: str) -> int:
         """Store what proved true, all or none. Gives how many labels changed."""
         with self._replica.turn() as replica:
-            reader = replica.forecast.reader
-            if not len(labels):
-                return 0
-            if len(reader.scenario.class_names) > 1:
-                raise InputError(
-                    "The service stores a label as 1 or 0, and would lose its class. With "
-                    "`classes`, add the labels to the history that it exports."
-                )
-            table = labels if isinstance(labels, Table) else reader.table(labels)
-            names = reader.scenario.columns
-            id_column = table.find("case_id") or table.require(names.id, "the ids")
-            label = table.find("label") or table.require(names.label, "the labels")
-            ids, values = (
-                table.ids(id_column).to_pylist(),
-                read_labels(table, label, reader.scenario.label_words),
-            )
-            table.refuse(np.isnan(values), label, "is no label. Write 1 or 0.")
-            cases = replica.stored([each for each in ids if "\0" not in each])
-            unknown = np.array([each not in cases for each in ids])
-            table.refuse(unknown, id_column, "is not a stored case. Send the case first.")
-            given = dict(zip(ids, values.astype(int).tolist(), strict=True))
-            news = {key: value for key, value in given.items() if cases[key].label != value}
-            for case_id, value in news.items():
-                outcome = "positive" if value else "negative"
-                replica.log("labelled", case_id, outcome=outcome, author=author)
-                replica.annotate(cases[case_id]._replace(label=value, labelled=replica.now))
-            return len(news)
+            return add_labels(replica, labels, author)
 
     # The day
 

@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from planner.service.by_day import BACKGROUND_SECONDS, ByDay
+from planner.service.by_day import ByDay
 from planner.service.errors import UnavailableError
 from planner.service.forecast import log
 from planner.service.replica import Replica
 from planner.service.store import Store
 
 _PAUSE_SECONDS = 0.5
-_REST = 4
+_REST = 9
 """A round is followed by a rest this many times as long, since requests share its processor."""
 
 
@@ -76,7 +76,7 @@ class Upkeep:
                 return
             snapshot, changes = desk.snapshot(), desk.changes
         started = time.thread_time()
-        plan = snapshot.plan(BACKGROUND_SECONDS)
+        plan = snapshot.plan(desk.settings)
         with self._replica.lock:
             desk.adopt(plan, changes, time.thread_time() - started)
             self._replica.problem = None

@@ -32,13 +32,14 @@ CREATE TABLE cases (
 	outcome TEXT, 
 	finished BIGINT, 
 	label INTEGER, 
+	label_class TEXT, 
 	labelled BIGINT, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "cases" VALUES('c1','{"case_id":"c1","score":0.5,"amount":300}',1799658000,20829,1,'review','policy',14.9,1799661600,0.5,1,'done',20829,0.0,0,0,'ana',1799658000,NULL,10.0,20829,NULL,NULL,NULL,'positive',1799658000,1,1799658000);
-INSERT INTO "cases" VALUES('c2','{"case_id":"c2","score":0.5,"amount":200}',1799658000,20829,1,'review','policy',9.9,1799661600,0.5,1,'in_review',NULL,0.0,0,0,'ana',1799658000,1799659800,10.0,20829,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "cases" VALUES('c3','{"case_id":"c3","score":0.5,"amount":100}',1799658000,20829,1,'review','policy',4.9,1799661600,0.5,1,'open',NULL,0.0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "cases" VALUES('c4','{"case_id":"c4","score":0.5,"amount":1}',1799658000,20829,1,'pass','policy',-0.05,NULL,0.5,0,'passed',20829,0.0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "cases" VALUES('c1','{"case_id":"c1","score":0.5,"amount":300}',1799658000,20829,1,'review','policy',14.9,1799661600,0.5,1,'done',20829,0.0,0,0,'ana',1799658000,NULL,10.0,20829,NULL,NULL,NULL,'positive',1799658000,1,NULL,1799658000);
+INSERT INTO "cases" VALUES('c2','{"case_id":"c2","score":0.5,"amount":200}',1799658000,20829,1,'review','policy',9.9,1799661600,0.5,1,'in_review',NULL,0.0,0,0,'ana',1799658000,1799659800,10.0,20829,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "cases" VALUES('c3','{"case_id":"c3","score":0.5,"amount":100}',1799658000,20829,1,'review','policy',4.9,1799661600,0.5,1,'open',NULL,0.0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "cases" VALUES('c4','{"case_id":"c4","score":0.5,"amount":1}',1799658000,20829,1,'pass','policy',-0.05,NULL,0.5,0,'passed',20829,0.0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE credentials (
 	id TEXT NOT NULL, 
 	kind TEXT NOT NULL, 
@@ -53,7 +54,7 @@ CREATE TABLE credentials (
 	PRIMARY KEY (id), 
 	UNIQUE (digest)
 );
-INSERT INTO "credentials" VALUES('64598c01a00c4a64','link','kim','lead',1799658000,'kim',1799917200,NULL,NULL,'6f2a348b5aae6f475adbab1c669d2432d000e0a8e6ec16d4d7134c88ccc880d6');
+INSERT INTO "credentials" VALUES('f79e9f3cc519ca98','link','kim','lead',1799658000,'kim',1799917200,NULL,NULL,'b50aa3ad33839a544cfac04e7a9a673cbc00ffdd8a86ed677c9b3dafb286febb');
 CREATE TABLE days (
 	day INTEGER NOT NULL, 
 	absent TEXT NOT NULL, 

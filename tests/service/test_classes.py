@@ -15,5 +15,9 @@ def test_only_a_class_that_a_review_can_stop_is_worth_one(start, scenario):
     answers = service.intake([case(1, p_stolen=0.4), case(2, p_stolen=0)])
     assert [each.action for each in answers] == ["review", "pass"]
     assert service.next("ana").probability == pytest.approx(0.5)
-    with pytest.raises(InputError, match="would lose its class"):
-        service.label([{"case_id": "c1", "label": "stolen"}], "lead")
+    service.outcome("c1", "ana", "positive")
+    assert service.history()["label"].tolist() == ["", ""]
+    with pytest.raises(InputError, match="names no class"):
+        service.label([{"case_id": "c1", "label": 1}], "lead")
+    service.label([{"case_id": "c1", "label": "Stolen"}, {"case_id": "c2", "label": 0}], "lead")
+    assert service.history()["label"].tolist() == ["stolen", "0"]

@@ -54,6 +54,7 @@ def upgrade() -> None:
         Column("outcome", Text),
         Column("finished", BigInteger),
         Column("label", Integer),
+        Column("label_class", Text),
         Column("labelled", BigInteger),
     )
     op.create_table(
