@@ -26,6 +26,8 @@ def work(request: Request, who: Analyst, last: str = "", empty: bool = False) ->
         columns=scenario.columns,
         last=last if last in (*get_args(Outcome), "skipped") else None,
         is_empty=empty,
+        is_in_team=not scenario.analysts
+        or any(who.name in role.names for role in scenario.analysts),
     )
 
 

@@ -71,10 +71,11 @@ def _feasibility(asked: Question) -> Result:
 
 
 def _staffing(asked: Question) -> Result:
-    """It works with whole days, so a deadline is set aside."""
-    scenario = asked.scenario.override({"deadline": None})
-    dates = None if asked.date else load_cases(asked.cases, scenario).data.dates
-    date = asked.date if dates is None else str(np.max(dates))
+    """By default for the day of median size, since the latest may be quiet or unfinished."""
+    scenario, date = asked.scenario.override({"deadline": None}), asked.date
+    if not date and (dates := load_cases(asked.cases, scenario).data.dates) is not None:
+        days, sizes = np.unique(dates, return_counts=True)
+        date = str(days[np.argsort(sizes, kind="stable")[len(days) // 2]])
     return staffing(asked.cases, scenario, date=date, history=asked.to_calibrate)
 
 
@@ -154,8 +155,8 @@ def report(
         source=source,
         typed=typed,
         in_use=Fields(scenario).threshold.value,
-        sets_deadline_aside=name == "staffing" and scenario.deadline is not None,
-        page=result and result.page,
+        has_deadline=scenario.deadline is not None,
+        result=result,
         assumed=result and assumptions([result.scenario]),
         problem=problem,
     )

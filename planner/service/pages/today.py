@@ -9,7 +9,8 @@ from planner.service.pages.responses import Posted, download, go_to, in_use, ren
 
 router = APIRouter()
 
-_CASES_SHOWN = 12
+_CASES_SHOWN = 10
+_MOST_CASES = 500
 _QUEUE_COLUMNS = ("case_id", "state", "analyst", "reason", "probability", "minutes", "due")
 
 
@@ -25,16 +26,27 @@ def today(
     cases: int | None = None,
     labels: int | None = None,
     show: int = _CASES_SHOWN,
+    analyst: str = "",
+    at_risk: bool = False,
 ) -> Response:
-    """`cases` and `labels` count what an upload has just brought."""
+    """`cases` and `labels` count what an upload has just brought. The rest choose the list."""
     service = service_of(request)
     if (scenario := service.scenario()) is None:
         return go_to("/set-up")
+    if analyst or at_risk:
+        every = service.queue()
+        queue = [case for case in every if (case.at_risk if at_risk else case.analyst == analyst)]
+    else:
+        queue = service.queue(min(max(show, 1), _MOST_CASES))
     return render(
         "today.html",
         who,
         today=service.today(),
-        queue=service.queue(min(max(show, 1), 500)),
+        queue=queue[:_MOST_CASES],
+        show=show,
+        most=_MOST_CASES,
+        part="At risk" if at_risk else analyst and f"For {analyst}",
+        in_part=len(queue),
         scenario=scenario,
         cases=cases,
         labels=labels,

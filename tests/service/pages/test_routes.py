@@ -139,6 +139,8 @@ def test_an_untouched_form_changes_nothing_and_each_field_can_be_changed(path):
 
 def test_today_shows_the_plan_and_follows_absences_and_uploads(service, lead):
     assert "Expected saving 117 Open 3" in words(lead.get("/"))
+    listed = re.findall(r"\bc\d", words(lead.get("/today?analyst=bo")))
+    assert listed == [each.case_id for each in service.queue() if each.analyst == "bo"] != []
     absent = words(lead.post("/today/absent", data={"analyst": "ana", "absent": "yes"}))
     assert "Absent today" in absent
     added = lead.post("/today/cases", files=file("case_id,score,amount\n=c5,0.5,900\n"))
@@ -157,6 +159,12 @@ def test_a_lead_reassigns_a_case_and_its_holder_is_told(service, lead):
     assert "In review bo" in words(lead.post("/case", data={"case": held, "analyst": "bo"}))
     assert "gone back" in words(ana.post("/work/keep", data={"case": held}), 409)
     assert service.holding("ana") is None
+
+
+def test_an_analyst_whose_name_has_gone_is_told(service, lead):
+    ana = browser(service, "ana", "analyst")
+    lead.post("/what-if", data={"base": 1, "analysts.ana.count": "2", "reason": "A new hire."})
+    assert "The team has no ana now" in words(ana.get("/"))
 
 
 def test_a_case_under_a_deadline_shows_when_it_is_due(new, lead):
@@ -193,10 +201,12 @@ def test_two_leads_do_not_overwrite_each_other_and_a_change_can_be_undone(servic
 def test_a_report_gives_the_commands_answer(new, lead, name):
     history = pd.read_csv(CARD_HISTORY).iloc[::40]
     new.change_scenario(TEAM, "kim", "A file.", history=("a.csv", history.to_csv().encode()))
-    options = {"date": history["date"].max()[:10]} if name == "staffing" else {}
-    assert getattr(planner, name)(history, TEAM, **options).page.answer in words(
-        lead.get(f"/reports/{name}")
-    )
+    page, options = words(lead.get(f"/reports/{name}")), {}
+    if name == "staffing":
+        options["date"] = re.search(r"For the cases of ([\d-]+)", page)[1]
+        sizes = history["date"].str[:10].value_counts()
+        assert sizes[options["date"]] == sizes.quantile(0.5, interpolation="higher")
+    assert getattr(planner, name)(history, TEAM, **options).page.answer in page
     assert "No cases have been stored" in words(lead.get(f"/reports/{name}?source=stored"))
 
 
