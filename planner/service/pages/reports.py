@@ -50,9 +50,17 @@ class Question:
             raise InputError("No cases have been stored yet. Upload some on Today.")
         return stored
 
+    @cached_property
+    def day(self) -> str | None:
+        """By default that of median size, since the latest may be quiet or unfinished."""
+        if self.date or (dates := load_cases(self.cases, self.scenario).data.dates) is None:
+            return self.date
+        days, sizes = np.unique(dates, return_counts=True)
+        return str(days[np.argsort(sizes, kind="stable")[len(days) // 2]])
+
     @property
     def to_calibrate(self) -> Path | None:
-        return self.file if self.scenario.probability is None else None
+        return self.file if self.scenario.stated_probability is None else None
 
 
 def _thresholds(asked: Question) -> Result:
@@ -71,12 +79,9 @@ def _feasibility(asked: Question) -> Result:
 
 
 def _staffing(asked: Question) -> Result:
-    """By default for the day of median size, since the latest may be quiet or unfinished."""
-    scenario, date = asked.scenario.override({"deadline": None}), asked.date
-    if not date and (dates := load_cases(asked.cases, scenario).data.dates) is not None:
-        days, sizes = np.unique(dates, return_counts=True)
-        date = str(days[np.argsort(sizes, kind="stable")[len(days) // 2]])
-    return staffing(asked.cases, scenario, date=date, history=asked.to_calibrate)
+    """It works with whole days, so a deadline is set aside."""
+    scenario = asked.scenario.override({"deadline": None})
+    return staffing(asked.cases, scenario, date=asked.day, history=asked.to_calibrate)
 
 
 class Report(NamedTuple):
@@ -136,10 +141,9 @@ def report(
     typed = {"threshold": threshold, "growth": growth, "date": date}
     with _on_disk(file) as path:
         given = {key: text.strip() or None for key, text in typed.items()}
+        asked = Question(service, scenario, path, source == "file", **given)
         try:
-            result = _REPORTS[name].run(
-                Question(service, scenario, path, source == "file", **given)
-            )
+            result = _REPORTS[name].run(asked)
         except InputError as error:
             problem = str(error).replace("the DataFrame", "the stored history")
             problem = problem.replace(str(path), file[0]) if file else problem
@@ -155,8 +159,8 @@ def report(
         source=source,
         typed=typed,
         in_use=Fields(scenario).threshold.value,
-        has_deadline=scenario.deadline is not None,
-        result=result,
+        asked=asked,
+        page=result and result.page,
         assumed=result and assumptions([result.scenario]),
         problem=problem,
     )

@@ -17,6 +17,7 @@ from planner.files.scenario_file import load_scenario
 from planner.files.tables import Table
 from planner.files.writers import csv_bytes
 from planner.files.yaml_text import parse_yaml
+from planner.replay.day import probability_of
 from planner.service.guards import Lead, service_of
 from planner.service.pages.fields import Fields
 from planner.service.pages.responses import Form, Posted, go_to, render
@@ -87,7 +88,10 @@ def finish(request: Request, who: Lead, form: Posted) -> Response:
         raise InputError("Say how likely a case is to be positive, under “The score”.")
     general = {"currency": form["currency"], "timezone": form["timezone"] or None}
     scenario = draft.override(Fields(draft).overrides(form) | general)
-    scenario = scenario.override({"probability": None} if learns else {})
+    stated = "1 - score" if scenario.lower_is_riskier else "score"
+    scenario = scenario.override({"probability": None if learns else stated})
+    if not learns:  # A score that is no probability is refused before anything is saved.
+        probability_of(load_cases(table, scenario).data, scenario, None)
     today, history = _split(table, scenario, form.file())
     if learns and history is None:
         raise InputError(

@@ -106,7 +106,7 @@ def test_a_cost_and_a_threshold_are_tried_while_typing_and_then_applied(site, le
     check_layout(lead)
     lead.get_by_label("Reason").fill(MARKUP)
     lead.keyboard.press("Enter")
-    expect(lead.get_by_role("status")).to_contain_text("Version 2 is in use")
+    expect(lead.get_by_text("Version 2 is in use")).to_be_visible()
     assert site.service.scenario().number_at("costs.review") == 2
     check_layout(lead)
 

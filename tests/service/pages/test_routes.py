@@ -112,6 +112,7 @@ def test_set_up_reads_a_european_export_and_the_figures_that_were_typed(new, lea
     ("change", "message"),
     [
         ({"column.id": ""}, "Choose a column for “Case id”"),
+        ({"column.score": "value", "column.amount": ""}, "probability"),
         ({"probability": ""}, "Say how likely"),
         ({"probability": "learn"}, "no earlier day"),
         ({"costs.review": ""}, "“Cost of a review” is empty"),
