@@ -28,7 +28,9 @@ function sizeOf(plot) {
 }
 
 function fit(plot, size = sizeOf(plot)) {
-  if (size.width > 0 && size.width !== plot.layout.width) Plotly.relayout(plot, size);
+  if (!size.width || size.width === plot.layout.width) return;
+  // A legend that now takes fewer rows lies over the plot until it is drawn a second time.
+  Plotly.relayout(plot, size).then(() => Plotly.redraw(plot));
 }
 
 // A line right across the chart, or a dot where there is a y.

@@ -10,6 +10,7 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 from starlette.datastructures import UploadFile
+from starlette.requests import ClientDisconnect
 
 from planner.core.errors import InputError, printable
 from planner.core.scenario import Scenario
@@ -55,10 +56,16 @@ class Form(dict[str, str]):
 
 
 async def _read_form(request: Request) -> AsyncIterator[Form]:
-    async with request.form(max_files=1, max_fields=_MOST_FIELDS) as sent:
-        form = Form({name: text.strip() for name, text in sent.items() if isinstance(text, str)})
-        form.upload = file if isinstance(file := sent.get("file"), UploadFile) else None
+    try:
+        sent = await request.form(max_files=1, max_fields=_MOST_FIELDS)
+    except ClientDisconnect:  # Each keystroke cancels the request of the one before.
+        raise InputError("The form was not sent in full. Send it again.") from None
+    form = Form({name: text.strip() for name, text in sent.items() if isinstance(text, str)})
+    form.upload = file if isinstance(file := sent.get("file"), UploadFile) else None
+    try:
         yield form
+    finally:
+        await sent.close()
 
 
 Posted = Annotated[Form, Depends(_read_form)]
