@@ -100,13 +100,13 @@ class _Valued:
         if self._scenario.deadline:
             blocks |= (state == "expired") & (terms.unreviewed > 0)
             costs = self._less_juniors(terms.expiring(lost), lost)
-            held = self._closed[lost], chance[lost], self._probability[lost], *costs
-            yield events.Held(*where(lost), *held)
+            case, time = where(lost)
+            yield events.Held(case, time, time, chance[lost], self._probability[lost], *costs)
         blocked, done = np.flatnonzero(blocks), np.flatnonzero(state == "done")
         nobody = np.full(len(blocked), NOBODY)
         yield events.Decided(*self._action(blocked, nobody, chance, terms.costs.of_block(blocked)))
 
-        names = [cases[at].analyst or "" for at in done]
+        names = [cases[at].analyst or "" for at in done.tolist()]
         saving = self._less_juniors(terms.review(self._kinds(names), done), done)
         reviews = self._action(done, pd.Index(analysts).get_indexer(names), chance, saving)
         yield from (events.Decided(*reviews), events.Finished(*reviews))
