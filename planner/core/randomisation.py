@@ -14,9 +14,9 @@ from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 from planner.core.scenario.experiment import Experiment
 from planner.core.scenario.sections import LONGEST_WAIT
+from planner.core.times import MINUTES_IN_A_DAY
 
 WEEK = 7
-_MINUTES_A_DAY = 24 * 60
 _SHORT_DEADLINE = 6 * 60
 """Under one of up to this many minutes, too little work crosses midnight to need blocks."""
 
@@ -49,7 +49,7 @@ class Rota:
             days = scenario.backlog.days.constant
             washout = WEEK if days is None else days
         elif scenario.deadline and (scenario.deadline.minutes.constant or 0) > _SHORT_DEADLINE:
-            washout = (scenario.deadline.minutes.constant or 0) / _MINUTES_A_DAY
+            washout = (scenario.deadline.minutes.constant or 0) / MINUTES_IN_A_DAY
         return cls(experiment, math.ceil(washout))
 
     @property

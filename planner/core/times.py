@@ -16,10 +16,12 @@ from planner.core.errors import InputError, suggest
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 """In seconds."""
-HOURS_IN_A_WEEK = 168
+MINUTES_IN_A_DAY, HOURS_IN_A_WEEK = 1440, 168
 
 EPOCH = datetime.date(1970, 1, 1)
 """Seconds and days are counted from its start."""
+FIRST_MONDAY = 4
+"""The day that starts an ordinary week: no roster has leave in January 1970."""
 
 
 def known_zone(name: str) -> str:
@@ -68,6 +70,11 @@ def as_seconds(times: Dates | np.datetime64) -> Floats:
 
 def as_times(seconds: NDArray[Any]) -> Dates:
     return seconds.astype(np.int64).astype("datetime64[s]")
+
+
+def weekday_of(days: Ints) -> Ints:
+    """From 0, on Monday, to 6."""
+    return (days + EPOCH.weekday()) % 7
 
 
 def hour_of_week(local: Dates) -> Ints:

@@ -1,6 +1,5 @@
 """When each case arrived, to the second, for a scenario that asks."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from planner.core.cases import Column
 from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import WEEKDAYS, Scenario
 from planner.core.times import DAY, HOUR, MINUTE, hour_of_week, to_instants
-from planner.files.formula_columns import read_times, seconds_into_day
+from planner.files.formula_columns import group_number, iso_times, read_times, seconds_into_day
 from planner.files.parsing.cells import to_arrow
 from planner.files.tables import Table
 
@@ -82,12 +81,7 @@ def _is_plain(table: Table, name: str) -> bool:
     """Whether the cells are timestamps, or ISO times with no offset. Those need no pattern."""
     if table.cells[table.find(name)].dtype.kind == "M":
         return True
-    texts = table.arrow_text(name)
-    with suppress(pa.ArrowInvalid):
-        texts[:1].cast(pa.timestamp("us"))  # A cast that fails on every row is slow.
-        texts.cast(pa.timestamp("us"))
-        return True
-    return False
+    return iso_times(table.arrow_text(name), "us") is not None
 
 
 def _check_timed(table: Table, name: str, written: Dates, needed_by: str) -> None:
@@ -130,9 +124,8 @@ def _offsets(table: Table, name: str, written: Dates) -> Floats:
         return np.full(len(array), np.nan)
     texts = table.arrow_text(name)
     found = pc.extract_regex(texts, _ZONE)
-    letters, sign, hours, minutes = (
-        pc.utf8_lower(pc.struct_field(found, part).fill_null(""))
-        for part in ("name", "sign", "hours", "minutes")
+    letters, sign = (
+        pc.utf8_lower(pc.struct_field(found, part).fill_null("")) for part in ("name", "sign")
     )
     has_offset, is_utc = _matches(sign, "."), _matches(letters, f"^({'|'.join(_UTC)})$")
     table.refuse(
@@ -140,14 +133,10 @@ def _offsets(table: Table, name: str, written: Dates) -> Floats:
         name,
         "names its zone by letters, which several zones share. Give an offset, such as -05:00.",
     )
-    size = HOUR * _whole(hours) + MINUTE * _whole(minutes)
+    size = HOUR * group_number(found, "hours") + MINUTE * group_number(found, "minutes")
     is_known = has_offset | is_utc | _matches(texts, _UNIX)
     return np.where(is_known, np.where(_matches(sign, "-"), -size, size), np.nan)
 
 
 def _matches(texts: pa.Array, pattern: str) -> Bools:
     return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
-
-
-def _whole(digits: pa.Array) -> Floats:
-    return pc.utf8_lpad(digits, 1, "0").cast(pa.float64()).to_numpy()

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from planner.core.arrays import Dates, Floats
 from planner.core.cases import Column, Kind
 from planner.core.formula.dates import looks_like_date
+from planner.core.times import DAY, HOUR, MINUTE
 from planner.files.parsing.cells import BLANKS
 from planner.files.tables import Table
 
 _SAMPLE = 100
-_DAY_SECONDS = 86_400
 _CLOCK = r"(?i)(?P<h>\d{1,2}):(?P<m>\d\d)(?::(?P<s>\d\d)(?:[.,]\d+)?)?\s*(?:(?P<half>[ap])\.?m\b)?"
 _PACKED_CLOCK = r"^(\d{8}T?|.*\dT)(\d\d)(\d\d)(\d\d)Z?$"
 _COUNT = r"^(?:\d{5}(?P<fraction>[.,]\d+)|(?P<unix>1\d{9})(?:\d{3})?(?:[.,]\d+)?)$"
@@ -41,13 +41,20 @@ def read_times(table: Table, name: str) -> Dates:
         return cells.to_numpy().astype("datetime64[s]")
     days = table.dates(name)
     texts = table.arrow_text(name)
-    with suppress(pa.ArrowInvalid):  # ISO times need no pattern, which is several times slower.
-        texts[:1].cast(pa.timestamp("s"))  # A cast that fails on every row is slow too.
-        times: Dates = texts.cast(pa.timestamp("s")).to_numpy(zero_copy_only=False)
+    if (iso := iso_times(texts, "s")) is not None:
+        times: Dates = iso.to_numpy(zero_copy_only=False)
         return times
     encoded = texts.dictionary_encode()
     seconds = seconds_into_day(encoded.dictionary)[encoded.indices.to_numpy()]
     return days + seconds.astype("timedelta64[s]")
+
+
+def iso_times(texts: pa.Array, unit: str) -> pa.Array | None:
+    """None unless all are ISO times with no offset. A pattern would be several times slower."""
+    with suppress(pa.ArrowInvalid):
+        texts[:1].cast(pa.timestamp(unit))  # A cast that fails on every row is slow too.
+        return texts.cast(pa.timestamp(unit))
+    return None
 
 
 def date_cells(table: Table, name: str, kinds: Collection[Kind]) -> np.ndarray:
@@ -62,18 +69,18 @@ def date_cells(table: Table, name: str, kinds: Collection[Kind]) -> np.ndarray:
 def seconds_into_day(texts: pa.Array) -> Floats:
     """From a clock time, a spreadsheet's fraction of a day, or Unix time. Otherwise 0."""
     clock = pc.extract_regex(pc.replace_substring_regex(texts, _PACKED_CLOCK, r"\2:\3:\4"), _CLOCK)
-    hours, half = _part(clock, "h"), pc.utf8_lower(clock.field("half"))
+    hours, half = group_number(clock, "h"), pc.utf8_lower(clock.field("half"))
     am, pm = (pc.equal(half, letter).to_numpy(zero_copy_only=False) for letter in "ap")
     hours = np.where(am | pm, hours % 12 + 12 * pm, hours)
-    seconds = 3600 * hours + 60 * _part(clock, "m") + _part(clock, "s")
+    seconds = HOUR * hours + MINUTE * group_number(clock, "m") + group_number(clock, "s")
     if clock.null_count:
         count = pc.extract_regex(texts, _COUNT)
-        seconds += np.round(_part(count, "fraction") * _DAY_SECONDS)
-        seconds += _part(count, "unix") % _DAY_SECONDS
-    return np.minimum(seconds, _DAY_SECONDS - 1)
+        seconds += np.round(group_number(count, "fraction") * DAY)
+        seconds += group_number(count, "unix") % DAY
+    return np.minimum(seconds, DAY - 1)
 
 
-def _part(matches: pa.StructArray, group: str) -> Floats:
+def group_number(matches: pa.StructArray, group: str) -> Floats:
     """The number that a group of a pattern matched, or 0."""
     digits = pc.replace_substring(pc.struct_field(matches, group).fill_null(""), ",", ".")
     return pc.utf8_lpad(digits, 1, "0").cast(pa.float64()).to_numpy()

@@ -15,8 +15,10 @@ from planner.core.cases import Cases
 from planner.core.errors import InputError
 
 
-def among(ids: pd.Index, others: pd.Index) -> Bools:
+def among(ids: pd.Series | pd.Index, others: pd.Index) -> Bools:
     """`ids.isin(others)`, which pandas works out with a Python loop over `others`."""
+    if not (len(ids) and len(others)):
+        return np.zeros(len(ids), dtype=bool)
     texts, known = (pa.array(each.array, pa.large_string()) for each in (ids, others))
     return np.asarray(pc.is_in(texts, known))
 

@@ -10,7 +10,7 @@ from typing import Literal, Self
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
-from planner.core.times import HOUR, HOURS_IN_A_WEEK, MINUTE
+from planner.core.times import HOUR, HOURS_IN_A_WEEK, MINUTE, weekday_of
 from planner.core.timetable import Timetable
 from planner.live.stream import Arrival, Stream
 
@@ -126,7 +126,7 @@ class Demand:
             hour=hour,
             skills=earlier.skills(at),
             covered=earlier.covered[at],
-            days=np.bincount((days + 3) % 7, minlength=7).astype(float),  # Day 0 was a Thursday.
+            days=np.bincount(weekday_of(days), minlength=7).astype(float),
             dead=(came > 0) & (reached == 0),
             volume_prior=counts.mean() ** 2 / beyond_chance if beyond_chance > 0 else math.inf,
         )

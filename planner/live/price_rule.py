@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from planner.core.arrays import Bools, Floats
-from planner.core.times import HOUR, HOURS_IN_A_WEEK, MINUTE
+from planner.core.times import FIRST_MONDAY, HOUR, HOURS_IN_A_WEEK, MINUTE
 from planner.core.timetable import Timetable
 from planner.live.demand import Demand, Unit
 from planner.live.policy import LivePolicy
@@ -17,8 +17,6 @@ from planner.live.queue import Queue
 from planner.live.reach import Reach
 from planner.live.stream import Arrival, Stream, counted_rules
 
-_A_MONDAY = 4
-"""In the first week of 1970, which no roster's leave touches."""
 _PROBES_AN_HOUR = 12
 
 
@@ -117,7 +115,7 @@ class Tariff:
 
     def _by_limit(self, unit: Unit, pace: float) -> list[float]:
         """By weekday."""
-        rosters = (self.demand.timetable.roster(_A_MONDAY + day) for day in range(7))
+        rosters = (self.demand.timetable.roster(FIRST_MONDAY + day) for day in range(7))
         supplies = (getattr(roster.total, unit) / pace for roster in rosters)
         price = self.demand.curve(unit).price
         return [
@@ -129,7 +127,7 @@ class Tariff:
     def _week(self) -> _Week:
         timetable = Timetable(self.demand.timetable.scenario)
         probes = (np.arange(HOURS_IN_A_WEEK * _PROBES_AN_HOUR) + 0.5) * HOUR / _PROBES_AN_HOUR
-        time, kinds = timetable.instant(_A_MONDAY) + probes, range(len(timetable.kinds))
+        time, kinds = timetable.instant(FIRST_MONDAY) + probes, range(len(timetable.kinds))
 
         def reach(*among: int) -> Reach:
             def minutes(kind: int) -> Floats:

@@ -17,7 +17,8 @@ from planner.core.arrays import Bools, Floats, Ints
 from planner.core.costs import Saving
 
 UPPER_QUANTILE = 0.975
-_Z = NormalDist().inv_cdf(UPPER_QUANTILE)
+Z = NormalDist().inv_cdf(UPPER_QUANTILE)
+"""The standard errors to each side of a normal estimate: 1.96."""
 
 FEW_POSITIVES = 30
 """With fewer, a figure is called rough."""
@@ -33,8 +34,8 @@ Verdict = Literal["better", "worse", "not_proven"]
 def wilson(share: Floats, count: Floats) -> tuple[Floats, Floats]:
     """Wilson's interval for a share seen in `count` cases. With no cases it is 0 to 1."""
     share = np.nan_to_num(share)
-    centre = (share * count + _Z**2 / 2) / (count + _Z**2)
-    reach = _Z * np.sqrt(count * share * (1 - share) + _Z**2 / 4) / (count + _Z**2)
+    centre = (share * count + Z**2 / 2) / (count + Z**2)
+    reach = Z * np.sqrt(count * share * (1 - share) + Z**2 / 4) / (count + Z**2)
     return np.where(share > 0, centre - reach, 0.0), np.where(share < 1, centre + reach, 1.0)
 
 
@@ -185,7 +186,7 @@ def _cautious(design_effect: Floats, degrees_of_freedom: float) -> Floats:
     from scipy.special import stdtrit
 
     student = float(stdtrit(degrees_of_freedom, UPPER_QUANTILE))
-    return 1 + np.maximum(design_effect - 1, 0) * (student / _Z) ** 2
+    return 1 + np.maximum(design_effect - 1, 0) * (student / Z) ** 2
 
 
 def _margin(values: Floats, surprise: Surprise) -> float:
@@ -218,5 +219,5 @@ def _upper_quantile(scale: Floats, shape: Floats, normal_variance: float) -> flo
         cumulant = normal * tilt**2 / 2 - shape @ np.log1p(-tilt * scale)
         root = math.sqrt(2 * (tilt * point - cumulant))
         score = root + math.log(tilt * math.sqrt(variance) / root) / root
-        low, high = (tilt, high) if score < _Z else (low, tilt)
+        low, high = (tilt, high) if score < Z else (low, tilt)
     return float(point) * deviation

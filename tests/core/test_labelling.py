@@ -74,7 +74,7 @@ def test_chargebacks_on_passed_cases_are_known_but_no_sample(name, seed):
     assert same(known.counts, ~np.isnan(known.labels))
     low, high = known.total(1.0)
     assert low == np.nansum(known.labels) <= truth.label.sum() <= high
-    assert known.support(truth.score.to_numpy()).low >= truth.score[truth.reviewed].min()
+    assert truth.score[known.in_sample].min() >= truth.score[truth.reviewed].min()
     assert not known.is_representative
 
 
@@ -270,7 +270,6 @@ def test_no_policy_can_see_when_a_label_came():
 def test_a_history_with_no_cases_or_no_labels_reads():
     history = loaded(DATED.assign(label=pd.NA, charged_on=None), WITH_DATES | {"labels": {}})
     assert history.known.total(1.0) == (0, 6)
-    assert history.known.support(history.cases.score) is None
     assert history.take(np.arange(0)).known.total(1.0) == (0, 0)
 
 

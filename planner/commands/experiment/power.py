@@ -10,7 +10,7 @@ import numpy as np
 from planner.core.arrays import Floats
 from planner.core.classes import as_one_class
 from planner.replay.arms import FEWEST_PAIRS, Adjusted, Blocks, paired_interval
-from planner.replay.intervals import UPPER_QUANTILE
+from planner.replay.intervals import Z
 
 POWER = 0.8
 
@@ -36,7 +36,7 @@ def pairs_needed(arms: Sequence[Floats], gain: float, fewest: int) -> int | None
     if not gain:
         return None
     first, second = (np.sign(gain) * (values.ravel() - values.mean()) for values in arms)
-    scores = NormalDist().inv_cdf(UPPER_QUANTILE) + NormalDist().inv_cdf(POWER)
+    scores = Z + NormalDist().inv_cdf(POWER)
     if_normal = math.ceil(scores**2 * (first.var() + second.var()) / gain**2)
     random, shape = np.random.default_rng(0), (_MOST_SIMULATED, _EXPERIMENTS)
     differences = abs(gain) + random.choice(first, shape) - random.choice(second, shape)

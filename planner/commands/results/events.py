@@ -10,12 +10,13 @@ import pandas as pd
 
 from planner.commands.plan.saved import SavedRun
 from planner.commands.results.escalated import days_with_escalations
-from planner.commands.results.reports import NO_DATE, Reading, Reports, Subjects, among
+from planner.commands.results.reports import NO_DATE, Reading, Reports, Subjects
 from planner.commands.results.runs import Period
 from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Done, Problem
+from planner.intake.seen import among
 from planner.replay.day import Day
 from planner.replay.log import (
     Arrived,

@@ -15,6 +15,7 @@ from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.escalation import Escalations
 from planner.core.labelling import Timing, known_labels
 from planner.core.labelling.maturity import stray_label_dates
+from planner.intake.seen import among
 
 NO_DATE = np.datetime64("NaT", "D")
 
@@ -320,11 +321,6 @@ class Reading:
         # Positives alone outside the queues show that blanks inside them hide negatives too.
         has_chargebacks = known[~chosen].any() and not (label[~chosen] == 0).any()
         return fair & (chosen & known[part & chosen].all() if has_chargebacks else True)
-
-
-def among(ids: pd.Series | pd.Index, distinct: pd.Index) -> Bools:
-    """As `isin`, which takes seconds on a million ids."""
-    return np.asarray(distinct.get_indexer(ids) >= 0)
 
 
 def _has_verdict(rows: pd.DataFrame) -> pd.Series:

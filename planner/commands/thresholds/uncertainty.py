@@ -6,7 +6,6 @@ days differ more than independent cases would, and span whatever the unknown out
 
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -18,15 +17,15 @@ from planner.commands.thresholds.scan import Scan, Tally
 from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.core.costs import CostTable, Saving
 from planner.replay.intervals import (
-    UPPER_QUANTILE,
     Interval,
     Surprise,
     Unseen,
+    Z,
     design_effect,
     wilson,
 )
 
-_SEARCHED = SEARCHED_Z / NormalDist().inv_cdf(UPPER_QUANTILE)
+_SEARCHED = SEARCHED_Z / Z
 
 
 class Side(NamedTuple):

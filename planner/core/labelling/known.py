@@ -61,11 +61,6 @@ class KnownLabels:
         """Whether every case has a label, which stands for that case alone."""
         return bool((self.weights == 1).all())
 
-    def support(self, values: Floats) -> Span | None:
-        """The range of a score or a cost in the sample. Beyond it, a fit is an extrapolation."""
-        sampled = values[self.in_sample]
-        return Span(float(sampled.min()), float(sampled.max())) if len(sampled) else None
-
     def total(self, if_positive: Floats | float, if_negative: Floats | float = 0.0) -> Span:
         """The sum over the cases, with the unknown ones falling the worst way and the best.
 

@@ -8,9 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
+from planner.core.concordance import concordance, thinned
 
-_MOST_ROWS = 5_000
-"""Of each kind, to estimate a direction. More would only take longer."""
 _MOST_COLUMNS = 3
 _EXPLAINED = 0.98
 """Of the negatives. Once the bands hold this share, no other ranking is tried."""
@@ -180,33 +179,3 @@ def _propensity(columns: Floats, reviewed: Ints, passed: Ints) -> Floats:
         curvature = (design * chance * (1 - chance)) @ design.T + _RIDGE * np.eye(len(design))
         slopes += np.linalg.solve(curvature, design @ (target - chance) - _RIDGE * slopes)
     return np.asarray((slopes[:-1] / spread) @ columns)
-
-
-class Concordance(NamedTuple):
-    """A Mann-Whitney comparison of two sets of cases."""
-
-    excess: float
-    """The share of pairs in which the first set's case is higher, less a half."""
-    error: float
-    """Its standard error, if the sets are alike."""
-
-    @property
-    def is_shown(self) -> bool:
-        """Whether they differ by enough to matter, and by more than chance."""
-        return abs(self.excess) > max(0.05, 3 * self.error)
-
-
-def concordance(values: Floats, first: Ints, second: Ints) -> Concordance:
-    if not (len(first) and len(second)):
-        return Concordance(0.0, np.inf)
-    own, ranked = np.sort(values[first]), np.sort(values[second])
-    beaten = (ranked.searchsorted(own) + ranked.searchsorted(own, "right")).mean() / 2
-    error = np.sqrt((1 / len(first) + 1 / len(second)) / 12)
-    return Concordance(float(beaten / len(second) - 0.5), float(error))
-
-
-def thinned(chosen: Bools, most: int = _MOST_ROWS) -> Ints:
-    cases = np.flatnonzero(chosen)
-    if len(cases) <= most:
-        return cases
-    return np.random.default_rng(0).choice(cases, most, replace=False)

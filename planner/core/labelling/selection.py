@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from planner.core.arrays import Bools, Floats
-from planner.core.labelling.ranking import Features, Ranking, concordance, review_order, thinned
+from planner.core.concordance import concordance, thinned
+from planner.core.labelling.ranking import Features, Ranking, review_order
 
 _NEARLY_ALL, _MOSTLY = 0.95, 0.9
 _LEAST_LABELLED = 0.75
