@@ -23,10 +23,10 @@ from planner.solver.mip import solve_mip
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution
 from planner.solver.solve import solve
 
-_ROUGHNESS = 0.25
+_ROUGHNESS = 0.15
 """The share of the allowance that a solve made only to steer the search may leave unproven."""
 
-_FIRST_BONUS = 13
+_FIRST_BONUS = 20
 """In allowances, spread over the queued reviews. Most would stay for far less."""
 
 _AIM, _WELL_SPENT = 0.8, 0.5

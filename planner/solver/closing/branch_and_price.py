@@ -61,8 +61,8 @@ class BranchAndPrice:
         """`offer` takes the options of a plan. `enough` gives a bound that would end the search."""
         self.parts, self.budget, self.offer, self.enough = parts, budget, offer, enough
         self.master, self.rng = Master(parts, budget), np.random.default_rng(0)
-        self.outside = -math.inf
-        """A bound on the plans that no open node holds."""
+        self.gap, self.outside = 0.0, -math.inf
+        """`outside` bounds the plans that no open node holds."""
 
     def search(self, chosen: Bools, prices: Floats, bound: float, gap: float) -> float:
         """A lower `bound`, starting from a plan. `gap` is the size of gain that is in question."""

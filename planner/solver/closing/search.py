@@ -31,6 +31,9 @@ _FILLS = 20_000
 _SHORT_QUEUE, _MOST_TO_BRANCH_AND_PRICE = 7, 40
 """Reviews for each analyst, and analysts."""
 
+_LONGER_QUEUE, _WIDE_GAP = 15, 0.002
+"""Such queues take seconds to branch and price, which is worth it only to close such a gap."""
+
 _GROUPS = (3, 4, 3, 5)
 """How many analysts to rebuild at a time. Between these comes the whole team."""
 
@@ -116,14 +119,14 @@ class _Closing:
         core = self._core(_CHOICES_TO_DECOMPOSE * effort, forgone)
         if self._pack_apart(core, tolerance=forgone / 5):
             return
-        if self._has_short_queues and core.formulation.width > FEW_ENOUGH_FOR_HIGHS:
+        if self._has_queues_up_to(_SHORT_QUEUE) and core.formulation.width > FEW_ENOUGH_FOR_HIGHS:
             self._branch_and_price(core)
             if self.finished or not self.is_small:
                 return
         rebuilder = self._solve_dual(core)
         # HiGHS is worth its time where it can finish a proof, or there are few knapsacks.
         few_knapsacks = rebuilder is None or rebuilder.parts.knapsacks <= min(_GROUPS)
-        if rebuilder and (effort > 1 or not (few_knapsacks or self._narrowed(rebuilder))):
+        if rebuilder and effort > 1:
             self._rebuild(rebuilder)
         if self.finished:
             return
@@ -131,6 +134,10 @@ class _Closing:
             self._branch(narrowed)
         elif few_knapsacks:
             self._branch(self._core(_CHOICES_TO_BRANCH_ON * effort, forgone))
+        is_wide = not (self.finished or self.bounds.settled(self.model, _WIDE_GAP))
+        may_pay = is_wide and not core.shortfall and self._has_queues_up_to(_LONGER_QUEUE)
+        if rebuilder and effort == 1 and may_pay:
+            self._branch_and_price(self._core(_CHOICES_TO_DECOMPOSE, forgone))
 
     def _narrowed(self, rebuilder: Rebuilder) -> Core | None:
         """What the knapsack bound leaves open, if that is little enough to branch on."""
@@ -157,16 +164,16 @@ class _Closing:
         )
         return True
 
-    @property
-    def _has_short_queues(self) -> bool:
+    def _has_queues_up_to(self, length: int) -> bool:
         """Whether whole queues are few enough to generate, and too lumpy for prices alone."""
         team, reviews = len(self.model.speed), np.count_nonzero(self.incumbent.analyst_of != NOBODY)
-        return bool(1 < team <= _MOST_TO_BRANCH_AND_PRICE and reviews <= _SHORT_QUEUE * team)
+        return bool(1 < team <= _MOST_TO_BRANCH_AND_PRICE and reviews <= length * team)
 
     def _branch_and_price(self, core: Core) -> None:
         whole, parts = core.formulation, decompose(core.formulation)
         if (prices := initial_multipliers(whole, parts, self.budget.deadline)) is None:
             return
+        self.budget.renew(self.budget.effort)
         tree = BranchAndPrice(
             parts,
             self.budget,
@@ -202,7 +209,7 @@ class _Closing:
 
     def _rebuild(self, rebuilder: Rebuilder) -> None:
         team = len(self.model.speed)
-        for size in cycle((*_GROUPS, team) if self.budget.effort == 1 else (team, *_GROUPS)):
+        for size in cycle((team, *_GROUPS)):
             if self.finished or self.budget.spent:
                 return
             self.best.improve(rebuilder.rebuild(self.incumbent, size, self.rng))
