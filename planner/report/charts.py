@@ -6,6 +6,7 @@ from planner.report.figure import (
     BLUE,
     GREY,
     INK,
+    LINE_WIDTH,
     MUTED,
     PALETTE,
     RED,
@@ -14,6 +15,7 @@ from planner.report.figure import (
     Heading,
     Json,
     Mark,
+    Missing,
     Point,
     Series,
     Values,
@@ -22,18 +24,13 @@ from planner.report.figure import (
     numbers,
     row_layout,
     translucent,
+    wrapped,
 )
 from planner.report.page import Chart
-from planner.report.words import number, percent
 
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _SYMBOLS = ("circle", "diamond", "square", "x")
-_BLUES = [[0, "#cfe4f3"], [0.5, "#5ea6d3"], [1, "#08386b"]]
-_BLUES_UNDER_TEXT = [[0, "#f3f8fc"], [1, "#4f9fd1"]]
-_CAMERA = {"eye": {"x": -1.6, "y": -1.6, "z": 0.6}, "center": {"x": 0, "y": 0, "z": -0.25}}
 _MOST_MARKERS = 31
-_MOST_CELL_LABELS = 64
-_MOST_CELL_TICKS = 10
 
 
 def lines(
@@ -107,11 +104,14 @@ def bars(
     *,
     horizontal: bool = False,
     capacity: Values = None,
+    tick: str = "Capacity",
     highlight: str | None = None,
+    missing: Missing | None = None,
 ) -> Chart:
-    """A bar for each label and series. `capacity` has a limit for each label, drawn as a tick.
+    """A bar for each label and series. `capacity` has a limit for each label, marked as `tick`.
 
-    With `highlight`, the bar of that label keeps its colour and the others turn grey.
+    With `highlight`, the bar of that label keeps its colour and the others turn grey. With
+    `missing`, a label that the first series has no figure for gets a hatched bar, the longest.
     """
     base, length = "yx" if horizontal else "xy"
     places = along.place(labels)
@@ -119,23 +119,38 @@ def bars(
     for position, one in enumerate(series):
         colour = one.colour or PALETTE[position % len(PALETTE)]
         shades = [colour if highlight in (None, label) else GREY for label in labels]
-        trace: Json = {"type": "bar", "name": literal(one.name), base: places}
+        trace: Json = {"type": "bar", "name": wrapped(one.name, LINE_WIDTH), base: places}
         trace |= {length: numbers(one.values), "orientation": "h" if horizontal else "v"}
         trace |= {"marker": {"color": colour if highlight is None else shades}}
         if len(series) == 1 and horizontal and capacity is None:
-            texts = [_spelt(amount, value) for amount in numbers(one.values)]
+            texts = ["" if each is None else value.spell(each) for each in numbers(one.values)]
             trace |= {"text": texts, "textposition": "auto", "textangle": 0, "cliponaxis": False}
+            trace |= {"constraintext": "none"}
             trace |= {"insidetextfont": {"color": ["white" if s == BLUE else INK for s in shades]}}
         traces.append(trace)
+    layout: Json = {"barmode": "group" if len(series) > 1 else "overlay", "bargap": 0.3}
+    amounts = numbers(series[0].values)
+    if missing and None in amounts:
+        reach = max(
+            filter(None, [*amounts, *([] if capacity is None else numbers(capacity))]), default=1
+        )
+        hatched = {"color": missing.colour, "pattern": {"shape": "/", "solidity": 0.7, "size": 6}}
+        traces.append(
+            {"type": "bar", "name": literal(missing.label), "hoverinfo": f"{base}+name"}
+            | {
+                base: places,
+                length: [None if each is not None else 1.15 * reach for each in amounts],
+            }
+            | {"orientation": "h" if horizontal else "v", "marker": hatched}
+        )
     if capacity is not None:
         size = 20 if horizontal else max(3, min(24, 400 // max(len(places), 1)))
-        tick = {"symbol": "line-ns" if horizontal else "line-ew", "size": size}
+        line = {"symbol": "line-ns" if horizontal else "line-ew", "size": size}
         traces.append(
-            {"type": "scatter", "mode": "markers", "name": "Capacity", "cliponaxis": False}
+            {"type": "scatter", "mode": "markers", "name": tick, "cliponaxis": False}
             | {base: places, length: numbers(capacity)}
-            | {"marker": tick | {"line": {"width": 2, "color": INK}}}
+            | {"marker": line | {"line": {"width": 2, "color": INK}}}
         )
-    layout = {"barmode": "group", "bargap": 0.3}
     if horizontal:
         return heading.over(traces, layout | row_layout(along, value, labels, len(series)))
     return heading.over(traces, layout | {"xaxis": along.layout(labels), "yaxis": value.layout()})
@@ -177,48 +192,8 @@ def tornado(
         [Mark("As written", centre)], value, names
     )
     # An empty half row at the top keeps the mark's label off the bars.
-    layout["yaxis"] |= {"autorange": False, "range": [len(labels) - 0.5, -1]}
+    layout["yaxis"]["range"] = [len(labels) - 0.5, -1]
     return heading.over(traces, layout | {"barmode": "group", "bargap": 0.3})
-
-
-def heat_map(
-    heading: Heading,
-    x: Axis,
-    y: Axis,
-    z: Axis,
-    columns: Values,
-    rows: Values,
-    cells: Values,
-    *,
-    text: Sequence[Sequence[str]] | None = None,
-) -> Chart:
-    """`cells` is (rows, columns). Each cell of a small map shows its `text`, or else its value."""
-    values = numbers(cells)
-    trace: Json = {"type": "heatmap", "x": x.place(columns), "y": y.place(rows), "z": values}
-    trace |= {"xgap": 1, "ygap": 1, "hoverinfo": "x+y+text", "hoverongaps": True} | _scale(z)
-    text = text or [[_spelt(value, z) for value in row] for row in values]
-    trace["text"] = [[literal(cell) for cell in row] for row in text]
-    if len(rows) * len(columns) <= _MOST_CELL_LABELS:
-        trace |= {"texttemplate": "%{text}", "textfont": {"color": INK}}
-        trace |= {"colorscale": _BLUES_UNDER_TEXT}
-    downward = {"autorange": "reversed"} if y.kind == "category" else {}
-    layout = {"xaxis": _cell_axis(x, columns), "yaxis": _cell_axis(y, rows) | downward}
-    return heading.over([trace], layout | ({"height": 400} if len(rows) > 2 else {}))
-
-
-def surface(
-    heading: Heading, x: Axis, y: Axis, z: Axis, columns: Values, rows: Values, cells: Values
-) -> Chart:
-    """`cells` is (rows, columns). It needs WebGL, so give the same figures as a heat map too."""
-    trace = {"type": "surface", "x": x.place(columns), "y": y.place(rows), "z": numbers(cells)}
-    scene: Json = {"aspectmode": "cube", "camera": _CAMERA}
-    for name, axis in (("xaxis", x), ("yaxis", y), ("zaxis", z)):
-        # WebGL text reads a few tags but no entities, so a zero-width space defuses the tags.
-        title = {"text": axis.title.replace("<", "<\u200b"), "font": {"size": 12}}
-        scene[name] = {"title": title, "tickfont": {"size": 11}, "gridcolor": GREY, "nticks": 5}
-    return heading.over(
-        [trace | {"colorscale": _BLUES, "showscale": False}], {"scene": scene, "height": 400}
-    )
 
 
 def _colours(series: Sequence[Series]) -> list[str]:
@@ -230,26 +205,11 @@ def _colours(series: Sequence[Series]) -> list[str]:
 
 
 def _trace(series: Series, x: Axis, y: Axis) -> Json:
-    name = literal(series.name)
+    name = wrapped(series.name, LINE_WIDTH)
     return {"type": "scatter", "name": name, "x": x.place(series.x), "y": y.place(series.y)}
 
 
 def _plane(x: Axis, y: Axis, series: Sequence[Series], marks: Sequence[Mark]) -> Json:
     along = max((one.x for one in series), key=len, default=())
-    return {"xaxis": x.layout(along), "yaxis": y.layout()} | mark_layout(marks, x, y)
-
-
-def _cell_axis(axis: Axis, values: Values) -> Json:
-    layout = axis.layout(values) | {"showgrid": False, "zeroline": False, "ticks": ""}
-    if axis.kind == "linear" and len(values) <= _MOST_CELL_TICKS:
-        layout |= {"tickvals": numbers(values), "ticktext": [number(value) for value in values]}
-    return layout
-
-
-def _scale(z: Axis) -> Json:
-    title = {"text": literal(z.title), "side": "right", "font": {"size": 12}}
-    return {"colorscale": _BLUES, "colorbar": {"title": title, "thickness": 10, "outlinewidth": 0}}
-
-
-def _spelt(value: float | None, axis: Axis) -> str:
-    return percent(value) if axis.kind == "share" else number(value)
+    heights = [height for one in series for height in one.y] if y.kind == "log" else ()
+    return {"xaxis": x.layout(along), "yaxis": y.layout(heights)} | mark_layout(marks, x, y)

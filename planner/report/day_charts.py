@@ -7,6 +7,7 @@ import pandas as pd
 from planner.report import charts
 from planner.report.figure import BLUE, GREY, RED, Axis, Bars, Heading, Series
 from planner.report.page import Chart
+from planner.report.words import policy_name
 
 _HOUR = Axis("Hour of the day", "local time", "count", span=(-0.5, 23.5))
 
@@ -59,5 +60,5 @@ def prices(hours: Mapping[str, pd.DataFrame], currency: str | None) -> Chart:
         ),
         _HOUR,
         Axis.money("Gain a minute", currency),
-        [Series(name, own["hour"], own["price"]) for name, own in hours.items()],
+        [Series(policy_name(name), own["hour"], own["price"]) for name, own in hours.items()],
     )

@@ -13,6 +13,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from planner.report.page import Chart
+from planner.report.words import number, percent
 
 Json = dict[str, Any]
 Values = Any
@@ -25,6 +26,8 @@ INK, MUTED, GREY, GRID = "#1b2430", "#586473", "#9aa5b2", "#e9ecf0"
 
 _FONT = '-apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif'
 _LABEL_WIDTH = 22
+LINE_WIDTH = 40
+"""The characters of a title or a legend that a phone has room for."""
 
 
 @dataclass(frozen=True)
@@ -53,18 +56,27 @@ class Axis:
             return [str(value)[:10] for value in values]
         return numbers(values)
 
+    def spell(self, value: float | None) -> str:
+        return percent(value) if self.kind == "share" else number(value)
+
     def layout(self, values: Values = ()) -> Json:
         """`values` are those drawn along it, which decide where ticks make sense."""
         numeric = self.kind not in ("date", "category")
         axis: Json = {
             # Left to guess, Plotly would read the name 007 as a number.
             "type": "linear" if self.kind in ("share", "count") else self.kind,
-            "title": {"text": literal(self.title), "font": {"size": 12}, "standoff": 10},
+            "title": {
+                "text": wrapped(self.title, LINE_WIDTH),
+                "font": {"size": 12},
+                "standoff": 10,
+            },
             "automargin": True,
             "showgrid": numeric,
             "gridcolor": GRID,
             "zerolinecolor": GREY,
             "ticklabelstandoff": 4,
+            # Slanted labels of several lines run into each other.
+            "autotickangles": [0, 90],
         }
         if self.span:
             axis["range"] = list(self.span)
@@ -81,7 +93,10 @@ class Axis:
             case "category":
                 return {}
             case "log":
-                return {"tickformat": ",~r", "hoverformat": ",.6~r", "nticks": 7}
+                # Over a few decades Plotly would label every digit, and 80 would touch 90.
+                is_narrow = len(values) and max(values) < 1e4 * min(values)
+                ticks = {"dtick": "D2"} if is_narrow else {"nticks": 7}
+                return {"tickformat": ",~r", "hoverformat": ",.6~r"} | ticks
             case "count" if few:
                 return {"tickformat": ",d", "tickvals": self.place(values)}
         return {"exponentformat": "B", "separatethousands": True, "hoverformat": ",.6~r"}
@@ -122,6 +137,14 @@ class Bars:
 
 
 @dataclass(frozen=True)
+class Missing:
+    """What it means that a bar or cell has no figure. Left blank, it would look like the least."""
+
+    label: str
+    colour: str = RED
+
+
+@dataclass(frozen=True)
 class Mark:
     """A labelled line right across a chart, at a value of one axis."""
 
@@ -142,13 +165,18 @@ def literal(text: str) -> str:
     return html.escape(text, quote=False).replace("%{", "&#37;{").replace("$", "&#36;")
 
 
-def wrapped(text: str) -> str:
-    """On short lines, broken after a space or a dot where there is one."""
+def pieces(text: str, width: int) -> list[str]:
+    """Cut after each space, dot and underscore, and wherever a word would pass `width`."""
+    return re.findall(rf"[^ ._]{{1,{width}}}[ ._]?|[ ._]", text)
+
+
+def wrapped(text: str, width: int = _LABEL_WIDTH) -> str:
+    """On lines of about `width` characters."""
     lines = [""]
-    for word in re.findall(rf"[^ .]{{1,{_LABEL_WIDTH}}}[ .]?|[ .]", text):
-        if lines[-1] and len(lines[-1] + word) > _LABEL_WIDTH:
+    for piece in pieces(text, width):
+        if lines[-1] and len(lines[-1] + piece) > width:
             lines.append("")
-        lines[-1] += word
+        lines[-1] += piece
     return "<br>".join(map(literal, lines))
 
 
@@ -177,15 +205,18 @@ def _figure(traces: Sequence[Json], layout: Json) -> Json:
     return {"data": list(traces), "layout": shared | layout}
 
 
+def row_height(places: Sequence[Any], lines: int = 1) -> int:
+    """In pixels, with room for the tallest of these labels and for at least `lines` lines."""
+    return 10 + 16 * max([lines, *(str(place).count("<br>") + 1 for place in places)])
+
+
 def row_layout(names: Axis, value: Axis, labels: Values, bars_each: int) -> Json:
     """The layout of a chart with a row for each label, read from the top."""
     places = names.place(labels)
-    text_lines = max((str(place).count("<br>") + 1 for place in places), default=1)
-    row_height = 14 + 16 * max(bars_each, text_lines)
     return {
         "xaxis": value.layout(),
-        "yaxis": names.layout() | {"autorange": "reversed", "title": None},
-        "height": 110 + row_height * len(places),
+        "yaxis": names.layout() | {"range": [len(places) - 0.5, -0.5], "title": None, "dtick": 1},
+        "height": 110 + row_height(places, bars_each) * len(places),
     }
 
 
@@ -206,7 +237,7 @@ def mark_layout(marks: Sequence[Mark], x: Axis, y: Axis) -> Json:
         notes.append(
             across
             | {own: math.log10(at) if axis.kind == "log" else at, other: 1, "showarrow": False}
-            | {"text": literal(mark.label), "font": {"size": 11, "color": INK}}
+            | {"text": wrapped(mark.label, LINE_WIDTH), "font": {"size": 11, "color": INK}}
             | {"bgcolor": "rgba(255,255,255,0.85)", "yanchor": "top" if own == "x" else "bottom"}
             | {"yshift": -18 * position if own == "x" else 0}
         )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from planner.core.scenario import Scenario
 from planner.core.version import __version__
-from planner.report import words
+from planner.report import columns, words
 from planner.report.assumptions import assumptions
 from planner.report.page import Chart, Page
 
@@ -67,7 +67,7 @@ def environment() -> "Environment":
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
     environment.filters |= {"kind": lambda block: type(block).__name__, "number": words.number}
-    environment.globals["most_rows"] = MOST_ROWS
+    environment.globals |= {"most_rows": MOST_ROWS, "columns": columns}
     return environment
 
 

@@ -40,6 +40,15 @@ HISTORY = _history()
 TODAY = HISTORY[HISTORY["date"] == DAYS[-1]]
 
 
+TIMED = HISTORY.assign(date=HISTORY["date"] + [f" {row % 24:02}:15" for row in HISTORY.index])
+BY_CLOCK = SCENARIO | {
+    "deadline": {"minutes": 120},
+    "analysts": [{"name": ANALYST, "shift": "08:00-16:00", "daily_cost": 50}],
+}
+NAMES = [f"Maria-Fernanda de los Santos Oyelaran {number}" for number in range(30)]
+ROLES = [{"name": name, "minutes": 10, "daily_cost": 50} for name in NAMES]
+
+
 def _plan():
     return planner.plan(TODAY.drop(columns="label"), SCENARIO)
 
@@ -49,14 +58,29 @@ def _saved(folder):
     return folder
 
 
+def compared():
+    """The plans of the last four scenarios are too large for the first four."""
+    scenarios = [
+        SCENARIO
+        | {"name": f"pessimistic_chargeback_costs_{number}", "analysts": ROLES[: 2 + number // 4]}
+        for number in range(8)
+    ]
+    scenarios[0] |= {"name": MARKUP}
+    scenarios[1] |= {"name": "007", "costs": {"miss": 100_000}}
+    return planner.compare(TODAY, scenarios)
+
+
 def _sensitivity(_):
-    vary = {"assumptions.fee": (0, 200, 2), "assumptions.work": (10, 90, 2)}
+    vary = {"assumptions.fee": (0, 2000, 8), "assumptions.work": (10, 90, 7)}
     return planner.sensitivity(HISTORY, SCENARIO | {"probability": None}, vary=vary)
 
 
 # Each takes an empty folder, and comes with the charts that its report must have.
 COMMANDS = {
-    "plan": (lambda _: _plan(), {"landscape", "savings", "load"}),
+    "plan": (
+        lambda _: planner.plan(TODAY, SCENARIO | {"analysts": ROLES}),
+        {"landscape", "savings", "load"},
+    ),
     "replan": (
         lambda folder: planner.replan(_saved(folder), absent=[f"{ANALYST}-2"]),
         {"landscape", "savings", "load"},
@@ -69,23 +93,26 @@ COMMANDS = {
         {"error_rates", "cost", "f_scores", "roc", "precision_recall", "confusion", "outcomes"}
         | {"cost_by_kind"},
     ),
-    "feasibility": (lambda _: planner.feasibility(HISTORY, SCENARIO, threshold=0.4), {"load"}),
-    "staffing": (lambda _: planner.staffing(TODAY, SCENARIO), {"expected_saving"}),
+    "feasibility": (
+        lambda _: planner.feasibility(TIMED, BY_CLOCK, threshold=0.4),
+        {"load", "expiries_by_hour"},
+    ),
+    "staffing": (
+        lambda _: planner.staffing(TODAY, SCENARIO | {"analysts": ROLES[:10]}),
+        {"expected_saving"},
+    ),
+    "rule": (lambda _: planner.rule(TIMED, BY_CLOCK), set()),
+    "experiment": (lambda _: planner.experiment(HISTORY, SCENARIO), set()),
     "backtest": (
-        lambda _: planner.backtest(HISTORY, SCENARIO, by=GROUP),
-        {"cumulative_saving", "differences"},
+        lambda _: planner.backtest(TIMED, BY_CLOCK, by=GROUP),
+        {"cumulative_saving", "differences", "price_by_hour"},
     ),
     "calibrate": (lambda _: planner.calibrate(HISTORY, SCENARIO), {"reliability"}),
     "results": (
         lambda folder: planner.results(_saved(folder), outcomes=TODAY[[ID, "label"]]),
         {"cumulative", "differences"},
     ),
-    "compare": (
-        lambda _: planner.compare(
-            TODAY, [SCENARIO, SCENARIO | {"name": "007", "costs": {"miss": 100}}]
-        ),
-        {"regret"},
-    ),
+    "compare": (lambda _: compared(), {"regret"}),
     "sensitivity": (
         _sensitivity,
         {"tornado", "threshold_heat_map", "threshold_surface", "cost_heat_map", "cost_surface"},

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from planner.commands.result import Result
 from planner.core.summary import HIDDEN
 from planner.files.scenario_file import load_scenario
-from planner.report import charts
+from planner.report import charts, grids
 from planner.report.figure import Axis, Bars, Heading, Mark, Point, Series
 from planner.report.page import Facts, Note, Page, Table
 
@@ -36,8 +36,8 @@ def every_chart(text):
         charts.bars(heading("rows"), names, y, labels, bars[:1], horizontal=True, highlight=text),
         charts.intervals(heading("intervals"), y, labels, [2, -2, 1], [1, -3, None], [3, -1, None]),
         charts.tornado(heading("tornado"), y, labels, 2, bars),
-        charts.heat_map(heading("heat_map"), names, names, y, labels, labels, cells),
-        charts.surface(heading("surface"), x, x, y, [1, 2, 3], [1, 2, 3], cells),
+        grids.heat_map(heading("heat_map"), names, names, y, labels, labels, cells),
+        grids.surface(heading("surface"), x, x, y, [1, 2, 3], [1, 2, 3], cells),
     ]
 
 

@@ -1,6 +1,7 @@
 """Reports as a browser shows them, opened from disk with the network off."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -22,6 +23,9 @@ FLAGS = [
     "--no-first-run",
 ]
 MARKS = ".js-line, .js-fill, .point, .hm image, .gl-container canvas"
+LEGIBILITY = Path(__file__).with_name("legibility.js").read_text(encoding="utf-8")
+DESK, PHONE, A4 = 1280, 390, 672
+"""In pixels. A4 is the width between the sheet's margins."""
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="There is no Chromium on PATH.")
 
@@ -49,7 +53,8 @@ def show(tab, tmp_path):
     """Opens a result's report. An error, an alert or a request then fails the test."""
     page, faults = tab
     faults.clear()
-    page.set_viewport_size({"width": 1200, "height": 900})
+    page.emulate_media(media="screen")
+    page.set_viewport_size({"width": DESK, "height": 900})
 
     def open_report(result):
         result.save(tmp_path / "run")
@@ -81,6 +86,41 @@ def chart_widths(page):
     return page.locator(".plot").evaluate_all("all => all.map(plot => plot.layout.width)")
 
 
+def resize(page, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def illegible(page):
+    """Small, overlapping or cut text: on a desk, on a phone and on paper, in one loading."""
+    faults = {"desk": page.evaluate(LEGIBILITY)}
+    resize(page, PHONE)
+    assert set(chart_widths(page)) <= {PHONE - 2 * 16}
+    faults["phone"] = page.evaluate(LEGIBILITY)
+    page.emulate_media(media="print")
+    resize(page, A4)
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    faults["paper"] = page.evaluate(LEGIBILITY)
+    return {medium: found for medium, found in faults.items() if found}
+
+
+def test_each_kind_of_illegible_text_is_noticed(tab):
+    page, _ = tab
+    page.goto("about:blank")
+    page.set_content("""
+        <main><svg class="plot" data-name="chart" width="200" height="90">
+          <text y="20">one</text><text x="5" y="22">two</text><text x="190" y="50">three</text>
+          <text y="160" transform="scale(0.5)">four</text></svg>
+        <div class="scroll" aria-label="table" style="width: 9px; overflow: auto">five</div></main>
+    """)
+    assert page.evaluate(LEGIBILITY) == [
+        "small: four",
+        "overlap: one and two, in chart",
+        "cut off: three, in chart",
+        "columns cut off: table",
+    ]
+
+
 def test_every_kind_of_chart_is_drawn_and_markup_stays_text(show):
     result = gallery(MARKUP)
     page = show(result)
@@ -99,7 +139,7 @@ def test_every_kind_of_chart_is_drawn_and_markup_stays_text(show):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_each_report_opens_with_its_answer_and_draws_its_charts(command, show, tmp_path):
+def test_each_report_opens_with_its_answer_and_draws_legible_charts(command, show, tmp_path):
     run, required = COMMANDS[command]
     result = run(tmp_path / "earlier")
     page = show(result)
@@ -107,6 +147,7 @@ def test_each_report_opens_with_its_answer_and_draws_its_charts(command, show, t
     assert drawn(page) == list(result.figures)
     assert required <= set(result.figures)
     assert page.locator("main b, main tspan[style*=bold]").count() == 0
+    assert illegible(page) == {}
 
 
 def test_the_slider_shows_what_counting_the_cases_gives(show):
@@ -123,9 +164,13 @@ def test_the_slider_shows_what_counting_the_cases_gives(show):
         return dict(zip(labels, values, strict=True))
 
     assert readings()["Cost"] == f"{min(cost(HISTORY['score'] >= at) for at in scores):,} USD"
-    for stop in (len(scores), 0, 30, 60):
-        slider.locator("input").fill(str(stop))
-        flagged = HISTORY["score"] >= [*scores, 2][stop]
+    for stop in ("0.3", "0.3001", "7", "-1", len(scores), 0, 30, 60):
+        if isinstance(stop, int):
+            slider.get_by_role("slider").fill(str(stop))
+            flagged = HISTORY["score"] >= [*scores, 2][stop]
+        else:
+            slider.get_by_role("textbox").fill(stop)
+            flagged = HISTORY["score"] >= float(stop)
         matrix = [
             (truth & side).sum() for truth in (positive, ~positive) for side in (flagged, ~flagged)
         ]
@@ -134,20 +179,14 @@ def test_the_slider_shows_what_counting_the_cases_gives(show):
         shown = readings()
         assert shown["Flagged"] == str(flagged.sum())
         assert shown["Cost"] == f"{cost(flagged):,} USD"
-        minutes = 10 * flagged.groupby(HISTORY["date"]).sum()
+        minutes = 10 * (flagged | (HISTORY["amount"] > 490)).groupby(HISTORY["date"]).sum()
         assert float(shown["Minutes a day"]) == pytest.approx(minutes.mean(), abs=0.01)
         assert shown["Fits the team"] == ("Yes" if minutes.max() <= 80 else "No")
-    threshold = float(slider.locator("output").text_content())
+        assert shown["Busiest day"] == f"{minutes.idxmax()}: {minutes.max()} of 80 minutes"
+        assert slider.locator("output").text_content() == ""
+    threshold = float(slider.get_by_role("textbox").input_value())
     assert scores[59] < threshold <= scores[60]
     cursor = "plot => new Promise(requestAnimationFrame).then(() => plot.layout.shapes.at(-1).x0)"
     assert plot(page, "cost").evaluate(cursor) == threshold
-
-
-def test_a_report_fits_a_phone_and_a_sheet_of_paper(show):
-    page = show(planner.demo())
-    page.set_viewport_size({"width": 360, "height": 700})
-    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    assert set(chart_widths(page)) == {360 - 2 * 16}
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert set(chart_widths(page)) == {660}
+    slider.get_by_role("textbox").fill("high")
+    assert slider.locator("output").text_content().startswith("Type a number")

@@ -33,7 +33,7 @@ def test_savings_and_load_are_those_worked_out_on_paper():
     figures = planner.plan(CASES, SCENARIO).figures
     savings = dict(zip(figures["savings"].data[0].y, figures["savings"].data[0].x, strict=True))
     assert savings["this plan"] == pytest.approx(900 + 270)
-    assert savings["threshold_0.5"] == pytest.approx(900 + 8)
+    assert savings["threshold 0.5"] == pytest.approx(900 + 8)
     assert [trace.x for trace in figures["load"].data] == [(2,), (2,)]
 
 
@@ -70,3 +70,17 @@ def test_the_queues_of_a_large_team_are_folded():
         )
         == 20
     )
+
+
+def test_a_queue_shows_its_bundles_and_which_member_is_only_taken_along():
+    cases = CASES.assign(customer=["x", "y", "z", "x"])
+    bundled = {"bundle": {"by": "customer"}, "capacity": {"cases": 3}}
+    result = planner.plan(cases, SCENARIO | bundled | {"costs": {"miss": "amount", "review": 2}})
+    expected = [
+        ("a", "worth_reviewing", "x"),
+        ("d", "with_bundle", "x"),
+        ("c", "worth_reviewing", ""),
+    ]
+    queue = result.queue[["case_id", "reason", "in_bundle"]].fillna("")
+    assert list(queue.itertuples(index=False, name=None)) == expected
+    assert result.page.evidence()[-1].rows[1][1:] == ("d", "with bundle", "x", "10.0%", "-1.50")

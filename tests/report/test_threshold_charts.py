@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -52,3 +53,17 @@ def test_undefined_figures_are_gaps_and_never_nan(scores, labels, scenario):
     )
     assert "nan" not in body.lower()
     assert ("cost" in result.figures) == (scenario is not None)
+
+
+@pytest.mark.parametrize("lower_is_riskier", [False, True])
+def test_a_thinned_slider_has_the_exact_figures_of_round_thresholds(lower_is_riskier):
+    rng = np.random.default_rng(0)
+    scores = rng.random(6000)
+    labels = (rng.random(6000) < scores) != lower_is_riskier
+    result = planner.thresholds(history(scores, labels), {"lower_is_riskier": lower_is_riskier})
+    stops = result.page.evidence()[0].stops
+    assert len(stops) <= 2000
+    for typed in 0.3, 0.07, 0.555, 0.999, -4, 4:
+        [stop] = [each for each in stops if each.covers[0] <= typed <= each.covers[1]]
+        flagged = scores <= typed if lower_is_riskier else scores >= typed
+        assert dict(stop.facts.items)["Flagged"] == f"{flagged.sum():,}"

@@ -373,7 +373,8 @@ def _cumulative(days: pd.DataFrame, currency: str | None) -> Block:
         Heading(
             "cumulative_saving",
             "Saving so far",
-            "A steady lead widens from day to day. One that comes in a single jump is one case.",
+            "A steady lead widens from day to day. One that comes in a single jump is one case. "
+            "The simple rankings are left out, and are in days.csv.",
         ),
         Axis("Day", "", "date"),
         Axis.money("Cumulative realised saving", currency),

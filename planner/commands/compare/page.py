@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from planner.commands.compare.charts import loss_chart, regret_charts
 from planner.commands.compare.result import (
     CompareResult,
     PlanComparison,
@@ -11,8 +12,6 @@ from planner.commands.compare.result import (
     ThresholdComparison,
 )
 from planner.core.errors import parameter
-from planner.report import charts
-from planner.report.figure import Axis, Bars, Heading
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import (
     MISSING,
@@ -233,51 +232,14 @@ def _causal(result: CompareResult) -> Table:
 
 def _evidence(result: CompareResult) -> list[Block]:
     blocks: list[Block] = []
-    planned, robust, scanned = result.planned, result.robust, result.scanned
-    if planned and robust:
-        blocks += [*_regret_charts(result, planned, robust), *_case_tables(result, planned, robust)]
-    elif scanned and not scanned.same_threshold:
-        heading = Heading("regret", "Loss from another scenario's threshold", "Darker loses more.")
-        blocks.append(_square(result, heading, list(scanned.threshold_loss.items())))
+    if result.planned and result.robust:
+        blocks += regret_charts(result, _regrets(result))
+        blocks += _case_tables(result, result.planned, result.robust)
+    elif result.scanned and not result.scanned.same_threshold:
+        blocks.append(loss_chart(result, list(result.scanned.threshold_loss.items())))
     if len(result.settings) > _MOST_DIFFERENCES:
         blocks.append(_differences(result, _MOST_CASES))
     return blocks
-
-
-def _regret_charts(
-    result: CompareResult, planned: PlanComparison, robust: RobustQueue
-) -> Iterator[Block]:
-    caption = "Each row is one queue, and each column a scenario that may be true. Pale is safe."
-    yield _square(result, Heading("regret", "Saving given up", caption), _regrets(result))
-    if robust.max_regret is not None:
-        plans = planned.plans
-        worst = [*(plan.max_regret for plan in plans.values()), robust.max_regret]
-        caption = "The most that each queue can give up. One with no bar does not fit them all."
-        yield charts.bars(
-            Heading("worst_regret", "Most given up", caption),
-            Axis("Planned under", "", "category"),
-            Axis.money("Most given up", result.currency),
-            [*plans, _ROBUST],
-            [Bars("Most given up", worst)],
-            horizontal=True,
-            highlight=_ROBUST,
-        )
-
-
-def _square(
-    result: CompareResult, heading: Heading, rows: list[tuple[str, Mapping[str, float | None]]]
-) -> Block:
-    cells = [list(row.values()) for _, row in rows]
-    return charts.heat_map(
-        heading,
-        Axis("True scenario", "", "category"),
-        Axis("Chosen under", "", "category"),
-        Axis.money("Given up", result.currency),
-        list(result.scenarios),
-        [name for name, _ in rows],
-        cells,
-        text=[[_regret(cell) for cell in row] for row in cells],
-    )
 
 
 def _case_tables(

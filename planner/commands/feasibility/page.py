@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from planner.commands.feasibility.charts import evidence
 from planner.commands.feasibility.result import (
     AddAnalysts,
     AutoBlock,
@@ -15,9 +16,6 @@ from planner.commands.feasibility.result import (
     ReachableOnly,
     WaysOut,
 )
-from planner.report import charts
-from planner.report.day_charts import the_day
-from planner.report.figure import Axis, Bars, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, cut_off, head_counts, money, number, percent, span
 
@@ -27,7 +25,7 @@ def page(result: FeasibilityResult) -> Page:
     if result.mitigations and any(vars(result.mitigations).values()):
         blocks += _ways_out(result, result.mitigations)
     blocks += map(Note, result.notes)
-    return Page("Threshold feasibility", _answer(result), blocks, partial(_evidence, result))
+    return Page("Threshold feasibility", _answer(result), blocks, partial(evidence, result))
 
 
 def _answer(result: FeasibilityResult) -> str:
@@ -149,7 +147,8 @@ def _ways_out(result: FeasibilityResult, ways: WaysOut) -> Iterator[Block]:
         )
         for words, way in filter(None, described)
     ]
-    yield Table("Ways out, a day", ("", "Reviews", "Caught", "Saving"), rows)
+    if rows:
+        yield Table("Ways out, a day", ("", "Reviews", "Caught", "Saving"), rows)
     if plan := ways.rank_better:
         days = f" over the last {plan.days} days" * (plan.days > 1)
         better = "the policy `live`" if result.scenario.deadline else "the optimal plan"
@@ -196,47 +195,6 @@ def _added(way: AddAnalysts) -> str:
     wages = way.wages_per_day
     cost = "" if wages is None else f", less {number(wages)} in wages"
     return f"Add {count(way.added, 'analyst')}, making {way.analysts:,}{cost}"
-
-
-def _evidence(result: FeasibilityResult) -> list[Block]:
-    if (hours := result.hours) is None:
-        return _by_day(result.days)
-    daily = hours[["arrivals", "alerts", "expired"]] / result.day_count
-    mean_day = hours.assign(**daily.rename(columns={"alerts": "held"}))
-    return [*the_day(mean_day, "this threshold"), *_by_day(result.days)]
-
-
-def _by_day(days: pd.DataFrame) -> list[Block]:
-    dated = len(days) > 1
-    along = Axis("Day", "", "date" if dated else "category")
-    labels = days["date"] if dated else ["A day"]
-    caption = (
-        "The day's reviews as a share of what the team can work. Above the line, some are left."
-    )
-    blocks: list[Block] = [
-        charts.bars(
-            Heading("load", "Load against capacity", caption),
-            along,
-            Axis("Load", "% of capacity", "share"),
-            labels,
-            [Bars("Load", days["load"])],
-            capacity=[1] * len(days),
-        ),
-        charts.bars(
-            Heading("alerts", "Reviews asked for", "With any limit on the day's cases."),
-            along,
-            Axis("Reviews", "cases"),
-            labels,
-            [Bars("Reviews", days["reviews"])],
-            capacity=days["capacity_cases"] if days["capacity_cases"].notna().any() else None,
-        ),
-    ]
-    if dated and days["backlog"].any():
-        caption = "Alerts still waiting each evening, when the oldest are worked first."
-        heading = Heading("backlog", "The backlog that builds", caption)
-        waiting = Series("Waiting", days["date"], days["backlog"])
-        blocks.append(charts.lines(heading, along, Axis("Waiting", "alerts"), [waiting]))
-    return blocks
 
 
 def _amounts(amounts: Mapping[str, float | None], basis: str = "") -> str:

@@ -11,7 +11,7 @@ from planner.commands.plan.result import PlanResult
 from planner.report import charts
 from planner.report.figure import BLUE, GREEN, RED, Axis, Bars, Heading, Mark, Series
 from planner.report.page import Chart, Table
-from planner.report.words import count, cut_off, number, percent
+from planner.report.words import count, cut_off, number, percent, policy_name
 
 _PLAN = "this plan"
 _LANDSCAPE_POINTS = 3_000
@@ -103,7 +103,8 @@ def _threshold_mark(sample: pd.DataFrame, result: PlanResult) -> list[Mark]:
 def _savings(result: PlanResult) -> Chart:
     value = result.objective.value
     savings = {_PLAN: value} | {
-        name + " (short of the rules)" * bool(baseline.shortfall): value - baseline.plan_gain
+        policy_name(name) + " (short of the rules)" * bool(baseline.shortfall): value
+        - baseline.plan_gain
         for name, baseline in result.versus.items()
     }
     names = sorted(savings, key=lambda name: -savings[name])

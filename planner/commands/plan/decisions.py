@@ -21,6 +21,7 @@ REASONS = {
     "audit": "It was drawn for the random audit sample.",
     "required": "A rule requires its review.",
     "chosen": "The policy chose it for review.",
+    "with_bundle": "Its own review saves nothing, but its bundle is reviewed whole, and that pays.",
     "worth_reviewing": "Its review is among those that together save most.",
     "fills_rule": "Its review saves nothing, but helps to meet a rule's minimum.",
     "held_out": "Its review was planned, and the experiment leaves it out at random.",
@@ -86,6 +87,7 @@ class Decisions:
             "audit": plan.sample is not None and plan.sample.drawn,
             "required": reviewed & self._required,
             "chosen": reviewed & self.by_policy,
+            "with_bundle": problem.scenario.bundle is not None and self._carried_by_bundle(),
             "worth_reviewing": reviewed & worthwhile,
             "fills_rule": reviewed,
             "held_out": plan.is_held_out,
@@ -220,6 +222,14 @@ class Decisions:
         due = np.where(required, days_left[item_of], 0)
         analysts = evaluation.plan.analyst_of[cases]
         return cases[np.lexsort((item_of, -rate[item_of], due, ~required, later, analysts))]
+
+    def _carried_by_bundle(self) -> Bools:
+        """The reviews that gain nothing themselves, in a bundle of several that does gain."""
+        evaluation = self.evaluation
+        problem, reviewed = evaluation.problem, evaluation.plan.is_reviewed
+        in_company = problem.items.spread(problem.items.count_of(reviewed) > 1)
+        loses = evaluation.expected_savings <= problem.unreviewed_saving
+        return reviewed & in_company & loses & self.worth_reviewing
 
     def _bundle_keys(self, cases: Ints) -> Any:
         """Blank for a case that is the only one of its bundle among these."""

@@ -6,18 +6,19 @@ from collections.abc import Iterator
 import pandas as pd
 
 from planner.commands.sensitivity.result import SensitivityResult, TornadoBar
-from planner.report import charts
-from planner.report.figure import Axis, Bars, Heading, Mark, Series
+from planner.report import charts, grids
+from planner.report.figure import GREY, Axis, Bars, Heading, Mark, Missing, Series
 from planner.report.page import Block, Note
 from planner.report.words import cut_off
 
 _MOST_CURVES = 8
 _OUTCOMES = {
     "expected_saving": ("Expected saving", "The day is planned again at each point."),
-    "regret": ("Regret of today's queue", "Blank where today's queue does not fit."),
-    "threshold": ("Cheapest threshold", "Blank where flagging nothing is cheapest."),
+    "regret": ("What today's queue gives up", "What keeping it gives up, where it still fits."),
+    "threshold": ("Cheapest threshold", "Where any is cheaper than flagging nothing."),
     "cost": ("Lowest cost", "At the cheapest threshold, over all the labelled cases."),
 }
+_MISSING = {"regret": Missing("Does not fit"), "threshold": Missing("Flag nothing", GREY)}
 
 
 def evidence(result: SensitivityResult) -> list[Block]:
@@ -28,8 +29,12 @@ def evidence(result: SensitivityResult) -> list[Block]:
     elif len(result.grid) > 2:
         blocks.append(Note("A grid of three or more numbers is not drawn. It is in runs.csv."))
     else:
-        for bar in [bar for bar in result.bars if bar.path in runs][:_MOST_CURVES]:
+        swept = [bar for bar in result.bars if bar.path in runs]
+        for bar in swept[:_MOST_CURVES]:
             blocks += _curves(result, bar, runs.dropna(subset=bar.path))
+        if len(swept) > _MOST_CURVES:
+            text = f"The curves are those of the first {_MOST_CURVES} of {len(swept)} numbers."
+            blocks.append(Note(f"{text} All are in runs.csv."))
     return blocks
 
 
@@ -59,22 +64,23 @@ def _tornado(result: SensitivityResult) -> Iterator[Block]:
     regrets = charts.bars(
         Heading(
             "regret",
-            f"Regret of keeping today's {decision}",
-            "The most that is given up within each number's range, where it can be kept at all.",
+            f"What keeping today's {decision} gives up",
+            "The most that is given up within each number's range.",
         ),
         Axis("", "", "category"),
-        Axis.money("Regret", currency),
+        Axis.money("Given up", currency),
         paths,
-        [Bars("Regret", [bar.regret for bar in bars])],
+        [Bars("Given up", [bar.regret if bar.always_fits else None for bar in bars])],
         horizontal=True,
+        missing=Missing("Does not always fit"),
     )
-    if any(bar.regret for bar in bars):
+    if any(bar.regret or not bar.always_fits for bar in bars):
         yield regrets
     yield charts.tornado(
         Heading(
             "tornado",
             "Swing in saving",
-            "A number that moves the total but causes no regret is not worth arguing over.",
+            "A number that moves the total but not the best decision is not worth arguing over.",
         ),
         Axis.money("Saving", currency),
         paths,
@@ -114,12 +120,14 @@ def _surfaces(result: SensitivityResult, runs: pd.DataFrame) -> Iterator[Block]:
             continue
         axes = _swept_axis(result, along), _swept_axis(result, down), _axis(result, outcome)
         cells = runs[outcome].to_numpy(dtype=float).reshape(len(rows), len(columns))
-        flat = Heading(f"{outcome}_heat_map", title, caption)
+        flat = Heading(f"{outcome}_heat_map", axes[2].title, caption)
         solid = Heading(f"{outcome}_surface", f"{title}, in 3D", "Drag to turn it.")
         in_full = (
             [[cut_off(None if math.isnan(cell) else cell) for cell in row] for row in cells]
             if outcome == "threshold"
             else None
         )
-        yield charts.heat_map(flat, *axes, columns, rows, cells, text=in_full)
-        yield charts.surface(solid, *axes, columns, rows, cells)
+        yield grids.heat_map(
+            flat, *axes, columns, rows, cells, text=in_full, missing=_MISSING.get(outcome)
+        )
+        yield grids.surface(solid, *axes, columns, rows, cells)

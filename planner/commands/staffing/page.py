@@ -5,10 +5,9 @@ from functools import partial
 
 import pandas as pd
 
+from planner.commands.staffing.charts import charts_of
 from planner.commands.staffing.result import MarginalWorth, NewShift, StaffingResult, TeamTotals
 from planner.core.scenario import WEEKDAYS
-from planner.report import charts
-from planner.report.figure import Axis, Bars, Heading, Point, Series
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, head_counts, money, number, percent, signed, span
 
@@ -18,7 +17,6 @@ _CHANGES = {
     "review": "One more review",
 }
 _PAYS = {True: "yes", False: "no", None: "not proven"}
-_MOST_ROLES = 6
 
 
 def page(result: StaffingResult) -> Page:
@@ -108,51 +106,10 @@ def _pays(margin: MarginalWorth | NewShift) -> str:
 
 
 def _evidence(result: StaffingResult) -> list[Block]:
-    curve = result.staffing
-    if result.teams is None:
-        curve = curve.assign(role="Saving")
-        along, axis = "capacity_share", Axis("Capacity", "% of today's", "share")
-        lines = {"Saving": curve}
-    else:
-        along, axis = "analysts", Axis("Head count", "analysts", "count")
-        roles = list(curve.groupby("role", sort=False))
-        lines = {f"Changing {role}": rows for role, rows in roles[:_MOST_ROLES]}
-        if len(roles) > 1:
-            # Among teams of one size, the best is listed first.
-            lines["Best mix tried"] = result.teams.drop_duplicates("analysts")
-    marked = [("Today", result.today), ("Best team", result.best_team)]
-    titles = {"expected_saving": "Expected saving", "net_saving": "Saving after wages"}
-    blocks: list[Block] = [
-        charts.lines(
-            Heading(key, f"{title} against {axis.label.lower()}", "Each point is a fresh plan."),
-            axis,
-            Axis.money(f"{title} a day", result.currency),
-            [Series(name, rows[along], rows[key]) for name, rows in lines.items()],
-            points=[_point(name, team, key) for name, team in marked if team],
-        )
-        for key, title in titles.items()
-        if key in curve
-    ]
-    if hours := result.uncovered_hours:
-        caption = "With one more person for that hour alone. Each tick is what the hour costs."
-        costs = result.hours["daily_cost"]
-        blocks.append(
-            charts.bars(
-                Heading("uncovered_hours", "What each uncovered hour is worth", caption),
-                Axis("Hour", "local time", "category"),
-                Axis.money("Worth a day", result.currency),
-                [each.shift for each in hours],
-                [Bars("Worth", result.hours["worth"])],
-                capacity=costs if costs.notna().all() else None,
-            )
-        )
-        blocks.append(_uncovered("Each uncovered hour on its own", hours))
-    return [*blocks, _plans_table(curve)]
-
-
-def _point(name: str, team: TeamTotals, figure: str) -> Point:
-    """Without a roster, today's team stands at 100% of its own capacity."""
-    return Point(name, 1 if team.analysts is None else team.analysts, getattr(team, figure))
+    curve = result.staffing.assign(role="Saving") if result.teams is None else result.staffing
+    hours = result.uncovered_hours
+    uncovered = [_uncovered("Each uncovered hour on its own", hours)] if hours else []
+    return [*charts_of(result), *uncovered, _plans_table(curve)]
 
 
 def _plans_table(curve: pd.DataFrame) -> Table:

@@ -1,24 +1,27 @@
 """The evidence of `thresholds`: a slider, and the curves along which it moves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
 
 from planner.commands.thresholds.figures import records
 from planner.commands.thresholds.result import Cutoff, ThresholdsResult
-from planner.report import charts
+from planner.commands.thresholds.stops import BusiestDay
+from planner.report import charts, grids
 from planner.report.figure import BLUE, GREY, RED, SKY, Axis, Heading, Mark, Point, Series
 from planner.report.page import Block, Chart, Facts, Slider, Stop, Table
 from planner.report.words import cut_off, money, number, percent, ratio
 
-_CURVE_POINTS = 2000
 _THRESHOLD = Axis("Threshold", "score")
 _WHOLE = (0, 1.02)
 
 
 def evidence(result: ThresholdsResult, scan: pd.DataFrame) -> list[Block]:
-    curve = _thinned(scan, [] if result.cutoffs is None else list(result.cutoffs["flagged"]))
+    assert result.stops is not None
+    assert result.cutoffs is not None
+    curve = scan.iloc[result.stops.chosen(result.cutoffs["flagged"].to_numpy())]
     costs = [_cost(curve, result), _cost_by_kind(curve, result)] if result.best else []
     along = [*costs, _error_rates(curve, result), _f_scores(curve, result), _outcomes(curve)]
     name, opening = ("Cheapest", result.best) if result.best else ("Best F1", result.f1)
@@ -27,36 +30,37 @@ def evidence(result: ThresholdsResult, scan: pd.DataFrame) -> list[Block]:
     return [slider, *along, *matrix, _roc(curve, result), _precision_recall(curve, result)]
 
 
-def _thinned(scan: pd.DataFrame, named: Sequence[float]) -> pd.DataFrame:
-    """Evenly by volume and by score, densely among the top cases, and with the named cut-offs."""
-    if len(scan) <= _CURVE_POINTS:
-        return scan
-    last, each = len(scan) - 1, (_CURVE_POINTS - len(named)) // 3
-    depth = np.abs(scan["threshold"].to_numpy()[1:] - scan["threshold"].iloc[1])
-    by_score = 1 + np.searchsorted(depth, np.linspace(0, depth[-1], each))
-    spread = np.linspace(0, last, each), np.geomspace(1, last, each), by_score
-    kept = np.concatenate([*spread, np.searchsorted(scan["flagged"], named)]).astype(np.intp)
-    return scan.iloc[np.unique(kept)].reset_index(drop=True)
-
-
 def _slider(
     curve: pd.DataFrame, result: ThresholdsResult, flagged: float, along: Sequence[str]
 ) -> Slider:
-    falling = result.lower_is_riskier
-    rising = curve if falling else curve.iloc[::-1]
-    cutoffs = [Cutoff(**row) for row in records(rising)]
-    return Slider(
-        "Try a threshold",
-        f"A case is flagged when its score is at or {'below' if falling else 'above'} "
-        "the threshold. "
-        "The figures here and the black cursors on the charts follow the slider.",
-        "Threshold",
-        [_stop(cutoff, result, along) for cutoff in cutoffs],
-        start=int(np.abs(rising["flagged"].to_numpy() - flagged).argmin()),
+    assert result.stops is not None
+    falling, kept = result.lower_is_riskier, curve.index.to_numpy()
+    cutoffs = [Cutoff(**row) for row in records(curve)]
+    stops = [
+        Stop(
+            cut_off(cutoff.threshold),
+            Facts([*_readings(cutoff, result), *_busiest(day)]),
+            _matrix(cutoff),
+            _cursors(cutoff, along),
+            covers,
+        )
+        for cutoff, covers, day in zip_longest(
+            cutoffs, result.stops.covered(kept), result.stops.busiest_days(kept)
+        )
+    ]
+    caption = (
+        f"A case is flagged when its score is at or {'below' if falling else 'above'} the "
+        "threshold. Drag it or type one, and the black cursors on the charts follow. Figures a "
+        "day are averages."
     )
+    if "feasible" in curve:
+        caption += f" To fit the team means that {result.fit_meaning}."
+    rising = slice(None, None, 1 if falling else -1)
+    start = np.abs(curve["flagged"].to_numpy()[rising] - flagged).argmin()
+    return Slider("Try a threshold", caption, "Threshold", stops[rising], int(start))
 
 
-def _stop(cutoff: Cutoff, result: ThresholdsResult, along: Sequence[str]) -> Stop:
+def _readings(cutoff: Cutoff, result: ThresholdsResult) -> list[tuple[str, str]]:
     facts = [
         ("Flagged", number(cutoff.flagged)),
         ("Precision", percent(cutoff.precision)),
@@ -69,21 +73,29 @@ def _stop(cutoff: Cutoff, result: ThresholdsResult, along: Sequence[str]) -> Sto
     facts += [(f"{name} a day", number(n)) for name, n in a_day.items() if n is not None]
     if cutoff.feasible is not None:
         facts.append(("Fits the team", "Yes" if cutoff.feasible else "No"))
+    return facts
+
+
+def _busiest(day: BusiestDay | None) -> Iterator[tuple[str, str]]:
+    """Beside the verdict, which an average day does not explain."""
+    if day is not None:
+        when = f"{day.date}: " if day.date and day.work else ""
+        limit = f"of {number(day.limit)} {day.unit}" if day.limit else f"{day.unit}, nobody in"
+        yield "Busiest day", f"{when}{number(round(day.work, 1))} {limit}"
+
+
+def _matrix(cutoff: Cutoff) -> Table:
     rows = [
         ("Positive", f"{number(cutoff.tp)} caught", f"{number(cutoff.fn)} missed"),
         ("Negative", f"{number(cutoff.fp)} false alarms", f"{number(cutoff.tn)} passed"),
     ]
-    cursors = dict.fromkeys(along, (cutoff.threshold, None))
-    return Stop(
-        cut_off(cutoff.threshold),
-        Facts(facts),
-        Table("Confusion matrix", ("Truth", "Flagged", "Not flagged"), rows),
-        cursors
-        | {
-            "roc": _dot(cutoff, "fpr", "recall"),
-            "precision_recall": _dot(cutoff, "recall", "precision"),
-        },
-    )
+    return Table("Confusion matrix", ("Truth", "Flagged", "Not flagged"), rows)
+
+
+def _cursors(cutoff: Cutoff, along: Sequence[str]) -> dict[str, tuple[float | None, float | None]]:
+    dots = {"roc": ("fpr", "recall"), "precision_recall": ("recall", "precision")}
+    lines = dict.fromkeys(along, (cutoff.threshold, None))
+    return {**lines, **{name: _dot(cutoff, *axes) for name, axes in dots.items()}}
 
 
 def _cost(curve: pd.DataFrame, result: ThresholdsResult) -> Chart:
@@ -157,7 +169,7 @@ def _outcomes(curve: pd.DataFrame) -> Chart:
 def _confusion(cutoff: Cutoff, name: str) -> Chart:
     cells = {"TP": cutoff.tp, "FN": cutoff.fn}, {"FP": cutoff.fp, "TN": cutoff.tn}
     caption = f"{name}: {cut_off(cutoff.threshold)}. This chart does not follow the slider."
-    return charts.heat_map(
+    return grids.heat_map(
         Heading("confusion", "Confusion matrix at the chosen threshold", caption),
         Axis("Decision", "", "category"),
         Axis("Truth", "", "category"),

@@ -40,6 +40,7 @@ from planner.commands.thresholds.result import (
 )
 from planner.commands.thresholds.scan import FairLabels, Scan, is_constant, least
 from planner.commands.thresholds.scores import compare_scores
+from planner.commands.thresholds.stops import Stops
 from planner.commands.thresholds.uncertainty import Intervals
 from planner.core.arrays import EVERY, Floats, Ints, is_share
 from planner.core.cases import Column, History
@@ -142,6 +143,7 @@ class ThresholdStudy:
             notes=tuple(self._notes()),
             cutoffs=cutoffs,
             scan=self._every_cutoff,
+            stops=Stops(scan.ranking, self.reviews),
         )
 
     def _scan_of(self, score: Floats) -> Scan:
