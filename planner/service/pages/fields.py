@@ -19,6 +19,7 @@ _SETTINGS = {
     "costs.false_block": ("Cost of blocking a good case", ""),
     "costs.expiry": ("Cost of a missed deadline", ""),
     "thresholds": ("Threshold", "The score from which you would review, to compare against."),
+    "at": ("Threshold", ""),  # As `thresholds` calls it in its messages.
     "handling_minutes": ("Minutes for one review", ""),
     "deadline.minutes": ("Deadline in minutes", "From a case's arrival."),
     "capacity.cases": ("Reviews a day, whole team", ""),

@@ -88,9 +88,14 @@ def test_only_listed_files_are_served_and_pages_run_no_other_script(service, lea
 def test_set_up_learns_from_earlier_days_only(new, lead):
     history = pd.read_csv(CARD_HISTORY).tail(3000)
     days = pd.to_datetime(history["date"]).dt.date
+    history["label"] = history["label"].map({1: "fraud", 0: "let go"})
     form = {f"column.{role}": role for role in ("score", "date", "label", "amount")}
     form |= {"column.id": "case_id", "probability": "learn", "queue": "on", "base": 0}
-    page = lead.post("/set-up", data=form, files=file(history.to_csv(index=False)))
+    export = file(history.to_csv(index=False))
+    asked = lead.post("/set-up/costs", data=form, files=export)
+    assert 'name="labels.unknown" value="let go"' in asked.text
+    form |= {"labels.negative": "let go", "labels.unknown": ""}
+    page = lead.post("/set-up", data=form, files=export)
     assert f"{(days == days.max()).sum():,} cases taken in" in words(page)
     kept = pd.read_csv(io.BytesIO(new.history_file()[1]))
     pd.testing.assert_frame_equal(kept, history[days < days.max()].reset_index(drop=True))
