@@ -15,10 +15,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Grid, Ints
+from planner.core.handover import Handovers
 from planner.core.limit import Limit, Pool
 from planner.core.roster import Roster
 from planner.core.scenario import Analyst
 from planner.core.scope import Scope
+from planner.core.times import EPOCH
 
 if TYPE_CHECKING:
     from planner.core.evaluation import Evaluation
@@ -50,6 +52,8 @@ class Escalations:
     went `to`, the minutes that it `needs` there, and its `age` in carries."""
     finished: Sequence[str] | pd.Index = ()
     """The ids of done reviews, which will not be escalated any more."""
+    now: float | None = None
+    """Under a deadline, the time from which the day is planned."""
 
     @staticmethod
     def table(rows: Sequence[Mapping[Any, Any]]) -> pd.DataFrame:
@@ -94,8 +98,7 @@ def on_shift(roster: Roster, role: str) -> Bools:
 def with_escalation(problem: AnyProblem, scope: Scope, reported: Escalations | None) -> AnyProblem:
     own_cost = problem.team.review_cost
     if problem.scenario.escalates:
-        finished = list(reported.finished) if reported else []
-        problem = _expecting(problem, scope, finished)
+        problem = _expecting(problem, scope, reported or Escalations())
     if reported is None or not len(steps := reported.steps):
         return problem
     steps = steps.assign(
@@ -154,20 +157,30 @@ class _Review(NamedTuple):
     """The minutes and the cases that it is expected to ask of each role above."""
 
 
-def _expecting(problem: AnyProblem, scope: Scope, finished: list[str]) -> AnyProblem:
-    """Where the role is off shift or does not handle the case, the junior decides alone."""
+def _expecting(problem: AnyProblem, scope: Scope, reported: Escalations) -> AnyProblem:
+    """Where the role is off shift, does not handle the case or is too late, the junior is alone."""
     team, shifts = problem.team, problem.team.roster.shifts
     one_of = {shift.role.name: at for at, shift in enumerate(shifts) if shift.present}
     own = [_rows(grid) for grid in (team.review_cost, team.catch_rate, team.false_block_rate)]
-    is_open = ~problem.cases.ids.isin(finished) if finished else np.True_
+    is_open = ~problem.cases.ids.isin(reported.finished) if len(reported.finished) else np.True_
+    clock, handovers = None, {}
+    if problem.scenario.deadline and problem.day and problem.cases.times is not None:
+        clock = Handovers(scope, team, (problem.day - EPOCH).days, reported.now)
 
     known: dict[object, tuple[Floats, dict[str, tuple[Floats, Floats]]]] = {}
 
     def asked(role: Analyst, to: str) -> tuple[Floats, dict[str, tuple[Floats, Floats]]]:
         share, minutes = share_and_minutes(role, scope)
-        key = to, id(share), id(minutes)  # Juniors with the same formulas share their arrays.
+        # With no clock, juniors with the same formulas share their arrays.
+        key = to, id(share), id(minutes), clock and role.name
         if key not in known:
-            share = _compact(share * (team.handles.at(one_of[to], EVERY) & is_open))
+            share = share * (team.handles.at(one_of[to], EVERY) & is_open)
+            if clock:
+                junior = [shift.role.name for shift in shifts].index(role.name)
+                last = clock.last(junior, one_of[to], minutes)
+                handovers[role.name] = np.where(share > 0, last, np.inf)
+                share = share * (last < np.inf)
+            share = _compact(share)
             above = review(one_of[to]).asks
             further = {name: (share * a, share * b) for name, (a, b) in above.items()}
             known[key] = share, {to: (share * minutes, share)} | further
@@ -198,6 +211,7 @@ def _expecting(problem: AnyProblem, scope: Scope, finished: list[str]) -> AnyPro
         catch_rate=Grid.of([each.catch_rate for each in reviews]),
         false_block_rate=Grid.of([each.false_block_rate for each in reviews]),
         escalated_minutes={role: demand.minutes for role, demand in demands.items()},
+        handovers=handovers,
     )
     limits = (_with_team_time(limit, reviews) for limit in problem.limits)
     return replace(problem, team=team, limits=(*limits, *_role_limits(problem, demands)))

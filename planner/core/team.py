@@ -31,6 +31,8 @@ class Team:
     false_block_rate: Grid
     escalated_minutes: Mapping[str, Grid] = field(default_factory=dict, kw_only=True)
     """For each role that takes escalations, what a review is expected to use of its time."""
+    handovers: Mapping[str, Floats] = field(default_factory=dict, kw_only=True)
+    """Under a deadline, for each role that escalates, when its review of each case must end."""
 
     @classmethod
     def of(cls, roster: Roster, scenario: Scenario, scope: Scope) -> Self:

@@ -5,7 +5,7 @@ stream of a year's. Times are whole seconds, held as floats.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import repeat
@@ -13,10 +13,11 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
+from planner.core.arrays import EVERY, Bools, Floats, Ints
 from planner.core.cases import Cases, Column
 from planner.core.classes import Forecast, chance_of_any, classes_in
 from planner.core.costs import CostTable, Saving
+from planner.core.handover import due_times
 from planner.core.roster import Allowance, Roster, Shift
 from planner.core.rules import rule_limits
 from planner.core.scenario import Rule, Scenario
@@ -27,7 +28,6 @@ from planner.core.timetable import Timetable
 from planner.live.reach import Reach
 from planner.live.routes import Route, lots
 
-_LONGEST_DEADLINE = 366 * 24 * 60
 LEAST_MINUTES = 1 / MINUTE
 """A review that takes no time is priced as if it took a second."""
 
@@ -175,15 +175,20 @@ class Stream:
     """The chance that the audit draws a case that it covers."""
 
     @classmethod
-    def of(cls, cases: Cases, timetable: Timetable, probability: Forecast) -> Self:
+    def of(
+        cls,
+        cases: Cases,
+        timetable: Timetable,
+        probability: Forecast,
+        amend: Callable[[Terms], Terms] | None = None,
+    ) -> Self:
         """For the timetable's scenario, which has a deadline. The cases were read for it."""
         scenario = timetable.scenario
         assert scenario.deadline is not None and cases.times is not None
         scope, case = Scope(cases, scenario), np.argsort(cases.times, kind="stable")
         terms, kinds = Terms.of(scope, timetable, probability), range(len(timetable.kinds))
         time, local = as_seconds(cases.times[case]), to_local(cases.times[case], scenario.timezone)
-        wait = scope.number(scenario.deadline.minutes, "deadline.minutes", high=_LONGEST_DEADLINE)
-        due = time + np.floor(np.round(pick(wait, case) * MINUTE, 6))
+        terms, due = amend(terms) if amend else terms, due_times(scope)[case]
         gain, minutes = np.full(len(case), -np.inf), np.full(len(case), np.inf)
         for kind in kinds:
             gain = np.maximum(gain, terms.gain(kind, case))

@@ -101,9 +101,8 @@ class Day:
     def as_given(self) -> Problem:
         """With a backlog's cases aged, but no thought yet for the days to come."""
         probability = self.probability(self.cases)
-        return Problem.of(
-            self.cases, self.scenario, probability, self.date, self.absent, self.escalations
-        )
+        reported = replace(self.escalations, now=self.now)
+        return Problem.of(self.cases, self.scenario, probability, self.date, self.absent, reported)
 
     def looking_ahead(self, problem: Problem) -> Problem:
         """With a backlog, weigh each review today against one on a later day."""

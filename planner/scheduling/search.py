@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from planner.scheduling.beam import Beam
 from planner.scheduling.diary import Diary
 from planner.scheduling.options import Goal, Options
 from planner.scheduling.relaxation import Prices, Relaxation
-from planner.scheduling.workday import Booking, Optimistic, by_bundle
+from planner.scheduling.workday import Booking, Optimistic, Workday, by_bundle
 
 _WORK, _WIDTHS = 400_000, (8, 1000)
 """Options times the width of the beam."""
@@ -56,9 +56,8 @@ def search(goal: Goal, starts: Iterable[list[Booking]], gap: float, until: float
             bound = value
     if has_batches:
         # Only some batches were tried, so their prices prove nothing.
-        eased = replace(
-            goal, workday=Optimistic(goal.workday.stream, goal.workday.now, goal.workday.spent)
-        )
+        workday = Optimistic(*(getattr(goal.workday, of.name) for of in fields(Workday)))
+        eased = replace(goal, workday=workday)
         bound = Relaxation(Options(eased, with_batches=False)).prices(value, gap, until).bound
     return Found(bookings, value, max(bound, value))
 

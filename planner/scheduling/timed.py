@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Ints
-from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.core.plan import Plan, Sample, Schedule
@@ -27,6 +26,7 @@ from planner.replay.tuning import Tuner, audit_rate
 from planner.scheduling.diary import Diary
 from planner.scheduling.options import Goal, Quota
 from planner.scheduling.search import filled, search
+from planner.scheduling.seniors import as_expected, leaving_time, with_time_kept
 from planner.scheduling.workday import Booking, Workday
 from planner.solver.model import Settings, Solution
 
@@ -44,14 +44,6 @@ class TimedDay:
     earlier: Plan | None = None
     """A run's plan, lined up with today's cases and roster."""
 
-    def __post_init__(self) -> None:
-        if self.day.scenario.escalates:
-            raise InputError(
-                "A timed queue cannot hold escalations, since nobody knows when they will come. "
-                "Use `planner backtest` or `planner serve`, which route them as they happen, or "
-                "leave out `escalates` or `deadline`."
-            )
-
     @cached_property
     def workday(self) -> Workday:
         """Without the reviews that are done."""
@@ -60,7 +52,11 @@ class TimedDay:
         midnight = whole.timetable.instant(self.today)
         now = self.day.now if self.day.now is not None else midnight
         made = spent(self.evaluation([]), problem.done.cases) if len(problem.done.cases) else []
-        return Workday(stream, now, [*self.day.spent, *(of._replace(end=now) for of in made)])
+        if problem.handed_on is not None:
+            steps = zip(problem.handed_on.analysts, problem.handed_on.minutes, strict=True)
+            made += [Spent(problem.analysts[by], self.today, now, took, []) for by, took in steps]
+        workday = Workday(stream, now, [*self.day.spent, *(of._replace(end=now) for of in made)])
+        return with_time_kept(workday, problem, self.today)
 
     def best(self, settings: Settings) -> Timed:
         until, stream = settings.deadline_from_now(), self.workday.stream
@@ -167,7 +163,12 @@ class TimedDay:
         cases = problem.cases
         if cases.times is None:  # A file with no rows.
             cases = replace(cases, times=np.zeros(0, "datetime64[s]"))
-        stream = Stream.of(cases, Timetable(day.scenario, day.absent), problem.forecast)
+        timetable, amend = Timetable(day.scenario, day.absent), None
+        if day.scenario.escalates or problem.escalated is not None:
+            amend = partial(as_expected, problem=problem, timetable=timetable)
+        stream = Stream.of(cases, timetable, problem.forecast, amend)
+        if problem.escalated is not None:
+            stream = replace(stream, required=stream.required | problem.escalated[stream.case])
         return replace(stream, audit_rate=audit_rate(stream))
 
     def _among(self, bookings: list[Booking]) -> Bools:
@@ -218,8 +219,10 @@ class TimedDay:
         return {name: self._replay(policy) for name, policy in policies.items()}
 
     def _replay(self, policy: LivePolicy) -> tuple[list[Booking], Bools]:
-        worked = work(self._from_now, policy)
-        rows = zip(*(column.tolist() for column in worked.reviews[:5]), strict=True)
+        worked = work(leaving_time(self._from_now, self.problem), policy)
+        # A case that is escalated counts by its first review, as it does in a plan.
+        first = np.sort(np.unique(worked.attempts.arrival, return_index=True)[1])
+        rows = zip(*(column.tolist() for column in worked.attempts.where(first)[:5]), strict=True)
         # A replay knows nothing of the work that is done, so some reviews may have to go.
         diary = Diary(self.workday).following(Booking._make((*row, 0)) for row in rows)
         return list(diary.bookings.values()), worked.held

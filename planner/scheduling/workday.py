@@ -5,15 +5,16 @@ Cases have their positions in the stream. Times are in seconds since 1970.
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from planner.core.limit import TOLERANCE
+from planner.core.arrays import Floats
+from planner.core.limit import TOLERANCE, Limit
 from planner.core.timetable import Stretch
 from planner.live.reach import days_touched, duration
 from planner.live.stream import LEAST_MINUTES, Arrival, Stream, counted_rules
@@ -38,9 +39,9 @@ class Booking(NamedTuple):
 class DayLimit(NamedTuple):
     """One limit on the shifts that start on one day."""
 
-    unit: Literal["minutes", "cases", "rule"]
+    unit: Literal["minutes", "cases", "rule", "pool"]
     owner: int
-    """An analyst, EVERYONE, or a position in `counted_rules`."""
+    """An analyst, EVERYONE, or a position in `counted_rules` or in `Workday.pools`."""
     day: int
 
 
@@ -68,6 +69,11 @@ class Workday:
     now: float
     """No review starts earlier."""
     spent: Sequence[Spent] = ()
+    pools: Sequence[Limit] = ()
+    """What is left of the limits that expected escalations draw on, in the shifts of `today`."""
+    today: int = 0
+    handovers: Mapping[str, Floats] = field(default_factory=dict)
+    """As in `Team`."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -112,7 +118,8 @@ class Workday:
             return
         ends = list(accumulate(map(duration, minutes)))
         arrived = max(case.time for case in batch)
-        in_time = min(case.due - end for case, end in zip(batch, ends, strict=True))
+        dues = (self._due(case, analyst) for case in batch)
+        in_time = min(due - end for due, end in zip(dues, ends, strict=True))
         last_begins = ends[-1] - duration(minutes[-1])
         for stretch in self.stretches[analyst]:
             if stretch.start > in_time:
@@ -122,14 +129,23 @@ class Workday:
             if earliest <= latest:
                 yield Window(earliest, latest, stretch, minutes, ends[-1])
 
+    def _due(self, case: Arrival, analyst: int) -> float:
+        last = self.handovers.get(self.stream.timetable.roles[analyst].name)
+        return case.due if last is None else min(case.due, last[self.stream.case[case.position]])
+
     def needs(
         self, batch: Batch, analyst: int, minutes: float, day: int
     ) -> list[tuple[DayLimit, float]]:
         """What a batch would use of each limit that there is."""
-        if not self.stream.timetable.has_limits:
+        if not (self.stream.timetable.has_limits or self.pools):
             return []
         rules = [rule for case in batch for rule in case.rules]
-        every = _needs(analyst, day, minutes, len(batch), rules)
+        every = list(_needs(analyst, day, minutes, len(batch), rules))
+        if self.pools and day == self.today:
+            cases = self.stream.case[[case.position for case in batch]]
+            reviews = cases, np.full(len(cases), analyst), np.full(len(cases), minutes / len(cases))
+            uses = enumerate(pool.use(*reviews) for pool in self.pools)
+            every += [(DayLimit("pool", at, day), use) for at, use in uses if use]
         return [(limit, amount) for limit, amount in every if self.room(limit) < math.inf]
 
     def room(self, limit: DayLimit) -> float:
@@ -140,6 +156,8 @@ class Workday:
         return self._room[limit]
 
     def upper(self, limit: DayLimit) -> float:
+        if limit.unit == "pool":
+            return self.pools[limit.owner].upper
         if limit.unit == "rule":
             most = counted_rules(self.stream.scenario)[limit.owner].at_most
             return math.inf if most is None else most

@@ -16,6 +16,7 @@ from planner.live.own import ByPriority, Supervised
 from planner.live.policy import LivePolicy, LiveThreshold
 from planner.live.stream import Stream
 from planner.policies.choice import ByFormula, ByFunction, chosen_policy
+from planner.policies.issued import EarlierChoice
 from planner.policies.policy import Checked, Policy
 from planner.policies.simple import Threshold
 from planner.solver.model import Settings
@@ -61,11 +62,13 @@ def on_arrival(contender: Contender, stream: Stream) -> LivePolicy:
         return Supervised(name, policy)
     if isinstance(policy, Threshold):
         return LiveThreshold(stream.terms.cases.as_risk(policy.threshold))
+    if isinstance(policy, EarlierChoice):
+        return ByPriority(policy.plan.is_reviewed[stream.case].astype(float))
     ranking = policy.policy if isinstance(policy, Checked) else policy
     if not isinstance(ranking, ByFormula | ByFunction):
         raise InputError(
             f"The policy {quoted(name)} plans a whole day, which under a `deadline` nobody knows "
-            "in advance. Give a formula, a function of a table of cases, or a "
+            "in advance. Give a formula, a function of a table of cases or, in a backtest, a "
             "`planner.LivePolicy`."
         )
 

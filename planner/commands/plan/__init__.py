@@ -100,7 +100,6 @@ def plan(
     scenario = load_scenario(scenario, overrides)
     if scenario.deadline:
         refuse_under_deadline(
-            policy=policy not in (None, OPTIMAL),
             solver=settings.solver != "auto",
             export=export is not None,
         )

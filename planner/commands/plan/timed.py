@@ -78,7 +78,7 @@ def plan_timed(
 ) -> TimedRun:
     """`prepare` is as for `plan_day`, and `earlier` as for `TimedDay`.
 
-    An experiment's `arm`, unless it is the plan, decides each case as it arrives.
+    An `arm` or other policy, unless it is the plan, decides each case as it arrives.
     """
     started, timed = time.perf_counter(), timed_day(day, prepare, earlier)
     optimum, audit_cost = timed.best(settings)
@@ -108,10 +108,7 @@ def timed_day(
 
 def refuse_under_deadline(**given: bool) -> None:
     """`given` says which of the parameters that know no clock were used."""
-    remedies = {
-        "policy": "To compare policies as cases arrive, use `planner backtest`.",
-        "left": f"Say what time it is with {parameter('now')}.",
-    }
+    remedies = {"left": f"Say what time it is with {parameter('now')}."}
     for name in filter(given.get, given):
         raise InputError(
             f"{parameter(name)} is for daily plans, and the scenario has a `deadline`. "

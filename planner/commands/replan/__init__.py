@@ -92,8 +92,7 @@ def replan(
     is_news = day is not earlier.day or any(new is not None for new in (cases, policy, calibrator))
     arm = days_arm(day, earlier, policy, settings)
     if day.scenario.deadline:
-        is_optimal = earlier.is_optimal if policy is None else policy == "optimal"
-        refuse_under_deadline(policy=not (is_optimal or arm), left=left is not None)
+        refuse_under_deadline(left=left is not None)
     if arm:
         chosen = arm
     elif policy is None:
