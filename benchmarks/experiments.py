@@ -19,8 +19,8 @@ from planner.core.problem import Problem
 from planner.core.randomisation import Rota, arm_on, held_out
 from planner.files.case_file import load_history
 from planner.policies.choice import chosen_policy
-from planner.replay.arms import Blocks, Comparison, Difference
-from planner.replay.effectiveness import Effectiveness, Trial
+from planner.replay.arms import ArmComparison, Blocks, Difference
+from planner.replay.effectiveness import Effectiveness, HoldoutTrial
 from planner.replay.log import Action
 from planner.replay.replay import Epoch, Replay
 from planner.solver.model import Settings
@@ -96,7 +96,7 @@ def experiments(setting: Setting, seed: int, count: int = _REDRAWS) -> Iterator[
         work = work.where(random.random(len(work)) < setting.done)
         label = np.full(len(cases), np.nan)
         label[work.case] = random.random(len(work)) < work.probability
-        comparison = Comparison(Blocks.of(slots), replays, label)
+        comparison = ArmComparison(Blocks.of(slots), replays, label)
         yield comparison.difference(work, list(slots.values()), None, is_over=True)
 
 
@@ -143,7 +143,7 @@ def holdout(losses: Losses, seed: int) -> Effectiveness:
         stopped = 1.0 * (random.random(size) < stopped)
     loss = amount * (random.random(size) < probability) * (1 - stopped * ~held)
     miss = amount if losses.foreseen else np.full(size, amount.mean())
-    return Trial(
+    return HoldoutTrial(
         held, np.arange(size), loss, probability, miss, (~held).astype(float)
     ).effectiveness()
 

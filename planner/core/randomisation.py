@@ -21,7 +21,7 @@ _SHORT_DEADLINE = 6 * 60
 """Under one of up to this many minutes, too little work crosses midnight to need blocks."""
 
 
-class Slot(NamedTuple):
+class ScheduledDay(NamedTuple):
     """A day's place in the schedule."""
 
     arm: int
@@ -57,7 +57,7 @@ class Rota:
         """One day, or enough whole weeks that at least half of a block counts."""
         return WEEK * math.ceil(2 * self.washout / WEEK) or 1
 
-    def slot(self, day: datetime.date | None) -> Slot | None:
+    def slot(self, day: datetime.date | None) -> ScheduledDay | None:
         """None on a day that follows no arm."""
         experiment = self.experiment
         if not experiment.arms:
@@ -70,7 +70,7 @@ class Rota:
         block, into_block = divmod((day - experiment.start).days, self.block_days)
         pair = self._pair(block)
         heads = _uniform(experiment.seed, f"pair {pair}") < 0.5
-        return Slot(int(heads ^ (block != pair)), block, pair, into_block >= self.washout)
+        return ScheduledDay(int(heads ^ (block != pair)), block, pair, into_block >= self.washout)
 
     def _pair(self, block: int) -> int:
         """A day pairs with the same weekday of the other week in its fortnight.

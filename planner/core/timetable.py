@@ -98,6 +98,13 @@ class Timetable:
         own = [stretch for day in days for stretch in self.on(day)[analyst]]
         return np.array(own, dtype=float).reshape(-1, len(Stretch._fields))
 
+    def working_minutes(self, day: int) -> list[float]:
+        """For each analyst: the length of this day's shift, or their own limit if that is less."""
+        return [
+            min(sum(each.closes - each.start for each in shift) / MINUTE, own.allowance.minutes)
+            for shift, own in zip(self.on(day), self.roster(day).shifts, strict=True)
+        ]
+
     def instant(self, day: int, minutes: int = 0) -> float:
         """When the wall clock shows so many minutes past this day's midnight."""
         if self.scenario.timezone is None:

@@ -18,7 +18,7 @@ def required_work(problem: Problem) -> Ints:
     required = problem.counted_by(problem.mandates)
     required[problem.done.cases] = False
     cases = problem.items.combine(np.add, required.astype(np.intp))
-    if not _is_timed(problem):
+    if not _has_minute_limit(problem):
         return cases
     steps = np.rint(_quickest(problem) * _STEPS_A_MINUTE).astype(np.intp)
     return np.maximum(steps, 1) * (cases > 0)
@@ -33,7 +33,7 @@ def on_cases(problem: Problem, work: Ints) -> Ints:
     return by_case
 
 
-def _is_timed(problem: Problem) -> bool:
+def _has_minute_limit(problem: Problem) -> bool:
     """Whether minutes limit the team, or anyone who is on shift."""
     shifts = problem.team.roster.shifts
     return any(

@@ -12,8 +12,8 @@ from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
 
-_WEEK = 5
-"""In weekdays. No gap this short is suspect, since a team may close for a week."""
+_WORKING_WEEK = 5
+"""In days. No gap this short is suspect, since a team may close for a week."""
 
 _USUAL_GAPS = 3
 """Nor is a gap of up to this many times the usual one, as in a file of monthly batches."""
@@ -24,19 +24,19 @@ def latest_day(cases: Cases, scenario: Scenario, known: Dates | None = None) -> 
     assert cases.dates is not None
     dates = cases.dates if known is None else np.concatenate([known, cases.dates])
     first, last = dates.min(), cases.dates.max()
-    if (last - first).astype(int) <= _WEEK:
+    if (last - first).astype(int) <= _WORKING_WEEK:
         return last.item()
     per_day = np.bincount((dates - first).astype(np.intp))
     offsets = np.flatnonzero(per_day)
     days, counts, gaps = first + offsets, per_day[offsets], np.diff(offsets)
-    for before in np.flatnonzero(gaps > _WEEK).tolist():
+    for before in np.flatnonzero(gaps > _WORKING_WEEK).tolist():
         beyond = counts[before + 1 :].sum()
         is_few = beyond <= max(1, counts[: before + 1].max() / 2)
         usual = statistics.median_low(gaps[:before]) if before > 1 else 1
         if not is_few or gaps[before] <= _USUAL_GAPS * usual:
             continue
         # Several rows seldom share a slip, so they need a longer gap to be suspect.
-        longest = _WEEK if beyond == 1 else 2 * _WEEK
+        longest = _WORKING_WEEK if beyond == 1 else 2 * _WORKING_WEEK
         if _is_longer(days[before].item(), days[before + 1].item(), longest, scenario):
             raise _stray(cases, days[before].item())
     return last.item()
@@ -50,7 +50,7 @@ def _is_longer(start: datetime.date, end: datetime.date, most: int, scenario: Sc
 
 def _is_business_day(day: datetime.date) -> bool:
     """Few scenarios list the weekend, or the days from Christmas Eve to New Year, as days off."""
-    return day.weekday() < _WEEK and (1, 1) < (day.month, day.day) < (12, 24)
+    return day.weekday() < _WORKING_WEEK and (1, 1) < (day.month, day.day) < (12, 24)
 
 
 def _stray(cases: Cases, last_usual: datetime.date) -> InputError:

@@ -10,7 +10,7 @@ from typing import Literal, Self
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
-from planner.core.times import HOUR, HOURS_IN_A_WEEK, MINUTE, weekday_of
+from planner.core.times import HOUR, HOURS_IN_A_WEEK, weekday_of
 from planner.core.timetable import Timetable
 from planner.live.stream import Arrival, Stream
 
@@ -21,13 +21,13 @@ _PRIOR_CASES = 200
 """A pattern over the day needs about this many cases before it outweighs a broader one."""
 _PRIOR_DAYS = 3
 """And a weekday needs this many of its own before it outweighs the other days."""
-_SPREAD = 3
+_RESERVE_DEVIATIONS = 3
 """Standard deviations of required work for which a daily limit keeps room."""
 
 
 @dataclass(frozen=True)
 class DemandCurve:
-    """The demand curve: how much work is worth more than a price."""
+    """How much work is worth more than a price."""
 
     prices: list[float]
     """Of each earlier case, ascending: its gain for each unit of work."""
@@ -40,8 +40,8 @@ class DemandCurve:
     """A day's, of the work that must be done at any price."""
 
     @classmethod
-    def of(cls, price: Floats, work: Floats, hour: Ints, days: Floats, dead: Bools) -> Self:
-        """`days` counts the earlier days by weekday. `dead` marks hours that no shift reaches."""
+    def of(cls, price: Floats, work: Floats, hour: Ints, days: Floats, unstaffed: Bools) -> Self:
+        """`days` counts the earlier days by weekday. `unstaffed` marks hours of the week."""
         order = np.argsort(price, kind="stable")
         price, work, hour = price[order], work[order], hour[order]
         total = max(1.0, days.sum())
@@ -55,7 +55,9 @@ class DemandCurve:
             counts = np.bincount(best, minlength=24)
             smooth = (np.roll(counts, 1) + 6 * counts + np.roll(counts, -1)) / 8
             shape = (smooth + prior * shape) / (len(best) + prior)
-            patterns.append([0.0, *accumulate((np.outer(weekday, shape).ravel() * ~dead).tolist())])
+            patterns.append(
+                [0.0, *accumulate((np.outer(weekday, shape).ravel() * ~unstaffed).tolist())]
+            )
         variance = float((work[price == math.inf] ** 2).sum() / total)
         return cls(price.tolist(), above.tolist(), patterns[::-1], variance)
 
@@ -68,7 +70,7 @@ class DemandCurve:
     def reserve(self, start: float, end: float) -> float:
         """Room for more required work than is expected."""
         days = _days_by(self.patterns[-1], end) - _days_by(self.patterns[-1], start)
-        return _SPREAD * math.sqrt(self.variance * max(days, 0.0))
+        return _RESERVE_DEVIATIONS * math.sqrt(self.variance * max(days, 0.0))
 
     def price(self, supply: float, start: float, end: float) -> float:
         """The least price at which the expected work fits the supply."""
@@ -99,7 +101,7 @@ class Demand:
     covered: Bools
     days: Floats
     """(7,) How many of each weekday they come from."""
-    dead: Bools
+    unstaffed: Bools
     """(168,) The hours of the week in which cases came, and no shift could reach any."""
     volume_prior: float
     """How many arrivals it takes to believe that a day is busier or quieter than usual."""
@@ -127,7 +129,7 @@ class Demand:
             skills=earlier.skills(at),
             covered=earlier.covered[at],
             days=np.bincount(weekday_of(days), minlength=7).astype(float),
-            dead=(came > 0) & (reached == 0),
+            unstaffed=(came > 0) & (reached == 0),
             volume_prior=counts.mean() ** 2 / beyond_chance if beyond_chance > 0 else math.inf,
         )
 
@@ -140,7 +142,9 @@ class Demand:
                 share = np.array(list(map(self.shares(skills).__getitem__, self.skills)))
             own = share > 0
             price, work = (self.gain / size)[own], (size * share)[own]
-            self._curves[key] = DemandCurve.of(price, work, self.hour[own], self.days, self.dead)
+            self._curves[key] = DemandCurve.of(
+                price, work, self.hour[own], self.days, self.unstaffed
+            )
         return self._curves[key]
 
     def shares(self, skills: int) -> dict[int, float]:
@@ -167,10 +171,7 @@ class Demand:
         """By kind of analyst, in an ordinary week."""
         minutes = [0.0] * len(self.timetable.kinds)
         for day in range(7):
-            shifts = self.timetable.roster(day).shifts
-            for analyst, shift in enumerate(self.timetable.on(day)):
-                present = sum(each.closes - each.start for each in shift) / MINUTE
-                own = min(present, shifts[analyst].allowance.minutes)
+            for analyst, own in enumerate(self.timetable.working_minutes(day)):
                 minutes[self.timetable.kind_of[analyst]] += own
         return minutes
 

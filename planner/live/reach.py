@@ -8,7 +8,7 @@ import numpy as np
 
 from planner.core.arrays import EVERY, Bools, Floats
 from planner.core.times import DAY, MINUTE
-from planner.core.timetable import Timetable
+from planner.core.timetable import Timetable, days_around
 
 ROUNDING_SECONDS = 1e-6
 
@@ -27,8 +27,7 @@ def days_touched(time: Floats, due: Floats) -> list[int]:
     if not len(time):
         return []
     starts = np.unique(time.searchsorted(np.arange(time[0] // DAY * DAY, time[-1] + 1, DAY)))
-    firsts, lasts = time[starts] // DAY, np.maximum.reduceat(due, starts) // DAY
-    spans = (range(int(a) - 2, int(b) + 2) for a, b in zip(firsts, lasts, strict=True))
+    spans = map(days_around, time[starts], np.maximum.reduceat(due, starts))
     return sorted({day for span in spans for day in span})
 
 

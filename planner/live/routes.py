@@ -39,9 +39,9 @@ class Route:
         routes, ids = {}, scope.cases.ids
         for kind, to in timetable.escalates_to.items():
             share, minutes = share_and_minutes(timetable.kinds[kind], scope)
-            both = (np.broadcast_to(each, len(ids)) for each in (share, minutes))
+            share, minutes = np.broadcast_to(share, len(ids)), np.broadcast_to(minutes, len(ids))
             handled = team.handles.at(to, EVERY)
-            routes[kind] = cls(to, timetable.kinds[to].name, ids, next(both) * handled, next(both))
+            routes[kind] = cls(to, timetable.kinds[to].name, ids, share * handled, minutes)
         return routes
 
     @cached_property

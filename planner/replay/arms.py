@@ -18,7 +18,7 @@ import numpy as np
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.classes import ByClass, netted
 from planner.core.costs import Saving
-from planner.core.randomisation import Slot
+from planner.core.randomisation import ScheduledDay
 from planner.replay.intervals import UPPER_QUANTILE, Verdict
 from planner.replay.log import Action, Times
 
@@ -56,7 +56,7 @@ class Blocks:
     of_date: Ints
 
     @classmethod
-    def of(cls, slots: Mapping[datetime.date, Slot]) -> Self:
+    def of(cls, slots: Mapping[datetime.date, ScheduledDay]) -> Self:
         dates = sorted(date for date, slot in slots.items() if slot.counts)
         blocks = np.array([slots[date].block for date in dates], dtype=np.intp)
         return cls(np.array(dates, "datetime64[D]"), blocks)
@@ -92,7 +92,7 @@ class Adjusted(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ArmComparison:
     blocks: Blocks
     replays: Sequence[Action]
     """What each arm would have done, had it been followed on every day."""
@@ -106,11 +106,8 @@ class Comparison:
         """`surplus` is how much more each positive's review stopped than the costs assume."""
         made, made_keys = self.blocks.within(work)
         arms, arm_keys = zip(*map(self.blocks.within, self.replays), strict=True)
-        both, keys, shared = (
-            Action.joined(arms),
-            np.concatenate(arm_keys),
-            np.intersect1d(*arm_keys),
-        )
+        both, keys = Action.joined(arms), np.concatenate(arm_keys)
+        shared = np.intersect1d(*arm_keys)
         is_shared = np.isin(keys, shared)
         kept = ~(is_shared & np.isin(both.case, self.held_out))
         by_label = kept & is_shared & (np.isin(keys, made_keys) | ~np.isnan(self.label[both.case]))
@@ -137,7 +134,7 @@ class Comparison:
         )
 
     def difference(
-        self, work: Action, slots: Sequence[Slot], surplus: Floats | None, *, is_over: bool
+        self, work: Action, slots: Sequence[ScheduledDay], surplus: Floats | None, *, is_over: bool
     ) -> Difference:
         first, second = _pairs(slots)
         if not len(first):
@@ -203,7 +200,7 @@ def _subsets(pairs: int, tosses: int) -> Floats:
     return np.asarray(members / members.sum(axis=1, keepdims=True))
 
 
-def _pairs(slots: Sequence[Slot]) -> Ints:
+def _pairs(slots: Sequence[ScheduledDay]) -> Ints:
     """(2, pairs) The block of each arm, in the pairs that have a day that counts for both."""
     blocks = {(slot.pair, slot.arm): slot.block for slot in slots if slot.counts}
     whole = sorted(pair for pair, arm in blocks if arm == 0 and (pair, 1) in blocks)

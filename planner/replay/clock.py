@@ -110,7 +110,7 @@ class Worked:
         payoffs.if_positive[done], payoffs.if_negative[done] = terms.review(
             kinds, stream.case[done]
         )
-        return self._less_juniors(payoffs)
+        return self._less_junior_costs(payoffs)
 
     @cached_property
     def by_class(self) -> ByClass:
@@ -123,7 +123,7 @@ class Worked:
 
         return stream.terms.costs.by_class(stream.case, if_positive)
 
-    def _less_juniors(self, payoffs: Saving) -> Saving:
+    def _less_junior_costs(self, payoffs: Saving) -> Saving:
         """An escalated case also bears the cost of each review that handed it on."""
         stream, (arrival, analyst, *_) = self.stream, self.escalations
         kinds = np.array(stream.timetable.kind_of)[analyst]
@@ -155,21 +155,20 @@ class Worked:
     def _if_lost(self) -> Saving:
         """What each held case saves if it expires."""
         expiring = self.stream.terms.expiring(self.stream.case)
-        lost = self._less_juniors(Saving(*(np.zeros(len(self.held)) + each for each in expiring)))
+        lost = self._less_junior_costs(
+            Saving(*(np.zeros(len(self.held)) + each for each in expiring))
+        )
         return Saving(*(each[self.held] for each in lost))
 
     def log(self, policy: str) -> Log:
         stream, attempts, reviews = self.stream, self.attempts, self.reviews
         terms, case, held = stream.terms, stream.case, self.held
-        time, due, probability = (
-            as_times(stream.time),
-            as_times(stream.due),
-            terms.probability[case],
-        )
+        time, due = as_times(stream.time), as_times(stream.due)
+        probability = terms.probability[case]
         miss = np.broadcast_to(pick(terms.costs.miss, case), len(case))
         chance = np.where(self.sampled, stream.audit_rate, 1.0)
         blocked, done = np.flatnonzero(stream.blocks & (~held | self.expired)), reviews.arrival
-        passed, up = ~held & ~stream.blocks, self.escalations
+        passed, handed_on = ~held & ~stream.blocks, self.escalations
         events = (
             Arrived(case, time),
             Passed(case[passed], time[passed]),
@@ -191,7 +190,12 @@ class Worked:
                 by_class=self.by_class[blocked],
             ),
             Started(case[attempts.arrival], as_times(attempts.start), attempts.analyst),
-            Escalated(case[up.arrival], as_times(up.end), up.analyst, up.minutes),
+            Escalated(
+                case[handed_on.arrival],
+                as_times(handed_on.end),
+                handed_on.analyst,
+                handed_on.minutes,
+            ),
             Finished(
                 case[done],
                 as_times(reviews.end),
@@ -269,11 +273,12 @@ class Clock:
                 now = endings[0].time
             if queue.waiting and queue.next_change < now:
                 now = queue.next_change
-            upset, freed, fresh = now >= queue.next_change, [], []
+            # After a change of shift, or time given back, an analyst who declined may now accept.
+            ask_all, freed, fresh = now >= queue.next_change, [], []
             while endings and endings[0].time == now:
                 is_back_in_line = self._end(ending := heappop(endings))
                 freed.append(ending.review.analyst)
-                upset |= is_back_in_line or ending.minutes < ending.review.minutes
+                ask_all |= is_back_in_line or ending.minutes < ending.review.minutes
             while case and case.time == now:
                 if place := arrive(case).place:
                     self._held.append(case.position)
@@ -282,8 +287,8 @@ class Clock:
                     self._last_held = case
                     fresh.append(place)
                 case = next(upcoming, None)
-            if queue.waiting and (upset or freed or fresh):
-                self._offer(now, self._free if upset else freed, fresh)
+            if queue.waiting and (ask_all or freed or fresh):
+                self._offer(now, self._free if ask_all else freed, fresh)
 
     def worked(self) -> Worked:
         held, sampled = np.zeros((2, len(self.stream)), dtype=bool)
@@ -328,7 +333,7 @@ class Clock:
             case, start, minutes = review.place.case, end, review.minutes
             end, finished = review.end, True
             if self._actual is not None and review.place.tier != ESCALATED:
-                minutes = self._really(review, self._actual[case.position])
+                minutes = self._minutes_taken(review, self._actual[case.position])
                 end, latest = start + duration(minutes), min(case.due, review.stretch.end)
                 if not (finished := end <= latest):
                     end = max(start, latest)
@@ -339,7 +344,7 @@ class Clock:
                 self._endings, _Ending(end, len(self._attempts), review, minutes, finished, frees)
             )
 
-    def _really(self, review: Review, actual: float) -> float:
+    def _minutes_taken(self, review: Review, actual: float) -> float:
         """Speed and a bundle shorten the real time as they do the planned one."""
         if math.isnan(actual):
             return review.minutes

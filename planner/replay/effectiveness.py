@@ -38,7 +38,7 @@ class Effectiveness:
     `catch_rate` and `decay` lower it. The share that they did stop is `estimate` times this."""
 
 
-class Trial(NamedTuple):
+class HoldoutTrial(NamedTuple):
     """The planned reviews that entered the draw. Each array is (cases,)."""
 
     held_out: Bools

@@ -18,7 +18,7 @@ from planner.replay.intervals import Interval, Unseen
 from planner.replay.log import Times, undated_day
 
 
-class Arrivals(NamedTuple):
+class HistoryDay(NamedTuple):
     date: datetime.date | None
     cases: Ints
     """Positions in the history."""
@@ -41,7 +41,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Holdout:
-    days: tuple[Arrivals, ...]
+    days: tuple[HistoryDay, ...]
     first_test: int
     """The position in `days` of the first to be tested on."""
     seed: int | None = None
@@ -51,7 +51,7 @@ class Holdout:
     def by_date(cls, cases: Cases, start: datetime.date | None, window: HistoryWindow) -> Self:
         """Test from `start`, or else from the middle date, counting no stale days."""
         days = tuple(
-            Arrivals(cast(datetime.date | None, None if day is None else day.item()), on)
+            HistoryDay(cast(datetime.date | None, None if day is None else day.item()), on)
             for day, on in cases.by_day.items()
         )
         dates = [day.date for day in days if day.date]
@@ -82,10 +82,10 @@ class Holdout:
         if len(cases) < 2:
             raise InputError(f"{cases.source} has too few cases to split. Give a longer history.")
         halves = np.array_split(np.random.default_rng(seed).permutation(len(cases)), 2)
-        return cls(tuple(Arrivals(None, np.sort(half)) for half in halves), 1, seed)
+        return cls(tuple(HistoryDay(None, np.sort(half)) for half in halves), 1, seed)
 
     @property
-    def test_days(self) -> tuple[Arrivals, ...]:
+    def test_days(self) -> tuple[HistoryDay, ...]:
         return self.days[self.first_test :]
 
     @cached_property

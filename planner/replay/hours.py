@@ -9,6 +9,7 @@ from planner.live.reach import days_touched
 from planner.replay.clock import Worked
 
 _LOOKS_AN_HOUR = 12
+"""The queue and the team are sampled at this many moments, or looks, in each hour."""
 
 
 def by_hour(worked: Worked) -> pd.DataFrame:

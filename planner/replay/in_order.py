@@ -34,8 +34,9 @@ def served_in_order(
         return None
     if (servers := _servers(stream, days_touched(time, due), time[0])) is None:
         return None
-    # A heap of plain numbers is twice as quick as one of tuples. So each server's number is kept
-    # in the fraction of a second at which it is free, and a second later is the first too late.
+    # A heap of plain numbers is twice as quick as one of tuples. Times are whole seconds, so the
+    # fraction of each entry is free to name its server. A tag may carry a time just past a limit,
+    # so limits are compared with the second after them.
     analysts, opens, ends = servers.T
     scale = 2 ** len(servers).bit_length()
     tags = np.arange(len(servers)) / scale

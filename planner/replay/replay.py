@@ -65,7 +65,7 @@ class Epoch:
         return shown(np.array(self.time)).astype("datetime64[D]").item()
 
 
-class Step(NamedTuple):
+class ReplayStep(NamedTuple):
     """One policy's decision at one epoch."""
 
     time: np.datetime64
@@ -130,7 +130,7 @@ class Replay:
 
     def steps(
         self, policies: Mapping[str, Policy], positions: Sequence[int]
-    ) -> Iterator[dict[str, Step]]:
+    ) -> Iterator[dict[str, ReplayStep]]:
         """Work these consecutive epochs. Policies that have the same cases open share a problem."""
         carried = dict.fromkeys(policies, _NO_CASES)
         for position in positions:
@@ -156,7 +156,7 @@ class Replay:
             earlier = self.cases.take(np.sort(np.concatenate([_NO_CASES, *recent])))
         return Day(self.cases, epoch.scenario, epoch.date, epoch.absent, epoch.calibration, earlier)
 
-    def _step(self, position: int, cases: Ints, made: Evaluation) -> Step:
+    def _step(self, position: int, cases: Ints, made: Evaluation) -> ReplayStep:
         """Every review that is decided is also made, on the same day."""
         problem, plan, epoch = made.problem, made.plan, self.epochs[position]
         waits = self._open_next(position, problem) & ~plan.is_acted_on
@@ -170,7 +170,7 @@ class Replay:
             Passed.at(epoch.time, cases[closes & ~expires]),
             Expired.at(epoch.time, cases[expires], wanted=made.wanted[expires]),
         )
-        return Step(epoch.time, cases, made, events, cases[waits])
+        return ReplayStep(epoch.time, cases, made, events, cases[waits])
 
     def _open_next(self, position: int, problem: Problem) -> Bools:
         """Which of the problem's cases can wait until the next epoch."""

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 
 from planner.core.arrays import Floats
-from planner.core.times import HOUR, MINUTE
+from planner.core.times import HOUR
 from planner.live.bid_price import Live
 from planner.live.demand import RECENT_DAYS, Demand
 from planner.live.policy import LivePolicy, LiveThreshold
@@ -27,9 +27,10 @@ Tuned = TypeVar("Tuned", bound=LivePolicy)
 _CASES_TO_TUNE_ON = 3000
 """Of those worth a review, from the latest days."""
 _CASES_REPLAYED = 42_000
-_TRIALS = (5, 40)
+"""The budget of one search, over all its trials."""
+_FEWEST_TRIALS, _MOST_TRIALS = 5, 40
 _CAUTIONS = (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 4)
-_ERRORS = 2.0
+_STANDARD_ERRORS = 2.0
 """`live` starts from good settings, and leaves them only for a gain of so many standard errors."""
 
 
@@ -58,7 +59,14 @@ class _Merit(NamedTuple):
         return (self.service, gain, -self.held) > (other.service, 0.0, -other.held)
 
 
+class _Supply(NamedTuple):
+    minutes: float
+    reviews: float
+
+
 class _Axis(NamedTuple):
+    """The values that one setting may take. `start` and `step` count positions among them."""
+
     values: Sequence[float]
     start: int
     step: int = 1
@@ -85,7 +93,7 @@ class Tuner:
             axes["foresight"] = _around(start.foresight, 1.6, 2)
         if self.earlier.timetable.has_limits:
             axes = {"pace": _around(1.0, 1.2, 4), **axes}
-        return _search(partial(replace, start), axes, self._sample, _ERRORS)[0]
+        return _search(partial(replace, start), axes, self._sample, _STANDARD_ERRORS)[0]
 
     def rule(self) -> PriceRule:
         axes = {
@@ -107,14 +115,12 @@ class Tuner:
         if not len(ranked):
             return LiveThreshold(math.inf, only_reachable=True)
         counts = np.unique(np.geomspace(1, len(ranked), 14 * len(ranked).bit_length()).astype(int))
-        fitting = np.cumsum(sample.minutes[ranked]).searchsorted(_supply(sample)[0] * 0.7)
-        likely = [fitting, _supply(sample)[1], np.cumsum(sample.gain[ranked]).argmax() + 1]
+        # The search starts where time, the limit on reviews or the gain first runs out.
+        fitting = np.cumsum(sample.minutes[ranked]).searchsorted(_supply(sample).minutes * 0.7)
+        likely = [fitting, _supply(sample).reviews, np.cumsum(sample.gain[ranked]).argmax() + 1]
         cuts = [math.inf, *sample.risk[ranked[counts - 1]].tolist()]
-        axes = {
-            "risk": _Axis(
-                cuts, int(counts.searchsorted(np.array(likely).min(), side="right")), step=8
-            )
-        }
+        start = int(counts.searchsorted(np.array(likely).min(), side="right"))
+        axes = {"risk": _Axis(cuts, start, step=8)}
         found = [
             _search(lambda risk, by=order: LiveThreshold(risk, by, True), axes, sample)
             for order in ("oldest", "score")
@@ -172,7 +178,7 @@ class Tuner:
         order = np.argsort(-sample.gain / sample.minutes, kind="stable")
         prices = np.append((sample.gain / sample.minutes)[order], 0.0)
         counts = np.unique(np.geomspace(1, len(prices), 4 * len(prices).bit_length()).astype(int))
-        fitting = np.cumsum(sample.minutes[order]).searchsorted(_supply(sample)[0] * 1.2)
+        fitting = np.cumsum(sample.minutes[order]).searchsorted(_supply(sample).minutes * 1.2)
         start = min(int(counts.searchsorted(fitting + 1)), len(counts) - 1)
         # Twice the best price ever seen holds nothing like the earlier cases.
         return _Axis([2 * prices[0], *prices[counts - 1].tolist()], start + 1, step=4)
@@ -218,7 +224,7 @@ def _unevenness(usual: Stream, room: float) -> float:
     With Poisson arrivals it is one over the root of the reviews that fit. Bursts make it more.
     """
     order = np.argsort(-usual.gain / usual.minutes, kind="stable")
-    best = order[: np.cumsum(usual.minutes[order]).searchsorted(_supply(usual)[0] / 2) + 1]
+    best = order[: np.cumsum(usual.minutes[order]).searchsorted(_supply(usual).minutes / 2) + 1]
     hours = int(np.clip(np.median(usual.due - usual.time) / HOUR, 1, 24))
     days, day = np.unique(usual.day, return_inverse=True)
     coming = np.zeros((len(days), 24))
@@ -228,20 +234,15 @@ def _unevenness(usual: Stream, room: float) -> float:
     return min(0.6, max(spread / room, math.sqrt(usual.minutes.mean() / room)))
 
 
-def _supply(stream: Stream) -> tuple[float, float]:
-    """The minutes and the reviews that the team has on the stream's days."""
+def _supply(stream: Stream) -> _Supply:
+    """What the team can work on the stream's days."""
     timetable, minutes, reviews = stream.timetable, 0.0, 0.0
     for day in np.unique(stream.day).tolist():
-        roster = timetable.roster(day)
-        present = (
-            min(sum(each.closes - each.start for each in shift) / MINUTE, own.allowance.minutes)
-            for shift, own in zip(timetable.on(day), roster.shifts, strict=True)
-        )
-        minutes += (
-            roster.total.minutes if timetable.is_pool else min(sum(present), roster.total.minutes)
-        )
-        reviews += roster.total.cases
-    return minutes, reviews
+        total = timetable.roster(day).total
+        present = math.inf if timetable.is_pool else sum(timetable.working_minutes(day))
+        minutes += min(present, total.minutes)
+        reviews += total.cases
+    return _Supply(minutes, reviews)
 
 
 def _around(middle: float, ratio: float, steps: int) -> _Axis:
@@ -253,7 +254,8 @@ def _search(
 ) -> tuple[Tuned, _Merit]:
     """A step is kept only if it saves more by so many standard errors."""
     tried: dict[tuple[int, ...], tuple[Tuned, _Merit]] = {}
-    trials = np.clip(_CASES_REPLAYED // max(1, int((sample.gain > 0).sum())), *_TRIALS)
+    affordable = _CASES_REPLAYED // max(1, int((sample.gain > 0).sum()))
+    trials = np.clip(affordable, _FEWEST_TRIALS, _MOST_TRIALS)
 
     def merit(point: tuple[int, ...]) -> _Merit:
         if point not in tried:

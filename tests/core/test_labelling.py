@@ -11,7 +11,7 @@ import planner
 from benchmarks.labels import FACTOR, forecast_and_truth
 from benchmarks.worlds import LABELLINGS, World
 from planner.core.labelling import Timing, known_labels
-from planner.core.labelling.ranking import Ranking
+from planner.core.labelling.ranking import ReviewOrder
 from planner.files.case_file import load_history
 from tests.histories import MONEY, table
 
@@ -94,7 +94,7 @@ def test_the_band_is_unbiased_over_every_way_that_a_day_can_fall():
     chance, excess = np.array([0.7, 0.5, 0.4, 0.3, 0.2, 0.1]), 0.0
     for outcome in map(np.array, itertools.product([0.0, 1.0], repeat=6)):
         labels = np.append(np.where((np.arange(6) < 4) | (outcome == 1), outcome, NAN), NAN)
-        inner = Ranking.of(-np.arange(7.0), np.zeros(7, int), labels).band.inner[:6]
+        inner = ReviewOrder.of(-np.arange(7.0), np.zeros(7, int), labels).band.inner[:6]
         excess += np.where(outcome, chance, 1 - chance).prod() * (outcome - chance)[inner].sum()
     assert excess == pytest.approx(0, abs=1e-12)
 
@@ -105,7 +105,7 @@ def test_the_band_is_the_best_run_of_each_day():
         labels = rng.choice([0, 1, NAN], (3, 7))
         gains = (labels == 0) * 1 - np.isnan(labels)
         best = [max(day[a:b].sum() for a in range(8) for b in range(a, 8)) for day in gains]
-        band = Ranking.of(-np.arange(21.0), np.arange(3).repeat(7), labels.ravel()).band
+        band = ReviewOrder.of(-np.arange(21.0), np.arange(3).repeat(7), labels.ravel()).band
         assert list((gains * band.whole.reshape(3, 7)).sum(axis=1)) == best
 
 

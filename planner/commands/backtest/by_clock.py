@@ -60,7 +60,7 @@ class _Refitted(LivePolicy):
         return np.logical_or.reduce([policy.may_hold(stream) for policy in self.policies])
 
 
-class _Fitted(NamedTuple):
+class _TunedPolicies(NamedTuple):
     fits: list[Fit]
     policies: dict[str, LivePolicy]
     stream: Stream
@@ -97,12 +97,9 @@ class LiveBacktest(Backtest):
     def _thresholds(self) -> dict[str, float]:
         return thresholds_in_use(self.learner.scenario, self.learner.history.cases.score)
 
-    def _fitted(self, learner: Learner, names: Sequence[str]) -> _Fitted:
-        cases, holdout, timetable = (
-            learner.history.cases,
-            learner.holdout,
-            Timetable(learner.scenario),
-        )
+    def _fitted(self, learner: Learner, names: Sequence[str]) -> _TunedPolicies:
+        cases, holdout = learner.history.cases, learner.holdout
+        timetable = Timetable(learner.scenario)
         fits, made = [], dict[str, list[LivePolicy]]((name, []) for name in names)
         classes = len(learner.scenario.class_names)
         probability, rate = np.zeros((len(cases), classes) if classes else len(cases)), None
@@ -125,7 +122,7 @@ class LiveBacktest(Backtest):
             name: each[0] if len(each) == 1 else _Refitted(first_days, each)
             for name, each in made.items()
         }
-        return _Fitted(fits, policies, replace(stream, audit_rate=rate or 0.0))
+        return _TunedPolicies(fits, policies, replace(stream, audit_rate=rate or 0.0))
 
     def _found(
         self, fits: list[Fit], worked: Mapping[str, Worked], bound: float, seconds: Seconds
@@ -185,9 +182,8 @@ class LiveBacktest(Backtest):
 
     @staticmethod
     def _daily(worked: Worked, counted: Bools) -> Ints:
-        return np.bincount(np.unique(worked.stream.day, return_inverse=True)[1], counted).astype(
-            int
-        )
+        day = np.unique(worked.stream.day, return_inverse=True)[1]
+        return np.bincount(day, counted).astype(int)
 
 
 def _fit(fit: Fit, threshold: LiveThreshold | None, cases: Cases) -> Fit:

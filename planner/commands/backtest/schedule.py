@@ -17,7 +17,7 @@ from planner.core.problem import Problem
 from planner.core.roster import roster_on
 from planner.core.scope import Scope
 from planner.replay.log import Action, Arrived, Decided, Finished, Log
-from planner.replay.replay import Replay, Step, Trace
+from planner.replay.replay import Replay, ReplayStep, Trace
 
 _MOST_WHOLE, _MOST_NODES = 200, 200
 """With more options, or after so long a search, a review may be split between shifts."""
@@ -41,7 +41,7 @@ class _Options(NamedTuple):
     limits: list[_Rows]
 
 
-class _Idle:
+class _DoNothing:
     """It acts on nothing, so it has every case open that any policy could have."""
 
     def decide(self, problem: Problem) -> Plan:
@@ -58,7 +58,7 @@ def best_schedule(name: str, replay: Replay, positive: Bools, classes: Ints | No
     tested = np.concatenate([epoch.arrivals for epoch in replay.epochs])
     is_pooled = int(positive[tested].sum()) * shifts > _MOST_UNPOOLED
     days, times, carried = [], [], []
-    for steps in replay.steps({name: _Idle()}, positions):
+    for steps in replay.steps({name: _DoNothing()}, positions):
         step = steps[name] if classes is None else _knowing(steps[name], classes)
         days += _options(step, positive, is_pooled=is_pooled)
         times.append(step.time)
@@ -81,14 +81,14 @@ def best_schedule(name: str, replay: Replay, positive: Bools, classes: Ints | No
     )
 
 
-def _knowing(step: Step, classes: Ints) -> Step:
+def _knowing(step: ReplayStep, classes: Ints) -> ReplayStep:
     """With each positive at the costs of its own class."""
     problem = step.evaluation.problem
     known = replace(problem, costs=problem.costs.knowing(classes[step.cases]))
     return step._replace(evaluation=replace(step.evaluation, problem=known))
 
 
-def _options(step: Step, positive: Bools, *, is_pooled: bool) -> list[_Options]:
+def _options(step: ReplayStep, positive: Bools, *, is_pooled: bool) -> list[_Options]:
     """No review saves more than a block, so a positive that may be blocked is."""
     problem, positive = step.evaluation.problem, positive[step.cases]
     may_block = np.zeros(1, dtype=bool)
@@ -102,7 +102,7 @@ def _options(step: Step, positive: Bools, *, is_pooled: bool) -> list[_Options]:
     return [_Options(blocks, []), reviews]
 
 
-def _reviews(step: Step, cases: Ints, *, is_pooled: bool) -> _Options:
+def _reviews(step: ReplayStep, cases: Ints, *, is_pooled: bool) -> _Options:
     """The grids here are (analysts, cases)."""
     problem, team = step.evaluation.problem, step.evaluation.problem.team
     analysts, shape = np.arange(len(team))[:, None], (len(team), len(cases))
@@ -147,7 +147,12 @@ def _least_share_of_effort(problem: Problem, extra_share: float) -> Floats:
 
 
 def _actions(
-    step: Step, cases: Ints, analyst: Ints, minutes: Floats | float, gain: Floats, harm: Floats
+    step: ReplayStep,
+    cases: Ints,
+    analyst: Ints,
+    minutes: Floats | float,
+    gain: Floats,
+    harm: Floats,
 ) -> Action:
     columns = {
         "analyst": analyst,

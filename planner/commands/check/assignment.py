@@ -24,7 +24,7 @@ _POLISH_SECONDS = 1.0
 """To look for a better assignment once that is settled."""
 
 
-class Assignment(NamedTuple):
+class Allocation(NamedTuple):
     analyst_of: Ints
     """(cases,) NOBODY also for the listed reviews for which no room was found."""
     settled: bool
@@ -33,7 +33,7 @@ class Assignment(NamedTuple):
 
 def assigned(
     problem: Problem, named: Ints, unnamed: Bools, hint: Ints, settings: Settings
-) -> Assignment:
+) -> Allocation:
     """Share out the `unnamed` reviews around the `named` ones.
 
     `hint` is the planner's own plan. Each array is (cases,).
@@ -41,11 +41,11 @@ def assigned(
     with_bundle = problem.items.spread(problem.items.combine(np.maximum, named))
     named = np.where(unnamed & ~problem.oversize, with_bundle, named)
     if not (unnamed := unnamed & (named == NOBODY)).any():
-        return Assignment(named, settled=True)
+        return Allocation(named, settled=True)
     seconds = _SECONDS if settings.time_limit is None else settings.time_limit
     # Cut short by Ctrl-C, this would report on a search that the user has given up.
     settings = replace(settings, interruptible=False, progress=None)
-    search = _Search(named, unnamed, hint, settings, time.monotonic() + seconds)
+    search = _AllocationSearch(named, unnamed, hint, settings, time.monotonic() + seconds)
 
     found = search.on(problem)
     if (problem.oversize & unnamed).any() and not search.is_whole(found):
@@ -68,22 +68,22 @@ def _in_single_cases(problem: Problem, share_of_time: float) -> Problem:
 
 
 @dataclass(frozen=True)
-class _Search:
+class _AllocationSearch:
     named: Ints
     unnamed: Bools
     hint: Ints
     settings: Settings
     deadline: float
 
-    def is_whole(self, found: Assignment) -> bool:
+    def is_whole(self, found: Allocation) -> bool:
         return bool((found.analyst_of[self.unnamed] != NOBODY).all())
 
-    def on(self, problem: Problem) -> Assignment:
+    def on(self, problem: Problem) -> Allocation:
         rest = self._rest(problem)
         model, combine = as_model(rest), rest.items.combine
         wanted, hint = combine(np.logical_or, self.unnamed), combine(np.maximum, self.hint)
         analyst_of, settled = self._best(model, wanted, hint)
-        return Assignment(np.maximum(self.named, rest.items.spread(analyst_of)), settled)
+        return Allocation(np.maximum(self.named, rest.items.spread(analyst_of)), settled)
 
     def _rest(self, problem: Problem) -> Problem:
         """The problem whose one rule is to review the unnamed cases, and no others."""

@@ -19,19 +19,20 @@ from planner.commands.experiment.power import pairs_needed, simulated
 from planner.commands.experiment.result import ArmsForecast, ExperimentResult
 from planner.core.cases import Cases
 from planner.core.errors import InputError
-from planner.core.randomisation import WEEK, Rota, Slot
+from planner.core.randomisation import WEEK, Rota, ScheduledDay
 from planner.core.scenario import WEEKDAYS, Scenario
 from planner.core.scenario.experiment import Experiment
 from planner.core.scenario.sections import LONGEST_WAIT
 from planner.policies.choice import OPTIMAL, Chosen
 from planner.policies.simple import thresholds_in_use
-from planner.replay.arms import FEWEST_PAIRS, Adjusted, Blocks, Comparison
+from planner.replay.arms import FEWEST_PAIRS, Adjusted, ArmComparison, Blocks
 from planner.replay.log import Action
 from planner.replay.scoring import Lead, Outcomes, Scorer, difference
 from planner.solver.model import Settings
 
 _LONGEST_PROPOSED = 52 * WEEK
 _MARGIN, _ASSUMED_EFFECTIVENESS = 0.1, 0.5
+"""A holdout is sized to measure such an effectiveness to within this margin, either way."""
 
 
 def default_experiment(scenario: Scenario, cases: Cases) -> Experiment:
@@ -74,13 +75,13 @@ class Rehearsal:
             holdout_days_needed=for_holdout,
             start=start,
             days=days,
-            block_days=self._schedule.block_days,
+            block_days=self._rota.block_days,
             expected_cost=cost * days,
             daily_cost=cost,
             scenario_line=f"experiment: {{{line}}}",
             forecast=forecast,
             split=self.learner.holdout.split,
-            schedule=_table(replace(self._schedule, experiment=proposed), start, days),
+            schedule=_table(replace(self._rota, experiment=proposed), start, days),
         )
 
     def _forecast(self, needed: int | None) -> ArmsForecast:
@@ -95,7 +96,7 @@ class Rehearsal:
         )
 
     def _days_needed(self, arms: Sequence[Adjusted]) -> int | None:
-        blocks, length = self._comparison.blocks, self._schedule.block_days
+        blocks, length = self._comparison.blocks, self._rota.block_days
         # The history may end part of the way through a block.
         whole = blocks.days >= np.median(blocks.days[blocks.days > 0])
         values = [simulated(arm, blocks, self._design_effect)[:, whole] for arm in arms]
@@ -159,19 +160,19 @@ class Rehearsal:
         return [actions.where(actions.is_review) for actions in self._actions]
 
     @cached_property
-    def _comparison(self) -> Comparison:
+    def _comparison(self) -> ArmComparison:
         """The test days, cut into blocks as the experiment's will be."""
-        schedule, slots = self._schedule, {}
+        rota, slots = self._rota, {}
         for date in self._dates:
-            block, into_block = divmod((date - self._dates[0]).days, schedule.block_days)
-            slots[date] = Slot(0, block, block, into_block >= schedule.washout)
+            block, into_block = divmod((date - self._dates[0]).days, rota.block_days)
+            slots[date] = ScheduledDay(0, block, block, into_block >= rota.washout)
         if not len((blocks := Blocks.of(slots)).dates):
             raise InputError(
                 f"{self.learner.history.cases.source} has too few days to test on, where work "
-                f"carries over for {schedule.washout} of them. Give a longer history."
+                f"carries over for {rota.washout} of them. Give a longer history."
             )
         outcomes = self._scorer.outcomes
-        return Comparison(blocks, self._actions, outcomes.label, classes=outcomes.classes)
+        return ArmComparison(blocks, self._actions, outcomes.label, classes=outcomes.classes)
 
     @cached_property
     def _lead(self) -> Lead:
@@ -183,7 +184,7 @@ class Rehearsal:
         return Scorer(history.cases.ids, Outcomes.of(history), self.learner.holdout.by_day)
 
     @property
-    def _schedule(self) -> Rota:
+    def _rota(self) -> Rota:
         return Rota.of(self.design, self.learner.scenario)
 
     @cached_property
@@ -198,10 +199,10 @@ class Rehearsal:
         return 1.0 if is_short else len({date.weekday() for date in dates}) / WEEK
 
 
-def _table(schedule: Rota, start: datetime.date, days: int) -> pd.DataFrame:
-    rows, arms = [], schedule.experiment.arms
+def _table(rota: Rota, start: datetime.date, days: int) -> pd.DataFrame:
+    rows, arms = [], rota.experiment.arms
     for date in (start + datetime.timedelta(days=offset) for offset in range(days)):
-        slot = schedule.slot(date)
+        slot = rota.slot(date)
         place = (
             (arms[slot.arm], slot.block + 1, slot.counts) if arms and slot else (None, None, True)
         )

@@ -45,7 +45,7 @@ from planner.policies.choice import OPTIMAL
 from planner.replay.day import Day, Spent
 
 
-class _Stored(BaseModel):
+class _StoredRun(BaseModel):
     """The part of a summary that later commands read. They ignore the rest."""
 
     scenario: dict[str, Any]
@@ -69,7 +69,7 @@ def open_folder(path: Path) -> tuple[SavedRun, Summary]:
     recover(folder)
     summary, digest = _summary(folder)
     with refusing_damage(folder):
-        stored = _Stored.model_validate_json(json.dumps(summary), strict=True)
+        stored = _StoredRun.model_validate_json(json.dumps(summary), strict=True)
         hashes = _hashes(folder)
         handed_over = None
         if HANDED_OVER in hashes:
@@ -111,7 +111,7 @@ def saved_run(source: RunSource, name: str) -> SavedRun:
     return open_folder(as_path(source, name))[0]
 
 
-def _day(folder: Path, stored: _Stored, hashes: dict[str, str]) -> Day:
+def _day(folder: Path, stored: _StoredRun, hashes: dict[str, str]) -> Day:
     scenario, earlier = load_scenario(stored.scenario), None
     if ARRIVALS in hashes:
         earlier = load_stored(_intact(folder / ARRIVALS, hashes), scenario)
@@ -139,7 +139,7 @@ def _seen(folder: Path, hashes: dict[str, str]) -> Seen:
     return Seen(table, since)
 
 
-def _inferred(day: Day, stored: _Stored, handed_over: pd.Series | None) -> Seen:
+def _inferred(day: Day, stored: _StoredRun, handed_over: pd.Series | None) -> Seen:
     """What a folder that kept no list of ids still shows to have been seen."""
     ids, whole_days = day.cases.ids[:0], None
     if handed_over is not None:

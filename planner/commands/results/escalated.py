@@ -9,7 +9,7 @@ import pandas as pd
 from planner.commands.plan.escalated import with_escalated
 from planner.commands.plan.saved import SavedRun
 from planner.commands.results.runs import Period
-from planner.core.arrays import Bools, Ints
+from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.reported import Listing
 from planner.replay.day import Day
 
@@ -37,13 +37,13 @@ def _run_of(period: Period, rows: pd.DataFrame) -> Ints:
     best = np.zeros(len(rows), dtype=np.intp)
     for position, run in enumerate(period.runs):
         cases = run.day.cases.ids.get_indexer(rows["id"])
-        claim = (cases >= 0) * (1 + _is_theirs(run, cases, rows["analyst"]))
+        claim = (cases >= 0) * (1 + _is_queued_for_junior(run, cases, rows["analyst"]))
         best = np.maximum(best, claim * len(period.runs) + position)
     return best % len(period.runs)
 
 
-def _is_theirs(run: SavedRun, cases: Ints, names: pd.Series) -> Bools:
+def _is_queued_for_junior(run: SavedRun, cases: Ints, names: pd.Series) -> Bools:
     roster = run.day.roster
-    queued = np.append(run.evaluation.plan.analyst_of, -1)[cases]
+    queued = np.append(run.evaluation.plan.analyst_of, NOBODY)[cases]
     escalates = np.array([*(shift.role.escalates is not None for shift in roster.shifts), False])
     return escalates[queued] & ((names == "").to_numpy() | (roster.positions(names) == queued))

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,8 @@ from planner.core.randomisation import Rota, check_unchanged
 from planner.core.scenario.experiment import Experiment
 from planner.policies.choice import chosen_policy
 from planner.policies.withholding import draw_keys
-from planner.replay.arms import Blocks, Comparison, Difference
-from planner.replay.effectiveness import Effectiveness, Trial
+from planner.replay.arms import ArmComparison, Blocks, Difference
+from planner.replay.effectiveness import Effectiveness, HoldoutTrial
 from planner.replay.log import Action, Assessed, Unreported
 from planner.solver.model import Settings
 
@@ -41,6 +41,24 @@ class ExperimentFindings:
     """The scenario line that takes up the measured effectiveness. None with `classes`."""
     better_arm: str | None
     """The policy to go on with, where the difference has a verdict."""
+
+
+class _Reviews(NamedTuple):
+    """Each array is (cases,)."""
+
+    reach: Floats
+    """As in `HoldoutTrial`."""
+    assumed_loss: Floats
+    """What the costs assume a positive to lose in spite of its review. NaN with no review."""
+
+
+class _Draw(NamedTuple):
+    """The holdout's draw, over the whole period. Each array is (cases,)."""
+
+    entered: Bools
+    held_out: Bools
+    keys: NDArray[np.object_]
+    """Cases with the same key were drawn together."""
 
 
 @dataclass(frozen=True)
@@ -112,53 +130,51 @@ class Analysis:
             slots[run.day.date] = slot
         chosen = (chosen_policy(arm, scenario, Settings()) for arm in arms)
         replays = [followed_throughout(arm, record) for arm in chosen]
-        held_out = np.flatnonzero(self._drawn[1])
-        comparison = Comparison(
+        held_out = np.flatnonzero(self._drawn.held_out)
+        comparison = ArmComparison(
             Blocks.of(slots), replays, record.reading.labels.label, held_out, record.reading.classes
         )
         return comparison.difference(
             self._work, list(slots.values()), self._surplus, is_over=self._is_over
         )
 
-    def _trial(self) -> Trial:
+    def _trial(self) -> HoldoutTrial:
         entered, held_out, keys = self._drawn
         assessed, terms = self.record.log.events(Assessed), np.zeros((2, len(entered)))
         dearest = assessed.miss + assessed.by_class["miss"].max(axis=1, initial=0)
         terms[:, assessed.case] = assessed.probability, dearest
         units = pd.factorize(keys[entered])[0]
-        columns = self.record.reading.losses, *terms, self._reviews[0]
+        columns = self.record.reading.losses, *terms, self._reviews.reach
         loss, probability, miss, reach = (column[entered] for column in columns)
-        return Trial(held_out[entered], units, loss, probability, miss, reach)
+        return HoldoutTrial(held_out[entered], units, loss, probability, miss, reach)
 
     @property
     def _surplus(self) -> Floats:
         """What each review stopped beyond what the costs assume, where its loss is known."""
-        return np.nan_to_num(self._reviews[1] - self.record.reading.losses)
+        return np.nan_to_num(self._reviews.assumed_loss - self.record.reading.losses)
 
     @cached_property
-    def _reviews(self) -> Floats:
-        """(2, cases) Each review's reach, and the loss that the costs assume it to leave."""
-        terms = np.zeros((2, len(self.record.period.ids)))
-        terms[1] = np.nan
+    def _reviews(self) -> _Reviews:
+        size = len(self.record.period.ids)
+        reviews = _Reviews(np.zeros(size), np.full(size, np.nan))
         for day in self.record.days:
             made = self._work.where(self._work.is_review & (self._work.time == day.time))
             problem, cases = day.problem, day.cases.searchsorted(made.case)
             analysts = day.run.day.roster.positions(self.record.period.analysts)[made.analyst]
             caught = problem.team.reviewer(analysts, cases).catch_rate
             left = 1.0 if problem.aging is None else problem.aging.share_left()[cases]
-            terms[0, made.case] = caught * left
+            reviews.reach[made.case] = caught * left
             costs = problem.costs.knowing(self.record.reading.classes[day.cases])
             stopped = caught * pick(costs.effectiveness, cases)
-            terms[1, made.case] = pick(costs.miss, cases) * (1 - stopped)
-        return terms
+            reviews.assumed_loss[made.case] = pick(costs.miss, cases) * (1 - stopped)
+        return reviews
 
     @cached_property
     def _work(self) -> Action:
         return Action.joined([self.record.log.actions, self.record.log.events(Unreported)])
 
     @cached_property
-    def _drawn(self) -> tuple[Bools, Bools, NDArray[np.object_]]:
-        """Over the period's cases: which entered the draw, which were held out, and by what key."""
+    def _drawn(self) -> _Draw:
         size = len(self.record.period.ids)
         (entered, held_out), keys = np.zeros((2, size), dtype=bool), np.empty(size, dtype=object)
         for day in self.days:
@@ -166,4 +182,4 @@ class Analysis:
                 entered[day.cases] |= draw.entered
                 held_out[day.cases] |= draw.held_out
                 keys[day.cases[draw.entered]] = draw_keys(day.problem, draw.entered)
-        return entered, held_out, keys
+        return _Draw(entered, held_out, keys)

@@ -83,10 +83,11 @@ def _days(record: Record) -> Iterator[_Part]:
 
 
 def _inclusion(record: Record) -> Floats:
-    """Where two of five drawn cases have no label, two fifths of the undrawn ones get no chance.
+    """Each case's chance of a label, allowing for audit reviews that were never answered.
 
     A reader of the file cannot tell a drawn blank from an undrawn one, and would take the audit to
-    have found nothing in them.
+    have found nothing in them. So if two of five drawn cases have no label, they and two fifths of
+    the undrawn ones get a chance of 0.
     """
     chance, assessed = record.label_chance.copy(), record.log.events(Assessed)
     known = ~np.isnan(record.reading.labels.label)

@@ -33,7 +33,7 @@ class Subjects(NamedTuple):
     """It was queued or reviewed."""
 
 
-class Labels(NamedTuple):
+class ReportedLabels(NamedTuple):
     """Each array is (cases,)."""
 
     label: Floats
@@ -166,7 +166,7 @@ class Reading:
     cases: Subjects
 
     @cached_property
-    def labels(self) -> Labels:
+    def labels(self) -> ReportedLabels:
         verdict = self._verdicts
         truth, date = self._truth
         proved = ~np.isnan(truth)
@@ -183,7 +183,7 @@ class Reading:
         if not np.isnan(label[self.cases.chosen]).any():
             fair |= self.cases.chosen
         final = sampled if self._mature_after is None else self.mature
-        return Labels(label, date, fair, final, verdict, proved)
+        return ReportedLabels(label, date, fair, final, verdict, proved)
 
     @cached_property
     def losses(self) -> Floats:

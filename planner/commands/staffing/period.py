@@ -40,13 +40,13 @@ class TeamOutcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Period(ABC):
+class StaffedPeriod(ABC):
     whole: Day
     """With all of the period's cases. Its date is None where they are of several days."""
     settings: Settings
 
     @staticmethod
-    def of(whole: Day, settings: Settings) -> "Period":
+    def of(whole: Day, settings: Settings) -> "StaffedPeriod":
         if whole.scenario.deadline:
             return _ByClock(whole, settings)
         carries_over = (
@@ -65,7 +65,7 @@ class Period(ABC):
         """`scenario` differs from the period's own only in its team."""
 
 
-class _DayByDay(Period):
+class _DayByDay(StaffedPeriod):
     """Each day has a plan of its own."""
 
     def outcome(self, scenario: Scenario) -> TeamOutcome:
@@ -110,7 +110,7 @@ class _DayByDay(Period):
         return TeamOutcome(plan.expected_saving, bound, reviews, plan.shortfall, distance, ceiling)
 
 
-class _CarriedOver(Period):
+class _CarriedOver(StaffedPeriod):
     """With a backlog, the days are replayed in order, as `backtest` does."""
 
     def outcome(self, scenario: Scenario) -> TeamOutcome:
@@ -135,7 +135,7 @@ class _CarriedOver(Period):
         return TeamOutcome(saving, None, reviews, shortfall, (work, quotas))
 
 
-class _ByClock(Period):
+class _ByClock(StaffedPeriod):
     """Under a deadline, `live` decides each arrival, with prices learned for that team."""
 
     def outcome(self, scenario: Scenario) -> TeamOutcome:

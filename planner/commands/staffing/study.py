@@ -12,7 +12,7 @@ import pandas as pd
 from planner.capacity.teams import days_worked, with_capacity
 from planner.commands.figures import DayFacts
 from planner.commands.staffing.loading import grown
-from planner.commands.staffing.period import Period, TeamOutcome
+from planner.commands.staffing.period import StaffedPeriod, TeamOutcome
 from planner.commands.staffing.result import (
     BestTeam,
     CapacityChange,
@@ -40,7 +40,7 @@ _CURVE_POINTS = 9
 
 
 def study_staffing(day: Day, settings: Settings, growth: float | None = None) -> StaffingResult:
-    scenario, period = day.scenario, Period.of(grown(without_absent(day), growth), settings)
+    scenario, period = day.scenario, StaffedPeriod.of(grown(without_absent(day), growth), settings)
     teams = TeamPlanner(period)
     if not (scenario.analysts or scenario.capacity):
         raise InputError(
@@ -173,7 +173,7 @@ def _team_margins(teams: TeamPlanner) -> list[MarginalWorth]:
     return margins
 
 
-def _days_worked(period: Period) -> Floats:
+def _days_worked(period: StaffedPeriod) -> Floats:
     """(roles,) The share of the period's days."""
     if not (worked := days_worked(period.whole.scenario, period.dates)).any():
         days = "any of these days" if len(period.dates) > 1 else period.dates[0] or "this day"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from planner.capacity.teams import changed, with_capacity, with_counts
-from planner.commands.staffing.period import Period, TeamOutcome
+from planner.commands.staffing.period import StaffedPeriod, TeamOutcome
 from planner.core.progress import Seconds, log, timed
 from planner.core.roster import check_absent
 from planner.core.scenario import Scenario
@@ -18,7 +18,7 @@ OVERTIME = 60.0
 
 @dataclass
 class TeamPlanner:
-    period: Period
+    period: StaffedPeriod
     tried: dict[HeadCounts, TeamOutcome] = field(default_factory=dict)
     seconds: Seconds = field(default_factory=dict)
 

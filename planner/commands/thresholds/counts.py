@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.thresholds.figures import Columns, break_even, f_name, f_score, rates, records
-from planner.commands.thresholds.question import Counts, Question
+from planner.commands.thresholds.question import ConfusionCounts, Question
 from planner.commands.thresholds.result import Cutoff, Estimate, Projection, ThresholdsResult
 from planner.commands.thresholds.scan import least, shifts
 from planner.commands.thresholds.uncertainty import Side, count_interval, share_interval
@@ -106,7 +106,7 @@ def cost_counts(question: Question, table: CostTable | None) -> list[Cutoff]:
     return [replace(point, over_best=over) for point, over in zip(points, over_best, strict=True)]
 
 
-def _point(counts: Counts, question: Question, table: CostTable | None) -> Cutoff:
+def _point(counts: ConfusionCounts, question: Question, table: CostTable | None) -> Cutoff:
     cases, up, down = sum(counts), 1.0, 1.0
     tp, fp, fn, tn = np.array([counts]).T
     if question.base_rate is not None:

@@ -21,7 +21,7 @@ _MOST_THRESHOLDS = 1000
 Objective = Literal["cost", "f1", "f2"]
 
 
-class Counts(NamedTuple):
+class ConfusionCounts(NamedTuple):
     tp: float
     fp: float
     fn: float
@@ -41,7 +41,7 @@ class Question:
     """Whose roster applies to a file without dates."""
     scores: tuple[str, ...] = ()
     objective: Objective | None = None
-    counts: tuple[Counts, ...] = ()
+    counts: tuple[ConfusionCounts, ...] = ()
 
     def refuse_without_scores(self) -> None:
         options = {
@@ -79,7 +79,7 @@ def _range(text: str) -> list[float]:
     return [float(start + step * point / int(points[0] - 1)) for point in range(int(points[0]))]
 
 
-def as_counts(given: str | Sequence[float]) -> Counts:
+def as_counts(given: str | Sequence[float]) -> ConfusionCounts:
     parts = given.split(",") if isinstance(given, str) else listed(given)
     numbers = [as_number(plain(part, "counts"), parameter("counts")) for part in parts]
     if len(numbers) != 4 or not any(numbers) or not all(_is_count(each) for each in numbers):
@@ -87,7 +87,7 @@ def as_counts(given: str | Sequence[float]) -> Counts:
             f"{parameter('counts')}: {quoted(given)} is not a confusion matrix. Give four whole "
             "numbers as TP,FP,FN,TN, such as 42,24,7,100, with no thousands separators."
         )
-    return Counts(*map(int, numbers))
+    return ConfusionCounts(*map(int, numbers))
 
 
 def _is_count(number: float) -> bool:

@@ -34,7 +34,7 @@ class Features(NamedTuple):
         return Features(self.day[kept], self.risk[kept], [each[kept] for each in self.numbers])
 
 
-class Band(NamedTuple):
+class ReviewedBand(NamedTuple):
     """The stretch of each day's ranking that was reviewed. Each array is (cases,), as ranked."""
 
     whole: Bools
@@ -46,7 +46,7 @@ class Band(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ranking:
+class ReviewOrder:
     """Day by day, from the highest key down. Each array is (cases,), in that order."""
 
     order: Ints
@@ -106,7 +106,7 @@ class Ranking:
         return self.depth >= _DEEP * np.bincount(self.day, ~np.isnan(self.labels))[self.day]
 
     @cached_property
-    def band(self) -> Band:
+    def band(self) -> ReviewedBand:
         """Each day's run in which negatives most outnumber blanks: a maximum subarray.
 
         Only a review gives a negative, so positives have no say. Equal keys stay together.
@@ -132,15 +132,17 @@ class Ranking:
         starts, ends = np.where(above, starts, -1), np.where(below, ends, len(ties))
         whole = (lead[day] > 0) & (starts[day] <= place) & (place <= ends[day])
         marks_an_end = (sizes == 1) & ((place == starts[day]) | (place == ends[day]))
-        return Band(whole.repeat(sizes), (whole & ~marks_an_end).repeat(sizes), int(lead.sum()))
+        return ReviewedBand(
+            whole.repeat(sizes), (whole & ~marks_an_end).repeat(sizes), int(lead.sum())
+        )
 
 
-def review_order(features: Features, labels: Floats) -> Ranking:
+def review_order(features: Features, labels: Floats) -> ReviewOrder:
     """The ranking that best sets the negatives apart from the blanks."""
-    best = Ranking.of(features.risk, features.day, labels)
+    best = ReviewOrder.of(features.risk, features.day, labels)
     others, enough = _other_keys(features, labels), _EXPLAINED * np.count_nonzero(labels == 0)
     while best.band.lead < enough and (key := next(others, None)) is not None:
-        other = Ranking.of(key, features.day, labels)
+        other = ReviewOrder.of(key, features.day, labels)
         best = max(best, other, key=lambda ranking: ranking.band.lead)
     return best
 

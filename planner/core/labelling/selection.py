@@ -11,7 +11,7 @@ import numpy as np
 
 from planner.core.arrays import Bools, Floats
 from planner.core.concordance import concordance, thinned
-from planner.core.labelling.ranking import Features, Ranking, review_order
+from planner.core.labelling.ranking import Features, ReviewOrder, review_order
 
 _NEARLY_ALL, _MOSTLY = 0.95, 0.9
 _LEAST_LABELLED = 0.75
@@ -128,7 +128,7 @@ def _favours_positives(features: Features, labels: Floats, days: Bools) -> bool:
     return bool(is_scattered) and only_positives_are_riskier(risk, labels, labelled)
 
 
-def _is_banded(ranking: Ranking) -> bool:
+def _is_banded(ranking: ReviewOrder) -> bool:
     """Whether the team reviewed most of one stretch of each day's ranking, and not much else."""
     inside, negatives = ranking.labels[ranking.band.whole], np.count_nonzero(ranking.labels == 0)
     return bool(
@@ -139,7 +139,7 @@ def _is_banded(ranking: Ranking) -> bool:
     )
 
 
-def _only_positives_stray(ranking: Ranking) -> bool:
+def _only_positives_stray(ranking: ReviewOrder) -> bool:
     """Where the bands explain the negatives, even one positive far outside had another source."""
     negatives = np.count_nonzero(ranking.labels == 0)
     is_crisp = negatives >= _SEVERAL / 2 and ranking.band.lead >= _NEARLY_ALL * negatives

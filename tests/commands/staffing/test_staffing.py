@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import planner
-from planner.commands.staffing.period import Period
+from planner.commands.staffing.period import StaffedPeriod
 from planner.commands.staffing.teams import TeamPlanner
 from planner.files.case_file import load_cases
 from planner.replay.day import Day
@@ -81,7 +81,9 @@ def test_no_team_saves_more_than_the_ceiling_from_another(seed):
         ],
     }
     scenario = planner.load_scenario(BASE | terms)
-    teams = TeamPlanner(Period.of(Day(load_cases(cases, scenario).data, scenario), Settings()))
+    teams = TeamPlanner(
+        StaffedPeriod.of(Day(load_cases(cases, scenario).data, scenario), Settings())
+    )
     for team in itertools.product(range(3), repeat=2):
         teams.outcome(team)
     for (team, outcome), other in itertools.product(teams.tried.items(), teams.tried.values()):
