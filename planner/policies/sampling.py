@@ -117,7 +117,8 @@ def _auditors(model: Model, items: Ints, share: float) -> Ints:
 
 def _days(model: Model) -> Floats:
     """(analysts,) Each one's share of the team's capacity, roughly."""
-    usual = model.effort.rows.mean(axis=1)[model.effort.row_of] / model.speed
+    efforts = model.effort.rows
+    usual = efforts.sum(axis=1)[model.effort.row_of] / max(1, efforts.shape[1]) / model.speed
     reviews = np.full(len(model.speed), float(len(model.ceiling)))
     for limit in model.limits:
         if (analyst := limit.analyst) is not None:

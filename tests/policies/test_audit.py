@@ -233,3 +233,16 @@ class TestReplan:
         noon = planner.replan(saved(morning), left=0.1)
         assert len(sample_of(noon)) == 2
         assert noon.decisions["inclusion_probability"].iloc[-1] == pytest.approx(2 / 84)
+
+
+def test_a_day_without_cases_draws_nothing():
+    cases = pd.DataFrame({"case_id": ["a"], "score": [0.5], "date": ["2027-01-04"]})
+    scenario = {
+        "probability": "score",
+        "costs": {"miss": 100},
+        "handling_minutes": "10 + score",
+        "analysts": [{"name": "ana", "minutes": 60}],
+        "audit": {"share": 0.2},
+    }
+    monday = planner.plan(cases, scenario)
+    assert planner.plan(cases[:0], carry=monday, done="all").reviews == 0
