@@ -1,6 +1,5 @@
 """Load the cases that a team is sized for: one day's, or a history's."""
 
-import datetime
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,6 +18,7 @@ from planner.core.scenario import Scenario
 from planner.core.sources import DateLike, TableSource
 from planner.files.case_file import load_cases, load_history
 from planner.intake.seen import among
+from planner.intake.stray_dates import latest_day
 from planner.replay.day import Day, open_on
 
 _MOST_DAYS = 35
@@ -81,7 +81,7 @@ def _is_history(cases: Cases, scenario: Scenario) -> bool:
     """With a backlog, a file whose cases are all still open is the queue of its last day."""
     if len(cases.by_day) < 2 or cases.dates is None:
         return False
-    last: datetime.date = cases.dates.max().item()
+    last = latest_day(cases, scenario)  # A mistyped date must not pass for one more quiet day.
     return scenario.backlog is None or len(open_on(last, cases, scenario)) < len(cases)
 
 
