@@ -90,7 +90,9 @@ def _recounted(
             continue
         flip = np.where(taken, -1.0, 1.0)
         change = counts.use_of(row) * flip
-        harms = (counts.use * flip > np.where(kept, left.clip(0), math.inf)[counts.row]).any(axis=0)
+        harms = (counts.use * flip > np.where(kept, left.clip(0), math.inf)[counts.row]).sum(
+            axis=0
+        ) > 0
         if left[row] < 0:
             items = np.flatnonzero(change < 0)
         else:

@@ -46,7 +46,7 @@ def smoothed_prices(
         # Floors out of reach drive prices up to the penalty. Begin again on that scale.
         width = dearest / 10
         point = _minimised(options, room, unit, point.prices, width, enough, deadline)
-    earlier, enough = point.prices.of_row, tolerance * abs(point.shares @ options.gain)
+    earlier, enough = point.prices.of_row, tolerance * abs(float(point.shares @ options.gain))
     while True:
         guess = point.prices
         if enough and _blur(options, point) <= enough:
