@@ -8,6 +8,7 @@ from benchmarks.peers import PEERS
 from benchmarks.race import HEATS, Finish, race
 from benchmarks.workloads import ON_OUTSIDE_DATA, SHAPES, Draw, Workload, solve_seconds
 from planner.core import defaults
+from planner.policies.overload import comparable_plans
 
 _HEADLINE = ("desk", "team", "ruled")
 _HEADLINE_SEEDS = 5
@@ -16,7 +17,9 @@ _LIKE_TEAM = ("team_escalating", "team_classes")
 _EXACT = "experts"
 """Its target is the exact optimum, against HiGHS alone."""
 
-_WORKLOADS = {name: partial(Draw.generated, name=name) for name in (*_HEADLINE, _EXACT)} | SHAPES
+_WORKLOADS = {
+    name: partial(Draw.generated, name=name) for name in (*_HEADLINE, _EXACT, "investigations")
+} | SHAPES
 
 
 def run(bench: Bench) -> None:
@@ -50,7 +53,8 @@ def _measure(bench: Bench, name: str, draw: Draw) -> float:
         print_row(*cells)
         return seconds
     gap, heats = (0.0, (("HiGHS",),)) if name == _EXACT else (defaults.GAP, HEATS)
-    finishes = race(workload.model(), gap, bench.peer_seconds, heats)
+    model, shortfall = comparable_plans(workload.result().evaluation)
+    finishes = race(model, gap, bench.peer_seconds, heats, shortfall)
     fastest = min(finish.seconds or bench.peer_seconds for finish in finishes.values())
     proven = summary["gap"] <= gap + 1e-9
     # Missing the gap costs us what it costs a peer.
