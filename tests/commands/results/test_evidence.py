@@ -106,7 +106,7 @@ class TestTheBaselineIsHeldToTheWorkDone:
         found = planner.results(faulty("same-queue-loses"), outcomes="outcomes.csv")
         versus = found.versus["threshold_0.5"]
         assert (versus.low, versus.high, versus.verdict) == (0, 0, "not_proven")
-        assert "threshold_0.5" in found.page.answer
+        assert "threshold 0.5" in found.page.answer
 
     @pytest.mark.parametrize("seed", range(4))
     @pytest.mark.parametrize(
