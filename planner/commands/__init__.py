@@ -21,4 +21,4 @@ def function(name: str) -> Callable[..., Any]:
 
 
 def job(name: str) -> Job:
-    return getattr(import_module(f"{__name__}.{name}"), "JOB", Job.OTHER)
+    return import_module(f"{__name__}.{name}").JOB

@@ -16,7 +16,6 @@ class Job(Enum):
     DAILY = "Run the day"
     PROVE = "See whether it pays"
     DECIDE = "Choose a threshold, a team or the costs"
-    OTHER = "Other commands"
 
 
 class Option(NamedTuple):

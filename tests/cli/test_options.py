@@ -9,7 +9,7 @@ import typer.main
 from typer.testing import CliRunner
 
 import planner
-from planner import commands
+from planner import commands, examples
 from planner.cli.app import app
 
 HELP = """
@@ -57,3 +57,8 @@ def test_an_error_names_the_parameter_in_python_and_the_flag_in_a_shell(name, pa
     run = CliRunner().invoke(app, [name, "cases.csv", flag, "soon"])
     assert run.exit_code == 2
     assert f"Error: {flag}: 'soon'" in run.output
+
+
+def test_calibrate_names_the_option_of_plan_and_not_its_own_argument():
+    words = ["calibrate", str(examples.CARD_HISTORY), "--set", "probability=score / 10"]
+    assert "with --history FILE" in CliRunner().invoke(app, words, env={"COLUMNS": "200"}).stdout

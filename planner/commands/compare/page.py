@@ -132,10 +132,15 @@ def _regret_table(
     ]
     title = "The saving given up if another scenario is true"
     yield Table(title, ("Planned under", *plans, "Worst"), rows)
-    for name, row in planned.misfits.items():
-        for true, why in row.items():
-            if why:
-                yield Note(f"Under {true}, the plan for {name} {why}.")
+    misfits = [
+        (name, true, why)
+        for name, row in planned.misfits.items()
+        for true, why in row.items()
+        if why
+    ]
+    if misfits:
+        headers = "The plan for", "Under", "Does not fit, as it"
+        yield Table("Plans that do not fit", headers, misfits, (0, 1, 2), folded=True)
 
 
 def _plan_notes(
@@ -191,7 +196,7 @@ def _threshold_blocks(result: CompareResult, scanned: ThresholdComparison) -> It
         yield Note(
             f"Of the thresholds that fit every scenario, {cut_off(safest.threshold)} is "
             f"safest: it costs at most {money(result.currency, safest.max_loss)} "
-            "more than a scenario's own best that fits.",
+            "more, over the whole file, than a scenario's own best that fits.",
             brief=True,
         )
     yield Note(

@@ -3,11 +3,13 @@
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 from planner.core.sources import NumberLike, TableSource
 
 if TYPE_CHECKING:
     from planner.commands.feasibility.result import FeasibilityResult
+
+JOB = Job.DECIDE
 
 
 @command

@@ -21,10 +21,14 @@ from planner.report.words import count, cut_off, head_counts, money, number, per
 
 
 def page(result: FeasibilityResult) -> Page:
-    blocks: list[Block] = [Facts([*_load_facts(result), *_deadline_facts(result), *_facts(result)])]
+    blocks: list[Block] = [
+        Facts([*_load_facts(result), *_deadline_facts(result), *_verdict_facts(result)]),
+    ]
+    if background := list(_background(result)):
+        blocks.append(Facts(background, brief=False))
     if result.mitigations and any(vars(result.mitigations).values()):
         blocks += _ways_out(result, result.mitigations)
-    blocks += map(Note, result.notes)
+    blocks += (Note(text, brief=True) for text in result.notes)
     return Page("Threshold feasibility", _answer(result), blocks, partial(evidence, result))
 
 
@@ -77,12 +81,24 @@ def _deadline_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
         yield "Expired", f"{result.unreachable:,} that no shift can reach, {queued:,} in the queue"
 
 
-def _facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
-    backlog, days = result.backlog, result.day_count
-    if days > 1:
+def _verdict_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
+    if (days := result.day_count) > 1:
         share = percent(result.overloaded_share)
         name = "Days with an expiry" if result.scenario.deadline else "Overloaded days"
         yield name, f"{result.overloaded_days:,} of {days:,} ({share})"
+    if (team := result.team_needed) is not None:
+        mix = f" ({head_counts(team)})" if len(team) > 1 else ""
+        found = "" if result.team_proven else "; the fewest found, not proven"
+        needed = f"{result.analysts_needed:,}{mix}, against {result.analysts:,}{found}"
+        yield "Analysts needed", needed
+    if result.cases is not None:
+        lowest = result.lowest_feasible_threshold
+        end = "Highest" if result.lower_is_riskier else "Lowest"
+        yield f"{end} feasible threshold", "none" if lowest is None else cut_off(lowest)
+
+
+def _background(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
+    backlog, days = result.backlog, result.day_count
     if backlog.expired is not None:
         waiting = number(_rounded(backlog.highest))
         yield "Backlog", f"{waiting} at its highest; {number(_rounded(backlog.expired))} expire"
@@ -90,11 +106,6 @@ def _facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
         final, highest = number(_rounded(backlog.final)), number(_rounded(backlog.highest))
         built = f"{highest} at its highest, {final} at the end" if days > 1 else f"{final} a day"
         yield "Backlog that builds", built
-    if (team := result.team_needed) is not None:
-        mix = f" ({head_counts(team)})" if len(team) > 1 else ""
-        found = "" if result.team_proven else "; the fewest found, not proven"
-        needed = f"{result.analysts_needed:,}{mix}, against {result.analysts:,}{found}"
-        yield "Analysts needed", needed
     if result.basis:
         precision = _rate(result.precision, result.precision_low, result.precision_high)
         recall = _rate(result.recall, result.recall_low, result.recall_high)
@@ -103,10 +114,6 @@ def _facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
             caught = f"{number(_rounded(result.caught_per_day))} a day"
         rates = f"precision {precision}, recall {recall}"
         yield "Positives flagged", f"{caught} by the {result.basis}: {rates}"
-    if result.cases is not None:
-        lowest = result.lowest_feasible_threshold
-        end = "Highest" if result.lower_is_riskier else "Lowest"
-        yield f"{end} feasible threshold", "none" if lowest is None else cut_off(lowest)
     if not result.feasible:
         yield "Feasible would mean", result.fit_meaning
 
@@ -148,22 +155,23 @@ def _ways_out(result: FeasibilityResult, ways: WaysOut) -> Iterator[Block]:
         for words, way in filter(None, described)
     ]
     if rows:
-        yield Table("Ways out, a day", ("", "Reviews", "Caught", "Saving"), rows)
+        yield Table("Ways out, a day", ("", "Reviews", "Caught", "Saving"), rows, brief=True)
     if plan := ways.rank_better:
         days = f" over the last {plan.days} days" * (plan.days > 1)
-        better = "the policy `live`" if result.scenario.deadline else "the optimal plan"
+        better = "the live policy" if result.scenario.deadline else "`planner plan`"
         yield Note(
             f"Or rank better. With the same team, {better} is expected to save "
             f"{money(result.currency, plan.expected_saving_per_day)} a day{days}, against "
             f"{number(plan.threshold_expected_saving_per_day)} for working this threshold from "
-            "the top. These two figures are under the whole scenario."
+            "the top. These two figures are under the whole scenario.",
+            brief=True,
         )
     if added and added.shifts:
         shifts = (
             f"{name} ({'every day' if isinstance(hours, str) else ', '.join(hours)})"
             for name, hours in added.shifts.items()
         )
-        yield Note(f"The larger team has new shifts: {'; '.join(shifts)}.")
+        yield Note(f"The larger team has new shifts: {'; '.join(shifts)}.", brief=True)
     if blocked and blocked.saving_per_day is None:
         yield Note("To price blocking, set costs.false_block and give labels or probabilities.")
 

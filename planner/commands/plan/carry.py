@@ -124,7 +124,7 @@ class Carry:
         if not self.earlier.is_optimal and result.status != "heuristic" and not result.arm:
             yield (
                 f"The earlier day followed the policy {quoted(self.earlier.policy)}, and this is "
-                f"the optimal plan. To go on with a policy, name it with {parameter('policy')}."
+                f"the best plan. To go on with a policy, name it with {parameter('policy')}."
             )
         if self.finished is None and self.unfinished.any():
             yield (

@@ -222,7 +222,10 @@ def _notes(result: PlanResult) -> Iterator[Note]:
             f"{count(carry.expired_unfinished, 'unfinished review')} expired."
         )
     if backlog := result.left_over:
-        ages = ", ".join(f"{number(n)} aged {age}" for age, n in backlog.carried_by_age.items())
+        ages = ", ".join(
+            f"{number(n)} waiting {count(int(age), 'day')}"
+            for age, n in backlog.carried_by_age.items()
+        )
         yield Note(
             f"Backlog: {count(backlog.carried, 'case')} carried over ({ages or 'none'}), "
             f"expected to save {money(result.currency, backlog.expected_later)} later. "

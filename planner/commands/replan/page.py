@@ -22,9 +22,9 @@ def page(result: ReplanResult) -> Page:
             f"{count(result.done, 'review')}, {money(result.currency, result.done_saving)}",
         ),
         ("Changes", ", ".join(f"{number(n)} {kind}" for kind, n in changes.items()) or "none"),
-        ("Moved", f"{number(result.moved)} from analysts still here"),
+        ("Taken away", f"{number(result.moved)} from analysts still here"),
         (
-            "Cost of moving few",
+            "Cost of keeping queues",
             f"{money(result.currency, result.stability_cost)} ({allowed})",
         ),
     ]

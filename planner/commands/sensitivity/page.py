@@ -72,7 +72,7 @@ def _facts(result: SensitivityResult) -> Iterator[tuple[str, str]]:
     if cheapest := result.as_written.cheapest:
         yield "Today's cheapest threshold", cut_off(cheapest.threshold)
         yield "Its cost, over the file", money(result.currency, cheapest.cost)
-    for label, matters in ("Can change the decision", True), ("Cannot, varied alone", False):
+    for label, matters in ("Can change the decision", True), ("Cannot change it alone", False):
         if names := [name_of(bar.path) for bar in result.bars if bar.matters == matters]:
             yield label, ", ".join(names)
     yield "Points tried", number(len(result.points))

@@ -3,11 +3,13 @@
 from typing import TYPE_CHECKING
 
 from planner.commands import options
-from planner.commands.declaration import command
+from planner.commands.declaration import Job, command
 from planner.core import defaults
 
 if TYPE_CHECKING:
     from planner.commands.staffing.result import StaffingResult
+
+JOB = Job.DECIDE
 
 
 @command

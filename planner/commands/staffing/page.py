@@ -26,7 +26,7 @@ def page(result: StaffingResult) -> Page:
         paying = [each.shift for each in result.uncovered_hours if each.pays]
         if result.uncovered_hours[0].pays is not None:
             blocks.append(Note(f"Hours that pay on their own: {', '.join(paying) or 'none'}."))
-    blocks.append(Note(_basis(result)))
+    blocks.append(Note(_basis(result), brief=True))
     return Page("Staffing", _answer(result), blocks, partial(_evidence, result))
 
 
@@ -36,7 +36,7 @@ def _basis(result: StaffingResult) -> str:
     if result.days == 1:
         basis = f"These are expected savings on one day's cases{grown}. Try other days too."
     if result.scenario.deadline:
-        basis += " Each team decides by `live`, with prices learned from the same arrivals."
+        basis += " Each team follows the live policy, with prices learned from the same arrivals."
     return basis
 
 
@@ -52,7 +52,7 @@ def _uncovered(title: str, shifts: Sequence[NewShift]) -> Table:
         for each in shifts
     ]
     headers = "Hours", "Days", "Worth a day", "Daily cost", "Pays"
-    return Table(title, headers, rows, text_columns=(0, 1, 4))
+    return Table(title, headers, rows, text_columns=(0, 1, 4), brief=True)
 
 
 def _answer(result: StaffingResult) -> str:
@@ -96,7 +96,7 @@ def _margins(result: StaffingResult) -> Table:
         for margin in result.margins
     ]
     headers = "", "Worth a day", "Proven range", "Daily cost", "Pays"
-    return Table("What more capacity is worth", headers, rows, text_columns=(0, 4))
+    return Table("What more capacity is worth", headers, rows, text_columns=(0, 4), brief=True)
 
 
 def _pays(margin: MarginalWorth | NewShift) -> str:

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from planner.commands import options
-from planner.commands.declaration import Option, command
+from planner.commands.declaration import Job, Option, command
 from planner.core.sources import NumberLike, TableSource
 
 if TYPE_CHECKING:
     from planner.commands.thresholds.result import ThresholdsResult
+
+JOB = Job.DECIDE
 
 
 @command

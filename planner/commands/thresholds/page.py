@@ -1,6 +1,7 @@
 """The page of a scan: the cut-off to use, the others beside it, and how sure the choice is."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -30,6 +31,9 @@ from planner.report.words import (
 Row = TypeVar("Row", bound=Cutoff)
 Cells = dict[str, Callable[[Row], str]]
 Named = Sequence[tuple[str, Row]]
+
+_CROSSING = "Equal error rates"
+_COST_BLIND = "Best F", _CROSSING, "Flag everything"
 
 
 def page(result: ThresholdsResult) -> Page:
@@ -82,9 +86,16 @@ def _answer(result: ThresholdsResult) -> str:
 
 
 def _blocks(result: ThresholdsResult) -> Iterator[Block]:
-    yield _side_by_side(result)
-    if facts := list(_facts(result)):
+    named = _named(result)
+    # Where costs decide, cut-offs that were chosen without them are only background.
+    others = [row for row in named if result.best and row[0].startswith(_COST_BLIND)]
+    yield _side_by_side(result, "Side by side", [row for row in named if row not in others])
+    if others:
+        yield replace(_side_by_side(result, "Other cut-offs", others), brief=False)
+    if facts := list(_sureness(result)):
         yield Facts(facts)
+    if facts := list(_facts(result)):
+        yield Facts(facts, brief=False)
     row = result.best or result.f1 or result.best_feasible or result.flag_everything
     if row and row.a_day:
         figures = [
@@ -92,7 +103,7 @@ def _blocks(result: ThresholdsResult) -> Iterator[Block]:
             for name, figure in row.a_day.by_name.items()
         ]
         title = f"{_threshold(row)} at {number(result.volume)} cases a day, with 95% intervals"
-        yield Table(title.capitalize(), ("", "A day", "A year"), figures)
+        yield Table(title.capitalize(), ("", "A day", "A year"), figures, brief=True)
     if result.base_rate_shift:
         yield _shifted(result, result.base_rate_shift)
     if result.by_model:
@@ -102,18 +113,21 @@ def _blocks(result: ThresholdsResult) -> Iterator[Block]:
     for name, met in _floors(result):
         if met is None:
             verb = "has" if result.representative else "is known to have"
-            yield Note(f"No threshold {verb} {name[0].lower()}{name[1:]}.")
-    yield from map(Note, result.notes)
+            yield Note(f"No threshold {verb} {name[0].lower()}{name[1:]}.", brief=True)
+    yield from (Note(text, brief=True) for text in result.notes)
 
 
-def _facts(result: ThresholdsResult) -> Iterator[tuple[str, str]]:
+def _sureness(result: ThresholdsResult) -> Iterator[tuple[str, str]]:
     if result.lower_is_riskier:
         yield "Flagged means", "a score at or below the threshold"
     if band := result.band:
         low, high = ("flagging nothing" if t is None else cut_off(t) for t in (band.low, band.high))
         others = "none" if band.low == band.high else f"from {low} up to {high}"
-        yield "Not told from the cheapest", others
+        yield "May be just as cheap", others
         yield "On unseen cases", _held_out(result.held_out, result.currency)
+
+
+def _facts(result: ThresholdsResult) -> Iterator[tuple[str, str]]:
     if (row := result.best or result.f1) and row.threshold is not None:
         rates = f"recall {_recall(row)}, precision {_precision(row)}"
         yield f"At {cut_off(row.threshold)} (95%)", rates
@@ -174,12 +188,16 @@ def _without_file(result: ThresholdsResult) -> Iterator[Block]:
         if result.constant_costs:
             yield Facts([("Break-even", _break_even(result))])
     if len(result.operating_points) > 1:
-        yield Note("Counts alone cannot establish a difference between points. A file can.")
+        yield Note(
+            "Counts alone cannot establish a difference between points. A file can.", brief=True
+        )
     if result.analytic_threshold is not None:
-        yield Note("The break-even is a threshold only for a score that is calibrated.")
+        yield Note(
+            "The break-even is a threshold only for a score that is a true probability.", brief=True
+        )
 
 
-def _side_by_side(result: ThresholdsResult) -> Table:
+def _side_by_side(result: ThresholdsResult, title: str, rows: Named[Cutoff]) -> Table:
     cells = _THRESHOLD | _FLAGGED | _RATES | (_COSTS if result.best else _F_SCORES)
     if not result.representative:
         cells = _THRESHOLD | _FLAGGED | {"Precision": _precision, "Recall": _recall}
@@ -187,7 +205,7 @@ def _side_by_side(result: ThresholdsResult) -> Table:
             cells["Saving"] = lambda row: number(row.saving)
     if _is_limited(result):
         cells["Fits"] = lambda row: "yes" if row.feasible else "no"
-    return _table("Side by side", _named(result), cells)
+    return _table(title, rows, cells)
 
 
 def _shifted(result: ThresholdsResult, shift: BaseRateShift) -> Table:
@@ -272,7 +290,7 @@ def _named(result: ThresholdsResult) -> Named[Cutoff]:
         ("Cheapest that fits", result.best_feasible if _is_limited(result) else None),
         *_floors(result),
         *((f"Best F{name[1:]}", row) for name, row in best_f.items()),
-        ("FPR meets FNR", result.crossing),
+        (_CROSSING, result.crossing),
         *typed.values(),
         ("Flag nothing", result.flag_nothing),
         ("Flag everything", result.flag_everything),
@@ -286,9 +304,9 @@ def _is_limited(result: ThresholdsResult) -> bool:
 
 def _table(title: str, rows: Named[Row], cells: Mapping[str, Callable[[Row], str]]) -> Table:
     if "Over best" in cells and any(_is_doubtful(row) for _, row in rows):
-        title += " (~ marks a difference that is not established)"
+        title += " (~ marks a difference that may be chance)"
     lines = [(name, *(cell(row) for cell in cells.values())) for name, row in rows]
-    return Table(title, ("", *cells), lines)
+    return Table(title, ("", *cells), lines, brief=True)
 
 
 def _threshold(row: Cutoff) -> str:

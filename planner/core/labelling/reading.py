@@ -109,7 +109,7 @@ def _on_timing(timing: Timing, arrived: Arrived) -> Iterator[str]:
 def _on_sample(known: KnownLabels, unfinished: int) -> Iterator[str]:
     size, sampled = len(known.labels), np.count_nonzero(known.in_sample)
     if not sampled:
-        yield f"No label of the {_count(size, 'case')} belongs to a fair sample."
+        yield f"No label of the {_count(size, 'case')} can speak for the others."
     elif known.is_weighted:
         yield f"The sample is {_count(sampled, 'label')}, weighted by inclusion_probability."
     else:
@@ -119,7 +119,7 @@ def _on_sample(known: KnownLabels, unfinished: int) -> Iterator[str]:
     if len(aside := known.labels[known.set_aside]):
         yield (
             f"Fits and rates leave out {_count(len(aside), 'label')} ({int(aside.sum()):,} "
-            "positive), such as chargebacks on passed cases, which are no fair sample."
+            "positive), such as chargebacks on passed cases, which cannot speak for the rest."
         )
     if unfinished:
         yield f"The audit lacks about {_count(unfinished, 'label')}."
