@@ -153,7 +153,7 @@ def test_names_and_ids_stay_text_on_the_terminal():
     name = "[red]\x1b]0;x\x07[/]\nWarning: forged"
     pd.DataFrame({"case_id": [name], "score": [1], "amount": [9]}).to_csv("cases.csv", index=False)
     Path("scenario.yaml").write_text(SCENARIO + "analysts: [{name: '[/bold] :smile:'}]")
-    assert "[/bold] :smile:" in run(*PLAN, "-o", "run").stdout
+    assert "[/bold] :smile:" in run(*PLAN, "-o", "run", "--details").stdout
     assert r"[red]\x1b]0;x\x07[/]\nWarning: forged" in run("explain", "run", name).stdout
     assert "\x1b" not in run("explain", "run", "\x1b[2J").stderr
 
