@@ -77,7 +77,12 @@ def cut_off(threshold: float | None) -> str:
 
 
 def span(low: float | None, high: float | None, spell: Spelling = number) -> str:
-    return MISSING if low is None else f"{spell(low)} to {spell(high)}"
+    """Beside an end in thousands, the other drops its decimals too. Equal ends are one figure."""
+    if low is None:
+        return MISSING
+    if spell in (number, signed) and high is not None and max(abs(low), abs(high)) >= 1000:
+        low, high = (round(end) if abs(end) >= 10 else end for end in (low, high))
+    return " to ".join(dict.fromkeys([spell(low), spell(high)]))
 
 
 def with_interval(row: Summary, key: str, spell: Spelling = number) -> str:

@@ -3,6 +3,7 @@
 import math
 
 from planner.commands.rule.result import Replayed, RuleResult
+from planner.core.errors import quoted
 from planner.report.page import Block, Note, Page, Table
 from planner.report.words import count, cut_off, money, number, percent
 
@@ -33,7 +34,7 @@ def _about_bands(result: RuleResult) -> str:
     lost, whole, scenario = result.bands_give_up, result.tested.expected_saving, result.scenario
     share = f" ({percent(abs(lost) / whole)})" if whole > 0 else ""
     change = f"{'give up' if lost >= 0 else 'happen to add'} {money(result.currency, abs(lost))}"
-    steps = f"the score and {result.amount_column!r}" if result.amount_column else "the score"
+    steps = f"the score and {quoted(result.amount_column)}" if result.amount_column else "the score"
     text = f"The bands know only {steps}, and {change}{share}."
     if scenario.rules or (scenario.auto_block and scenario.auto_block.names):
         text += " Your engine must apply the scenario's rules and `auto_block` first."
