@@ -18,6 +18,7 @@ from planner.core.sources import DateLike, TableSource
 from planner.files.case_file import Loaded, load_cases, load_history
 from planner.files.id_column import check_id_column, may_be_among
 from planner.files.joining import with_columns
+from planner.files.tables import Table
 from planner.intake.seen import Seen, records
 from planner.intake.sorting import Intake, Sorted, mandatory
 from planner.policies.choice import Chosen, our_policies
@@ -30,7 +31,7 @@ class LoadedDay(NamedTuple):
     """The hash of the history, where there is one."""
 
 
-def check_has_history(window: HistoryWindow, history: TableSource | None) -> None:
+def check_has_history(window: HistoryWindow, history: TableSource | Table | None) -> None:
     if history is not None:
         return
     if window.fitted:
@@ -53,7 +54,7 @@ def load_day(
     scenario: Scenario,
     date: DateLike | None,
     absent: Iterable[str] | None,
-    history: TableSource | None,
+    history: TableSource | Table | None,
     window: HistoryWindow,
 ) -> LoadedDay:
     """The day's `rows` say what became of each of the cases."""
@@ -80,7 +81,7 @@ def open_day(
     scenario: Scenario,
     today: datetime.date | None,
     absent: Iterable[str] | None,
-    history: TableSource | None,
+    history: TableSource | Table | None,
     window: HistoryWindow,
 ) -> LoadedDay:
     check_id_column(open_cases)

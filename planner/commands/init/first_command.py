@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from planner.calibration import HistoryWindow
 from planner.commands.loading import load_day
-from planner.commands.thresholds import thresholds
+from planner.commands.thresholds.question import load_sample
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
@@ -31,6 +31,6 @@ def first_command(table: Table, cases: Cases, draft: Scenario, path: str | None)
             load_day(cases, draft, last_day, None, table, HistoryWindow())
             return f"{plan} --history {file}"
     with suppress(InputError):
-        thresholds(table, draft)
-        return f"planner thresholds {inputs}"
+        if (load_sample(table, draft, None).data.labels == 1).any():
+            return f"planner thresholds {inputs}"
     return f"planner feasibility {inputs}"

@@ -15,6 +15,7 @@ from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario
 from planner.core.sources import NumberLike, TableSource
 from planner.files.case_file import Loaded, load_history
+from planner.files.tables import Table
 
 _MOST_THRESHOLDS = 1000
 
@@ -95,7 +96,7 @@ def _is_count(number: float) -> bool:
 
 
 def load_sample(
-    source: TableSource,
+    source: TableSource | Table,
     scenario: Scenario,
     date: datetime.date | None,
     other_scores: Sequence[str] = (),
