@@ -84,7 +84,11 @@ def test_sheets_that_are_not_safe_to_join(tmp_path, second):
     ],
 )
 def test_outcomes_are_offered_and_only_a_junior_may_escalate(labels, offered):
-    junior = {"name": "junior", "cases": 5, "escalates": {"to": "senior", "share": 0.2, "minutes": 3}}
+    junior = {
+        "name": "junior",
+        "cases": 5,
+        "escalates": {"to": "senior", "share": 0.2, "minutes": 3},
+    }
     team = [junior, {"name": "senior", "cases": 5}]
     scenario = Scenario().override({"labels": labels, "analysts": team})
     queue = pd.DataFrame({"analyst": ["junior", "junior", "senior"], "outcome": ""})
