@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from planner.core.accounting import PHRASES, RowCount
-from planner.core.summary import Summary
 
 MISSING = "-"
 
@@ -83,13 +82,6 @@ def span(low: float | None, high: float | None, spell: Spelling = number) -> str
     if spell in (number, signed) and high is not None and max(abs(low), abs(high)) >= 1000:
         low, high = (round(end) if abs(end) >= 10 else end for end in (low, high))
     return " to ".join(dict.fromkeys([spell(low), spell(high)]))
-
-
-def with_interval(row: Summary, key: str, spell: Spelling = number) -> str:
-    """The figure under `key`, with the ends that stand beside it as KEY_low and KEY_high."""
-    if row[key] is None:
-        return MISSING
-    return f"{spell(row[key])} ({span(row[f'{key}_low'], row[f'{key}_high'], spell)})"
 
 
 def share_within(share: float | None, low: float, high: float) -> str:
