@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from planner.core.arrays import Bools, Ints
 from planner.core.cases import Cases
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.files.parsing.header import name_key
 from planner.files.tables import Table
 
@@ -20,7 +20,7 @@ NUMBERING_HINT = f"`columns.id: {ROW}` numbers the rows"
 BESIDE_THE_ID = frozenset(
     {
         *("action", "analyst", "probability", "expected_saving", "minutes", "reason"),
-        *("position", "outcome", "done", "inclusion_probability"),
+        *("position", "in_bundle", "outcome", "done", "inclusion_probability"),
         *("fate", "age", "days_left", "saving_if_reviewed"),
         *("best_action", "saving_if_changed", "change", "from", "to"),
         *("scenarios_reviewing", "depends_on_scenario", "robust_action"),
@@ -72,8 +72,9 @@ def check_id_column(cases: Cases) -> None:
     """
     if name_key(cases.id_column) in map(name_key, BESIDE_THE_ID):
         raise InputError(
-            f"{cases.source}: the id column is called {cases.id_column!r}, and so is a column of "
-            "the results. Rename it in the file and in columns.id, to 'case_id' for example."
+            f"{cases.source}: the id column is called {quoted(cases.id_column)}, and so is a "
+            "column of the results. Rename it in the file and in columns.id, to 'case_id' for "
+            "example."
         )
 
 
@@ -113,7 +114,7 @@ def _repeated_id(table: Table, name: str) -> InputError:
     others = f" {len(repeats):,} rows in all repeat an id." if len(repeats) > 1 else ""
     numbers = "" if table.find(ROW) else f" If each row is a case, {NUMBERING_HINT}."
     return InputError(
-        f"{table.source}, row {second}, column {table.find(name)!r}: the id {repeats.iloc[0]!r} is "
-        f"also in row {first}. Give each case its own id, or remove one of the rows.{others}"
-        f"{numbers}"
+        f"{table.source}, row {second}, column {quoted(table.find(name))}: the id "
+        f"{quoted(repeats.iloc[0])} is also in row {first}. Give each case its own id, or remove "
+        f"one of the rows.{others}{numbers}"
     )

@@ -15,7 +15,7 @@ from planner.commands.changes.result import Change, ChangesResult
 from planner.commands.loading import with_policy_columns
 from planner.commands.plan.saved import SavedRun
 from planner.commands.plan.timed import plan_timed
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.evaluation import Evaluation
 from planner.core.scenario.differences import differences
 from planner.files.folder import json_bytes
@@ -113,7 +113,9 @@ def _effect(
 def _planned(day: Day, like: SavedRun, settings: Settings) -> Evaluation:
     """Afresh, by that run's policy, so that done work and kept queues do not pass for an effect."""
     if like.policy_in_code and like.chosen is None:
-        raise InputError(f"The policy {like.policy!r} is code, which a saved run does not hold.")
+        raise InputError(
+            f"The policy {quoted(like.policy)} is code, which a saved run does not hold."
+        )
     chosen = like.chosen or chosen_policy(like.policy, day.scenario, settings)
     day = with_policy_columns(day, chosen)
     if day.scenario.deadline:

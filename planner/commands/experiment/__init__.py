@@ -35,7 +35,7 @@ def experiment(
     from planner.commands import arguments
     from planner.commands.backtest.learning import Learner
     from planner.commands.experiment.study import Rehearsal, default_experiment
-    from planner.core.errors import InputError
+    from planner.core.errors import InputError, quoted
     from planner.files.case_file import load_history
     from planner.files.scenario_file import load_scenario
     from planner.policies.choice import OPTIMAL, chosen_policy
@@ -50,7 +50,7 @@ def experiment(
     if past.cases.dates is None:
         raise InputError(
             f"{past.cases.source} has no dates, and an experiment is sized in days. Add the column "
-            f"{scenario.columns.date!r}."
+            f"{quoted(scenario.columns.date)}."
         )
     design = scenario.experiment or default_experiment(scenario, past.cases)
     arms = [chosen_policy(arm, scenario, settings) for arm in design.arms or [OPTIMAL]]

@@ -117,8 +117,9 @@ function connect(slider) {
   show();
 }
 
-addEventListener("beforeprint", () => plots.forEach((plot) => fit(plot, { width: PRINT_WIDTH })));
-addEventListener("afterprint", () => plots.forEach((plot) => fit(plot)));
+const printed = [...plots.values()].filter((plot) => !plot.matches(".solid"));
+addEventListener("beforeprint", () => printed.forEach((plot) => fit(plot, { width: PRINT_WIDTH })));
+addEventListener("afterprint", () => printed.forEach((plot) => fit(plot)));
 
 Promise.all([...plots.values()].map(draw)).then(() => {
   document.querySelectorAll(".slider").forEach(connect);
