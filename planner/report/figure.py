@@ -26,7 +26,7 @@ INK, MUTED, GREY, GRID = "#1b2430", "#586473", "#9aa5b2", "#e9ecf0"
 
 _FONT = '-apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif'
 _LABEL_WIDTH = 22
-LINE_WIDTH = 40
+LINE_WIDTH = 42
 """The characters of a title or a legend that a phone has room for."""
 
 
@@ -88,7 +88,7 @@ class Axis:
             case "share":
                 return {"tickformat": ".4~%", "hoverformat": ".2~%"}
             case "date":
-                days = {"tickvals": self.place(values)} if few else {}
+                days = {"tickvals": self.place(values)[:: 1 + len(values) // 7]} if few else {}
                 return {"tickformat": "%-d %b<br>%Y", "hoverformat": "%a %-d %b %Y"} | days
             case "category":
                 return {}
