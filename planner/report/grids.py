@@ -45,7 +45,7 @@ def heat_map(
     grid |= {"xgap": 1, "ygap": 1, "hoverongaps": False}
     shown = [
         ["" if value is None else literal(word) for value, word in zip(*row, strict=True)]
-        for row in zip(values, text or [map(z.spell, row) for row in values], strict=True)
+        for row in zip(values, text or [[*map(z.spell, row)] for row in values], strict=True)
     ]
     title = {"text": literal(z.title), "side": "right", "font": {"size": 12}}
     trace = grid | {"z": values, "text": shown, "hoverinfo": "x+y+text", "colorscale": _BLUES}

@@ -16,7 +16,8 @@ def regret_charts(result: CompareResult, rows: Rows) -> Iterator[Chart]:
     yield _square(result, Heading("regret", "Saving given up", caption), rows)
     if result.planned and result.robust and result.robust.max_regret is not None:
         names = [name for name, _ in rows]
-        worst = [each.max_regret for each in (*result.planned.plans.values(), result.robust)]
+        worst = [plan.max_regret for plan in result.planned.plans.values()]
+        worst.append(result.robust.max_regret)
         yield charts.bars(
             Heading("worst_regret", "Most given up", "The most that each queue can give up."),
             Axis("Planned under", "", "category"),
