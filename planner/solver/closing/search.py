@@ -28,7 +28,7 @@ _CHOICES_TO_DECOMPOSE = 20_000
 _CHOICES_TO_BRANCH_ON = 400
 _FILLS = 20_000
 
-_SHORT_QUEUE, _MOST_TO_BRANCH_AND_PRICE = 7, 40
+_SHORT_QUEUE, _MOST_TO_BRANCH_AND_PRICE = 5, 40
 """Reviews for each analyst, and analysts."""
 
 _LONGER_QUEUE, _WIDE_GAP = 15, 0.002
@@ -137,7 +137,7 @@ class _Closing:
         is_wide = not (self.finished or self.bounds.settled(self.model, _WIDE_GAP))
         may_pay = is_wide and not core.shortfall and self._has_queues_up_to(_LONGER_QUEUE)
         if rebuilder and effort == 1 and may_pay:
-            self._branch_and_price(self._core(_CHOICES_TO_DECOMPOSE, forgone))
+            self._branch_and_price(self._core(_CHOICES_TO_DECOMPOSE, forgone), _WIDE_GAP)
 
     def _narrowed(self, rebuilder: Rebuilder) -> Core | None:
         """What the knapsack bound leaves open, if that is little enough to branch on."""
@@ -169,7 +169,8 @@ class _Closing:
         team, reviews = len(self.model.speed), np.count_nonzero(self.incumbent.analyst_of != NOBODY)
         return bool(1 < team <= _MOST_TO_BRANCH_AND_PRICE and reviews <= length * team)
 
-    def _branch_and_price(self, core: Core) -> None:
+    def _branch_and_price(self, core: Core, within: float = 0.0) -> None:
+        """`within` is a share of the gain that may stay open, beyond the gap asked for."""
         whole, parts = core.formulation, decompose(core.formulation)
         if (prices := initial_multipliers(whole, parts, self.budget.deadline)) is None:
             return
@@ -178,7 +179,7 @@ class _Closing:
             parts,
             self.budget,
             offer=lambda taken: self.best.improve(assess(self.model, whole.plan(taken))),
-            enough=lambda: self._enough(core),
+            enough=lambda: self._enough(core) + within * abs(self.incumbent.gain),
         )
         chosen = whole.options.chosen_in(self.incumbent.analyst_of)
         bound = min(self.bounds.bound, self.choices.bound_at(core.shortfall))
