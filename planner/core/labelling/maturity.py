@@ -22,7 +22,7 @@ def stray_label_dates(label_dates: Dates, last_case: np.datetime64, mature_after
     return np.asarray(label_dates > days[is_gap.argmax()])
 
 
-class Arrived(NamedTuple):
+class ArrivedLabels(NamedTuple):
     """Each array is (cases,)."""
 
     labels: Floats
@@ -55,7 +55,7 @@ class Timing:
         dated = self.label_dates
         return self if dated is None else replace(self, label_dates=dated[cases])
 
-    def arrived(self, labels: Floats, dates: Dates, *, zeros_are_verdicts: bool) -> Arrived:
+    def arrived(self, labels: Floats, dates: Dates, *, zeros_are_verdicts: bool) -> ArrivedLabels:
         """A 0 with no date only means "no chargeback yet", unless `zeros_are_verdicts`."""
         age = (self.as_of - dates).astype(np.int64)
         label_dates = self.label_dates
@@ -69,13 +69,13 @@ class Timing:
             # On an earlier day, nothing shows that a label with no date had come.
             seen[young & (undated if self.as_of < self.last_day else bare)] = np.nan
             seen[~young & np.isnan(seen)] = 0.0
-            return Arrived(seen, young, self.mature_after)
+            return ArrivedLabels(seen, young, self.mature_after)
         if np.count_nonzero(bare) <= np.count_nonzero(np.isnan(labels)):
-            return Arrived(seen, np.zeros(len(labels), dtype=bool), None)
+            return ArrivedLabels(seen, np.zeros(len(labels), dtype=bool), None)
         # This file writes 0 until a chargeback comes, so that is what a pending label then was.
         delays = (label_dates - dates)[~undated & (seen == 1)].astype(np.int64)
         wait = int(np.quantile(delays, _MOST_DELAYS, method="higher")) if len(delays) else 0
         young = age < wait
         seen[pending & ~young] = 0.0
         seen[bare & young] = np.nan
-        return Arrived(seen, young, wait or None)
+        return ArrivedLabels(seen, young, wait or None)

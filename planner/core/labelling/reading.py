@@ -8,7 +8,7 @@ import numpy as np
 from planner.core.arrays import Bools, Dates, Floats
 from planner.core.labelling.audit import audited
 from planner.core.labelling.known import KnownLabels
-from planner.core.labelling.maturity import Arrived, Timing
+from planner.core.labelling.maturity import ArrivedLabels, Timing
 from planner.core.labelling.ranking import Features
 from planner.core.labelling.selection import fair_sample, is_representative, reviewed_band
 
@@ -94,7 +94,7 @@ def _can_spare(young: Bools, labels: Floats, weights: Floats, stood_for: Floats)
     return bool(positives[~young].sum() >= np.clip(positives[young].sum(), 1, _ENOUGH_POSITIVES))
 
 
-def _on_timing(timing: Timing, arrived: Arrived) -> Iterator[str]:
+def _on_timing(timing: Timing, arrived: ArrivedLabels) -> Iterator[str]:
     yield f"Labels are read as of {timing.as_of}."
     if (days := arrived.mature_after) is None:
         return
