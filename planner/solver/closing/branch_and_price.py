@@ -152,7 +152,7 @@ class BranchAndPrice:
             required = node.required | (np.arange(len(node.required)) == item)
             without = node.allowed & (parts.item != item)
             return [replace(node, required=required), replace(node, allowed=without)]
-        option = who.argmax(keepdims=True)
+        option = np.array([who.argmax()])
         without = node.allowed & (np.arange(len(parts)) != option)
         return [self._taking(node, option), replace(node, allowed=without)]
 
