@@ -6,7 +6,8 @@ See Vera and Banerjee, "The Bayesian prophet" (arXiv 1901.05028).
 """
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, repeat
@@ -27,6 +28,10 @@ _LONGEST_ODDS = 100
 _SHARE_AHEAD = 0.5
 """Of the more valuable work that waits, about this much goes before a case that is delayed."""
 _MOST_DAYS_AHEAD = 3
+_LEAST_SHARE = 0.01
+"""A case that another would do better keeps this much of its urgency, so that nobody sits idle."""
+_KEPT = 2
+"""A senior keeps this many times the better work that is expected, for bursts and escalations."""
 _SERVICE_DAYS = 14
 """The service level is kept over this many days."""
 _SPARE = 1.5
@@ -105,26 +110,56 @@ class Live(LivePolicy):
         """The case that it would be costliest to delay: its value a minute, times its risk.
 
         This is the cμ/θ rule (Atar, Giat and Shimkin, 2010), with a risk that grows as slack runs
-        out. An analyst who is slower or less accurate than the best values the case less.
+        out. An analyst who is slower or less accurate than the best values the case less. One who
+        is more accurate than those on duty also counts what the case would lose in their hands.
         """
         kind, now = queue.timetable.kind_of[analyst], queue.now
         penalty, _, patience = self._stance(queue)
         scale, is_sorted = patience * self.usual_room, penalty <= self._calm.penalty
         best, most, better = None, 0.0, 0.0
+        kind_of, is_mixed = queue.timetable.kind_of, len(queue.timetable.kinds) > 1
+        on_duty = Counter(map(kind_of.__getitem__, queue.on_duty)) if is_mixed else None
+        # While the service level is threatened, nobody stands idle.
+        keeps_time = self._time_keeper(analyst, queue) if is_mixed and is_sorted else None
         for place in islice(queue.waiting, first, None):
             if -place.order <= most and is_sorted:
                 break  # No risk is above 1, and the values only fall from here.
             case = place.case
             minutes = case.handling[kind] or LEAST_MINUTES
             cost = (case.gains[kind] + case.loss + penalty) / minutes
-            if cost > most and case.room < math.inf:
+            is_candidate = cost > most and (not on_duty or queue.can_start(analyst, case))
+            edge = _edge(case, kind, on_duty) if is_candidate and on_duty else 0.0
+            if is_candidate and case.room < math.inf:
                 left = (case.closes - now) / ((case.closes - case.opens) or 1)
                 if (slack := case.room * left - minutes - better) > 0:
-                    cost *= math.exp(-min(slack / scale, 50))
-            if cost > most and queue.can_start(analyst, case):
+                    risk = math.exp(-min(slack / scale, 50))
+                    cost *= risk
+                    cost = max(cost + (1 - risk) * edge / minutes, cost * _LEAST_SHARE)
+            is_kept = edge > 0 and cost > most and keeps_time and keeps_time(case)
+            if cost > most and not is_kept and queue.can_start(analyst, case):
                 best, most = place, cost
             better += _SHARE_AHEAD * case.minutes
         return best
+
+    def _time_keeper(self, analyst: int, queue: Queue) -> Callable[[Arrival], bool] | None:
+        """Whether better cases than one are expected to fill this kind of analyst's minutes.
+
+        None where the shift will end before the minutes do.
+        """
+        timetable, now, day = queue.timetable, queue.now, queue.on_duty[analyst].day
+        kind, shift, left = timetable.kind_of[analyst], timetable.on(day)[analyst], queue.left(day)
+        if left.minutes[analyst] >= _minutes_left([math.inf], shift, now):
+            return None
+        room = sum(left.minutes[at] for at in queue.on_duty if timetable.kind_of[at] == kind)
+        curve, shares = self.demand.curve("minutes", 1 << kind), self.demand.shares(1 << kind)
+        hours = (day + 3) % 7 * 24 + (now - timetable.instant(day)) / HOUR  # Day 0 was a Thursday.
+        end = hours + (shift[-1].closes - now) / HOUR
+
+        def keeps_time(case: Arrival) -> bool:
+            expected = curve.expected(case.gain / case.minutes, hours, end)
+            return _KEPT * expected > room * shares[case.skills]
+
+        return keeps_time
 
     def _work(self, skills: int, queue: Queue, ahead: int) -> float:
         """The minutes that are under way or ahead in line, for the analysts with these skills."""
@@ -184,6 +219,13 @@ class Live(LivePolicy):
             boldness=self.boldness * 0.3**caution,
             patience=self.patience * 0.5 ** min(caution, 2),
         )
+
+
+def _edge(case: Arrival, kind: int, on_duty: Counter[int]) -> float:
+    """What a review by this kind gains over one by anybody on duty who handles the case."""
+    own, able = case.gains[kind], [of for of in on_duty.items() if case.skills >> of[0] & 1]
+    leads = sum(people * (own - case.gains[other]) for other, people in able)
+    return leads / sum(people for _, people in able)
 
 
 def _budgets(case: Arrival, queue: Queue) -> Iterator[list[_Ration]]:

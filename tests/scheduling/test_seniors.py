@@ -99,3 +99,22 @@ def test_a_policy_decides_on_arrival_and_its_replan_keeps_to_it(policy, tmp_path
     later = planner.replan(tmp_path / "run", done=["a"])
     assert later.queue["case_id"].tolist() == ["b"]
     assert later.expected_saving == pytest.approx(449 + 499)
+
+
+def test_live_keeps_a_seniors_minutes_for_the_cases_that_need_them():
+    day = pd.DataFrame({"hour": range(9, 17), "amount": [100] * 3 + [5000] * 2 + [100] * 3})
+    history = day.merge(pd.DataFrame({"day": pd.date_range("2027-01-04", periods=8)}), how="cross")
+    history = history.assign(
+        case_id=history.index,
+        date=history["day"] + pd.to_timedelta(history["hour"], unit="h"),
+        score=0.5,
+        label=1,
+    )
+    analysts = [
+        {"name": "junior", "shift": "09:00-18:00", "catch_rate": 0.6},
+        {"name": "senior", "shift": "09:00-18:00", "minutes": 40},
+    ]
+    columns = ["case_id", "date", "score", "amount", "label"]
+    result = planner.backtest(history[columns], scenario() | {"analysts": analysts})
+    saving = result.policies.set_index("policy").loc["live", "forecast_saving"]
+    assert saving == pytest.approx(4 * (6 * 29 + 2 * 2499))
