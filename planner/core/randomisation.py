@@ -43,14 +43,15 @@ class Rota:
 
     @classmethod
     def of(cls, experiment: Experiment, scenario: Scenario) -> Self:
-        """A backlog whose `days` differ from case to case is allowed a week."""
-        washout = 0.0
+        """A wait whose length only the cases can tell is allowed a week."""
+        washout: float | None = 0
         if scenario.backlog:
-            days = scenario.backlog.days.constant
-            washout = WEEK if days is None else days
-        elif scenario.deadline and (scenario.deadline.minutes.constant or 0) > _SHORT_DEADLINE:
-            washout = (scenario.deadline.minutes.constant or 0) / MINUTES_IN_A_DAY
-        return cls(experiment, math.ceil(washout))
+            washout = scenario.backlog.days.greatest
+        elif scenario.deadline:
+            minutes = scenario.deadline.minutes.greatest
+            if minutes is None or minutes > _SHORT_DEADLINE:
+                washout = minutes and minutes / MINUTES_IN_A_DAY
+        return cls(experiment, WEEK if washout is None else math.ceil(washout))
 
     @property
     def block_days(self) -> int:

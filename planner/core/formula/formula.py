@@ -14,7 +14,7 @@ from planner.core.cases import Column
 from planner.core.errors import InputError
 from planner.core.formula.compiler import Role, compile_formula
 from planner.core.formula.operation import Values
-from planner.core.formula.program import Lookup, Program, TextTest, reads, run, sought
+from planner.core.formula.program import Lookup, Program, TextTest, greatest, reads, run, sought
 from planner.core.formula.syntax import parse_number
 
 
@@ -56,6 +56,11 @@ class Formula:
         """Its value, if it uses no name."""
         no_columns: dict[Column, Values] = {}
         return None if self.names else float(self.evaluate("number", no_columns.__getitem__)[0])
+
+    @property
+    def greatest(self) -> float | None:
+        """The most that it can be for any case. None where that depends on a column's values."""
+        return greatest(self.program("number", frozenset())) if self.names else self.constant
 
     @property
     def texts(self) -> list[TextTest]:

@@ -6,6 +6,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from planner.core.cases import Column
+from planner.core.formula.logic import CHOICE
 from planner.core.formula.operation import Operation, Values
 
 
@@ -45,6 +46,18 @@ def run(program: Program, read: Callable[[Column], Any]) -> Values:
         function = program.operation.on_columns
         return reduce(function, values) if program.folds else function(*values)
     return read(program) if isinstance(program, Column) else program
+
+
+def greatest(program: Program) -> float | None:
+    """The most that it can give, if it is a constant or a choice among constants."""
+    if isinstance(program, Column):
+        return None
+    if not isinstance(program, Step):
+        return float(program[0])
+    if program.operation is not CHOICE:
+        return None
+    then, otherwise = map(greatest, program.arguments[1:])
+    return None if then is None or otherwise is None else max(then, otherwise)
 
 
 def in_pairs(step: Step) -> "Program":

@@ -10,7 +10,7 @@ import pytest
 import planner
 from benchmarks import experiments
 from benchmarks.worlds import World
-from planner.core.randomisation import arm_on
+from planner.core.randomisation import Rota, arm_on
 from planner.replay.arms import paired_interval
 from tests.small_days import MON, PLAIN, TUE, cases, column
 
@@ -57,6 +57,21 @@ def test_a_backlog_gives_each_arm_whole_weeks():
     weeks = np.array([arm_on(date, stated) for date in DATES[:28]]).reshape(4, 7)
     assert (weeks == weeks[:, :1]).all()
     assert sorted(weeks[:2, 0]) == sorted(weeks[2:, 0]) == ARMS
+
+
+@pytest.mark.parametrize(
+    ("minutes", "washout"),
+    [
+        (360, 0),
+        (361, 1),
+        ("60 if amount > 9 else 180", 0),
+        ("60 if amount > 9 else 2880", 2),
+        ("amount * 60", 7),
+    ],
+)
+def test_a_deadline_that_can_run_overnight_keeps_the_arms_apart(minutes, washout):
+    stated = planner.load_scenario(scenario(more={"deadline": {"minutes": minutes}}, arms=ARMS))
+    assert Rota.of(stated.experiment, stated).washout == washout
 
 
 def test_the_interval_holds_the_leads_that_no_toss_of_the_coins_rejects():
