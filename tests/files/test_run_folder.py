@@ -116,7 +116,7 @@ class TestFormatOne:
     def test_it_gives_the_results_that_it_planned(self):
         stored = pd.read_csv(self.replan / "decisions.csv")
         found = planner.results(
-            [self.plan, self.replan], outcomes=examples.CARD_WEEK / "outcomes.csv"
+            [self.plan, self.replan], outcomes=examples.CARD_WEEK / "outcomes.csv", done="all"
         )
         assert found.summary["planned"] == (stored["action"] == "review").sum()
         assert math.isclose(found.summary["forecast_saving"], stored["expected_saving"].sum())

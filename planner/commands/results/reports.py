@@ -219,7 +219,23 @@ class Reading:
     @cached_property
     def vouched(self) -> Bools:
         """The outcomes speak of it, so if it was queued, its review counts as made."""
-        return ~np.isnan(self._verdicts) | (self.mature & self.reports.only_list_positives)
+        vouched = self.mature & (self.reports.only_list_positives and not self.has_label_files)
+        for label, _ in self._outcomes:
+            if not self._are_labels(label):
+                vouched |= ~np.isnan(label)
+        return vouched
+
+    @cached_property
+    def has_label_files(self) -> bool:
+        """Whether a file of outcomes holds labels, which come whether or not a review was made."""
+        return any(self._are_labels(each.label) for each in self._outcomes)
+
+    def _are_labels(self, label: Floats) -> bool:
+        """On the days that it covers, it knows most of the cases that no analyst was given."""
+        known, passed = ~np.isnan(label), ~self.cases.chosen
+        if (dates := self.cases.dates) is not None:
+            passed &= np.isin(dates, np.unique(dates[known]))
+        return bool(2 * known[passed].sum() > passed.sum())
 
     @cached_property
     def vouched_for_being_positive(self) -> Bools:

@@ -123,16 +123,28 @@ def _check_dates(reports: Reports) -> None:
 
 
 def _warnings(record: Record) -> Iterator[str]:
-    reading = record.reading
-    if reading.strays or (record.reports.only_list_positives and reading.mature.any()):
-        why = "cover cases that nobody queued" if reading.strays else "list only positives"
-        yield (
-            f"The outcomes {why}, so they look like labels and not like analysts' reports. Each "
-            "queued case that they give an outcome counts as reviewed. Give labels with "
-            f"{parameter('labels')}, and add {parameter('done', 'all')} if the queues were worked."
-        )
-    if reading.lacks_labels:
+    if not record.reports.all_done:
+        yield from _doubts_about_outcomes(record)
+    if record.reading.lacks_labels:
         yield (
             f"Some cases are mature, but without {parameter('labels')} nothing shows which of them "
             "proved positive, so none is final."
+        )
+
+
+def _doubts_about_outcomes(record: Record) -> Iterator[str]:
+    reading, reports = record.reading, record.reports
+    advice = f"Give labels with {parameter('labels')}"
+    if reports.done is None:
+        advice += f", and add {parameter('done', 'all')} if the queues were worked"
+    if reading.has_label_files:
+        yield (
+            "The outcomes cover most of the cases that nobody queued, so they look like labels "
+            f"and do not show that a review was made. {advice}."
+        )
+    elif reading.strays or (reports.only_list_positives and reading.mature.any()):
+        why = "cover cases that nobody queued" if reading.strays else "list only positives"
+        yield (
+            f"The outcomes {why}, so some may be labels and not analysts' reports. Each queued "
+            f"case that they give an outcome counts as reviewed. {advice}."
         )

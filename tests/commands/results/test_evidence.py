@@ -61,6 +61,14 @@ class TestChargebacksOnly:
 
 
 class TestWhatWasReported:
+    def test_labels_given_as_outcomes_show_no_review_either(self, monday):
+        labels = listing("abcd", outcome=[1, 0, 1, 0])
+        found = planner.results(monday, outcomes=labels)
+        assert (found.done, found.unreported, found.realised_saving) == (0, 2, 0)
+        assert "do not show that a review was made" in found.warnings[0]
+        worked = planner.results(monday, outcomes=labels, done="all")
+        assert (worked.realised_saving, worked.warnings) == (800 - 2 * 10, ())
+
     def test_labels_do_not_show_that_a_review_was_made(self, monday):
         found = planner.results(monday, labels=DAY.assign(label=1))
         assert (found.done, found.unreported, found.realised_saving) == (0, 2, 0)

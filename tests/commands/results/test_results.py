@@ -98,7 +98,7 @@ def test_the_outcomes_may_say_who_reviewed_and_what_was_left_undone(monday):
 
 
 def test_a_full_label_file_credits_only_the_reviews(monday):
-    found = planner.results(monday, outcomes=MONDAY.assign(label=[0, 1, 1, 0]))
+    found = planner.results(monday, outcomes=MONDAY.assign(label=[0, 1, 1, 0]), done="all")
     assert figures(found.summary, "realised_saving", "done", "positives_missed") == (280, 2, 1)
     assert list(found.history["inclusion_probability"]) == [1] * 4
     assert load_history(found.history).data.weights is None
@@ -139,7 +139,9 @@ def test_a_replan_stands_in_for_its_plan(monday, saved):
 
 
 def test_the_same_decisions_can_be_valued_at_other_costs(monday):
-    found = planner.results(monday, outcomes=MONDAY.assign(label=1), overrides={"costs.review": 0})
+    found = planner.results(
+        monday, outcomes=listing("ab", outcome=1), overrides={"costs.review": 0}
+    )
     assert found.summary["realised_saving"] == 800 + 300
 
 
