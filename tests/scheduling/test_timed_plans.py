@@ -155,6 +155,14 @@ def test_now_leaves_only_what_can_still_be_reached():
     assert starts(planner.plan(cases, DAY, now=dt.time(15))) == {}
 
 
+def test_a_new_arrival_shows_that_it_is_at_least_that_late():
+    plan, new = planner.plan(arriving("09:00", "09:10"), DAY), arriving("11:00", ids="x")
+    for done in None, ["a"]:
+        later = planner.replan(plan, cases=new, done=done)
+        assert later.timing.now == "2027-01-04 11:00:00"
+        assert starts(later) == {"x": "04 11:00"}
+
+
 def test_a_night_shift_keeps_its_limit_and_its_time_across_a_carry(tmp_path):
     night = DAY | {"analysts": [{"name": "ana", "shift": "22:00-06:00", "cases": 3}]}
     first = planner.plan(arriving("23:50", "23:55", amount=[200, 100]), night)
@@ -220,4 +228,4 @@ def test_without_a_deadline_a_plan_keeps_to_the_length_of_a_shift():
 
 def test_results_charge_for_a_required_case_that_expired():
     plan = planner.plan(arriving("09:00", "19:20", amount=[100, 900]), DAY | LARGE)
-    assert planner.results(plan, outcomes={"a": 1, "b": 0}).summary["realised_saving"] == 100 - 5
+    assert planner.results(plan, labels={"a": 1, "b": 0}, done="all").realised_saving == 100 - 5

@@ -25,9 +25,10 @@ def explain(
     get if the day were planned again under them.
     """
     from planner.commands.explain.study import explain_case
+    from planner.commands.plan.arm import policy_of
     from planner.commands.plan.run_folder import saved_run
     from planner.commands.plan.saved import changed_day
-    from planner.commands.replan.study import Replan, policy_of
+    from planner.commands.replan.study import Replan
     from planner.commands.replan.time_left import TimeLeft
     from planner.solver.model import Settings
 

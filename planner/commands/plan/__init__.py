@@ -24,7 +24,8 @@ Done = Annotated[
 Policy = Annotated[
     options.PolicySource | None,
     Option(
-        "Issue this policy's queue. By default `optimal`, or the day's arm of an experiment.",
+        "Issue this policy's queue. By default the day's arm of an experiment, or the carried "
+        "run's policy, or `optimal`.",
         "NAME|FORMULA",
         in_python=options.A_POLICY,
     ),
@@ -71,7 +72,7 @@ def plan(
     from functools import partial
 
     from planner.commands import arguments, loading
-    from planner.commands.plan.arm import days_arm
+    from planner.commands.plan.arm import days_arm, named_or_carried
     from planner.commands.plan.loading import load_carry
     from planner.commands.plan.run_folder import saved_run
     from planner.commands.plan.study import Run, plan_day
@@ -80,7 +81,6 @@ def plan(
     from planner.core.errors import InputError, parameter
     from planner.files.model_file import check_export_path, export_model
     from planner.files.scenario_file import load_scenario
-    from planner.policies.choice import OPTIMAL, chosen_policy
     from planner.policies.issued import issued
     from planner.policies.overload import comparable_plans
 
@@ -103,7 +103,7 @@ def plan(
             solver=settings.solver != "auto",
             export=export is not None,
         )
-    chosen = chosen_policy(OPTIMAL if policy is None else policy, scenario, settings)
+    chosen = named_or_carried(policy, earlier, scenario, settings)
     arrivals, digest = loading.load_cases_for(chosen, cases, scenario)
     carried = None
     if earlier is None:

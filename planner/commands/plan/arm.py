@@ -1,9 +1,12 @@
-"""Keep a day to its experiment."""
+"""Which policy a day follows: its experiment's arm, or that of an earlier run."""
 
+from planner.commands.options import PolicySource
 from planner.commands.plan.saved import SavedRun
 from planner.core.errors import InputError, parameter, quoted
 from planner.core.randomisation import arm_on, check_unchanged
-from planner.policies.choice import Chosen, chosen_policy
+from planner.core.scenario import Scenario
+from planner.policies.choice import OPTIMAL, Chosen, chosen_policy
+from planner.policies.issued import EarlierChoice
 from planner.replay.day import Day
 from planner.solver.model import Settings
 
@@ -32,3 +35,27 @@ def days_arm(
             f"{parameter('overrides', {'experiment': None})}."
         )
     return chosen_policy(arm, day.scenario, settings)
+
+
+def policy_of(earlier: SavedRun, scenario: Scenario, settings: Settings, is_news: bool) -> Chosen:
+    """The policy that a run followed. `is_news` says that it would have to judge cases anew."""
+    if not earlier.policy_in_code:
+        return chosen_policy(earlier.policy, scenario, settings)
+    if earlier.chosen is not None:
+        return earlier.chosen
+    if is_news:
+        raise InputError(
+            f"{earlier.source} followed the policy {quoted(earlier.policy)}, which is code that a "
+            "saved run does not hold. Other cases or settings need a policy: pass it, or another, "
+            f"as {parameter('policy')} to `plan` or `replan`."
+        )
+    return Chosen(earlier.policy, EarlierChoice(earlier.evaluation.plan))
+
+
+def named_or_carried(
+    asked: PolicySource | None, earlier: SavedRun | None, scenario: Scenario, settings: Settings
+) -> Chosen:
+    """An experiment's arm is not carried, since it was for that day alone."""
+    if asked is not None or earlier is None or earlier.arms:
+        return chosen_policy(OPTIMAL if asked is None else asked, scenario, settings)
+    return policy_of(earlier, scenario, settings, is_news=True)

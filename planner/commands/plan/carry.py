@@ -13,7 +13,7 @@ from planner.commands.plan.saved import SavedRun
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.cases import Cases
-from planner.core.errors import parameter, quoted
+from planner.core.errors import parameter
 from planner.core.escalation import Escalations
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
@@ -109,7 +109,7 @@ class Carry:
             expired=int(np.count_nonzero(self._could_carry)) - len(self.open_cases),
             expired_unfinished=int(self.unfinished.sum()) - unfinished,
         )
-        warnings = [*result.warnings, *self._warnings(result)]
+        warnings = [*result.warnings, *self._warnings()]
         return replace(result, carry=carried, handed_over=self.handed_over, warnings=warnings)
 
     @property
@@ -120,12 +120,7 @@ class Carry:
         names = pd.array([*self.earlier.day.roster.names, None], dtype="str")
         return pd.Series(names[finished.analysts], self.cases.ids[finished.cases])
 
-    def _warnings(self, result: PlanResult) -> Iterator[str]:
-        if not self.earlier.is_optimal and result.status != "heuristic" and not result.arm:
-            yield (
-                f"The earlier day followed the policy {quoted(self.earlier.policy)}, and this is "
-                f"the best plan. To go on with a policy, name it with {parameter('policy')}."
-            )
+    def _warnings(self) -> Iterator[str]:
         if self.finished is None and self.unfinished.any():
             yield (
                 f"Without {parameter('done')}, all {self.unfinished.sum():,} open reviews of "

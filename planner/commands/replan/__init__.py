@@ -67,7 +67,7 @@ def replan(
 
     from planner.commands import arguments
     from planner.commands.loading import load_cases_for
-    from planner.commands.plan.arm import days_arm
+    from planner.commands.plan.arm import days_arm, policy_of
     from planner.commands.plan.escalated import with_escalated
     from planner.commands.plan.run_folder import saved_run
     from planner.commands.plan.saved import changed_day
@@ -78,7 +78,7 @@ def replan(
         with_new_cases,
         with_todays_team,
     )
-    from planner.commands.replan.study import Replan, policy_of
+    from planner.commands.replan.study import Replan
     from planner.commands.replan.time_left import as_time_left
     from planner.core.authorship import Stamp
     from planner.files.reported import load_done

@@ -15,14 +15,14 @@ from planner.commands.replan.result import ReplanResult
 from planner.commands.replan.resumed import UNRECORDED, ResumedDay
 from planner.commands.replan.time_left import TimeLeft
 from planner.core.arrays import NOBODY
-from planner.core.errors import InputError, parameter, quoted
+from planner.core.errors import parameter, quoted
 from planner.core.escalation import repooled
 from planner.core.plan import Plan
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
-from planner.core.scenario import Scenario
+from planner.core.times import as_seconds
 from planner.policies.audit import with_sample_kept
-from planner.policies.choice import Chosen, chosen_policy
+from planner.policies.choice import Chosen
 from planner.policies.issued import Continued, EarlierChoice, bounded, issued
 from planner.policies.optimal import Optimum
 from planner.policies.recommended import recommended
@@ -49,7 +49,7 @@ class Replan:
         day = with_policy_columns(day, self.chosen)
         if day.scenario.deadline:
             then = self._resumed.timed_plan(day.now if self.knows_the_time else None)
-            day = self._after_done_work(day, then)
+            day = self._at_the_time_shown(day, then)
             return plan_timed(day, settings, self._at_noon, then, self.chosen)
         return plan_day(day, settings, prepare=self._at_noon, decide=self._decide)
 
@@ -80,17 +80,22 @@ class Replan:
     def _resumed(self) -> ResumedDay:
         return ResumedDay(self.earlier, self.day, self.finished).with_every_reviewer()
 
-    def _after_done_work(self, day: Day, then: Plan) -> Day:
-        """Where nobody says what time it is, it is no earlier than the work that is done."""
-        if self.knows_the_time or then.schedule is None:
+    def _at_the_time_shown(self, day: Day, then: Plan) -> Day:
+        """Where nobody says what time it is, it is no earlier than done work or a new arrival."""
+        if self.knows_the_time:
             return day
-        last = float(np.nan_to_num(then.schedule.end[self._resumed.is_done]).max(initial=0))
+        resumed, signs = self._resumed, {}
+        if then.schedule is not None:
+            signs["the last of the done reviews was to end"] = then.schedule.end[resumed.is_done]
+        if day.cases.times is not None:
+            signs["the last of the new cases arrived"] = as_seconds(day.cases.times[resumed.is_new])
+        moments = ((float(np.nan_to_num(of).max(initial=0)), sign) for sign, of in signs.items())
+        last, sign = max(moments, default=(0.0, ""))
         if last <= (day.now or 0):
             return day
         time = shown(last, day.scenario.timezone)
         return replace(day, now=last).warning(
-            f"Without {parameter('now')}, the time is taken to be {time}, when the "
-            "last of the done reviews was to end."
+            f"Without {parameter('now')}, the time is taken to be {time}, when {sign}."
         )
 
     def _at_noon(self, problem: Problem) -> Problem:
@@ -136,18 +141,3 @@ class Replan:
                 f"{parameter('left')} changes nothing, because the scenario sets no limit on the "
                 "day's work."
             )
-
-
-def policy_of(earlier: SavedRun, scenario: Scenario, settings: Settings, is_news: bool) -> Chosen:
-    """The policy that a run followed. `is_news` says that it would have to judge cases anew."""
-    if not earlier.policy_in_code:
-        return chosen_policy(earlier.policy, scenario, settings)
-    if earlier.chosen is not None:
-        return earlier.chosen
-    if is_news:
-        raise InputError(
-            f"{earlier.source} followed the policy {quoted(earlier.policy)}, which is code that a "
-            "saved run does not hold. Other cases or settings need a policy: pass it, or another, "
-            f"as {parameter('policy')} to `replan`."
-        )
-    return Chosen(earlier.policy, EarlierChoice(earlier.evaluation.plan))

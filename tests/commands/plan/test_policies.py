@@ -176,8 +176,16 @@ def test_it_is_explained_and_carried_without_claims_about_the_best(saved):
     assert (why.policy, why.reason, why.turns_at) == ("tip", "not_chosen", None)
     assert planner.explain(folder, "b", overrides={"capacity.cases": 3}).reason == "chosen"
     arrivals = cases({"e": 900}, date=TUE, tip=1)
-    assert set(queues(planner.plan(arrivals, carry=folder, policy="tip"))) == {"c", "d"}
-    assert "followed the policy 'tip'" in planner.plan(arrivals, carry=folder).warnings[0]
+    kept = planner.plan(arrivals, carry=folder)
+    assert (kept.policy, set(queues(kept))) == ("tip", {"c", "d"})
+    assert set(queues(planner.plan(arrivals, carry=folder, policy="optimal"))) == {"c", "e"}
+
+
+def test_a_policy_in_code_is_carried_by_a_result_and_asked_for_by_a_folder(saved):
+    first, arrivals = planner.plan(DAY, TWO, policy=by_tip), cases({"e": 900}, date=TUE, tip=1)
+    assert set(queues(planner.plan(arrivals, carry=first))) == {"c", "d"}
+    with pytest.raises(planner.InputError, match="code that a saved run does not hold"):
+        planner.plan(arrivals, carry=saved(first))
 
 
 @pytest.mark.parametrize("policy", ["threshold_0.2", "score * amount", lambda t: t["amount"] - 50])
