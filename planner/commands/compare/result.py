@@ -150,7 +150,7 @@ class CompareResult(Result):
     cases: pd.DataFrame | None = field(default=None, metadata=TABLE)
     """Each plan's action on the cases that any of them reviews or blocks."""
     queue: pd.DataFrame | None = field(default=None, metadata=TABLE)
-    """The robust queue."""
+    """The safest queue."""
     decisions: pd.DataFrame | None = field(default=None, metadata=TABLE)
     """Its action on every case."""
     analysts: pd.DataFrame | None = field(default=None, metadata=TABLE)
