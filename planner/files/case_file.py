@@ -21,7 +21,7 @@ from planner.core.sources import TableSource
 from planner.core.times import in_zone, to_local
 from planner.files.arrival_times import FROM_THE_TIME, from_the_time, no_times, read_arrivals
 from planner.files.currency_column import check_one_currency
-from planner.files.date_columns import unread_days
+from planner.files.date_columns import check_one_day
 from planner.files.formula_columns import date_cells, kind_in, read_times
 from planner.files.id_column import NUMBERING_HINT, needs_numbers, sorting_order, with_row_numbers
 from planner.files.labels import read_classes, read_labels, read_timing
@@ -216,9 +216,9 @@ class _Reader:
         warnings = list(check_text_values(cases, self.scenarios, self.table.assumed_code_page))
         for scenario in self.scenarios:
             warnings += check_one_currency(cases, scenario)
-        if cases.dates is None:
+        if cases.dates is None and not self.scenario.input.one_day:
             used = {self.table.find(self._named(need.name)) for need in self.needs}
-            warnings += unread_days(self.table, {cases.id_column, *used})
+            warnings += check_one_day(self.table, {cases.id_column, *used})
         return tuple(dict.fromkeys(warnings))
 
     def _ids(self, ordered: bool) -> tuple[pa.Array, Ints | None]:

@@ -25,6 +25,7 @@ _MEANINGS = {
     "calibration.by": "Each value of this column has its own calibration",
     "calibration.uses": "The further columns that a calibrator is given",
     "input.one_currency": "All amounts are stated to be in one currency",
+    "input.one_day": "A file without a date column is stated to be one day's cases",
     "auto_block": "The cases that may be blocked without a review",
     "handling_minutes": "Minutes for one review, at speed 1",
     "actual_minutes": "Minutes that a review really took, at speed 1; no policy sees it",

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import planner
 from planner.core.cases import Column
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
@@ -162,10 +163,24 @@ def test_a_dataframe_is_hashed_on_the_columns_used_and_stays_the_users():
     assert (cases.score[0], cases.cells["score"].iloc[0]) == (0.5, 0.5)
 
 
+@pytest.mark.parametrize("name", ["Dia", "createdAt", "alert_date", "timestamp"])
+def test_several_days_of_arrivals_are_one_day_only_if_that_is_stated(name):
+    days = ["2027-01-04", "2027-01-05"]
+    frame = pd.DataFrame({"case_id": ["a", "b"], "score": 0.5, "start": days, name: days})
+    given = {"probability": "score", "costs": {"miss": 100}, "capacity": {"cases": 5}}
+    with pytest.raises(planner.InputError, match=rf"columns\.date.*{name}.*input\.one_day"):
+        planner.plan(frame, given)
+    assert planner.plan(frame, given, overrides={"columns.date": name}, date=days[1]).cases == 1
+    together = planner.plan(frame, given, overrides={"input.one_day": True})
+    assert (together.cases, list(together.warnings)) == (2, [])
+
+
 def test_days_in_a_column_of_another_name_are_pointed_out():
     frame = pd.DataFrame({"case_id": ["a", "b"], "score": 0.5, "amount": [40_000, 45_000]})
     days = ["03/04/2027", "04/04/2027 09:30"]
-    assert "'Dia' holds several dates" in load_cases(frame.assign(Dia=days)).data.warnings[0]
+    for name in "start_date", "customer_created_at":
+        (warning,) = load_cases(frame.assign(**{name: days})).data.warnings
+        assert f"'{name}' holds several dates" in warning
     for others in (
         {"Dia": days[0]},
         {"due": days},

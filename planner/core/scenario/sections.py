@@ -327,6 +327,8 @@ class InputFormat(Section):
     """The text encoding, such as cp1252."""
     one_currency: Flag = False
     """True if all amounts are in one currency, whatever a currency column says."""
+    one_day: Flag = False
+    """True if a file without `columns.date` is one day's cases, whatever dates it holds."""
 
     @field_validator("encoding")
     @classmethod
