@@ -2,7 +2,7 @@
 
 import math
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from threading import Event
 from typing import Any
@@ -11,6 +11,9 @@ import numpy as np
 
 from planner.core.arrays import Floats
 from planner.solver.program import Answer, Program, Request
+
+_LISTENING = 0.1
+"""Seconds. A Ctrl-C that lands just before a wait begins is not heard until that wait ends."""
 
 
 def run_highs(request: Request) -> Answer:
@@ -33,7 +36,10 @@ def run_loaded(highs: Any, request: Request) -> Answer:
     # whatever number of threads an earlier solve in this process asked for.
     with ThreadPoolExecutor(1) as pool:
         try:
-            pool.submit(highs.run).result()
+            running = pool.submit(highs.run)
+            while not wait([running], _LISTENING).done:
+                pass
+            running.result()
         except KeyboardInterrupt:
             stop.set()
     status, info, ended = highs.getModelStatus(), highs.getInfo(), highspy.HighsModelStatus
