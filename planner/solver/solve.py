@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner.core import defaults
 from planner.solver.bounds import Assignment, assess
 from planner.solver.branch import branch_on_counts
 from planner.solver.closing.search import close
@@ -53,7 +54,7 @@ def solve(model: Model, settings: Settings, start: Solution | None = None) -> So
         return solution
     best = SearchState(model, settings)
     try:
-        _search(best, start)
+        _search_and_tighten(best, start)
     except KeyboardInterrupt:
         best.bounds = replace(best.bounds, cut_short=True)
     interrupted = best.bounds.cut_short and time.monotonic() < best.deadline
@@ -64,6 +65,21 @@ def solve(model: Model, settings: Settings, start: Solution | None = None) -> So
         if in_time and not best.bounds.settled(model, _FAR):
             best.offer(greedy_plan(model, best.rows, best.prices.penalty))
     return replace(best.solution(), interrupted=interrupted)
+
+
+def _search_and_tighten(best: SearchState, start: Solution | None) -> None:
+    """Aim at the default gap first: the prices for a tighter one can take all the time there is."""
+    asked, penalty = best.settings, best.prices.penalty
+    if asked.gap < defaults.GAP and asked.solver == "auto":
+        best.settings = replace(asked, gap=defaults.GAP)
+        try:
+            _search(best, start)
+        finally:
+            best.settings = asked
+        if best.may_stop(asked.gap):
+            return
+        best.prices, start = replace(best.prices, penalty=penalty), None
+    _search(best, start)
 
 
 def _search(best: SearchState, start: Solution | None) -> None:
@@ -79,9 +95,11 @@ def _search(best: SearchState, start: Solution | None) -> None:
     items = screen(model, rows) if items is None else items
     deadline = best.deadline = best.deadline - _FINISHING * len(items)
     relaxation = relax_pooled(model, rows, items, best.prices, settings.gap, deadline, best.prove)
-    best.prices = relaxation.prices
+    # Prices that the deadline left half worked out do not replace earlier ones.
+    if time.monotonic() < deadline or not best.prices.of_row.any():
+        best.prices = relaxation.prices
     if relaxation.shortfall > _NOISE:
-        least = least_shortfall(model, rows, best.prices, deadline)
+        least = least_shortfall(model, rows, relaxation.prices, deadline)
         best.bounds = replace(best.bounds, least_shortfall=least)
     if best.is_hopeless:
         return
