@@ -211,7 +211,7 @@ def load_outcomes(
             "minutes": _minutes(table),
             "label_date": np.datetime64("NaT", "s") if dates is None else dates.astype("M8[s]"),
             "escalated": escalated,
-            "loss": _losses(table, scenario) if with_loss else np.nan,
+            "loss": read_losses(table, scenario) if with_loss else np.nan,
             "source": table.source,
         }
     )
@@ -305,7 +305,7 @@ def _analysts(table: Table, roster: Roster) -> Ints:
     return analysts
 
 
-def _losses(table: Table, scenario: Scenario) -> Floats:
+def read_losses(table: Table, scenario: Scenario) -> Floats:
     """A `loss` that the scenario reads is known when a case arrives, so it is not what was lost."""
     if not table.find("loss") or "loss" in (name_key(each.name) for each in scenario.needs()):
         return np.full(len(table), np.nan)

@@ -169,7 +169,7 @@ def get_case(request: Request, case_id: str) -> CaseView:
 
 @router.post("/api/labels", tags=["system"])
 def add_labels(request: Request, labels: Rows) -> dict[str, int]:
-    """Store what proved true, as `case_id` and `label`. A later label replaces an earlier one."""
+    """Store what proved true, as `case_id`, `label` and any `loss`. The latest label counts."""
     return {"changed": service_of(request).label(_within_limits(labels), request.state.caller.name)}
 
 

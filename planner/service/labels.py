@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from planner.files.labels import read_classes, read_labels
+from planner.files.reported import read_losses
 from planner.files.tables import Table
 from planner.service.records import Fields
 from planner.service.replica import Replica
@@ -29,11 +30,14 @@ def add_labels(replica: Replica, given: Sequence[Fields] | Table, author: str) -
     table.refuse(unknown, id_column, "is not a stored case. Send the case first.")
 
     changed = 0
-    latest = dict(zip(ids, zip(map(int, labels), classes, strict=True), strict=True))
-    for case_id, (label, name) in latest.items():
-        if ((case := cases[case_id]).label, case.label_class) != (label, name):
+    losses = [None if np.isnan(each) else each for each in read_losses(table, scenario).tolist()]
+    latest = dict(zip(ids, zip(map(int, labels), classes, losses, strict=True), strict=True))
+    for case_id, (label, name, loss) in latest.items():
+        case = cases[case_id]
+        loss = case.loss if loss is None and case.label == label else loss
+        if (proved := case._replace(label=label, label_class=name, loss=loss)) != case:
             outcome = "positive" if label else "negative"
             replica.log("labelled", case_id, outcome=outcome, reason=name, author=author)
-            replica.annotate(case._replace(label=label, label_class=name, labelled=replica.now))
+            replica.annotate(proved._replace(labelled=replica.now))
             changed += 1
     return changed

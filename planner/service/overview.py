@@ -91,7 +91,7 @@ def history(reader: Reader, cases: Sequence[Case]) -> pd.DataFrame:
             [1.0 if case.state == "done" and not case.drawn else case.chance for case in cases]
         )
     if any(case.entered for case in cases):
-        left_out = ["held_out" in (c.reason, c.chosen_for) and c.state != "done" for c in cases]
+        left_out = [case.is_held_out for case in cases]
         frame["held_out"] = pd.Series(left_out, dtype="Int64").where(
             [bool(c.entered) for c in cases]
         )

@@ -70,6 +70,8 @@ class Case(NamedTuple):
     label_class: str | None = None
     """Of a positive, where the scenario has `classes`."""
     labelled: int | None = None
+    loss: float | None = None
+    """The money that was really lost, where a label came with it."""
 
     @property
     def fields(self) -> Fields:
@@ -82,6 +84,10 @@ class Case(NamedTuple):
     def answered(self, *answer: Any) -> "Case":
         """With the fields from `action` on, in their order. It is far quicker than `_replace`."""
         return Case(*self[:5], *answer)
+
+    @property
+    def is_held_out(self) -> bool:
+        return "held_out" in (self.reason, self.chosen_for) and self.state != "done"
 
     @property
     def skippers(self) -> list[str]:

@@ -67,6 +67,7 @@ cases = Table(
     Column("label", Integer),
     Column("label_class", Text),
     Column("labelled", BigInteger),
+    Column("loss", Double),
 )
 
 versions = Table(

@@ -175,8 +175,9 @@ class Service:
         return csv_bytes(self.history(days))
 
     def results(self, days: int | None = None) -> ResultsResult:
-        """What was done and saved on the closed cases of all days, or of the last so many."""
-        return results(self._stored(days), self.versions(ALL), self._replica.today.day)
+        """What was done and saved on the cases of all days, or of the last so many."""
+        stored, replica = self._stored(days), self._replica
+        return results(stored, self.versions(ALL), replica.forecast, replica.today.day)
 
     def _stored(self, days: int | None) -> list[Case]:
         with self._replica.turn() as replica:

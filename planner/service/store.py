@@ -82,7 +82,10 @@ class Store:
                 tables.run(f"BEGIN; SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
             # If the block raises, the pool rolls back as it takes the connection back.
             yield tables
-            tables.run("COMMIT")
+            ended = tables.run("COMMIT")
+            # After a failed statement, PostgreSQL answers COMMIT by rolling back, with no error.
+            if not tables.is_sqlite and ended.statusmessage != "COMMIT":
+                raise psycopg.OperationalError("the transaction was rolled back")
 
     def close(self) -> None:
         self.engine.dispose()
@@ -184,12 +187,19 @@ def _engine(url: str) -> sa.Engine:
             f"SET lock_timeout = '{_PATIENCE_SECONDS}s'",
             "SET idle_in_transaction_session_timeout = '5min'",
             "SET default_transaction_isolation = 'read committed'",
+            "SELECT set_config('synchronous_commit', 'on', false) "
+            "WHERE current_setting('synchronous_commit') = 'off'",
         ]
     elif address.get_backend_name() == "sqlite" and address.database not in (None, "", ":memory:"):
         waits = {"timeout": _PATIENCE_SECONDS}
         engine = sa.create_engine(address, connect_args=waits, max_overflow=-1, **options)
-        # With anything less than FULL, a power cut can undo a commit in WAL mode.
-        settings = ["PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL"]
+        # With anything less than FULL, a power cut can undo a commit in WAL mode. On macOS it can
+        # even then, without `fullfsync`.
+        settings = [
+            "PRAGMA journal_mode = WAL",
+            "PRAGMA synchronous = FULL",
+            "PRAGMA fullfsync = ON",
+        ]
     else:
         raise InputError(
             f"{parameter('database')} is a URL such as postgresql://USER@HOST/NAME, or "

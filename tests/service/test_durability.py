@@ -3,7 +3,7 @@
 import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psycopg
@@ -16,6 +16,7 @@ import planner
 from benchmarks.serving import KillTrial, payment, team
 from planner.live.dispatcher import Dispatcher
 from planner.service import day_plan, schema
+from planner.service.errors import UnavailableError
 from planner.service.service import Service
 from planner.service.store import Store
 from tests.service.support import DAILY, LEAD, LIVE, bearer, case, cases, client, logged
@@ -106,6 +107,22 @@ def test_a_planning_error_never_stops_intake(start, monkeypatch, scenario):
         assert service.today().problem and service.today().open == 2
     service.upkeep.run()
     assert service.next("ana").case_id in ("c1", "c2") and not service.today().problem
+
+
+def test_a_commit_that_postgresql_rolls_back_is_not_acknowledged(postgresql):
+    with (
+        closing(Store(postgresql)) as store,
+        pytest.raises(UnavailableError, match="rolled back"),
+        store.writing() as tables,
+        suppress(psycopg.DataError),
+    ):
+        tables.run("SELECT 1 / 0")
+
+
+def test_commits_wait_for_the_disk_whatever_the_databases_default(postgresql):
+    hasty = sa.make_url(postgresql).update_query_dict({"options": "-csynchronous_commit=off"})
+    with closing(Store(hasty.render_as_string(False))) as store, store.reading() as tables:
+        assert tables.run("SHOW synchronous_commit").fetchone() == ("on",)
 
 
 def test_the_migrations_lead_to_todays_tables(database):

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import groupby
 
 import numpy as np
+import pandas as pd
 
 from planner.commands.loading import with_policy_columns
 from planner.commands.plan.timed import on_arrivals, timed_day
@@ -92,6 +93,56 @@ def _arrivals(
 
 
 @dataclass(frozen=True)
+class SameWork:
+    """Holds a baseline to the work that a team did on one day."""
+
+    policy: Policy
+    ids: pd.Index
+    made: Done
+    """Its cases are positions in `ids`."""
+    short: set[int]
+    """The analysts who give the baseline only the time or the cases that they gave."""
+
+    def held(self, problem: Problem) -> Problem:
+        """The reviews that both would have queued come first.
+
+        Otherwise the same queue could win or lose by which part of it happened to be worked.
+        """
+        if not (self.short and len(problem)):
+            return problem
+        made = self.made
+        here = problem.cases.ids.get_indexer(self.ids[made.cases])
+        shared = (here >= 0) & morning_queue(self.policy, problem)[here]
+        done = Done(here[shared], made.analysts[shared], made.minutes[shared])
+        return replace(problem, limits=tuple(self._lowered(problem)), done=done)
+
+    def _lowered(self, problem: Problem) -> Iterator[Limit]:
+        limited = set()
+        for limit in problem.limits:
+            if limit.kind == "capacity" and not limit.role and limit.analyst in {None, *self.short}:
+                limited.add(limit.analyst)
+                limit = replace(limit, upper=_use(self.made, limit))
+            yield limit
+        if None not in limited:
+            ones, names = np.broadcast_to(1, len(problem)), problem.team.roster.names
+            for analyst in sorted(self.short - limited):
+                limit = Limit(f"{names[analyst]} cases", 0, math.inf, ones, analyst)
+                yield replace(limit, upper=_use(self.made, limit))
+
+
+def morning_queue(policy: Policy, problem: Problem) -> Bools:
+    """What a baseline would have queued before any work was done."""
+    problem = problem.with_bundles_that_fit()
+    problem = problem if problem.aging is None else with_mandates_that_fit(problem)
+    return under_audit(problem)(policy).plan.is_reviewed
+
+
+def _use(made: Done, capacity: Limit) -> float:
+    """A capacity counts reviews or minutes, whichever cases they were of."""
+    return replace(made, cases=np.zeros_like(made.cases)).use_of(capacity)
+
+
+@dataclass(frozen=True)
 class _HeldDay:
     """A run's day, as a baseline meets it."""
 
@@ -114,20 +165,8 @@ class _HeldDay:
         )
 
     def _held(self, problem: Problem) -> Problem:
-        """Whoever left reviews undone gives the baseline only the time or cases that they gave.
-
-        Of that, the reviews that both would have queued come first. Otherwise the same queue
-        could win or lose by which part of it happened to be worked.
-        """
-        problem = self._in_force(problem)
-        if not (self._short and len(problem)):
-            return problem
-        made, ids = self._made, self.day.problem.cases.ids
-        here = problem.cases.ids.get_indexer(ids[made.cases])
-        shared = (here >= 0) & self._queue(problem)[here]
-        limits = tuple(self._lowered(problem))
-        done = Done(here[shared], made.analysts[shared], made.minutes[shared])
-        return replace(problem, limits=limits, done=done)
+        ids = self.day.problem.cases.ids
+        return SameWork(self.policy, ids, self._made, self._short).held(self._in_force(problem))
 
     def _in_force(self, problem: Problem) -> Problem:
         """With the limits as a replan left them, or as far as the team went beyond them."""
@@ -135,40 +174,13 @@ class _HeldDay:
         def as_worked(limit: Limit) -> Limit:
             if limit.kind == "rule" or limit.role or not len(problem):
                 return limit
-            return replace(limit, upper=max(self.day.run.in_force(limit), self._use(limit)))
+            return replace(limit, upper=max(self.day.run.in_force(limit), _use(self._made, limit)))
 
         return replace(problem, limits=tuple(map(as_worked, problem.limits)))
 
-    def _lowered(self, problem: Problem) -> Iterator[Limit]:
-        limited = set()
-        for limit in problem.limits:
-            if (
-                limit.kind == "capacity"
-                and not limit.role
-                and limit.analyst in {None, *self._short}
-            ):
-                limited.add(limit.analyst)
-                limit = replace(limit, upper=self._use(limit))
-            yield limit
-        if None not in limited:
-            ones, names = np.broadcast_to(1, len(problem)), problem.team.roster.names
-            for analyst in sorted(self._short - limited):
-                limit = Limit(f"{names[analyst]} cases", 0, math.inf, ones, analyst)
-                yield replace(limit, upper=self._use(limit))
-
-    def _use(self, capacity: Limit) -> float:
-        """A capacity counts reviews or minutes, whichever cases they were of."""
-        return replace(self._made, cases=np.zeros_like(self._made.cases)).use_of(capacity)
-
-    def _queue(self, problem: Problem) -> Bools:
-        """What the baseline would have queued in the morning."""
-        problem = problem.with_bundles_that_fit()
-        problem = problem if problem.aging is None else with_mandates_that_fit(problem)
-        return under_audit(problem)(self.policy).plan.is_reviewed
-
     def _queue_afresh(self, held: Problem) -> Bools:
         whole = Problem.of(held.cases, held.scenario, held.probability, held.day, self._absent)
-        return self._queue(self._in_force(whole))
+        return morning_queue(self.policy, self._in_force(whole))
 
     @cached_property
     def _made(self) -> Done:

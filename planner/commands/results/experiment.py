@@ -15,6 +15,7 @@ from planner.commands.results.events import Record, WorkedDay
 from planner.core.arrays import Bools, Floats, pick
 from planner.core.errors import InputError, quoted
 from planner.core.randomisation import Rota, check_unchanged
+from planner.core.scenario import Scenario
 from planner.core.scenario.experiment import Experiment
 from planner.policies.choice import chosen_policy
 from planner.policies.withholding import draw_keys
@@ -41,6 +42,25 @@ class ExperimentFindings:
     """The scenario line that takes up the measured effectiveness. None with `classes`."""
     better_arm: str | None
     """The policy to go on with, where the difference has a verdict."""
+
+    @classmethod
+    def of(
+        cls,
+        design: Experiment,
+        scenario: Scenario,
+        days: int,
+        difference: Difference | None,
+        effectiveness: Effectiveness | None,
+        *,
+        is_over: bool,
+    ) -> Self:
+        """With what to adopt. Under `classes`, the effectiveness is that of no one class."""
+        adopt = better = None
+        if effectiveness and effectiveness.estimate is not None and scenario.classes is None:
+            adopt = f"costs: {{effectiveness: {effectiveness.estimate:.2f}}}"
+        if design.arms and difference and difference.verdict != "not_proven":
+            better = design.arms[difference.verdict == "worse"]
+        return cls(design.arms, days, is_over, difference, effectiveness, adopt, better)
 
 
 class _Reviews(NamedTuple):
@@ -89,19 +109,10 @@ class Analysis:
         design = self.design
         difference = self._difference(design.arms) if design.arms else None
         effectiveness = self._trial().effectiveness() if design.holdout else None
-        adopt = better = None
-        if effectiveness and effectiveness.estimate is not None and not self._has_classes:
-            adopt = f"costs: {{effectiveness: {effectiveness.estimate:.2f}}}"
-        if design.arms and difference and difference.verdict != "not_proven":
-            better = design.arms[difference.verdict == "worse"]
-        return ExperimentFindings(
-            design.arms, len(self.days), self._is_over, difference, effectiveness, adopt, better
+        scenario, days = self.record.period.scenario, len(self.days)
+        return ExperimentFindings.of(
+            design, scenario, days, difference, effectiveness, is_over=self._is_over
         )
-
-    @property
-    def _has_classes(self) -> bool:
-        """The measured effectiveness is then that of them all together, and of no one class."""
-        return self.record.period.scenario.classes is not None
 
     @property
     def _is_over(self) -> bool:

@@ -1,0 +1,82 @@
+"""What the latest experiment's stored days show."""
+
+import numpy as np
+import pandas as pd
+
+from planner.commands.results.experiment import ExperimentFindings
+from planner.core.arrays import Bools, Floats
+from planner.core.cases import Column
+from planner.core.randomisation import Rota
+from planner.core.scenario import Scenario
+from planner.core.timetable import as_date
+from planner.policies.choice import chosen_policy
+from planner.replay.arms import ArmComparison, Blocks
+from planner.replay.effectiveness import HoldoutTrial
+from planner.replay.log import Assessed
+from planner.service.reading import Reader
+from planner.service.results.ledger import Ledger
+from planner.service.results.replays import replayed
+from planner.solver.model import Settings
+
+
+def findings(ledger: Ledger) -> ExperimentFindings | None:
+    """A day counts once it is over, if the experiment was in force from its start to its end."""
+    scenarios = {day: ledger.scenario_on(day) for day in ledger.days}
+    tested = [each for each in scenarios.values() if each.experiment]
+    if not tested or (design := (scenario := tested[-1]).experiment) is None:
+        return None
+    within = [
+        d for d, of in scenarios.items() if of.experiment == design and design.covers(as_date(d))
+    ]
+    whole = [
+        d for d in within if d < ledger.today and ledger.scenario_on(d - 1).experiment == design
+    ]
+    is_over = design.days is None or not design.covers(as_date(ledger.today))
+    entered = (ledger.numbers("entered", 0.0) > 0) & np.isin(ledger.ended, within)
+    held_out = entered & np.array([case.is_held_out for case in ledger.cases])
+    losses, (reach, assumed_loss) = _losses(ledger), ledger.reviews()
+    difference = effectiveness = None
+    if design.arms:
+        rota = Rota.of(design, scenario)
+        slots = {date: slot for date in map(as_date, whole) if (slot := rota.slot(date))}
+        arms = (chosen_policy(arm, scenario, Settings()) for arm in design.arms)
+        replays = [replayed(arm, ledger, whole, same_work=False) for arm in arms]
+        comparison = ArmComparison(
+            Blocks.of(slots), replays, ledger.labels, np.flatnonzero(held_out), ledger.label_classes
+        )
+        surplus = np.nan_to_num(assumed_loss - losses)
+        difference = comparison.difference(
+            ledger.log.actions, list(slots.values()), surplus, is_over=is_over
+        )
+    if design.holdout:
+        # A day's held-out cases are marked as it ends, so its reviews must wait for them.
+        entered &= (ledger.ended < ledger.today) | (scenario.deadline is not None)
+        assessed = ledger.log.events(Assessed)
+        assessed = assessed.where(np.argsort(assessed.case))
+        dearest = assessed.miss + assessed.by_class["miss"].max(axis=1, initial=0)
+        terms = (each[entered] for each in (losses, assessed.probability, dearest, reach))
+        units = pd.factorize(_draw_keys(ledger, scenario, entered))[0]
+        effectiveness = HoldoutTrial(held_out[entered], units, *terms).effectiveness()
+    return ExperimentFindings.of(
+        design, scenario, len(within), difference, effectiveness, is_over=is_over
+    )
+
+
+def _losses(ledger: Ledger) -> Floats:
+    """Once any is stated, a negative has none, nor has a mature case that got no label."""
+    losses = ledger.numbers("loss", np.nan)
+    if np.isnan(losses).all():
+        return losses
+    nothing = (ledger.labels == 0) | (ledger.mature & np.isnan(ledger.numbers("label", np.nan)))
+    return np.where(np.isnan(losses) & nothing, 0.0, losses)
+
+
+def _draw_keys(ledger: Ledger, scenario: Scenario, entered: Bools) -> pd.Index:
+    """A bundle's cases were drawn together, and any other by its id."""
+    cases = [ledger.cases[at] for at in np.flatnonzero(entered).tolist()]
+    keys = [""] * len(cases)
+    if scenario.bundle and cases:
+        keys = Reader(scenario).cases(cases).columns[Column(scenario.bundle.by, "key")].tolist()
+    return pd.Index(
+        [key if isinstance(key, str) and key else c.id for key, c in zip(keys, cases, strict=True)]
+    )

@@ -1,0 +1,89 @@
+"""What another policy would have done with the stored cases, day by day."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+
+from planner.commands.results.baseline import SameWork, morning_queue
+from planner.core.arrays import NOBODY, Bools, Ints
+from planner.core.problem import Done, Problem
+from planner.core.roster import roster_on
+from planner.core.timetable import as_date
+from planner.policies.choice import Chosen
+from planner.policies.policy import Policy
+from planner.policies.simple import Threshold, thresholds_in_use
+from planner.replay.log import Action, Decided, Finished, Log
+from planner.replay.replay import Epoch, Replay
+from planner.service.reading import Reader
+from planner.service.results.ledger import Ledger, midnights
+
+
+def thresholds_replayed(ledger: Ledger) -> dict[str, Log]:
+    """The log of each threshold in use, with no more work each day than each analyst did."""
+    scenario, logs = ledger.scenario_on(ledger.today), {}
+    latest = [ledger.cases[at] for at in np.flatnonzero(ledger.received == ledger.received.max())]
+    for name, at in thresholds_in_use(scenario, Reader(scenario).cases(latest).score).items():
+        made = replayed(Chosen(name, Threshold(at)), ledger, ledger.days, same_work=True)
+        batches = Decided(**vars(made)), Finished(**vars(made.where(made.is_review)))
+        logs[name] = replace(ledger.log, policy=name, batches=batches)
+    return logs
+
+
+def replayed(chosen: Chosen, ledger: Ledger, days: Sequence[int], *, same_work: bool) -> Action:
+    """Each day is planned whole, under the scenario that it ended with."""
+    steps = list(_decisions(chosen, ledger, days, same_work))
+    cases, on = (np.array([step[at] for step in steps], dtype=np.intp) for at in (0, 1))
+    return ledger.valued(cases, [name for *_, name in steps], on)
+
+
+def _decisions(
+    chosen: Chosen, ledger: Ledger, days: Sequence[int], same_work: bool
+) -> Iterator[tuple[int, int, str | None]]:
+    """Each case that it acts on, with the day, and the analyst or None for a block."""
+    came_in_time = np.array([case.reason != "too_old" for case in ledger.cases])
+    scenarios = {day: ledger.scenario_on(day) for day in days}
+    # A scenario that needs other columns cannot value the cases that were read without them.
+    for _, group in groupby(days, key=lambda day: set(scenarios[day].needs())):
+        alike, epochs = list(group), []
+        own = np.flatnonzero(np.isin(ledger.received, alike) & came_in_time)
+        reader = Reader(scenarios[alike[-1]], chosen.columns)
+        for day in alike:
+            arrivals, scenario = np.flatnonzero(ledger.received[own] == day), scenarios[day]
+            time = midnights(np.array([day]))[0]
+            epoch = Epoch(time, arrivals, scenario, ledger.calibration(scenario))
+            epochs.append(_held(epoch, day, chosen.policy, ledger) if same_work else epoch)
+        replay = Replay(reader.cases([ledger.cases[at] for at in own.tolist()]), epochs)
+        for steps in replay.steps({chosen.name: chosen.policy}, range(len(epochs))):
+            time, cases, made, *_ = steps[chosen.name]
+            day, names = int(time.astype("datetime64[D]").astype(int)), made.problem.analysts
+            for at in np.flatnonzero(made.plan.is_acted_on).tolist():
+                analyst = made.plan.analyst_of[at]
+                yield own[cases[at]], day, None if analyst == NOBODY else names[analyst]
+
+
+def _held(epoch: Epoch, day: int, policy: Policy, ledger: Ledger) -> Epoch:
+    """Under a deadline a review counts on its case's day. Otherwise undone ones carry over."""
+    scenario = epoch.scenario
+    counts_on = ledger.received if scenario.deadline else ledger.ended
+    done = [
+        ledger.cases[at] for at in np.flatnonzero((ledger.state == "done") & (counts_on == day))
+    ]
+    reviews = [(case.id, case.analyst or "", case.minutes) for case in done]
+    reviews += [("", step.analyst, step.minutes) for case in done for step in case.escalations]
+    roster = roster_on(as_date(day), scenario)
+    # The work of someone who has left the roster goes to the first on it.
+    analysts: Ints = np.maximum(roster.positions(name for _, name, _ in reviews), 0)
+    made = Done(np.arange(len(reviews)), analysts, np.array([r[2] for r in reviews], dtype=float))
+    ids = pd.Index([case_id for case_id, *_ in reviews], dtype="str")
+    work = SameWork(policy, ids, made, short=set(range(len(roster.shifts))))
+    return replace(
+        epoch, adjust=work.held, queue=None if scenario.deadline else partial(_queue, policy)
+    )
+
+
+def _queue(policy: Policy, held: Problem) -> Bools:
+    return morning_queue(policy, Problem.of(held.cases, held.scenario, held.probability, held.day))
