@@ -12,6 +12,7 @@ import pandas as pd
 from planner.commands.loading import with_policy_columns
 from planner.commands.plan.timed import on_arrivals, timed_day
 from planner.commands.results.events import Record, WorkedDay
+from planner.commands.results.timed_baseline import replayed_by_clock
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.cases import Cases
 from planner.core.limit import Limit
@@ -30,9 +31,10 @@ def thresholds_replayed(record: Record, work: Action) -> dict[str, Log]:
     """The log of each threshold in use. `work` is what the team did."""
     scores = np.concatenate([cases.score for cases in record.period.cases])
     thresholds = thresholds_in_use(record.period.scenario, scores)
+    is_timed = all(day.run.day.scenario.deadline for day in record.days)
+    replayed = replayed_by_clock if is_timed else _replayed
     return {
-        name: _replayed(Chosen(name, Threshold(at)), record, work)
-        for name, at in thresholds.items()
+        name: replayed(Chosen(name, Threshold(at)), record, work) for name, at in thresholds.items()
     }
 
 
