@@ -73,6 +73,10 @@ def _filled(url: str, scenario: dict[str, object], stored: int) -> Service:
     for first in range(0, stored, 5000):
         now[0] += 29 * DAY * 5000 / stored
         service.intake([payment(10**7 + first + number) for number in range(5000)])
+    # Reviews that carried over would make today another problem than that of an empty store.
+    for load in service.today().loads if stored else ():
+        while case := service.next(load.name):
+            service.outcome(case.case_id, load.name, "negative")
     now[0] = time.time()
     service.upkeep.run()
     return service

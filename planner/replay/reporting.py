@@ -153,11 +153,12 @@ class Reporter:
         )
 
     def _versus(self, baseline: Action) -> Versus:
-        score = self._scored(difference(self.compared, baseline)).score()
+        differing = difference(self.compared, baseline)
+        score = self._scored(differing).score()
         lead = Scorer(self.log.ids, self._outcomes, self._by_day).lead(self.compared, baseline)
         return Versus(
             known_difference=score.realised_saving,
-            unknown_cases=score.unknown,
+            unknown_cases=int(self._outcomes.unknown[differing.case].sum()),
             low=score.least_saving,
             high=score.most_saving,
             verdict=Interval(score.least_saving, score.most_saving).verdict,

@@ -115,3 +115,16 @@ def test_a_case_with_no_chargeback_is_negative_once_it_is_mature(start, clock):
     clock.wait(days=1)
     lead = service.results().versus["threshold_0.6"]
     assert (lead.unknown_cases, lead.known_difference) == (0, 999 + 1)
+
+
+def test_under_a_deadline_the_threshold_cannot_wait_for_a_later_case(start, clock):
+    hurried = {"deadline": {"minutes": 10}, "analysts": [{"name": "ana"}], "thresholds": [0.6]}
+    service = start(LIVE | hurried | {"costs": {"miss": "amount", "review": 1, "expiry": 3}})
+    service.intake([case(1, 30, score=0.7)])
+    work_all(service, "ana", "positive")
+    clock.wait(minutes=1)
+    service.intake([case(2, 1000, score=0.9)])  # Her first review takes until it is too late.
+    clock.wait(minutes=30)
+    label(service, c2=1)
+    result = service.results()
+    assert result.baselines["threshold_0.6"].actions.if_positive.tolist() == [29, -3]

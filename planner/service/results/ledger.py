@@ -104,6 +104,11 @@ class Ledger:
             parts.append(part.actions(at, by[own].tolist(), days[own]))
         return events.Action.joined(parts)
 
+    def held_in_vain(self, cases: Ints) -> events.Held:
+        """What it would have cost another policy that these cases expired."""
+        lost = (p.held_in_vain(np.flatnonzero(np.isin(p.positions, cases))) for p in self._parts)
+        return events.Held.joined(list(lost))
+
     def reviews(self) -> Floats:
         """(2, cases) Each review's reach, and the loss that the costs assume it to leave."""
         terms = np.zeros((2, len(self.cases)))
@@ -159,9 +164,7 @@ class _Valued:
         blocks = state == "blocked"
         if self._scenario.deadline:
             blocks |= (state == "expired") & (terms.unreviewed > 0)
-            costs = (each - self._juniors(lost) for each in terms.expiring(lost))
-            case, time = where(lost)
-            yield events.Held(case, time, time, chance[lost], self._probability[lost], *costs)
+            yield replace(self.held_in_vain(lost), chance=chance[lost])
         at = np.append(blocked := np.flatnonzero(blocks), self.done)
         made = self.actions(at, [*[None] * len(blocked), *self._reviewers], self._ended[at])
         made = replace(made, minutes=self._numbers("minutes")[at], chance=chance[at])
@@ -198,6 +201,11 @@ class _Valued:
             *saving(self._terms.costs),
             by_class=self._costs.by_class(at, lambda costs: saving(costs).if_positive),
         )
+
+    def held_in_vain(self, at: Ints) -> events.Held:
+        costs = (each - self._juniors(at) for each in self._terms.expiring(at))
+        case, time = self._where(at)
+        return events.Held(case, time, time, np.ones(len(at)), self._probability[at], *costs)
 
     def reviews(self) -> tuple[Floats, Floats]:
         at = self.done

@@ -10,26 +10,37 @@ import pandas as pd
 
 from planner.commands.results.baseline import SameWork, morning_queue
 from planner.core.arrays import NOBODY, Bools, Ints
+from planner.core.limit import TOLERANCE
 from planner.core.problem import Done, Problem
 from planner.core.roster import roster_on
-from planner.core.timetable import as_date
+from planner.core.timetable import Timetable, as_date
+from planner.live.policy import LiveThreshold
+from planner.live.stream import Stream
 from planner.policies.choice import Chosen
 from planner.policies.policy import Policy
 from planner.policies.simple import Threshold, thresholds_in_use
-from planner.replay.log import Action, Decided, Finished, Log
+from planner.replay.clock import Attempts, work
+from planner.replay.day import probability_of
+from planner.replay.log import Action, Decided, Events, Expired, Finished, Held, Log
 from planner.replay.replay import Epoch, Replay
 from planner.service.reading import Reader
 from planner.service.results.ledger import Ledger, midnights
 
 
 def thresholds_replayed(ledger: Ledger) -> dict[str, Log]:
-    """The log of each threshold in use, with no more work each day than each analyst did."""
+    """The log of each threshold in use, with no more work each day than the team did."""
     scenario, logs = ledger.scenario_on(ledger.today), {}
     latest = [ledger.cases[at] for at in np.flatnonzero(ledger.received == ledger.received.max())]
     for name, at in thresholds_in_use(scenario, Reader(scenario).cases(latest).score).items():
-        made = replayed(Chosen(name, Threshold(at)), ledger, ledger.days, same_work=True)
-        batches = Decided(**vars(made)), Finished(**vars(made.where(made.is_review)))
-        logs[name] = replace(ledger.log, policy=name, batches=batches)
+        by_day = [day for day in ledger.days if ledger.scenario_on(day).deadline is None]
+        parts = [replayed(Chosen(name, Threshold(at)), ledger, by_day, same_work=True)]
+        batches: list[Events] = []
+        for actions, lost in _by_clock(at, ledger):
+            parts.append(actions)
+            batches += lost, Expired(lost.case, lost.due, np.ones(len(lost), dtype=bool))
+        made = Action.joined(parts)
+        batches += Decided(**vars(made)), Finished(**vars(made.where(made.is_review)))
+        logs[name] = replace(ledger.log, policy=name, batches=tuple(batches))
     return logs
 
 
@@ -38,6 +49,40 @@ def replayed(chosen: Chosen, ledger: Ledger, days: Sequence[int], *, same_work: 
     steps = list(_decisions(chosen, ledger, days, same_work))
     cases, on = (np.array([step[at] for step in steps], dtype=np.intp) for at in (0, 1))
     return ledger.valued(cases, [name for *_, name in steps], on)
+
+
+def _by_clock(threshold: float, ledger: Ledger) -> Iterator[tuple[Action, Held]]:
+    """Its actions and its expiries, for each run of days under one scenario with a deadline."""
+    for scenario, days in groupby(ledger.days, key=ledger.scenario_on):
+        own = np.flatnonzero(np.isin(ledger.received, list(days)))
+        if scenario.deadline is None or not len(own):
+            continue
+        cases = Reader(scenario).cases([ledger.cases[at] for at in own.tolist()])
+        probability = probability_of(cases, scenario, ledger.calibration(scenario))
+        stream = Stream.of(cases, Timetable(scenario), probability)
+        worked, case = work(stream, LiveThreshold(cases.as_risk(threshold))), own[stream.case]
+        made = worked.reviews.where(_within_the_work(worked.reviews, case, ledger))
+        # A review that is left undone costs an expiry only where it cost the team one.
+        lost = worked.held & (ledger.state[case] == "expired")
+        lost |= worked.expired & np.isin(ledger.state[case], ["open", "in_review"], invert=True)
+        lost[made.arrival] = False
+        blocked = np.flatnonzero(stream.blocks & (~worked.held | lost))
+        names = [stream.timetable.names[analyst] for analyst in made.analyst.tolist()]
+        acted_on = case[np.append(made.arrival, blocked)]
+        actions = ledger.valued(acted_on, [*names, *[None] * len(blocked)], ledger.ended[acted_on])
+        yield actions, ledger.held_in_vain(case[lost])
+
+
+def _within_the_work(reviews: Attempts, case: Ints, ledger: Ledger) -> Bools:
+    """Up to the team's minutes on each day's cases: its own reviews first, then the earliest."""
+    is_done, reviewed = ledger.state == "done", case[reviews.arrival]
+    given, kept = ledger.numbers("minutes", 0.0) * is_done, np.zeros(len(reviewed), dtype=bool)
+    order = np.lexsort((reviews.start, ~is_done[reviewed]))
+    for day in np.unique(ledger.received[reviewed]).tolist():
+        own = order[ledger.received[reviewed[order]] == day]
+        most = given[ledger.received == day].sum() * (1 + TOLERANCE)
+        kept[own] = reviews.minutes[own].cumsum() <= most
+    return kept
 
 
 def _decisions(
@@ -66,12 +111,9 @@ def _decisions(
 
 
 def _held(epoch: Epoch, day: int, policy: Policy, ledger: Ledger) -> Epoch:
-    """Under a deadline a review counts on its case's day. Otherwise undone ones carry over."""
-    scenario = epoch.scenario
-    counts_on = ledger.received if scenario.deadline else ledger.ended
-    done = [
-        ledger.cases[at] for at in np.flatnonzero((ledger.state == "done") & (counts_on == day))
-    ]
+    """The reviews that it leaves undone carry over, as the team's do."""
+    scenario, ended_then = epoch.scenario, (ledger.state == "done") & (ledger.ended == day)
+    done = [ledger.cases[at] for at in np.flatnonzero(ended_then).tolist()]
     reviews = [(case.id, case.analyst or "", case.minutes) for case in done]
     reviews += [("", step.analyst, step.minutes) for case in done for step in case.escalations]
     roster = roster_on(as_date(day), scenario)
@@ -79,10 +121,8 @@ def _held(epoch: Epoch, day: int, policy: Policy, ledger: Ledger) -> Epoch:
     analysts: Ints = np.maximum(roster.positions(name for _, name, _ in reviews), 0)
     made = Done(np.arange(len(reviews)), analysts, np.array([r[2] for r in reviews], dtype=float))
     ids = pd.Index([case_id for case_id, *_ in reviews], dtype="str")
-    work = SameWork(policy, ids, made, short=set(range(len(roster.shifts))))
-    return replace(
-        epoch, adjust=work.held, queue=None if scenario.deadline else partial(_queue, policy)
-    )
+    same = SameWork(policy, ids, made, short=set(range(len(roster.shifts))))
+    return replace(epoch, adjust=same.held, queue=partial(_queue, policy))
 
 
 def _queue(policy: Policy, held: Problem) -> Bools:
