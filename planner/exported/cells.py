@@ -16,7 +16,7 @@ import pandas as pd
 
 from planner.core.arrays import Dates
 from planner.core.cases import Column
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, quoted, suggest
 from planner.core.scenario import Scenario
 from planner.core.times import as_seconds, to_local
 from planner.exported.decision import ARRIVAL
@@ -137,6 +137,6 @@ def _respelt(case: Mapping[str, Any], name: str) -> Any:
         if name_key(str(key)) == name_key(name):
             return case[key]
     raise InputError(
-        f"The case has no {name!r}, which the rule reads. Give None for a blank. "
+        f"The case has no {quoted(name)}, which the rule reads. Give None for a blank. "
         f"{suggest(name, map(str, case))}"
     )

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from planner.core.cases import Column
-from planner.core.errors import InputError, parameter, suggest
+from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.formula.tape import Tape
 from planner.core.sources import PathSource, TableSource
 from planner.exported.cells import CaseReader, read_column
@@ -145,8 +145,8 @@ def table_parts(table: str) -> list[str]:
     parts = next(csv.reader([table], delimiter="."), []) if str(table).isprintable() else []
     if not (0 < len(parts) <= 3 and all(parts)):
         raise InputError(
-            f"{parameter('table')}: {table!r} is no name of a table. Write one such as cases or "
-            "risk.payments."
+            f"{parameter('table')}: {quoted(table)} is no name of a table. Write one such as cases "
+            "or risk.payments."
         )
     return parts
 
@@ -157,6 +157,6 @@ def known_dialect(dialect: str) -> str:
     name = str(dialect).lower().replace("postgresql", "postgres")
     if name not in DIALECTS:
         raise InputError(
-            f"{parameter('dialect')}: {dialect!r} is unknown. {suggest(name, DIALECTS)}"
+            f"{parameter('dialect')}: {quoted(dialect)} is unknown. {suggest(name, DIALECTS)}"
         )
     return name

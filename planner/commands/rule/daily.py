@@ -12,12 +12,12 @@ from planner.core.cases import Cases
 from planner.core.formula import Formula
 from planner.core.scenario import Scenario
 from planner.core.scenario.sections import Deadline
+from planner.core.times import FIRST_MONDAY
 from planner.core.timetable import Timetable
 from planner.live.price_rule import PriceRule
 
 _ARRIVAL_HOUR, _OPEN_HOURS = 1, 22
 """Demand is smoothed over neighbouring hours, and none of it may spill into another day."""
-_A_MONDAY = np.datetime64("1970-01-05")
 
 
 def as_timed(scenario: Scenario) -> Scenario:
@@ -26,15 +26,16 @@ def as_timed(scenario: Scenario) -> Scenario:
 
 
 def arriving_together(cases: Cases) -> Cases:
-    days = np.full(len(cases), _A_MONDAY) if cases.dates is None else cases.dates
+    days = (
+        np.full(len(cases), FIRST_MONDAY, "datetime64[D]") if cases.dates is None else cases.dates
+    )
     return replace(cases, times=days.astype("datetime64[s]") + np.timedelta64(_ARRIVAL_HOUR, "h"))
 
 
 def for_whole_days(rule: PriceRule, timetable: Timetable, dated: bool) -> PriceRule:
     """Each day's price for all its hours. Where all days are alike, one price serves the week,
     and then the rule needs no date."""
-    monday = int(_A_MONDAY.astype(int))
-    rosters = [timetable.roster(monday + day) for day in range(7)]
+    rosters = [timetable.roster(FIRST_MONDAY + day) for day in range(7)]
 
     def by_day(prices: list[float]) -> list[float]:
         if not dated:

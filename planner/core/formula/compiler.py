@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeGuard
 import numpy as np
 
 from planner.core.cases import Column, Kind, as_dates, holds_dates
-from planner.core.errors import InputError, suggest
+from planner.core.errors import InputError, quoted, suggest
 from planner.core.formula import arithmetic, logic
 from planner.core.formula.dates import compared_dates, compared_with_date, date_in, is_day
 from planner.core.formula.operation import (
@@ -143,7 +143,7 @@ class _Compiler:
 
     def _call(self, name: str, arguments: list[ast.expr]) -> Program:
         if not (function := _FUNCTIONS.get(name.lower())):
-            raise InputError(f"There is no function {name!r}. {suggest(name, _FUNCTIONS)}")
+            raise InputError(f"There is no function {quoted(name)}. {suggest(name, _FUNCTIONS)}")
         if len(arguments) not in function.arguments:
             raise InputError(f"Write {name}({function.usage}). {_THOUSANDS}")
         programs = list(map(self.number, arguments))
@@ -327,7 +327,7 @@ def _misplaced(node: ast.expr) -> InputError:
     match node:
         case ast.Constant(text):
             return InputError(
-                f"The text {text!r} can only be compared with something. "
+                f"The text {quoted(text)} can only be compared with something. "
                 "For a column whose name has spaces, use `backticks`."
             )
         case ast.Tuple():

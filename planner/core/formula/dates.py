@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from planner.core.arrays import Dates
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.formula.operation import EQUAL, Comparison, Operation, Values
 from planner.core.times import DAY, EPOCH, HOUR, HOURS_IN_A_WEEK, as_seconds, hour_of_week
 
@@ -45,14 +45,14 @@ def date_in(text: str, ordered: bool) -> np.datetime64 | None:
     days = _readings(re.sub("[-/., ]+", " ", match["day"]), _DAY_FORMATS) if match else set()
     if not match or len(days) != 1:
         problem = "could be either of two dates" if days else "cannot be read as a date"
-        raise InputError(f"{text!r} {problem}. Write it year first, like '2027-01-31'.")
+        raise InputError(f"{quoted(text)} {problem}. Write it year first, like '2027-01-31'.")
     day = days.pop().date()
     if match["time"] is None:
         return np.datetime64(day)
     if not (times := _readings(match["time"], _TIME_FORMATS)):
         raise InputError(
-            f"The time in {text!r} cannot be read. Write it like '2027-01-31 17:30', without a "
-            "zone: times are compared as the file shows them."
+            f"The time in {quoted(text)} cannot be read. Write it like '2027-01-31 17:30', without "
+            "a zone: times are compared as the file shows them."
         )
     return np.datetime64(datetime.datetime.combine(day, times.pop().time()), "s")
 

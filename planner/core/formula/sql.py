@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import sqlglot
 from sqlglot import exp
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 from planner.core.formula.operation import Sql, sql_number
 from planner.core.formula.tape import Tape
 from planner.core.formula.text import SIGMAS
@@ -94,8 +94,8 @@ class Query:
             return query.sql(self.dialect, pretty=True, unsupported_level=strict) + ";\n"
         except sqlglot.UnsupportedError as error:
             raise InputError(
-                f"The rule cannot be written in the dialect {self.dialect!r} ({error}). Choose "
-                f"one of {', '.join(TESTED_DIALECTS)}."
+                f"The rule cannot be written in the dialect {quoted(self.dialect)} ({error}). "
+                f"Choose one of {', '.join(TESTED_DIALECTS)}."
             ) from None
 
     def _filled(self, step: str, values: list[Fragment], texts: Sequence[str]) -> Fragment:

@@ -10,7 +10,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from planner.core.errors import InputError
+from planner.core.errors import InputError, quoted
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 100
@@ -97,7 +97,9 @@ def _operand(token: re.Match[str]) -> ast.expr:
                 raise InputError("A number in the formula is too large.")
             return ast.Constant(number)
     advice = _ADVICE.get(text, "Put a name that contains it in `backticks`, and text in 'quotes'.")
-    raise InputError(f"A formula cannot have {text!r} at character {token.start() + 1}. {advice}")
+    raise InputError(
+        f"A formula cannot have {quoted(text)} at character {token.start() + 1}. {advice}"
+    )
 
 
 def _parse_skeleton(skeleton: str) -> ast.expr:
