@@ -21,14 +21,19 @@ from planner.report.words import count, cut_off, head_counts, money, number, per
 
 
 def page(result: FeasibilityResult) -> Page:
-    blocks: list[Block] = [
-        Facts([*_load_facts(result), *_deadline_facts(result), *_verdict_facts(result)]),
-    ]
-    if background := list(_background(result)):
-        blocks.append(Facts(background, brief=False))
+    # Under a deadline the clock decides, and a day's totals are only background.
+    by_day = not result.scenario.deadline
+    facts = (
+        Facts(list(_daily_totals(result)), brief=by_day and result.day_count <= 1),
+        Facts(list(_load_facts(result)), brief=by_day),
+        Facts([*_deadline_facts(result), *_verdict_facts(result)]),
+        Facts(list(_background(result)), brief=False),
+    )
+    blocks: list[Block] = [each for each in facts if each.items]
     if result.mitigations and any(vars(result.mitigations).values()):
         blocks += _ways_out(result, result.mitigations)
-    blocks += (Note(text, brief=True) for text in result.notes)
+    if result.notes:
+        blocks.append(Note(" ".join(result.notes), brief=True))
     return Page("Threshold feasibility", _answer(result), blocks, partial(evidence, result))
 
 
@@ -53,23 +58,28 @@ def _answer(result: FeasibilityResult) -> str:
     return f"Not feasible. {alerts}, and the team cannot work them all."
 
 
-def _load_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
-    minutes, days = result.minutes_per_day, result.day_count
-    roles = result.scenario.analysts
+def _daily_totals(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
+    minutes, roles = result.minutes_per_day, result.scenario.analysts
     basis = " at speed 1" if any(role.speed != 1 for role in roles) else ""
     demand = _amounts({"reviews": result.reviews_per_day, "minutes": minutes}, basis)
     yield "Demand a day", demand
-    if result.required_per_day:
-        yield "Required by rules", f"{number(_rounded(result.required_per_day))} a day"
     capacity = _amounts(vars(result.capacity), basis)
     if capacity and result.scenario.audit:
         capacity += ", after the audit sample"
     yield "Capacity a day", capacity or ("each analyst's own" if roles else "unlimited")
+
+
+def _load_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
+    days = result.day_count
     if (load := result.highest_staffed_load) is not None:
         worst = f" on {result.worst_day}" * (days > 1 and not result.unstaffed_days)
         staffed = " of the staffed days" * bool(result.unstaffed_days)
         reason = _behind(load, result.days, named=days > 1)
         yield f"Highest load{staffed}", f"{_load(load)} capacity{worst}{reason}"
+    if days > 1:
+        share = percent(result.overloaded_share)
+        name = "Days with an expiry" if result.scenario.deadline else "Overloaded days"
+        yield name, f"{result.overloaded_days:,} of {days:,} ({share})"
 
 
 def _deadline_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
@@ -82,10 +92,6 @@ def _deadline_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
 
 
 def _verdict_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
-    if (days := result.day_count) > 1:
-        share = percent(result.overloaded_share)
-        name = "Days with an expiry" if result.scenario.deadline else "Overloaded days"
-        yield name, f"{result.overloaded_days:,} of {days:,} ({share})"
     if (team := result.team_needed) is not None:
         mix = f" ({head_counts(team)})" if len(team) > 1 else ""
         found = "" if result.team_proven else "; the fewest found, not proven"
@@ -99,6 +105,8 @@ def _verdict_facts(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
 
 def _background(result: FeasibilityResult) -> Iterator[tuple[str, str]]:
     backlog, days = result.backlog, result.day_count
+    if result.required_per_day:
+        yield "Required by rules", f"{number(_rounded(result.required_per_day))} a day"
     if backlog.expired is not None:
         waiting = number(_rounded(backlog.highest))
         yield "Backlog", f"{waiting} at its highest; {number(_rounded(backlog.expired))} expire"
@@ -171,7 +179,7 @@ def _ways_out(result: FeasibilityResult, ways: WaysOut) -> Iterator[Block]:
             f"{name} ({'every day' if isinstance(hours, str) else ', '.join(hours)})"
             for name, hours in added.shifts.items()
         )
-        yield Note(f"The larger team has new shifts: {'; '.join(shifts)}.", brief=True)
+        yield Note(f"The larger team has new shifts: {'; '.join(shifts)}.")
     if blocked and blocked.saving_per_day is None:
         yield Note("To price blocking, set costs.false_block and give labels or probabilities.")
 
