@@ -50,25 +50,25 @@ def relax_short(
     """
     rows, items = relaxation.options.rows, relaxation.options.items
 
-    def at(penalty: float) -> Relaxation:
-        guess = Prices(np.zeros(len(rows.room)), penalty)
+    def at(guess: Prices) -> Relaxation:
         return relax(model, rows, items, guess, gap, deadline)
 
-    def tangent(found: Relaxation) -> tuple[float, float]:
-        return float(found.options.gain @ found.shares), shortfall - found.shortfall
+    def tangent(found: Relaxation) -> tuple[float, float, Prices]:
+        return float(found.options.gain @ found.shares), shortfall - found.shortfall, found.prices
 
-    tried = [relaxation, at(relaxation.prices.penalty * _SEVERITY**-3)]
+    lowest = Prices(np.zeros(len(rows.room)), relaxation.prices.penalty * _SEVERITY**-3)
+    tried = [relaxation, at(lowest)]
     rising, falling = map(tangent, tried)
     while rising[1] > -1e-3 > falling[1] and falling[0] > rising[0] and len(tried) < _MOST_ROUNDS:
         penalty = (falling[0] - rising[0]) / (rising[1] - falling[1])
-        tried.append(at(penalty))
-        gain, slope = tangent(tried[-1])
+        tried.append(at(_interpolated(falling[2], rising[2], penalty)))
+        gain, slope, _ = latest = tangent(tried[-1])
         if gain - rising[0] + penalty * (slope - rising[1]) <= max(gap / 4, 1e-7) * abs(gain):
             break
         if slope > -1e-3:
-            rising = gain, slope
+            rising = latest
         else:
-            falling = gain, slope
+            falling = latest
     return min(reversed(tried), key=lambda found: found.bound_at(shortfall))
 
 
@@ -80,5 +80,9 @@ def prices_between(mild: Prices, severe: Prices) -> Iterator[Prices]:
     """
     for times in (8, 2, 1):
         if (penalty := times * mild.penalty) < severe.penalty:
-            part = (penalty - mild.penalty) / (severe.penalty - mild.penalty)
-            yield Prices(mild.of_row + part * (severe.of_row - mild.of_row), penalty)
+            yield _interpolated(mild, severe, penalty)
+
+
+def _interpolated(mild: Prices, severe: Prices, penalty: float) -> Prices:
+    part = (penalty - mild.penalty) / (severe.penalty - mild.penalty or math.inf)
+    return Prices(mild.of_row + part * (severe.of_row - mild.of_row), penalty)
