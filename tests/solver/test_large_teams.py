@@ -10,6 +10,7 @@ from planner.core.arrays import Grid
 from planner.core.limit import Limit
 from planner.solver.bounds import assess
 from planner.solver.model import GradedGain, Model, Settings
+from planner.solver.pricing.penalty import relax_short
 from planner.solver.rows import Rows
 from planner.solver.solve import solve
 from tests.solver.test_pricing import linear_optimum, relaxed
@@ -54,3 +55,18 @@ def test_many_rules_share_a_few_slots_and_all_hold(seed):
     choice = assess(model, solve(model, Settings(gap=0.02)).analyst_of)
     assert (choice.fits, choice.shortfall) == (True, 0)
     assert math.isclose(choice.gain, linear_optimum(model), rel_tol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_an_unmet_floor_is_bounded_as_if_it_asked_only_for_what_is_done(seed):
+    model = three_roles(2 * seed, analysts=6, items=900)
+
+    def asking(cases):
+        floor = Limit("floor", lower=cases, counts=np.arange(900) % 2, kind="rule")
+        return replace(model, limits=(*model.limits, floor))
+
+    severe = relaxed(asking(400))
+    shortfall = math.ceil(severe.shortfall) + 3
+    mild = relax_short(asking(400), severe, shortfall, 0.0, math.inf)
+    optimum = linear_optimum(asking(400 - shortfall))
+    assert mild.bound_at(shortfall) == pytest.approx(optimum, rel=1e-4)
