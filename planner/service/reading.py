@@ -160,7 +160,9 @@ class Reader:
             stamps = {names.date: f"{moment:%Y-%m-%d}", names.time: f"{moment:%H:%M:%S}"}
         for name, stamp in stamps.items():
             if not (found := table.find(name)):
-                cells[name] = stamp if names.time else pd.Timestamp(moment)
+                # A timestamp is quicker to read, but at midnight it looks like a date alone.
+                as_text = names.time or moment.time() == datetime.time.min
+                cells[name] = stamp if as_text else pd.Timestamp(moment)
             elif (blank := (table.text(name) == "").to_numpy()).any():
                 cells[found] = cells[found].astype(object).mask(blank, stamp)
         return replace(table, cells=cells)

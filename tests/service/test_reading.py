@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import planner
 from planner.files.case_file import load_cases
@@ -60,3 +61,11 @@ def test_a_number_keeps_the_meaning_that_its_file_gave_it(start):
     assert read.own_cells["Amount"].tolist() == [1234, 9.5, 1.234]
     assert pd.DatetimeIndex(read.times).strftime("%H:%M").tolist() == ["08:30", "08:45", "09:00"]
     assert start().next("ana").case_id == "01"
+
+
+@pytest.mark.parametrize("zone, hours", [("UTC", 15), ("Europe/Paris", 14), ("Europe/Paris", 15)])
+def test_a_batch_with_no_dates_is_taken_at_midnight(start, clock, zone, hours):
+    service = start(LIVE | {"timezone": zone})
+    clock.wait(minutes=60 * hours)
+    service.intake([{"case_id": f"c{n}", "score": 0.5, "amount": 100} for n in (1, 2)])
+    assert service.case("c2").arrived.timestamp() == clock.now

@@ -154,8 +154,14 @@ class _Valued:
         drawn, audit = self._numbers("drawn") > 0, self._numbers("chance")
         chance = np.where(drawn, audit, 1.0)
         yield events.Arrived(self.positions, midnights(ledger.received[self.positions]))
-        at_stake = self._probability, self._miss, audit, drawn
-        yield events.Assessed(*where(every), *at_stake, by_class=self._costs.by_class(every))
+        yield events.Assessed(
+            *where(every),
+            self._probability,
+            self._miss,
+            audit,
+            drawn,
+            by_class=self._costs.by_class(every),
+        )
         is_closed = np.array([case.closed is not None for case in self._cases])
         yield events.Passed(*where(np.flatnonzero((state == "passed") & is_closed)))
         lost = np.flatnonzero(state == "expired")
@@ -240,8 +246,10 @@ class _Valued:
         final |= ledger.mature[own] | (self._scenario.labels.mature_after is None)
         fair[ledger.mature[own]] = 1
         known = np.flatnonzero(~np.isnan(label))
-        columns = label, fair, final, ledger.label_classes[own]
-        return events.Labelled(*self._where(known), *(each[known] for each in columns))
+        classes = ledger.label_classes[own[known]]
+        return events.Labelled(
+            *self._where(known), label[known], fair[known], final[known], classes
+        )
 
     def _juniors(self, at: Ints) -> Floats:
         """A case also bears the cost of each review that handed it on."""
