@@ -75,8 +75,8 @@ def _filled(url: str, scenario: dict[str, object], stored: int) -> Service:
         service.intake([payment(10**7 + first + number) for number in range(5000)])
     # Reviews that carried over would make today another problem than that of an empty store.
     for load in service.today().loads if stored else ():
-        while case := service.next(load.name):
-            service.outcome(case.case_id, load.name, "negative")
+        while case := service.next(load.analyst):
+            service.outcome(case.case_id, load.analyst, "negative")
     now[0] = time.time()
     service.upkeep.run()
     return service
