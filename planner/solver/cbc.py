@@ -5,12 +5,13 @@ import re
 import subprocess
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from planner.core.arrays import Floats
 from planner.core.errors import InputError, parameter
 from planner.solver.process import scratch_folder, supervised
 from planner.solver.program import Answer, Request
@@ -19,29 +20,40 @@ _MODEL, _SOLUTION = "model.mps", "solution"
 
 
 def solve_with_cbc(problem: Any, variables: list[Any], request: Request) -> Answer:
-    """`problem` is the request's program, and `variables` are its columns in order."""
+    """`problem` is the request's program negated, and `variables` its columns, from X0000000."""
     program = request.program
     # CBC measures its gap against the bound, and we must allow for it against the value.
     gap = request.gap / (1 + 2 * request.gap)
     with scratch_folder() as folder:
         try:
-            _, written_as, _, _ = problem.writeMPS(str(folder / _MODEL), rename=True)
+            with failed_write_as_os_error():
+                problem.writeMPS(str(folder / _MODEL))
             log = _run(folder, gap, max(0.01, request.deadline - time.monotonic()))
         except KeyboardInterrupt:
             return Answer(interrupted=True)
         distance = cbc_distance_to_bound(log, gap)
         if distance is None:
             return Answer()
-        values = _solution(folder, list(written_as.values()))
-    by_name = dict(zip(written_as, values, strict=True))
+        by_name = _solution(folder)
     values = np.array([by_name.get(variable.name, 0.0) for variable in variables])
     values[: program.binaries] = values[: program.binaries].round()
     return Answer(values[: program.binaries], float(program.objective @ values) + distance)
 
 
+@contextmanager
+def failed_write_as_os_error() -> Iterator[None]:
+    """PuLP 4 reports a full disk by an error of its own."""
+    import pulp
+
+    try:
+        yield
+    except pulp.PulpError as error:
+        raise OSError(str(error)) from None
+
+
 def _run(folder: Path, gap: float, seconds: float) -> str:
     """Returns the log."""
-    settings = f"-max -sec {seconds} -ratio {gap} -timeMode elapsed"
+    settings = f"-sec {seconds} -ratio {gap} -timeMode elapsed"
     steps = f"-solve -printingOptions all -solution {_SOLUTION}"
     command = [cbc_path(), _MODEL, *settings.split(), *steps.split()]
     with supervised(
@@ -56,14 +68,15 @@ def _run(folder: Path, gap: float, seconds: float) -> str:
     return log
 
 
-def _solution(folder: Path, names: list[str]) -> Floats:
+def _solution(folder: Path) -> dict[str, float]:
     """Each line but the first ends in a name, a value and a reduced cost."""
     lines = (folder / _SOLUTION).read_text(errors="replace").splitlines(keepends=True)
     cells = (line.split() for line in lines[1:] if line.endswith("\n"))
     found = {name: float(value) for *_, name, value, _ in cells}
-    if not found.keys() >= set(names):  # CBC does not notice a full disk.
+    columns = re.findall(r"\bX\d+\b", (folder / _MODEL).read_text())
+    if not found.keys() >= set(columns):  # CBC does not notice a full disk.
         raise OSError("CBC's answer was cut short")
-    return np.array([found[name] for name in names])
+    return found
 
 
 def cbc_distance_to_bound(log: str, gap: float) -> float | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from planner.core.arrays import Floats, Ints
 from planner.solver.bounds import FEW_OPTIONS, Bounds
-from planner.solver.cbc import solve_with_cbc
+from planner.solver.cbc import failed_write_as_os_error, solve_with_cbc
 from planner.solver.formulation import formulate, useful_options
 from planner.solver.highs import run_loaded
 from planner.solver.mip import solve_mip
@@ -63,21 +63,23 @@ def export(model: Model, path: Path, shortfall: float = 0.0) -> Key:
     limits = {f"limit_{k}": row.name for k, row in enumerate(formulation.rows)}
     item_of_row = options.items[program.columns[program.starts[len(limits) : -1]]]
     rows = [*limits, *(f"item_{item}" for item in item_of_row)]
-    problem, _ = _problem(program, names + shortfalls, rows)
-    if path.suffix.lower() == ".mps":
-        # MPS has no standard way to say "maximise". Every reader minimises when it is not told.
-        problem.objective.name = "minus_gain"
-        problem.writeMPS(str(path), mpsSense=-problem.sense)
-    else:
-        problem.writeLP(str(path))
+    is_mps = path.suffix.lower() == ".mps"
+    problem, _ = _problem(program, names + shortfalls, rows, negated=is_mps)
+    with failed_write_as_os_error():
+        (problem.writeMPS if is_mps else problem.writeLP)(str(path))
     return Key(names, options.analysts, options.items, limits)
 
 
-def _problem(program: Program, columns: list[str], rows: list[str]) -> tuple[Any, list[Any]]:
-    """The PuLP problem and its variables, under the given names."""
+def _problem(
+    program: Program, columns: list[str], rows: list[str], *, negated: bool
+) -> tuple[Any, list[Any]]:
+    """The PuLP problem and its variables, under the given names.
+
+    MPS has no standard way to say "maximise", so a problem for it is `negated` and minimised.
+    """
     import pulp
 
-    problem = pulp.LpProblem("review_queue", pulp.LpMaximize)
+    problem = pulp.LpProblem("review_queue", pulp.LpMinimize if negated else pulp.LpMaximize)
     variables = [problem.add_variable(name, cat="Binary") for name in columns[: program.binaries]]
     for k in range(program.binaries, len(columns)):
         ends = (float(program.lower[k]), float(program.upper[k]))
@@ -89,7 +91,8 @@ def _problem(program: Program, columns: list[str], rows: list[str]) -> tuple[Any
         terms = zip(coefficients.tolist(), which.tolist(), strict=True)
         return pulp.lpSum(coefficient * variables[k] for coefficient, k in terms)
 
-    problem += total(np.arange(len(variables)), program.objective), "gain"
+    sign, objective = (-1, "minus_gain") if negated else (1, "gain")
+    problem += total(np.arange(len(variables)), sign * program.objective), objective
     for k, name in enumerate(rows):
         span = slice(program.starts[k], program.starts[k + 1])
         lower, upper = float(program.row_lower[k]), float(program.row_upper[k])
@@ -101,9 +104,11 @@ def _problem(program: Program, columns: list[str], rows: list[str]) -> tuple[Any
     return problem, variables
 
 
-def _numbered_problem(program: Program) -> tuple[Any, list[Any]]:
-    columns = [f"x{k}" for k in range(len(program.objective))]
-    return _problem(program, columns, [f"r{k}" for k in range(len(program.row_lower))])
+def _numbered_problem(program: Program, *, negated: bool = False) -> tuple[Any, list[Any]]:
+    """Names of eight letters fill the fields of a fixed-format MPS file."""
+    columns = [f"X{k:07}" for k in range(len(program.objective))]
+    rows = [f"C{k:07}" for k in range(len(program.row_lower))]
+    return _problem(program, columns, rows, negated=negated)
 
 
 def _values(variables: list[Any]) -> Floats:
@@ -129,4 +134,4 @@ def _run_highs_through_pulp(request: Request) -> Answer:
 
 
 def run_cbc(request: Request) -> Answer:
-    return solve_with_cbc(*_numbered_problem(request.program), request)
+    return solve_with_cbc(*_numbered_problem(request.program, negated=True), request)
