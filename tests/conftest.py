@@ -1,3 +1,5 @@
+import compileall
+import gc
 import itertools
 import os
 import shutil
@@ -10,6 +12,17 @@ import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
 FAULTS = Path(__file__).parent / "data" / "faults"
+
+
+def pytest_configure(config):
+    # The workers fill the cores already, and idle BLAS threads spin.
+    for library in ("OMP", "OPENBLAS"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # Thousands of collected tests make each full collection slow.
+    gc.set_threshold(50_000, 20, 100)
+    # Where bytecode is not written, each command that a test starts would compile the package.
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(Path(__file__).parents[1] / "planner", quiet=2)
 
 
 @pytest.fixture(scope="session")
