@@ -56,7 +56,9 @@ def main() -> None:
         "--only", nargs="+", default=["*"], metavar="NAME", help="rows to run; * matches anything"
     )
     parser.add_argument("--seeds", type=int, metavar="N", help="seeds for each workload")
-    parser.add_argument("--first-seed", type=int, default=0, metavar="N", help="for `shapes`")
+    parser.add_argument(
+        "--first-seed", type=int, default=0, metavar="N", help="for `solver` and `shapes`"
+    )
     parser.add_argument("--no-peers", action="store_true", help="measure the planner alone")
     parser.add_argument(
         "--peer-seconds",

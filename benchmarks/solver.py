@@ -29,7 +29,8 @@ def run(bench: Bench) -> None:
     print_header("Time to a proven gap", *columns)
     means = {}
     for name in bench.chosen(_WORKLOADS | (ON_OUTSIDE_DATA if bench.shared else {})):
-        seeds = range(bench.seeds or (_HEADLINE_SEEDS if name in (*_HEADLINE, *_LIKE_TEAM) else 1))
+        count = bench.seeds or (_HEADLINE_SEEDS if name in (*_HEADLINE, *_LIKE_TEAM) else 1)
+        seeds = range(bench.first_seed, bench.first_seed + count)
         figures = [_measure(bench, name, Draw(seed, bench.shared)) for seed in seeds]
         if len(figures) > 1:
             means[name] = geometric_mean(figures)

@@ -3,6 +3,7 @@ import gc
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,8 @@ FAULTS = Path(__file__).parent / "data" / "faults"
 
 
 def pytest_configure(config):
+    # A shell starts background jobs deaf to Ctrl-C, which some tests press.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The workers fill the cores already, and idle BLAS threads spin.
     for library in ("OMP", "OPENBLAS"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")

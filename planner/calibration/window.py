@@ -9,7 +9,7 @@ import numpy as np
 from planner.calibration.calibrator import Calibrator
 from planner.calibration.direction import check_direction
 from planner.calibration.fit import fit
-from planner.core.arrays import Dates, Ints
+from planner.core.arrays import ONE_DAY, Dates, Ints
 from planner.core.cases import History
 from planner.core.errors import InputError, parameter
 from planner.core.scenario import Scenario
@@ -55,7 +55,7 @@ class HistoryWindow:
             )
         if dates is None or not len(dates):
             return None
-        today = dates.max() + 1 if day is None else np.datetime64(day)
+        today = dates.max() + ONE_DAY if day is None else np.datetime64(day)
         kept = (today - dates).astype(np.int64) > self.label_delay
         if self.start:
             kept &= dates >= np.datetime64(self.start)

@@ -18,6 +18,9 @@ NOBODY = -1
 
 EVERY = slice(None)
 
+ONE_DAY = np.timedelta64(1, "D")
+"""NumPy is ending the addition of bare integers to dates."""
+
 ROUNDING = 1e-6
 """How far rounding may carry a value past a bound. Models often work in 32 bits, to 7 digits."""
 

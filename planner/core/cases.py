@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from planner.core.arrays import Dates, Floats, Ints
+from planner.core.arrays import ONE_DAY, Dates, Floats, Ints
 from planner.core.errors import InputError, quoted
 from planner.core.labelling import KnownLabels, Timing, known_labels
 
@@ -206,7 +206,7 @@ class History:
 
     def on(self, day: datetime.date | np.datetime64) -> Self:
         """With the labels that had arrived by the morning of `day`."""
-        return self.as_of(_as_day(day) - 1)
+        return self.as_of(_as_day(day) - ONE_DAY)
 
     def take(self, cases: Ints) -> Self:
         weights = None if self.weights is None else self.weights[cases]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from planner.core.arrays import ONE_DAY
 from planner.core.errors import InputError, quoted, suggest
 from planner.core.scenario import WEEKDAYS, Analyst, InputFormat
 from planner.core.scenario.draft import Draft
@@ -156,5 +157,5 @@ def _days_off(table: Table, texts: pd.Series) -> dict[int, list[np.datetime64]]:
                 f"{table.source}, row {row}, column {quoted(texts.name)}: {first} to {last} must "
                 "run forward, for a year at most."
             )
-        days_off.setdefault(row, []).extend(np.arange(first, last + 1))
+        days_off.setdefault(row, []).extend(np.arange(first, last + ONE_DAY))
     return days_off

@@ -6,7 +6,7 @@ import statistics
 
 import numpy as np
 
-from planner.core.arrays import Dates
+from planner.core.arrays import ONE_DAY, Dates
 from planner.core.backlog import working_days_after
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
@@ -28,7 +28,7 @@ def latest_day(cases: Cases, scenario: Scenario, known: Dates | None = None) -> 
         return last.item()
     per_day = np.bincount((dates - first).astype(np.intp))
     offsets = np.flatnonzero(per_day)
-    days, counts, gaps = first + offsets, per_day[offsets], np.diff(offsets)
+    days, counts, gaps = first + offsets * ONE_DAY, per_day[offsets], np.diff(offsets)
     for before in np.flatnonzero(gaps > _WORKING_WEEK).tolist():
         beyond = counts[before + 1 :].sum()
         is_few = beyond <= max(1, counts[: before + 1].max() / 2)

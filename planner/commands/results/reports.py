@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.results.runs import Period
-from planner.core.arrays import Bools, Dates, Floats, Ints
+from planner.core.arrays import ONE_DAY, Bools, Dates, Floats, Ints
 from planner.core.classes import NO_CLASS
 from planner.core.errors import InputError, parameter, quoted, suggest
 from planner.core.escalation import Escalations
@@ -175,7 +175,7 @@ class Reading:
         if self.mature.any():
             assert self.cases.dates is not None and self._mature_after is not None
             date = np.where(
-                self.mature & np.isnan(label), self.cases.dates + self._mature_after, date
+                self.mature & np.isnan(label), self.cases.dates + self._mature_after * ONE_DAY, date
             )
             label = np.where(self.mature, np.nan_to_num(label), label)
         sampled = proved & self._is_fair(np.where(self.mature, np.nan, truth), part=~self.mature)
@@ -299,7 +299,7 @@ class Reading:
     def _is_old(self) -> Bools:
         if self._mature_after is None or self.cases.dates is None:
             return np.zeros(len(self.cases.ids), dtype=bool)
-        return np.asarray(self.cases.dates + self._mature_after <= self.reports.as_of)
+        return np.asarray(self.cases.dates + self._mature_after * ONE_DAY <= self.reports.as_of)
 
     @cached_property
     def mature(self) -> Bools:

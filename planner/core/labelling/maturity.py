@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.core.arrays import Bools, Dates, Floats, Ints
+from planner.core.arrays import ONE_DAY, Bools, Dates, Floats, Ints
 
 _MOST_DELAYS = 0.95
 """Where no maturity is stated, it is the delay within which this share of the positives came."""
@@ -16,7 +16,7 @@ _LONGEST_SILENCE = np.timedelta64(270, "D")
 def stray_label_dates(label_dates: Dates, last_case: np.datetime64, mature_after: int) -> Bools:
     """Those that lie far beyond every other date, and alone would make the last cases mature."""
     days = np.unique(np.append(label_dates[label_dates > last_case], last_case))
-    is_gap = (np.diff(days) > _LONGEST_SILENCE) & (days[:-1] < last_case + mature_after)
+    is_gap = (np.diff(days) > _LONGEST_SILENCE) & (days[:-1] < last_case + mature_after * ONE_DAY)
     if not is_gap.any():
         return np.zeros(len(label_dates), dtype=bool)
     return np.asarray(label_dates > days[is_gap.argmax()])
