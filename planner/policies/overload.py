@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from planner.core import defaults
 from planner.core.arrays import NOBODY, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
@@ -44,7 +45,7 @@ def solve_easing(
         return Eased(solve(model, settings, start), None)
     stages = _Stages(settings, settings.deadline_from_now())
     if not (is_impossible := _exceeds_the_shifts(model, demanded)):
-        strict = stages.solve(model, start, share=2 / 3, all_or_nothing=True)
+        strict = _meeting_the_rules(model, stages, start)
         if not assess(model, strict.analyst_of).shortfall:
             return Eased(strict, None)
         is_impossible = strict.status == "short"
@@ -128,6 +129,19 @@ class _Stages:
         if solution.interrupted:
             self.deadline = time.monotonic()
         return solution
+
+
+def _meeting_the_rules(model: Model, stages: _Stages, start: Solution | None) -> Solution:
+    """The best plan if the rules can be met. Until one is found, time is kept to ease them."""
+    asked = stages.settings
+    if asked.time_limit and asked.solver == "auto":
+        usual = replace(asked, gap=max(asked.gap, defaults.GAP), time_limit=None)
+        first = stages.solve(model, start, share=2 / 3, all_or_nothing=True, settings=usual)
+        if first.interrupted or first.status == "short":
+            return first
+        if not assess(model, first.analyst_of).shortfall:
+            return stages.solve(model, first, all_or_nothing=True)
+    return stages.solve(model, start, share=2 / 3, all_or_nothing=True)
 
 
 def _escalated_first(

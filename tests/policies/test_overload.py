@@ -1,10 +1,13 @@
 """Where `review: all` cannot be met, the plan does as much required work as fits."""
 
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import planner
+from planner.policies import overload
 from tests.oracle import Oracle, assignment_of
 from tests.random_days import overloaded_day
 
@@ -135,3 +138,24 @@ def test_a_day_far_over_capacity_is_filled_and_beats_every_simple_policy():
     assert summary["status"] == "short"
     assert summary["gap"] < 0.005
     assert all(rival["plan_gain"] > 0 for rival in summary["baselines"].values())
+
+
+def test_no_time_is_kept_back_once_the_rules_are_met(monkeypatch):
+    deadlines, solve = [], overload.solve
+
+    def recorded(model, settings, start):
+        deadlines.append(settings.until)
+        return solve(model, settings, start)
+
+    monkeypatch.setattr(overload, "solve", recorded)
+    cases = pd.DataFrame({"case_id": ["a", "b", "c"], "score": [0.1, 0.5, 0.9]})
+    scenario = {
+        "probability": "score",
+        "costs": {"miss": 100},
+        "capacity": {"cases": 2},
+        "rules": [{"where": "score < 0.2", "review": "all"}],
+    }
+    started = time.monotonic()
+    result = planner.plan(cases, scenario, time_limit=900)
+    assert result.expected_saving == pytest.approx(10 + 90)
+    assert deadlines[-1] >= started + 900
