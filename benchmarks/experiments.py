@@ -19,8 +19,8 @@ from planner.core.problem import Problem
 from planner.core.randomisation import Rota, arm_on, held_out
 from planner.files.case_file import load_history
 from planner.policies.choice import chosen_policy
-from planner.replay.arms import ArmComparison, Blocks, Difference
-from planner.replay.effectiveness import Effectiveness, HoldoutTrial
+from planner.replay.experiment.arms import ArmComparison, Blocks, Difference
+from planner.replay.experiment.effectiveness import Effectiveness, HoldoutTrial
 from planner.replay.log import Action
 from planner.replay.replay import Epoch, Replay
 from planner.solver.model import Settings

@@ -46,6 +46,14 @@ def write_parquet(frame: pd.DataFrame, file: Path) -> None:
     parquet.write_table(pa.table(columns), file)
 
 
+def with_decimal_mark(table: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
+    """For a table that a scenario will read back with the decimal mark of its case files."""
+    if decimal != ",":
+        return table
+    numbers = table.select_dtypes("floating").astype("str")
+    return table.assign(**{name: text.str.replace(".", ",") for name, text in numbers.items()})
+
+
 def write_csv(frame: pd.DataFrame, file: Path) -> None:
     parts = _csv_parts(frame)
     with file.open("wb") as stream:

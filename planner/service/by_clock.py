@@ -8,11 +8,11 @@ from operator import attrgetter
 
 import numpy as np
 
-from planner.commands.backtest.contenders import Contender, on_arrival
 from planner.core.errors import InputError
 from planner.core.randomisation import held_out, holdout_on
 from planner.core.times import MINUTE
 from planner.core.timetable import Stretch, Timetable, as_date
+from planner.live.adapting import on_arrival
 from planner.live.dispatcher import Dispatcher
 from planner.live.policy import LiveThreshold
 from planner.live.queue import CHOSEN, ESCALATED, REQUIRED, SAMPLED, Place, Queue, Review
@@ -159,7 +159,7 @@ class ByClock(Desk):
         cases = self.forecast.reader.cases(stored)
         stream = Stream.of(cases, self.timetable, self.forecast.probability(cases))
         if self._arm:
-            self._dispatcher.policy = on_arrival(Contender(*self._arm[:3]), stream)
+            self._dispatcher.policy = on_arrival(self._arm.name, self._arm.policy, stream)
         return replace(stream, audit_rate=rate) if (rate := self.forecast.live[1]) else stream
 
     def _hold(self, stored: list[Case]) -> None:

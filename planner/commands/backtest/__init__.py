@@ -65,12 +65,12 @@ def backtest(
     from planner.commands import arguments
     from planner.commands.backtest.by_clock import LiveBacktest
     from planner.commands.backtest.contenders import own_policies, score_columns, scored_by
-    from planner.commands.backtest.learning import Learner
     from planner.commands.backtest.study import Backtest
     from planner.core.cases import Column
     from planner.files.case_file import load_history
     from planner.files.scenario_file import load_scenario
     from planner.replay.holdout import Holdout
+    from planner.replay.walk_forward.learning import Learner
 
     settings, workers = arguments.solver_settings(gap, time_limit), arguments.workers(jobs, cluster)
     window = arguments.history_window(label_delay, history_from, base_rate, calibrator)

@@ -6,19 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.core.arrays import Floats
 from planner.core.cases import Column, History
 from planner.core.errors import InputError, parameter, quoted
-from planner.core.problem import Problem
 from planner.core.scenario import Scenario
-from planner.core.timetable import as_date
-from planner.live.own import ByPriority, Supervised
-from planner.live.policy import LivePolicy, LiveThreshold
-from planner.live.stream import Stream
-from planner.policies.choice import ByFormula, ByFunction, chosen_policy
-from planner.policies.issued import EarlierChoice
-from planner.policies.policy import Checked, Policy
-from planner.policies.simple import Threshold
+from planner.live.policy import LivePolicy
+from planner.policies.choice import chosen_policy
+from planner.policies.policy import Policy
 from planner.solver.model import Settings
 
 
@@ -53,32 +46,6 @@ def for_a_day(contender: Contender) -> Policy:
             "a `deadline`."
         )
     return contender.policy
-
-
-def on_arrival(contender: Contender, stream: Stream) -> LivePolicy:
-    """A formula or a function holds the cases that it puts above zero."""
-    name, policy, _ = contender
-    if isinstance(policy, LivePolicy):
-        return Supervised(name, policy)
-    if isinstance(policy, Threshold):
-        return LiveThreshold(stream.terms.cases.as_risk(policy.threshold))
-    if isinstance(policy, EarlierChoice):
-        return ByPriority(policy.plan.is_reviewed[stream.case].astype(float))
-    ranking = policy.policy if isinstance(policy, Checked) else policy
-    if not isinstance(ranking, ByFormula | ByFunction):
-        raise InputError(
-            f"The policy {quoted(name)} plans a whole day, which under a `deadline` nobody knows "
-            "in advance. Give a formula, a function of a table of cases or, in a backtest, a "
-            "`planner.LivePolicy`."
-        )
-
-    def priorities(part: Stream) -> Floats:
-        by_id, terms = np.sort(part.case), part.terms
-        cases, day = terms.cases.take(by_id).alone(), as_date(int(part.day[0]))
-        problem = Problem.of(cases, part.scenario, terms.forecast[by_id], day)
-        return ranking.priorities(problem)[by_id.searchsorted(part.case)]
-
-    return ByPriority.of(name, stream, priorities)
 
 
 def _name_and_formula(text: object) -> tuple[str, str]:

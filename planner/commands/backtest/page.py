@@ -6,19 +6,14 @@ from functools import partial
 
 import pandas as pd
 
-from planner.commands.backtest.result import (
-    HINDSIGHT,
-    LIVE,
-    RULE,
-    TUNED,
-    BacktestResult,
-    LivePolicyScore,
-    PolicyScore,
-)
+from planner.commands.backtest.result import BacktestResult, LivePolicyScore, PolicyScore
 from planner.core.errors import quoted
 from planner.policies.simple import BY_WAITING_TIME, RANKINGS
 from planner.replay.intervals import FEW_POSITIVES, Interval
 from planner.replay.scoring import Lead
+from planner.replay.walk_forward.hindsight import HINDSIGHT
+from planner.replay.walk_forward.learning import TUNED
+from planner.replay.walk_forward.on_arrival import LIVE, RULE
 from planner.report import charts, day_charts
 from planner.report.figure import Axis, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table

@@ -1,21 +1,19 @@
 """What a backtest finds."""
 
-import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
 
-from planner.calibration import Calibrator
 from planner.commands.result import LazyTable, Result
 from planner.core.summary import HIDDEN, IF_SET, INLINE, TABLE, frame_by, keyed
+from planner.policies.choice import OPTIMAL
 from planner.replay.holdout import Split
 from planner.replay.log import Log
 from planner.replay.scoring import ForecastCheck, Lead, Score
-
-OPTIMAL, TUNED, HINDSIGHT = "optimal", "tuned_threshold", "hindsight"
-LIVE, RULE = "live", "rule"
+from planner.replay.walk_forward.learning import Fit
+from planner.replay.walk_forward.on_arrival import LIVE
 
 
 @dataclass(frozen=True)
@@ -48,22 +46,6 @@ class LivePolicyScore(PolicyScore):
     """Held cases that no shift could have reached, however short the queue."""
     share_of_bound: float | None
     """Its forecast saving over `foresight_bound`."""
-
-
-@dataclass(frozen=True)
-class Fit:
-    """One occasion of learning from earlier days."""
-
-    date: datetime.date | None
-    """The first day that was decided with it."""
-    days: int
-    cases: int
-    tuned_threshold: float | None
-    """None flags nothing."""
-    calibration: Calibrator | None
-    """None where the scenario states its probabilities."""
-    tuned_order: str | None = field(default=None, metadata=IF_SET)
-    """Under a deadline, what the tuned threshold takes first: the `oldest`, or the top `score`."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

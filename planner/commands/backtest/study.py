@@ -12,26 +12,20 @@ import pandas as pd
 from planner.calibration import check_direction
 from planner.commands.backtest import tables
 from planner.commands.backtest.contenders import Contender, for_a_day
-from planner.commands.backtest.hindsight import hindsight
-from planner.commands.backtest.learning import Learner, TunedThreshold
-from planner.commands.backtest.result import (
-    HINDSIGHT,
-    OPTIMAL,
-    TUNED,
-    BacktestResult,
-    Fit,
-    PolicyScore,
-)
+from planner.commands.backtest.result import BacktestResult, PolicyScore
 from planner.core.cases import Column, History
 from planner.core.errors import InputError, parameter, quoted
 from planner.core.progress import Seconds, timed
 from planner.core.scenario.causal import causal_assumptions
+from planner.policies.choice import OPTIMAL
 from planner.policies.policy import Policy
 from planner.policies.recommended import Optimal
 from planner.policies.simple import baselines, thresholds_in_use
 from planner.replay.log import Expired
 from planner.replay.replay import Trace
 from planner.replay.scoring import Outcomes, Scorer
+from planner.replay.walk_forward.hindsight import HINDSIGHT, hindsight
+from planner.replay.walk_forward.learning import TUNED, Fit, Learner, TunedThreshold
 from planner.solver.model import Settings
 
 

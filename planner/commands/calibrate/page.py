@@ -6,8 +6,9 @@ from functools import partial
 
 import pandas as pd
 
-from planner.commands.calibrate.result import PARTS, CalibrateResult, ForecastTotal, Total
+from planner.commands.calibrate.result import CalibrateResult
 from planner.core.errors import parameter
+from planner.replay.reliability.checks import PARTS, ForecastTotal, Total
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Mark, Series
 from planner.report.page import Block, Facts, Note, Page, Table

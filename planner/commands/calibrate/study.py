@@ -7,9 +7,7 @@ import numpy as np
 
 from planner.calibration import Calibrator, HistoryWindow, calibrate_before
 from planner.commands.calibrate import tables
-from planner.commands.calibrate.evidence import Evidence
-from planner.commands.calibrate.result import PARTS, CalibrateResult, PartCheck, Total
-from planner.commands.calibrate.verdict import judge
+from planner.commands.calibrate.result import CalibrateResult
 from planner.core.arrays import is_share
 from planner.core.cases import Cases, History
 from planner.core.classes import alike, chance_of_any, classes_in
@@ -21,6 +19,9 @@ from planner.core.scope import Scope
 from planner.policies.simple import thresholds_in_use
 from planner.replay.holdout import Holdout
 from planner.replay.intervals import FEW_POSITIVES
+from planner.replay.reliability.checks import PARTS, PartCheck, Total
+from planner.replay.reliability.evidence import Evidence
+from planner.replay.reliability.verdict import judge
 from planner.replay.scoring import Outcomes
 from planner.report.words import count
 

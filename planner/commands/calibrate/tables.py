@@ -8,12 +8,12 @@ import pandas as pd
 
 from planner.calibration import Calibrator
 from planner.calibration.inputs import segments_of
-from planner.commands.calibrate.evidence import FEWEST_TO_JUDGE, Evidence
 from planner.commands.calibrate.result import ThresholdChance
 from planner.core.arrays import Floats
 from planner.core.cases import Cases
 from planner.replay.holdout import Holdout
 from planner.replay.intervals import design_effect_of_shares
+from planner.replay.reliability.evidence import FEWEST_TO_JUDGE, Evidence
 
 # Finer towards the risky end, where a plan spends.
 _BIN_QUANTILES = np.array([0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999])

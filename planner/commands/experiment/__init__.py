@@ -33,13 +33,13 @@ def experiment(
     in the scenario, they are the plan and the first threshold in use.
     """
     from planner.commands import arguments
-    from planner.commands.backtest.learning import Learner
     from planner.commands.experiment.study import Rehearsal, default_experiment
     from planner.core.errors import InputError, quoted
     from planner.files.case_file import load_history
     from planner.files.scenario_file import load_scenario
     from planner.policies.choice import OPTIMAL, chosen_policy
     from planner.replay.holdout import Holdout
+    from planner.replay.walk_forward.learning import Learner
 
     settings, workers = arguments.solver_settings(gap, time_limit), arguments.workers(jobs, None)
     window = arguments.history_window(label_delay, history_from, base_rate, calibrator)
@@ -56,5 +56,5 @@ def experiment(
     arms = [chosen_policy(arm, scenario, settings) for arm in design.arms or [OPTIMAL]]
     holdout = Holdout.by_date(past.cases, first, window)
     learner = Learner(past, scenario, holdout, window, None, workers)
-    result = Rehearsal(learner, design, arms, settings).result()
+    result = Rehearsal(learner, design, arms).result()
     return result.read_from({"history": digest}, past.cases, rows=holdout.rows)

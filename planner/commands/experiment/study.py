@@ -11,11 +11,6 @@ import numpy as np
 import pandas as pd
 
 from planner.calibration import check_direction
-from planner.commands.backtest.by_clock import LiveBacktest
-from planner.commands.backtest.contenders import Contender
-from planner.commands.backtest.learning import Learner
-from planner.commands.backtest.result import LIVE
-from planner.commands.experiment.power import pairs_needed, simulated
 from planner.commands.experiment.result import ArmsForecast, ExperimentResult
 from planner.core.cases import Cases
 from planner.core.errors import InputError
@@ -23,12 +18,16 @@ from planner.core.randomisation import WEEK, Rota, ScheduledDay
 from planner.core.scenario import WEEKDAYS, Scenario
 from planner.core.scenario.experiment import Experiment
 from planner.core.scenario.sections import LONGEST_WAIT
+from planner.live.adapting import on_arrival
 from planner.policies.choice import OPTIMAL, Chosen
 from planner.policies.simple import thresholds_in_use
-from planner.replay.arms import FEWEST_PAIRS, Adjusted, ArmComparison, Blocks
+from planner.replay.clock import actual_minutes, work
+from planner.replay.experiment.arms import FEWEST_PAIRS, Adjusted, ArmComparison, Blocks
+from planner.replay.experiment.power import pairs_needed, simulated
 from planner.replay.log import Action
 from planner.replay.scoring import Lead, Outcomes, Scorer, difference
-from planner.solver.model import Settings
+from planner.replay.walk_forward.learning import Learner
+from planner.replay.walk_forward.on_arrival import LIVE, history_log, tuned_policies
 
 _LONGEST_PROPOSED = 52 * WEEK
 _MARGIN, _ASSUMED_EFFECTIVENESS = 0.1, 0.5
@@ -50,7 +49,6 @@ class Rehearsal:
     design: Experiment
     arms: Sequence[Chosen]
     """The plan alone, where the design has only a holdout."""
-    settings: Settings
 
     def result(self) -> ExperimentResult:
         check_direction(self.learner.history, self.learner.scenario)
@@ -151,9 +149,12 @@ class Rehearsal:
             policies = {name: arm.policy for name, arm in named.items()}
             traces = learner.test_replay().run(policies, learner.workers)
             return [trace.log.actions for trace in traces.values()]
-        own = [Contender(name, arm.policy) for name, arm in named.items() if not arm.is_optimal]
-        logs = LiveBacktest(learner, self.settings, None, own, {}).run().logs
-        return [logs[LIVE if arm.is_optimal else name].actions for name, arm in named.items()]
+        _, tuned, stream = tuned_policies(learner, [LIVE])
+        actual, actions = actual_minutes(stream.terms.cases, stream.scenario), []
+        for arm in self.arms:
+            policy = tuned[LIVE] if arm.is_optimal else on_arrival(arm.name, arm.policy, stream)
+            actions.append(history_log(arm.name, work(stream, policy, actual), learner).actions)
+        return actions
 
     @property
     def _reviews(self) -> list[Action]:

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from planner.commands.backtest.contenders import Contender, on_arrival
 from planner.commands.plan.loads import AnalystLoad
 from planner.commands.plan.result import AuditTotals, PlanResult, TimedTotals
 from planner.commands.plan.study import Run
@@ -18,6 +17,7 @@ from planner.core.plan import Plan, Schedule
 from planner.core.problem import Problem
 from planner.core.times import EPOCH, MINUTE, as_seconds, as_times, in_zone, to_instants
 from planner.intake.sorting import some_of
+from planner.live.adapting import on_arrival
 from planner.policies.choice import Chosen
 from planner.replay.day import Day
 from planner.scheduling.timed import TimedDay
@@ -94,7 +94,7 @@ def on_arrivals(arm: Chosen, timed: TimedDay) -> Evaluation:
     """The day as the arm would decide it case by case. The live policy stands for the plan."""
     if arm.is_optimal:
         return timed.baselines()["live"]
-    return timed.following(partial(on_arrival, Contender(arm.name, arm.policy)))
+    return timed.following(partial(on_arrival, arm.name, arm.policy))
 
 
 def timed_day(

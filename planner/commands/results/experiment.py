@@ -19,8 +19,8 @@ from planner.core.scenario import Scenario
 from planner.core.scenario.experiment import Experiment
 from planner.policies.choice import chosen_policy
 from planner.policies.withholding import draw_keys
-from planner.replay.arms import ArmComparison, Blocks, Difference
-from planner.replay.effectiveness import Effectiveness, HoldoutTrial
+from planner.replay.experiment.arms import ArmComparison, Blocks, Difference
+from planner.replay.experiment.effectiveness import Effectiveness, HoldoutTrial
 from planner.replay.log import Action, Assessed, Unreported
 from planner.solver.model import Settings
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from planner.commands.results.experiment import ExperimentFindings
 from planner.commands.results.result import ResultsResult
 from planner.core.errors import parameter
-from planner.replay.arms import Difference
-from planner.replay.effectiveness import Effectiveness
+from planner.replay.experiment.arms import Difference
+from planner.replay.experiment.effectiveness import Effectiveness
 from planner.report.page import Block, Note
 from planner.report.words import count, money, percent, policy_name, signed, span
 

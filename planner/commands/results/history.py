@@ -48,14 +48,6 @@ def history_table(record: Record, earlier: History | None) -> pd.DataFrame:
     return pd.concat(map(table, parts), ignore_index=True)
 
 
-def as_saved(history: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
-    """The scenario will read the file with the decimal mark of any case file."""
-    if decimal != ",":
-        return history
-    numbers = history.select_dtypes("floating").astype("str")
-    return history.assign(**{name: text.str.replace(".", ",") for name, text in numbers.items()})
-
-
 def _has_label_dates(record: Record, earlier: History | None) -> bool:
     scenario = record.period.scenario
     return bool(

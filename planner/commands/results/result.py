@@ -8,9 +8,9 @@ import pandas as pd
 
 from planner.commands.result import LazyTable, Result
 from planner.commands.results.experiment import ExperimentFindings
-from planner.commands.results.history import as_saved
 from planner.core.summary import HIDDEN, TABLE, frame, keyed
 from planner.files.folder import Content
+from planner.files.writers import with_decimal_mark
 from planner.replay.log import Log
 from planner.replay.statement import Statement, Work
 
@@ -55,4 +55,4 @@ class ResultsResult(Result, Statement):
         return frame(self.by_analyst).reindex(columns=columns)
 
     def _attachments(self) -> dict[str, Content]:
-        return {"history.csv": as_saved(self.history, self.scenario.input.decimal)}
+        return {"history.csv": with_decimal_mark(self.history, self.scenario.input.decimal)}

@@ -9,13 +9,12 @@ from fastapi import APIRouter, Request, Response
 
 from planner.commands.init.column_roles import Roles, guess_roles
 from planner.commands.init.starter import StarterScenario
-from planner.commands.results.history import as_saved
 from planner.core.errors import InputError
 from planner.core.scenario import Columns, Scenario
 from planner.files.case_file import load_cases, load_history
 from planner.files.scenario_file import load_scenario
 from planner.files.tables import Table
-from planner.files.writers import csv_bytes
+from planner.files.writers import csv_bytes, with_decimal_mark
 from planner.files.yaml_text import parse_yaml
 from planner.replay.day import probability_of
 from planner.service.guards import Lead, service_of
@@ -152,5 +151,5 @@ def _split(
     today = replace(table, cells=table.cells[is_today])
     if is_today.all() or not is_today.any():
         return today, None if is_today.all() else file
-    earlier = as_saved(table.cells[~is_today], scenario.input.decimal)
+    earlier = with_decimal_mark(table.cells[~is_today], scenario.input.decimal)
     return today, (file[0], csv_bytes(earlier))

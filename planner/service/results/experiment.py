@@ -10,8 +10,8 @@ from planner.core.randomisation import Rota
 from planner.core.scenario import Scenario
 from planner.core.timetable import as_date
 from planner.policies.choice import chosen_policy
-from planner.replay.arms import ArmComparison, Blocks
-from planner.replay.effectiveness import HoldoutTrial
+from planner.replay.experiment.arms import ArmComparison, Blocks
+from planner.replay.experiment.effectiveness import HoldoutTrial
 from planner.replay.log import Assessed
 from planner.service.reading import Reader
 from planner.service.results.ledger import Ledger

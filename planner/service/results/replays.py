@@ -8,7 +8,6 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from planner.commands.results.baseline import SameWork, morning_queue
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.limit import TOLERANCE
 from planner.core.problem import Done, Problem
@@ -23,6 +22,7 @@ from planner.replay.clock import Attempts, work
 from planner.replay.day import probability_of
 from planner.replay.log import Action, Decided, Events, Expired, Finished, Held, Log
 from planner.replay.replay import Epoch, Replay
+from planner.replay.same_work import SameWork, morning_queue
 from planner.service.reading import Reader
 from planner.service.results.ledger import Ledger, midnights
 

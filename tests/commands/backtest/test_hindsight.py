@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import planner
-from planner.commands.backtest import schedule
+from planner.replay.walk_forward import schedule
 from tests.histories import STATED, simulated, table
 
 TEAM = [

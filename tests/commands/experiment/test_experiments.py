@@ -11,7 +11,7 @@ import planner
 from benchmarks import experiments
 from benchmarks.worlds import World
 from planner.core.randomisation import Rota, arm_on
-from planner.replay.arms import paired_interval
+from planner.replay.experiment.arms import paired_interval
 from tests.small_days import MON, PLAIN, TUE, cases, column
 
 ARMS = ["optimal", "threshold_0.5"]

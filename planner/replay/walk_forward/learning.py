@@ -1,15 +1,15 @@
 """What is known on each test day: a calibration and a tuned threshold, from earlier days only."""
 
+import datetime
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.calibration import Calibrator, HistoryWindow
-from planner.commands.backtest.result import Fit
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases, History
 from planner.core.classes import ByClass, stacked
@@ -20,13 +20,32 @@ from planner.core.parallel import Workers
 from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.core.scenario import Scenario
+from planner.core.summary import IF_SET
 from planner.policies.simple import ByScore
 from planner.replay.day import Day, open_on
 from planner.replay.holdout import Holdout
 from planner.replay.replay import DAYS_IN_A_CHUNK, Epoch, Replay
 from planner.replay.scoring import Outcomes
 
+TUNED = "tuned_threshold"
+
 _ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One occasion of learning from earlier days."""
+
+    date: datetime.date | None
+    """The first day that was decided with it."""
+    days: int
+    cases: int
+    tuned_threshold: float | None
+    """None flags nothing."""
+    calibration: Calibrator | None
+    """None where the scenario states its probabilities."""
+    tuned_order: str | None = field(default=None, metadata=IF_SET)
+    """Under a deadline, what the tuned threshold takes first: the `oldest`, or the top `score`."""
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from planner.commands.calibrate.result import ForecastTotal, MeanLoss, PartCheck, TopOfQueue, Total
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.classes import ByClass, of_labelled
 from planner.core.costs import Saving
 from planner.replay.intervals import NOTABLE_MISS, Interval, weighted_share
+from planner.replay.reliability.checks import ForecastTotal, MeanLoss, PartCheck, TopOfQueue, Total
 from planner.replay.scoring import Outcomes
 
 FEWEST_TO_JUDGE = 30

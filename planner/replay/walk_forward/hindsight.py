@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.commands.backtest.result import HINDSIGHT
-from planner.commands.backtest.schedule import best_schedule
 from planner.core.arrays import NOBODY, Floats, Ints
 from planner.core.classes import NO_CLASS
 from planner.core.evaluation import Evaluation
@@ -17,7 +15,10 @@ from planner.core.problem import Problem
 from planner.policies.optimal import optimal
 from planner.replay.replay import Replay, Trace
 from planner.replay.scoring import Outcomes, Scored
+from planner.replay.walk_forward.schedule import best_schedule
 from planner.solver.model import Settings
+
+HINDSIGHT = "hindsight"
 
 
 def hindsight(

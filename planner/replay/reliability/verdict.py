@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from planner.commands.calibrate.result import (
+from planner.replay.intervals import NOTABLE_MISS
+from planner.replay.reliability.checks import (
     PARTS,
     ForecastTotal,
     MeanLoss,
@@ -10,7 +11,6 @@ from planner.commands.calibrate.result import (
     TopOfQueue,
     Verdict,
 )
-from planner.replay.intervals import NOTABLE_MISS
 from planner.report.words import number, percent
 
 NEAR = 1.5

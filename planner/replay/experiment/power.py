@@ -9,7 +9,7 @@ import numpy as np
 
 from planner.core.arrays import Floats
 from planner.core.classes import as_one_class
-from planner.replay.arms import FEWEST_PAIRS, Adjusted, Blocks, paired_interval
+from planner.replay.experiment.arms import FEWEST_PAIRS, Adjusted, Blocks, paired_interval
 from planner.replay.intervals import Z
 
 POWER = 0.8

@@ -1,0 +1,1 @@
+"""What a randomised experiment shows, and how long it must run to show it."""

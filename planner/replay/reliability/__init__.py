@@ -1,0 +1,1 @@
+"""Whether probabilities can be multiplied by money, judged on cases that no fit has seen."""
