@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import closing
 
-import httpx
+import httpx2
 import uvicorn
 import yaml
 from typer.testing import CliRunner
@@ -29,7 +29,7 @@ def test_the_demo_is_closed_but_for_its_link_and_logs_no_secret(tmp_path):
         try:
             assert server.stdout.readline().startswith("Serving on http://127.0.0.1:")
             link, base = re.search(r"((http://.*)/sign-in\S+)", server.stdout.readline()).groups()
-            with httpx.Client(trust_env=False, timeout=30) as browser:
+            with httpx2.Client(trust_env=False, timeout=30) as browser:
                 assert browser.get(f"{base}/api/events").status_code == 401
                 assert [browser.get(link).status_code for _ in range(2)] == [303, 401]
         finally:
