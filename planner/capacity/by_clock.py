@@ -8,13 +8,14 @@ from typing import Self
 
 import numpy as np
 
+from planner.capacity.bisection import last_true
 from planner.capacity.growth import scaled
 from planner.capacity.ranking import Ranking
 from planner.capacity.reviews import Reviews
 from planner.capacity.roles import whole_below
 from planner.capacity.teams import with_capacity, with_counts
 from planner.capacity.verdict import Alerts, Feasibility, FeasibleCutoffs, uncosted
-from planner.capacity.workload import Fit, last_true
+from planner.capacity.workload import Fit
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.cases import Cases
 from planner.core.scenario import Scenario

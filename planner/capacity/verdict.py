@@ -15,11 +15,12 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 import pandas as pd
 
+from planner.capacity.bisection import first_true, last_true
 from planner.capacity.policy import Reassigning, unmet
 from planner.capacity.ranking import Ranking
 from planner.capacity.reviews import Reviews
 from planner.capacity.roles import whole_below
-from planner.capacity.workload import Workload, days_of, first_true, last_true
+from planner.capacity.workload import Workload, days_of
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.cases import Column
 from planner.core.evaluation import Evaluation

@@ -1,7 +1,6 @@
 """The cases' days beside the team's capacity on each, and quick tests of whether alerts fit."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -11,6 +10,7 @@ from typing import Literal, Self
 
 import numpy as np
 
+from planner.capacity.bisection import first_true, last_true
 from planner.capacity.load import FULL, load
 from planner.capacity.packing import FEW_EACH, can_assign
 from planner.capacity.pools import Pools
@@ -387,19 +387,3 @@ def days_of(cases: Cases, undated_day: date | None = None) -> tuple[tuple[date |
     present = np.bincount(offsets) > 0
     days = (first + np.flatnonzero(present)).astype("datetime64[D]")
     return tuple(days.tolist()), (np.cumsum(present) - 1)[offsets]
-
-
-def last_true(holds: Callable[[int], bool], most: float = math.inf, guess: int = 1) -> int:
-    """The largest number up to `most` for which `holds`, which is true of 0 and then turns false.
-
-    Doubling from a guess keeps the numbers tried near the answer, where they are cheap to try.
-    """
-    low, high = 0, int(min(max(guess, 1), most))
-    while high > low and holds(high):
-        low, high = high, int(min(2 * high, most))
-    return low + bisect_left(range(low + 1, high), True, key=lambda number: not holds(number))
-
-
-def first_true(holds: Callable[[int], bool], least: int, most: int) -> int:
-    """The first number from `least` for which `holds`. It is above `most` where there is none."""
-    return least + last_true(lambda count: not holds(least + count - 1), most - least + 1)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.capacity.bisection import first_true
 from planner.capacity.by_clock import Service
 from planner.capacity.roles import Work
 from planner.capacity.teams import (
@@ -18,7 +19,7 @@ from planner.capacity.teams import (
     with_roles,
 )
 from planner.capacity.verdict import Alerts, Feasibility
-from planner.capacity.workload import Workload, first_true
+from planner.capacity.workload import Workload
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.scenario import Analyst, Scenario
 from planner.core.scenario.sections import MAX_PEOPLE
