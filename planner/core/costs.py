@@ -179,6 +179,10 @@ class CostTable:
     def of_block(self, cases: Index) -> Saving:
         return Saving(pick(self.miss, cases), -pick(self.false_block, cases))
 
+    def unreviewed(self, probability: Floats, may_block: Bools) -> Floats:
+        """The expected saving of the better of passing and blocking."""
+        return np.where(may_block, np.maximum(self.of_block(EVERY).weighted(probability), 0), 0.0)
+
 
 def _classes(
     scenario: Scenario, scope: Scope, chances: Sequence[Floats] | None

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,15 +13,25 @@ from planner.core.team import Team
 from planner.core.times import MINUTE, as_seconds
 from planner.core.timetable import Timetable, days_around
 
+_Minutes = TypeVar("_Minutes", float, Floats)
+
 _LONGEST_DEADLINE = 366 * 24 * 60
 
 
 def due_times(scope: Scope) -> Floats:
     """(cases,) In seconds since 1970."""
-    deadline, times = scope.scenario.deadline, scope.cases.times
-    assert deadline is not None and times is not None
-    wait = scope.number(deadline.minutes, "deadline.minutes", high=_LONGEST_DEADLINE)
-    return as_seconds(times) + np.floor(np.round(wait * MINUTE, 6))
+    assert scope.cases.times is not None
+    return as_seconds(scope.cases.times) + whole_seconds(minutes_allowed(scope))
+
+
+def minutes_allowed(scope: Scope) -> Floats:
+    assert scope.scenario.deadline is not None
+    return scope.number(scope.scenario.deadline.minutes, "deadline.minutes", high=_LONGEST_DEADLINE)
+
+
+def whole_seconds(minutes: _Minutes) -> _Minutes:
+    """Rounded down, but not for an error of rounding."""
+    return (minutes * MINUTE + 5e-7) // 1
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import EVERY, Bools, Floats, Grid, Ints
+from planner.core.arrays import Bools, Floats, Grid, Ints
 from planner.core.backlog import Aging
 from planner.core.cases import Cases, Column
 from planner.core.classes import Forecast, chance_of_any, classes_in
@@ -273,5 +273,4 @@ class Problem:
         """Of the better of passing and blocking. (1,) where no case may be blocked."""
         if not self.may_block.any():
             return np.zeros(1)
-        blocking = self.costs.of_block(EVERY).weighted(self.probability)
-        return np.where(self.may_block & (blocking > 0), blocking, 0.0)
+        return self.costs.unreviewed(self.probability, self.may_block)

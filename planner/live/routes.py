@@ -16,10 +16,10 @@ from planner.core.team import Team
 from planner.core.timetable import Timetable
 
 
-def lots(ids: pd.Index, seed: object) -> Floats:
+def lots(ids: pd.Index | list[str], seed: object) -> Floats:
     """A number in 0..1 for each id. It is a hash, so no other case and no label bears on it."""
     key = hashlib.sha256(str(seed).encode()).hexdigest()[:16]
-    return pd.util.hash_array(ids.to_numpy(object), hash_key=key, categorize=False) / 2.0**64
+    return pd.util.hash_array(np.asarray(ids, object), hash_key=key, categorize=False) / 2.0**64
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Route:
         for kind, to in timetable.escalates_to.items():
             share, minutes = share_and_minutes(timetable.kinds[kind], scope)
             share, minutes = np.broadcast_to(share, len(ids)), np.broadcast_to(minutes, len(ids))
-            handled = team.handles.at(to, EVERY)
-            routes[kind] = cls(to, timetable.kinds[to].name, ids, share * handled, minutes)
+            share = np.where(team.handles.at(to, EVERY), share, 0.0)
+            routes[kind] = cls(to, timetable.kinds[to].name, ids, share, minutes)
         return routes
 
     @cached_property

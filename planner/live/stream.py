@@ -9,24 +9,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import repeat
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.core.arrays import EVERY, Bools, Floats, Ints
+from planner.core.arrays import Bools, Floats, Ints
 from planner.core.cases import Cases, Column
-from planner.core.classes import Forecast, chance_of_any, classes_in
-from planner.core.costs import CostTable, Saving
+from planner.core.classes import Forecast
 from planner.core.handover import due_times
-from planner.core.roster import Allowance, Roster, Shift
-from planner.core.rules import rule_limits
+from planner.core.rules import matching
 from planner.core.scenario import Rule, Scenario
 from planner.core.scope import Scope
-from planner.core.team import Team
 from planner.core.times import MINUTE, as_seconds, hour_of_week, to_local
 from planner.core.timetable import Timetable
 from planner.live.reach import Reach
-from planner.live.routes import Route, lots
+from planner.live.routes import lots
+from planner.live.terms import Terms
 
 LEAST_MINUTES = 1 / MINUTE
 """A review that takes no time is priced as if it took a second."""
@@ -86,66 +84,12 @@ def counted_rules(scenario: Scenario) -> list[Rule]:
     return [rule for rule in scenario.rules if rule.review is None]
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What a review of each case would take and save, by kind of analyst."""
+def requiring_rules(scenario: Scenario) -> list[Rule]:
+    return [rule for rule in scenario.rules if rule.review == "all"]
 
-    cases: Cases
-    costs: CostTable
-    team: Team
-    """With one analyst of each kind."""
-    probability: Floats
-    unreviewed: Floats
-    """The expected saving of the better of passing and blocking."""
-    expiry: Floats
-    routes: Mapping[int, Route]
-    """By the kind that escalates."""
 
-    @classmethod
-    def of(cls, scope: Scope, timetable: Timetable, forecast: Forecast) -> Self:
-        scenario, count = scope.scenario, len(scope.cases)
-        costs = CostTable.of(scenario, scope, classes_in(forecast))
-        probability = np.broadcast_to(chance_of_any(forecast), count)
-        kinds = tuple(Shift(role.name, role, Allowance()) for role in timetable.kinds)
-        unreviewed = expiry = np.zeros(count)
-        if scenario.auto_block is not None:
-            blocking = np.maximum(costs.of_block(EVERY).weighted(probability), 0)
-            unreviewed = blocking * scope.condition(scenario.auto_block, "auto_block")
-        if scenario.costs.expiry is not None:
-            expiry = expiry + scope.number(scenario.costs.expiry, "costs.expiry")
-        team = Team.of(Roster(kinds, Allowance()), scenario, scope)
-        routes = Route.of_each_kind(timetable, scope, team)
-        return cls(scope.cases, costs, team, probability, unreviewed, expiry, routes)
-
-    @cached_property
-    def forecast(self) -> Forecast:
-        return self.costs.forecast(self.probability)
-
-    def review(self, kinds: Ints, cases: Ints) -> Saving:
-        saving = self.costs.of_review(cases, self.team.reviewer(kinds, cases))
-        return Saving(*(np.broadcast_to(each, cases.shape) for each in saving))
-
-    def expiring(self, cases: Ints) -> Saving:
-        return self.costs.of_expiry(cases, self.expiry[cases])
-
-    def gain(self, kind: int, cases: Ints, *, at_best: bool = False) -> Floats:
-        """With the chance of an escalation or, `at_best`, the most that a replay's draw allows."""
-        own = self._own_gain(kind, cases)
-        if (route := self.routes.get(kind)) is None:
-            return own
-        share = (route.drawn if at_best else route.share)[cases] * (own > -np.inf)
-        above = self.gain(route.to, cases, at_best=at_best) - self.team.review_cost.at(kind, cases)
-        better = np.subtract(above, own, out=np.zeros(own.shape), where=share > 0)
-        return own + share * (np.maximum(better, 0) if at_best else better)
-
-    def _own_gain(self, kind: int, cases: Ints) -> Floats:
-        saving = self.review(np.array(kind), cases).weighted(self.probability[cases])
-        return np.where(self.team.handles.at(kind, cases), saving - self.unreviewed[cases], -np.inf)
-
-    def minutes(self, kind: int, cases: Ints) -> Floats:
-        minutes = self.team.effort.at(kind, cases) / self.team.speed[kind]
-        handled = np.where(self.team.handles.at(kind, cases), minutes, np.inf)
-        return np.broadcast_to(handled, cases.shape)
+def forbidding_rules(scenario: Scenario) -> list[Rule]:
+    return [rule for rule in scenario.rules if rule.review == "none" or rule.at_most == 0]
 
 
 @dataclass(frozen=True)
@@ -194,13 +138,9 @@ class Stream:
             gain = np.maximum(gain, terms.gain(kind, case))
             minutes = np.minimum(minutes, terms.minutes(kind, case))
         reach = Reach.of(timetable, time, due, lambda kind: terms.minutes(kind, case))
-        limits = zip(scenario.rules, rule_limits(scenario, scope), strict=True)
-        matches = [(rule.review, cast(Bools, limit.counts)[case]) for rule, limit in limits]
-        capped = zip(scenario.rules, matches, strict=True)
-        matches += [("none", where) for rule, (_, where) in capped if rule.at_most == 0]
 
-        def covered(demand: str | None) -> Bools:
-            rows = [where for review, where in matches if review == demand]
+        def covered(rules: list[Rule]) -> Bools:
+            rows = [matching(rule, scope)[case] for rule in rules]
             return np.array(rows, dtype=bool).reshape(len(rows), len(case)).T
 
         return cls(
@@ -213,11 +153,11 @@ class Stream:
             hour=hour_of_week(local),
             gain=gain,
             minutes=np.maximum(minutes, LEAST_MINUTES),
-            loss=0.0 - terms.expiring(case).weighted(terms.probability[case]),
+            loss=terms.loss(case),
             **reach._asdict(),
-            required=covered("all").sum(axis=1) > 0,
-            forbidden=covered("none").sum(axis=1) > 0,
-            covered=covered(None),
+            required=covered(requiring_rules(scenario)).any(axis=1),
+            forbidden=covered(forbidding_rules(scenario)).any(axis=1),
+            covered=covered(counted_rules(scenario)),
         )
 
     def __len__(self) -> int:
@@ -291,7 +231,7 @@ class Stream:
             "gains": zip(*(terms.gain(kind, cases).tolist() for kind in kinds), strict=True),
             "handling": zip(*(terms.minutes(kind, cases).tolist() for kind in kinds), strict=True),
             "skills": self.skills(positions),
-            "rules": map(_positions_of, covers) if covers else repeat(()),
+            "rules": map(positions_of, covers) if covers else repeat(()),
             "bundle": keys or repeat(""),
             "position": positions.tolist(),
             "escalated_minutes": (
@@ -308,5 +248,5 @@ class Stream:
         return list(map(Arrival._make, zip(*columns, strict=False)))
 
 
-def _positions_of(flags: list[bool]) -> tuple[int, ...]:
+def positions_of(flags: Sequence[bool]) -> tuple[int, ...]:
     return tuple(position for position, flag in enumerate(flags) if flag)

@@ -14,7 +14,8 @@ from planner.core.scope import Scope
 from planner.core.team import Team
 from planner.core.times import MINUTE
 from planner.core.timetable import Timetable
-from planner.live.stream import Stream, Terms
+from planner.live.stream import Stream
+from planner.live.terms import Terms
 from planner.scheduling.workday import Workday
 
 

@@ -17,7 +17,8 @@ from planner.core.problem import Done, Problem, Queued
 from planner.core.scope import Scope
 from planner.core.timetable import Timetable, as_date
 from planner.intake.seen import Seen
-from planner.live.stream import LEAST_MINUTES, Terms
+from planner.live.stream import LEAST_MINUTES
+from planner.live.terms import Terms
 from planner.policies.audit import with_sample_kept
 from planner.policies.issued import bounded, issued
 from planner.policies.optimal import Optimum, optimal

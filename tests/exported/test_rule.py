@@ -46,6 +46,14 @@ SCENARIO = {
 VARIANTS = {
     "stated": {"probability": "score"},
     "segments": {"calibration": {"by": "channel"}},
+    "escalation": {
+        "probability": "score",
+        "analysts": [
+            SCENARIO["analysts"][0] | {"escalates": {"to": "wire", "share": 0.3, "minutes": 10}},
+            SCENARIO["analysts"][1],
+        ],
+        "rules": [*SCENARIO["rules"], {"where": "150 < amount < 200", "at_most": 0}],
+    },
     "credit": {"lower_is_riskier": True, "columns": SCENARIO["columns"] | {"score": "points"}},
 }
 

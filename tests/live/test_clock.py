@@ -5,18 +5,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import planner
+from planner.core.cases import Column
 from planner.core.timetable import Timetable
 from planner.files.case_file import load_cases
 from planner.files.scenario_file import load_scenario
 from planner.live.bound import foresight_bound
 from planner.live.dispatcher import Dispatcher
+from planner.live.lone import LoneArrivals
 from planner.live.policy import LiveThreshold
 from planner.live.stream import Stream
 from planner.replay.clock import Clock, work
+from planner.replay.day import probability_of
 from planner.replay.in_order import served_in_order
 from planner.replay.tuning import Tuner, audit_rate
 from tests.live_checker import SHIFTS, World
 
+SCORE = Column("score", "number")
 EVERYTHING = LiveThreshold(-math.inf)
 
 
@@ -90,6 +95,53 @@ def test_a_case_alone_is_the_same_arrival_as_among_others(seed):
         alone = stream_of(world.cases[world.cases["case_id"] == case.id], world.scenario)
         (same,) = replace(alone, audit_rate=0.5).arrivals(np.arange(1))
         assert same == case._replace(position=0)
+
+
+def lone_and_streamed(cases, scenario, calibrator=None):
+    """Each case's arrival by both ways."""
+    scenario = load_scenario(scenario)
+    cases, timetable = load_cases(cases, scenario).data, Timetable(scenario)
+    forecast = probability_of(cases, scenario, calibrator)
+    stream = replace(Stream.of(cases, timetable, forecast), audit_rate=0.5)
+    lone, cells = LoneArrivals(timetable, calibrator, 0.5), {SCORE: cases.score, **cases.columns}
+    for case in stream.arrivals(np.arange(0, len(stream), 3)):
+        row = {column: values[stream.case[case.position]] for column, values in cells.items()}
+        yield lone.of(case.id, case.time, row.__getitem__), case._replace(position=0)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_lone_case_is_worked_out_as_in_a_stream(seed):
+    world = World.random(seed)
+    if seed % 3 == 0 and world.scenario["analysts"]:
+        world.scenario["analysts"][0]["escalates"] = {"to": "boss", "share": "score", "minutes": 9}
+        world.scenario["analysts"].append({"name": "boss", "handles": "amount > 40"})
+    for lone, streamed in lone_and_streamed(world.cases, world.scenario):
+        assert lone == streamed
+
+
+def test_a_lone_case_is_calibrated_by_its_own_segment():
+    world = World.random(1, count=1500)
+    scenario = world.scenario | {"probability": None, "calibration": {"by": "channel"}}
+    calibrator = planner.calibrate(world.cases, scenario).calibrator
+    assert calibrator.segments
+    for lone, streamed in lone_and_streamed(world.cases[:90], scenario, calibrator):
+        assert (lone.probability, lone.gain) == pytest.approx((streamed.probability, streamed.gain))
+
+
+@pytest.mark.parametrize(
+    "cells", [{"amount": -1}, {"wait": math.nan}, {"score": 2}, {"vip": math.nan}]
+)
+def test_a_lone_case_that_a_stream_would_refuse_has_no_arrival(cells):
+    scenario = {
+        "probability": "score",
+        "costs": {"miss": "amount"},
+        "deadline": {"minutes": "wait"},
+        "rules": [{"review": "all"}, {"where": "vip", "review": "all"}],
+    }
+    lone, good = LoneArrivals(Timetable(load_scenario(scenario))), {"score": 0.5, "vip": 1}
+    good |= {"amount": 10, "wait": 30}
+    assert lone.of("a", 0, lambda column: good[column.name]).gain == 5
+    assert lone.of("a", 0, lambda column: (good | cells)[column.name]) is None
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -110,6 +110,8 @@ class Term(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, _: Any, arguments: Any, keywords: Any) -> Any:
         if function is np.where:
             return where(*arguments)
+        if function is np.broadcast_to:
+            return self
         if function is np.clip:
             values, low, high = arguments
             return np.minimum(np.maximum(values, low), high)
