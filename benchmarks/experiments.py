@@ -36,6 +36,8 @@ class Setting(NamedTuple):
     backlog: int = 0
     done: float = 1.0
     """The share of the queued reviews that are made."""
+    outcomes_only: bool = False
+    """Whether only the reviewed cases get a label."""
 
     def scenario(self, **experiment: Any) -> planner.Scenario:
         waits = {"backlog": {"days": self.backlog}} if self.backlog else {}
@@ -45,19 +47,22 @@ class Setting(NamedTuple):
 
 
 _USUAL, _SAME = World(days=28), ("score * amount", "score * amount")
-_PARETO = replace(_USUAL, amounts="pareto")
+_PARETO, _CLOSE = replace(_USUAL, amounts="pareto"), ("optimal", "threshold_0.2")
 EQUAL = {
     "28 days": Setting(_USUAL, _SAME, done=0.8),
     "14 days, Pareto": Setting(replace(_PARETO, days=14), _SAME, done=0.8),
+    "28 days, outcomes only": Setting(_USUAL, _SAME, done=0.8, outcomes_only=True),
     "backlog, 28 days": Setting(_USUAL, _SAME, backlog=2, done=0.8),
     "backlog, 84 days, Pareto": Setting(replace(_PARETO, days=84), _SAME, backlog=2, done=0.8),
 }
 UNEQUAL = {
     "threshold_0.5": Setting(_USUAL, ("optimal", "threshold_0.5")),
-    "threshold_0.2": Setting(_USUAL, ("optimal", "threshold_0.2")),
+    "threshold_0.2": Setting(_USUAL, _CLOSE),
     "ranking by score": Setting(_USUAL, ("optimal", "score")),
     "threshold_0.3, Pareto": Setting(_PARETO, ("optimal", "threshold_0.3")),
     "backlog": Setting(_USUAL, ("score * amount", "threshold_0.3"), backlog=2),
+    "threshold_0.2, outcomes only": Setting(_USUAL, _CLOSE, outcomes_only=True),
+    "threshold_0.2, 10% undone": Setting(_USUAL, _CLOSE, done=0.9),
 }
 
 
@@ -69,10 +74,10 @@ class _DaysArm:
 
 
 def experiments(setting: Setting, seed: int, count: int = _REDRAWS) -> Iterator[Difference]:
-    """Only the reviewed cases get a label."""
     days, random = setting.world.days, np.random.default_rng(seed)
     scenario = setting.scenario(days=days, seed=seed)
     cases = load_history(setting.world.draw(seed).history, scenario).data.cases
+    assert cases.dates is not None
     dates = [datetime.date.fromisoformat(str(FIRST_DAY + day)) for day in range(days)]
     arrivals = zip(dates, cases.by_day.values(), strict=True)
     epochs = [Epoch(np.datetime64(date, "s"), on, scenario) for date, on in arrivals]
@@ -94,9 +99,10 @@ def experiments(setting: Setting, seed: int, count: int = _REDRAWS) -> Iterator[
             ]
         )
         work = work.where(random.random(len(work)) < setting.done)
-        label = np.full(len(cases), np.nan)
-        label[work.case] = random.random(len(work)) < work.probability
-        comparison = ArmComparison(Blocks.of(slots), replays, label)
+        label = 1.0 * (random.random(len(cases)) < cases.score)
+        if setting.outcomes_only:
+            label[np.isin(np.arange(len(cases)), work.case, invert=True)] = np.nan
+        comparison = ArmComparison(Blocks.of(slots), replays, label, cases.dates)
         yield comparison.difference(work, list(slots.values()), None, is_over=True)
 
 
@@ -104,10 +110,16 @@ def power(setting: Setting, seed: int) -> tuple[int, int, float]:
     """The days needed, those of a plain comparison, and how often new days then find the gain."""
     history = replace(setting.world, days=_HISTORY_DAYS).draw(seed).history
     sized = planner.experiment(history, setting.scenario())
-    assert sized.days_needed and sized.forecast and sized.forecast.plain_days_needed
-    later = setting._replace(world=replace(setting.world, days=sized.days_needed))
+    assert sized.forecast
+    days, plain = sized.days_needed, sized.forecast.plain_days_needed
+    if setting.outcomes_only:
+        days = sized.forecast.days_needed_on_outcomes
+    elif setting.done < 1:
+        days = sized.forecast.days_needed_if_undone
+    assert days and plain
+    later = setting._replace(world=replace(setting.world, days=days))
     found = [each.verdict == "better" for each in experiments(later, seed + 1_000_000)]
-    return sized.days_needed, sized.forecast.plain_days_needed, float(np.mean(found))
+    return days, plain, float(np.mean(found))
 
 
 class Losses(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from planner.commands.experiment.result import ArmsForecast, ExperimentResult
+from planner.commands.experiment.result import UNDONE, ArmsForecast, ExperimentResult
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, money, percent, policy_name, signed
 
@@ -20,7 +20,8 @@ def _answer(result: ExperimentResult) -> str:
     if result.days_needed is None:
         return f"On this history, no experiment of a usable length would {aim}."
     cost = money(result.currency, result.daily_cost * result.days_needed)
-    return f"It takes about {count(result.days_needed, 'day')} to {aim}, and costs about {cost}."
+    days = count(result.days_needed, "day")
+    return f"With queues worked in full, it takes about {days} to {aim}, and costs about {cost}."
 
 
 def _facts(result: ExperimentResult) -> Iterator[tuple[str, str]]:
@@ -29,8 +30,15 @@ def _facts(result: ExperimentResult) -> Iterator[tuple[str, str]]:
     yield "Its expected cost", money(result.currency, result.expected_cost)
     if forecast := result.forecast:
         yield "The first policy's lead", f"{money(result.currency, forecast.daily_gain)} a day"
-        if forecast.plain_days_needed:
-            yield "A plain comparison needs", count(forecast.plain_days_needed, "day")
+        yield "The chance that it finds that", percent(round(min(forecast.power, 0.99), 2))
+        others = {
+            "With analysts' outcomes alone, it needs": forecast.days_needed_on_outcomes,
+            f"With {percent(UNDONE)} of reviews undone, it needs": forecast.days_needed_if_undone,
+            "A plain comparison needs": forecast.plain_days_needed,
+        }
+        for case, needed in others.items():
+            if needed != result.days_needed:
+                yield case, count(needed, "day") if needed else "over a century"
     if days := result.holdout_days_needed:
         yield f"Leaving out {percent(result.holdout)} of reviews needs", count(days, "day")
 

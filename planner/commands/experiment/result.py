@@ -11,6 +11,8 @@ from planner.core.summary import INLINE, TABLE
 from planner.replay.holdout import Split
 from planner.replay.scoring import Lead
 
+UNDONE = 0.1
+
 
 @dataclass(frozen=True)
 class ArmsForecast:
@@ -18,8 +20,14 @@ class ArmsForecast:
 
     daily_gain: float
     """The first arm's lead on a day of work: the forecast, unless the labels contradict it."""
+    power: float
+    """The chance that the schedule's `days` give the better arm a verdict."""
     plain_days_needed: int | None
     """What a plain difference in the days' savings would need."""
+    days_needed_on_outcomes: int | None
+    """If only the reviewed cases get a label."""
+    days_needed_if_undone: int | None
+    """If one review in ten is left undone, at random."""
     replay: Lead
     """The first arm's lead over all the test days of the history."""
     replay_is_sooner: bool
@@ -34,8 +42,9 @@ class ExperimentResult(Result):
     holdout: float
     days_needed: int | None
     """The calendar days in which the arms' difference is found 4 times in 5, and at least 14.
-    With a holdout alone, `holdout_days_needed`. None where no difference is expected, or it would
-    take over a century."""
+    Queues are taken to be worked in full, and labels to come as in the history. With a holdout
+    alone, `holdout_days_needed`. None where no difference is expected, or it would take over a
+    century."""
     holdout_days_needed: int | None
     """The days that measure an effectiveness of one half to about 0.1 either way."""
     start: datetime.date

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from planner.calibration import check_direction
-from planner.commands.experiment.result import ArmsForecast, ExperimentResult
+from planner.commands.experiment.result import UNDONE, ArmsForecast, ExperimentResult
 from planner.core.cases import Cases
 from planner.core.errors import InputError
 from planner.core.randomisation import WEEK, Rota, ScheduledDay
@@ -22,8 +22,8 @@ from planner.live.adapting import on_arrival
 from planner.policies.choice import OPTIMAL, Chosen
 from planner.policies.simple import thresholds_in_use
 from planner.replay.clock import actual_minutes, work
-from planner.replay.experiment.arms import FEWEST_PAIRS, Adjusted, ArmComparison, Blocks
-from planner.replay.experiment.power import pairs_needed, simulated
+from planner.replay.experiment.arms import FEWEST_PAIRS, ArmComparison, Blocks
+from planner.replay.experiment.power import Power
 from planner.replay.log import Action
 from planner.replay.scoring import Lead, Outcomes, Scorer, difference
 from planner.replay.walk_forward.learning import Learner
@@ -52,12 +52,11 @@ class Rehearsal:
 
     def result(self) -> ExperimentResult:
         check_direction(self.learner.history, self.learner.scenario)
-        design, forecast = self.design, None
+        design = self.design
         needed = for_holdout = self._holdout_days() if design.holdout else None
         cost = design.holdout * float(np.mean(list(map(self._daily_forecast, self._reviews))))
         if design.arms:
-            needed = self._days_needed(list(map(self._comparison.adjusted, self._actions)))
-            forecast = self._forecast(needed)
+            needed = self._days_needed(self._power)
             cost += abs(self._gain) / 2
         cost *= self._working_share
         start = design.start or self._dates[-1] + datetime.timedelta(days=1)
@@ -77,28 +76,38 @@ class Rehearsal:
             expected_cost=cost * days,
             daily_cost=cost,
             scenario_line=f"experiment: {{{line}}}",
-            forecast=forecast,
+            forecast=self._forecast(needed, days) if design.arms else None,
             split=self.learner.holdout.split,
             schedule=_table(replace(self._rota, experiment=proposed), start, days),
         )
 
-    def _forecast(self, needed: int | None) -> ArmsForecast:
-        lead, nothing = self._lead, [Action(), Action()]
-        plain = map(replace(self._comparison, replays=nothing).adjusted, self._actions)
+    def _forecast(self, needed: int | None, days: int) -> ArmsForecast:
+        lead, power, comparison = self._lead, self._power, self._comparison
+        plain = replace(comparison, replays=[Action(), Action()])
+        unlabelled = replace(comparison, label=np.full(len(comparison.label), np.nan))
         more = math.inf if lead.more_days is None else lead.more_days / self._working_share
+        length = self._rota.block_days
+        pairs = days // (2 * length) if length > 1 else int(days // 2 * self._working_share)
         return ArmsForecast(
             daily_gain=self._gain,
-            plain_days_needed=self._days_needed(list(plain)),
+            power=power.with_pairs(pairs),
+            plain_days_needed=self._days_needed(replace(power, comparison=plain)),
+            days_needed_on_outcomes=self._days_needed(replace(power, comparison=unlabelled))
+            if comparison.labelled_anyway.any()
+            else needed,
+            days_needed_if_undone=self._days_needed(replace(power, undone=UNDONE)),
             replay=lead,
             replay_is_sooner=lead.interval.verdict != "not_proven" or more < (needed or math.inf),
         )
 
-    def _days_needed(self, arms: Sequence[Adjusted]) -> int | None:
-        blocks, length = self._comparison.blocks, self._rota.block_days
-        # The history may end part of the way through a block.
-        whole = blocks.days >= np.median(blocks.days[blocks.days > 0])
-        values = [simulated(arm, blocks, self._design_effect)[:, whole] for arm in arms]
-        if (pairs := pairs_needed(values, self._gain, 2 if length > 1 else FEWEST_PAIRS)) is None:
+    @cached_property
+    def _power(self) -> Power:
+        comparison, holdout = self._comparison, self.design.holdout
+        return Power(comparison, self._actions, self._gain, self._design_effect, holdout)
+
+    def _days_needed(self, power: Power) -> int | None:
+        length = self._rota.block_days
+        if (pairs := power.pairs_needed(2 if length > 1 else FEWEST_PAIRS)) is None:
             return None
         days = 2 * length * (pairs if length > 1 else math.ceil(pairs / self._working_share))
         # In under a fortnight, some weekday would have only one arm.
@@ -172,8 +181,11 @@ class Rehearsal:
                 f"{self.learner.history.cases.source} has too few days to test on, where work "
                 f"carries over for {rota.washout} of them. Give a longer history."
             )
-        outcomes = self._scorer.outcomes
-        return ArmComparison(blocks, self._actions, outcomes.label, classes=outcomes.classes)
+        outcomes, arrival = self._scorer.outcomes, self.learner.history.cases.dates
+        assert arrival is not None
+        return ArmComparison(
+            blocks, self._actions, outcomes.label, arrival, classes=outcomes.classes
+        )
 
     @cached_property
     def _lead(self) -> Lead:

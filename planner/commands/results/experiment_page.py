@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from planner.commands.results.experiment import ExperimentFindings
 from planner.commands.results.result import ResultsResult
 from planner.core.errors import parameter
 from planner.replay.experiment.arms import Difference
 from planner.replay.experiment.effectiveness import Effectiveness
+from planner.replay.experiment.findings import ExperimentFindings
 from planner.report.page import Block, Note
 from planner.report.words import count, money, percent, policy_name, signed, span
-
-_POOLED = "That is for all the classes together, weighted by their losses."
 
 
 def experiment_blocks(result: ResultsResult) -> Iterator[Block]:
@@ -21,7 +19,7 @@ def experiment_blocks(result: ResultsResult) -> Iterator[Block]:
             "Experiment: " + " ".join(_arms(found, found.difference, result.currency)), brief=True
         )
     if found.effectiveness:
-        yield Note("Holdout: " + " ".join(_holdout(found.effectiveness, found.adopt)), brief=True)
+        yield Note("Holdout: " + " ".join(_holdout(found, found.effectiveness)), brief=True)
     if result.unreported:
         yield Note("The experiment counts the unreported reviews as made.", warning=True)
 
@@ -48,19 +46,26 @@ def _arms(found: ExperimentFindings, lead: Difference, currency: str) -> Iterato
         yield "There is no verdict before its last day, as repeated looks find a winner by chance."
 
 
-def _holdout(measured: Effectiveness, adopt: str | None) -> Iterator[str]:
+def _holdout(found: ExperimentFindings, measured: Effectiveness) -> Iterator[str]:
     groups = f"{count(measured.held_out, 'held-out case')} and {measured.compared_with:,} others"
     if measured.estimate is None:
         yield f"{groups} cannot tell what a review stops, as no held-out case has a known loss."
     else:
-        advice = f"To adopt it, put `{adopt}` in the scenario." if adopt else _POOLED
-        yield (
-            f"on {groups}, effectiveness is {percent(measured.estimate)} (95% interval "
-            f"{span(measured.low, measured.high, percent)}). {advice}"
-        )
+        yield f"on {groups}, effectiveness is {_with_interval(measured)}."
+        for name, own in (found.classes or {}).items():
+            yield f"For {name}, it is {_with_interval(own)}."
+    if found.adopt:
+        yield f"To adopt it, merge `{found.adopt}` into the scenario."
     if measured.unknown:
         yield (
             f"The loss is unknown for {count(measured.unknown, 'case')}. Give it in a column "
             f"`loss` of {parameter('labels')}, and set labels.mature_after if that lists only "
             "the cases that lost money."
         )
+
+
+def _with_interval(measured: Effectiveness) -> str:
+    if measured.estimate is None:
+        return "not known"
+    ends = span(measured.low, measured.high, percent)
+    return f"{percent(measured.estimate)} (95% interval {ends})"

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, fields
 import pandas as pd
 
 from planner.commands.result import LazyTable, Result
-from planner.commands.results.experiment import ExperimentFindings
 from planner.core.summary import HIDDEN, TABLE, frame, keyed
 from planner.files.folder import Content
 from planner.files.writers import with_decimal_mark
+from planner.replay.experiment.findings import ExperimentFindings
 from planner.replay.log import Log
 from planner.replay.statement import Statement, Work
 

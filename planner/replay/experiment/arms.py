@@ -1,9 +1,9 @@
 """How much more one arm of an experiment saved than the other.
 
 Most of a day's saving is the luck of its cases, whichever arm it follows. So both arms are replayed
-on every day, and their mean saving is taken off what the day really saved. A case that both would
-have acted on counts there by its label, and any other by its forecast. The replays do not depend on
-the schedule, so this cuts the variance and adds no bias, even where the forecasts are wrong.
+on every day, and their mean saving is taken off what the day really saved. A case counts there by
+its label if that would have come under either arm, and otherwise by its forecast. None of this
+depends on the schedule, so it cuts the variance and adds no bias, even where forecasts are wrong.
 """
 
 import datetime
@@ -14,6 +14,7 @@ from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.classes import ByClass, netted
@@ -98,9 +99,25 @@ class ArmComparison:
     """What each arm would have done, had it been followed on every day."""
     label: Floats
     """(cases,) NaN where there is none."""
+    arrival: Times
+    """(cases,)"""
     held_out: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
     classes: Ints | None = None
     """(cases,) As `History.classes`."""
+
+    @cached_property
+    def labelled_anyway(self) -> Bools:
+        """(cases,) Those of the days on which labels come with no review, negatives included.
+
+        Only the cases that neither arm acts on can show that, as they are the same under both.
+        """
+        untouched = np.ones(len(self.label), dtype=bool)
+        for replay in self.replays:
+            untouched[replay.case] = False
+        day = pd.factorize(self.arrival.astype("datetime64[D]"))[0]
+        lacking = np.bincount(day, untouched & np.isnan(self.label))
+        negatives = np.bincount(day, untouched & (self.label == 0))
+        return np.asarray((lacking == 0) & (negatives > 0))[day]
 
     def adjusted(self, work: Action, surplus: Floats | None = None) -> Adjusted:
         """`surplus` is how much more each positive's review stopped than the costs assume."""
@@ -110,7 +127,8 @@ class ArmComparison:
         shared = np.intersect1d(*arm_keys)
         is_shared = np.isin(keys, shared)
         kept = ~(is_shared & np.isin(both.case, self.held_out))
-        by_label = kept & is_shared & (np.isin(keys, made_keys) | ~np.isnan(self.label[both.case]))
+        by_label = kept & (is_shared | self.labelled_anyway[both.case])
+        by_label &= np.isin(keys, made_keys) | ~np.isnan(self.label[both.case])
         forecast = both.saving.weighted(both.probability) * (kept & ~by_label) / 2
         if surplus is not None:
             own = surplus[made.case] * ~np.isin(made_keys, shared)

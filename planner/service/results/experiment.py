@@ -3,16 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from planner.commands.results.experiment import ExperimentFindings
 from planner.core.arrays import Bools, Floats
 from planner.core.cases import Column
 from planner.core.randomisation import Rota
 from planner.core.scenario import Scenario
 from planner.core.timetable import as_date
 from planner.policies.choice import chosen_policy
-from planner.replay.experiment.arms import ArmComparison, Blocks
-from planner.replay.experiment.effectiveness import HoldoutTrial
-from planner.replay.log import Assessed
+from planner.replay.experiment.findings import ExperimentFindings, Observed
+from planner.replay.log import Action
 from planner.service.reading import Reader
 from planner.service.results.ledger import Ledger
 from planner.service.results.replays import replayed
@@ -34,32 +32,27 @@ def findings(ledger: Ledger) -> ExperimentFindings | None:
     is_over = design.days is None or not design.covers(as_date(ledger.today))
     entered = (ledger.numbers("entered", 0.0) > 0) & np.isin(ledger.ended, within)
     held_out = entered & np.array([case.is_held_out for case in ledger.cases])
-    losses, (reach, assumed_loss) = _losses(ledger), ledger.reviews()
-    difference = effectiveness = None
-    if design.arms:
-        rota = Rota.of(design, scenario)
-        slots = {date: slot for date in map(as_date, whole) if (slot := rota.slot(date))}
-        arms = (chosen_policy(arm, scenario, Settings()) for arm in design.arms)
-        replays = [replayed(arm, ledger, whole, same_work=False) for arm in arms]
-        comparison = ArmComparison(
-            Blocks.of(slots), replays, ledger.labels, np.flatnonzero(held_out), ledger.label_classes
-        )
-        surplus = np.nan_to_num(assumed_loss - losses)
-        difference = comparison.difference(
-            ledger.log.actions, list(slots.values()), surplus, is_over=is_over
-        )
-    if design.holdout:
-        # A day's held-out cases are marked as it ends, so its reviews must wait for them.
-        entered &= (ledger.ended < ledger.today) | (scenario.deadline is not None)
-        assessed = ledger.log.events(Assessed)
-        assessed = assessed.where(np.argsort(assessed.case))
-        dearest = assessed.miss + assessed.by_class["miss"].max(axis=1, initial=0)
-        terms = (each[entered] for each in (losses, assessed.probability, dearest, reach))
-        units = pd.factorize(_draw_keys(ledger, scenario, entered))[0]
-        effectiveness = HoldoutTrial(held_out[entered], units, *terms).effectiveness()
-    return ExperimentFindings.of(
-        design, scenario, len(within), difference, effectiveness, is_over=is_over
+    # A day's held-out cases are marked as it ends, so its reviews must wait for them.
+    entered &= (ledger.ended < ledger.today) | (scenario.deadline is not None)
+    reach, assumed_loss = ledger.reviews()
+    observed = Observed(
+        ledger.log,
+        ledger.labels,
+        ledger.label_classes,
+        _losses(ledger),
+        reach,
+        assumed_loss,
+        held_out,
+        entered,
+        _draw_keys(ledger, scenario, entered),
     )
+    rota = Rota.of(design, scenario)
+    slots = {date: slot for date in map(as_date, whole) if (slot := rota.slot(date))}
+
+    def replay(arm: str) -> Action:
+        return replayed(chosen_policy(arm, scenario, Settings()), ledger, whole, same_work=False)
+
+    return ExperimentFindings.of(design, observed, slots, replay, days=len(within), is_over=is_over)
 
 
 def _losses(ledger: Ledger) -> Floats:
