@@ -41,10 +41,10 @@ class ExperimentResult(Result):
     arms: Sequence[str] | None
     holdout: float
     days_needed: int | None
-    """The calendar days in which the arms' difference is found 4 times in 5, and at least 14.
-    Queues are taken to be worked in full, and labels to come as in the history. With a holdout
-    alone, `holdout_days_needed`. None where no difference is expected, or it would take over a
-    century."""
+    """The calendar days in which the arms' difference is found about 4 times in 5, and at least
+    14. Queues are taken to be worked in full, and labels to come as in the history. With a
+    holdout alone, `holdout_days_needed`. None where no difference is expected, or it would take
+    over a century."""
     holdout_days_needed: int | None
     """The days that measure an effectiveness of one half to about 0.1 either way."""
     start: datetime.date

@@ -17,6 +17,7 @@ from planner.replay.log import Action
 
 POWER = 0.8
 
+_MOST_SHORT = 0.1
 _WORLDS, _WAYS_TO_WORK, _EXPERIMENTS, _TOSSES = 200, 10, 2_000, 400
 _MOST_SIMULATED = 300
 """With more pairs than this, their mean is taken to be normal."""
@@ -56,7 +57,10 @@ class Power:
             return max(math.ceil((scores / self._effect_size) ** 2), _MOST_SIMULATED + 1)
         # The power dips where the exact interval takes over, so the search starts beyond that.
         few = next(filter(is_enough, range(fewest, FEWEST_PAIRS)), None)
-        return few or bisect_left(range(_MOST_SIMULATED), True, lo=FEWEST_PAIRS, key=is_enough)
+        pairs = few or bisect_left(range(_MOST_SIMULATED), True, lo=FEWEST_PAIRS, key=is_enough)
+        # Among few long blocks, one pair more may take the power far past the aim.
+        short, over = POWER - self.with_pairs(pairs - 1), self.with_pairs(pairs) - POWER
+        return pairs - (pairs > fewest and short < min(over, _MOST_SHORT))
 
     @property
     def _lead(self) -> float:
