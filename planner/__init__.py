@@ -21,7 +21,7 @@ _HOMES = {
     "Scenario": "core.scenario",
     "assign": "solver.assign",
     "load_rule": "exported.rule",
-    "load_run": "commands.plan.reopened",
+    "load_run": "commands.reopened",
     "load_scenario": "files.scenario_file",
     "plan_by_priority": "policies.simple",
 }
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from planner.commands.feasibility import feasibility as feasibility
     from planner.commands.init import init as init
     from planner.commands.plan import plan as plan
-    from planner.commands.plan.reopened import load_run as load_run
+    from planner.commands.reopened import load_run as load_run
     from planner.commands.replan import replan as replan
     from planner.commands.result import Result as Result
     from planner.commands.results import results as results

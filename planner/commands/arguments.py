@@ -20,8 +20,6 @@ from planner.core.progress import log
 from planner.core.sources import DateLike, NumberLike
 from planner.solver.model import Settings, Solver
 
-Overrides = Mapping[str, Any] | None
-
 _LONGEST_DELAY = 36_500
 _SMALLEST, _LARGEST = 1e-15, 1e15
 """For a figure that must be above 0, so that its square neither vanishes nor overflows."""

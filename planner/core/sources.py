@@ -19,6 +19,7 @@ class ArrowStream(Protocol):
 PathSource: TypeAlias = str | PathLike[str]
 TableSource: TypeAlias = PathSource | ArrowStream
 ScenarioSource: TypeAlias = Union[PathSource, Mapping[str, Any], "Scenario", None]
+Overrides: TypeAlias = Mapping[str, Any] | None
 DoneSource: TypeAlias = TableSource | Iterable[str | int]
 """A table, only the ids, or "all" for a whole queue."""
 OutcomeSource: TypeAlias = TableSource | Mapping[Any, Any]

@@ -8,7 +8,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.commands.plan.decisions import REASONS, Decisions
 from planner.core.arrays import NOBODY, ROUNDING, Bools, Floats, Grid
 from planner.core.escalation import Escalations
 from planner.core.evaluation import Evaluation
@@ -26,6 +25,7 @@ from planner.policies.recommended import recommended
 from planner.policies.simple import best_gain
 from planner.policies.withholding import withholding
 from planner.replay.day import Day
+from planner.runs.decisions import REASONS, Decisions
 from planner.service.desk import Slot
 from planner.service.forecast import Forecast
 from planner.service.records import Case

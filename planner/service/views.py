@@ -3,7 +3,7 @@
 import datetime
 from dataclasses import dataclass
 
-from planner.commands.plan.decisions import REASONS
+from planner.runs.decisions import REASONS
 from planner.service.records import Action, Fields, Outcome, State
 
 WHY = REASONS | {

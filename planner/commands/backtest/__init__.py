@@ -64,11 +64,11 @@ def backtest(
     """
     from planner.commands import arguments
     from planner.commands.backtest.by_clock import LiveBacktest
-    from planner.commands.backtest.contenders import own_policies, score_columns, scored_by
     from planner.commands.backtest.study import Backtest
     from planner.core.cases import Column
     from planner.files.case_file import load_history
     from planner.files.scenario_file import load_scenario
+    from planner.replay.contenders import own_policies, score_columns, scored_by
     from planner.replay.holdout import Holdout
     from planner.replay.walk_forward.learning import Learner
 

@@ -11,7 +11,6 @@ import pandas as pd
 
 from planner.calibration import check_direction
 from planner.commands.backtest import tables
-from planner.commands.backtest.contenders import Contender, for_a_day
 from planner.commands.backtest.result import BacktestResult, PolicyScore
 from planner.core.cases import Column, History
 from planner.core.errors import InputError, parameter, quoted
@@ -21,6 +20,7 @@ from planner.policies.choice import OPTIMAL
 from planner.policies.policy import Policy
 from planner.policies.recommended import Optimal
 from planner.policies.simple import baselines, thresholds_in_use
+from planner.replay.contenders import Contender, for_a_day
 from planner.replay.log import Expired
 from planner.replay.replay import Trace
 from planner.replay.scoring import Outcomes, Scorer

@@ -13,7 +13,6 @@ import pandas as pd
 from planner.calibration import Calibrator
 from planner.commands.changes.result import Change, ChangesResult
 from planner.commands.loading import with_policy_columns
-from planner.commands.plan.saved import SavedRun
 from planner.commands.plan.timed import plan_timed
 from planner.core.errors import InputError, quoted
 from planner.core.evaluation import Evaluation
@@ -24,6 +23,7 @@ from planner.policies.audit import under_audit
 from planner.policies.choice import chosen_policy
 from planner.replay.day import Day
 from planner.report.words import as_written, count
+from planner.runs.saved import SavedRun
 from planner.solver.model import Settings
 
 _LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.UTC)

@@ -7,9 +7,9 @@ from typing import Literal
 import pandas as pd
 
 from planner.commands.figures import DayFacts
-from planner.commands.plan.loads import AnalystLoad, LimitUse
 from planner.commands.result import LazyTable, Result
 from planner.core.summary import TABLE, frame, keyed
+from planner.runs.loads import AnalystLoad, LimitUse
 
 _IDS_LISTED = 5
 

@@ -11,7 +11,6 @@ from planner.commands.check.assignment import assigned
 from planner.commands.check.result import CheckResult, Violation, about_cases
 from planner.commands.check.timed import judged
 from planner.commands.figures import DayFacts
-from planner.commands.plan import loads
 from planner.commands.plan.study import plan_day
 from planner.commands.plan.timed import TimedRun, plan_timed
 from planner.core.arrays import NOBODY, Bools, Ints
@@ -23,6 +22,7 @@ from planner.core.reported import Listing
 from planner.policies.audit import sampled_singly
 from planner.policies.simple import best_gain
 from planner.replay.day import Day
+from planner.runs import loads
 from planner.solver.model import Settings
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.calibration import HistoryWindow
+from planner.capacity.scan import FairLabels
 from planner.commands.loading import load_day
-from planner.commands.thresholds.scan import FairLabels
 from planner.core.accounting import RowCount
 from planner.core.cases import Cases, History
 from planner.core.scenario import Scenario

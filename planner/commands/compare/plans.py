@@ -17,8 +17,6 @@ from planner.commands.compare.result import (
     ScenarioPlan,
 )
 from planner.commands.figures import DayFacts, ProvenTotals
-from planner.commands.plan import loads
-from planner.commands.plan.decisions import Decisions
 from planner.commands.plan.study import plan_day
 from planner.core.arrays import Floats, Ints
 from planner.core.evaluation import Evaluation
@@ -31,6 +29,8 @@ from planner.policies.robust import Robust, host_of, robust
 from planner.policies.simple import best_gain
 from planner.policies.transfer import fitting, misfit, transferred
 from planner.replay.day import Day
+from planner.runs import loads
+from planner.runs.decisions import Decisions
 from planner.solver.model import CLOSED_GAP, Settings
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from planner.calibration import check_direction
 from planner.capacity.by_clock import feasibility_of
 from planner.capacity.reviews import Reviews
+from planner.capacity.scan import Scan, least
 from planner.capacity.verdict import FeasibleCutoffs
 from planner.capacity.workload import Workload
 from planner.commands.compare.result import (
@@ -18,7 +19,6 @@ from planner.commands.compare.result import (
     ScenarioThreshold,
     ThresholdComparison,
 )
-from planner.commands.thresholds.scan import Scan, least
 from planner.core.arrays import Bools, Floats
 from planner.core.cases import History
 from planner.core.costs import CostTable

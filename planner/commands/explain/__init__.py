@@ -27,9 +27,9 @@ def explain(
     from planner.commands.explain.study import explain_case
     from planner.commands.plan.arm import policy_of
     from planner.commands.plan.run_folder import saved_run
-    from planner.commands.plan.saved import changed_day
     from planner.commands.replan.study import Replan
     from planner.commands.replan.time_left import TimeLeft
+    from planner.runs.saved import changed_day
     from planner.solver.model import Settings
 
     saved, settings = saved_run(run_dir, "run_dir"), Settings()

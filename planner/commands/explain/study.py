@@ -17,7 +17,6 @@ from planner.commands.explain.result import (
 )
 from planner.commands.explain.subject import Subject
 from planner.commands.explain.turning_points import turning_points
-from planner.commands.plan.decisions import REASONS, Decisions
 from planner.commands.plan.timed import shown
 from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
 from planner.core.costs import Saving
@@ -26,6 +25,7 @@ from planner.core.evaluation import Evaluation
 from planner.core.plan import ACTIONS
 from planner.policies.choice import OPTIMAL
 from planner.policies.modelling import best_gains
+from planner.runs.decisions import REASONS, Decisions
 
 _SETTLED = ("done", "held_out", "audit")
 """Reasons that no probability or cost would change."""

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 import numpy as np
 
+from planner.capacity.scan import FairLabels, shifts
 from planner.commands.feasibility.result import Flagging
-from planner.commands.thresholds.scan import FairLabels, shifts
 from planner.core.arrays import EVERY, Floats, Ints, pick
 from planner.core.cases import History
 from planner.core.classes import chance_of_any

@@ -11,6 +11,7 @@ from planner.capacity.by_clock import ClockFeasibility, feasibility_of
 from planner.capacity.load import FULL
 from planner.capacity.ranking import Ranking
 from planner.capacity.reviews import Reviews
+from planner.capacity.scan import FairLabels
 from planner.capacity.teams import days_worked, with_roles
 from planner.capacity.verdict import Alerts, Feasibility
 from planner.capacity.workload import Fit, Workload, days_of
@@ -34,7 +35,6 @@ from planner.commands.thresholds.counts import (
     stand_in,
     varying,
 )
-from planner.commands.thresholds.scan import FairLabels
 from planner.core.cases import History
 from planner.core.classes import classes_in
 from planner.core.costs import CostTable

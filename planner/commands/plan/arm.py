@@ -1,13 +1,13 @@
 """Which policy a day follows: its experiment's arm, or that of an earlier run."""
 
 from planner.commands.options import PolicySource
-from planner.commands.plan.saved import SavedRun
 from planner.core.errors import InputError, parameter, quoted
 from planner.core.randomisation import arm_on, check_unchanged
 from planner.core.scenario import Scenario
 from planner.policies.choice import OPTIMAL, Chosen, chosen_policy
 from planner.policies.issued import EarlierChoice
 from planner.replay.day import Day
+from planner.runs.saved import SavedRun
 from planner.solver.model import Settings
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.plan.result import CarriedIn, PlanResult
-from planner.commands.plan.saved import SavedRun
 from planner.core import defaults
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.cases import Cases
@@ -23,6 +22,7 @@ from planner.core.timetable import Timetable
 from planner.intake.sorting import Sorted, mandatory
 from planner.live.stream import Stream
 from planner.replay.day import Spent, open_on
+from planner.runs.saved import SavedRun
 from planner.scheduling.timed import spent
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from planner.commands.plan.decisions import BUNDLE
-from planner.commands.plan.loads import AnalystLoad
 from planner.commands.plan.result import PlanResult
 from planner.report import charts
 from planner.report.figure import BLUE, GREEN, RED, Axis, Bars, Heading, Mark, Series
 from planner.report.page import Chart, Table
 from planner.report.words import count, cut_off, number, percent, policy_name
+from planner.runs.decisions import BUNDLE
+from planner.runs.loads import AnalystLoad
 
 _PLAN = "this plan"
 _LANDSCAPE_POINTS = 3_000

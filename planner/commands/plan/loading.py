@@ -9,10 +9,7 @@ import numpy as np
 
 from planner.calibration import HistoryWindow
 from planner.commands.loading import open_day
-from planner.commands.plan.arrivals import Arrivals, next_day
 from planner.commands.plan.carry import Carry
-from planner.commands.plan.escalated import with_escalated
-from planner.commands.plan.saved import SavedRun
 from planner.core.cases import Cases
 from planner.core.errors import parameter
 from planner.core.scenario import Scenario
@@ -23,6 +20,9 @@ from planner.files.reported import load_done
 from planner.intake.seen import among
 from planner.intake.sorting import Intake
 from planner.replay.day import Day
+from planner.runs.arrivals import Arrivals, next_day
+from planner.runs.escalated import with_escalated
+from planner.runs.saved import SavedRun
 
 
 class LoadedCarry(NamedTuple):

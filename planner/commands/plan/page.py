@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from planner.commands.plan import charts as plan_charts
-from planner.commands.plan.loads import AnalystLoad, LimitUse
 from planner.commands.plan.result import Baseline, PlanResult
 from planner.core.errors import parameter, quoted
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, money, number, percent, policy_name, signed
+from planner.runs.loads import AnalystLoad, LimitUse
 from planner.solver.model import CLOSED_GAP
 
 _MOST_ANALYSTS = 15

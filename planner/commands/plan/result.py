@@ -10,9 +10,6 @@ import pandas as pd
 
 from planner.calibration import Calibrator
 from planner.commands.figures import DayFacts, ProvenTotals
-from planner.commands.plan.decisions import BacklogTotals, Decisions
-from planner.commands.plan.loads import AnalystLoad, LimitUse
-from planner.commands.plan.saved import SavedRun, as_stored, run_files, state_of
 from planner.commands.result import LazyTable, Result
 from planner.core.authorship import Stamp
 from planner.core.evaluation import Evaluation
@@ -21,6 +18,9 @@ from planner.files.folder import Content, json_bytes
 from planner.policies.choice import OPTIMAL, Chosen
 from planner.policies.simple import best_gain
 from planner.replay.day import Day
+from planner.runs.decisions import BacklogTotals, Decisions
+from planner.runs.loads import AnalystLoad, LimitUse
+from planner.runs.saved import SavedRun, as_stored, run_files, state_of
 
 
 @dataclass(frozen=True)

@@ -16,20 +16,7 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 from planner.calibration import Calibrator
 from planner.commands.arguments import as_path
 from planner.commands.options import RunSource
-from planner.commands.plan.loads import LimitUse
 from planner.commands.plan.result import PlanResult
-from planner.commands.plan.saved import (
-    ANSWERS,
-    ARRIVALS,
-    CASES,
-    CLOCK,
-    ESCALATIONS,
-    HANDED_OVER,
-    SEEN,
-    SEEN_SINCE,
-    STATE,
-    SavedRun,
-)
 from planner.commands.result import Result
 from planner.core.authorship import Stamp
 from planner.core.errors import InputError, parameter
@@ -43,6 +30,19 @@ from planner.files.staging import recover
 from planner.intake.seen import Seen, records
 from planner.policies.choice import OPTIMAL
 from planner.replay.day import Day, Spent
+from planner.runs.loads import LimitUse
+from planner.runs.saved import (
+    ANSWERS,
+    ARRIVALS,
+    CASES,
+    CLOCK,
+    ESCALATIONS,
+    HANDED_OVER,
+    SEEN,
+    SEEN_SINCE,
+    STATE,
+    SavedRun,
+)
 
 
 class _StoredRun(BaseModel):

@@ -9,8 +9,6 @@ from typing import Self
 import numpy as np
 
 from planner.commands.figures import DayFacts, ProvenTotals
-from planner.commands.plan import loads
-from planner.commands.plan.decisions import Decisions
 from planner.commands.plan.result import (
     AuditTotals,
     Baseline,
@@ -32,6 +30,8 @@ from planner.policies.recommended import recommended
 from planner.policies.simple import baselines_on, best_gain, thresholds_in_use
 from planner.policies.withholding import withholding
 from planner.replay.day import Day
+from planner.runs import loads
+from planner.runs.decisions import Decisions
 from planner.solver.model import Settings
 
 _KEYS_LISTED = 5

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from planner.commands.plan.loads import AnalystLoad
 from planner.commands.plan.result import AuditTotals, PlanResult, TimedTotals
 from planner.commands.plan.study import Run
 from planner.core.errors import InputError, parameter, quoted
@@ -20,6 +19,7 @@ from planner.intake.sorting import some_of
 from planner.live.adapting import on_arrival
 from planner.policies.choice import Chosen
 from planner.replay.day import Day
+from planner.runs.loads import AnalystLoad
 from planner.scheduling.timed import TimedDay
 from planner.solver.model import Settings
 

@@ -68,9 +68,7 @@ def replan(
     from planner.commands import arguments
     from planner.commands.loading import load_cases_for
     from planner.commands.plan.arm import days_arm, policy_of
-    from planner.commands.plan.escalated import with_escalated
     from planner.commands.plan.run_folder import saved_run
-    from planner.commands.plan.saved import changed_day
     from planner.commands.plan.timed import from_now, refuse_under_deadline
     from planner.commands.replan.loading import (
         origins,
@@ -83,6 +81,8 @@ def replan(
     from planner.core.authorship import Stamp
     from planner.files.reported import load_done
     from planner.policies.choice import chosen_policy
+    from planner.runs.escalated import with_escalated
+    from planner.runs.saved import changed_day
 
     settings = arguments.watched(arguments.solver_settings(gap, time_limit))
     time_left, allowed_loss = as_time_left(left), arguments.in_range(stability, "stability", high=1)

@@ -7,9 +7,6 @@ import numpy as np
 
 from planner.calibration import Calibrator
 from planner.commands.arguments import listed
-from planner.commands.plan.arrivals import Arrivals
-from planner.commands.plan.saved import SavedRun, changed_day
-from planner.commands.replan.resumed import with_leavers
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
 from planner.core.roster import people_and_roles
@@ -18,6 +15,9 @@ from planner.files.joining import in_one_currency, with_arrivals
 from planner.intake.sorting import Intake, Sorted
 from planner.intake.stray_dates import latest_day
 from planner.replay.day import Day
+from planner.runs.arrivals import Arrivals
+from planner.runs.resumed import with_leavers
+from planner.runs.saved import SavedRun, changed_day
 
 
 def with_todays_team(

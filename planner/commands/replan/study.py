@@ -7,12 +7,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from planner.commands.loading import with_policy_columns
-from planner.commands.plan.saved import SavedRun
 from planner.commands.plan.study import Run, plan_day
 from planner.commands.plan.timed import plan_timed, shown
-from planner.commands.replan.changes import Changes
 from planner.commands.replan.result import ReplanResult
-from planner.commands.replan.resumed import UNRECORDED, ResumedDay
 from planner.commands.replan.time_left import TimeLeft
 from planner.core.arrays import NOBODY
 from planner.core.errors import parameter, quoted
@@ -28,6 +25,9 @@ from planner.policies.optimal import Optimum
 from planner.policies.recommended import recommended
 from planner.policies.steady import steady
 from planner.replay.day import Day
+from planner.runs.differences import Changes
+from planner.runs.resumed import UNRECORDED, ResumedDay
+from planner.runs.saved import SavedRun
 from planner.solver.model import Settings
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from planner.commands.arguments import in_range, listed
-from planner.commands.plan.saved import SavedRun
 from planner.core.errors import InputError, parameter, quoted
 from planner.core.limit import TOLERANCE, Limit
 from planner.core.problem import Problem
+from planner.runs.saved import SavedRun
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from planner.commands.plan.saved import SavedRun
 from planner.commands.results.escalated import days_with_escalations
 from planner.commands.results.reports import NO_DATE, Reading, Reports, Subjects
 from planner.commands.results.runs import Period
@@ -33,6 +32,7 @@ from planner.replay.log import (
     Timed,
     Unreported,
 )
+from planner.runs.saved import SavedRun
 
 Rows = TypeVar("Rows", pd.DataFrame, pd.Series)
 

@@ -10,19 +10,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from planner.commands.arguments import Overrides
-from planner.commands.plan.saved import SavedRun, changed_day
-from planner.commands.replan.resumed import with_leavers
 from planner.core.accounting import RowCount
 from planner.core.arrays import Ints
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario
-from planner.core.sources import ScenarioSource
+from planner.core.sources import Overrides, ScenarioSource
 from planner.files.id_column import require_own_ids, stored_cells
 from planner.files.joining import spelt_like
 from planner.replay.day import Day
 from planner.replay.log import Times, undated_day
+from planner.runs.resumed import with_leavers
+from planner.runs.saved import SavedRun, changed_day
 
 
 @dataclass(frozen=True)

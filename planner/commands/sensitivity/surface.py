@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from planner.calibration import check_direction
+from planner.capacity.scan import Scan, least, least_of_each
 from planner.commands.sensitivity.design import Points, assumption_at, one_by_one
-from planner.commands.thresholds.scan import Scan, least, least_of_each
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import Column, History
 from planner.core.costs import CostTable

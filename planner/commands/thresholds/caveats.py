@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planner.capacity.reviews import Reviews
-from planner.commands.thresholds.scan import FairLabels, Scan
+from planner.capacity.scan import FairLabels, Scan
 from planner.core.scenario import Scenario
 from planner.replay.intervals import FEW_POSITIVES
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from planner.capacity.scan import Scan, Tally, least
 from planner.capacity.workload import Workload
 from planner.commands.thresholds.result import HeldOut
-from planner.commands.thresholds.scan import Scan, Tally, least
 from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.core.costs import CostTable, Saving
 

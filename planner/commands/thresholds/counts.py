@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from planner.capacity.scan import least, shifts
 from planner.commands.thresholds.figures import Columns, break_even, f_name, f_score, rates, records
 from planner.commands.thresholds.question import ConfusionCounts, Question
 from planner.commands.thresholds.result import Cutoff, Estimate, Projection, ThresholdsResult
-from planner.commands.thresholds.scan import least, shifts
 from planner.commands.thresholds.uncertainty import Side, count_interval, share_interval
 from planner.core.arrays import EVERY
 from planner.core.cases import Cases

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from planner.commands.thresholds.scan import Scan, least
+from planner.capacity.scan import Scan, least
 from planner.core.arrays import EVERY, Floats, Ints
 from planner.core.costs import CostTable
 

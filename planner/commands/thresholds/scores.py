@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
+from planner.capacity.scan import Scan, least
 from planner.commands.thresholds.cheapest import CostUncertainty
 from planner.commands.thresholds.figures import best_f, figures, ranking_quality, records
 from planner.commands.thresholds.question import Objective
 from planner.commands.thresholds.result import ModelCutoff, Overlap
-from planner.commands.thresholds.scan import Scan, least
 from planner.core.arrays import Ints
 from planner.core.costs import CostTable
 

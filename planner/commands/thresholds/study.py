@@ -11,6 +11,7 @@ from planner.calibration import check_direction
 from planner.capacity.by_clock import feasibility_of
 from planner.capacity.ranking import Ranking
 from planner.capacity.reviews import Reviews
+from planner.capacity.scan import FairLabels, Scan, is_constant, least
 from planner.capacity.verdict import FeasibleCutoffs
 from planner.capacity.workload import Workload
 from planner.commands.thresholds import caveats
@@ -38,7 +39,6 @@ from planner.commands.thresholds.result import (
     ThresholdsResult,
     as_table,
 )
-from planner.commands.thresholds.scan import FairLabels, Scan, is_constant, least
 from planner.commands.thresholds.scores import compare_scores
 from planner.commands.thresholds.stops import Stops
 from planner.commands.thresholds.uncertainty import Intervals

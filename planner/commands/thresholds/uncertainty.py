@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.capacity.scan import Scan, Tally
 from planner.commands.thresholds.cheapest import SEARCHED_Z
 from planner.commands.thresholds.figures import Columns
 from planner.commands.thresholds.result import Estimate, Projection
-from planner.commands.thresholds.scan import Scan, Tally
 from planner.core.arrays import EVERY, Bools, Floats, Ints, pick
 from planner.core.costs import CostTable, Saving
 from planner.replay.intervals import (

@@ -10,8 +10,8 @@ import planner
 from benchmarks import threshold_evidence
 from benchmarks.worlds import LABELLINGS, World
 from planner.capacity.ranking import Ranking
+from planner.capacity.scan import FairLabels, Scan
 from planner.commands.thresholds.cheapest import CostUncertainty
-from planner.commands.thresholds.scan import FairLabels, Scan
 from planner.commands.thresholds.uncertainty import Intervals
 from planner.core.costs import CostTable
 from tests.histories import simulated

@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import Bools
 from planner.core.backlog import working_days_after
 from planner.core.cases import Cases
@@ -18,6 +17,7 @@ from planner.core.scenario import Scenario
 from planner.intake.seen import Seen, among, fingerprints, records
 from planner.intake.sorting import Sorted, mandatory, some_of
 from planner.intake.stray_dates import latest_day
+from planner.runs.saved import SavedRun
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from planner.commands.plan.decisions import REASONS, Decisions
-from planner.commands.replan.resumed import ResumedDay
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.evaluation import Evaluation
+from planner.runs.decisions import REASONS, Decisions
+from planner.runs.resumed import ResumedDay
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from planner.commands.arguments import Overrides
-from planner.commands.plan.loads import LimitUse
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.authorship import Stamp
 from planner.core.cases import Cases
@@ -21,7 +19,7 @@ from planner.core.problem import Done, Problem
 from planner.core.roster import Roster
 from planner.core.scenario import Scenario
 from planner.core.scenario.experiment import Experiment
-from planner.core.sources import ScenarioSource
+from planner.core.sources import Overrides, ScenarioSource
 from planner.files.case_file import load_stored
 from planner.files.folder import Content
 from planner.files.id_column import stored_cells
@@ -31,6 +29,7 @@ from planner.files.scenario_file import load_scenario
 from planner.policies.choice import OPTIMAL, Chosen
 from planner.policies.outlook import recent_arrivals
 from planner.replay.day import Day
+from planner.runs.loads import LimitUse
 
 CASES, STATE = "cases.parquet", "state.parquet"
 ARRIVALS, HANDED_OVER = "arrivals.parquet", "handed_over.parquet"

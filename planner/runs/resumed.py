@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.errors import InputError, quoted
 from planner.core.plan import Plan, Sample, Schedule, Withheld
@@ -17,6 +16,7 @@ from planner.core.reported import Listing
 from planner.core.roster import TEAM, Shift, people_and_roles
 from planner.core.scenario import Scenario
 from planner.replay.day import Day
+from planner.runs.saved import SavedRun
 
 UNRECORDED = "unrecorded"
 """Stands in the roster, off shift, for whoever reviewed a case that was in nobody's queue."""

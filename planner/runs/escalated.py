@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from planner.commands.plan.saved import SavedRun
 from planner.core.arrays import NOBODY, pick
 from planner.core.errors import InputError, quoted
 from planner.core.escalation import Escalations, share_and_minutes
@@ -15,6 +14,7 @@ from planner.core.scenario import Analyst
 from planner.core.scope import Scope
 from planner.core.team import Team
 from planner.replay.day import Day
+from planner.runs.saved import SavedRun
 
 
 def with_escalated(

@@ -1,0 +1,1 @@
+"""A planned day, as every command and the service know it: stored, resumed and set out by case."""
