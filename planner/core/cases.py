@@ -81,10 +81,16 @@ class Cases:
     @classmethod
     def joined(cls, parts: Sequence["Cases"]) -> Self:
         """Cases from several files that were read for one scenario. All have dates, or none."""
+        unsorted = cls.end_to_end(parts)
+        return unsorted.take(unsorted.ids.argsort())
+
+    @classmethod
+    def end_to_end(cls, parts: Sequence["Cases"]) -> Self:
+        """Not in order of id, and so not to be decided."""
         ids = parts[0].ids.append([part.ids for part in parts[1:]])
         dates = [part.dates for part in parts if part.dates is not None]
         times = [part.times for part in parts if part.times is not None]
-        unsorted = cls(
+        return cls(
             source=" or ".join(dict.fromkeys(part.source for part in parts)),
             id_column=parts[0].id_column,
             ids=ids,
@@ -103,7 +109,6 @@ class Cases:
             # Two parts may come from one file, whose lines count once.
             skipped_lines=sum({part.source: part.skipped_lines for part in parts}.values()),
         )
-        return unsorted.take(ids.argsort())
 
     def __len__(self) -> int:
         return len(self.score)

@@ -212,8 +212,9 @@ class _Budget:
 def _around(reserve: Floats, problem: Problem, plan: Planner) -> Optimum:
     """Plan without the reserve, (limits,). Rules come first, and take it back if they need it."""
     rest = _less(reserve, problem)
-    planned = plan(rest).no_worse_than(baselines_on(rest).values())
-    if not (planned.evaluation.shortfall and reserve.any()):
+    planned = plan(rest)
+    planned = planned.no_worse_than(baselines_on(rest, planned.due).values())
+    if planned.solution.interrupted or not (planned.evaluation.shortfall and reserve.any()):
         return planned
     whole = plan(problem)
     return whole if planned.evaluation.lags(whole.evaluation) else planned

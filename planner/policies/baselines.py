@@ -20,15 +20,18 @@ def baselines_beside(optimum: Optimum) -> tuple[dict[str, Evaluation], list[str]
     policy that is ahead only because it moves them is worked again with them left in place.
     """
     best = optimum.evaluation
-    baselines = _worked(best, lambda problem: problem)
+    baselines = _worked(optimum, lambda problem: problem)
     if best.problem.queued is None:
         return baselines, []
     ahead = [name for name, baseline in baselines.items() if _is_ahead(baseline, best)]
     staying = _staying(best)
     if not ahead or len(staying.cases) == len(best.problem.done.cases):
         return baselines, []
-    held = _worked(best, lambda problem: replace(problem, done=staying))
-    return baselines | {name: held[name] for name in ahead}, ahead
+    held = _worked(optimum, lambda problem: replace(problem, done=staying))
+    # Without the time to work one again, there is no fair figure for it.
+    fair = {name: held.get(name) if name in ahead else made for name, made in baselines.items()}
+    kept = {name: made for name, made in fair.items() if made is not None}
+    return kept, [name for name in ahead if name in held]
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,9 @@ class _SameAudit:
         return Evaluation(self.audited.problem, plan)
 
 
-def _worked(best: Evaluation, prepare: Callable[[Problem], Problem]) -> dict[str, Evaluation]:
-    audit = _SameAudit(best)
-    plans = baselines_on(prepare(audit.rest))
+def _worked(optimum: Optimum, prepare: Callable[[Problem], Problem]) -> dict[str, Evaluation]:
+    audit = _SameAudit(optimum.evaluation)
+    plans = baselines_on(prepare(audit.rest), optimum.due)
     return {name: audit.added_to(made.plan) for name, made in plans.items()}
 
 

@@ -45,6 +45,7 @@ def bounded(policy: Policy, problem: Problem, settings: Settings) -> Optimum:
         best.solution,
         best.settings,
         given_up=max(0.0, fresh.objective - made.objective),
+        due=best.due,
     )
 
 

@@ -1,8 +1,9 @@
 """The plan that saves most, with the proof of how close to best it is."""
 
 import math
+import time
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +28,8 @@ class Optimum:
     """Decisions that were fixed on purpose. The bound is on plans that share them."""
     given_up: float = 0.0
     """What leaving queued reviews in place costs, against a fresh plan."""
+    due: float = field(default=math.inf, kw_only=True)
+    """When the time for it ends, or Ctrl-C ended it, on the clock of `time.monotonic`."""
 
     @classmethod
     def checked(cls, problem: Problem, model: Model, found: Eased, asked: Settings) -> Self:
@@ -40,7 +43,9 @@ class Optimum:
         ):
             raise RuntimeError("The solver's plan failed its check. Please report this as a bug.")
         bound = evaluation.objective + max(0.0, solution.bound - solution.gain)
-        return cls(evaluation, bound, solution, replace(asked, progress=None, until=math.inf))
+        settings = replace(asked, progress=None, until=math.inf)
+        due = time.monotonic() if solution.interrupted else asked.until
+        return cls(evaluation, bound, solution, settings, due=due)
 
     @property
     def gap(self) -> float:

@@ -1,20 +1,24 @@
 """The days to come, as far as a backlog needs them: what will room cost then?"""
 
 import datetime
+import math
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import cycle, islice
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Floats, Ints
+from planner.core.arrays import Floats, Ints
 from planner.core.backlog import Aging, working_days_after
 from planner.core.cases import Cases
 from planner.core.problem import Problem
-from planner.policies.backlog import ROUGHLY, waiting_values
+from planner.core.roster import Allowance
+from planner.policies.backlog import Margin, Tomorrow, waiting_values
 from planner.policies.modelling import as_model
-from planner.policies.overload import solve_easing
+from planner.policies.simple import RANKINGS
+from planner.solver.estimate import CapPrices
 from planner.solver.model import Model
 
 _POOLED_DAYS = 3
@@ -22,6 +26,9 @@ _POOLED_DAYS = 3
 
 _FUTURES = 4
 RECENT_DAYS = 21
+
+_MANY_CASES = 10_000
+"""With more open, one day's worth of the pooled days' cases gives prices that are as good."""
 
 _CAUTION = 0.5
 """A case put off for room that never comes is lost. So a forecast from one day takes the future to
@@ -35,28 +42,39 @@ class Outlook:
     earlier: Cases | None
     """Arrivals on earlier days. Without them, each day to come is taken to be like today."""
     probability: Callable[[Cases], Floats]
+    until: float = math.inf
+    """On the clock of `time.monotonic`. A future that is not priced by then is left out."""
 
     def waiting_values(self) -> Floats:
-        today, cases = self.today, self.today.cases
         pooled_days = int(min(_POOLED_DAYS, self.aging.days_left.max(initial=0)))
         days = self._next_working_days()
         if not (pooled_days and days):
-            return np.zeros(len(today))
-        alone = solve_easing(today, as_model(today), ROUGHLY).solution
-        unreviewed = today.items.spread(alone.analyst_of == NOBODY)
+            return np.zeros(len(self.today))
+        return waiting_values(self.today, self.aging, list(self._margins(days, pooled_days)))
+
+    def _margins(self, days: list[datetime.date | None], pooled_days: int) -> Iterator[Margin]:
+        """For each future, what a review of each of today's cases would save in it."""
+        cases, prices = self.today.cases, None
+        unreviewed = ~RANKINGS["value_per_minute"].decide(self.today).is_reviewed
         left_over = cases.take(np.flatnonzero(unreviewed & (self.aging.days_left > 0)))
-        futures = []
-        room = pooled_days / (1 + _CAUTION / max(1, len(self._recent_days)))
-        for number, arrivals in enumerate(self._arrivals(pooled_days)):
-            day = days[number % len(days)]
-            parts = left_over, *arrivals
-            crowd = Cases.joined([_bare(part) for part in parts])
+        every = pooled_days if len(cases) > _MANY_CASES else 1
+        room = pooled_days / every / (1 + _CAUTION / max(1, len(self._recent_days)))
+        tomorrows: dict[tuple[Allowance, ...], Tomorrow] = {}
+        for day, arrivals in zip(cycle(days), self._arrivals(pooled_days)):
+            if time.monotonic() > self.until:
+                return
+            parts = [_thinned(part, n, every) for n, part in enumerate((left_over, *arrivals))]
             # A calibrator may read cells that the crowd has shed.
             probability = np.concatenate([self.probability(part) for part in parts])
-            later = self._on(day, crowd, probability[crowd.positions])
-            prices = solve_easing(later, _stretched(as_model(later), room), ROUGHLY).solution.prices
-            futures.append((self._tomorrow(day, days[0]), prices))
-        return waiting_values(today, self.aging, futures)
+            later = self._on(day, Cases.end_to_end([_bare(part) for part in parts]), probability)
+            roster = later.team.roster
+            hours = roster.team, *(shift.allowance for shift in roster.shifts)
+            guess = prices if list(tomorrows)[-1:] == [hours] else None
+            prices = CapPrices.of(_stretched(as_model(later), room), self.until, guess)
+            if time.monotonic() > self.until:
+                return
+            tomorrows[hours] = tomorrows.pop(hours, None) or self._tomorrow(day, days[0])
+            yield tomorrows[hours].margin(prices)
 
     def _next_working_days(self) -> list[datetime.date | None]:
         if self.today.day is None:
@@ -93,17 +111,22 @@ class Outlook:
         scenario = self.today.scenario.model_copy(update={"backlog": None, "bundle": None})
         return Problem.of(cases, scenario, probability, day)
 
-    def _tomorrow(self, day: datetime.date | None, next_day: datetime.date | None) -> Problem:
+    def _tomorrow(self, day: datetime.date | None, next_day: datetime.date | None) -> Tomorrow:
         """Today's cases with the team of `day`, as much decayed as on the next working day."""
         problem = self._on(day, self.today.cases, self.probability(self.today.cases))
         wait = (next_day - self.today.day).days if next_day and self.today.day else 1
-        return replace(problem, costs=problem.costs.decayed(self.aging.share_left(wait)))
+        return Tomorrow(replace(problem, costs=problem.costs.decayed(self.aging.share_left(wait))))
 
 
 def recent_arrivals(earlier: Cases) -> Cases:
     """As much of the past as an outlook uses."""
     days = list(earlier.by_day.values())[-RECENT_DAYS:]
     return earlier.take(np.sort(np.concatenate([np.arange(0), *days])))
+
+
+def _thinned(cases: Cases, first: int, every: int) -> Cases:
+    """A systematic sample down the ranking."""
+    return cases if every == 1 else cases.take(np.argsort(-cases.risk)[first % every :: every])
 
 
 def _bare(cases: Cases) -> Cases:

@@ -3,6 +3,8 @@
 None of them gives a thought to what a case would be worth on a later day.
 """
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
@@ -27,6 +29,9 @@ from planner.solver.model import Model
 
 Priority = Callable[[Problem], Floats]
 """A number for each work item. The highest goes first."""
+
+_GRACE = 0.6
+"""Seconds."""
 
 
 @dataclass(frozen=True)
@@ -143,9 +148,20 @@ def baselines(scenario: Scenario, score: Floats) -> dict[str, Policy]:
     return {**thresholds, **RANKINGS, **(BY_WAITING_TIME if scenario.backlog else {})}
 
 
-def baselines_on(problem: Problem) -> dict[str, Evaluation]:
-    policies = baselines(problem.scenario, problem.cases.score)
-    return {name: Evaluation(problem, policy.decide(problem)) for name, policy in policies.items()}
+def baselines_on(problem: Problem, due: float = math.inf) -> dict[str, Evaluation]:
+    """All but the first are left out once they would end well past `due`.
+
+    One that was cut short instead would flatter the plan.
+    """
+    made: dict[str, Evaluation] = {}
+    longest = 0.0
+    for name, policy in baselines(problem.scenario, problem.cases.score).items():
+        started = time.monotonic()
+        if made and started + longest > due + _GRACE:
+            break
+        made[name] = Evaluation(problem, policy.decide(problem))
+        longest = max(longest, time.monotonic() - started)
+    return made
 
 
 def best_gain(problem: Problem) -> Floats:

@@ -1,6 +1,7 @@
 """The day to plan: which one, its open cases, and their probabilities."""
 
 import datetime
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -104,16 +105,16 @@ class Day:
         reported = replace(self.escalations, now=self.now)
         return Problem.of(self.cases, self.scenario, probability, self.date, self.absent, reported)
 
-    def looking_ahead(self, problem: Problem) -> Problem:
+    def looking_ahead(self, problem: Problem, until: float = math.inf) -> Problem:
         """With a backlog, weigh each review today against one on a later day."""
-        return self.with_outlook(problem).looking_ahead()
+        return self.with_outlook(problem, until).looking_ahead()
 
-    def with_outlook(self, problem: Problem) -> Problem:
+    def with_outlook(self, problem: Problem, until: float = math.inf) -> Problem:
         """As every policy meets it: mandatory cases that must wait are postponed."""
         if (aging := problem.aging) is None:
             return problem
-        problem = with_mandates_that_fit(problem)
-        outlook = Outlook(problem, aging, self.earlier, self.probability)
+        problem = with_mandates_that_fit(problem, until)
+        outlook = Outlook(problem, aging, self.earlier, self.probability, until)
         return replace(problem, outlook=cache(outlook.waiting_values))
 
 

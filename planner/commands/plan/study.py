@@ -1,7 +1,7 @@
 """Plan a day, and set out what was found."""
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -27,6 +27,7 @@ from planner.policies.baselines import baselines_beside
 from planner.policies.choice import OPTIMAL, Chosen
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.recommended import recommended
+from planner.policies.simple import baselines as simple_policies
 from planner.policies.simple import baselines_on, best_gain, thresholds_in_use
 from planner.policies.withholding import withholding
 from planner.replay.day import Day
@@ -35,6 +36,9 @@ from planner.runs.decisions import Decisions
 from planner.solver.model import Settings
 
 _KEYS_LISTED = 5
+
+_FOR_THE_FORECAST = _FOR_THE_AUDITS_COST = 1 / 3
+"""Of the time limit, at most."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Run:
     held: Collection[str] = ()
     """The baselines that had to leave in place the same queued reviews as the plan."""
     holdout_cost: float = 0.0
+    cut_short: Sequence[str] = ()
+    """Warnings of what there was no time for."""
 
     @property
     def evaluation(self) -> Evaluation:
@@ -145,7 +151,8 @@ class Run:
         if chosen:
             without = Evaluation(unaudited, chosen.policy.decide(unaudited))
         else:
-            without = optimal(unaudited, self.optimum.settings, self.optimum).evaluation
+            settings = replace(self.optimum.settings, until=self.optimum.due)
+            without = optimal(unaudited, settings, self.optimum).evaluation
         cost = without.objective - self.evaluation.objective - self.optimum.given_up
         return self._audit_at(max(0.0, cost - self.holdout_cost))
 
@@ -178,7 +185,7 @@ class Run:
     def _warnings(self) -> list[str]:
         problem = self.problem
         costs = problem.costs.miss, problem.costs.false_alarm, problem.team.review_cost.rows
-        warnings = []
+        warnings = list(self.cut_short)
         if len(problem) and not any(cost.any() for cost in costs):
             warnings.append("Every cost is zero, so all plans tie.")
         if len(problem) and not problem.team.roster.anyone_works:
@@ -198,12 +205,17 @@ def plan_day(
     problem = day.as_given()
     if prepare:
         problem = prepare(problem).with_bundles_that_fit()
-    problem = day.looking_ahead(problem)
+    now, due = time.monotonic(), settings.deadline_from_now()
+    problem = day.looking_ahead(problem, forecast_due := now + _FOR_THE_FORECAST * (due - now))
+    is_late = problem.aging is not None and time.monotonic() > forecast_due
+    cut_short = ["The time limit cut the backlog's forecast short."] * is_late
     # The simple policies go first, so that the deadline and Ctrl-C leave nothing long to be done.
-    prepared, settings = time.perf_counter(), replace(settings, until=settings.deadline_from_now())
-    simple = None if problem.queued or problem.scenario.audit else baselines_on(problem)
+    prepared, has_audit = time.perf_counter(), problem.scenario.audit is not None
+    simple = None if problem.queued or has_audit else baselines_on(problem, due)
     started += time.perf_counter() - prepared
-    optimum = decide(problem, settings)
+    kept_back = has_audit * _FOR_THE_AUDITS_COST * max(0.0, due - time.monotonic())
+    optimum = decide(problem, replace(settings, until=due - kept_back))
+    optimum = optimum if optimum.solution.interrupted else replace(optimum, due=due)
     solved = time.perf_counter()
     held: Collection[str] = ()
     if optimum.given:
@@ -211,11 +223,13 @@ def plan_day(
     elif simple is not None and optimum.evaluation.problem is problem:
         baselines = simple
     else:
-        baselines = baselines_on(optimum.evaluation.problem)
+        baselines = baselines_on(optimum.evaluation.problem, optimum.due)
+    if lacking := [n for n in simple_policies(day.scenario, day.cases.score) if n not in baselines]:
+        cut_short.append(f"There was no time left to compare with {', '.join(lacking)}.")
     best = optimum.no_worse_than(baselines.values())
     # The simple policies count as solving only if one of them gave the plan.
     ended = solved if best.evaluation is optimum.evaluation else time.perf_counter()
-    return Run(day, best, baselines, ended - started, held)
+    return Run(day, best, baselines, ended - started, held, cut_short=cut_short)
 
 
 def refuse_a_deadline(scenario: Scenario) -> None:

@@ -32,15 +32,18 @@ def relax_pooled(
     gap: float,
     deadline: float,
     between_rounds: Callable[[Relaxation], None],
+    *,
+    exact: bool = True,
 ) -> Relaxation:
     """`relax`, through a smaller model where the team is large and many are alike."""
     pools = _Pools.of(model, rows) if len(model.speed) > _FEW_ANALYSTS else None
     if pools is None:
-        return relax(model, rows, items, guess, gap, deadline, between_rounds)
+        return relax(model, rows, items, guess, gap, deadline, between_rounds, exact=exact)
     pooled = pools.model()
     pooled_rows = Rows.of(pooled)
     unpriced = replace(guess, of_row=np.zeros(len(pooled_rows.room)))
-    return pools.spread(relax(pooled, pooled_rows, items, unpriced, gap, deadline, between_rounds))
+    found = relax(pooled, pooled_rows, items, unpriced, gap, deadline, between_rounds, exact=exact)
+    return pools.spread(found)
 
 
 @dataclass(frozen=True)

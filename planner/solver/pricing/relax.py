@@ -61,13 +61,15 @@ def relax(
     gap: float,
     deadline: float,
     between_rounds: Callable[[Relaxation], None] = lambda _: None,
+    *,
+    exact: bool = True,
 ) -> Relaxation:
     """`items` are a first guess at those that matter. The guessed prices may all be zero.
 
-    The result is exact, but for a large model, where it comes well within `gap` instead.
+    For a large model, or unless `exact`, the result only comes well within `gap`.
     """
     is_large = len(rows.room) > _MANY_ROWS or len(items) * len(model.speed) > _MANY_OPTIONS
-    tolerance = max(_EXACT, gap / 4 if is_large else 0.0)
+    tolerance = max(_EXACT, gap / 4 if is_large or not exact else 0.0)
     most = 2 * len(items) + 1000
     options = Shortlist.of(model, rows, *near_options(model, rows, guess, items, 0.05, deadline))
     rounds: list[Relaxation] = []
