@@ -11,6 +11,7 @@ import pandas as pd
 from planner.commands.arguments import as_path
 from planner.core.accounting import RowCount
 from planner.core.cases import Cases
+from planner.core.errors import quoted
 from planner.core.scenario import Scenario
 from planner.core.sources import PathSource
 from planner.core.summary import IF_SET, Summary, summarised
@@ -94,8 +95,16 @@ class Result:
             "right as it is, delete its line under `placeholders`.",
             warning=True,
         )
+        blocks = [*page.blocks, remedy]
+        if "labels.unknown" in left:
+            words = " or ".join(map(quoted, self.scenario.labels.unknown))
+            text = (
+                f"Cases labelled {words} count as unknown. Move each word that is an outcome from "
+                "labels.unknown to labels.negative or labels.positive."
+            )
+            blocks.insert(0, Note(text, warning=True))
         answer = f"Only a trial, with {count(len(left), 'placeholder')} left. {page.answer}"
-        return replace(page, answer=answer, blocks=[*page.blocks, remedy])
+        return replace(page, answer=answer, blocks=blocks)
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:

@@ -32,8 +32,9 @@ _YES = "sim s si sí sì oui ja j tak ano evet igen kyllä ya да так ναι
 _NO = "não nao n non nein nee nej nei nie ne hayır nem ei tidak нет ні όχι لا לא 否 いいえ 아니요"  # noqa: RUF001
 _BAD = (
     "fraud fraudulent fraude fraudulento frauduleux frode betrug oszustwo мошенничество фрод 欺诈 "
-    "不正 chargeback bad positive pos tp truepositive confirmedfraud fraudconfirmed violation sar "
-    "illicit scam spam abuse anomaly fail failed"
+    "不正 不正あり 不正有り 사기 estafa truffa betrugsfall chargeback bad positive pos tp "
+    "truepositive confirmedfraud fraudconfirmed violation sar illicit scam spam abuse anomaly "
+    "fail failed"
 )
 _GOOD = (
     "ok good legit legitimate legítimo legítima legitimo légitime genuine valid normal clean "
@@ -43,11 +44,15 @@ _OPEN = (
     "unknown unkn unk pending open unreviewed notreviewed inreview inprogress inconclusive tbd "
     "pendente pendiente offen unbekannt inconnu desconocido desconhecido"
 )
+_NEGATIONS = (
+    "no{} not{} non{} noes{} sin{} sem{} não{} nao{} nãoé{} pasde{} kein{} keine{} nicht{} "
+    "geen{} nie{} не{} 非{} 无{} {}なし {}無し"
+)
 _USUAL_MEANINGS = {
     word: meaning
     for meaning, words in zip(_VALUES, (f"{_YES} {_BAD}", f"{_NO} {_GOOD}", _OPEN), strict=True)
     for word in words.split()
-} | {f"{no}{word}": "negative" for no in ("no", "not", "non") for word in _BAD.split()}
+} | {form.format(word): "negative" for form in _NEGATIONS.split() for word in _BAD.split()}
 
 
 def read_labels(table: Table, name: str, words: Labels) -> Floats:

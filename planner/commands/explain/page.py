@@ -10,7 +10,7 @@ from planner.report.page import Facts, Note, Page, Table
 from planner.report.words import Spelling, count, money, number
 
 _MOST_OPTIONS = 12
-_PAST = {"pass": "passed", "review": "reviewed", "block": "blocked"}
+_PAST = {"pass": "passed without review", "review": "reviewed", "block": "blocked"}
 
 
 def page(result: ExplainResult) -> Page:

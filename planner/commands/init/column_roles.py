@@ -47,6 +47,12 @@ _DOUBTS = {
     "amount": "id no nr number count fraud confirmed recovered actual chargeback",
     "id": "customer client account user",
 }
+# Money that is seldom the loss. Such a column is the amount only where there is no other.
+_SIDE_SUMS = (
+    "fee fees tax vat tip discount shipping commission deductible premium limit balance "
+    "taxa tarifa frete desconto comisión impuesto descuento franquicia frais franchise remise "
+    "gebühr steuer mwst rabatt selbstbehalt selbstbeteiligung prämie"
+)
 _NOT_MONEY = {"age", "year", "days", "minutes", "code", "zip", "mcc", "score", "lat", "lon", "km"}
 _TRAITS = {"is", "has"}
 """Words of a flag that is known on arrival, such as is_new."""
@@ -62,6 +68,8 @@ class Roles(NamedTuple):
     """The column of the id, score and, if found, label, date, time, amount, minutes, currency."""
     by_values: frozenset[str]
     """The roles that no name suggested."""
+    other_sums: list[str]
+    """Columns of money that might be the amount instead."""
 
 
 def guess_roles(table: Table, given: Columns) -> Roles:
@@ -87,9 +95,15 @@ def guess_roles(table: Table, given: Columns) -> Roles:
             f"{parameter('overrides', {'columns.score': 'NAME'})}. "
             f"{suggest('score', table.cells.columns)}"
         )
+    others: list[str] = []
+    if (amount := roles.get("amount")) and amount.casefold() != "amount":
+        others = _sums(table, free())
+        if others and _is_side_sum(table, amount) and not _is_side_sum(table, others[0]):
+            roles["amount"], others = others[0], [amount, *others[1:]]
+            named.discard("amount")
     if "amount" in roles and (mixed := next(mixed_currency_columns(table.cells[free()]), None)):
         roles["currency"] = mixed.name
-    return Roles({"id": ROW} | roles, frozenset(roles.keys() - named))
+    return Roles({"id": ROW} | roles, frozenset(roles.keys() - named), others)
 
 
 def _stated(table: Table, given: Columns) -> dict[str, str]:
@@ -166,8 +180,25 @@ def _find_label(table: Table, names: list[str]) -> str | None:
 
 
 def _find_amount(table: Table, names: list[str]) -> str | None:
+    return next(iter(_sums(table, names)), None)
+
+
+def _sums(table: Table, names: list[str]) -> list[str]:
+    """The columns that look like money, the likeliest to be the loss first."""
     names = [name for name in _undoubted("amount", names) if not name_words(name) & _NOT_MONEY]
-    return _first(table, names, _has_cents) or _first(table, names, _is_spread_like_money)
+    found = dict.fromkeys(
+        [
+            *_fitting(table, _suggested("amount", names), _is_quantity),
+            *_fitting(table, names, _has_cents),
+            *_fitting(table, names, _is_spread_like_money),
+        ]
+    )
+    return sorted(found, key=lambda name: _is_side_sum(table, name))
+
+
+def _is_side_sum(table: Table, name: str) -> bool:
+    is_flat = len(table) > 1 and table.cells[name].nunique() == 1
+    return is_flat or not name_words(name).isdisjoint(_SIDE_SUMS.split())
 
 
 def _find_id(table: Table, names: list[str]) -> str | None:

@@ -185,7 +185,12 @@ class StarterScenario:
             amount += f" * (1 if {name} == '' else {rate})" if has_blanks else f" * {rate}"
         if "amount" in self.guess.by_values:
             usual = _BY_VALUES
-        return f"{scalar(f'{amount} + {loss}')}  # {self._note('amount', usual)}"
+        if others := ", ".join(map(scalar, self.guess.other_sums)):
+            chosen = scalar(self.roles["amount"])
+            note = f"{MARK}: check that {chosen} is what a missed case loses, and not {others}."
+        else:
+            note = self._note("amount", usual)
+        return f"{scalar(f'{amount} + {loss}')}  # {note}"
 
     def _loss(self, name: str) -> str:
         if "amount" in self.roles:

@@ -109,7 +109,7 @@ def _on_timing(timing: Timing, arrived: ArrivedLabels) -> Iterator[str]:
 def _on_sample(known: KnownLabels, unfinished: int) -> Iterator[str]:
     size, sampled = len(known.labels), np.count_nonzero(known.in_sample)
     if not sampled:
-        yield f"No label of the {_count(size, 'case')} can speak for the others."
+        yield f"The labels are no fair sample of the {_count(size, 'case')}."
     elif known.is_weighted:
         yield f"The sample is {_count(sampled, 'label')}, weighted by inclusion_probability."
     else:

@@ -77,7 +77,8 @@ def _decoded(data: bytes, source: str, encoding: str | None) -> Decoded:
         raise InputError(
             f"{source} is not {encoding or 'readable'} text. Save it as CSV in UTF-8, as Parquet "
             "or as a workbook, or name its encoding, as in "
-            f"{parameter('overrides', {'input.encoding': 'cp1250'})}."
+            f"{parameter('overrides', {'input.encoding': 'cp1250'})}. Windows uses cp1250 in "
+            "Central Europe, cp1251 for Cyrillic, cp932 for Japanese and gbk for Chinese."
         ) from None
 
 

@@ -250,3 +250,36 @@ def test_a_placeholder_counts_until_it_is_changed_or_overridden(tmp_path):
     assert "Only a trial, with 8 placeholders left." in revised._repr_html_()
     own = planner.plan(cases, drafted.scenario, overrides={"placeholders": None})
     assert own.page.answer.startswith("Review 2 of 2")
+
+
+@pytest.mark.parametrize(
+    ("side", "values"),
+    [("Selbstbehalt Betrag", [300, 500, 300]), ("fee_amount", [2.5, 3.5, 2.5]), ("total", [9] * 3)],
+)
+def test_a_fee_is_not_taken_for_the_loss_and_the_choice_is_a_placeholder(side, values):
+    frame = pd.DataFrame({"score": [0.1, 0.7, 0.2], side: values, "Kaufpreis": [12.5, 900, 80]})
+    result = planner.init(frame)
+    assert result.roles["amount"] == "Kaufpreis"
+    assert "costs.miss" in result.scenario.placeholders
+    assert any(side in each.needs for each in result.placeholders)
+
+
+def test_a_column_called_amount_needs_no_check():
+    frame = pd.DataFrame({"score": [0.1, 0.7], "amount": [12.5, 900], "balance": [40.5, 7000]})
+    assert "costs.miss" not in planner.init(frame).scenario.placeholders
+
+
+@pytest.mark.parametrize(
+    ("bad", "good"),
+    [("Betrug", "kein Betrug"), ("不正あり", "不正なし"), ("Fraude", "Não é fraude")],
+)
+def test_a_negated_verdict_is_a_negative(bad, good):
+    result = planner.init(pd.DataFrame({"score": [0.1, 0.7, 0.2], "x": [good, bad, good]}))
+    labels = result.scenario.labels
+    assert (list(labels.positive), list(labels.negative)) == ([bad], [good])
+
+
+def test_results_name_a_label_word_that_was_left_unknown():
+    frame = pd.DataFrame({"score": [0.1, 0.7, 0.2], "x": ["Settled", "Chargeback", "Settled"]})
+    first = planner.thresholds(frame, planner.init(frame).scenario).page.blocks[0]
+    assert first.text.startswith("Cases labelled 'Settled' count as unknown.")
