@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import MappingProxyType
 
 Spelling = Callable[[str, object], str]
 
@@ -43,6 +44,8 @@ def suggest(name: str, known: Iterable[str], most_listed: int = 12) -> str:
     spellings = {candidate.casefold(): candidate for candidate in known}
     if nearest := difflib.get_close_matches(name.casefold(), spellings, n=1):
         return f"Did you mean {quoted(spellings[nearest[0]])}?"
+    if not most_listed:
+        return ""
     if not spellings:
         return "There are none to choose from."
     listed = ", ".join(map(quoted, list(spellings.values())[:most_listed]))
@@ -57,6 +60,7 @@ def _as_in_python(name: str, value: object) -> str:
 
 
 _spelling: ContextVar[Spelling] = ContextVar("spelling", default=_as_in_python)
+_commands: ContextVar[Mapping[str, str]] = ContextVar("commands", default=MappingProxyType({}))
 
 
 def parameter(name: str, value: object = None) -> str:
@@ -67,11 +71,17 @@ def parameter(name: str, value: object = None) -> str:
     return _spelling.get()(name, value)
 
 
+def other_command(name: str) -> str:
+    """A command that a message sends its reader to."""
+    return _commands.get().get(name, f"`planner {name}`")
+
+
 @contextmanager
-def spelling_parameters(spelling: Spelling) -> Iterator[None]:
-    """For callers who do not write Python, such as users of the command line."""
-    token = _spelling.set(spelling)
+def spelling_parameters(spelling: Spelling, **commands: str) -> Iterator[None]:
+    """For callers who do not write Python. `commands` are for those who have no terminal."""
+    tokens = _spelling.set(spelling), _commands.set(commands)
     try:
         yield
     finally:
-        _spelling.reset(token)
+        _spelling.reset(tokens[0])
+        _commands.reset(tokens[1])

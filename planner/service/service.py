@@ -7,6 +7,7 @@ Methods block, and any thread may call them. They raise `InputError` or one of i
 import datetime
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import Any, Literal
 
 import pandas as pd
@@ -37,6 +38,7 @@ from planner.service.what_if import WhatIf
 
 ALL = 2**31 - 1
 MOST_UPLOADED_CASES = 200_000
+_CASES_SAMPLED = 20
 
 
 class Service:
@@ -185,6 +187,13 @@ class Service:
         with self._store.reading() as tables:
             recent = "(closed IS NULL OR closed >= ?) AND day >= ? ORDER BY arrived, id"
             return tables.cases(recent, first, first)
+
+    def case_columns(self) -> list[str]:
+        """Those of some of the cases in hand or, with none, of any stored case."""
+        with self._replica.turn() as replica:
+            cases = list(islice(reversed(replica.cases.values()), _CASES_SAMPLED))
+            cases = cases or replica.tables.cases("1 = 1 LIMIT 1")
+        return list(dict.fromkeys(name for case in cases for name in case.fields))
 
     def history_file(self) -> tuple[str, bytes] | None:
         """The name and contents of the one that the service was last given."""

@@ -29,8 +29,8 @@ class _Moment(NamedTuple):
     def under(self, overrides: Mapping[str, Any]) -> Snapshot:
         """With the calibration and the earlier days that are in use."""
         cases, forecast, today = self
-        daily = {"deadline": None} if forecast.scenario.deadline else {}
-        scenario = forecast.scenario.override({**overrides, **daily})
+        scenario = forecast.scenario.override(overrides)
+        scenario = scenario.override({"deadline": None}) if scenario.deadline else scenario
         if forecast.calibration is not None:
             forecast.calibration.check_suits(scenario)
         if not scenario.needs().keys() <= forecast.scenario.needs().keys():

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from planner.commands.backtest.result import BacktestResult, LivePolicyScore, PolicyScore
-from planner.core.errors import quoted
+from planner.core.errors import other_command, quoted
 from planner.policies.simple import BY_WAITING_TIME, RANKINGS
 from planner.replay.intervals import FEW_POSITIVES, Interval
 from planner.replay.scoring import Lead
@@ -243,8 +243,8 @@ def _warnings(result: BacktestResult) -> Iterator[str]:
         yield (
             f"{_who(result).capitalize()}'s forecast overshoots{where}: it expected "
             f"{money(result.currency, forecast.forecast)} and realised "
-            f"{money(result.currency, forecast.realised)}, {chance}. `planner calibrate` checks "
-            "the probabilities."
+            f"{money(result.currency, forecast.realised)}, {chance}. Check the probabilities with "
+            f"{other_command('calibrate')}."
         )
     if unknown := result.unknown_labels:
         yield (

@@ -16,6 +16,7 @@ from planner.commands.feasibility.result import (
     ReachableOnly,
     WaysOut,
 )
+from planner.core.errors import other_command
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, cut_off, head_counts, money, number, percent, span
 
@@ -166,7 +167,7 @@ def _ways_out(result: FeasibilityResult, ways: WaysOut) -> Iterator[Block]:
         yield Table("Ways out, a day", ("", "Reviews", "Caught", "Saving"), rows, brief=True)
     if plan := ways.rank_better:
         days = f" over the last {plan.days} days" * (plan.days > 1)
-        better = "the live policy" if result.scenario.deadline else "`planner plan`"
+        better = "the live policy" if result.scenario.deadline else other_command("plan")
         yield Note(
             f"Or rank better. With the same team, {better} is expected to save "
             f"{money(result.currency, plan.expected_saving_per_day)} a day{days}, against "

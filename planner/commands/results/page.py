@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from planner.commands.results.experiment_page import experiment_blocks
 from planner.commands.results.result import ResultsResult
-from planner.core.errors import parameter
+from planner.core.errors import other_command, parameter
 from planner.replay.statement import AuditEstimate, Savings, Versus, Work
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Series
@@ -174,7 +174,8 @@ def _notes(result: ResultsResult) -> Iterator[Note]:
     if result.audit:
         yield _audit_note(result.audit)
     if result.fair_sample.within_range is False:
-        text = "The realised saving is outside the forecast's range. Run `planner calibrate`."
+        check = other_command("calibrate")
+        text = f"The realised saving is outside the forecast's range. Check it with {check}."
         yield Note(text, warning=True)
     if unmatched := result.unmatched_outcomes:
         text = f"Not counted: {count(unmatched, 'outcome')} for ids in none of these runs"

@@ -5,7 +5,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from planner.service.pages import analyst, changes, reports, set_up, today, what_if
-from planner.service.pages.fields import naming_fields
+from planner.service.pages.fields.names import naming_fields
 from planner.service.pages.responses import error_page
 
 _ASSETS = {

@@ -10,7 +10,7 @@ from planner.core.errors import InputError
 from planner.files.scenario_file import load_scenario
 from planner.service.errors import NotFoundError
 from planner.service.guards import Lead, service_of
-from planner.service.pages.fields import changes_between
+from planner.service.pages.fields.names import changes_between
 from planner.service.pages.responses import Posted, go_to, render
 from planner.service.records import Credential, Role
 from planner.service.service import Service

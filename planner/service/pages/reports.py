@@ -12,6 +12,7 @@ import numpy as np
 from fastapi import APIRouter, Request, Response
 
 from planner.commands.backtest import backtest
+from planner.commands.calibrate import calibrate
 from planner.commands.feasibility import feasibility
 from planner.commands.result import Result
 from planner.commands.staffing import staffing
@@ -25,7 +26,9 @@ from planner.report.html import report_html
 from planner.service.errors import NotFoundError
 from planner.service.guards import Lead, service_of
 from planner.service.pages.fields import Fields
-from planner.service.pages.responses import download, go_to, in_use, render
+from planner.service.pages.fields.names import in_form_words
+from planner.service.pages.responses import Posted, download, go_to, in_use, render
+from planner.service.pages.uploads import as_history, uploaded
 from planner.service.service import Service
 
 router = APIRouter(prefix="/reports")
@@ -38,9 +41,9 @@ class Question:
     file: Path | None
     """The history file."""
     on_file: bool
-    threshold: str | None
-    growth: str | None
-    date: str | None
+    threshold: str | None = None
+    growth: str | None = None
+    date: str | None = None
 
     @cached_property
     def cases(self) -> TableSource:
@@ -85,6 +88,7 @@ def _staffing(asked: Question) -> Result:
 
 
 class Report(NamedTuple):
+    title: str
     question: str
     asks: tuple[str, ...]
     """The fields of its form."""
@@ -93,29 +97,63 @@ class Report(NamedTuple):
 
 _REPORTS = {
     "thresholds": Report(
+        "Thresholds",
         "What does each threshold catch and cost, and which is best?",
         ("source", "threshold"),
         _thresholds,
     ),
     "feasibility": Report(
+        "Feasibility",
         "Can the team work this threshold? If not, what then?",
         ("source", "threshold", "growth"),
         _feasibility,
     ),
     "staffing": Report(
+        "Staffing",
         "What is the next analyst worth, and how many should there be?",
         ("source", "date"),
         _staffing,
     ),
     "backtest": Report(
+        "Backtest",
         "On days that it had not seen, did the plan beat a threshold?",
         ("source",),
         lambda asked: backtest(asked.cases, asked.scenario),
     ),
+    "scores": Report(
+        "Scores",
+        "Of the cases that are given one chance in five, does one in five prove positive?",
+        ("source",),
+        lambda asked: calibrate(asked.cases, asked.scenario),
+    ),
     "results": Report(
-        "What did we plan, finish and really save?", (), lambda asked: asked.service.results()
+        "Results",
+        "What did we plan, finish and really save?",
+        (),
+        lambda asked: asked.service.results(),
     ),
 }
+
+
+class Answered(NamedTuple):
+    asked: Question
+    file_name: str | None
+    result: Result | None
+    problem: str | None
+
+
+def answer(
+    name: str, service: Service, scenario: Scenario, on_file: bool = True, **given: str | None
+) -> Answered:
+    file, result, problem = service.history_file(), None, None
+    with _on_disk(file) as path:
+        asked = Question(service, scenario, path, on_file, **given)
+        try:
+            result = _REPORTS[name].run(asked)
+        except InputError as error:
+            problem = in_form_words(str(error))
+            problem = problem.replace(str(path), file[0]) if file else problem
+    return Answered(asked, file[0] if file else None, result, problem)
 
 
 @router.get("")
@@ -136,17 +174,11 @@ def report(
 ) -> Response:
     if name not in _REPORTS:
         raise NotFoundError("There is no such report.")
-    service, result, problem = service_of(request), None, None
-    (_, scenario), file = in_use(service), service.history_file()
+    service = service_of(request)
+    base, scenario = in_use(service)
     typed = {"threshold": threshold, "growth": growth, "date": date}
-    with _on_disk(file) as path:
-        given = {key: text.strip() or None for key, text in typed.items()}
-        asked = Question(service, scenario, path, source == "file", **given)
-        try:
-            result = _REPORTS[name].run(asked)
-        except InputError as error:
-            problem = str(error).replace("the DataFrame", "the stored history")
-            problem = problem.replace(str(path), file[0]) if file else problem
+    given = {key: text.strip() or None for key, text in typed.items()}
+    asked, file_name, result, problem = answer(name, service, scenario, source == "file", **given)
     if result and save:
         return download(f"{name}.html", report_html(result.page, [result.scenario], result.inputs))
     return render(
@@ -154,8 +186,9 @@ def report(
         who,
         has_charts=result is not None,
         name=name,
+        base=base,
         reports=_REPORTS,
-        file_name=file and file[0],
+        file_name=file_name,
         source=source,
         typed=typed,
         in_use=Fields(scenario).threshold.value,
@@ -164,6 +197,24 @@ def report(
         assumed=result and assumptions([result.scenario]),
         problem=problem,
     )
+
+
+@router.post("/scores")
+def learn(request: Request, who: Lead, form: Posted) -> Response:
+    """From now on, the chances come from the outcomes in an upload, the file or the queue."""
+    service, history = service_of(request), None
+    _, scenario = in_use(service)
+    if form["from"] == "upload":
+        history = as_history(uploaded(service, form), scenario)
+    elif form["from"] == "stored":
+        history = as_history(service.read_upload("this queue", service.history_csv()), scenario)
+    if (learnt := history or service.history_file()) is None:
+        raise InputError("There are no earlier cases to learn from. Upload some.")
+    stated = ["probability", *(f"classes.{name}.probability" for name in scenario.class_names)]
+    scenario = scenario.override(dict.fromkeys(stated))
+    reason = f"Chances are learnt from the outcomes in {learnt[0]}."
+    version = service.change_scenario(scenario, who.name, reason, form.whole("base"), history)
+    return go_to("/changes", saved=version.number)
 
 
 @contextmanager

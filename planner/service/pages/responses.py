@@ -18,10 +18,12 @@ from planner.report import words
 from planner.report.html import environment
 from planner.service.errors import StateError
 from planner.service.guards import MOST_UPLOAD_BYTES
+from planner.service.pages.fields.names import in_form_words
 from planner.service.records import Credential
 from planner.service.service import Service
 
-_MOST_FIELDS = 10_000
+_MOST_FIELDS = 50_000
+"""The largest team and the most rules fit."""
 _POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; form-action 'self'; "
     "base-uri 'none'; frame-ancestors 'none'; img-src 'self' data: blob:; style-src 'self'"
@@ -96,6 +98,7 @@ def download(name: str, contents: bytes | str) -> Response:
 
 def error_page(request: Request, status: int, message: str) -> Response:
     """htmx gets only the words, which are shown beside the form that is still filled in."""
+    message = in_form_words(message)
     if "hx-request" in request.headers:
         return PlainTextResponse(message, status)
     heading = _HEADINGS.get(status, "That did not work")

@@ -14,18 +14,18 @@ from planner.core.scenario import Columns, Scenario
 from planner.files.case_file import load_cases, load_history
 from planner.files.scenario_file import load_scenario
 from planner.files.tables import Table
-from planner.files.writers import csv_bytes, with_decimal_mark
 from planner.files.yaml_text import parse_yaml
 from planner.replay.day import probability_of
 from planner.service.guards import Lead, service_of
 from planner.service.pages.fields import Fields
 from planner.service.pages.responses import Form, Posted, go_to, render
+from planner.service.pages.uploads import MADE_ID, arriving_now, as_history, count_overdue, with_ids
 from planner.service.reading import read_upload
 
 router = APIRouter(prefix="/set-up")
 
 _ROLES = {
-    "id": ("Case id", "Tells one case from another."),
+    "id": ("Case id", "Without one, each row is given an id."),
     "score": ("Score", "From your model."),
     "date": ("Arrival", "The day, or the day and time."),
     "label": ("Outcome", "Whether it proved positive."),
@@ -60,7 +60,7 @@ def columns(who: Lead, form: Posted) -> Response:
         roles=_ROLES,
         found=found,
         # A column with a standard name is read whether or not it is chosen.
-        needed={"id", "score", *(role for role in ("date", "label") if table.find(role))},
+        needed={"score", *(role for role in ("date", "label") if table.find(role))},
     )
 
 
@@ -72,7 +72,7 @@ def costs(who: Lead, form: Posted) -> Response:
     return render(
         "set_up_costs.html",
         who,
-        fields=Fields(scenario),
+        fields=Fields(scenario, table.cells.columns.tolist()),
         typed=typed,
         has_labels=bool(form["column.label"]),
         last_day=None if cases.dates is None else cases.dates.max(),
@@ -85,13 +85,18 @@ def finish(request: Request, who: Lead, form: Posted) -> Response:
     learns = form["probability"] == "learn"
     if not (learns or form["probability"]):
         raise InputError("Say how likely a case is to be positive, under “The score”.")
-    general = {"currency": form["currency"], "timezone": form["timezone"] or None}
-    scenario = draft.override(Fields(draft).overrides(form) | general)
+    scenario = draft.override(Fields(draft).overrides(form) | {"currency": form["currency"]})
     stated = "1 - score" if scenario.lower_is_riskier else "score"
     scenario = scenario.override({"probability": None if learns else stated})
+    if staffed := [role for role in scenario.analysts if role.names]:
+        scenario = scenario.model_copy(update={"analysts": tuple(staffed)})
     if not learns:  # A score that is no probability is refused before anything is saved.
         probability_of(load_cases(table, scenario).data, scenario, None)
-    today, history = _split(table, scenario, form.file())
+    today, earlier = _split(table, scenario, bool(form["queue"]))
+    if count_overdue(today, scenario, service.clock()) == len(today):
+        today = arriving_now(today, scenario.columns)
+    overdue = count_overdue(today, scenario, service.clock())
+    history = as_history(earlier, scenario) if len(earlier) else None
     if learns and history is None:
         raise InputError(
             f"{table.source} has no earlier day to learn from. Export more days, or take the "
@@ -100,11 +105,11 @@ def finish(request: Request, who: Lead, form: Posted) -> Response:
     reason = f"Set up from {table.source}."
     service.change_scenario(scenario, who.name, reason, form.whole("base"), history)
     try:
-        taken = service.intake(today) if form["queue"] else []
+        taken = service.intake(today)
     except InputError as error:
         saved = "The set-up is saved, but these cases were not taken in. Upload them on Today."
         raise InputError(saved, *error.problems) from None
-    return go_to("/today", cases=len(taken))
+    return go_to("/today", cases=len(taken), overdue=overdue)
 
 
 def _read(form: Form) -> tuple[Table, Scenario]:
@@ -118,10 +123,9 @@ def _read(form: Form) -> tuple[Table, Scenario]:
 def _draft(form: Form) -> tuple[Table, Scenario]:
     """What `init` would draft, had it found the columns that the lead confirmed."""
     table, settings = _read(form)
-    for role in "id", "score":
-        if not form[f"column.{role}"]:
-            raise InputError(f"Choose a column for “{_ROLES[role][0]}”. Every case needs one.")
-    chosen = {
+    if not form["column.score"]:
+        raise InputError("Choose a column for “Score”. Every case needs one.")
+    chosen = {"id": MADE_ID} | {
         role: table.require(name, label)
         for role, (label, _) in _ROLES.items()
         if (name := form[f"column.{role}"])
@@ -129,6 +133,7 @@ def _draft(form: Form) -> tuple[Table, Scenario]:
     named = {f"columns.{role}": chosen[role] for role in chosen.keys() & Columns.model_fields}
     general = {"name": "queue", "lower_is_riskier": bool(form["lower_is_riskier"])}
     settings = settings.override(named | general)
+    table = with_ids(table, settings.columns)
     guessed = guess_roles(table, settings.columns).columns
     others = {role: name for role, name in guessed.items() if role not in _ROLES}
     if "amount" not in chosen:
@@ -137,9 +142,7 @@ def _draft(form: Form) -> tuple[Table, Scenario]:
     return table, load_scenario(parse_yaml(starter.text(), lambda _: "the draft"))
 
 
-def _split(
-    table: Table, scenario: Scenario, file: tuple[str, bytes]
-) -> tuple[Table, tuple[str, bytes] | None]:
+def _split(table: Table, scenario: Scenario, starts_queue: bool) -> tuple[Table, Table]:
     """Today's cases, and a history without them, so that no plan learns from its own cases.
 
     Today's are those of the latest day or, with no dates, those with no outcome.
@@ -148,8 +151,5 @@ def _split(
     dates, is_today = known.cases.dates, np.zeros(len(table), dtype=bool)
     chosen = np.isnan(known.labels) if dates is None else dates == dates.max()
     is_today[known.cases.positions[chosen]] = True
-    today = replace(table, cells=table.cells[is_today])
-    if is_today.all() or not is_today.any():
-        return today, None if is_today.all() else file
-    earlier = with_decimal_mark(table.cells[~is_today], scenario.input.decimal)
-    return today, (file[0], csv_bytes(earlier))
+    today = table.cells[is_today & starts_queue]
+    return replace(table, cells=today), replace(table, cells=table.cells[~is_today])

@@ -1,11 +1,18 @@
 """The lead's day: what is open, at risk and done, each analyst's load, and single cases."""
 
+import datetime
+
 import pandas as pd
 from fastapi import APIRouter, Request, Response
 
+from planner.core.errors import InputError
+from planner.core.roster import hours_on
+from planner.core.scenario import Scenario
+from planner.core.scenario.hours import written
 from planner.files.writers import csv_bytes
 from planner.service.guards import Anyone, Lead, service_of
 from planner.service.pages.responses import Posted, download, go_to, in_use, render
+from planner.service.pages.uploads import arriving_now, count_overdue, uploaded, with_outcomes
 
 router = APIRouter()
 
@@ -24,12 +31,13 @@ def today(
     request: Request,
     who: Lead,
     cases: int | None = None,
+    overdue: int = 0,
     labels: int | None = None,
     show: int = _CASES_SHOWN,
     analyst: str = "",
     at_risk: bool = False,
 ) -> Response:
-    """`cases` and `labels` count what an upload has just brought. The rest choose the list."""
+    """The first three count what an upload has just brought. The rest choose the list."""
     service = service_of(request)
     if (scenario := service.scenario()) is None:
         return go_to("/set-up")
@@ -38,10 +46,13 @@ def today(
         queue = [case for case in every if (case.at_risk if at_risk else case.analyst == analyst)]
     else:
         queue = service.queue(min(max(show, 1), _MOST_CASES))
+    day = service.today()
     return render(
         "today.html",
         who,
-        today=service.today(),
+        today=day,
+        hours=_hours(scenario, day.now.date()),
+        overdue=overdue,
         queue=queue[:_MOST_CASES],
         show=show,
         most=_MOST_CASES,
@@ -56,13 +67,22 @@ def today(
 @router.post("/today/cases")
 def add_cases(request: Request, who: Lead, form: Posted) -> Response:
     service = service_of(request)
-    return go_to("/today", cases=len(service.intake(service.read_upload(*form.file()))))
+    table, (_, scenario) = uploaded(service, form), in_use(service)
+    if form["arrive_now"]:
+        table = arriving_now(table, scenario.columns)
+    if (overdue := count_overdue(table, scenario, service.clock())) == len(table) > 0:
+        raise InputError(
+            f"Every case in {table.source} is past its deadline, so none was taken in. To review "
+            "them all the same, tick “Start their deadlines now”."
+        )
+    return go_to("/today", cases=len(service.intake(table)), overdue=overdue)
 
 
 @router.post("/today/labels")
 def add_labels(request: Request, who: Lead, form: Posted) -> Response:
     service = service_of(request)
-    return go_to("/today", labels=service.label(service.read_upload(*form.file()), who.name))
+    outcomes = with_outcomes(uploaded(service, form), in_use(service)[1])
+    return go_to("/today", labels=service.label(outcomes, who.name))
 
 
 @router.post("/today/absent")
@@ -104,3 +124,13 @@ def case(request: Request, who: Lead, id: str = "") -> Response:
 def reassign(request: Request, who: Lead, form: Posted) -> Response:
     service_of(request).reassign(form["case"], form["analyst"], who.name)
     return go_to("/case", id=form["case"])
+
+
+def _hours(scenario: Scenario, day: datetime.date) -> dict[str, str]:
+    """Of each person who has a shift."""
+    return {
+        name: written(spans)
+        for role in scenario.analysts
+        if (spans := hours_on(day, role))
+        for name in role.names
+    }

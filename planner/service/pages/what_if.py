@@ -1,9 +1,10 @@
 """Try a cost, a threshold or a team on today's cases, and then apply it."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
+from planner.commands.arguments import one_of
 from planner.commands.feasibility import feasibility
 from planner.commands.plan.result import PlanResult
 from planner.core.defaults import GAP
@@ -11,7 +12,9 @@ from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.service.errors import StateError
 from planner.service.guards import Lead, service_of
-from planner.service.pages.fields import Fields, changes_between
+from planner.service.pages.fields import Fields
+from planner.service.pages.fields.names import changes_between
+from planner.service.pages.reports import answer
 from planner.service.pages.responses import Form, Posted, go_to, in_use, render
 from planner.service.service import Service
 
@@ -32,8 +35,10 @@ class Move(NamedTuple):
 
 @router.get("")
 def what_if(request: Request, who: Lead) -> Response:
-    base, scenario = in_use(service_of(request))
-    return render("what_if.html", who, base=base, fields=Fields(scenario), typed={})
+    service = service_of(request)
+    base, scenario = in_use(service)
+    fields = Fields(scenario, service.case_columns())
+    return render("what_if.html", who, base=base, fields=fields, typed={})
 
 
 @router.post("/plan")
@@ -54,7 +59,7 @@ def plan(request: Request, who: Lead, form: Posted, refined: bool = False) -> Re
         joining=_only_in(after, before),
         leaving=_only_in(before, after),
         changes=changes_between(scenario, changed),
-        has_deadline=scenario.deadline is not None,
+        has_deadline=changed.deadline is not None,
     )
 
 
@@ -71,6 +76,19 @@ def check(request: Request, who: Lead, form: Posted) -> Response:
         for each in thresholds[:_MOST_THRESHOLDS]
     ]
     return render("what_if_feasibility.html", who, results=results)
+
+
+@router.post("/earlier")
+def on_earlier_days(request: Request, who: Lead, form: Posted) -> Response:
+    """Only when asked, since it replays the whole history."""
+    service = service_of(request)
+    scenario, overrides = _tried(service, form)
+    name = one_of(form["report"], Literal["backtest", "feasibility"], "report")
+    tried = {"With the settings in use": scenario}
+    if (changed := scenario.override(overrides)) != scenario:
+        tried["With your changes"] = changed
+    answers = {label: answer(name, service, each) for label, each in tried.items()}
+    return render("what_if_earlier.html", who, answers=answers)
 
 
 @router.post("")

@@ -68,12 +68,12 @@ def set_up(page):
     page.get_by_label("Your cases").set_input_files(export)
     typed = {"Loss per case": "0", "Cost of a false alarm": "0", "People": "1"}
     for label, text in typed.items():
-        page.get_by_label(label).fill(text)
+        page.get_by_role("textbox", name=label).fill(text)
     page.get_by_label("Take it as it stands").check()
-    page.get_by_label("Minutes a day", exact=True).fill("half")
+    page.get_by_role("textbox", name="Minutes a day").fill("half")
     page.get_by_role("button", name="Make the first plan").click()
     expect(page.locator("#costs .problem")).to_contain_text("“analyst, minutes a day”")
-    page.get_by_label("Minutes a day", exact=True).fill("30")
+    page.get_by_role("textbox", name="Minutes a day").fill("30")
     check_layout(page)
     page.get_by_role("button", name="Make the first plan").click()
     page.wait_for_url("**/today*")

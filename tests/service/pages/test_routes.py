@@ -4,18 +4,15 @@ import html
 import io
 import re
 from contextlib import closing
-from itertools import chain
 
 import pandas as pd
 import pytest
 from fastapi.routing import iter_route_contexts
 
 import planner
-from planner.examples import CARD_HISTORY, CARD_SCENARIO
+from planner.examples import CARD_HISTORY
 from planner.files.scenario_file import load_scenario
 from planner.service.errors import UnavailableError
-from planner.service.pages.fields import Fields
-from planner.service.pages.responses import Form
 from planner.service.service import Service
 from tests.service.support import DAILY, LIVE, case, cases, client, work_all
 
@@ -57,6 +54,10 @@ def words(response, status=200):
 
 def file(text):
     return {"file": ("export.csv", text.encode())}
+
+
+def joining(names):
+    return {"new-people.0.names": names, "new-people.0.minutes": "10"}
 
 
 def test_each_page_is_for_one_role_and_each_form_for_this_site(service):
@@ -107,7 +108,9 @@ def test_set_up_reads_a_european_export_and_the_figures_that_were_typed(new, lea
     assert "has 3 cases" in words(lead.post("/set-up/columns", files=export))
     form = COLUMNS | {"probability": "stated", "queue": "on", "base": 0, "currency": "EUR"}
     form |= {"assumptions.loss_per_case": "0", "costs.false_alarm": "0"}
-    form |= {"analysts.analyst.count": "0", "names": "Zoë, Li", "their_minutes": "10"}
+    form |= {
+        "analysts.analyst.count": "0",
+    } | joining("Zoë, Li")
     assert "Expected saving 508.25 EUR" in words(lead.post("/set-up", data=form, files=export))
     assert [load.analyst for load in new.today().loads if load.queued] == ["Zoë", "Li"]
     assert "changed by kim" in words(lead.post("/set-up", data=form, files=export), 409)
@@ -116,7 +119,7 @@ def test_set_up_reads_a_european_export_and_the_figures_that_were_typed(new, lea
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"column.id": ""}, "Choose a column for “Case id”"),
+        ({"column.score": ""}, "Choose a column for “Score”"),
         ({"column.score": "value", "column.amount": ""}, "probability"),
         ({"probability": ""}, "Say how likely"),
         ({"probability": "learn"}, "no earlier day"),
@@ -133,14 +136,50 @@ def test_a_set_up_that_is_refused_stores_nothing(new, lead, change, message):
     assert new.scenario() is None
 
 
-@pytest.mark.parametrize("path", sorted(CARD_SCENARIO.parent.glob("*.yaml")), ids=lambda p: p.stem)
-def test_an_untouched_form_changes_nothing_and_each_field_can_be_changed(path):
-    fields = Fields(scenario := load_scenario(path))
-    shown = [*fields.costs, fields.threshold, *fields.work, *chain(*fields.roles.values())]
-    assert fields.overrides(Form({each.path: each.value for each in shown})) == {}
-    for each in shown:
-        value = "0.77" if each.path.startswith(("costs", "assumptions", "thresholds")) else "77"
-        assert scenario.override(fields.overrides(Form({each.path: value}))) != scenario
+def test_an_export_with_no_ids_gets_its_own_and_no_case_comes_twice(new, lead):
+    morning = "date,risk,value,label\n" + "2027-01-11 08:00,0.5,100,\n" * 2
+    form = {"column.score": "risk", "column.amount": "value", "column.date": "date"}
+    form |= {"column.label": "label", "probability": "stated", "queue": "on", "base": 0}
+    assert "2 cases taken in" in words(lead.post("/set-up", data=form, files=file(morning)))
+    noon = morning + "2027-01-11 08:30,0.5,100,\n"
+    lead.post("/today/cases", files=file(noon))
+    assert len(new.history()) == 3
+    proved = lead.post(
+        "/today/labels", files=file(noon.replace("08:30,0.5,100,", "08:30,0.5,100,1"))
+    )
+    assert "1 new outcome stored" in words(proved)
+    assert new.history()["label"].notna().tolist() == [False, False, True]
+
+
+def test_equal_rows_of_two_files_with_no_dates_are_two_cases(new, lead):
+    form = {"column.score": "risk", "probability": "stated", "queue": "on", "base": 0}
+    lead.post("/set-up", data=form, files=file("risk,kind\n0.5,a\n0.6,a\n"))
+    for _ in range(2):
+        lead.post("/today/cases", files=file("risk,kind\n0.5,a\n0.7,a\n"))
+    assert len(new.history()) == 4
+
+
+def test_cases_that_are_past_their_deadline_are_not_passed_in_silence(new, lead):
+    old = "ref,risk,value,date\nA1,0.5,100,2026-03-02 08:00\n"
+    form = COLUMNS | {"column.date": "date", "probability": "stated", "queue": "on", "base": 0}
+    form |= {"wait": "deadline", "deadline.minutes": "60"}
+    assert "Open 1" in words(lead.post("/set-up", data=form, files=file(old)))
+    late = old.replace("A1", "A2")
+    assert "none was taken in" in words(lead.post("/today/cases", files=file(late)), 422)
+    assert "Open 2" in words(lead.post("/today/cases", data={"arrive_now": "on"}, files=file(late)))
+    some = old.replace("A1", "A3") + "A4,0.5,100,2027-01-11 08:50\n"
+    assert "1 of them came after" in words(lead.post("/today/cases", files=file(some)))
+
+
+def test_a_lead_has_the_chances_learnt_from_an_upload(service, lead):
+    form = {"base": 1, "from": "upload"}
+    assert "no earlier cases" in words(lead.post("/reports/scores", data={"base": 1}), 422)
+    rows = (f"h{n},{0.2 if n % 2 else 0.5},100,{int(n % 10 == 0)}\n" for n in range(1000))
+    export = file("case_id,score,amount,label\n" + "".join(rows))
+    assert "Version 2 is in use" in words(lead.post("/reports/scores", data=form, files=export))
+    [answer] = service.intake([case(9)])
+    assert service.case(answer.case_id).probability == pytest.approx(0.2, abs=0.02)
+    assert "`planner" not in words(lead.get("/reports/scores"))
 
 
 def test_today_shows_the_plan_and_follows_absences_and_uploads(service, lead):
@@ -167,9 +206,11 @@ def test_a_lead_reassigns_a_case_and_its_holder_is_told(service, lead):
     assert service.holding("ana") is None
 
 
-def test_an_analyst_whose_name_has_gone_is_told(service, lead):
-    ana = browser(service, "ana", "analyst")
-    lead.post("/what-if", data={"base": 1, "analysts.ana.count": "2", "reason": "A new hire."})
+def test_an_analyst_keeps_their_case_when_others_join_and_is_told_on_leaving(service, lead):
+    ana, held = browser(service, "ana", "analyst"), service.next("ana").case_id
+    lead.post("/what-if", data={"base": 1, "analysts.ana.count": "3", "reason": "New hires."})
+    assert len(service.today().loads) == 4 and f"Case {held}" in words(ana.get("/"))
+    lead.post("/what-if", data={"base": 2, "analysts.ana.count": "0", "reason": "She has left."})
     assert "The team has no ana now" in words(ana.get("/"))
 
 
@@ -183,7 +224,9 @@ def test_a_case_under_a_deadline_shows_when_it_is_due(new, lead):
 def test_what_if_moves_the_queue_the_saving_and_feasibility(service, lead):
     costly = words(lead.post("/what-if/plan", data={"base": 1, "costs.review": "35"}))
     assert "Expected saving 20 -97, from 117" in costly and "1 case leaves the queue: c3" in costly
-    larger = {"base": 1, "names": "cy, J. di", "their_minutes": "10"}
+    larger = {
+        "base": 1,
+    } | joining("cy, J. di")
     assert "1 case joins the queue: c4" in words(lead.post("/what-if/plan", data=larger))
     assert "Does not fit" in words(lead.post("/what-if/feasibility", data={"base": 1}))
     assert "Fits" in words(lead.post("/what-if/feasibility", data=larger))
@@ -214,6 +257,16 @@ def test_a_report_gives_the_commands_answer(new, lead, name):
         assert sizes[options["date"]] == sizes.quantile(0.5, interpolation="higher")
     assert getattr(planner, name)(history, TEAM, **options).page.answer in page
     assert "No cases have been stored" in words(lead.get(f"/reports/{name}?source=stored"))
+
+
+def test_a_change_is_tried_on_earlier_days_beside_the_settings_in_use(new, lead):
+    history = pd.read_csv(CARD_HISTORY).iloc[::40]
+    new.change_scenario(TEAM, "kim", "A file.", history=("a.csv", history.to_csv().encode()))
+    form = {"base": 1, "report": "feasibility", "thresholds": "0.01"}
+    page = words(lead.post("/what-if/earlier", data=form))
+    for label, threshold in ("With the settings in use", 0.5), ("With your changes", 0.01):
+        result = planner.feasibility(history, TEAM, threshold=threshold)
+        assert f"{label} {result.page.answer}" in page
 
 
 def test_results_are_of_the_work_that_was_done(service, lead):

@@ -42,7 +42,7 @@ on("htmx:beforeSwap", ({ detail }) => {
 });
 on("htmx:afterSwap", () => {
   unfolded.forEach((id) => document.getElementById(id)?.setAttribute("open", ""));
-  for (const zone of document.querySelectorAll("[data-time-zone]")) {
+  for (const zone of document.querySelectorAll("#costs [name=timezone]")) {
     zone.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
   }
 });
@@ -75,7 +75,9 @@ on("submit", (event) => {
 
 on("input", ({ target }) => {
   if (!target.closest("#trial")) return;
-  target.classList.toggle("edited", target.value !== target.defaultValue);
+  document.getElementById("earlier").replaceChildren();
+  const first = target.defaultValue ?? target.querySelector("[selected]").value;
+  target.classList.toggle("edited", target.value !== first);
 });
 
 on("click", async ({ target }) => {

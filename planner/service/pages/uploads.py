@@ -1,0 +1,78 @@
+"""An export as the queue takes it, though it may have no ids, or outcomes for only some cases."""
+
+import hashlib
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+from pydantic_core import to_json
+
+from planner.core.errors import InputError
+from planner.core.scenario import Columns, Scenario
+from planner.core.scope import Scope
+from planner.core.times import MINUTE, as_seconds
+from planner.files.labels import read_labels
+from planner.files.tables import Table
+from planner.files.writers import csv_bytes, with_decimal_mark
+from planner.service.pages.responses import Form, in_use
+from planner.service.reading import Reader
+from planner.service.service import Service
+
+MADE_ID = "made_id"
+"""As `columns.id`, it has the pages give an id to each row of an upload."""
+_ID_DIGITS = 14
+
+
+def uploaded(service: Service, form: Form) -> Table:
+    return with_ids(service.read_upload(*form.file()), in_use(service)[1].columns)
+
+
+def with_ids(table: Table, names: Columns) -> Table:
+    """Each is a digest of its row, so that a case which two exports share is taken in once.
+
+    With no date, equal rows in two files may well be two cases, so the file counts too.
+    """
+    if names.id != MADE_ID or table.find(MADE_ID):
+        return table
+    later = {table.find(names.label), table.find(names.label_date)}
+    columns = [table.text(name).tolist() for name in sorted(set(table.cells.columns) - later)]
+    rows = list(map(to_json, zip(*columns, strict=True)))
+    of_file = hashlib.sha256(b"" if table.find(names.date) else b"".join(rows)).digest()
+    seen, ids = Counter[bytes](), []
+    for row in rows:
+        seen[row] += 1
+        digest = hashlib.sha256(b"%b%b%d" % (of_file, row, seen[row])).hexdigest()
+        ids.append(f"C{digest[:_ID_DIGITS]}")
+    cells = table.cells.copy(deep=False)
+    cells.insert(0, MADE_ID, ids)
+    return replace(table, cells=cells)
+
+
+def count_overdue(table: Table, scenario: Scenario, now: float) -> int:
+    """The cases whose deadline has gone by, which would be passed unseen."""
+    if scenario.deadline is None or not len(table):
+        return 0
+    reader = Reader(scenario)
+    _, cases = reader.received(table, int(now))
+    assert cases.times is not None
+    wait = Scope(cases, reader.scenario).number(scenario.deadline.minutes, "deadline.minutes")
+    return int((as_seconds(cases.times) + wait * MINUTE < now).sum())
+
+
+def arriving_now(table: Table, names: Columns) -> Table:
+    when = [found for name in (names.date, names.time) if name and (found := table.find(name))]
+    return replace(table, cells=table.cells.drop(columns=when))
+
+
+def as_history(table: Table, scenario: Scenario) -> tuple[str, bytes]:
+    """The name and contents of a file that the scenario reads as these rows."""
+    return table.source, csv_bytes(with_decimal_mark(table.cells, scenario.input.decimal))
+
+
+def with_outcomes(table: Table, scenario: Scenario) -> Table:
+    """Only the rows that have one."""
+    column = table.find("label") or table.require(scenario.columns.label, "the outcomes")
+    is_known = ~np.isnan(read_labels(table, column, scenario.label_words))
+    if not is_known.any():
+        raise InputError(f"{table.source} has no outcome in its column {column}.")
+    return replace(table, cells=table.cells[is_known])
