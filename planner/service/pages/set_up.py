@@ -138,7 +138,7 @@ def _draft(form: Form) -> tuple[Table, Scenario]:
     others = {role: name for role, name in guessed.items() if role not in _ROLES}
     if "amount" not in chosen:
         others.pop("currency", None)
-    starter = StarterScenario(table, None, Roles(others | chosen, frozenset()), settings)
+    starter = StarterScenario(table, None, Roles(others | chosen, frozenset(), []), settings)
     return table, load_scenario(parse_yaml(starter.text(), lambda _: "the draft"))
 
 
