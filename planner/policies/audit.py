@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.items import SAMPLED_ALONE
 from planner.core.limit import TOLERANCE, Limit
-from planner.core.plan import Sample
+from planner.core.plan import Plan, Sample
 from planner.core.problem import Problem
 from planner.core.scenario import Audit
 from planner.policies.modelling import as_model, holding
@@ -36,7 +37,7 @@ that makes the sample at least this many times larger."""
 
 def audited(problem: Problem, audit: Audit, plan: Planner) -> Optimum:
     """Reserve a share of capacity, `plan` the rest, and spend the reserve on the sample."""
-    design = _Design(problem, audit)
+    design = _Design(problem, audit, _would_pass(problem))
     planned = _around(design.reserve, problem, plan)
     return _bounded(planned, design.sampled(planned.evaluation))
 
@@ -45,8 +46,14 @@ def under_audit(problem: Problem) -> Callable[[Policy], Evaluation]:
     """Works any policy on the problem. Under an audit it leaves the reserve, for a sample of what
     it passes."""
     if (audit := problem.scenario.audit) and audit.share:
-        return _Design(problem, audit).work
+        return _Design(problem, audit, _would_pass(problem)).work
     return lambda policy: Evaluation(problem, policy.decide(problem))
+
+
+def sampled_among(problem: Problem, audit: Audit, passed: Bools) -> Sample:
+    """A sample of cases that have passed already, which fits this day's reserve."""
+    idle = Evaluation(problem, Plan(np.full(len(problem), NOBODY)))
+    return cast(Sample, _Design(problem, audit, passed).sampled(idle).plan.sample)
 
 
 def with_sample_kept(problem: Problem, sample: Sample, plan: Planner) -> Optimum:
@@ -104,6 +111,8 @@ class _Design:
 
     problem: Problem
     audit: Audit
+    passing: Bools
+    """The cases to draw from, unless the plan reviews them."""
 
     @cached_property
     def reserve(self) -> Floats:
@@ -140,7 +149,7 @@ class _Design:
     @cached_property
     def _units(self) -> Problem:
         """Its items are what the sample draws."""
-        return self.problem.sampling_alone(sampled_singly(self.problem))
+        return self.problem.sampling_alone(_taken_singly(self.problem, self.passing))
 
     @cached_property
     def _budget(self) -> "_Budget":
@@ -148,7 +157,7 @@ class _Design:
 
     @cached_property
     def _frame(self) -> Frame:
-        passing = self._units.items.combine(np.logical_and, _would_pass(self.problem))
+        passing = self._units.items.combine(np.logical_and, self.passing)
         whole = Frame.of(self._budget.model, np.flatnonzero(passing), self.audit.share)
         return self._budget.narrowed(whole)
 

@@ -6,6 +6,7 @@ against what is left of the limits, as the stored cases have it, at the moment t
 
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -21,7 +22,7 @@ from planner.core.times import EPOCH
 from planner.core.timetable import Timetable, as_date
 from planner.live.queue import Queue
 from planner.live.stream import Arrival, counted_rules
-from planner.replay.day import open_on
+from planner.service import day_end
 from planner.service.day_plan import DayPlan, Snapshot, Worth, is_planned_on
 from planner.service.desk import Desk, Slot, Start
 from planner.service.forecast import Forecast, log
@@ -62,8 +63,8 @@ class ByDay(Desk):
         self.plan: DayPlan | None = None
         self.changes = 0
         """Counts what a plan cannot have foreseen."""
-        self._planned_changes, self._seconds = 0, 0.0
-        self._was_slow = False
+        self._planned_changes = 0
+        self._is_slow = self._was_slow = False
         self._left = Queue(timetable).left(today.day)
         self._ends = [timetable.instant(today.day + 1)]
         self._later_days = working_days_after(as_date(today.day), timetable.scenario)
@@ -82,26 +83,24 @@ class ByDay(Desk):
     def adopt(self, plan: DayPlan, changes: int, seconds: float) -> None:
         """`changes` is the count at the time of its snapshot."""
         if changes >= self._planned_changes:
-            self.plan, self._planned_changes, self._seconds = plan, changes, seconds
-            self._was_slow |= seconds > _QUICK_SECONDS
+            self.plan, self._planned_changes = plan, changes
+            self._is_slow = plan.is_cut_short or seconds > _QUICK_SECONDS
+            self._was_slow |= self._is_slow
 
-    def current(self, *, however_slow: bool = False) -> DayPlan:
+    def current(self) -> DayPlan:
         """Up to date if that is quick, and otherwise the last that was made."""
-        if self.plan is None or (self.is_stale and (however_slow or self._is_quick())):
-            started = time.thread_time()
-            plan = self.snapshot().plan(self.settings)
-            self.adopt(plan, self.changes, time.thread_time() - started)
-        assert self.plan is not None
+        if self.plan is None or (self.is_stale and self._is_quick()):
+            return self._hurried()
         return self.plan
 
     def answer(self, arrivals: Sequence[Case], now: int) -> list[Case]:
         answered = self._by_cut_off(arrivals)
         self.apply(answered, now)
         # A batch that is a good part of the day pays for a plan, and gets that plan's answers.
-        if not (10 * len(arrivals) >= len(self.cases) and self._is_quick()):
+        if not (4 * len(arrivals) >= len(self.cases) and self._is_quick()):
             return answered
         try:
-            plan = self.current()
+            plan = self._replanned(self.settings)
         except Exception:
             log.exception("The day could not be planned. Its cases are kept.")
             return answered
@@ -175,40 +174,38 @@ class ByDay(Desk):
 
     def sample(self) -> Iterator[Case]:
         """The cases that the audit covers, with their chances, as the plan drew them."""
-        plan = self.current(however_slow=True)
+        plan = self._hurried() if self.is_stale else self.current()
         if (sample := plan.evaluation.plan.sample) is None:
             return
         covered = sample.drawn | ((sample.inclusion > 0) & ~plan.evaluation.plan.is_reviewed)
         for case_id, at in plan.position_of.items():
-            if covered[at] and self._is_waiting(case_id):
+            if covered[at] and self._is_waiting(case_id) and not self.cases[case_id].drawn:
                 case = self.cases[case_id]._replace(chance=float(sample.inclusion[at]))
                 if sample.drawn[at]:
                     case = case._replace(drawn=True, analyst=plan.slots[case_id].analyst)
                 yield case
 
-    def closing(self, tomorrow: int) -> Iterator[tuple[Case, State]]:
-        """What becomes of each case that does not carry over, as `plan` with `carry` has it."""
-        plan = self.current(however_slow=True)
-        problem, made = plan.evaluation.problem, plan.evaluation.plan
-        stays: Bools = made.is_reviewed | problem.required
-        if problem.aging is not None:
-            stays = np.zeros(len(problem), dtype=bool)
-            stays[open_on(as_date(tomorrow), problem.cases, problem.scenario)] = True
-        held_out = made.is_held_out
-        blocked = made.blocked | (~stays & (problem.unreviewed_saving > 0))
-        for case_id, at in plan.position_of.items():
-            if not self._is_waiting(case_id):
-                continue
-            case = self.cases[case_id]
-            if held_out[at]:
-                yield case._replace(entered=True, chosen_for="held_out"), "passed"
-            elif blocked[at]:
-                yield case, "blocked"
-            elif (case.drawn and not case.escalated) or not stays[at]:
-                yield case, "expired" if problem.aging and case.state == "open" else "passed"
+    def ending(self, tomorrow: int) -> list[Case]:
+        """The cases that change as the day ends."""
+        made = self._replanned(self.settings) if self.is_stale else self.current()
+        return day_end.ending(made.evaluation, self.cases, self.today, tomorrow)
+
+    def _replanned(self, settings: Settings) -> DayPlan:
+        started = time.thread_time()
+        plan = self.snapshot().plan(settings)
+        self.adopt(plan, self.changes, time.thread_time() - started)
+        return plan
+
+    def _hurried(self) -> DayPlan:
+        """For an analyst who is waiting. If it is cut short, upkeep makes a better one."""
+        if len(self.cases) > _QUICK_CASES:
+            return self._replanned(self.settings)
+        plan = self._replanned(replace(self.settings, time_limit=_QUICK_SECONDS))
+        self.changes += plan.is_cut_short
+        return plan
 
     def _is_quick(self) -> bool:
-        return len(self.cases) <= _QUICK_CASES and self._seconds <= _QUICK_SECONDS
+        return len(self.cases) <= _QUICK_CASES and not self._is_slow
 
     def _is_waiting(self, case_id: str) -> bool:
         return case_id in self.cases and self.cases[case_id].started is None

@@ -22,7 +22,7 @@ from planner.policies.audit import with_sample_kept
 from planner.policies.issued import bounded, issued
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.recommended import recommended
-from planner.policies.simple import best_gain
+from planner.policies.simple import baselines_on, best_gain
 from planner.policies.withholding import withholding
 from planner.replay.day import Day
 from planner.runs.decisions import REASONS, Decisions
@@ -100,13 +100,16 @@ class Snapshot:
     def optimum(self, settings: Settings) -> Optimum:
         day = self.day()
         problem = day.looking_ahead(self.prepare(day.as_given()).with_bundles_that_fit())
-        return withholding(self.decide(problem, settings))
+        optimum = self.decide(problem, settings)
+        if optimum.status == "time_limit":
+            optimum = optimum.no_worse_than(baselines_on(problem).values())
+        return withholding(optimum)
 
     def plan(self, settings: Settings) -> "DayPlan":
-        problem = (evaluation := self.optimum(settings).evaluation).problem
+        problem = (optimum := self.optimum(settings)).evaluation.problem
         scope = Scope(problem.cases, problem.scenario)
         worth = Worth.of(scope, problem.probability, self.timetable, self.today.day)
-        return DayPlan.of(evaluation, worth.priority)
+        return DayPlan.of(optimum, worth.priority)
 
     def _escalations(self) -> Escalations:
         steps = [
@@ -146,10 +149,11 @@ class DayPlan:
     """By analyst, their work items, with the next one last."""
     cut_off: float
     """The highest priority that found no room."""
+    is_cut_short: bool
 
     @classmethod
-    def of(cls, evaluation: Evaluation, priority: Floats) -> Self:
-        problem = evaluation.problem
+    def of(cls, optimum: Optimum, priority: Floats) -> Self:
+        problem = (evaluation := optimum.evaluation).problem
         decisions = Decisions(evaluation, best_gain(problem))
         order, names = decisions.working_order(), problem.analysts
         withheld = evaluation.plan.withheld
@@ -169,7 +173,8 @@ class DayPlan:
         for (analyst, _), ids in reversed(items.items()):
             queues.setdefault(analyst, []).append(ids)
         left_out = priority[np.isin(decisions.reasons, _LEFT_OUT)]
-        return cls(decisions, slots, queues, float(left_out.max(initial=0.0)))
+        is_cut_short = optimum.solution.status == "time_limit"
+        return cls(decisions, slots, queues, float(left_out.max(initial=0.0)), is_cut_short)
 
     @property
     def evaluation(self) -> Evaluation:

@@ -1,24 +1,16 @@
-"""The queue as people see it. Each function but `history` runs inside a turn."""
+"""The queue as people see it. Each function runs inside a turn."""
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-import numpy as np
-import pandas as pd
-
-from planner.core.labels import label_cells
-from planner.files.case_file import INCLUSION
 from planner.service.by_day import ByDay
 from planner.service.desk import Slot
 from planner.service.errors import UnavailableError
-from planner.service.reading import Reader
 from planner.service.records import Case
 from planner.service.replica import Replica
 from planner.service.views import WHY, CaseView, Load, Today
 from planner.service.work import planning
-
-VERDICTS = {"positive": 1, "negative": 0}
 
 
 def view(replica: Replica, case: Case, slot: Slot | None = None) -> CaseView:
@@ -72,30 +64,6 @@ def today(replica: Replica) -> Today:
         problem=replica.problem,
         loads=_loads(replica, slots),
     )
-
-
-def history(reader: Reader, cases: Sequence[Case]) -> pd.DataFrame:
-    """A label wins over an analyst's verdict, and a case with neither has a blank."""
-    names, frame = reader.scenario.columns, reader.frame(cases)
-    given = [VERDICTS.get(c.outcome or "") if c.label is None else c.label for c in cases]
-    labels, classes = np.array(given, dtype=float), None
-    if len(class_names := reader.scenario.class_names) > 1:
-        classes = pd.Index(class_names).get_indexer([case.label_class or "" for case in cases])
-        labels[(labels == 1) & (classes < 0)] = np.nan  # No one class's loss would be true of it.
-    known = (c.finished if c.label is None else c.labelled for c in cases)
-    days = [None if at is None else reader.time(at).date() for at in known]
-    frame[names.label] = label_cells(labels, reader.scenario, classes)
-    frame[names.label_date] = pd.to_datetime(pd.Series(days)).where(~np.isnan(labels))
-    if any(case.chance for case in cases):
-        frame[INCLUSION] = np.array(
-            [1.0 if case.state == "done" and not case.drawn else case.chance for case in cases]
-        )
-    if any(case.entered for case in cases):
-        left_out = [case.is_held_out for case in cases]
-        frame["held_out"] = pd.Series(left_out, dtype="Int64").where(
-            [bool(c.entered) for c in cases]
-        )
-    return frame
 
 
 def _slots(replica: Replica) -> dict[str, Slot]:

@@ -20,7 +20,7 @@ from planner.service.by_day import ByDay
 from planner.service.desk import Desk, timetable_for
 from planner.service.errors import StateError, UnavailableError
 from planner.service.forecast import Forecast, log
-from planner.service.records import Case, Event, State, Version
+from planner.service.records import Case, Event, Version
 from planner.service.store import Store, Tables, WorkingDay
 
 _CHANGES_EVERYTHING = frozenset(["scenario", "history", "day", "absent", "present", "sampled"])
@@ -262,17 +262,19 @@ class Replica:
             self._turn_the_day(date)
 
     def _turn_the_day(self, date: int) -> None:
-        closing: list[tuple[Case, State]] = []
+        ending: list[Case] = []
         try:
             if isinstance(self._desk, ByDay):
-                closing = list(self._desk.closing(date))
+                ending = self._desk.ending(date)
         except Exception as error:
             self.failed(error)  # Every case then stays open for another day.
-        for case, state in closing:
-            if state != case.state or case.drawn:
-                self.log(state, case.id, action="block" if state == "blocked" else "pass")
-            self._changed[case.id] = case._replace(state=state, closed=self.today.day, analyst=None)
-        self.save_day(WorkingDay(date), "day")
+        for case in ending:
+            if case.closed is not None and (case.drawn or case.state != self.cases[case.id].state):
+                self.log(case.state, case.id, action="block" if case.state == "blocked" else "pass")
+            self._changed[case.id] = self.cases[case.id] = case
+        waiting = (case for case in self.cases.values() if case.closed is None)
+        inherits = any(case.drawn and not (case.started or case.escalated) for case in waiting)
+        self.save_day(WorkingDay(date, (), inherits, inherits), "day")
 
     def _date(self) -> int:
         return (self.forecast.reader.time(self.now).date() - EPOCH).days

@@ -14,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData()
@@ -94,6 +95,7 @@ days = Table(
     Column("day", Integer, primary_key=True, autoincrement=False),
     Column("absent", Text, nullable=False),
     Column("sampled", Boolean, nullable=False),
+    Column("inherited", Boolean, nullable=False, server_default=false()),
 )
 
 credentials = Table(

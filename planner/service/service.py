@@ -25,6 +25,7 @@ from planner.files.writers import csv_bytes
 from planner.service import overview, settings, work
 from planner.service.access import Access
 from planner.service.errors import NotFoundError, TooLargeError
+from planner.service.history import Evidence
 from planner.service.intake import Intake
 from planner.service.labels import add_labels
 from planner.service.reading import read_upload
@@ -171,7 +172,7 @@ class Service:
     def history(self, days: int | None = None) -> pd.DataFrame:
         """The stored cases of all days, or of the last so many, as the commands read a history."""
         cases = self._stored(days)
-        return overview.history(self._replica.forecast.reader, cases)
+        return Evidence(cases, self._replica.forecast.reader, self._replica.today.day).table()
 
     def history_csv(self, days: int | None = None) -> bytes:
         return csv_bytes(self.history(days))

@@ -41,6 +41,8 @@ class WorkingDay(NamedTuple):
     absent: tuple[str, ...] = ()
     sampled: bool = False
     """Whether a daily plan's audit sample has been drawn."""
+    inherited: bool = False
+    """Whether that sample is of the cases that passed on an earlier day."""
 
 
 class Store:
@@ -151,11 +153,11 @@ class Tables:
 
     def working_day(self) -> WorkingDay | None:
         row = self.run("SELECT * FROM days ORDER BY day DESC LIMIT 1").fetchone()
-        return row and WorkingDay(row[0], tuple(from_json(row[1])), bool(row[2]))
+        return row and WorkingDay(row[0], tuple(from_json(row[1])), *map(bool, row[2:]))
 
     def save_day(self, today: WorkingDay) -> None:
         self.run("DELETE FROM days WHERE day = ?", today.day)
-        self.insert(schema.days, [(today.day, to_json(today.absent).decode(), today.sampled)])
+        self.insert(schema.days, [(today.day, to_json(today.absent).decode(), *today[2:])])
 
     def _many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
         if len(rows) == 1:

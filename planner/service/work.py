@@ -146,6 +146,9 @@ def _lease(replica: Replica, starts: list[Start], analyst: str, author: str | No
         replica.log("started", case_id, analyst=analyst, author=author)
         case = case._replace(state="in_review", analyst=analyst, lease=replica.now + length)
         chosen_for = "assigned" if author else slot.reason if slot else None
+        is_planned = slot and slot.analyst and slot.reason not in ("audit", "escalated")
+        if is_planned and not replica.today.inherited:  # It stands for no other case.
+            case = case._replace(chance=0.0, drawn=False)
         if slot and slot.entered:
             case = case._replace(entered=True)
         replica.change(

@@ -1,5 +1,7 @@
 """The service decides as the commands do."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,6 +121,51 @@ def test_the_audit_is_drawn_once(start, clock):
     assert len(drawn) == 2 and drawn < set(work_all(start(), "ana"))
     chance = service.history().set_index("case_id")["inclusion_probability"]
     assert chance[list(drawn)].tolist() == [2 / 32] * 2 and chance["c41"] == 1
+
+
+def test_the_audit_covers_later_arrivals_and_cases_that_lose_their_place(start, clock):
+    service = start(DAILY | {"analysts": [{"name": "ana", "cases": 10}], "audit": {"share": 0.2}})
+    service.intake(cases(*range(100, 140)))
+    service.next("ana")
+    service.intake([case(n, 900 if n < 48 else 50) for n in range(41, 101)])
+    assert len(work_all(service, "ana")) == 10
+    clock.wait(days=1)
+    sample = [each.case_id for each in start().queue()]
+    assert len(sample) == 2 and work_all(service, "ana") == sample
+    # The first draw was 2 of 32. The second was of 53 later cases, and 7 that lost their place.
+    history = service.history()
+    assert Counter(history["inclusion_probability"]) == {1: 8, 2 / 32: 32, 2 / 60: 60}
+    assert (1 / history["inclusion_probability"][history["label"].notna()]).sum() == 100
+    assert service.results().audit.covered == 92
+
+
+@pytest.mark.parametrize("more", [{}, {"backlog": {"days": 0}}], ids=["plain", "backlog"])
+def test_a_weekends_samples_share_mondays_reserve(start, clock, more):
+    weekdays = {"name": "ana", "cases": 30, "days_off": ["2027-01-16", "2027-01-17"]}
+    clock.wait(days=4)
+    service = start(DAILY | {"analysts": [weekdays], "audit": {"share": 0.2}} | more)
+    for day in range(3):
+        service.intake([case(f"{day}-{n}", 1) for n in range(20)])
+        clock.wait(days=1)
+    assert Counter(key[:2] for key in work_all(service, "ana")) == {"c0": 2, "c1": 2, "c2": 2}
+    assert set(service.history()["inclusion_probability"]) == {2 / 20}
+
+
+def test_a_sample_that_nobody_works_does_not_pile_up_or_pass_for_evidence(start, clock):
+    service = start(DAILY | {"analysts": [{"name": "ana", "cases": 10}], "audit": {"share": 0.2}})
+    for day in range(3):
+        service.intake([case(f"{day}-{n}", 1) for n in range(20)])
+        clock.wait(days=1)
+    assert [each.case_id[:2] for each in service.queue() if each.analyst] == ["c2", "c2"]
+    assert not service.history()["inclusion_probability"].any()
+
+
+def test_a_chargeback_on_a_passed_case_is_no_part_of_the_sample(start, clock):
+    service = start(DAILY)
+    service.intake(cases(100, 1, 1))
+    work_all(service, "ana")
+    service.label([{"case_id": "c2", "label": 1}], "shop")
+    assert service.history()["inclusion_probability"].tolist() == [1, 0, 0]
 
 
 @either

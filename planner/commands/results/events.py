@@ -17,6 +17,7 @@ from planner.core.plan import Plan
 from planner.core.problem import Done, Problem
 from planner.intake.seen import among
 from planner.replay.day import Day
+from planner.replay.label_chances import LabelChances
 from planner.replay.log import (
     Arrived,
     Assessed,
@@ -270,7 +271,7 @@ class Record:
         known = np.flatnonzero(~np.isnan(labels.label))
         came = np.where(np.isnat(labels.date), self.reports.as_of, labels.date)
         time = np.fmax(came.astype("datetime64[s]"), self.period.times[self.ends_on])
-        chance = self.label_chance
+        chance = self.chances.of_each
         return self._work.appended(
             Labelled(
                 known,
@@ -283,19 +284,13 @@ class Record:
         )
 
     @cached_property
-    def label_chance(self) -> Floats:
-        """Each case's chance of a label whatever its outcome. 0 for one that came another way."""
+    def chances(self) -> LabelChances:
         labels, assessed = self.reading.labels, self._work.events(Assessed)
-        known, chosen = ~np.isnan(labels.label), self.reading.cases.chosen
-        chance, drawn = 1.0 * chosen, np.zeros(len(known), dtype=bool)
-        drawn[assessed.case] = assessed.drawn
-        covered = assessed.where((assessed.audit_chance > 0) & (drawn | ~chosen)[assessed.case])
-        chance[covered.case] = covered.audit_chance
-        chance[known & ~(chosen & labels.fair)] = 0
-        # Labels of passed cases are a sample only where all of the day's have one.
-        lacking = np.bincount(self.ends_on, ~chosen & ~(known & labels.fair), len(self.days))
-        is_whole = (lacking == 0)[self.ends_on] & (~known | labels.fair)
-        return np.where(is_whole | self.reading.mature, 1.0, chance)
+        drawn, audit = np.zeros(len(labels.label), dtype=bool), np.zeros(len(labels.label))
+        drawn[assessed.case], audit[assessed.case] = assessed.drawn, assessed.audit_chance
+        chosen, known = self.reading.cases.chosen, ~np.isnan(labels.label)
+        mature = self.reading.mature
+        return LabelChances(self.ends_on, chosen, drawn, audit, known, labels.fair, mature)
 
     @property
     def reports_favour_positives(self) -> bool:

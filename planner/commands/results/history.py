@@ -15,7 +15,6 @@ from planner.core.errors import InputError
 from planner.core.labels import label_cells
 from planner.files.own_columns import own_columns
 from planner.intake.seen import among
-from planner.replay.log import Assessed
 
 
 class _Part(NamedTuple):
@@ -59,7 +58,8 @@ def _has_label_dates(record: Record, earlier: History | None) -> bool:
 
 
 def _days(record: Record) -> Iterator[_Part]:
-    labels, period, inclusion = record.reading.labels, record.period, _inclusion(record)
+    labels, period = record.reading.labels, record.period
+    inclusion = record.chances.for_a_file()
     # A verdict comes on the day of its review.
     is_verdict = np.zeros(len(period.ids), dtype=bool)
     is_verdict[record.log.actions.case] = True
@@ -72,28 +72,6 @@ def _days(record: Record) -> Iterator[_Part]:
         yield _Part(
             cases.take(ends), labels.label[at], dates[at], inclusion[at], record.reading.classes[at]
         )
-
-
-def _inclusion(record: Record) -> Floats:
-    """Each case's chance of a label, allowing for audit reviews that were never answered.
-
-    A reader of the file cannot tell a drawn blank from an undrawn one, and would take the audit to
-    have found nothing in them. So if two of five drawn cases have no label, they and two fifths of
-    the undrawn ones get a chance of 0.
-    """
-    chance, assessed = record.label_chance.copy(), record.log.events(Assessed)
-    known = ~np.isnan(record.reading.labels.label)
-    random = np.random.default_rng(0)
-    for time in np.unique(assessed.time[assessed.drawn]):
-        day = assessed.where((assessed.time == time) & (assessed.audit_chance > 0))
-        day = day.where(chance[day.case] < 1)
-        if not len(drawn := day.case[day.drawn]):
-            continue
-        answered = known[drawn] & (chance[drawn] > 0)
-        blanks = day.case[~day.drawn & ~known[day.case]]
-        chance[drawn[~answered]] = 0
-        chance[random.permutation(blanks)[round(answered.mean() * len(blanks)) :]] = 0
-    return chance
 
 
 def _continued(earlier: History, reports: Reports) -> _Part:

@@ -9,7 +9,6 @@ from planner.core.errors import InputError
 from planner.core.timetable import as_date
 from planner.replay.reporting import Reporter
 from planner.service.forecast import Forecast
-from planner.service.overview import VERDICTS, history
 from planner.service.records import Case, Version
 from planner.service.results.experiment import findings
 from planner.service.results.ledger import Ledger, midnights
@@ -29,7 +28,6 @@ def results(
     except InputError as error:  # A day's last scenario may need a column that its cases lack.
         warnings.append(f"The days could not be replayed under another policy. {error}")
     reporter = Reporter(ledger.log, midnights(np.array(ledger.days)))
-    overturned = (1 - VERDICTS[c.outcome] == c.label for c in stored if c.outcome in VERDICTS)
     return ResultsResult(
         **vars(reporter.statement(baselines)),
         scenario=forecast.saved,
@@ -37,7 +35,7 @@ def results(
         day_count=len(reporter.days),
         as_of=as_date(today),
         wages=None,
-        overturned=sum(overturned),
+        overturned=int((1 - ledger.verdicts == ledger.proved).sum()),
         reports_favour_positives=False,
         unmatched_outcomes=0,
         unmatched_examples=[],
@@ -45,5 +43,5 @@ def results(
         experiment=experiment,
         log=ledger.log,
         baselines=baselines,
-        history=history(forecast.reader, ledger.cases),
+        history=ledger.table(),
     )

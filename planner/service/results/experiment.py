@@ -60,7 +60,7 @@ def _losses(ledger: Ledger) -> Floats:
     losses = ledger.numbers("loss", np.nan)
     if np.isnan(losses).all():
         return losses
-    nothing = (ledger.labels == 0) | (ledger.mature & np.isnan(ledger.numbers("label", np.nan)))
+    nothing = (ledger.labels == 0) | (ledger.mature & np.isnan(ledger.proved))
     return np.where(np.isnan(losses) & nothing, 0.0, losses)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from planner.calibration import Calibrator
-from planner.core.arrays import NOBODY, Bools, Floats, Ints, pick
+from planner.core.arrays import NOBODY, Floats, Ints, pick
 from planner.core.costs import CostTable, Saving
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -21,7 +21,7 @@ from planner.live.stream import Terms
 from planner.replay import log as events
 from planner.replay.day import probability_of
 from planner.service.forecast import Forecast
-from planner.service.overview import VERDICTS
+from planner.service.history import Evidence
 from planner.service.reading import Reader
 from planner.service.records import Case, Version
 
@@ -30,19 +30,15 @@ def midnights(days: Ints) -> events.Times:
     return as_times(days * float(DAY))
 
 
-class Ledger:
+class Ledger(Evidence):
     """Each array is (cases,), in order of id."""
 
     def __init__(
         self, stored: Sequence[Case], versions: Sequence[Version], forecast: Forecast, today: int
     ) -> None:
-        self.cases = cases = sorted(stored, key=attrgetter("id"))
-        self.today, self._forecast, self._versions = today, forecast, sorted(versions)
+        super().__init__(cases := sorted(stored, key=attrgetter("id")), forecast.reader, today)
+        self._forecast, self._versions = forecast, sorted(versions)
         self._scenarios: dict[int, Scenario] = {}
-        self.classes = forecast.scenario.class_names
-        self.state = np.array([case.state for case in cases])
-        self.received = np.array([case.day for case in cases])
-        self.ended = np.array([today if case.closed is None else case.closed for case in cases])
         steps = {step.analyst for case in cases for step in case.escalations}
         self.analysts = sorted(steps | {c.analyst or "" for c in cases if c.state == "done"})
         saved, finished = [each.time for each in self._versions], self.numbers("finished", np.nan)
@@ -63,29 +59,6 @@ class Ledger:
         batches = tuple(batch for part in self._parts for batch in part.batches())
         ids = pd.Index([case.id for case in self.cases])
         return events.Log("service", ids, self.analysts, batches, classes=self.classes)
-
-    @cached_property
-    def labels(self) -> Floats:
-        """What proved true, or else the verdict. With neither, a mature case is negative."""
-        proved = self.numbers("label", np.nan)
-        labels = np.where(np.isnan(proved), self.verdicts, proved)
-        return np.where(self.mature, np.nan_to_num(labels), labels)
-
-    @cached_property
-    def mature(self) -> Bools:
-        """Where no label was ever sent, the lack of one says nothing."""
-        wait = self._forecast.scenario.labels.mature_after
-        if wait is None or all(case.label is None for case in self.cases):
-            return np.zeros(len(self.cases), dtype=bool)
-        return np.asarray(self.received + wait <= self.today)
-
-    @cached_property
-    def verdicts(self) -> Floats:
-        return np.array([VERDICTS.get(case.outcome or "", np.nan) for case in self.cases])
-
-    @cached_property
-    def label_classes(self) -> Ints:
-        return pd.Index(self.classes).get_indexer([c.label_class or "" for c in self.cases])
 
     def scenario_on(self, day: int) -> Scenario:
         """As the day left it."""
@@ -117,10 +90,6 @@ class Ledger:
             terms[:, part.positions[part.done]] = part.reviews()
         return terms
 
-    def numbers(self, field: str, blank: float) -> Floats:
-        values = np.array(list(map(attrgetter(field), self.cases)), dtype=float)
-        return np.where(np.isnan(values), blank, values)
-
     def _scenario(self, position: int) -> Scenario:
         if position not in self._scenarios:
             saved = load_scenario(self._versions[position].data)
@@ -151,7 +120,8 @@ class _Valued:
     def batches(self) -> Iterator[events.Events]:
         ledger, terms, state, where = self._ledger, self._terms, self._state, self._where
         every = np.arange(len(state))
-        drawn, audit = self._numbers("drawn") > 0, self._numbers("chance")
+        drawn = ledger.chances.drawn[self.positions]
+        audit = ledger.chances.audit_chance[self.positions]
         chance = np.where(drawn, audit, 1.0)
         yield events.Arrived(self.positions, midnights(ledger.received[self.positions]))
         yield events.Assessed(
@@ -182,7 +152,7 @@ class _Valued:
             pd.Index(ledger.analysts).get_indexer([step.analyst for _, step in steps]),
             np.array([step.minutes for _, step in steps]),
         )
-        yield self._labels(np.where(state == "done", chance, 0.0))
+        yield self._labels()
 
     def actions(self, at: Ints, names: Sequence[str | None], days: Ints) -> events.Action:
         """Reviews by these analysts on these days, and blocks where the name is None."""
@@ -238,13 +208,11 @@ class _Valued:
         age[at] = days - dates[at].astype(int)
         return (1 - self._scope.number(backlog.decay, "backlog.decay", high=1)) ** age
 
-    def _labels(self, chance: Floats) -> events.Labelled:
-        """`chance` is that of a verdict. Any other label may have come by being positive."""
+    def _labels(self) -> events.Labelled:
         ledger, own = self._ledger, self.positions
-        label, fair = ledger.labels[own], chance * ~np.isnan(ledger.verdicts[own])
+        label, fair = ledger.labels[own], ledger.chances.of_each[own]
         final = np.array([case.label is not None for case in self._cases])
         final |= ledger.mature[own] | (self._scenario.labels.mature_after is None)
-        fair[ledger.mature[own]] = 1
         known = np.flatnonzero(~np.isnan(label))
         classes = ledger.label_classes[own[known]]
         return events.Labelled(
