@@ -95,6 +95,12 @@ def on_shift(roster: Roster, role: str) -> Bools:
     return np.array([shift.present and shift.role.name == role for shift in roster.shifts])
 
 
+def deciding_alone(roster: Roster) -> dict[str, str]:
+    """Each role on shift whose senior role is not, with that role."""
+    roles = {shift.role.name: shift.role.escalates for shift in roster.shifts if shift.present}
+    return {name: up.to for name, up in roles.items() if up and up.to not in roles}
+
+
 def with_escalation(problem: AnyProblem, scope: Scope, reported: Escalations | None) -> AnyProblem:
     own_cost = problem.team.review_cost
     if problem.scenario.escalates:

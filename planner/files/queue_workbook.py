@@ -19,8 +19,8 @@ _WIDTHS = (8, 50)
 _ROWS_MEASURED = 200
 _DIGITS_KEPT = 15
 _SHEET_ROWS = 1_048_576
-_LONGEST_CHOICE = 100
-"""Excel allows 255 characters for a whole dropdown."""
+_LONGEST_CHOICE, _LONGEST_DROPDOWN = 100, 255
+"""In characters. The second is Excel's limit."""
 
 
 def queue_workbook(queue: pd.DataFrame, analysts: Sequence[str], scenario: Scenario) -> bytes:
@@ -57,9 +57,14 @@ def _dropdown(analyst: str, scenario: Scenario) -> dict[str, Any]:
     def word_for(own: Sequence[str], *usual: str) -> list[str]:
         return [*filter(_can_be_offered, own), *(word for word in usual if word not in listed)][:1]
 
-    choices = word_for(labels.positive, "yes", "true") + word_for(labels.negative, "no", "false")
+    choices = word_for(labels.positive, "yes", "true")
+    if len(scenario.class_names) > 1:
+        choices = list(filter(_can_be_offered, scenario.class_names))
+    choices += word_for(labels.negative, "no", "false")
     if any(role.escalates and analyst in role.names for role in scenario.analysts):
         choices += [ESCALATED] * (ESCALATED not in map(str.casefold, choices))
+    while len(",".join(choices)) > _LONGEST_DROPDOWN:
+        choices.remove(max(choices, key=len))
     return {
         "validate": "list",
         "source": choices,

@@ -182,7 +182,7 @@ def _not_yet(table: Table, name: str) -> list[str]:
 
 
 def load_outcomes(
-    source: OutcomeSource, scenario: Scenario, *, proved: bool = False, with_loss: bool = False
+    source: OutcomeSource, scenario: Scenario, *, proved: bool = False
 ) -> Loaded[ReportedOutcomes]:
     """A file may hold both verdicts and labels. `proved` asks for the labels."""
     source = in_memory(source)
@@ -211,7 +211,7 @@ def load_outcomes(
             "minutes": _minutes(table),
             "label_date": np.datetime64("NaT", "s") if dates is None else dates.astype("M8[s]"),
             "escalated": escalated,
-            "loss": read_losses(table, scenario) if with_loss else np.nan,
+            "loss": read_losses(table, scenario) if proved else np.nan,
             "source": table.source,
         }
     )

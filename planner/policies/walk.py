@@ -23,6 +23,7 @@ _SMALL_TEAM = 24
 def walk(model: Model, priority: Floats, wanted: Bools | bool, *, at_a_loss: bool) -> Ints:
     """Each item's analyst: the one with room who saves most. An item that fits nowhere is skipped.
 
+    A senior role gets only what nobody who escalates to it has room for.
     Ties go to the earlier item, and then to the earlier analyst.
     """
     day = _Day(model, priority)
@@ -135,6 +136,7 @@ class _Day:
         self.rooms, rules = _rooms(model), _RuleRoom(model)
         self.rules = rules if len(rules.rule) else None
         self.caps: list[_Room | _RuleRoom] = [*self.rooms, *filter(None, [self.rules])]
+        self.senior_roles = [room.pool for room in self.rooms if room.pool and room.pool.role]
         self.least_effort = model.effort.across(np.minimum)
         self.most_effort = self.least_effort.max(initial=0.0)
         self.block_size = max(32, _BLOCK_OPTIONS // len(model.speed))
@@ -178,6 +180,7 @@ class _Day:
         `span` is about how many of them are likely to be needed.
         """
         sweep = span > self.block_size and len(self.model.speed) > _SMALL_TEAM
+        sweep &= not self.senior_roles
         while len(items := self._may_fit(items)):
             if sweep and (run := self._swept(items[:span], least_gain)):
                 end = min((room.takes(run) for room in self.caps), default=len(run.items))
@@ -252,6 +255,11 @@ class _Day:
                 usable &= room.need(items, everyone, minutes) <= room.left[:, None]
             if self.rules:
                 usable &= self.rules.admits(items)
+            # Or the seniors, who save most, would fill up and leave the juniors nobody to ask.
+            able = usable.copy()
+            for role in self.senior_roles:
+                below = able & (role.passed_up.at(everyone, items) > 0)
+                usable[role.members] &= ~below.any(axis=0)
             live = np.flatnonzero(usable.any(axis=0))
             if not len(live):
                 return

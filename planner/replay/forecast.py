@@ -26,5 +26,9 @@ def prediction_interval(
     ends = np.quantile(totals, [1 - UPPER_QUANTILE, UPPER_QUANTILE], method="inverted_cdf")
     extremes = -probability * stake, (1 - probability) * stake
     possible = np.minimum(*extremes).sum(), np.maximum(*extremes).sum()
-    below, above = np.clip(ends * np.sqrt(design_effect), *possible).tolist()
+    if worst := -possible[0]:
+        # Bursts skew a total to the right. Its cube root is near normal (Wilson and Hilferty).
+        root = np.cbrt(1 + ends / worst)
+        ends = worst * ((1 + (root - 1) * np.sqrt(design_effect)) ** 3 - 1)
+    below, above = np.clip(ends, *possible).tolist()
     return below, above

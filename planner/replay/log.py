@@ -285,6 +285,11 @@ class Log:
         terms = nobody, nothing, lost.chance, lost.probability, nothing, *costs
         return Action(lost.case, lost.due, *terms)
 
+    @cached_property
+    def whole_queues(self) -> Action:
+        """The actions, had every unreported review been made."""
+        return Action.joined([self.actions, self.events(Unreported)])
+
     @property
     def is_open(self) -> Bools:
         """(cases,) After the last event."""

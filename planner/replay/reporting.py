@@ -27,7 +27,7 @@ from planner.replay.log import (
     Unreported,
     shown,
 )
-from planner.replay.scoring import Outcomes, Scored, Scorer, difference
+from planner.replay.scoring import Outcomes, Scored, Scorer, Stops, difference
 from planner.replay.statement import (
     AnalystRow,
     AuditEstimate,
@@ -55,6 +55,8 @@ class Reporter:
     reports_favour_positives: bool = False
     """Whether a review was likelier to be reported if its case was positive. The done reviews are
     then no fair part of the queues, and only whole queues are compared with anything."""
+    stops: Stops | None = None
+    """Where any real loss is known."""
 
     def statement(self, baselines: Mapping[str, Log]) -> Statement:
         log, made = self.log, self.log.actions
@@ -66,11 +68,12 @@ class Reporter:
         return Statement(
             **vars(self._work(lambda events: np.ones(len(events), dtype=bool))),
             **vars(self._savings(made)),
+            measured_saving=self._measured_saving,
             cases=len(log.ids),
             still_open=int(is_open.sum()),
             positives_missed=int((self._outcomes.label[closed] == 1).sum()),
             unreported_saving=self._scored(self._unreported).score().realised_saving,
-            with_unreported=self._savings(self._whole_queues, whole_queues=True),
+            with_unreported=self._savings(self.log.whole_queues, whole_queues=True),
             final=self._savings(made.where(final)),
             provisional=self._savings(made.where(~final)),
             fair_sample=self._savings(made.where(fair)),
@@ -87,7 +90,7 @@ class Reporter:
     @property
     def compared(self) -> Action:
         """The work that a baseline is held to, and set against."""
-        return self._whole_queues if self.reports_favour_positives else self.log.actions
+        return self.log.whole_queues if self.reports_favour_positives else self.log.actions
 
     def _day(self, position: int) -> DayRow:
         def on_it(events: Events) -> Bools:
@@ -168,11 +171,12 @@ class Reporter:
 
     def _losses(self) -> Losses:
         cases, made, outcomes = self._assessed, self.log.actions, self._outcomes
-        at_stake = outcomes.lost(cases.miss, cases.by_class)
+        at_stake, saving = outcomes.lost(cases.miss, cases.by_class), self._measured_saving
+        saving = self._scored(made).score().realised_saving if saving is None else saving
         return Losses(
             at_stake=float(at_stake.sum()),
             missed=float(np.delete(at_stake, made.case).sum()),
-            total=float(at_stake.sum()) - self._scored(made).score().realised_saving,
+            total=float(at_stake.sum()) - saving,
             unknown_cases=int(outcomes.unknown.sum()),
             expected_on_unknown=float(outcomes.unknown @ (cases.probability * cases.miss)),
         )
@@ -213,9 +217,19 @@ class Reporter:
         return np.bincount(self._day_of(times), values, len(self.days)).astype(float)
 
     @cached_property
+    def _measured_saving(self) -> float | None:
+        if self.stops is None:
+            return None
+        made = self._scored(self.log.actions)
+        surplus = self.stops.surplus(made.actions)[made.outcomes.label == 1]
+        if np.isnan(surplus).all():
+            return None
+        return made.score().realised_saving + float(np.nansum(surplus))
+
+    @cached_property
     def _design_effect(self) -> float:
         """How many times more the days differ from their forecasts than independent cases would."""
-        queues = self._whole_queues
+        queues = self.log.whole_queues
         others_a_day = max(len(queues) / len(self.days) - 1, 0)
         assumed = min(1 + _CORRELATION * others_a_day, _MOST_ASSUMED)
         if len(self.days) < 2:
@@ -238,13 +252,9 @@ class Reporter:
         return self.log.events(Expired)
 
     @cached_property
-    def _whole_queues(self) -> Action:
-        return Action.joined([self.log.actions, self._unreported])
-
-    @cached_property
     def _is_unfinished(self) -> Bools:
         """(decided,)"""
-        decided, ended = self._decided, self._whole_queues
+        decided, ended = self._decided, self.log.whole_queues
         ended_on = np.full(len(self.log.ids), -1)
         ended_on[ended.case] = self._day_of(ended.time)
         up, people = self.log.events(Escalated), len(self.log.analysts)

@@ -96,6 +96,25 @@ class Outcomes(NamedTuple):
         return Unseen.of(values, probability[kept], label, self.weight_if_drawn[kept])
 
 
+class Stops(NamedTuple):
+    """What reviews were assumed to stop, beside the money really lost. Each array is (cases,)."""
+
+    reach: Floats
+    """The share of its loss that a review stops at an effectiveness of 1. 0 with no review."""
+    assumed_loss: Floats
+    """What the costs assume a positive to lose in spite of its review. NaN with no review."""
+    loss: Floats
+    """NaN where it is not known."""
+
+    def surplus(self, actions: Action) -> Floats:
+        """(actions,) What each stopped of a positive beyond the assumed. NaN with no known loss.
+
+        A block is assumed to stop everything.
+        """
+        assumed = np.where(actions.is_review, self.assumed_loss[actions.case], 0.0)
+        return np.where(actions.is_expiry, np.nan, assumed - self.loss[actions.case])
+
+
 @dataclass(frozen=True)
 class Score:
     """What some reviews and blocks came to."""

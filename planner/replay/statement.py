@@ -124,7 +124,8 @@ class Losses:
     missed: float
     """The part of that on positives with no reported review and no block."""
     total: float
-    """`at_stake` less the realised saving: every loss, with the cost of reviews and of errors."""
+    """`at_stake` less the measured saving, or else the realised one: every loss, with the cost of
+    reviews and of errors."""
     unknown_cases: int
     """Cases with no outcome, which may add to each figure."""
     expected_on_unknown: float
@@ -135,6 +136,9 @@ class Losses:
 class Statement(Work, Savings):
     """The whole period. Its savings are those of the done reviews and the blocks."""
 
+    measured_saving: float | None
+    """`realised_saving`, with the `loss` in the labels in place of what the scenario assumes a
+    review or a block to stop. None where no positive that was acted on has one."""
     cases: int
     still_open: int
     positives_missed: int

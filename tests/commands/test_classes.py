@@ -1,7 +1,9 @@
 """Every command under `classes`, against arithmetic done here on the classes one by one."""
 
 import itertools
+import re
 import sqlite3
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -262,3 +264,13 @@ def test_a_positive_label_must_name_its_class(label):
         planner.thresholds(CASES.replace({"label": {"stolen": label}}), DAILY)
     with pytest.raises(InputError, match=message):
         planner.results(planner.plan(TODAY, DAILY), outcomes={TODAY["case_id"].iloc[0]: label})
+
+
+def test_the_workbook_offers_the_outcomes_that_results_read_back(saved):
+    run = planner.plan(history(days=1).drop(columns="label"), DAILY, xlsx=True)
+    with zipfile.ZipFile(saved(run) / "queue.xlsx") as book:
+        sheet = book.read("xl/worksheets/sheet1.xml").decode()
+    words = re.search('<formula1>"(.*)"</formula1>', sheet)[1].split(",")
+    assert words == ["friendly", "stolen", "no"]
+    outcomes = dict(zip(run.queue["case_id"], words, strict=False))
+    assert planner.results(run, outcomes=outcomes).positives_caught == 2

@@ -83,7 +83,7 @@ def _size(result: BacktestResult, lead: Lead) -> str:
     """The difference on the labelled cases is stated only where it speaks for all of them."""
     interval = "too little for an interval"
     if lead.interval.low is not None:
-        interval = f"95%: {_range(lead.interval)}"
+        interval = f"its lead's 95% interval: {_range(lead.interval)}"
     if result.weighted and lead.interval.verdict == "not_proven":
         return f"the audit's labels do not settle its lead ({interval})"
     if lead.least_difference < lead.most_difference:

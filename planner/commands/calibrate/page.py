@@ -22,8 +22,7 @@ def page(result: CalibrateResult) -> Page:
     checks = result.checks
     positives = {name: check.positives for name, check in checks.items()}
     blocks: list[Block] = [
-        Facts(list(_chances(result))),
-        Facts(list(_errors(result)), brief=False),
+        Facts([*_chances(result), *_errors(result)], brief=False),
         replace(_totals(result, "Positives, before and after calibrating", positives), brief=True),
     ]
     if money := {name: check.money for name, check in checks.items() if check.money}:

@@ -26,6 +26,7 @@ from planner.report.words import as_written, count
 from planner.runs.saved import SavedRun
 from planner.solver.model import Settings
 
+_SCHEDULE = "the experiment's schedule"
 _LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.UTC)
 
 
@@ -41,11 +42,12 @@ def change_log(named: Sequence[SavedRun], settings: Settings) -> ChangesResult:
             effect = {}
             warnings.append(f"No effect is given for {run.source}. {error.problems[0]}")
         stamp = run.stamp
-        made = stamp.author, stamp.note, stamp.created_at, run.day.date, run.source
-        entries += [
-            Change(path, _text(before), _text(after), *made, **effect)
-            for path, (before, after) in changed.items()
-        ]
+        for path, (before, after) in changed.items():
+            by = stamp.author, stamp.note
+            if path == "policy" and _is_by_schedule(earlier, run):
+                by = _SCHEDULE, f"The experiment {'began' if run.arms else 'ended'}."
+            made = *by, stamp.created_at, run.day.date, run.source
+            entries.append(Change(path, _text(before), _text(after), *made, **effect))
     return ChangesResult(
         scenario=runs[-1].day.scenario, runs=len(runs), entries=entries, warnings=warnings
     )
@@ -65,6 +67,12 @@ def _changed(earlier: SavedRun, run: SavedRun) -> Iterator[tuple[str, Sequence[A
         "calibration": [described(each.day.calibration) for each in (earlier, run)],
     }
     yield from ((path, pair) for path, pair in others.items() if pair[0] != pair[1])
+
+
+def _is_by_schedule(earlier: SavedRun, run: SavedRun) -> bool:
+    """Whether the policy changed only because an experiment's first or last day had come."""
+    is_same = earlier.day.scenario.experiment == run.day.scenario.experiment
+    return is_same and bool(run.arms or (run.is_optimal and run.policy in earlier.arms))
 
 
 def described(calibration: Calibrator | None) -> str | None:

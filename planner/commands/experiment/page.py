@@ -34,7 +34,7 @@ def _facts(result: ExperimentResult) -> Iterator[tuple[str, str]]:
         others = {
             "With analysts' outcomes alone, it needs": forecast.days_needed_on_outcomes,
             f"With {percent(UNDONE)} of reviews undone, it needs": forecast.days_needed_if_undone,
-            "A plain comparison needs": forecast.plain_days_needed,
+            "Comparing the days' savings alone needs": forecast.plain_days_needed,
         }
         for case, needed in others.items():
             if needed != result.days_needed:

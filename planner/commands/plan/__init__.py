@@ -72,7 +72,7 @@ def plan(
     from functools import partial
 
     from planner.commands import arguments, loading
-    from planner.commands.plan.arm import days_arm, named_or_carried
+    from planner.commands.plan.arm import after_its_end, days_arm, named_or_carried
     from planner.commands.plan.loading import load_carry
     from planner.commands.plan.run_folder import saved_run
     from planner.commands.plan.study import Run, plan_day
@@ -113,6 +113,7 @@ def plan(
             earlier, done, arrivals, scenario, today, absent, history, window
         )
     chosen = days_arm(day, earlier, policy, settings) or chosen
+    day = day if policy is not None else after_its_end(day, earlier)
     day = from_now(loading.with_policy_columns(day, chosen), now)
     prepare = carried.with_their_analysts if carried else None
     if scenario.deadline:

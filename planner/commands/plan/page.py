@@ -6,6 +6,7 @@ from functools import partial
 from planner.commands.plan import charts as plan_charts
 from planner.commands.plan.result import Baseline, PlanResult
 from planner.core.errors import parameter, quoted
+from planner.core.escalation import deciding_alone
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, money, number, percent, policy_name, signed
 from planner.runs.loads import AnalystLoad, LimitUse
@@ -113,7 +114,7 @@ def _proof(result: PlanResult) -> str:
     when = ", today and later" * _looks_ahead(result)
     if result.status == "heuristic":
         bound = money(result.currency, result.saving_bound)
-        return f"{plans} saves over {bound}{when}; this is {percent(result.gap)} below that"
+        return f"{plans} can save over {bound}{when}; this queue is {percent(result.gap)} short"
     if result.gap <= CLOSED_GAP:
         return f"{plans} saves more{when}"
     stop = {"stalled": "; the search got no closer", "time_limit": "; time ran out"}
@@ -194,6 +195,12 @@ def _warnings(result: PlanResult) -> Iterator[Note]:
                 f"{number(limit.shortfall)} short. Those cases are marked {marked}.",
                 warning=True,
             )
+    for junior, senior in deciding_alone(result.evaluation.problem.team.roster).items():
+        yield Note(
+            f"No {senior} is on shift, so each {junior} decides alone, at their own accuracy, and "
+            "no time is kept for escalations.",
+            warning=True,
+        )
     if postponed := result.reasons.get("postponed"):
         text = f"Postponed: {count(postponed, 'mandatory case')} that nobody can take today."
         yield Note(f"{text} None of them expires tonight.", warning=True)

@@ -11,7 +11,7 @@ import pandas as pd
 from planner.commands.results.escalated import days_with_escalations
 from planner.commands.results.reports import NO_DATE, Reading, Reports, Subjects
 from planner.commands.results.runs import Period
-from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Ints
+from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Ints, pick
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Done, Problem
@@ -33,6 +33,7 @@ from planner.replay.log import (
     Timed,
     Unreported,
 )
+from planner.replay.scoring import Stops
 from planner.runs.saved import SavedRun
 
 Rows = TypeVar("Rows", pd.DataFrame, pd.Series)
@@ -291,6 +292,22 @@ class Record:
         chosen, known = self.reading.cases.chosen, ~np.isnan(labels.label)
         mature = self.reading.mature
         return LabelChances(self.ends_on, chosen, drawn, audit, known, labels.fair, mature)
+
+    @cached_property
+    def stops(self) -> Stops:
+        work, size = self.log.whole_queues, len(self.period.ids)
+        reach, assumed_loss = np.zeros(size), np.full(size, np.nan)
+        for day in self.days:
+            made = work.where(work.is_review & (work.time == day.time))
+            problem, cases = day.problem, day.cases.searchsorted(made.case)
+            analysts = day.run.day.roster.positions(self.period.analysts)[made.analyst]
+            caught = problem.team.reviewer(analysts, cases).catch_rate
+            left = 1.0 if problem.aging is None else problem.aging.share_left()[cases]
+            reach[made.case] = caught * left
+            costs = problem.costs.knowing(self.reading.classes[day.cases])
+            stopped = caught * pick(costs.effectiveness, cases)
+            assumed_loss[made.case] = pick(costs.miss, cases) * (1 - stopped)
+        return Stops(reach, assumed_loss, self.reading.losses)
 
     @property
     def reports_favour_positives(self) -> bool:

@@ -1,8 +1,10 @@
 """What an experiment's days show: the arms' difference, and what a review stops."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -10,15 +12,17 @@ import pandas as pd
 
 from planner.commands.results.baseline import followed_throughout
 from planner.commands.results.events import Record, WorkedDay
-from planner.core.arrays import Floats, pick
-from planner.core.errors import InputError, quoted
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.randomisation import Rota, ScheduledDay, check_unchanged
+from planner.core.scenario.differences import differences
 from planner.core.scenario.experiment import Experiment
 from planner.policies.choice import chosen_policy
 from planner.policies.withholding import draw_keys
-from planner.replay.experiment.findings import ExperimentFindings, Observed, worked
+from planner.replay.experiment.findings import ExperimentFindings, Observed
 from planner.replay.log import Action
 from planner.solver.model import Settings
+
+_MOST_LISTED = 3
 
 
 @dataclass(frozen=True)
@@ -60,18 +64,42 @@ class Analysis:
             is_over=self._is_over,
         )
 
+    def warnings(self) -> Iterator[str]:
+        runs = [day.run for day in self.days]
+        for earlier, run in pairwise(runs):
+            if changed := differences([earlier.as_planned, run.as_planned]):
+                yield (
+                    f"During the experiment, {_listed(list(changed))} changed on {run.day.date}. "
+                    "Its figures are a mean over the days before and after. To value them all at "
+                    f"the same costs, give {parameter('scenario')}."
+                )
+                break
+        missing = [str(date) for date in self._without_a_run if not self._is_to_come(date)]
+        if missing and self.design.arms:
+            yield (
+                f"The experiment has no run for {_listed(missing)}. If any such day was worked, "
+                "add its run: leaving days out by choice can make either arm win."
+            )
+        if runs[-1].day.scenario.experiment not in (None, self.design):
+            yield "The experiment is reported on as it was planned, whatever is set for it here."
+
     @property
     def _is_over(self) -> bool:
-        """Days that are off at its end need no run."""
-        design, last = self.design, self.days[-1].run.day
-        if design.days is None or last.date is None or design.start is None:
-            return True
-        dates = [day.run.day.date for day in self.days]
-        worked = {date.weekday() for date in dates if date}
-        left = range(1, design.days - (last.date - design.start).days)
-        to_come = [last.date + datetime.timedelta(days=ahead) for ahead in left]
-        as_of = self.record.reports.as_of
-        return not any(date.weekday() in worked and np.datetime64(date) > as_of for date in to_come)
+        return not any(map(self._is_to_come, self._without_a_run))
+
+    def _is_to_come(self, date: datetime.date) -> bool:
+        return bool(np.datetime64(date) > self.record.reports.as_of)
+
+    @cached_property
+    def _without_a_run(self) -> list[datetime.date]:
+        """The experiment's days, but for weekdays that were never worked."""
+        start, dates = self.design.start, {d.run.day.date for d in self.days if d.run.day.date}
+        if start is None or not dates:
+            return []
+        weekdays = {date.weekday() for date in dates}
+        days = range(self.design.days or (max(dates) - start).days)
+        every = (start + datetime.timedelta(days=day) for day in days)
+        return [date for date in every if date.weekday() in weekdays and date not in dates]
 
     def _slots(self, rota: Rota) -> dict[datetime.date, ScheduledDay]:
         arms, slots = self.design.arms, {}
@@ -97,26 +125,13 @@ class Analysis:
             self.record.log,
             reading.labels.label,
             reading.classes,
-            reading.losses,
-            *self._reviews(),
+            self.record.stops,
             held_out,
             entered,
             pd.Index(keys[entered]),
         )
 
-    def _reviews(self) -> tuple[Floats, Floats]:
-        """Each one's reach, and the loss that the costs assume it to leave."""
-        record, work = self.record, worked(self.record.log)
-        size = len(record.period.ids)
-        reach, assumed_loss = np.zeros(size), np.full(size, np.nan)
-        for day in record.days:
-            made = work.where(work.is_review & (work.time == day.time))
-            problem, cases = day.problem, day.cases.searchsorted(made.case)
-            analysts = day.run.day.roster.positions(record.period.analysts)[made.analyst]
-            caught = problem.team.reviewer(analysts, cases).catch_rate
-            left = 1.0 if problem.aging is None else problem.aging.share_left()[cases]
-            reach[made.case] = caught * left
-            costs = problem.costs.knowing(record.reading.classes[day.cases])
-            stopped = caught * pick(costs.effectiveness, cases)
-            assumed_loss[made.case] = pick(costs.miss, cases) * (1 - stopped)
-        return reach, assumed_loss
+
+def _listed(names: Sequence[str]) -> str:
+    others = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + f" and {others:,} more" * (others > 0)

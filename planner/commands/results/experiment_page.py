@@ -14,32 +14,29 @@ from planner.report.words import count, money, percent, policy_name, signed, spa
 def experiment_blocks(result: ResultsResult) -> Iterator[Block]:
     if (found := result.experiment) is None:
         return
-    if found.difference:
-        yield Note(
-            "Experiment: " + " ".join(_arms(found, found.difference, result.currency)), brief=True
-        )
     if found.effectiveness:
         yield Note("Holdout: " + " ".join(_holdout(found, found.effectiveness)), brief=True)
     if result.unreported:
         yield Note("The experiment counts the unreported reviews as made.", warning=True)
 
 
-def _arms(found: ExperimentFindings, lead: Difference, currency: str) -> Iterator[str]:
+def arms_answer(found: ExperimentFindings, lead: Difference, currency: str) -> Iterator[str]:
     assert found.arms is not None
     if lead.low is None:
-        yield "too few days of both arms are in to compare them."
+        yield "The experiment has too few days of both arms to compare them."
         return
     (first, second), ends = map(policy_name, found.arms), span(lead.low, lead.high, signed)
     yield (
-        f"over {count(lead.days, 'day')} that count, {first} leads {second} by "
-        f"{money(currency, lead.estimate)} a day (95% interval {ends})."
+        f"On {count(lead.days, 'paired day')} of the experiment, the lead of {first} over "
+        f"{second} is {money(currency, lead.estimate)} a day (95% interval {ends})."
     )
     if lead.unknown:
         yield f"That allows for {count(lead.unknown, 'unknown outcome')}."
     if found.better_arm:
         policy = parameter("policy", found.better_arm)
         yield f"The better is {policy_name(found.better_arm)}."
-        yield f"To adopt it, remove the arms and plan with {policy}."
+        ended = parameter("overrides", {"experiment": None})
+        yield f"To adopt it, plan with {ended} and {policy}."
     elif found.is_over:
         yield "That may be chance."
     else:
@@ -55,7 +52,10 @@ def _holdout(found: ExperimentFindings, measured: Effectiveness) -> Iterator[str
         for name, own in (found.classes or {}).items():
             yield f"For {name}, it is {_with_interval(own)}."
     if found.adopt:
-        yield f"To adopt it, merge `{found.adopt}` into the scenario."
+        when = "" if found.is_over else ", once the experiment is over"
+        yield f"To adopt that, merge `{found.adopt}` into the scenario{when}."
+    elif measured.estimate is not None:
+        yield "That is too uncertain to adopt. More held-out cases would narrow it."
     if measured.unknown:
         yield (
             f"The loss is unknown for {count(measured.unknown, 'case')}. Give it in a column "

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 
-from planner.commands.results.experiment_page import experiment_blocks
+from planner.commands.results.experiment_page import arms_answer, experiment_blocks
 from planner.commands.results.result import ResultsResult
 from planner.core.errors import other_command, parameter
 from planner.replay.statement import AuditEstimate, Savings, Versus, Work
@@ -19,7 +19,6 @@ _SAVINGS = "Realised", "Forecast", "95% range"
 
 
 def page(result: ResultsResult) -> Page:
-    versus = (_verdict(name, lead, result) for name, lead in result.versus.items())
     blocks: list[Block] = [
         Facts(list(_work_done(result))),
         Facts(list(_costs(result)), brief=False),
@@ -33,8 +32,7 @@ def page(result: ResultsResult) -> Page:
         _analysts(result),
         *_notes(result),
     ]
-    has_work = result.done or result.blocked or not result.unreported
-    answer = " ".join([_answer(result), *(versus if has_work else ())])
+    answer = " ".join([_answer(result), *_verdicts(result)])
     return Page("Results", answer, blocks, partial(_evidence, result))
 
 
@@ -47,6 +45,12 @@ def _answer(result: ResultsResult) -> str:
         )
     status = "" if result.final.known == result.known and not result.unknown else ", provisionally"
     answer = f"Over {days}{status}, the cases with a known outcome {saved(result)}."
+    if result.measured_saving is not None:
+        measured = f"saved {money(result.currency, result.measured_saving)}"
+        answer = (
+            f"Over {days}{status}, the cases with a known outcome {measured}, by their real "
+            f"losses. At the scenario's effectiveness, they would have {saved(result)}."
+        )
     if result.forecast_saving is None and result.fair_sample.forecast_saving:
         fair = count(result.fair_sample.known, "case")
         unbiased = f"The {fair} that would be known whichever way they turned out"
@@ -64,10 +68,19 @@ def _saved(currency: str, savings: Savings) -> str:
     )
 
 
+def _verdicts(result: ResultsResult) -> Iterator[str]:
+    """An experiment's days followed both arms, so only its own test may give a verdict."""
+    if result.experiment and result.experiment.difference:
+        yield from arms_answer(result.experiment, result.experiment.difference, result.currency)
+    elif result.done or result.blocked or not result.unreported:
+        yield from (_verdict(name, lead, result) for name, lead in result.versus.items())
+
+
 def _verdict(name: str, lead: Versus, result: ResultsResult) -> str:
-    against = f"Against {policy_name(name)} with the same work"
+    against = f"Against {policy_name(name)}, held to the same amount of work"
     if result.reports_favour_positives:
         against = f"Against {policy_name(name)}, if both queues were worked"
+    against += " and at that effectiveness" * (result.measured_saving is not None)
     if not (lead.low or lead.high):
         return f"{against}, there is no difference."
     size = span(lead.low, lead.high, signed) if lead.unknown_cases else signed(lead.low)
@@ -75,10 +88,10 @@ def _verdict(name: str, lead: Versus, result: ResultsResult) -> str:
         return f"{against}, the plans are {lead.expected.verdict} beyond chance ({size} here)."
     if lead.verdict == "not_proven":
         unknown = count(lead.unknown_cases, "unknown outcome")
-        return f"{against}, the plans came out at {size}, depending on {unknown}."
+        return f"{against}, the plans' lead is {size}, depending on {unknown}."
     is_near = lead.more_days and lead.more_days <= _A_YEAR and not lead.unknown_cases
     more = f"; about {count(lead.more_days or 0, 'more day')} would tell" if is_near else ""
-    return f"{against}, the plans came out at {size}, which may yet be luck{more}."
+    return f"{against}, the plans' lead is {size}, which may yet be luck{more}."
 
 
 def _work_done(result: ResultsResult) -> Iterator[tuple[str, str]]:
@@ -183,7 +196,8 @@ def _notes(result: ResultsResult) -> Iterator[Note]:
         yield Note(f"{text}, such as {examples}.", warning=True)
     yield Note(
         "Outcomes show which cases were positive. That reviewing or blocking them stopped the loss "
-        "rests on the scenario's effectiveness and catch rates."
+        "rests on the scenario's effectiveness and catch rates, in every figure that is not by "
+        f"real losses. A column `loss` in {parameter('labels')} gives those."
     )
 
 

@@ -35,11 +35,7 @@ def load_files(
     """One table or several."""
     given = in_memory(given)
     sources = [given] if isinstance(given, pd.DataFrame | pd.Series) else listed(given)
-    with_loss = any(run.experiment for run in period.runs)
-    files = (
-        load_outcomes(in_memory(of), period.scenario, proved=proved, with_loss=with_loss)
-        for of in sources
-    )
+    files = (load_outcomes(in_memory(of), period.scenario, proved=proved) for of in sources)
     return [Loaded(file.data.rows, file.digest) for file in files]
 
 
@@ -79,7 +75,8 @@ def report(reports: Reports, earlier: History | None) -> ResultsResult:
     reports.check(earlier_ids)
     record = Record(period, reports)
     history, log = history_table(record, earlier), record.log
-    reporter = Reporter(log, np.unique(period.times), record.reports_favour_positives)
+    stops = None if np.isnan(record.reading.losses).all() else record.stops
+    reporter = Reporter(log, np.unique(period.times), record.reports_favour_positives, stops)
     baselines = thresholds_replayed(record, reporter.compared)
     labels, made = record.reading.labels, log.events(Finished).case
     analysis = Analysis.of(record)
@@ -87,7 +84,7 @@ def report(reports: Reports, earlier: History | None) -> ResultsResult:
     return ResultsResult(
         **vars(reporter.statement(baselines)),
         scenario=period.scenario,
-        warnings=tuple(_warnings(record)),
+        warnings=(*_warnings(record), *(analysis.warnings() if analysis else ())),
         day_count=len(reporter.days),
         as_of=cast(datetime.date | None, reports.as_of.item()),
         wages=period.wages,

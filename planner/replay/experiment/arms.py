@@ -22,6 +22,7 @@ from planner.core.costs import Saving
 from planner.core.randomisation import ScheduledDay
 from planner.replay.intervals import UPPER_QUANTILE, Verdict
 from planner.replay.log import Action, Times
+from planner.replay.scoring import Stops
 
 FEWEST_PAIRS = 6
 """With fewer, no toss of the coins is as rare as 1 in 20."""
@@ -119,8 +120,8 @@ class ArmComparison:
         negatives = np.bincount(day, untouched & (self.label == 0))
         return np.asarray((lacking == 0) & (negatives > 0))[day]
 
-    def adjusted(self, work: Action, surplus: Floats | None = None) -> Adjusted:
-        """`surplus` is how much more each positive's review stopped than the costs assume."""
+    def adjusted(self, work: Action, stops: Stops | None = None) -> Adjusted:
+        """With `stops`, an action that only one arm takes counts by the money really lost."""
         made, made_keys = self.blocks.within(work)
         arms, arm_keys = zip(*map(self.blocks.within, self.replays), strict=True)
         both, keys = Action.joined(arms), np.concatenate(arm_keys)
@@ -130,8 +131,8 @@ class ArmComparison:
         by_label = kept & (is_shared | self.labelled_anyway[both.case])
         by_label &= np.isin(keys, made_keys) | ~np.isnan(self.label[both.case])
         forecast = both.saving.weighted(both.probability) * (kept & ~by_label) / 2
-        if surplus is not None:
-            own = surplus[made.case] * ~np.isin(made_keys, shared)
+        if stops is not None:
+            own = np.nan_to_num(stops.surplus(made)) * ~np.isin(made_keys, shared)
             made = replace(made, if_positive=made.if_positive + own)
 
         terms = Action.joined([made, both.where(by_label)])
@@ -152,12 +153,12 @@ class ArmComparison:
         )
 
     def difference(
-        self, work: Action, slots: Sequence[ScheduledDay], surplus: Floats | None, *, is_over: bool
+        self, work: Action, slots: Sequence[ScheduledDay], stops: Stops | None, *, is_over: bool
     ) -> Difference:
         first, second = _pairs(slots)
         if not len(first):
             return Difference(None, None, None, "not_proven", 0, 0, 0)
-        keys, case, probability, saving, forecast, by_class = self.adjusted(work, surplus)
+        keys, case, probability, saving, forecast, by_class = self.adjusted(work, stops)
         labelled = saving.of_class(by_class, None if self.classes is None else self.classes[case])
         label, days = self.label[case], self.blocks.days
         unknown: Bools = np.isnan(label)

@@ -16,7 +16,11 @@ from planner.core.scenario.experiment import Experiment
 from planner.core.summary import IF_SET
 from planner.replay.experiment.arms import ArmComparison, Blocks, Difference
 from planner.replay.experiment.effectiveness import Effectiveness, HoldoutTrial
-from planner.replay.log import Action, Arrived, Assessed, Log, Unreported
+from planner.replay.log import Action, Arrived, Assessed, Log
+from planner.replay.scoring import Stops
+
+_WIDEST_TO_ADOPT = 0.7
+"""A wider interval leaves open both that reviews stop little and that they stop nearly all."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,7 @@ class Observed:
     label: Floats
     """NaN where there is none."""
     classes: Ints
-    loss: Floats
-    """The money really lost. NaN where it is not known."""
-    reach: Floats
-    """As in `HoldoutTrial`."""
-    assumed_loss: Floats
-    """What the costs assume a positive to lose in spite of its review. NaN with no review."""
+    stops: Stops
     held_out: Bools
     entered: Bools
     """It could have been held out."""
@@ -49,14 +48,12 @@ class Observed:
         comparison = ArmComparison(
             Blocks.of(slots), replays, self.label, arrival, held_out, self.classes
         )
-        surplus = np.nan_to_num(self.assumed_loss - self.loss)
-        return comparison.difference(
-            worked(self.log), list(slots.values()), surplus, is_over=is_over
-        )
+        work = self.log.whole_queues
+        return comparison.difference(work, list(slots.values()), self.stops, is_over=is_over)
 
     def effectiveness(self, of_class: int | None = None) -> Effectiveness:
         """A case that lost nothing needs no class, so a review may hide which one it was."""
-        assessed, loss = self.log.events(Assessed), self.loss
+        assessed, loss = self.log.events(Assessed), self.stops.loss
         by_class = assessed.by_class
         share, extra = 1.0, by_class["miss"].max(axis=1, initial=0)
         if of_class is not None and by_class.size:
@@ -67,14 +64,9 @@ class Observed:
             loss = np.where(is_unnamed | (self.classes == of_class), loss, 0.0)
         forecast = np.zeros((2, len(loss)))
         forecast[:, assessed.case] = assessed.probability * share, assessed.miss + extra
-        columns = (each[self.entered] for each in (loss, *forecast, self.reach))
+        columns = (each[self.entered] for each in (loss, *forecast, self.stops.reach))
         units = pd.factorize(self.draw_keys)[0]
         return HoldoutTrial(self.held_out[self.entered], units, *columns).effectiveness()
-
-
-def worked(log: Log) -> Action:
-    """Reviews that nobody reported on count as made."""
-    return Action.joined([log.actions, log.events(Unreported)])
 
 
 @dataclass(frozen=True)
@@ -93,7 +85,7 @@ class ExperimentFindings:
     classes: Mapping[str, Effectiveness] | None = field(metadata=IF_SET)
     """With `classes` and a holdout, the effectiveness of each."""
     adopt: str | None
-    """The scenario line that takes up each effectiveness that has an estimate."""
+    """The scenario line that takes up each effectiveness whose interval is at most 0.7 wide."""
     better_arm: str | None
     """The policy to go on with, where the difference has a verdict."""
 
@@ -122,7 +114,7 @@ class ExperimentFindings:
 
 
 def _setting(key: str, measured: Effectiveness) -> str | None:
-    if measured.estimate is None:
+    if measured.estimate is None or measured.high - measured.low > _WIDEST_TO_ADOPT:
         return None
     return f"{key}: {{effectiveness: {measured.estimate:.2f}}}"
 

@@ -27,7 +27,7 @@ def results(
         experiment = findings(ledger)
     except InputError as error:  # A day's last scenario may need a column that its cases lack.
         warnings.append(f"The days could not be replayed under another policy. {error}")
-    reporter = Reporter(ledger.log, midnights(np.array(ledger.days)))
+    reporter = Reporter(ledger.log, midnights(np.array(ledger.days)), stops=ledger.stops)
     return ResultsResult(
         **vars(reporter.statement(baselines)),
         scenario=forecast.saved,

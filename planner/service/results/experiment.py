@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import Bools, Floats
+from planner.core.arrays import Bools
 from planner.core.cases import Column
 from planner.core.randomisation import Rota
 from planner.core.scenario import Scenario
@@ -34,14 +34,11 @@ def findings(ledger: Ledger) -> ExperimentFindings | None:
     held_out = entered & np.array([case.is_held_out for case in ledger.cases])
     # A day's held-out cases are marked as it ends, so its reviews must wait for them.
     entered &= (ledger.ended < ledger.today) | (scenario.deadline is not None)
-    reach, assumed_loss = ledger.reviews()
     observed = Observed(
         ledger.log,
         ledger.labels,
         ledger.label_classes,
-        _losses(ledger),
-        reach,
-        assumed_loss,
+        ledger.stops,
         held_out,
         entered,
         _draw_keys(ledger, scenario, entered),
@@ -53,15 +50,6 @@ def findings(ledger: Ledger) -> ExperimentFindings | None:
         return replayed(chosen_policy(arm, scenario, Settings()), ledger, whole, same_work=False)
 
     return ExperimentFindings.of(design, observed, slots, replay, days=len(within), is_over=is_over)
-
-
-def _losses(ledger: Ledger) -> Floats:
-    """Once any is stated, a negative has none, nor has a mature case that got no label."""
-    losses = ledger.numbers("loss", np.nan)
-    if np.isnan(losses).all():
-        return losses
-    nothing = (ledger.labels == 0) | (ledger.mature & np.isnan(ledger.proved))
-    return np.where(np.isnan(losses) & nothing, 0.0, losses)
 
 
 def _draw_keys(ledger: Ledger, scenario: Scenario, entered: Bools) -> pd.Index:

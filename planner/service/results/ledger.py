@@ -20,6 +20,7 @@ from planner.files.scenario_file import load_scenario
 from planner.live.stream import Terms
 from planner.replay import log as events
 from planner.replay.day import probability_of
+from planner.replay.scoring import Stops
 from planner.service.forecast import Forecast
 from planner.service.history import Evidence
 from planner.service.reading import Reader
@@ -82,13 +83,18 @@ class Ledger(Evidence):
         lost = (p.held_in_vain(np.flatnonzero(np.isin(p.positions, cases))) for p in self._parts)
         return events.Held.joined(list(lost))
 
-    def reviews(self) -> Floats:
-        """(2, cases) Each review's reach, and the loss that the costs assume it to leave."""
-        terms = np.zeros((2, len(self.cases)))
-        terms[1] = np.nan
+    @cached_property
+    def stops(self) -> Stops:
+        """Once any loss is stated, a negative has none, nor has a mature case that got no label."""
+        reach, assumed_loss = np.zeros(len(self.cases)), np.full(len(self.cases), np.nan)
         for part in self._parts:
-            terms[:, part.positions[part.done]] = part.reviews()
-        return terms
+            done = part.positions[part.done]
+            reach[done], assumed_loss[done] = part.reviews()
+        loss = self.numbers("loss", np.nan)
+        if not np.isnan(loss).all():
+            nothing = (self.labels == 0) | (self.mature & np.isnan(self.proved))
+            loss[np.isnan(loss) & nothing] = 0
+        return Stops(reach, assumed_loss, loss)
 
     def _scenario(self, position: int) -> Scenario:
         if position not in self._scenarios:

@@ -56,7 +56,8 @@ def test_a_new_calibration_counts_and_a_repeated_one_does_not():
 
 def test_following_the_schedule_is_no_change_and_the_switch_is():
     arms = {"experiment": {"arms": ["top_value", "threshold_0.9"], "start": MON, "days": 2}}
-    runs = [planner.plan(day(date), TEAM | arms) for date in (MON, TUE, WED)]
+    runs = [planner.plan(day(date), TEAM | arms) for date in (MON, TUE)]
+    runs.append(planner.plan(day(WED), TEAM | arms, policy="optimal"))
     assert {run.arm for run in runs} == {"top_value", "threshold_0.9", None}
     assert rows(planner.changes(runs), "path", "from", "to") == [
         ["policy", "top_value or threshold_0.9", "optimal"]

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import planner
 from benchmarks import experiments
 from benchmarks.worlds import World
 from planner.core.randomisation import Rota, arm_on
-from planner.replay.experiment.arms import paired_interval
+from planner.replay.experiment.arms import ArmComparison, Blocks, paired_interval
+from planner.replay.log import Action
 from tests.small_days import MON, PLAIN, TUE, cases, column
 
 ARMS = ["optimal", "threshold_0.5"]
@@ -164,6 +166,92 @@ def test_effectiveness_comes_from_the_losses_and_allows_for_the_catch_rate():
     assert (blind.estimate, blind.low, blind.high) == (None, 0, 1)
     with pytest.raises(planner.InputError, match="negative"):
         planner.results(run, labels=labels.assign(loss=-1))
+
+
+def test_the_headline_counts_the_money_really_lost_with_or_without_an_experiment():
+    day = many(4).assign(amount=[100, 200, 300, 400])
+    run = planner.plan(day, PLAIN | {"costs": {"miss": "amount", "review": 5}})
+    labels = day.assign(label=[1, 1, 1, 0], loss=[100, 50, None, None])
+    result = planner.results(run, labels=labels, done="all")
+    assert (result.realised_saving, result.measured_saving) == (600 - 20, 0 + 150 + 300 - 20)
+    assert result.losses.total == 150 + 20
+    assert "saved 430" in result.page.answer
+    unmeasured = planner.results(run, labels=labels.drop(columns="loss"), done="all")
+    assert unmeasured.measured_saving is None
+
+
+def test_a_holdout_that_cannot_tell_offers_nothing_to_adopt():
+    run = planner.plan(many(12), scenario(12, holdout="25%"))
+    labels = many(12).assign(label=1, loss=np.where(many(12)["case_id"].isin(held(run)), 100, 80))
+    found = planner.results(run, labels=labels, done="all").experiment
+    assert (found.effectiveness.estimate, found.adopt) == (pytest.approx(0.2), None)
+
+
+def test_each_class_gets_its_own_effectiveness_to_adopt():
+    classes = {name: {"probability": 0.4, "miss": "amount"} for name in ("on", "stolen")}
+    stated = {"classes": classes, "experiment": {"holdout": "50%"}}
+    day = many(400).assign(amount=100)
+    run = planner.plan(day, stated)
+    is_held = day["case_id"].isin(held(run))
+    is_stolen = day.groupby(is_held).cumcount() < is_held.map(is_held.value_counts()) / 2
+    loss = np.where(is_held, 100, np.where(is_stolen, 10, 80))
+    labels = day.assign(label=np.where(is_stolen, "stolen", "on"), loss=loss)
+    found = planner.results(run, labels=labels, done="all").experiment
+    adopted = yaml.safe_load(found.adopt)["classes"]
+    for name, stops in ("on", 0.2), ("stolen", 0.9):
+        assert found.classes[name].low < stops < found.classes[name].high
+        assert adopted[name] == {"effectiveness": pytest.approx(stops, abs=0.011)}
+
+
+def test_labels_on_passed_cases_halve_the_variance_and_add_no_bias():
+    """The scores overstate every chance, so the forecasts in the replays are wrong."""
+    random, size = np.random.default_rng(0), 30 * 14
+    arrival = np.array(DATES[:14], "datetime64[s]").repeat(30)
+    columns = np.zeros(size, int), *np.ones((2, size)), np.full(size, 0.9), np.ones(size)
+    every = Action(np.arange(size), arrival, *columns, np.ones(size), np.zeros(size))
+    by = np.arange(size) % 3
+    replays, estimates = [every.where(by == arm) for arm in (0, 1)], []
+    for seed in range(300):
+        stated = planner.load_scenario(scenario(arms=ARMS, days=14, seed=seed))
+        slots = {date: Rota.of(stated.experiment, stated).slot(date) for date in DATES[:14]}
+        is_made = by == np.repeat([slot.arm for slot in slots.values()], 30)
+        label = 1.0 * (random.random(size) < np.array([0.5, 0.3, 0.1])[by])
+        for known in label, np.where(is_made, label, np.nan):
+            comparison = ArmComparison(Blocks.of(slots), replays, known, arrival)
+            lead = comparison.difference(
+                every.where(is_made), [*slots.values()], None, is_over=True
+            )
+            estimates.append(lead.estimate)
+    every_label, outcomes = np.reshape(estimates, (-1, 2)).T
+    assert [every_label.mean(), outcomes.mean()] == pytest.approx([10 * (0.5 - 0.3)] * 2, abs=0.2)
+    of_seven_pairs = 10 * (0.5 * 0.5 + 0.3 * 0.7) / 7
+    assert outcomes.var() == pytest.approx(of_seven_pairs, rel=0.25)
+    assert every_label.var() == pytest.approx(of_seven_pairs / 2, rel=0.25)
+
+
+def test_results_name_missing_days_and_changed_settings_and_give_no_early_verdict():
+    stated = scenario(arms=ARMS, days=14)
+    runs = [planner.plan(two_cases(date), stated) for date in (DATES[0], DATES[8])]
+    runs.append(planner.plan(two_cases(DATES[9]), stated, overrides={"costs.review": 1}))
+    labels = {case: 1 for run in runs for case in run.decisions["case_id"]}
+    result = planner.results(runs, labels=labels, done="all", overrides={"experiment.days": 10})
+    changed, missing, ignored = result.warnings
+    assert f"costs.review changed on {DATES[9]}" in changed
+    assert f"no run for {DATES[1]}, {DATES[2]}, {DATES[7]}." in missing
+    assert "as it was planned" in ignored
+    assert "Against" not in result.page.answer
+
+
+def test_the_day_after_an_experiment_follows_no_untested_policy_unasked():
+    stated = scenario(arms=ARMS, days=1)
+    runs = [planner.plan(two_cases(date), stated, author="ana") for date in (MON, TUE)]
+    assert (runs[1].policy, runs[1].arm) == ("optimal", None)
+    assert "are over" in runs[1].warnings[0]
+    assert planner.changes(runs).entries[0].author == "the experiment's schedule"
+    stated = scenario(arms=["top_score", "threshold_0.5"], days=1)
+    with pytest.raises(planner.InputError, match="nothing says which policy"):
+        planner.plan(two_cases(TUE), stated)
+    assert not planner.plan(two_cases(TUE), stated, policy="top_score").warnings
 
 
 @pytest.mark.parametrize("change", [{"experiment.seed": 2}, {"backlog.days": 1}])

@@ -107,3 +107,15 @@ def test_it_comes_before_other_required_work(morning, policy):
     more = cases({"v": 600, "w": 500}, date=MON)
     noon = planner.replan(morning, done=UP_WENT_A, cases=more, overrides=rules, policy=policy)
     assert senior_queue(noon) == ["a", "x", "y"]
+
+
+def test_simple_policies_give_the_juniors_their_cases_first():
+    """If the senior took the top two, there would be no time for any junior's escalation."""
+    junior = {"name": "jo", "minutes": 60, "escalates": {"to": "sam", "share": 0.2, "minutes": 15}}
+    team = {"handling_minutes": 10, "analysts": [junior, {"name": "sam", "minutes": 28}]}
+    stated = team | {"probability": "score", "costs": {"miss": "amount", "review": 1}}
+    day = cases({f"c{at}": 100 - at for at in range(9)})
+    run = planner.plan(day, stated, policy="top_value")
+    assert queues(run) == {f"c{at}": "jo" for at in range(6)} | {"c6": "sam"}
+    alone = planner.plan(day, stated, absent=["sam"])
+    assert "each jo decides alone" in str(alone.page.blocks)
