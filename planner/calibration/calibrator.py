@@ -1,6 +1,6 @@
 """A fitted calibration: it gives cases their probabilities, and is saved as plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from planner.calibration.inputs import ColumnKind, Inputs, segments_of
 from planner.calibration.scale import Scale
 from planner.core.arrays import Floats, Ints
 from planner.core.cases import Cases
-from planner.core.classes import Forecast
+from planner.core.classes import NO_CLASS, Forecast, added
 from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -82,6 +82,7 @@ class Calibrator:
 
         Args:
             cases: A path or a table, with the score and the columns that `calibration` names.
+                Where `classes` state probabilities, it needs the columns that a plan would.
         """
         fitted = self._scenario
         reading = Scenario().model_copy(
@@ -92,6 +93,8 @@ class Calibrator:
                 "calibration": fitted.calibration,
             }
         )
+        if self.classes and self.classes.correction:
+            reading = fitted
         read = load_history(cases, reading, need_labels=False, ordered=False).data
         return self.probability(read.cases)
 
@@ -102,43 +105,81 @@ class Calibrator:
             if self.base_rate is None:
                 return estimate
             with np.errstate(divide="ignore"):
-                return expit(logit(estimate) + logit(self.base_rate) - logit(self.fitted_rate))
-        probability = self.of_scores(cases.score)
-        if self.segments:
-            for name, members in segments_of(cases, self.by).items():
-                probability[members] = self.of_scores(cases.score[members], name)
-        return probability
+                return expit(logit(estimate) + self._shift)
+        is_corrected = self.classes is not None and self.classes.correction is not None
+        stated = _stated(cases, self._scenario) if is_corrected else []
+        return self._by_segment(cases, stated, lambda *known: [self.chance(*known)])[:, 0]
 
     def forecast(self, cases: Cases, scenario: Scenario) -> Forecast:
         """`probability`, split among the scenario's classes if it has any."""
-        probability = self.probability(cases)
         if scenario.classes is None:
-            return probability
+            return self.probability(cases)
         self._check_classes(scenario)
         assert self.classes is not None
         stated = _stated(cases, scenario)
-        shares = np.column_stack(self.classes.shares(cases.score, stated))
-        for name, members in segments_of(cases, self.by).items():
-            own = self.classes.shares(cases.score[members], [of[members] for of in stated], name)
-            shares[members] = np.column_stack(own)
-        return probability[:, None] * shares
+        shares = self._by_segment(cases, stated, self.classes.shares)
+        if self.estimator is not None:
+            return self.probability(cases)[:, None] * shares
+        return self._by_segment(cases, stated, lambda *known: [self.chance(*known)]) * shares
 
-    def with_classes(self, positives: Cases, classes: Ints, weights: Floats) -> Self:
-        """Having learned the mix of the classes from these labelled positives."""
-        scenario, segments = self._scenario, segments_of(positives, self.by)
-        stated, names = _stated(positives, scenario), scenario.class_names
-        mix = ClassMix.fit(names, positives.score, stated, classes, weights, segments)
+    def with_classes(self, cases: Cases, classes: Ints, weights: Floats) -> Self:
+        """Having learned the classes from a fair sample, in which a negative has NO_CLASS."""
+        scenario, at = self._scenario, np.flatnonzero(classes != NO_CLASS)
+        stated, segments = _stated(cases, scenario), segments_of(cases.take(at), self.by)
+        of_positives = cases.score[at], [each[at] for each in stated], classes[at], weights[at]
+        mix = ClassMix.fit(scenario.class_names, *of_positives, segments)
+        if stated and self.estimator is None:
+            evidence = self._by_segment(cases, stated, replace(self, classes=mix)._evidence)
+            mix = mix.corrected(evidence, 1.0 * (classes != NO_CLASS), weights)
         return replace(self, classes=mix)
+
+    def chance(self, score: Floats, stated: Sequence[Floats], segment: str) -> Floats:
+        """`of_scores`, with what the classes' `stated` probabilities add to it."""
+        if self.classes is None or self.classes.correction is None:
+            return self.of_scores(score, segment)
+        terms = zip(self.classes.correction, self._evidence(score, stated, segment), strict=True)
+        return expit(added(weight * term for weight, term in terms) + self._shift)
 
     def of_scores(self, score: Floats, segment: str = "") -> Floats:
         """Along a segment's curve, or the pooled one. It rises with risk, and is never 0 or 1."""
+        return expit(self._log_odds(score, segment))
+
+    def _log_odds(self, score: Floats, segment: str) -> Floats:
         assert self.scale is not None
         assert self.curve is not None
         sign = -1 if self.lower_is_riskier else 1
         log_odds = self.curve.log_odds(sign * self.scale(score))
         if own := (self.segments or {}).get(segment):
             log_odds += own.share * (own.curve.log_odds(sign * own.scale(score)) - log_odds)
-        return expit(log_odds)
+        return log_odds
+
+    def _evidence(self, score: Floats, stated: Sequence[Floats], segment: str) -> list[Floats]:
+        """At the base rate of the history."""
+        assert self.classes is not None
+        log_odds = self._log_odds(score, segment) - self._shift
+        return self.classes.evidence(log_odds, score, stated, segment)
+
+    @property
+    def _shift(self) -> float:
+        """Of the log-odds, from the history's base rate to the stated one."""
+        return float(logit(self.base_rate) - logit(self.fitted_rate)) if self.base_rate else 0.0
+
+    def _by_segment(
+        self,
+        cases: Cases,
+        stated: Sequence[Floats],
+        columns: Callable[[Floats, Sequence[Floats], str], list[Floats]],
+    ) -> Floats:
+        """(cases, columns) From each case's score, stated probabilities and segment."""
+
+        def of(members: Ints | slice, segment: str) -> Floats:
+            found = columns(cases.score[members], [each[members] for each in stated], segment)
+            return np.column_stack(np.broadcast_arrays(*found))
+
+        table = of(slice(None), "")
+        for name, members in segments_of(cases, self.by).items():
+            table[members] = of(members, name)
+        return table
 
     def at_base_rate(self, rate: float | None) -> Self:
         """With all odds multiplied by those of `rate` over those of the rate that it had."""

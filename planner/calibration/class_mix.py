@@ -2,6 +2,9 @@
 
 The calibration of the score gives the chance of a positive, and this splits it. So the classes'
 probabilities never add up to more than 1, and a rare class borrows the others' positives.
+
+The score may rank only some of the classes. So stated probabilities also correct the chance of a
+positive, as the upper level of a nested logit.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,16 +13,18 @@ from typing import Self
 
 import numpy as np
 
+from planner.calibration.curves import expit, log_loss
 from planner.calibration.scale import Scale
 from planner.core.arrays import Floats, Ints
 from planner.core.classes import added, shares_of
 
 _LEAST_SHARE = 1e-6
 """A stated share of 0 can still be proved wrong by the labels."""
-_LOOSE, _FIRM = 0.1, 1.0
+_LOOSE, _FIRM, _RIGID = 0.1, 1.0, 1e9
 """Ridge penalties. A class that no label names keeps a small share."""
 _MOST_STEPS, _CONVERGED = 100, 1e-9
 _LARGEST_EXPONENT = 100.0
+_UNCORRECTED = np.array([0.0, 1.0, 0.0, 0.0])
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,9 @@ class ClassMix:
     """Each class's intercept, then each one's slope, then the multiple."""
     segments: dict[str, list[float]]
     """The coefficients for each value of `calibration.by`."""
+    correction: list[float] | None = None
+    """The weights of `evidence` in the log-odds of a positive. None where the labels do not show
+    that the stated probabilities add anything to the score."""
 
     @classmethod
     def fit(
@@ -72,14 +80,40 @@ class ClassMix:
 
     def shares(self, score: Floats, stated: Sequence[Floats], segment: str = "") -> list[Floats]:
         """Each class's chance, given that the case is positive."""
+        odds = self._odds(score, stated, segment)
+        total = added(odds)
+        return [each / total for each in odds]
+
+    def evidence(
+        self, log_odds: Floats, score: Floats, stated: Sequence[Floats], segment: str
+    ) -> list[Floats]:
+        """A constant, the score's `log_odds`, the stated ones, and the classes' inclusive value."""
+        of_any = np.clip(added(stated), _LEAST_SHARE, 1 - _LEAST_SHARE)
+        inclusive = np.log(added(self._odds(score, stated, segment)))
+        return [np.ones(1), log_odds, np.log(of_any / (1 - of_any)), inclusive]
+
+    def corrected(self, evidence: Floats, labels: Floats, weights: Floats) -> Self:
+        """`evidence` is (cases, terms). The correction must earn its terms by Akaike's measure."""
+        # Unequal weights tell as much as Kish's smaller count of equal ones.
+        weights = weights * weights.sum() / (weights @ weights)
+        design = np.stack([np.zeros_like(evidence), evidence], axis=1)
+        outcome, penalty = labels.astype(np.intp), np.array([0.0, _FIRM, _FIRM, _FIRM])
+        found = _ridge(design, outcome, weights, _UNCORRECTED, penalty)
+        if found[1] > 1:
+            # The curve was fitted on these labels, so more of it would only sharpen its noise.
+            penalty[1] = _RIGID
+            found = _ridge(design, outcome, weights, _UNCORRECTED, penalty)
+        before, after = (log_loss(expit(evidence @ of), labels) for of in (_UNCORRECTED, found))
+        is_earned = (before - after) @ weights > len(found)
+        return replace(self, correction=found.tolist()) if is_earned else self
+
+    def _odds(self, score: Floats, stated: Sequence[Floats], segment: str) -> list[Floats]:
         *lines, multiple = self.segments.get(segment, self.coefficients)
         x, logs = self._inputs(score, stated)
         log_odds = (
             lines[at] + lines[len(logs) + at] * x + multiple * log for at, log in enumerate(logs)
         )
-        odds = [np.exp(np.clip(each, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)) for each in log_odds]
-        total = added(odds)
-        return [each / total for each in odds]
+        return [np.exp(np.clip(each, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)) for each in log_odds]
 
     def _inputs(self, score: Floats, stated: Sequence[Floats]) -> tuple[Floats, list[Floats]]:
         """The score on a scale from -2 to 2, and the log of each stated share."""

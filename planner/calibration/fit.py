@@ -21,6 +21,7 @@ from planner.calibration.inputs import Inputs, kinds_of, segments_of
 from planner.calibration.scale import Scale
 from planner.core.arrays import Floats
 from planner.core.cases import Cases, History
+from planner.core.classes import NO_CLASS
 from planner.core.scenario import Scenario
 
 # The first is taken unless another is shown to be better.
@@ -63,22 +64,28 @@ def fit(history: History, scenario: Scenario, estimator: Any = None) -> Calibrat
         by=by,
         scenario=scenario,
     )
-    if scenario.classes and history.classes is not None:
-        positives = used[labels == 1]
-        of_positives = history.classes[positives], known.weights[positives]
-        blank = blank.with_classes(history.cases.take(positives), *of_positives)
-    if estimator is not None:
+    if estimator is None:
+        fitted = _with_curves(blank, cases, labels, weights, known.is_representative)
+    else:
         uses = kinds_of(cases, scenario.calibration.uses, scenario.input)
         inputs = Inputs.of(cases, uses, by, scenario.input)
-        fitted = FittedEstimator.fit(estimator, inputs, labels, weights)
-        return replace(blank, uses=uses, estimator=fitted)
-    representative = known.is_representative
+        own = FittedEstimator.fit(estimator, inputs, labels, weights)
+        fitted = replace(blank, uses=uses, estimator=own)
+    if scenario.classes is None or history.classes is None:
+        return fitted
+    classes = np.where(labels == 1, history.classes[used], NO_CLASS)
+    return fitted.with_classes(cases, classes, weights)
+
+
+def _with_curves(
+    blank: Calibrator, cases: Cases, labels: Floats, weights: Floats, representative: bool
+) -> Calibrator:
     pooled = replace(blank, **_best_curve(cases, labels, weights, representative)._asdict())
     segments = {
         name: _segment(
             cases.take(members), labels[members], weights[members], pooled, representative
         )
-        for name, members in segments_of(cases, by).items()
+        for name, members in segments_of(cases, blank.by).items()
     }
     return replace(pooled, segments=segments or None)
 

@@ -136,7 +136,8 @@ class Recorder:
         if (calibrator := self.calibrator) is None:
             stated = cast(Formula, self.scenario.stated_probability)
             return self.number(stated, "probability", high=1)
-        return self._by_segment(lambda name: [calibrator.of_scores(self.score, name)])[0]
+        by_class = stated_classes(self.scope) if self.scenario.classes else []
+        return self._by_segment(lambda name: [calibrator.chance(self.score, by_class, name)])[0]
 
     def _class_shares(self) -> list[Any] | None:
         """None where they are as the scenario states them."""

@@ -208,6 +208,34 @@ def test_calibration_finds_each_class_s_probability(classes, tmp_path):
         assert own["friendly"].probability == pytest.approx(case.p_friendly, abs=0.04)
 
 
+def test_stated_probabilities_calibrate_a_class_that_the_score_does_not_rank(tmp_path):
+    random, past = np.random.default_rng(0), history(8, 500)
+    stolen, friendly = past["score"] / 3, random.beta(0.5, 2, len(past)) * 0.6
+    lot = random.random(len(past))
+    label = np.select([lot < stolen, lot < stolen + friendly], ["stolen", "friendly"], "0")
+    past = past.assign(p_stolen=stolen / 2, p_friendly=friendly * 1.3, label=label)
+    fitted = planner.calibrate(past, DAILY).calibrator
+    predicted = fitted.predict(past)
+    assert np.abs(predicted - stolen - friendly).mean() < 0.03
+    today = past.tail(50).drop(columns="label")
+    planner.plan(today, DAILY, calibrator=fitted).save(tmp_path / "run")
+    decisions = planner.replan(tmp_path / "run").decisions.sort_values("case_id")
+    assert decisions["probability"].to_numpy() == pytest.approx(predicted[-50:])
+
+    timed = planner.load_scenario(TIMED, {"auto_block": None})
+    fitted = planner.calibrate(past[past["date"] < "2027-03-05"], timed).calibrator
+    planner.rule(past, timed, calibrator=fitted).save(tmp_path / "rule")
+    rule, ratios = planner.load_rule(tmp_path / "rule"), []
+    plan = planner.plan(today, timed, calibrator=fitted).decisions.set_index("case_id")
+    for case in today.to_dict("records"):
+        decision, planned = rule.decide(case), plan.loc[case["case_id"]]
+        if decision.action == planned["action"] == "review":
+            gain = planned["expected_saving"] + 1 - planned["probability"]
+            ratios.append(30 * decision.priority / gain)
+    assert ratios
+    assert ratios == pytest.approx([1] * len(ratios))
+
+
 @pytest.mark.parametrize("classes", [CLASSES, UNSTATED])
 def test_a_rule_ranks_by_the_sum_over_the_classes(classes, tmp_path):
     scenario = TIMED | {"classes": classes, "auto_block": None, "calibration": {"by": "channel"}}
