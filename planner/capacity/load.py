@@ -86,11 +86,20 @@ def _balanced(
     Any prices give a lower bound, and any groups an upper one. They meet within a few rounds, so
     the linear program stays small however many alerts there are.
     """
+
+    def priced(prices: Floats) -> Floats:
+        price = (prices @ a_minute)[:, None] * minutes + (prices @ a_case)[:, None] * cases
+        return np.where(able, price, np.inf)
+
+    # Pricing each role's minutes by how much they get done settles most overloads.
+    taken = a_minute.diagonal() * minutes.sum(axis=1)
+    if taken.all():
+        by_pace = np.pad(1 / taken, (0, len(a_minute) - len(taken))) / (1 / taken).sum()
+        yield float(priced(by_pace).min(axis=0).sum()), math.inf
     group = _by_skills(able)
     while True:
         highest, prices, _ = _solve(group, able, minutes, cases, a_minute, a_case)
-        price = (prices @ a_minute)[:, None] * minutes + (prices @ a_case)[:, None] * cases
-        price[~able] = np.inf
+        price = priced(prices)
         lowest = float(price.min(axis=0).sum())
         yield lowest, highest
         finer = pd.factorize(len(able) * group + price.argmin(axis=0))[0]

@@ -12,7 +12,7 @@ from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Problem
-from planner.policies.modelling import as_model, holding
+from planner.policies.modelling import exceeds_capacity, holding, todays_model
 from planner.policies.simple import Threshold, in_order
 from planner.policies.walk import walk
 
@@ -68,8 +68,10 @@ def unmet(made: Evaluation) -> Bools:
 
 def _reviewing(problem: Problem, cases: Bools, then: Bools) -> Plan | None:
     """A plan with all of `cases`, and as many of `then` as still fit. None where none is found."""
-    model, combine = as_model(problem), problem.items.combine
+    model, combine = todays_model(problem), problem.items.combine
     items, everyone = np.flatnonzero(combine(np.logical_or, cases)), np.arange(len(model.speed))
+    if exceeds_capacity(model, items):
+        return None
     shape = len(everyone), len(items)
     work = Work(
         np.isfinite(model.gain(everyone[:, None], items)),

@@ -177,7 +177,9 @@ class Feasibility:
                 return steps
             # The run of days that failed is far quicker to try than the whole file.
             own = None if self.workload.days_to_spare else days
-            steps = first_true(partial(fits, own), steps + 1, most)
+            alerts = len(self.entries(mitigated(0)))
+            stride = self.workload.stride(most * len(days) // len(self.workload.days), alerts)
+            steps = first_true(partial(fits, own), steps + 1, most, stride)
         return None
 
     def _failure(self, alerts: Alerts, days: range | None = None) -> range | None:
@@ -211,14 +213,14 @@ class Feasibility:
                 [step] = steps.values()
                 left = step.cases[left_today := unmet(step.evaluation)]
                 is_last = step.time == replay.epochs[-1].time
-                waits = np.isin(left, step.carried) & ~is_last
+                waits = step.waits[left_today] & ~is_last
                 lost = day_of[left[~waits]]
                 # A case that can wait does not make up for a day that fell short of an `at_least`.
                 if (short := _short_quotas(step.evaluation)[left_today][waits]).any():
                     lost = np.append(lost, day_of[left[waits][short]])
                 done = min(int(np.searchsorted(self._times, step.time, "right")), days.stop)
                 yield _ReplayedDay(day, done, step.evaluation.problem.day, int(waits.sum()), lost)
-                if not len(step.carried):
+                if not step.waits.any():
                     break
 
     def _replay(self, alerts: Alerts, days: range) -> tuple[Replay, Ints, Ints]:

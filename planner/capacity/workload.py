@@ -35,6 +35,9 @@ left. Each further step takes more alerts away."""
 _LONGEST_WAIT = 366
 """Calendar days with no arrivals, after which alerts that still wait count as expired."""
 
+_LOST_IN_A_SHIFT = 0.25
+"""Of a review, because only whole ones fit."""
+
 
 @dataclass(frozen=True)
 class DailyCapacity:
@@ -174,8 +177,14 @@ class Workload:
 
     def on_shift(self, day: date | None) -> RoleCapacity:
         """Those on shift, with the time that an audit sample leaves them."""
-        staff, audit = self.one_each(day).resized(self.roster, self.growth), self.scenario.audit
-        return staff if audit is None else staff.less_audit(audit.share)
+        if day not in self._on_shift:
+            staff, audit = self.one_each(day).resized(self.roster, self.growth), self.scenario.audit
+            self._on_shift[day] = staff if audit is None else staff.less_audit(audit.share)
+        return self._on_shift[day]
+
+    @cached_property
+    def _on_shift(self) -> dict[date | None, RoleCapacity]:
+        return {}
 
     @cached_property
     def allowances(self) -> Floats:
@@ -261,7 +270,8 @@ class Workload:
             return last
         deepest = last_true(lambda cutoff: self._fits_in_total(ranking.alerts(cutoff)), last)
         if self.links_days:
-            return last_true(lambda cutoff: self.fits(ranking.alerts(cutoff)), last, deepest)
+            stride = self.stride(deepest, int(ranking.flagged[deepest]))
+            return last_true(lambda at: self.fits(ranking.alerts(at)), last, deepest, stride)
         if self.whole and not self.scenario.analysts:
             return deepest
 
@@ -270,14 +280,26 @@ class Workload:
 
         return deepest - (self.least_mitigation(ranking.alerts(deepest), raised, deepest) or 0)
 
+    def stride(self, steps: int, alerts: int) -> int:
+        """About how many of some steps through `alerts` the time lost at shifts' ends is worth."""
+        lost = _LOST_IN_A_SHIFT * len(self.days) * self.roster.sum()
+        return max(1, int(lost * steps / max(1, alerts)))
+
     def least_mitigation(self, alerts: Ints, mitigation: Mitigation, most: int) -> int | None:
         """The fewest steps with which the alerts fit. None where `most` are too few."""
 
+        def left(steps: int) -> Ints:
+            return alerts[mitigation(steps, np.arange(len(alerts)))]
+
         def fits(steps: int) -> bool:
-            return self.fits(alerts[mitigation(steps, np.arange(len(alerts)))])
+            return self.fits(left(steps))
 
         if self.links_days:
-            return first_true(fits, 0, most) if fits(most) else None
+            if not fits(most):
+                return None
+            guess = first_true(lambda steps: self._fits_in_total(left(steps)), 0, most)
+            stride = self.stride(most, len(alerts))
+            return most - last_true(lambda fewer: fits(most - fewer), most, most - guess, stride)
         # Each day that fails has a need of its own. The fit lets the greatest few go unmet.
         steps, needs = 0, list[int]()
         days = zip(self.days, self._positions_by_day(alerts), strict=True)
@@ -354,13 +376,27 @@ class Workload:
             yield queue.work(day, last=days == _LONGEST_WAIT)
 
     def _fits_in_total(self, alerts: Ints) -> bool:
-        """Whether enough days are within everyone's capacity together, skills aside."""
+        """Whether enough days are within everyone's capacity together, skills aside.
+
+        Where alerts may wait it is only a guess, which gives them all the mean wait.
+        """
         day, days = self.day_of[alerts], len(self.days)
         size = self.size(alerts)
         least = size * pick(self._least_effort, alerts)
-        demand = [np.bincount(day, each, days) for each in (least, size)]
-        over = (np.transpose(demand) > self.allowances * FULL).any(axis=1)
-        return bool(over.sum() <= self.days_to_spare)
+        demand = np.transpose([np.bincount(day, each, days) for each in (least, size)])
+        room = self.allowances * FULL
+        if self.fit == "average":
+            return bool((demand.sum(axis=0) <= room.sum(axis=0)).all())
+        if self.may_wait is not None:
+            room = np.minimum(room, demand.sum(axis=0))
+            excess = np.cumsum(demand - room, axis=0)
+            demand = excess - np.minimum.accumulate(np.minimum(excess, 0))
+            room = room.max(axis=0) * self._mean_wait
+        return bool((demand > room).any(axis=1).sum() <= self.days_to_spare)
+
+    @cached_property
+    def _mean_wait(self) -> float:
+        return 0.0 if self.may_wait is None else float(self.may_wait.mean())
 
     def _positions_by_day(self, alerts: Ints) -> list[Ints]:
         day = self.day_of[alerts].astype(np.min_scalar_type(len(self.days)))  # For a radix sort.

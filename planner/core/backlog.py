@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from planner.core.arrays import Bools, Dates, Floats, Ints
-from planner.core.roster import roster_on
+from planner.core.roster import anyone_works
 from planner.core.scenario import Backlog, Scenario
 from planner.core.scope import Scope
 
@@ -21,7 +21,7 @@ def working_days_after(day: datetime.date, scenario: Scenario) -> Iterator[datet
     while closed < _LONGEST_CLOSURE and day < datetime.date.max:
         day += datetime.timedelta(days=1)
         closed += 1
-        if roster_on(day, scenario).anyone_works:
+        if anyone_works(day, scenario):
             closed = 0
             yield day
 
@@ -53,7 +53,7 @@ class Aging:
             age = (np.datetime64(today) - dates).astype(np.intp)
             worked = _worked_before(today, dates.min().item(), int(allowed.max()), scope.scenario)
             spent = len(worked) - np.searchsorted(worked, dates, side="right")
-            works_today = roster_on(today, scope.scenario).anyone_works
+            works_today = anyone_works(today, scope.scenario)
         days_left = allowed - spent - (works_today & (age > 0))
         is_open = (age == 0) | ((age > 0) & (spent < allowed))
         return cls(age, np.maximum(days_left, 0), is_open, np.broadcast_to(share, count))
@@ -71,6 +71,6 @@ def _worked_before(
     day = today
     while day > earliest and len(worked) < most:
         day -= datetime.timedelta(days=1)
-        if roster_on(day, scenario).anyone_works:
+        if anyone_works(day, scenario):
             worked.append(day)
     return np.array(worked[::-1], dtype="datetime64[D]")

@@ -237,10 +237,7 @@ class Evaluation:
     @cached_property
     def wanted(self) -> Bools:
         """The policy's alerts and the required cases, but for those whose review a rule forbids."""
-        problem, wanted = self.problem, self.problem.required
-        for more in self.plan.alerts, problem.postponed:
-            wanted = wanted if more is None else wanted | more
-        return wanted & ~problem.forbidden
+        return self.problem.wanted(self.plan.alerts)
 
     def overflow(self, alerts: Bools) -> int:
         """How many alerts are left unreviewed, though no rule forbids their review."""

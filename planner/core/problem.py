@@ -253,6 +253,13 @@ class Problem:
         """The cases that a threshold flags. It is in the score's own units."""
         return self.cases.risk >= self.cases.as_risk(threshold)
 
+    def wanted(self, alerts: Bools | None) -> Bools:
+        """These and the mandatory cases, but for those whose review a rule forbids."""
+        wanted = self.required
+        for more in alerts, self.postponed:
+            wanted = wanted if more is None else wanted | more
+        return wanted & ~self.forbidden
+
     @cached_property
     def effort(self) -> Grid:
         """Each case's handling minutes at speed 1, less what it saves by being in a bundle."""

@@ -24,6 +24,10 @@ class Allowance:
     minutes: float = math.inf
     cases: float = math.inf
 
+    @property
+    def has_room(self) -> bool:
+        return self.minutes > 0 and self.cases > 0
+
     def limits(self, owner: str, analyst: int | None, ones: Ints) -> Iterator[Limit]:
         """`ones` has a 1 for each case."""
         if math.isfinite(self.minutes):
@@ -40,7 +44,7 @@ class Shift:
 
     @property
     def present(self) -> bool:
-        return self.allowance.minutes > 0 and self.allowance.cases > 0
+        return self.allowance.has_room
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,7 @@ class Roster:
 
     @property
     def anyone_works(self) -> bool:
-        team_is_open = self.team.minutes > 0 and self.team.cases > 0
-        return team_is_open and any(shift.present for shift in self.shifts)
+        return self.team.has_room and any(shift.present for shift in self.shifts)
 
     @property
     def total(self) -> Allowance:
@@ -95,6 +98,7 @@ class Roster:
 
 
 _OFF = Allowance(cases=0.0)
+_POOL = Analyst(name=TEAM)
 
 
 def people_and_roles(scenario: Scenario) -> list[str]:
@@ -113,20 +117,33 @@ def check_absent(absent: Collection[str], scenario: Scenario) -> None:
 
 
 def roster_on(day: date | None, scenario: Scenario, absent: Collection[str] = ()) -> Roster:
-    check_absent(absent, scenario)
-    shifts = tuple(
-        Shift(
-            name, role, _OFF if name in absent or role.name in absent else _own(role, day, scenario)
-        )
-        for role in scenario.analysts
-        for name in role.names
-    )
+    if absent:
+        check_absent(absent, scenario)
+    shifts: list[Shift] = []
+    for role in scenario.analysts:
+        own = None
+        for name in role.names:
+            if name in absent or role.name in absent:
+                shifts.append(Shift(name, role, _OFF))
+            else:
+                shifts.append(Shift(name, role, own := own or _own(role, day, scenario)))
     if not shifts:
         # A roster whose every count is 0 has no capacity, where no roster at all has no limit.
-        shifts = (Shift(TEAM, Analyst(name=TEAM), _OFF if scenario.analysts else Allowance()),)
+        shifts = [Shift(TEAM, _POOL, _OFF if scenario.analysts else Allowance())]
+    return Roster(tuple(shifts), _team(day, scenario))
+
+
+def anyone_works(day: date | None, scenario: Scenario) -> bool:
+    """As `Roster.anyone_works`, with no need to list the people."""
+    own = (_own(role, day, scenario) for role in scenario.analysts if role.count != 0)
+    is_staffed = not scenario.analysts or any(each.has_room for each in own)
+    return is_staffed and _team(day, scenario).has_room
+
+
+def _team(day: date | None, scenario: Scenario) -> Allowance:
     if (capacity := scenario.capacity) is None:
-        return Roster(shifts, Allowance())
-    return Roster(shifts, _allowance(capacity.minutes, capacity.cases, day, "capacity"))
+        return Allowance()
+    return _allowance(capacity.minutes, capacity.cases, day, "capacity")
 
 
 def hours_on(day: date | None, role: Analyst) -> Spans | None:

@@ -36,7 +36,9 @@ class Team:
 
     @classmethod
     def of(cls, roster: Roster, scenario: Scenario, scope: Scope) -> Self:
-        by_analyst = [terms_of(shift, scenario, scope) for shift in roster.shifts]
+        alike = {(id(shift.role), shift.present): shift for shift in roster.shifts}
+        terms = {key: terms_of(shift, scenario, scope) for key, shift in alike.items()}
+        by_analyst = [terms[id(shift.role), shift.present] for shift in roster.shifts]
         speed = np.array([shift.role.speed for shift in roster.shifts], dtype=float)
         return cls(roster, speed, *map(Grid.of, zip(*by_analyst, strict=True)))
 

@@ -1,4 +1,4 @@
-"""The walk's shortcut for a large team, whose analysts rank in the same order on every item.
+"""The walk's shortcut for a team whose analysts rank in the same order on every item.
 
 Giving each item in turn to the best analyst with room is then first fit. The same queues come of
 letting each analyst in turn take every item that still fits, in far fewer steps.

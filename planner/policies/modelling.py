@@ -1,5 +1,6 @@
 """A problem in the solver's terms: work items, gains, and the room that is left."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -37,6 +38,15 @@ def as_model(problem: Problem) -> Model:
         limits=tuple(_room_left(problem)),
         base=float(base),
     )
+
+
+def todays_model(problem: Problem) -> Model:
+    """With no thought for later days. It is made once, however many policies ask."""
+    return problem.once(_without_waiting)
+
+
+def _without_waiting(problem: Problem) -> Model:
+    return as_model(replace(problem, waiting_value=None))
 
 
 @dataclass(frozen=True)
@@ -127,6 +137,20 @@ def priced_gain(model: Model, prices: Floats, analysts: Ints, items: Ints) -> Fl
         if price and (limit.analyst is None or limit.analyst in analysts):
             gain = gain - price * limit.needs(analysts, items, minutes)
     return gain
+
+
+def exceeds_capacity(model: Model, items: Ints) -> bool:
+    """A quick proof of overload: these items are more than the team's limits can hold together."""
+    room = np.full((2, len(model.speed) + 1), math.inf)
+    for limit in model.limits:
+        if limit.kind == "capacity" and limit.pool is None:
+            room[int(limit.unit == "cases"), -1 if limit.analyst is None else limit.analyst] = (
+                limit.allowed
+            )
+    (minutes, cases), (team_minutes, team_cases) = room[:, :-1], room[:, -1]
+    time = min(minutes @ model.speed, team_minutes * model.speed.max())
+    effort = np.broadcast_to(model.least_effort, len(model.ceiling))[items].sum()
+    return bool(effort > time * (1 + 1e-9) or len(items) > min(cases.sum(), team_cases))
 
 
 def holding(model: Model, items: Ints, analyst_of: Ints) -> Model:

@@ -17,7 +17,7 @@ from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.core.problem import Problem
 from planner.core.work import on_cases, required_work
-from planner.policies.modelling import as_model, holding
+from planner.policies.modelling import as_model, exceeds_capacity, holding
 from planner.policies.walk import walk
 from planner.solver.bounds import assess
 from planner.solver.formulation import option_blocks
@@ -44,7 +44,7 @@ def solve_easing(
     if not len(demanded := _demanded(problem, model)):
         return Eased(solve(model, settings, start), None)
     stages = _Stages(settings, settings.deadline_from_now())
-    if not (is_impossible := _exceeds_the_shifts(model, demanded)):
+    if not (is_impossible := exceeds_capacity(model, demanded)):
         strict = _meeting_the_rules(model, stages, start)
         if not assess(model, strict.analyst_of).shortfall:
             return Eased(strict, None)
@@ -184,7 +184,7 @@ def _work_floor(problem: Problem, model: Model, stages: _Stages) -> tuple[Limit,
     each = replace(floor, lower=float(possible.sum()), counts=possible)
     whole = replace(busy, limits=(*busy.limits, each))
     found = None
-    if not _exceeds_the_shifts(model, np.flatnonzero(work)):
+    if not exceeds_capacity(model, np.flatnonzero(work)):
         found = stages.solve(whole, share=1 / 2, all_or_nothing=True, settings=settings)
     if found is None or found.gain < floor.lower:
         found = stages.solve(busy, share=1 / 2, settings=settings)
@@ -196,17 +196,6 @@ def _work_floor(problem: Problem, model: Model, stages: _Stages) -> tuple[Limit,
     if found.gain < floor.lower:
         floor = replace(floor, lower=_enough_of(found.bound if is_enough else found.gain))
     return floor, replace(found, prices=np.zeros(0)), is_enough
-
-
-def _exceeds_the_shifts(model: Model, items: Ints) -> bool:
-    """A quick proof of overload: these items are more than all analysts' own limits can hold."""
-    own = np.full((2, len(model.speed)), math.inf)
-    for limit in model.limits:
-        if limit.analyst is not None:
-            own[int(limit.unit == "cases"), limit.analyst] = limit.allowed
-    effort = np.broadcast_to(model.least_effort, len(model.ceiling))[items].sum()
-    minutes, cases = own
-    return bool(effort > minutes @ model.speed * (1 + 1e-9) or len(items) > cases.sum())
 
 
 def _enough_of(work: float) -> float:

@@ -22,10 +22,9 @@ from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.core.roster import roster_on
 from planner.core.scenario import Scenario
-from planner.policies.modelling import as_model, best_gains
+from planner.policies.modelling import best_gains, exceeds_capacity, todays_model
 from planner.policies.policy import Policy
 from planner.policies.walk import walk
-from planner.solver.model import Model
 
 Priority = Callable[[Problem], Floats]
 """A number for each work item. The highest goes first."""
@@ -77,23 +76,28 @@ class Threshold:
         return problem.once(self._work)
 
     def _work(self, problem: Problem) -> Plan:
-        plan = ByScore(problem.cases.as_risk(self.threshold)).decide(problem)
+        by_score = ByScore(problem.cases.as_risk(self.threshold))
         if problem.aging is None:
-            return plan
-        wanted = Evaluation(problem, plan).wanted
-        if plan.is_reviewed[wanted].all() or not _may_keep_up(problem, problem.aging, wanted):
-            return plan
-        flagged = problem.items.combine(np.logical_or, wanted)
-        return replace(
-            in_order(problem, _due(problem), flagged, at_a_loss=True), alerts=plan.alerts
-        )
+            return by_score.decide(problem)
+        alerts = problem.alerts(self.threshold)
+        wanted = problem.wanted(alerts)
+        if not _may_keep_up(problem, problem.aging, wanted):
+            return by_score.decide(problem)
+        flagged, waiting = problem.items.combine(np.logical_or, wanted), wanted.copy()
+        waiting[problem.done.cases] = False
+        items = np.flatnonzero(problem.items.combine(np.logical_or, waiting))
+        if not exceeds_capacity(todays_model(problem), items):
+            plan = by_score.decide(problem)
+            if plan.is_reviewed[wanted].all():
+                return plan
+        return replace(in_order(problem, _due(problem), flagged, at_a_loss=True), alerts=alerts)
 
 
 def in_order(
     problem: Problem, priority: Floats, among: Bools | bool = True, *, at_a_loss: bool = False
 ) -> Plan:
     """Required reviews first, and then the items `among`, from the highest priority down."""
-    chosen = walk(problem.once(_model), priority, among, at_a_loss=at_a_loss)
+    chosen = walk(todays_model(problem), priority, among, at_a_loss=at_a_loss)
     return replace(Plan.reviewing(problem, chosen), priority=problem.items.spread(priority))
 
 
@@ -174,11 +178,7 @@ def _best_gain_per_minute(problem: Problem) -> Floats:
 
 
 def _best_gains(problem: Problem) -> tuple[Floats, Floats]:
-    return best_gains(problem.once(_model))
-
-
-def _model(problem: Problem) -> Model:
-    return as_model(replace(problem, waiting_value=None))
+    return best_gains(todays_model(problem))
 
 
 def _risk(problem: Problem) -> Floats:

@@ -17,7 +17,7 @@ from planner.solver.rows import rule_slots, sums
 _BLOCK_OPTIONS = 2**12
 """About this many options are worked out together."""
 
-_SMALL_TEAM = 24
+_FEW_ITEMS = 32
 
 
 def walk(model: Model, priority: Floats, wanted: Bools | bool, *, at_a_loss: bool) -> Ints:
@@ -139,7 +139,7 @@ class _Day:
         self.senior_roles = [room.pool for room in self.rooms if room.pool and room.pool.role]
         self.least_effort = model.effort.across(np.minimum)
         self.most_effort = self.least_effort.max(initial=0.0)
-        self.block_size = max(32, _BLOCK_OPTIONS // len(model.speed))
+        self.block_size = max(_FEW_ITEMS, _BLOCK_OPTIONS // len(model.speed))
 
     def fill(self, items: Ints, least_gain: float) -> None:
         """Place these items in order of priority."""
@@ -179,7 +179,7 @@ class _Day:
 
         `span` is about how many of them are likely to be needed.
         """
-        sweep = span > self.block_size and len(self.model.speed) > _SMALL_TEAM
+        sweep = span > _FEW_ITEMS and any(len(room.left) > 1 for room in self.rooms)
         sweep &= not self.senior_roles
         while len(items := self._may_fit(items)):
             if sweep and (run := self._swept(items[:span], least_gain)):

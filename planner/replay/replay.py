@@ -72,9 +72,27 @@ class ReplayStep(NamedTuple):
     cases: Ints
     """The position in the replay's cases of each case of the evaluation."""
     evaluation: Evaluation
-    events: tuple[Events, ...]
-    carried: Ints
-    """The cases that are still open at the next epoch."""
+    arrivals: Ints
+    waits: Bools
+    """Which of `cases` are still open at the next epoch."""
+
+    @property
+    def carried(self) -> Ints:
+        return self.cases[self.waits]
+
+    def events(self) -> tuple[Events, ...]:
+        """Every review that is decided is also made, on the same day."""
+        time, cases, made = self.time, self.cases, self.evaluation
+        closes = ~made.plan.is_acted_on & ~self.waits
+        expires = closes & made.wanted if made.problem.aging is None else closes
+        decided = Decided.of(made, made.plan.is_acted_on, cases, time)
+        return (
+            Arrived.at(time, self.arrivals),
+            decided,
+            Finished(**vars(decided.where(decided.is_review))),
+            Passed.at(time, cases[closes & ~expires]),
+            Expired.at(time, cases[expires], wanted=made.wanted[expires]),
+        )
 
 
 class Trace(NamedTuple):
@@ -144,7 +162,9 @@ class Replay:
                 if (key := cases.tobytes()) not in shared:
                     open_today = replace(day, cases=self.cases.take(cases))
                     shared[key] = under_audit(_problem(open_today, epoch))
-                steps[name] = self._step(position, cases, shared[key](policy))
+                made = shared[key](policy)
+                waits = self._open_next(position, made.problem) & ~made.plan.is_acted_on
+                steps[name] = ReplayStep(epoch.time, cases, made, epoch.arrivals, waits)
             carried = {name: step.carried for name, step in steps.items()}
             yield steps
 
@@ -155,22 +175,6 @@ class Replay:
             recent = [arrivals for arrivals in days if len(arrivals)][-RECENT_DAYS:]
             earlier = self.cases.take(np.sort(np.concatenate([_NO_CASES, *recent])))
         return Day(self.cases, epoch.scenario, epoch.date, epoch.absent, epoch.calibration, earlier)
-
-    def _step(self, position: int, cases: Ints, made: Evaluation) -> ReplayStep:
-        """Every review that is decided is also made, on the same day."""
-        problem, plan, epoch = made.problem, made.plan, self.epochs[position]
-        waits = self._open_next(position, problem) & ~plan.is_acted_on
-        closes = ~plan.is_acted_on & ~waits
-        expires = closes & made.wanted if problem.aging is None else closes
-        decided = Decided.of(made, plan.is_acted_on, cases, epoch.time)
-        events = (
-            Arrived.at(epoch.time, epoch.arrivals),
-            decided,
-            Finished(**vars(decided.where(decided.is_review))),
-            Passed.at(epoch.time, cases[closes & ~expires]),
-            Expired.at(epoch.time, cases[expires], wanted=made.wanted[expires]),
-        )
-        return ReplayStep(epoch.time, cases, made, events, cases[waits])
 
     def _open_next(self, position: int, problem: Problem) -> Bools:
         """Which of the problem's cases can wait until the next epoch."""
@@ -206,15 +210,17 @@ class _Outline(NamedTuple):
     shortfall: float
     gap: float | None
 
+    @classmethod
+    def of(cls, step: ReplayStep) -> Self:
+        made = step.evaluation
+        return cls(step.time, step.events(), len(step.carried), made.shortfall, made.plan.gap)
+
 
 def _outlines(
     replay: Replay, policies: Mapping[str, Policy], positions: Sequence[int]
 ) -> Iterator[dict[str, _Outline]]:
     for steps in replay.steps(policies, positions):
-        yield {
-            name: _Outline(time, events, len(carried), made.shortfall, made.plan.gap)
-            for name, (time, _, made, events, carried) in steps.items()
-        }
+        yield {name: _Outline.of(step) for name, step in steps.items()}
 
 
 def _problem(day: Day, epoch: Epoch) -> Problem:

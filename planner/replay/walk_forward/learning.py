@@ -190,7 +190,7 @@ class Learner:
     def _cut_offs(self) -> list[float]:
         """Every fit starts on the same day, so each day is replayed once for all of them."""
         fits = self._knowledge
-        replay = self._replay(fits[-1].known_days)
+        replay = replace(self._replay(fits[-1].known_days), forecasts=False)
         work, epochs = partial(_descents, replay), range(len(replay.epochs))
         days = self.workers.map(work, epochs, replay.chunk_size, "Tuning on day")
         cases = np.concatenate([day.case for day in days])

@@ -58,7 +58,7 @@ def best_schedule(name: str, replay: Replay, positive: Bools, classes: Ints | No
     tested = np.concatenate([epoch.arrivals for epoch in replay.epochs])
     is_pooled = int(positive[tested].sum()) * shifts > _MOST_UNPOOLED
     days, times, carried = [], [], []
-    for steps in replay.steps({name: _DoNothing()}, positions):
+    for steps in replace(replay, forecasts=False).steps({name: _DoNothing()}, positions):
         step = steps[name] if classes is None else _knowing(steps[name], classes)
         days += _options(step, positive, is_pooled=is_pooled)
         times.append(step.time)
