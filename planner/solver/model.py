@@ -125,6 +125,8 @@ class Settings:
     """A deadline that may come before the time limit, where several solves share that."""
     all_or_nothing: bool = False
     """Whether to stop as `short`, with any plan, once it is proven that some floor must fail."""
+    closing_gap: float = 0.0
+    """Closing, the costly last step, stops at this wider gap, unless a time limit is set."""
 
     def deadline_from_now(self) -> float:
         """On the clock of `time.monotonic`."""

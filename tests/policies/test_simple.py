@@ -76,7 +76,7 @@ def baselines(frame, mapping):
 def test_each_policy_makes_the_reviews_of_its_definition(monkeypatch, seed):
     # Small blocks, so that small days cross their edges.
     monkeypatch.setattr(walk, "_BLOCK_OPTIONS", 2 ** (seed % 5 * 3))
-    monkeypatch.setattr(walk, "_SMALL_TEAM", seed % 2 * 24)
+    monkeypatch.setattr(walk, "_FEW_ITEMS", 1 + seed % 2 * 31)
     cases, scenario = random_day(seed, size=12 + seed % 3 * 14)
     oracle = Oracle(cases, scenario)
     expected = naive_policies(oracle)
@@ -160,7 +160,7 @@ def test_first_fit_gives_a_large_team_the_same_queues(monkeypatch, name, cases):
         {"name": "large", "where": "amount > 500", "at_most": 50},
     ]
     swept = baselines(frame, scenario)
-    monkeypatch.setattr(walk, "_SMALL_TEAM", 40)
+    monkeypatch.setattr(walk, "_FEW_ITEMS", cases)
     for policy, evaluation in baselines(frame, scenario).items():
         assert evaluation.fits
         assert (evaluation.plan.analyst_of == swept[policy].plan.analyst_of).all()

@@ -125,8 +125,9 @@ class Backtest:
             yield f"{self.subject}_{column}", replace(learner, history=history, scenario=scenario)
 
     def _traces(self, tuned: Policy) -> dict[str, Trace]:
-        learner, plan, workers = self._settled, Optimal(self.settings), self.learner.workers
+        learner, workers = self._settled, self.learner.workers
         replay = learner.test_replay()
+        plan = Optimal.over(len(replay.epochs), self.settings)
         policies = {OPTIMAL: plan, TUNED: tuned, **self._baselines}
         policies |= {each.name: for_a_day(each) for each in self.own_policies}
         traces = replay.run(policies, workers)
@@ -136,7 +137,7 @@ class Backtest:
             traces |= theirs.run({name: plan}, workers)
         if not learner.history.known.is_weighted:
             outcomes = self._scorer.outcomes
-            traces[HINDSIGHT] = hindsight(replay, outcomes, traces, self.settings, workers)
+            traces[HINDSIGHT] = hindsight(replay, outcomes, traces, plan.settings, workers)
         return traces
 
     def _scores(self, traces: Mapping[str, Trace]) -> dict[str, PolicyScore]:

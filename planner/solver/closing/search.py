@@ -53,6 +53,7 @@ class _Closing:
     def __init__(self, best: SearchState) -> None:
         self.best, self.model, self.settings = best, best.model, best.settings
         patient = self.settings.time_limit is not None
+        self.gap = max(self.settings.gap, 0.0 if patient else self.settings.closing_gap)
         thorough = patient or len(self.model.limits) == 1 or self.is_small
         self.budget = Budget(best.deadline, best.bounds.cut_short, thorough)
         self.rng = np.random.default_rng(0)
@@ -81,7 +82,7 @@ class _Closing:
 
     @property
     def finished(self) -> bool:
-        settled = self.bounds.settled(self.model, self.settings.gap)
+        settled = self.bounds.settled(self.model, self.gap)
         return settled or self.best.is_hopeless or self.budget.cut_short
 
     @property
@@ -97,7 +98,7 @@ class _Closing:
     @property
     def allowance(self) -> float:
         """A bound this far above the plan's gain meets the gap, with a little to spare."""
-        gap, gain = self.settings.gap, self.incumbent.gain
+        gap, gain = self.gap, self.incumbent.gain
         return 0.99 * gap / (1 + gap) * min(abs(gain), abs(self.model.base + gain))
 
     @cached_property
