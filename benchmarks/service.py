@@ -1,230 +1,294 @@
-"""The service beside a bare route. PLANNER_BENCH_DATABASE may give the URL of a PostgreSQL."""
+"""The service beside a bare route, on SQLite and PostgreSQL. A part is named as in `sqlite/next`.
+
+Each speed is measured in turns on three servers: the bare route, the service with nothing stored,
+and the service with a million cases stored.
+"""
 
 import json
+import multiprocessing
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import count, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import psycopg
 
+from benchmarks import databases
 from benchmarks.bare_route import serve_bare
 from benchmarks.bench import Bench, print_header, print_row
-from benchmarks.serving import Client, KillTrial, Server, payment, running, serving, team
+from benchmarks.serving import LEAD, Client, KillTrial, Server, payment, running, serving, team
 from planner.core.times import DAY
-from planner.service.server import DATABASE_FILE
+from planner.service import schema
 from planner.service.service import Service
+from planner.service.store import Store
 
-_REQUESTS, _BATCH, _ANALYSTS, _OPEN, _STORED = 1200, 500, 50, 100_000, 1_000_000
+_DATABASES = {"sqlite": databases.sqlite, "postgresql": databases.postgresql}
 _MODES = {"daily": False, "deadline": True}
+_BATCH, _ANALYSTS, _OPEN, _STORED, _DAYS = 500, 50, 100_000, 1_000_000, 30
+_TURNS = 5
+_numbers = count()
+
+Calls = Callable[[Server], list[float]]
+"""Makes one client's requests, and gives the seconds of each."""
 
 
 class Timing(NamedTuple):
     rate: float
     """Requests a second."""
     cpu: float
-    """The server's seconds for each."""
+    """The server's seconds for each. PostgreSQL's own are not counted."""
     median: float
     worst: float
     """The 99th percentile."""
 
 
+@dataclass
+class _Stores:
+    name: str
+    new: databases.NewDatabase
+    _months: dict[bool, str] = field(default_factory=dict)
+
+    @contextmanager
+    def servers(self, deadline: bool, fill: Callable[[Service], object]) -> Iterator[list[Server]]:
+        if deadline not in self._months:
+            self._months[deadline] = _a_month(self.new(), deadline)
+        urls = self.new(), self.new(self._months[deadline])
+        for url in urls:
+            with closing(Service(url)) as service:
+                fill(service)
+        os.sync()  # Or writing out the copy would slow the commits that are timed.
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            starts = running(partial(serve_bare, urls[0])), *(serving(folder, url) for url in urls)
+            yield [stack.enter_context(each) for each in starts]
+
+
 def run(bench: Bench) -> None:
-    parts: dict[str, Callable[[], None]] = {
-        "intake": partial(_intake, 0),
-        "next": partial(_next, 0),
-        "what-if": partial(_what_if, 0),
-        "million": _million,
+    parts: dict[str, Callable[[_Stores], None]] = {
+        "intake": _intake,
+        "next": _next,
+        "what-if": _what_if,
         "memory": _memory,
         "kills": _kills,
     }
-    for name in bench.chosen(parts):
-        parts[name]()
+    for name, database in _DATABASES.items():
+        if chosen := bench.chosen(f"{name}/{part}" for part in parts):
+            with database() as new:
+                stores = _Stores(name, new)
+                for part in chosen:
+                    parts[part.partition("/")[2]](stores)
 
 
-@contextmanager
-def _database() -> Iterator[tuple[Path, str]]:
-    with tempfile.TemporaryDirectory() as folder:
-        if not (url := os.environ.get("PLANNER_BENCH_DATABASE")):
-            yield Path(folder), f"sqlite:///{folder}/{DATABASE_FILE}"
-            return
-        with psycopg.connect(url, autocommit=True) as connection:  # A schema of its own.
-            connection.execute("CREATE SCHEMA bench")
-            try:
-                yield (
-                    Path(folder),
-                    f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3Dbench",
-                )
-            finally:
-                connection.execute("DROP SCHEMA bench CASCADE")
+def _a_month(url: str, deadline: bool) -> str:
+    """One day goes through the service, and is copied to the others, which is far quicker."""
+    now = [time.time() - (_DAYS + 2) * DAY]
+    with closing(Service(url, lambda: now[0])) as service:
+        service.change_scenario(team(5, deadline, minutes=420), "benchmark", "To measure.")
+        service.intake(_payments(-(-_STORED // _DAYS)))
+        # Reviews that carried over would make today another problem than that of an empty store.
+        for _ in range(2):
+            for load in service.today().loads:
+                while case := service.next(load.analyst):
+                    service.outcome(case.case_id, load.analyst, "negative")
+            now[0] += DAY + 1
+        assert not service.today().open
+    with closing(Store(url)) as store:
+        with store.writing() as tables:
+            last = tables.last_seq()
+            moved = {"id": " || '-' || n", "case_id": " || '-' || n", "seq": f" + n * {last}"}
+            moved |= dict.fromkeys(["day", "closed", "shift"], " + n")
+            times = "time", "arrived", "due", "started", "finished"
+            moved |= dict.fromkeys(times, f" + n * {int(DAY)}")
+            later = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(1, _DAYS))
+            for table in schema.cases, schema.events:
+                columns = ", ".join(name + moved.get(name, "") for name in table.c.keys())  # noqa: SIM118
+                rows = f"SELECT {columns} FROM ({later}) AS later CROSS JOIN {table.name}"
+                tables.run(f"INSERT INTO {table.name} {rows}")
+        with store.reading() as tables:
+            assert tables.run("SELECT count(*) FROM cases").fetchone()[0] >= _STORED
+            if not tables.is_sqlite:
+                tables.run("VACUUM ANALYZE")  # As autovacuum would have, over a month.
+    return url
 
 
-def _filled(url: str, scenario: dict[str, object], stored: int) -> Service:
-    """With that many cases over the 30 days before today."""
-    now = [time.time() - 31 * DAY * bool(stored)]
-    service = Service(url, lambda: now[0])
-    service.change_scenario(scenario, "benchmark", "To measure.")
-    for first in range(0, stored, 5000):
-        now[0] += 29 * DAY * 5000 / stored
-        service.intake([payment(10**7 + first + number) for number in range(5000)])
-    # Reviews that carried over would make today another problem than that of an empty store.
-    for load in service.today().loads if stored else ():
-        while case := service.next(load.analyst):
-            service.outcome(case.case_id, load.analyst, "negative")
-    now[0] = time.time()
-    service.upkeep.run()
-    return service
+def _payments(how_many: int) -> list[dict[str, Any]]:
+    return list(map(payment, islice(_numbers, how_many)))
 
 
-def _timed(server: Server, clients: int, calls: Callable[[int], list[float]]) -> Timing:
-    """`calls` makes one client's requests, and gives the seconds of each."""
-    cpu, start = server.cpu_seconds, time.perf_counter()
-    with ThreadPoolExecutor(clients) as pool:
-        seconds = np.concatenate(list(pool.map(calls, range(clients))))
-    rate, cpu = len(seconds) / (time.perf_counter() - start), server.cpu_seconds - cpu
-    return Timing(rate, cpu / len(seconds), *np.percentile(seconds, [50, 99]))
+def _in_turns(sides: Sequence[tuple[Server, Callable[[], Sequence[Calls]]]]) -> list[Timing]:
+    """Each side has a server, and gives the calls that its clients make at once in a turn."""
+    each: list[list[float]] = [[] for _ in sides]
+    wall, cpu = np.zeros((2, len(sides)))
+    for _ in range(_TURNS):
+        for side, (server, prepared) in enumerate(sides):
+            clients = prepared()
+            with ThreadPoolExecutor(len(clients)) as pool:
+                wall[side] -= time.perf_counter()
+                cpu[side] -= server.cpu_seconds
+                for job in [pool.submit(calls, server) for calls in clients]:
+                    each[side] += job.result()
+                wall[side] += time.perf_counter()
+                cpu[side] += server.cpu_seconds
+    return [
+        Timing(len(seconds) / elapsed, used / len(seconds), *np.percentile(seconds, [50, 99]))
+        for seconds, elapsed, used in zip(each, wall, cpu, strict=True)
+    ]
 
 
-def _seconds(call: Callable[[], object]) -> float:
+def _sending(path: str, bodies: Sequence[object], token: str = LEAD) -> Calls:
+    encoded = [json.dumps(body).encode() for body in bodies]
+
+    def send(server: Server) -> list[float]:
+        with closing(Client(server.port, token)) as client:
+            return [_timed(client.raw, "POST", path, body)[0] for body in encoded]
+
+    return send
+
+
+def _posting(clients: int, size: int, requests: int, token: str = LEAD) -> list[Calls]:
+    bodies = [_payments(size) for _ in range(requests)]
+    return [_sending("/api/cases", bodies[client::clients], token) for client in range(clients)]
+
+
+def _timed(call: Callable[..., Any], *arguments: object) -> tuple[float, Any]:
     start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
+    answer = call(*arguments)
+    return time.perf_counter() - start, answer
 
 
-def _posting(
-    server: Server, clients: int, size: int, requests: int, first: int, token: str = ""
-) -> Timing:
-    numbers = np.arange(first, first + requests * size).reshape(requests, size).tolist()
-    bodies = [json.dumps(list(map(payment, each))).encode() for each in numbers]
-
-    def post(client: int) -> list[float]:
-        with closing(Client(server.port, token)) as own:
-            send = partial(own.raw, "POST", "/api/cases")
-            return [_seconds(partial(send, body)) for body in bodies[client::clients]]
-
-    return _timed(server, clients, post)
+def _token(server: Server, name: str, role: str) -> str:
+    with closing(Client(server.port)) as lead:
+        return lead.token(name, role)
 
 
-def _bare(url: str, *clients: int) -> list[Timing]:
-    with running(partial(serve_bare, url)) as server:
-        _posting(server, 1, 1, 50, 0)
-        return [_posting(server, each, 1, _REQUESTS, 0) for each in clients]
+def _using(scenario: dict[str, Any], cases: list[dict[str, Any]], service: Service) -> None:
+    service.change_scenario(scenario, "benchmark", "To measure.")
+    service.intake(cases)
 
 
-def _intake(stored: int) -> None:
+def _intake(stores: _Stores) -> None:
     print_header(
-        f"Intake, with {stored:,} cases stored",
+        f"Intake, on {stores.name}",
         *("scenario", "cases a request", "clients", "cases a second", "bare route's"),
-        *("times its rate", "the same by the server's CPU time"),
+        *("times its rate", "by CPU time", "slowed by a million", "by CPU time"),
     )
     for mode, deadline in _MODES.items():
-        with _database() as (folder, url):
-            with closing(_filled(url, team(_ANALYSTS, deadline, minutes=420), stored)) as service:
-                _, token = service.issue("token", "shop", "system", "benchmark")
-            alone, many = _bare(url, 1, 8)
-            with serving(folder, url) as server:
-                _posting(server, 1, 1, 50, 0, token)
-                shapes = (1, 1, _REQUESTS, alone), (1, 8, _REQUESTS, many), (_BATCH, 1, 40, alone)
-                for number, (size, clients, requests, bare) in enumerate(shapes, 1):
-                    ours = _posting(server, clients, size, requests, number * 10**5, token)
-                    rates = f"{ours.rate * size:,.0f}", f"{bare.rate:,.0f}"
-                    ratios = ours.rate * size / bare.rate, bare.cpu * size / ours.cpu
-                    print_row(mode, str(size), str(clients), *rates, *map("{:.2f}".format, ratios))
+        fill = partial(_using, team(_ANALYSTS, deadline, minutes=420), [])
+        with stores.servers(deadline, fill) as (bare, *ours):
+            tokens = [_token(server, "shop", "system") for server in ours]
+            for server, token in zip((bare, *ours), (LEAD, *tokens), strict=True):
+                _posting(1, 1, 50, token)[0](server)
+            for size, clients, requests in (1, 1, 240), (1, 8, 240), (_BATCH, 1, 8):
+                sides = [(bare, partial(_posting, clients, 1, 240))]
+                sides += [
+                    (server, partial(_posting, clients, size, requests, token))
+                    for server, token in zip(ours, tokens, strict=True)
+                ]
+                peer, empty, full = _in_turns(sides)
+                rates = f"{empty.rate * size:,.0f}", f"{peer.rate:,.0f}"
+                ratios = [empty.rate * size / peer.rate, peer.cpu * size / empty.cpu]
+                ratios += empty.rate / full.rate, full.cpu / empty.cpu
+                print_row(mode, size, clients, *rates, *map("{:.2f}".format, ratios))
 
 
-def _next(stored: int) -> None:
+def _next(stores: _Stores) -> None:
     print_header(
-        f"next, with {_OPEN:,} open cases, {_ANALYSTS} analysts and {stored:,} cases stored",
+        f"next, with {_OPEN:,} open cases and {_ANALYSTS} analysts, on {stores.name}",
         *("scenario", "at once", "median ms", "99th percentile ms", "bare route's", "times that"),
+        "slowed by a million",
     )
+    cases = [each | {"channel": "app", "score": 0.5} for each in _payments(_OPEN)]
     for mode, deadline in _MODES.items():
-        scenario = team(_ANALYSTS, deadline, minutes=420)
         # Few cases would be held for so small a team, unless a rule or a backlog keeps them.
         more: dict[str, object] = {"backlog": {"days": 3}}
         if deadline:
             more = {"rules": [{"where": "channel == 'app'", "review": "all"}]}
-        with _database() as (folder, url):
-            with closing(_filled(url, scenario, stored)) as service:
-                service.change_scenario(scenario | more, "benchmark", "To keep cases open.")
-                service.intake(
-                    [payment(n) | {"channel": "app", "score": 0.5} for n in range(_OPEN)]
-                )
-                names = (f"a-{number + 1}" for number in range(_ANALYSTS))
-                tokens = [service.issue("token", name, "analyst", "benchmark")[1] for name in names]
-            bare = _bare(url, 1, _ANALYSTS)
-            with serving(folder, url) as server:
-                _working(server, tokens[:1], 1, 0)
-                for clients, peer in zip((1, _ANALYSTS), bare, strict=True):
-                    ours = _timed(server, clients, partial(_working, server, tokens, clients))
-                    times = (f"{1000 * each:.1f}" for each in (ours.median, ours.worst, peer.worst))
-                    print_row(mode, str(clients), *times, f"{ours.worst / peer.worst:.1f}")
+        fill = partial(_using, team(_ANALYSTS, deadline, minutes=420) | more, cases)
+        with stores.servers(deadline, fill) as (bare, *ours):
+            names = [f"a-{number + 1}" for number in range(_ANALYSTS)]
+            tokens = [[_token(server, name, "analyst") for name in names] for server in ours]
+            for server, own in zip(ours, tokens, strict=True):
+                _work(own[:1], server)
+            for clients in 1, _ANALYSTS:
+                sides = [(bare, partial(_posting, clients, 1, 200))]
+                sides += [
+                    (server, partial(_working, clients, own))
+                    for server, own in zip(ours, tokens, strict=True)
+                ]
+                peer, empty, full = _in_turns(sides)
+                times = (f"{1000 * each:.1f}" for each in (empty.median, empty.worst, peer.worst))
+                ratios = empty.worst / peer.worst, full.worst / empty.worst
+                print_row(mode, clients, *times, *map("{:.2f}".format, ratios))
 
 
-def _working(server: Server, tokens: list[str], clients: int, client: int) -> list[float]:
+def _working(clients: int, tokens: list[str]) -> list[Calls]:
+    return [partial(_work, tokens[client::clients]) for client in range(clients)]
+
+
+def _work(tokens: list[str], server: Server) -> list[float]:
     seconds = []
-    for token in tokens[client::clients]:
+    for token in tokens:
         with closing(Client(server.port, token)) as own:
-            for _ in range(10):
-                start = time.perf_counter()
-                case = own.send("POST", "/api/next")
-                seconds.append(time.perf_counter() - start)
+            for _ in range(3):
+                took, case = _timed(own.send, "POST", "/api/next")
+                seconds.append(took)
                 own.send("POST", f"/api/cases/{case['case_id']}/outcome", {"outcome": "negative"})
     return seconds
 
 
-def _what_if(stored: int) -> None:
+def _what_if(stores: _Stores) -> None:
     print_header(
-        f"A what-if on 5,000 cases, with {stored:,} stored",
-        *("median ms", "bare route's", "times that"),
+        f"A what-if on 5,000 cases, on {stores.name}",
+        *("median ms", "bare route's", "times that", "slowed by a million"),
     )
-    with _database() as (folder, url):
-        with closing(_filled(url, team(5, False, minutes=420), stored)) as service:
-            service.intake([payment(number) for number in range(5000)])
-        (bare,) = _bare(url, 1)
-        with serving(folder, url) as server, closing(Client(server.port)) as lead:
-            asks = ({"overrides": {"costs.review": 1 + step / 10}} for step in range(31))
-            send = partial(lead.send, "POST", "/api/what-if")
-            median = np.median([_seconds(partial(send, ask)) for ask in asks])
-    print_row(f"{1000 * median:.1f}", f"{1000 * bare.median:.2f}", f"{median / bare.median:.1f}")
+    asks = [{"overrides": {"costs.review": 1 + step / 10}} for step in range(12)]
+    fill = partial(_using, team(5, False, minutes=420), _payments(5000))
+    with stores.servers(False, fill) as (bare, *ours):
+        asking = [(server, lambda: [_sending("/api/what-if", asks)]) for server in ours]
+        peer, empty, full = _in_turns([(bare, partial(_posting, 1, 1, 240)), *asking])
+    ratios = empty.median / peer.median, full.median / empty.median
+    print_row(*map("{:.2f}".format, (1000 * empty.median, 1000 * peer.median, *ratios)))
 
 
-def _million() -> None:
-    for part in _intake, _next, _what_if:
-        part(_STORED)
-
-
-def _memory() -> None:
+def _memory(stores: _Stores) -> None:
     print_header(
-        "Resident MB over two simulated months of 5,000 cases a day",
-        *("scenario", "day 10", "day 20", "day 30", "day 60"),
+        f"Resident MB over a simulated month of 5,000 cases a day, on {stores.name}",
+        *("scenario", *(f"day {day}" for day in range(5, 36, 5))),
     )
     for mode, deadline in _MODES.items():
-        now, sizes = [time.time()], []
-        with _database() as (_, url), closing(Service(url, partial(now.__getitem__, 0))) as service:
-            service.change_scenario(team(5, deadline, minutes=420), "benchmark", "To measure.")
-            for step in range(600):
-                now[0] += DAY / 10
-                service.intake([payment(step * _BATCH + number) for number in range(_BATCH)])
-                service.upkeep.run()
-                for name in ("a-1", "a-2", "a-3") * 3:
-                    if case := service.next(name):
-                        service.outcome(case.case_id, name, "negative")
-                if step + 1 in (100, 200, 300, 600):
-                    pages = int(Path("/proc/self/statm").read_text().split()[1])
-                    sizes.append(f"{pages * os.sysconf('SC_PAGE_SIZE') / 1e6:.0f}")
-        print_row(mode, *sizes)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
+            print_row(mode, *fresh.submit(_sizes_in_a_month, stores.new(), deadline).result())
 
 
-def _kills() -> None:
-    print_header("kill -9 under load", "kills", "cases acknowledged", "outcomes acknowledged")
-    with _database() as (folder, url):
-        (trial := KillTrial(folder, url)).run(kills := 100)
-    print_row(
-        str(kills), f"{len(trial.answers):,}, all found", f"{len(trial.outcomes):,}, all found"
+def _sizes_in_a_month(url: str, deadline: bool) -> list[int]:
+    now, sizes = [time.time()], []
+    with closing(Service(url, lambda: now[0])) as service:
+        service.change_scenario(team(5, deadline, minutes=420), "benchmark", "To measure.")
+        for quarter in range(1, 4 * 35 + 1):
+            now[0] += DAY / 4
+            service.intake(_payments(1250))
+            service.upkeep.run()
+            for name in ("a-1", "a-2", "a-3", "a-4", "a-5") * 4:
+                if case := service.next(name):
+                    service.outcome(case.case_id, name, "negative")
+            if not quarter % (4 * 5):
+                pages = int(Path("/proc/self/statm").read_text().split()[1])
+                sizes.append(pages * os.sysconf("SC_PAGE_SIZE") // 10**6)
+    return sizes
+
+
+def _kills(stores: _Stores) -> None:
+    print_header(
+        f"kill -9 under load, on {stores.name}",
+        *("kills", "cases acknowledged", "outcomes acknowledged"),
     )
+    with tempfile.TemporaryDirectory() as folder:
+        (trial := KillTrial(Path(folder), stores.new())).run(kills := 100)
+    print_row(kills, f"{len(trial.answers):,}, all found", f"{len(trial.outcomes):,}, all found")

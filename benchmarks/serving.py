@@ -43,8 +43,8 @@ class Client:
         body = None if data is None else json.dumps(data).encode()
         return json.loads(self.raw(method, path, body) or "null")
 
-    def token(self, analyst: str) -> str:
-        return self.send("POST", "/api/tokens", {"name": analyst, "role": "analyst"})["token"]
+    def token(self, name: str, role: str = "analyst") -> str:
+        return self.send("POST", "/api/tokens", {"name": name, "role": role})["token"]
 
     def events(self, known: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
         events = list(known)

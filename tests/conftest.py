@@ -4,9 +4,6 @@ import itertools
 import os
 import shutil
 import signal
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -48,40 +45,13 @@ def cluster():
 
 @pytest.fixture(scope="session")
 def postgres():
-    """Each call makes an empty database, and gives its URL.
+    """Each call makes an empty database, and gives its URL. Each pytest worker has a server."""
+    from benchmarks import databases
 
-    The server is a throwaway one that listens only on a socket in its own folder, so each pytest
-    worker can have its own.
-    """
-    # Debian keeps the server's programs off the path.
-    installed = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
-    if not (initdb := next(filter(None, installed), None)):
+    if databases.initdb() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
-    # The path of a socket may have about 100 characters, which pytest's own folders can exceed.
-    with tempfile.TemporaryDirectory(prefix="postgres-", dir="/tmp") as folder:
-        if user:
-            shutil.chown(folder, user)
-        settings = {"PGDATA": f"{folder}/data", "PGHOST": folder, "PGUSER": "planner"}
-
-        def run(program, *arguments):
-            command = [Path(initdb).resolve().with_name(program), *arguments]
-            environment = settings | {"PATH": os.defpath}
-            subprocess.run(command, check=True, cwd=folder, env=environment, user=user)
-
-        def create_database():
-            run("createdb", name := f"test_{next(numbers)}")
-            return f"postgresql://planner@/{name}?host={folder}&port=5432"
-
-        numbers = itertools.count()
-        locale = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
-        run("initdb", "-U", "planner", "--auth=trust", "--no-sync", f"--locale={locale}")
-        options = f"-k {folder} -c listen_addresses='' -c fsync=off"
-        run("pg_ctl", "start", "--wait", "--log=server.log", "-o", options)
-        try:
-            yield create_database
-        finally:
-            run("pg_ctl", "stop", "--wait", "--mode=immediate")
+    with databases.postgresql(durable=False) as new:
+        yield new
 
 
 @pytest.fixture

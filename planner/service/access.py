@@ -16,6 +16,7 @@ Kind = Literal["token", "link", "session"]
 
 LIFETIMES: dict[Kind, int | None] = {"token": None, "link": 3 * DAY, "session": 30 * DAY}
 """In seconds."""
+LONGEST_NAME = 200
 ENVIRONMENT = "PLANNER_TOKEN"
 _IS_VALID = "revoked IS NULL AND (expires IS NULL OR expires > ?)"
 
@@ -75,8 +76,8 @@ class Access:
     def _issue(
         self, tables: Tables, kind: Kind, name: str, role: Role, author: str
     ) -> tuple[Credential, str]:
-        if not (name.strip() and name.isprintable() and len(name) <= 200):
-            raise InputError("A name has from 1 to 200 printable characters.")
+        if not (name.strip() and name.isprintable() and len(name) <= LONGEST_NAME):
+            raise InputError(f"A name has from 1 to {LONGEST_NAME} printable characters.")
         now, lifetime, secret = int(self._clock()), LIFETIMES[kind], secrets.token_urlsafe(32)
         expires = lifetime and now + lifetime
         made = Credential(secrets.token_hex(8), kind, name.strip(), role, now, author, expires)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
@@ -13,9 +13,11 @@ from pydantic_core import from_json
 
 from planner.commands.figures import ProvenTotals
 from planner.core.errors import InputError, spelling_parameters
+from planner.service.access import LONGEST_NAME
 from planner.service.errors import NotFoundError, NotSignedInError, TooLargeError
 from planner.service.guards import check_role, service_of
 from planner.service.records import Action, Outcome, Role, Version
+from planner.service.settings import LONGEST_REASON
 from planner.service.views import Answer, CaseView
 
 MOST_ROWS = 10_000
@@ -37,7 +39,7 @@ class Change(BaseModel):
     """What `GET` gave can be sent back, with a new scenario and reason."""
 
     scenario: dict[str, Any]
-    reason: str
+    reason: Annotated[str, Field(min_length=1, max_length=LONGEST_REASON)]
     version: Annotated[int, Field(strict=True)] | None = None
     """The version that was changed. By default, the one that this token last read."""
 
@@ -50,7 +52,7 @@ class Trial(_Body):
 
 
 class Grant(_Body):
-    name: str
+    name: Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
     role: Role
 
 
@@ -94,6 +96,15 @@ class NewToken(Granted):
     token: str
 
 
+class _StrictRequest(Request):
+    async def json(self) -> Any:
+        """Python's own parser lets in NaN and half characters, which cannot be stored."""
+        try:
+            return from_json(await self.body(), allow_inf_nan=False)
+        except ValueError as error:
+            raise HTTPException(422, f"The request is not JSON: {error}.") from None
+
+
 class _GuardedRoute(APIRoute):
     """Its tags are the roles that may call it. They are checked before the body is read."""
 
@@ -111,14 +122,10 @@ class _GuardedRoute(APIRoute):
             else:
                 caller = access.identify("token", secret.strip())
             request.state.caller = check_role(caller, *roles)
-            if self.body_field:
-                # Python's own parser lets in NaN and half characters, which cannot be stored.
-                try:
-                    request._json = from_json(await request.body(), allow_inf_nan=False)
-                except ValueError as error:
-                    raise InputError(f"The request is not JSON: {error}.") from None
+            if self.body_field and "json" not in request.headers.get("content-type", ""):
+                raise InputError("Send JSON, with `Content-Type: application/json`.")
             with spelling_parameters(_as_in_a_scenario):
-                return await handle(request)
+                return await handle(_StrictRequest(request.scope, request.receive))
 
         return guarded
 

@@ -1,7 +1,9 @@
 """The web application: the API, signing in, and how errors are answered."""
 
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
+from functools import lru_cache
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -9,15 +11,18 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
 
 from planner.core.errors import InputError
+from planner.core.times import MINUTE
 from planner.core.version import __version__
 from planner.service import api
 from planner.service.access import LIFETIMES
 from planner.service.errors import UnavailableError
+from planner.service.forecast import log
 from planner.service.guards import COOKIE, Anyone, Guard, service_of
 from planner.service.pages import add_pages
 from planner.service.service import Service
 
 _PROBLEMS_LISTED = 5
+_SIGN_IN = "/sign-in"
 
 _door = APIRouter()
 
@@ -30,9 +35,13 @@ def create_app(service: Service, *, upkeep: bool = True) -> FastAPI:
         with service.upkeep.running() if upkeep else nullcontext():
             yield
 
-    # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(
-        title="queue-planner", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None
+        title="queue-planner",
+        version=__version__,
+        lifespan=lifespan,
+        docs_url=None,  # FastAPI's own documentation pages load scripts from other sites.
+        redoc_url=None,
+        telemetry={"exclude": lambda scope: scope["path"] == _SIGN_IN},  # A trace has the query.
     )
     app.state.service = service
     app.add_middleware(Guard)
@@ -41,12 +50,13 @@ def create_app(service: Service, *, upkeep: bool = True) -> FastAPI:
     add_pages(app)
     for kind in InputError, UnavailableError, RequestValidationError:
         app.add_exception_handler(kind, refuse)
+    app.add_exception_handler(405, _refuse_method)
     _describe_tokens(app)
     return app
 
 
 def sign_in_link(base_url: object, code: str) -> str:
-    return f"{str(base_url).rstrip('/')}/sign-in?code={code}"
+    return f"{str(base_url).rstrip('/')}{_SIGN_IN}?code={code}"
 
 
 def refuse(request: Request, error: Exception) -> Response:
@@ -56,12 +66,20 @@ def refuse(request: Request, error: Exception) -> Response:
         problems = error.errors()[:_PROBLEMS_LISTED]
         message = "\n".join(f"{_place(each['loc'])}: {each['msg']}." for each in problems)
     elif isinstance(error, UnavailableError) and error.__cause__:
-        message = "The database is not available. Try again shortly."  # The log has the cause.
+        _warn_once(message, minute=int(time.monotonic() / MINUTE))
+        message = "The database is not available. Try again shortly."
     path, page = request.url.path, getattr(request.app.state, "error_page", None)
     if page and not path.startswith(("/api/", "/metrics", "/healthz")):
         return page(request, status, message)
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
     return JSONResponse({"detail": message}, status, headers)
+
+
+def _refuse_method(request: Request, error: Any) -> Response:
+    """Starlette names the methods of only the first route that has the path."""
+    described = request.app.openapi()["paths"].get(request.url.path, ())
+    allowed = sorted({*error.headers["Allow"].split(", "), *map(str.upper, described)})
+    return JSONResponse({"detail": error.detail}, 405, {"Allow": ", ".join(allowed)})
 
 
 @_door.get("/healthz", responses={503: {"model": api.Problem}})
@@ -71,8 +89,10 @@ def check_health(request: Request) -> dict[str, str]:
     return {"status": "ok"}
 
 
-@_door.get("/sign-in", include_in_schema=False)
+@_door.get(_SIGN_IN, include_in_schema=False)
 def sign_in(request: Request, code: str = "") -> Response:
+    if request.method == "HEAD":  # A program that checks links must not spend one.
+        return Response()
     _, secret = service_of(request).access.sign_in(code)
     response = RedirectResponse("/", 303)
     is_tls = request.url.scheme == "https"
@@ -86,6 +106,11 @@ def sign_out(request: Request, caller: Anyone) -> Response:
     response = RedirectResponse("/", 303)
     response.delete_cookie(COOKIE)
     return response
+
+
+@lru_cache(1)
+def _warn_once(message: str, minute: int) -> None:
+    log.warning("%s", message)
 
 
 def _place(location: tuple[Any, ...]) -> str:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from operator import attrgetter
+from operator import attrgetter, itemgetter
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from planner.core.times import MINUTE
 from planner.core.timetable import Stretch, Timetable, as_date
 from planner.live.adapting import on_arrival
 from planner.live.dispatcher import Dispatcher
+from planner.live.lone import LoneArrivals
 from planner.live.policy import LiveThreshold
 from planner.live.queue import CHOSEN, ESCALATED, REQUIRED, SAMPLED, Place, Queue, Review
 from planner.live.reach import duration
@@ -23,6 +25,8 @@ from planner.service.forecast import Forecast
 from planner.service.records import Action, Case, State
 from planner.service.store import WorkingDay
 
+_FEW = 16
+"""Up to this many cases are quicker one by one than as arrays."""
 _TIERS = {"required": REQUIRED, "quota": REQUIRED, "audit": SAMPLED}
 _REASONS = {ESCALATED: "escalated", REQUIRED: "required", SAMPLED: "audit", CHOSEN: "policy"}
 _STATES: dict[str, State] = {"pass": "passed", "block": "blocked", "review": "open"}
@@ -47,6 +51,7 @@ class ByClock(Desk):
         self._version = version
         self._dispatcher = Dispatcher(timetable, forecast.live[0])
         self._queue = self._dispatcher.queue = _QueueWithSkips(timetable)
+        self._lone = LoneArrivals(timetable, forecast.calibration, forecast.live[1])
         self._places: dict[str, Place] = {}
         """Of the cases that are waiting or under review."""
         self._steps: dict[str, int] = {}
@@ -59,6 +64,7 @@ class ByClock(Desk):
     def learn(self, forecast: Forecast) -> None:
         """Held cases keep their places."""
         self.forecast = forecast
+        self._lone = LoneArrivals(self.timetable, forecast.calibration, forecast.live[1])
         if not self._arm:
             self._dispatcher.policy = forecast.live[0]
 
@@ -70,15 +76,14 @@ class ByClock(Desk):
             self._queue.lost[day] += lost
 
     def answer(self, arrivals: Sequence[Case], now: int) -> list[Case]:
-        stream, answered = self._stream(arrivals), list(arrivals)
-        chances = (stream.auditable * stream.audit_rate).tolist()
+        prepared, answered = self._prepared(arrivals), list(arrivals)
         self._queue.advance(now)
-        for position, case, chance in zip(
-            stream.case.tolist(), stream.arrivals(np.arange(len(stream))), chances, strict=True
-        ):
+        rate = self.forecast.live[1]
+        for position, case in prepared:
             if case.time < now and now + duration(min(case.minutes, 1e9)) > case.closes:
-                case, chance = case._replace(reachable=False, drawn=False), 0.0  # It came too late.
+                case = case._replace(reachable=False, drawn=False)  # It came too late.
             action, reason, place, entered = self._arrive(case)
+            is_auditable = case.reachable and not (case.blocks or case.required or case.forbidden)
             answered[position] = arrivals[position].answered(
                 action,
                 reason,
@@ -88,7 +93,7 @@ class ByClock(Desk):
                 case.gain > 0,
                 _STATES[action],
                 None if place else self.today.day,
-                chance if reason == "audit" or not (place or entered) else 0.0,
+                rate * (reason == "audit" or (is_auditable and not (place or entered))),
                 reason == "audit",
                 entered,
             )
@@ -155,20 +160,30 @@ class ByClock(Desk):
             self._places[case.id] = place
         return action, reason, place, entered
 
-    def _stream(self, stored: Sequence[Case]) -> Stream:
-        cases = self.forecast.reader.cases(stored)
-        stream = Stream.of(cases, self.timetable, self.forecast.probability(cases))
+    def _prepared(self, stored: Sequence[Case]) -> list[tuple[int, Arrival]]:
+        """In order of arrival, each with its position among these."""
+        forecast = self.forecast
+        if len(stored) <= _FEW and not self._arm:
+            cells = map(forecast.reader.plain_cells, stored)
+            lone = [
+                read and self._lone.of(case.id, case.arrived, read.__getitem__)
+                for case, read in zip(stored, cells, strict=True)
+            ]
+            if all(lone):
+                return sorted(enumerate(cast(list[Arrival], lone)), key=itemgetter(1))
+        cases = forecast.reader.cases(stored)
+        stream = Stream.of(cases, self.timetable, forecast.probability(cases))
         if self._arm:
             self._dispatcher.policy = on_arrival(self._arm.name, self._arm.policy, stream)
-        return replace(stream, audit_rate=rate) if (rate := self.forecast.live[1]) else stream
+        stream = replace(stream, audit_rate=forecast.live[1])
+        return list(zip(stream.case.tolist(), stream.arrivals(np.arange(len(stream))), strict=True))
 
     def _hold(self, stored: list[Case]) -> None:
         if not stored:
             return
         stored.sort(key=attrgetter("id"))
-        stream, places = self._stream(stored), []
-        arrivals = stream.arrivals(np.arange(len(stream)))
-        for position, arrival in zip(stream.case.tolist(), arrivals, strict=True):
+        places = []
+        for position, arrival in self._prepared(stored):
             case = stored[position]
             assert case.due is not None
             if case.due != arrival.due:  # It keeps the deadline that it was given.

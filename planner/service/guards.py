@@ -16,6 +16,7 @@ COOKIE = "planner_session"
 MOST_BODY_BYTES = 5_000_000
 MOST_UPLOAD_BYTES = 50_000_000
 
+_SAFE_METHODS = "GET", "HEAD", "OPTIONS", "TRACE"
 _HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
@@ -85,7 +86,7 @@ class Guard:
         app = self._app
         if int(headers.get("content-length") or 0) > most:
             app = JSONResponse({"detail": too_large}, 413)
-        elif not (is_api or scope["method"] in ("GET", "HEAD") or _is_from_here(headers)):
+        elif not (is_api or scope["method"] in _SAFE_METHODS or _is_from_here(headers)):
             app = JSONResponse({"detail": "This form did not come from the service's pages."}, 403)
         return await app(scope, counted, with_headers)
 

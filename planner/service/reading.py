@@ -63,6 +63,7 @@ class Reader:
         hidden = self._names.label, self._names.label_date, "outcome", INCLUSION
         self._hidden = frozenset(map(name_key, hidden))
         self._score = Column(self._names.score, "number")
+        self._read = list(dict.fromkeys([self._score, *self._needs]))
         self._when = frozenset(map(name_key, filter(None, [self._names.date, self._names.time])))
 
     def plain(self, row: Fields, now: int) -> Received | None:
@@ -79,6 +80,14 @@ class Reader:
         if arrived is None or self._plain_columns([row]) is None:
             return None
         return Received(case_id, to_json(row).decode(), min(arrived, now))
+
+    def plain_cells(self, case: Case) -> dict[Column, Any] | None:
+        """As a formula reads them for one case. None if any needs reading."""
+        columns = self._plain_columns([case.fields])
+        return columns and {
+            column: float(cell) if column.kind == "number" else cell
+            for column, (cell,) in columns.items()
+        }
 
     def received(self, given: Sequence[Fields] | Table, now: int) -> tuple[list[Received], Cases]:
         """In the order given. A case with no date, or a later one than `now`, arrives now."""
@@ -150,7 +159,7 @@ class Reader:
 
     @property
     def _usual_names(self) -> list[str]:
-        return list(dict.fromkeys(need.name for need in (self._score, *self._needs)))
+        return list(dict.fromkeys(need.name for need in self._read))
 
     def _dated(self, table: Table, now: int) -> Table:
         """With the present moment in each blank of the date and time columns."""
@@ -202,7 +211,7 @@ class Reader:
         if self.scenario.calibration.uses:
             return None
         columns = {}
-        for need in dict.fromkeys([self._score, *self._needs]):
+        for need in self._read:
             name = self._names.score if need.name == "score" else need.name
             columns[need] = [row.get(need.name, row.get(name)) for row in rows]
             if _key(name) in self._when or not _are_plain(need, columns[need]):

@@ -7,7 +7,7 @@ next turn builds it again from the database, exactly as a start does.
 
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from heapq import heappop, heappush
 from typing import Any
 
@@ -55,15 +55,17 @@ class Replica:
         self._new: list[Case] = []
         self._changed: dict[str, Case] = {}
         self._writes = 0
+        self._outage: UnavailableError | None = None
 
     @contextmanager
     def turn(self) -> Iterator["Replica"]:
-        refusal = None
+        refusal, outage = None, self._outage
         with self.lock:
+            if self._outage and self._outage is not outage:  # Or each in line would time out anew.
+                raise UnavailableError(*self._outage.args) from self._outage
             try:
-                with self._store.writing() as self.tables:
-                    self.now = int(self._clock())
-                    self._catch_up()
+                with ExitStack() as transaction:
+                    self._begin(transaction)
                     self._let_time_pass()
                     writes = self._writes
                     try:
@@ -73,8 +75,10 @@ class Replica:
                             raise
                         refusal = error  # It changed nothing, so the copy is still good.
                     self._flush()
-            except BaseException:
+            except BaseException as error:
                 self._seq = None
+                if isinstance(error, UnavailableError) and error.__cause__:
+                    self._outage = error
                 raise
         if refusal:
             raise refusal
@@ -203,15 +207,28 @@ class Replica:
         desk.apply(cases, self.now, new=self.cases)
         return desk
 
-    def _catch_up(self) -> None:
-        if self._seq is None:
-            self._events, self._new, self._changed = [], [], {}
-            return self.reload()
+    def _begin(self, transaction: ExitStack) -> None:
+        """To start afresh can take seconds, for which other servers should not have to wait."""
+        if self._seq is not None and self._catch_up(transaction):
+            return
+        transaction.close()
+        self._events, self._new, self._changed = [], [], {}
+        with self._store.snapshot() as self.tables:
+            self.now = int(self._clock())
+            self.reload()
+        if not self._catch_up(transaction):
+            self.reload()
+
+    def _catch_up(self, transaction: ExitStack) -> bool:
+        """Take the write lock, and follow the log if that can be done case by case."""
+        assert self._seq is not None
+        self.tables = transaction.enter_context(self._store.writing())
+        self.now = int(self._clock())
         if not (events := self.tables.events(self._seq, _MOST_TO_CATCH_UP)):
-            return None
+            return True
         kinds = {event.event for event in events}
         if len(events) == _MOST_TO_CATCH_UP or kinds & _CHANGES_EVERYTHING:
-            return self.reload()
+            return False
         self._seq = events[-1].seq
         new = {event.case_id for event in events if event.event == "arrived" and event.case_id}
         ids = [
@@ -219,7 +236,8 @@ class Replica:
         ]
         found = self.tables.find(ids := list(dict.fromkeys(ids)))
         self._track(cases := [found[case_id] for case_id in ids])
-        return self._tell_desk(cases, new)
+        self._tell_desk(cases, new)
+        return True
 
     def _tell_desk(self, cases: Sequence[Case], new: Collection[str]) -> None:
         try:

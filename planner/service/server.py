@@ -1,5 +1,6 @@
 """Start the service: open its database, bring in the files that were named, and listen."""
 
+import gc
 import logging
 import os
 import socket
@@ -20,6 +21,7 @@ from planner.service.errors import StateError, UnavailableError
 from planner.service.service import ALL, Service
 
 DATABASE_FILE = "planner.sqlite"
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _AUTHOR, _FROM_A_FILE, _DEMO = "command line", "Read from the file.", "The demo."
 
 
@@ -46,13 +48,20 @@ def serve(
             url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
             # An access log would hold each sign-in link.
             config = uvicorn.Config(
-                create_app(service), access_log=False, log_level="warning", server_header=False
+                create_app(service),
+                access_log=False,
+                log_level="warning",
+                server_header=False,
+                ws="none",
             )
             with example.arriving(service) if demo else nullcontext():
                 print(f"Serving on {url}", flush=True)
                 if sign_in or not service.access.has_lead():
                     _, code = service.issue("link", "lead", "lead", _AUTHOR)
                     print(f"Sign in, once, at {sign_in_link(url, code)}", flush=True)
+                # Open cases are many and form no cycles, so most collections would be in vain.
+                gc.freeze()
+                gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
                 with suppress(KeyboardInterrupt):
                     uvicorn.Server(config).run([listener])
     except UnavailableError as error:

@@ -30,7 +30,8 @@ _POSTGRES = {
 }
 _OUTAGES = (
     *(sa.exc.DBAPIError, sa.exc.TimeoutError),  # SQLAlchemy only connects and migrates.
-    *(sqlite3.OperationalError, psycopg.OperationalError, psycopg.InterfaceError),
+    sqlite3.DatabaseError,  # A damaged file is no `OperationalError`.
+    *(psycopg.OperationalError, psycopg.InterfaceError),
     psycopg.InternalError,  # Among these is a write to a standby, after a failover.
 )
 _CHANGING = Case._fields[Case._fields.index("action") :]
@@ -68,11 +69,22 @@ class Store:
         """Each statement sees what was committed when it began."""
         try:
             with self.engine.connect() as connection:
-                yield Tables(connection)
+                try:
+                    yield Tables(connection)
+                except _OUTAGES:
+                    connection.invalidate()  # SQLAlchemy has not seen the driver's error.
+                    raise
         except _OUTAGES as error:
             self.engine.dispose()  # The other pooled connections have most likely gone too.
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise UnavailableError(f"The database is not available: {cause}") from error
+
+    @contextmanager
+    def snapshot(self) -> Iterator["Tables"]:
+        """Every statement sees the same moment, and no writer waits for it."""
+        with self.reading() as tables:
+            tables.run("BEGIN" if tables.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+            yield tables
 
     @contextmanager
     def writing(self) -> Iterator["Tables"]:
@@ -183,7 +195,9 @@ def _engine(url: str) -> sa.Engine:
     if address.get_backend_name() in ("postgres", "postgresql"):
         waits = {key: value for key, value in _POSTGRES.items() if key not in address.query}
         address = address.set(drivername="postgresql+psycopg")
-        engine = sa.create_engine(address, connect_args=waits, pool_size=10, **options)
+        # A connection beyond the pool's size would be made and closed for each request.
+        pool = {"pool_size": 10, "max_overflow": 0, "pool_timeout": _PATIENCE_SECONDS}
+        engine = sa.create_engine(address, connect_args=waits, **pool, **options)
         # A server that hangs inside a transaction must not keep the others waiting for ever.
         settings = [
             f"SET lock_timeout = '{_PATIENCE_SECONDS}s'",

@@ -46,6 +46,7 @@ def service(sqlite, clock):
 def signed_in(service, name, role):
     browser = client(service, None)
     link = sign_in_link("", service.issue("link", name, role, "lead")[1])
+    browser.head(link)  # As a mail program checks it.
     assert browser.get(link).status_code == 303
     return browser, link
 
@@ -115,14 +116,20 @@ def test_no_secret_is_stored(service, tmp_path):
 
 def test_limits(service):
     api = client(service)
+    api.headers["Content-Type"] = "application/json"
     chunks = (b" " * 10**6 for _ in range(6))
     for body in {"content": b" " * 5_000_001}, {"content": chunks}, {"json": [{}] * 10_001}:
         assert api.post("/api/cases", **body).status_code == 413
     wide = case(1, **{f"column {number}": 0 for number in range(500)})
     assert api.post("/api/cases", json=[wide]).status_code == 413
     for text in '[{"score": NaN}]', '[{"case_id": "\\ud800"}]', "[" * 10**5, "", "{}", "[1]":
-        headers = {"Content-Type": "application/json"}
-        assert api.post("/api/cases", content=text, headers=headers).status_code == 422
+        assert api.post("/api/cases", content=text).status_code == 422
+
+
+def test_a_wrong_method_or_kind_of_body_is_told_the_right_one(service):
+    api = client(service)
+    assert {"GET", "PUT"} <= set(api.options("/api/scenario").headers["allow"].split(", "))
+    assert "application/json" in api.post("/api/cases", data={"a": 1}).json()["detail"]
 
 
 def test_the_api_keeps_to_its_description(service):

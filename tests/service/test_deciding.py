@@ -9,6 +9,8 @@ import pytest
 import planner
 from planner import examples
 from planner.core.randomisation import arm_on, held_out
+from planner.service import by_day
+from planner.solver import solve
 from tests.service.support import DAILY, LIVE, case, cases, logged, work_all
 
 either = pytest.mark.parametrize("base", [DAILY, LIVE], ids=["daily", "deadline"])
@@ -223,6 +225,19 @@ def test_a_deadline_expires_a_case_with_its_best_unreviewed_action(start, clock)
     clock.wait(minutes=61)
     expired = [(each.case_id, each.action) for each in start().events() if each.event == "expired"]
     assert expired == [("c1", "block"), ("c2", "pass")]
+
+
+def test_an_analyst_does_not_wait_for_a_slow_plan(start, monkeypatch):
+    """With no time at all the solver finds nothing, and a simple policy's plan stands in."""
+    service = start(DAILY | {"handling_minutes": "5 + amount / 100"})
+    service.intake(cases(*range(100, 110)))
+    monkeypatch.setattr(by_day, "_QUICK_SECONDS", 1e-9)
+    monkeypatch.setattr(solve, "_LAST_CHANCE", -1)
+    late = start()
+    assert late.next("ana") and late.today().is_stale
+    monkeypatch.undo()
+    late.upkeep.run()
+    assert not late.today().is_stale
 
 
 def test_a_score_is_calibrated_on_the_history(start):

@@ -17,6 +17,7 @@ from benchmarks.serving import KillTrial, payment, team
 from planner.live.dispatcher import Dispatcher
 from planner.service import day_plan, schema
 from planner.service.errors import UnavailableError
+from planner.service.forecast import Forecast
 from planner.service.service import Service
 from planner.service.store import Store
 from tests.service.support import DAILY, LEAD, LIVE, bearer, case, cases, client, logged
@@ -53,7 +54,7 @@ def test_fifty_analysts_on_two_servers(start, deadline):
     assert all(len(own) <= 3 and sum(each.minutes for each in own) <= 25 for own in by_analyst)
 
 
-def test_a_full_disk_gives_503_and_then_recovers(sqlite, clock):
+def test_a_full_disk_gives_503_and_then_recovers(sqlite, clock, caplog):
     with closing(Service(sqlite, clock, LEAD)) as service:
         service.change_scenario(LIVE, "lead", "To begin with.")
         api, engine, batch = client(service), service._store.engine, cases(*range(100, 400))
@@ -64,11 +65,31 @@ def test_a_full_disk_gives_503_and_then_recovers(sqlite, clock):
         sa.event.listen(engine, "checkout", fill)
         refusal = api.post("/api/cases", json=batch)
         assert (refusal.status_code, refusal.headers["retry-after"]) == (503, "1")
-        assert service.next("ana") is None
+        assert service.next("ana") is None and "disk is full" in caplog.text
         sa.event.remove(engine, "checkout", fill)
         engine.dispose()
         assert api.post("/api/cases", json=batch).status_code == 200
         assert len(logged(service, "arrived")) == 300
+
+
+def test_a_damaged_file_gives_503(sqlite, tmp_path, clock):
+    with closing(Service(sqlite, clock, LEAD)) as service:
+        service.change_scenario(LIVE, "lead", "To begin with.")
+        service.close()
+        whole = (file := tmp_path / "planner.sqlite").read_bytes()
+        file.write_bytes(whole[:-20_000] + b"?" * 20_000)
+        assert client(service).get("/api/tokens").status_code == 503
+
+
+def test_a_server_that_is_starting_keeps_no_other_waiting(start, monkeypatch):
+    busy, late, learn = start(LIVE), start(), Forecast.with_past
+
+    def meanwhile(*arguments):
+        busy.intake([case(1)])
+        return learn(*arguments)
+
+    monkeypatch.setattr(Forecast, "with_past", meanwhile)
+    assert late.next("ana").case_id == "c1"
 
 
 def test_a_database_that_is_away_gives_503_and_then_recovers(postgresql, clock):
