@@ -5,7 +5,7 @@ that the clocks change. With none, times are taken as written, and both forms ar
 """
 
 import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from planner.core.arrays import Dates, Floats, Ints
 from planner.core.errors import InputError, suggest
+
+_Days = TypeVar("_Days", int, Ints)
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 """In seconds."""
@@ -72,7 +74,7 @@ def as_times(seconds: NDArray[Any]) -> Dates:
     return seconds.astype(np.int64).astype("datetime64[s]")
 
 
-def weekday_of(days: Ints) -> Ints:
+def weekday_of(days: _Days) -> _Days:
     """From 0, on Monday, to 6."""
     return (days + EPOCH.weekday()) % 7
 

@@ -29,6 +29,15 @@ class Stretch(NamedTuple):
     """Whose limits its reviews count towards: the day on which the shift starts."""
 
 
+class Crew(NamedTuple):
+    """Analysts who share a role, on a day when they work."""
+
+    kind: int
+    members: slice
+    """Whoever of them is absent has no allowance."""
+    shift: list[Stretch]
+
+
 class Timetable:
     """A scenario's roster over any span of days. Analysts have their positions in the roster."""
 
@@ -36,6 +45,7 @@ class Timetable:
         self.scenario, self.absent = scenario, tuple(absent)
         self._rosters: dict[int, Roster] = {}
         self._stretches: dict[int, list[list[Stretch]]] = {}
+        self._crews: dict[int, tuple[list[Crew], float]] = {}
         self._instants: dict[tuple[int, int], list[float]] = {}
         self.names = self.roster(0).names
         self.roles = [shift.role for shift in self.roster(0).shifts]
@@ -92,6 +102,17 @@ class Timetable:
             shifts = {analyst: shift for crew, shift in by_crew for analyst in crew}
             self._stretches[day] = [shifts[analyst] for analyst in range(len(self.names))]
         return self._stretches[day]
+
+    def crews_on(self, day: int) -> tuple[list[Crew], float]:
+        """With when the last of their shifts ends."""
+        if day not in self._crews:
+            crews = [
+                Crew(self.kind_of[crew[0]], slice(crew[0], crew[-1] + 1), shift)
+                for crew in self.crews
+                if (shift := self.on(day)[crew[0]])
+            ]
+            self._crews[day] = crews, max((of.shift[-1].closes for of in crews), default=-math.inf)
+        return self._crews[day]
 
     def stretches(self, analyst: int, days: Iterable[int]) -> Floats:
         """(stretches, 4) With the fields of `Stretch` as columns."""

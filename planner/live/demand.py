@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -12,7 +13,7 @@ import numpy as np
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.times import HOUR, HOURS_IN_A_WEEK, weekday_of
 from planner.core.timetable import Timetable
-from planner.live.stream import Arrival, Stream
+from planner.live.stream import LEAST_MINUTES, Arrival, Stream
 
 Unit = Literal["minutes", "cases"]
 
@@ -21,6 +22,12 @@ _PRIOR_CASES = 200
 """A pattern over the day needs about this many cases before it outweighs a broader one."""
 _PRIOR_DAYS = 3
 """And a weekday needs this many of its own before it outweighs the other days."""
+_PARTS = 6
+"""Of a day. A burst is taken to lie within one."""
+_MOST_UNEVEN = 4
+"""Beyond this variance over the mean squared, the approximation of a gamma fails."""
+_SURE = 0.01
+"""A chance that is this near 0 or 1 is taken for it."""
 _RESERVE_DEVIATIONS = 3
 """Standard deviations of required work for which a daily limit keeps room."""
 
@@ -36,20 +43,29 @@ class DemandCurve:
     patterns: list[list[float]]
     """The days' worth of work that has come by each hour of the week. The first is of the best
     case, and each next of twice as many, since the best cases may keep other hours."""
+    lumps: list[float]
+    """For each pattern, the variance of its work over its mean. Bursts make that large."""
     variance: float
     """A day's, of the work that must be done at any price."""
 
     @classmethod
-    def of(cls, price: Floats, work: Floats, hour: Ints, days: Floats, unstaffed: Bools) -> Self:
+    def of(
+        cls, price: Floats, work: Floats, day: Ints, hour: Ints, days: Floats, unstaffed: Bools
+    ) -> Self:
         """`days` counts the earlier days by weekday. `unstaffed` marks hours of the week."""
         order = np.argsort(price, kind="stable")
-        price, work, hour = price[order], work[order], hour[order]
+        price, work, day, hour = price[order], work[order], day[order], hour[order]
         total = max(1.0, days.sum())
         above = np.append(np.cumsum(work[::-1])[::-1], 0.0) / total
         by_weekday = np.bincount(hour // 24, work, 7) / (above[0] or 1)
         weekday = (by_weekday + _PRIOR_DAYS) / (days + _PRIOR_DAYS)
         shape, patterns = np.full(24, 1 / 24), list[list[float]]()
-        for band in reversed(range(len(price).bit_length() + 1)):
+        bands = range(len(price).bit_length() + 1)
+        lumps = [
+            _lump(work[top], _by_part(work[top], day[top], hour[top], int(total)))
+            for top in (slice(-(2**band), None) for band in bands)
+        ]
+        for band in reversed(bands):
             best = hour[-(2**band) :] % 24
             prior = _PRIOR_CASES if patterns else 1
             counts = np.bincount(best, minlength=24)
@@ -59,13 +75,45 @@ class DemandCurve:
                 [0.0, *accumulate((np.outer(weekday, shape).ravel() * ~unstaffed).tolist())]
             )
         variance = float((work[price == math.inf] ** 2).sum() / total)
-        return cls(price.tolist(), above.tolist(), patterns[::-1], variance)
+        return cls(price.tolist(), above.tolist(), patterns[::-1], lumps, variance)
 
     def expected(self, price: float, start: float, end: float) -> float:
         """The work worth more than this price, between two times in hours since a Monday."""
         position = bisect_right(self.prices, price)
         pattern = self.patterns[(len(self.prices) - position).bit_length()]
         return self.above[position] * (_days_by(pattern, end) - _days_by(pattern, start))
+
+    def is_worth(self, price: float, room: float, start: float, end: float, volume: float) -> bool:
+        """Whether this price beats what the last of so much room is expected to earn.
+
+        That is the integral, over prices, of the chance that dearer work fills it (Littlewood's
+        rule, with many fares). `volume` scales the work that is expected.
+        """
+
+        def fills(at: float) -> float:
+            lump = self.lumps[(len(self.prices) - bisect_right(self.prices, at)).bit_length()]
+            return _chance_above(room, volume * self.expected(at, start, end), lump)
+
+        def doubt(steps: Iterable[float], certain: int) -> float:
+            """The area between the chance and that certainty, from the price along these steps."""
+            area, at, gap = 0.0, price, abs(here - certain)
+            for step in steps:
+                after = abs(fills(step) - certain)
+                area, at, gap = area + abs(step - at) * (gap + after) / 2, step, after
+                if gap < _SURE:
+                    break
+            return area
+
+        if not _SURE < (here := fills(price)) < 1 - _SURE:
+            return here < 0.5
+        place = bisect_right(self._steps, price)
+        return doubt(reversed(self._steps[:place]), 1) >= doubt(self._steps[place:], 0)
+
+    @cached_property
+    def _steps(self) -> list[float]:
+        """Prices from 0 up, each with half as many cases above it as the last."""
+        dearer = (len(self.prices) >> halved for halved in range(1, len(self.prices).bit_length()))
+        return [0.0, *filter(math.isfinite, (self.prices[-count - 1] for count in dearer))]
 
     def reserve(self, start: float, end: float) -> float:
         """Room for more required work than is expected."""
@@ -82,6 +130,42 @@ class DemandCurve:
         return self.prices[min(position, finite - 1)]
 
 
+def _by_part(work: Floats, day: Ints, hour: Ints, days: int) -> Floats:
+    """(days, parts of a day)"""
+    part = day * _PARTS + hour % 24 * _PARTS // 24
+    return np.bincount(part, work, days * _PARTS).reshape(days, _PARTS).astype(float)
+
+
+def _variance_within(parts: Floats) -> float:
+    """Of a day's total, if its parts varied independently."""
+    return float(parts.var(axis=0, ddof=1).sum()) if len(parts) > 1 else 0.0
+
+
+def _lump(work: Floats, parts: Floats) -> float:
+    """The variance of work over its mean. Arrivals at random give the least."""
+    if not (total := work.sum()):
+        return 1.0
+    return float(max(_variance_within(parts) * len(parts), work @ work) / total)
+
+
+def _volume_prior(parts: Floats) -> float:
+    """Only what the parts of a day share can foretell the rest of it. A burst foretells nothing."""
+    totals, within = parts.sum(axis=1), _variance_within(parts)
+    if len(parts) < 2 or (shared := totals.var(ddof=1) - within) <= 0:
+        return math.inf
+    usual = parts.mean(axis=0) / totals.mean()
+    apart = _variance_within(parts - np.outer(totals, usual))
+    return float(totals.mean() * max(apart, totals.mean()) / shared)
+
+
+def _chance_above(amount: float, mean: float, lump: float) -> float:
+    """For a gamma distribution, as Wilson and Hilferty (1931) approximate it."""
+    if mean <= 0 or amount <= 0:
+        return float(amount < 0 or mean > 0)
+    spread = min(lump / mean, _MOST_UNEVEN) / 9
+    return math.erfc(((amount / mean) ** (1 / 3) - 1 + spread) / math.sqrt(2 * spread)) / 2
+
+
 def _days_by(pattern: list[float], hours: float) -> float:
     weeks, hour = divmod(int(hours), HOURS_IN_A_WEEK)
     before = pattern[hour]
@@ -96,6 +180,8 @@ class Demand:
     gain: Floats
     """Infinite where the case had to be reviewed."""
     minutes: Floats
+    day: Ints
+    """Its position among the days."""
     hour: Ints
     skills: list[int]
     covered: Bools
@@ -119,18 +205,18 @@ class Demand:
         came, reached = (
             np.bincount(hour, of, HOURS_IN_A_WEEK) for of in (None, earlier.reachable[at])
         )
-        counts = np.bincount(days.searchsorted(earlier.day[at]), minlength=len(days))
-        beyond_chance = counts.var(ddof=1) - counts.mean() if len(days) > 1 else 0.0
+        day = days.searchsorted(earlier.day[at])
         return cls(
             earlier.timetable,
             gain=np.where(must, math.inf, earlier.gain)[at],
             minutes=earlier.minutes[at],
+            day=day,
             hour=hour,
             skills=earlier.skills(at),
             covered=earlier.covered[at],
             days=np.bincount(weekday_of(days), minlength=7).astype(float),
             unstaffed=(came > 0) & (reached == 0),
-            volume_prior=counts.mean() ** 2 / beyond_chance if beyond_chance > 0 else math.inf,
+            volume_prior=_volume_prior(_by_part(np.ones(len(at)), day, hour, len(days))),
         )
 
     def curve(self, unit: Unit, skills: int | None = None, rule: int | None = None) -> DemandCurve:
@@ -143,7 +229,7 @@ class Demand:
             own = share > 0
             price, work = (self.gain / size)[own], (size * share)[own]
             self._curves[key] = DemandCurve.of(
-                price, work, self.hour[own], self.days, self.unstaffed
+                price, work, self.day[own], self.hour[own], self.days, self.unstaffed
             )
         return self._curves[key]
 
@@ -165,6 +251,10 @@ class Demand:
             return 1.0
         usual = self.curve("cases").expected(0.0, hours - hours % 24, hours)
         return (self.volume_prior + seen) / (self.volume_prior + usual)
+
+    @cached_property
+    def usual_minutes(self) -> float:
+        return float(self.minutes.mean()) if len(self.minutes) else LEAST_MINUTES
 
     @cached_property
     def _weekly_minutes(self) -> list[float]:

@@ -19,6 +19,7 @@ from planner.live.recorder import Recorder
 from planner.live.routes import lots
 from planner.live.stream import (
     Arrival,
+    Escalation,
     counted_rules,
     forbidding_rules,
     positions_of,
@@ -44,15 +45,15 @@ class LoneArrivals:
         """
         tape, parts = self._tape_for(read)
         values = tape.on_case([read(column) for column in tape.columns])
-        figures, gains, handling, escalated, rules, needed = map(values.__getitem__, parts)
+        figures, gains, handling, rules, needed, *routes = map(values.__getitem__, parts)
         if math.isnan(sum(needed)):
             return None
         score, probability, wait, gain, minutes, loss, blocks, required, forbidden = figures
         scenario, local = self._scenario, datetime.datetime.fromtimestamp(time, self._zone)
         due, audit, bundle = time + whole_seconds(wait), scenario.audit, scenario.bundle
         reachable, room, opens, closes = self._reach.of(time, due, handling)
-        is_auditable = reachable and not (blocks or required or forbidden)
-        return Arrival(
+        juniors = self._timetable.escalates_to
+        case = Arrival(
             time=float(time),
             id=case_id,
             due=due,
@@ -74,13 +75,14 @@ class LoneArrivals:
             required=bool(required),
             forbidden=bool(forbidden),
             blocks=bool(blocks),
-            drawn=bool(audit and is_auditable and lots([case_id], audit.seed) < self._audit_rate),
+            drawn=False,
             rules=positions_of(rules),
             bundle=read(Column(bundle.by, "key")) if bundle else "",
             position=0,
-            escalated_minutes=dict(zip(self._timetable.escalates_to, escalated, strict=True))
-            or None,
+            escalations=dict(zip(juniors, map(Escalation._make, routes), strict=True)),
         )
+        is_drawn = audit and case.auditable and lots([case_id], audit.seed)[0] < self._audit_rate
+        return case._replace(drawn=True) if is_drawn else case
 
     def _tape_for(self, read: Callable[[Column], Any]) -> tuple[Tape, list[slice]]:
         """One that works out no curve but that of the case's own segment."""
@@ -102,10 +104,9 @@ def _recorded(recorder: Recorder) -> tuple[Tape, list[slice]]:
         recorder.covered(requiring_rules(scenario)),
         recorder.covered(forbidding_rules(scenario)),
     ]
-    escalated = [route.minutes for route in terms.routes.values()]
     rules = [recorder.covered([rule]) for rule in counted_rules(scenario)]
     needed = [recorder.score, *recorder.needed]
-    groups = figures, worth.gains, worth.handling, escalated, rules, needed
+    groups = figures, worth.gains, worth.handling, rules, needed, *worth.escalations
     ends = pairwise(accumulate(map(len, groups), initial=0))
     tape = Tape([Term(value).program for group in groups for value in group])
     return tape, [slice(*pair) for pair in ends]

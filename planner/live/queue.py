@@ -5,9 +5,10 @@ the same calls in the same order rebuild it from a log. It makes no choice: `Dis
 """
 
 import math
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from planner.live.stream import LEAST_MINUTES, Arrival, counted_rules
 
 ESCALATED, REQUIRED, SAMPLED, CHOSEN = range(-1, 3)
 """Why a case is held. Each tier is worked before the next."""
+_FEW = 100
+"""Python adds up fewer numbers than this sooner than numpy does."""
 
 
 class Place(NamedTuple):
@@ -77,6 +80,24 @@ class Left:
             self.rules[rule] -= reviews
 
 
+class Duty:
+    """The analysts who are in, by kind."""
+
+    def __init__(self, analysts: Iterable[int], kind_of: Sequence[int]) -> None:
+        self.members: dict[int, list[int]] = {}
+        for analyst in analysts:
+            self.members.setdefault(kind_of[analyst], []).append(analyst)
+        self._able: dict[int, tuple[list[int], list[float]]] = {}
+
+    def able(self, skills: int) -> tuple[list[int], list[float]]:
+        """The kinds that have these skills, and each one's share of those people."""
+        if skills not in self._able:
+            kinds = [kind for kind in self.members if skills >> kind & 1]
+            people = [len(self.members[kind]) for kind in kinds]
+            self._able[skills] = kinds, [each / sum(people) for each in people]
+        return self._able[skills]
+
+
 class Queue:
     """Held cases and the team that works them. A policy may read it, and must not change it."""
 
@@ -85,6 +106,7 @@ class Queue:
         self.now = -math.inf
         self.on_duty: dict[int, Stretch] = {}
         """By analyst."""
+        self.duty = Duty((), ())
         self.next_change = -math.inf
         """When `on_duty` may next change."""
         self.waiting: list[Place] = []
@@ -102,7 +124,9 @@ class Queue:
         """By day of arrival and counted rule: cases that were held, and are not lost."""
         self.busy_until = np.full(len(timetable.names), -math.inf)
         """By analyst, as planned."""
-        self._work: list[float] = []
+        self.sorts: dict[tuple[int, tuple[int, ...]], int] = {}
+        """A number for each combination of skills and rules that a held case has had."""
+        self._work, self._sort = array("d"), array("q")
         self._last_chances: list[tuple[float, Place]] = []
         self._left: dict[int, Left] = {}
 
@@ -159,7 +183,7 @@ class Queue:
         """In place of `finish`: the minutes are spent, and the case waits for the senior role."""
         timetable, case = self.timetable, review.case
         kind = timetable.kind_of[review.analyst]
-        if (senior := timetable.escalates_to.get(kind)) is None or not case.escalated_minutes:
+        if (senior := timetable.escalates_to.get(kind)) is None or not case.escalations:
             raise InputError(
                 f"{quoted(timetable.names[review.analyst])} has no role to escalate to. Give "
                 "another outcome, or add `escalates` to that analyst in the scenario."
@@ -167,7 +191,7 @@ class Queue:
         self.finish(review, minutes)
         # The team and the rules count the case once.
         self.left(review.stretch.day).team_cases += 1
-        needs, kinds = case.escalated_minutes[kind], range(len(case.handling))
+        needs, kinds = case.escalations[kind].minutes, range(len(case.handling))
         case = case._replace(
             minutes=max(needs, LEAST_MINUTES),
             handling=[needs if each == senior else math.inf for each in kinds],
@@ -195,6 +219,19 @@ class Queue:
             analyst, case, minutes
         )
 
+    def seniors_for(self, case: Arrival, kind: int, time: float) -> list[int]:
+        """Those on duty who, if free then, could take the case on from this kind of analyst."""
+        timetable, needs = self.timetable, case.escalations[kind].minutes
+        senior, end = timetable.escalates_to[kind], time + duration(needs)
+        return [
+            analyst
+            for analyst, stretch in self.on_duty.items()
+            if timetable.kind_of[analyst] == senior
+            and end <= min(case.due, stretch.end)
+            and (left := self.left(stretch.day)).minutes[analyst] >= needs
+            and left.cases[analyst] >= 1
+        ]
+
     def left(self, day: int) -> Left:
         if day not in self._left:
             roster, slack = self.timetable.roster(day), 1 + TOLERANCE / 2
@@ -212,14 +249,24 @@ class Queue:
         """How many waiting cases would come before a chosen one of this priority."""
         return bisect_right(self.waiting, (CHOSEN, -priority, (math.inf,)))
 
-    def work(self, first: int | None = None) -> Sequence[float]:
-        """The minutes of each waiting case, or of the first so many."""
-        return self._work[:first]
+    def by_sort(self, first: int, *, minutes: bool) -> list[float]:
+        """The minutes, or else the number, of the first so many waiting cases of each sort."""
+        if not first:
+            return []
+        if len(self.sorts) == 1 and (first < _FEW or not minutes):
+            return [sum(self._work[:first]) if minutes else first]
+        work = np.frombuffer(self._work, count=first) if minutes else None
+        if work is not None and len(self.sorts) == 1:
+            return [float(work.sum())]
+        return np.bincount(np.frombuffer(self._sort, np.int64, first), work).tolist()
 
     def _insert(self, place: Place) -> None:
         case, position = place.case, bisect_left(self.waiting, place)
         self.waiting.insert(position, place)
         self._work.insert(position, case.minutes)
+        self._sort.insert(
+            position, self.sorts.setdefault((case.skills, case.rules), len(self.sorts))
+        )
         if case.bundle:
             self.bundles.setdefault(case.bundle, []).append(place)
         # A second's grace, for a review that takes no time. `can_start` has the last word.
@@ -234,7 +281,7 @@ class Queue:
         """Whether it was waiting."""
         if (position := self._position(place)) is None:
             return False
-        del self.waiting[position], self._work[position]
+        del self.waiting[position], self._work[position], self._sort[position]
         if key := place.case.bundle:
             self.bundles[key].remove(place)
             if not self.bundles[key]:
@@ -251,6 +298,7 @@ class Queue:
             if stretch.closes > now
         ]
         self.on_duty = {analyst: each for analyst, each in stretches if each.start <= now}
+        self.duty = Duty(self.on_duty, self.timetable.kind_of)
         changes = (each.closes if each.start <= now else each.start for _, each in stretches)
         unseen = self.timetable.instant(days.stop)
         self.next_change = min(unseen, min(changes, default=unseen))

@@ -42,6 +42,7 @@ class Worth(NamedTuple):
     blocks: Any
     gains: list[Any]
     handling: list[Any]
+    escalations: list[tuple[Any, ...]]
 
 
 class _AnyCase:
@@ -117,6 +118,7 @@ class Recorder:
             blocks=Term(terms.unreviewed > 0),
             gains=gains,
             handling=handling,
+            escalations=[terms.escalation(kind, _THE_CASE) for kind in terms.routes],
         )
 
     @cached_property

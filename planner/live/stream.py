@@ -5,7 +5,7 @@ stream of a year's. Times are whole seconds, held as floats.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import repeat
@@ -28,6 +28,18 @@ from planner.live.terms import Terms
 
 LEAST_MINUTES = 1 / MINUTE
 """A review that takes no time is priced as if it took a second."""
+_NO_ESCALATIONS: Mapping[int, "Escalation"] = {}
+
+
+class Escalation(NamedTuple):
+    """What may follow one kind of analyst's review of a case."""
+
+    share: float
+    """The chance that they hand it on."""
+    minutes: float
+    """That it then takes their senior."""
+    gain_alone: float
+    """Of their review, if they do not."""
 
 
 class Arrival(NamedTuple):
@@ -75,8 +87,13 @@ class Arrival(NamedTuple):
     bundle: str
     position: int
     """In its stream."""
-    escalated_minutes: Mapping[int, float] | None = None
-    """By the kind of analyst who may escalate it: how long it would then take their senior."""
+    escalations: Mapping[int, Escalation] = _NO_ESCALATIONS
+    """By the kind of analyst who may escalate it."""
+
+    @property
+    def auditable(self) -> bool:
+        """Whether the audit covers it, should the policy let it pass."""
+        return self.reachable and not (self.blocks or self.required or self.forbidden)
 
 
 def counted_rules(scenario: Scenario) -> list[Rule]:
@@ -234,18 +251,19 @@ class Stream:
             "rules": map(positions_of, covers) if covers else repeat(()),
             "bundle": keys or repeat(""),
             "position": positions.tolist(),
-            "escalated_minutes": (
-                {kind: float(route.minutes[case]) for kind, route in terms.routes.items()}
-                for case in cases
-            )
-            if terms.routes
-            else repeat(None),
+            "escalations": self._escalations(cases) if terms.routes else repeat(_NO_ESCALATIONS),
         }
         columns = (
             special[name] if name in special else getattr(self, name)[positions].tolist()
             for name in Arrival._fields
         )
         return list(map(Arrival._make, zip(*columns, strict=False)))
+
+    def _escalations(self, cases: Ints) -> Iterator[dict[int, Escalation]]:
+        kinds = self.terms.routes
+        each = (np.transpose(self.terms.escalation(kind, cases)).tolist() for kind in kinds)
+        for of_case in zip(*each, strict=True):
+            yield dict(zip(kinds, map(Escalation._make, of_case), strict=True))
 
 
 def positions_of(flags: Sequence[bool]) -> tuple[int, ...]:

@@ -84,13 +84,21 @@ class Terms:
 
     def _gain(self, kind: int, cases: Ints, at_best: bool) -> Floats:
         """Whether or not they handle the case."""
-        saving = self.review(np.array(kind), cases).weighted(self.probability[cases])
-        own = saving - self.unreviewed[cases]
+        own = self._gain_alone(kind, cases)
         if (route := self.routes.get(kind)) is None:
             return own
         share = (route.drawn if at_best else route.share)[cases]
         better = self._gain(route.to, cases, at_best) - self.team.review_cost.at(kind, cases) - own
         return own + np.where(share > 0, share * (np.maximum(better, 0) if at_best else better), 0)
+
+    def _gain_alone(self, kind: int, cases: Ints) -> Floats:
+        saving = self.review(np.array(kind), cases).weighted(self.probability[cases])
+        return saving - self.unreviewed[cases]
+
+    def escalation(self, kind: int, cases: Ints) -> tuple[Floats, Floats, Floats]:
+        """The fields of an `Escalation`."""
+        route = self.routes[kind]
+        return route.share[cases], route.minutes[cases], self._gain_alone(kind, cases)
 
     def minutes(self, kind: int, cases: Ints) -> Floats:
         minutes = self.team.effort.at(kind, cases) / self.team.speed[kind]

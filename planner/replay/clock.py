@@ -265,7 +265,7 @@ class Clock:
 
     def run(self, arrivals: Sequence[Arrival]) -> None:
         queue, arrive, endings = self.queue, self.dispatcher.arrive, self._endings
-        upcoming = iter(arrivals)
+        upcoming, is_mixed = iter(arrivals), len(self.timetable.kinds) > 1
         case = next(upcoming, None)
         while case or endings or queue.waiting:
             now = case.time if case else math.inf
@@ -273,12 +273,13 @@ class Clock:
                 now = endings[0].time
             if queue.waiting and queue.next_change < now:
                 now = queue.next_change
-            # After a change of shift, or time given back, an analyst who declined may now accept.
+            # An analyst who declined may accept after a change of shift, with time given back, or
+            # once the colleague to whom they left a case has other work.
             ask_all, freed, fresh = now >= queue.next_change, [], []
             while endings and endings[0].time == now:
                 is_back_in_line = self._end(ending := heappop(endings))
                 freed.append(ending.review.analyst)
-                ask_all |= is_back_in_line or ending.minutes < ending.review.minutes
+                ask_all |= is_mixed or is_back_in_line or ending.minutes < ending.review.minutes
             while case and case.time == now:
                 if place := arrive(case).place:
                     self._held.append(case.position)
@@ -353,17 +354,13 @@ class Clock:
         return minutes if review.minutes == alone else minutes * review.minutes / alone
 
     def _escalates(self, review: Review, now: float) -> bool:
-        """With no senior on duty who has the time left today, the junior decides alone."""
-        kind_of, queue, case = self.timetable.kind_of, self.queue, review.case
-        route = self._routes.get(kind_of[review.analyst])
+        """The junior decides alone unless a senior on duty could still do it, if free."""
+        kind, queue, case = self.timetable.kind_of[review.analyst], self.queue, review.case
+        route = self._routes.get(kind)
         if route is None or not route.drawn[self.stream.case[case.position]]:
             return False
         queue.advance(now)
-        needs = route.minutes[self.stream.case[case.position]]
-        seniors = (
-            (at, queue.left(on.day)) for at, on in queue.on_duty.items() if kind_of[at] == route.to
-        )
-        return any(left.minutes[at] >= needs and left.cases[at] >= 1 for at, left in seniors)
+        return bool(queue.seniors_for(case, kind, now))
 
     def _end(self, ending: _Ending) -> bool:
         """Whether its case waits again."""

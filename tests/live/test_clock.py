@@ -11,6 +11,7 @@ from planner.core.timetable import Timetable
 from planner.files.case_file import load_cases
 from planner.files.scenario_file import load_scenario
 from planner.live.bound import foresight_bound
+from planner.live.demand import DemandCurve
 from planner.live.dispatcher import Dispatcher
 from planner.live.lone import LoneArrivals
 from planner.live.policy import LiveThreshold
@@ -190,6 +191,23 @@ def test_a_daily_limit_lasts_the_day_and_buys_nearly_the_best_cases(settings):
     best = pd.Series(later.gain).groupby(later.day).nlargest(100).sum()
     assert worked.expected_saving > 0.97 * best
     assert 0.4 < (worked.reviews.start % 86_400 < 43_200).mean() < 0.6
+
+
+def test_limits_in_minutes_and_in_cases_last_the_day_together():
+    team = [{"name": "a", "count": 2, "minutes": 200}, {"name": "b", "count": 2, "cases": 20}]
+    earlier, later = halves(smooth(0, 8, 600, analysts=team, handling_minutes=10))
+    worked = work(later, Tuner(earlier).untuned_live())
+    assert (
+        worked.expected_saving > 0.93 * pd.Series(later.gain).groupby(later.day).nlargest(80).sum()
+    )
+
+
+def test_the_last_of_a_limit_is_kept_for_a_burst_that_may_come():
+    """On one day in four, ten cases worth 100 come together. So the last place is worth 25."""
+    day = np.repeat([0, 4, 8, 12, 16], 10)
+    prices, work, hour = 100 + np.arange(50) / 1000, np.ones(50), day % 7 * 24 + 15
+    curve = DemandCurve.of(prices, work, day, hour, np.full(7, 20 / 7), np.zeros(168, bool))
+    assert [curve.is_worth(price, 5, 0, 24, 1) for price in (5, 50)] == [False, True]
 
 
 def test_the_audit_takes_its_share_and_its_chances_add_up():

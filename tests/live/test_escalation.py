@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from planner.live.bound import foresight_bound
 from planner.replay.clock import work
 from planner.replay.tuning import Tuner
-from tests.live.test_clock import EVERYTHING, halves, smooth
+from tests.live.test_clock import EVERYTHING, halves, smooth, stream_of
 
 JUNIORS = {"name": "junior", "count": 2, "catch_rate": 0.6, "review_cost": 1}
 UP = {"escalates": {"to": "senior", "share": 0.3, "minutes": 7}}
@@ -53,3 +56,24 @@ def test_the_tuned_policy_stays_under_the_bound():
     worked = work(late, Tuner(early).live())
     assert len(worked.escalated)
     assert 0 < worked.expected_saving <= foresight_bound(late)
+
+
+def test_nothing_is_escalated_that_no_senior_could_finish():
+    stream = stream_with(shift="09:00-17:00")
+    up = work(stream, EVERYTHING).escalations
+    assert (up.end + 7 * 60 <= stream.due[up.arrival]).all()
+    assert (up.end % 86_400 + 7 * 60 <= 17 * 3600).all()
+
+
+@pytest.mark.parametrize(("deadline", "saving"), [(90, 2 * 500), (30, 500 + 0.6 * 500)])
+def test_a_junior_leaves_a_large_case_to_a_senior_who_has_time_for_it(deadline, saving):
+    day = pd.DataFrame({"case_id": [*"ab"], "date": ["2027-01-04 09:00", "2027-01-04 09:01"]})
+    scenario = {
+        "costs": {"miss": 1000},
+        "handling_minutes": 20,
+        "deadline": {"minutes": deadline},
+        "analysts": [{"name": "junior", "catch_rate": 0.6}, {"name": "senior"}],
+    }
+    stream = stream_of(day.assign(score=0.5), scenario)
+    live = replace(Tuner(stream).untuned_live(), load=10)
+    assert work(stream, live).expected_saving == pytest.approx(saving)
