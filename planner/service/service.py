@@ -91,6 +91,11 @@ class Service:
             raise NotFoundError(f"There is no case {quoted(case_id)}.")
         return seen
 
+    def known(self, ids: Sequence[str]) -> set[str]:
+        """Those of these cases that are stored."""
+        with self._store.reading() as tables:
+            return set(tables.find([each for each in ids if "\0" not in each]))
+
     def next(self, analyst: str) -> CaseView | None:
         """Lease them a case. Asking again gives the same one, and keeps the lease alive."""
         with self._replica.turn() as replica:

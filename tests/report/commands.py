@@ -58,6 +58,14 @@ def _saved(folder):
     return folder
 
 
+def _changes(folder):
+    for day, fee in zip(DAYS[-2:], (10, 500), strict=True):
+        changed = {"assumptions.fee": fee, "analysts": ROLES[: 2 + fee // 100]}
+        cases = HISTORY[HISTORY["date"] == day].drop(columns="label")
+        planner.plan(cases, SCENARIO, overrides=changed).save(folder / day, report=False)
+    return planner.changes([folder / day for day in DAYS[-2:]])
+
+
 def compared():
     """The plans of the last four scenarios are too large for the first four."""
     scenarios = [
@@ -112,6 +120,7 @@ COMMANDS = {
         lambda folder: planner.results(_saved(folder), outcomes=TODAY[[ID, "label"]]),
         {"cumulative", "differences"},
     ),
+    "changes": (_changes, set()),
     "compare": (lambda _: compared(), {"regret"}),
     "sensitivity": (
         _sensitivity,

@@ -7,10 +7,11 @@
   const isShown = (element) => element.checkVisibility() && element.textContent.trim();
   const all = (root, selector) => [...root.querySelectorAll(selector)].filter(isShown);
   const shared = (a, b, from, to) => Math.min(a[to], b[to]) - Math.max(a[from], b[from]);
+  const overlap = (a, b) => Math.min(shared(a, b, "left", "right"), shared(a, b, "top", "bottom")) > SLACK;
   const sticksOut = (inner, outer, from, to) =>
     inner[from] < outer[from] - SLACK || inner[to] > outer[to] + SLACK;
 
-  for (const element of all(document, "main :is(text, td, th, dt, dd, p)")) {
+  for (const element of all(document, "main :is(text, td, th, dt, dd, p, label, small, button, a)")) {
     // Plotly shrinks text by scaling it, as well as by its font.
     const { a, b } = element.getScreenCTM?.() ?? { a: 1, b: 0 };
     const size = parseFloat(getComputedStyle(element).fontSize) * Math.hypot(a, b);
@@ -23,11 +24,17 @@
         faults.push(`cut off: ${text}, in ${plot.dataset.name}`);
       }
       for (const [other, theirs] of labels.slice(0, position)) {
-        const depth = Math.min(shared(own, theirs, "left", "right"), shared(own, theirs, "top", "bottom"));
-        if (depth > SLACK) faults.push(`overlap: ${other} and ${text}, in ${plot.dataset.name}`);
+        if (overlap(own, theirs)) faults.push(`overlap: ${other} and ${text}, in ${plot.dataset.name}`);
       }
     });
   }
+  const fields = all(document, ".field, .choice").map((field) => [field.textContent.trim(), box(field)]);
+  fields.forEach(([text, own], position) => {
+    if (sticksOut(own, box(document.body), "left", "right")) faults.push(`cut off: ${text}`);
+    for (const [other, theirs] of fields.slice(0, position)) {
+      if (overlap(own, theirs)) faults.push(`overlap: ${other} and ${text}`);
+    }
+  });
   for (const table of all(document, ".scroll")) {
     if (table.scrollWidth > table.clientWidth + SLACK) faults.push(`columns cut off: ${table.ariaLabel}`);
   }

@@ -91,16 +91,19 @@ def resize(page, width):
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
 
-def illegible(page):
+def illegible(page, margin=16):
     """Small, overlapping or cut text: on a desk, on a phone and on paper, in one loading."""
+    resize(page, DESK)
     faults = {"desk": page.evaluate(LEGIBILITY)}
     resize(page, PHONE)
-    assert set(chart_widths(page)) <= {PHONE - 2 * 16}
+    assert set(chart_widths(page)) <= {PHONE - 2 * margin}
     faults["phone"] = page.evaluate(LEGIBILITY)
     page.emulate_media(media="print")
     resize(page, A4)
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     faults["paper"] = page.evaluate(LEGIBILITY)
+    page.emulate_media(media="screen")
+    resize(page, PHONE)
     return {medium: found for medium, found in faults.items() if found}
 
 
@@ -111,12 +114,14 @@ def test_each_kind_of_illegible_text_is_noticed(tab):
         <main><svg class="plot" data-name="chart" width="200" height="90">
           <text y="20">one</text><text x="5" y="22">two</text><text x="190" y="50">three</text>
           <text y="160" transform="scale(0.5)">four</text></svg>
-        <div class="scroll" aria-label="table" style="width: 9px; overflow: auto">five</div></main>
+        <div class="scroll" aria-label="table" style="width: 9px; overflow: auto">five</div>
+        <i class="field">six</i><i class="field" style="margin: -9px">seven</i></main>
     """)
     assert page.evaluate(LEGIBILITY) == [
         "small: four",
         "overlap: one and two, in chart",
         "cut off: three, in chart",
+        "overlap: six and seven",
         "columns cut off: table",
     ]
 

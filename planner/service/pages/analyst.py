@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from planner.commands.arguments import one_of
 from planner.service.errors import StateError
 from planner.service.guards import Analyst, service_of
-from planner.service.pages.responses import Posted, go_to, in_use, render
+from planner.service.pages.responses import Posted, go_to, hours_of, in_use, render
 from planner.service.records import Outcome
 from planner.service.service import Service
 
@@ -18,11 +18,14 @@ router = APIRouter(prefix="/work")
 def work(request: Request, who: Analyst, last: str = "", empty: bool = False) -> Response:
     service = service_of(request)
     _, scenario = in_use(service)
+    now, loads = service.time(int(service.clock())), service.today().loads if empty else []
     return render(
         "work.html",
         who,
         case=service.holding(who.name),
-        now=service.time(int(service.clock())),
+        now=now,
+        load=next((load for load in loads if load.analyst == who.name), None),
+        hours=hours_of(scenario, now.date()).get(who.name) if scenario.deadline else None,
         columns=scenario.columns,
         last=last if last in (*get_args(Outcome), "skipped") else None,
         is_empty=empty,

@@ -13,7 +13,9 @@ from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
 from planner.core.errors import InputError, printable
+from planner.core.roster import hours_on
 from planner.core.scenario import Scenario
+from planner.core.scenario.hours import written
 from planner.report import words
 from planner.report.html import environment
 from planner.service.errors import StateError
@@ -113,6 +115,16 @@ def in_use(service: Service) -> tuple[int, Scenario]:
     return versions[0].number, scenario
 
 
+def hours_of(scenario: Scenario, day: datetime.date) -> dict[str, str]:
+    """Of each person who has a shift that day."""
+    return {
+        name: written(spans)
+        for role in scenario.analysts
+        if (spans := hours_on(day, role))
+        for name in role.names
+    }
+
+
 def _clock(time: datetime.datetime, now: datetime.datetime | None = None) -> str:
     """With its day, unless that is the day of `now`."""
     if now and now.date() == time.date():
@@ -128,7 +140,7 @@ def _due(time: datetime.datetime, now: datetime.datetime) -> str:
     return "Today" if day == now.date() else f"{day:%a} {day.day} {day:%b}"
 
 
-def _cell(value: Any) -> str:
+def cell_text(value: Any) -> str:
     """A number gets no separators, since it may be a code."""
     if isinstance(value, bool | list | Mapping | None):
         return words.as_written(value)
@@ -141,6 +153,6 @@ def _templates() -> Environment:
     shared = environment()
     assert shared.loader is not None
     templates = shared.overlay(loader=ChoiceLoader([PackageLoader(__package__), shared.loader]))
-    templates.filters = shared.filters | {"clock": _clock, "due": _due, "cell": _cell}
+    templates.filters = shared.filters | {"clock": _clock, "due": _due, "cell": cell_text}
     templates.globals = {**shared.globals, "words": words, "most_bytes": MOST_UPLOAD_BYTES}
     return templates

@@ -16,9 +16,10 @@ from planner.files.scenario_file import load_scenario
 from planner.files.tables import Table
 from planner.files.yaml_text import parse_yaml
 from planner.replay.day import probability_of
+from planner.report import page
 from planner.service.guards import Lead, service_of
 from planner.service.pages.fields import Fields
-from planner.service.pages.responses import Form, Posted, go_to, render
+from planner.service.pages.responses import Form, Posted, cell_text, go_to, render
 from planner.service.pages.uploads import MADE_ID, arriving_now, as_history, count_overdue, with_ids
 from planner.service.reading import read_upload
 
@@ -35,7 +36,8 @@ _ROLES = {
 _READING = ("input.date_order", "input.decimal", "input.sheet", "input.encoding")
 _FROM_COLUMNS = ("costs.miss", "handling_minutes", "thresholds", "labels.")
 """Fields that are drafted again when another column is chosen."""
-_ROWS_SHOWN = 4
+_ROWS_SHOWN = 3
+_LONGEST_CELL = 40
 
 
 @router.get("")
@@ -51,12 +53,14 @@ def columns(who: Lead, form: Posted) -> Response:
     with suppress(InputError):  # Where no score is found, the lead picks every column.
         found = guess_roles(table, Columns()).columns
     names, head = table.cells.columns.tolist(), table.cells.head(_ROWS_SHOWN)
+    cells = head.astype(object).where(head.notna(), "").to_numpy()
+    rows = [[cell_text(value)[:_LONGEST_CELL] for value in row] for row in cells]
     return render(
         "set_up_columns.html",
         who,
         table=table,
         names=names,
-        rows=head.astype(object).where(head.notna(), "").to_numpy().tolist(),
+        first_rows=page.Table("Its first rows", names, rows, range(len(names))),
         roles=_ROLES,
         found=found,
         # A column with a standard name is read whether or not it is chosen.

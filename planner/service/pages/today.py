@@ -1,18 +1,22 @@
 """The lead's day: what is open, at risk and done, each analyst's load, and single cases."""
 
-import datetime
+from dataclasses import replace
 
 import pandas as pd
 from fastapi import APIRouter, Request, Response
 
 from planner.core.errors import InputError
-from planner.core.roster import hours_on
-from planner.core.scenario import Scenario
-from planner.core.scenario.hours import written
 from planner.files.writers import csv_bytes
 from planner.service.guards import Anyone, Lead, service_of
-from planner.service.pages.responses import Posted, download, go_to, in_use, render
-from planner.service.pages.uploads import arriving_now, count_overdue, uploaded, with_outcomes
+from planner.service.pages.responses import Posted, download, go_to, hours_of, in_use, render
+from planner.service.pages.uploads import (
+    MADE_ID,
+    arriving_now,
+    count_overdue,
+    is_stored,
+    uploaded,
+    with_outcomes,
+)
 
 router = APIRouter()
 
@@ -31,13 +35,14 @@ def today(
     request: Request,
     who: Lead,
     cases: int | None = None,
-    overdue: int = 0,
     labels: int | None = None,
+    others: int = 0,
+    overdue: int = 0,
     show: int = _CASES_SHOWN,
     analyst: str = "",
     at_risk: bool = False,
 ) -> Response:
-    """The first three count what an upload has just brought. The rest choose the list."""
+    """The first four count what an upload has just brought. The rest choose the list."""
     service = service_of(request)
     if (scenario := service.scenario()) is None:
         return go_to("/set-up")
@@ -51,7 +56,8 @@ def today(
         "today.html",
         who,
         today=day,
-        hours=_hours(scenario, day.now.date()),
+        hours=hours_of(scenario, day.now.date()),
+        others=others,
         overdue=overdue,
         queue=queue[:_MOST_CASES],
         show=show,
@@ -70,19 +76,24 @@ def add_cases(request: Request, who: Lead, form: Posted) -> Response:
     table, (_, scenario) = uploaded(service, form), in_use(service)
     if form["arrive_now"]:
         table = arriving_now(table, scenario.columns)
-    if (overdue := count_overdue(table, scenario, service.clock())) == len(table) > 0:
+    new = replace(table, cells=table.cells[~is_stored(table, scenario.columns.id, service)])
+    if (overdue := count_overdue(new, scenario, service.clock())) == len(new) > 0:
         raise InputError(
-            f"Every case in {table.source} is past its deadline, so none was taken in. To review "
-            "them all the same, tick “Start their deadlines now”."
+            f"Every new case in {table.source} is past its deadline, so none was taken in. To "
+            "review them all the same, tick “Start their deadlines now”."
         )
-    return go_to("/today", cases=len(service.intake(table)), overdue=overdue)
+    # A made id is of the whole row, so there the stored case cannot differ from this one.
+    service.intake(new if scenario.columns.id == MADE_ID else table)
+    return go_to("/today", cases=len(new), others=len(table) - len(new), overdue=overdue)
 
 
 @router.post("/today/labels")
 def add_labels(request: Request, who: Lead, form: Posted) -> Response:
     service = service_of(request)
-    outcomes = with_outcomes(uploaded(service, form), in_use(service)[1])
-    return go_to("/today", labels=service.label(outcomes, who.name))
+    table = uploaded(service, form)
+    outcomes = with_outcomes(table, in_use(service)[1], service)
+    stored = service.label(outcomes, who.name)
+    return go_to("/today", labels=stored, others=len(table) - len(outcomes))
 
 
 @router.post("/today/absent")
@@ -124,13 +135,3 @@ def case(request: Request, who: Lead, id: str = "") -> Response:
 def reassign(request: Request, who: Lead, form: Posted) -> Response:
     service_of(request).reassign(form["case"], form["analyst"], who.name)
     return go_to("/case", id=form["case"])
-
-
-def _hours(scenario: Scenario, day: datetime.date) -> dict[str, str]:
-    """Of each person who has a shift."""
-    return {
-        name: written(spans)
-        for role in scenario.analysts
-        if (spans := hours_on(day, role))
-        for name in role.names
-    }

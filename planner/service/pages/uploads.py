@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic_core import to_json
 
+from planner.core.arrays import Bools
 from planner.core.errors import InputError
 from planner.core.scenario import Columns, Scenario
 from planner.core.scope import Scope
@@ -69,10 +70,17 @@ def as_history(table: Table, scenario: Scenario) -> tuple[str, bytes]:
     return table.source, csv_bytes(with_decimal_mark(table.cells, scenario.input.decimal))
 
 
-def with_outcomes(table: Table, scenario: Scenario) -> Table:
-    """Only the rows that have one."""
+def is_stored(table: Table, id_column: str, service: Service) -> Bools:
+    ids = table.ids(table.require(id_column, "the ids")).to_pylist()
+    stored = service.known(ids)
+    return np.array([each in stored for each in ids], dtype=bool)
+
+
+def with_outcomes(table: Table, scenario: Scenario, service: Service) -> Table:
+    """An export also has cases that are still undecided, or that are older than the queue."""
     column = table.find("label") or table.require(scenario.columns.label, "the outcomes")
-    is_known = ~np.isnan(read_labels(table, column, scenario.label_words))
-    if not is_known.any():
-        raise InputError(f"{table.source} has no outcome in its column {column}.")
-    return replace(table, cells=table.cells[is_known])
+    has_outcome = ~np.isnan(read_labels(table, column, scenario.label_words))
+    counts = has_outcome & is_stored(table, table.find("case_id") or scenario.columns.id, service)
+    if not counts.any():
+        raise InputError(f"{table.source} has no outcome of any case that came through this queue.")
+    return replace(table, cells=table.cells[counts])

@@ -1,5 +1,6 @@
 """The pages in Chromium, against one server. The tests follow one team through its first day."""
 
+import re
 import socket
 import threading
 from contextlib import closing
@@ -11,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from planner.service.app import create_app, sign_in_link
 from planner.service.service import Service
-from tests.report.test_browser import CHROMIUM, FLAGS
+from tests.report.test_browser import CHROMIUM, FLAGS, illegible
 from tests.service.support import Clock
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -80,7 +81,7 @@ def set_up(page):
 
 
 def check_layout(page):
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
+    assert illegible(page, margin=33) == {}, page.url
     assert page.locator("main img").count() == 0
 
 
@@ -108,6 +109,19 @@ def test_a_cost_and_a_threshold_are_tried_while_typing_and_then_applied(site, le
     lead.keyboard.press("Enter")
     expect(lead.get_by_text("Version 2 is in use")).to_be_visible()
     assert site.service.scenario().number_at("costs.review") == 2
+    check_layout(lead)
+
+
+def test_a_rule_shows_only_the_fields_that_its_choices_call_for(lead):
+    lead.goto("/what-if")
+    lead.get_by_text("Add a rule").click()
+    unasked = lead.get_by_role("textbox", name=re.compile("^(Value|At most|Deadline)"))
+    expect(unasked).to_have_count(0)
+    lead.get_by_role("combobox", name="For cases where").select_option("value")
+    lead.get_by_role("textbox", name="Value").fill("80")
+    lead.get_by_role("combobox", name=re.compile("^Review")).select_option("counted")
+    lead.get_by_role("textbox", name="At most").fill("1")
+    expect(lead.locator(".moves")).to_contain_text("1 case leaves the queue: A1")
     check_layout(lead)
 
 
@@ -145,6 +159,14 @@ def test_a_file_over_the_stated_limit_is_not_sent(lead, tmp_path):
     lead.get_by_label("New cases").set_input_files(path)
     lead.get_by_role("button", name="Upload cases").click()
     expect(lead.locator(".problem:visible")).to_contain_text("over 50 MB")
+
+
+@pytest.mark.parametrize("name", ["queue", "history"])
+def test_a_download_is_saved_and_not_shown_as_a_page(lead, name):
+    lead.goto("/today")
+    with lead.expect_download() as download:
+        lead.get_by_role("link", name=f"Download the {name}").click()
+    assert f"A2{MARKUP}" in download.value.path().read_text(encoding="utf-8")
 
 
 def test_a_report_draws_its_charts(lead):

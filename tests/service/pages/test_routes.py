@@ -142,7 +142,7 @@ def test_an_export_with_no_ids_gets_its_own_and_no_case_comes_twice(new, lead):
     form |= {"column.label": "label", "probability": "stated", "queue": "on", "base": 0}
     assert "2 cases taken in" in words(lead.post("/set-up", data=form, files=file(morning)))
     noon = morning + "2027-01-11 08:30,0.5,100,\n"
-    lead.post("/today/cases", files=file(noon))
+    assert "1 case taken in. 2 more had" in words(lead.post("/today/cases", files=file(noon)))
     assert len(new.history()) == 3
     proved = lead.post(
         "/today/labels", files=file(noon.replace("08:30,0.5,100,", "08:30,0.5,100,1"))
@@ -188,14 +188,15 @@ def test_today_shows_the_plan_and_follows_absences_and_uploads(service, lead):
     assert listed == [each.case_id for each in service.queue() if each.analyst == "bo"] != []
     absent = words(lead.post("/today/absent", data={"analyst": "ana", "absent": "yes"}))
     assert "Absent today" in absent
+    assert "marked you absent" in words(browser(service, "ana", "analyst").post("/work/next"))
     added = lead.post("/today/cases", files=file("case_id,score,amount\n=c5,0.5,900\n"))
     assert "1 case taken in" in words(added)
     service.upkeep.run()
     assert lead.get("/today/queue.csv").text.splitlines()[1].startswith("'=c5,open,bo,")
     refused = lead.post("/today/cases", files=file("case_id,score,amount\nc6,0.5,much\n"))
     assert "export.csv, row 2" in words(refused, 422)
-    labelled = lead.post("/today/labels", files=file("case_id,label\nc1,1\n"))
-    assert "1 new outcome stored" in words(labelled)
+    labelled = lead.post("/today/labels", files=file("case_id,label\nc1,1\nc2,\nold,0\n"))
+    assert "1 new outcome stored. Left out: 2 rows" in words(labelled)
 
 
 def test_a_lead_reassigns_a_case_and_its_holder_is_told(service, lead):

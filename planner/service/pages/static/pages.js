@@ -18,6 +18,7 @@ function problemNear(element) {
 // What a failed request would have replaced is greyed, so that nobody takes it for the answer.
 function report({ elt, target }, message) {
   const place = problemNear(elt);
+  if (message && target === document.body) document.querySelector("p.done")?.remove();
   if (message && elt.matches("[data-refreshes]")) message = `This page is out of date. ${message}`;
   if (place && place.textContent !== message) place.textContent = message;
   if (target !== document.body) target.classList.toggle("stale", Boolean(message));
