@@ -1,6 +1,7 @@
 """What a result rests on: the resolved scenario, as tables that finance can read and dispute."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from planner.core.scenario import Rule, Scenario
@@ -78,14 +79,22 @@ _CAUSAL = (
 
 
 def assumptions(scenarios: Sequence[Scenario]) -> dict[str, list[Block]]:
-    """For each scenario of a run, by name. Tables that repeat the first one's are left out."""
+    """By heading. A table that several scenarios share is shown once."""
     (first, shown), *others = ((each.name, _tables(each.resolved())) for each in scenarios)
-    sections: dict[str, list[Block]] = {first: [*shown, Note(_CAUSAL)]}
-    for name, tables in others:
-        sections[name] = [table for table in tables if table not in shown]
-        if same := [table.title for table in tables if table in shown]:
-            sections[name].append(Note(f"The same as in {first}: {'; '.join(same)}."))
-    return sections
+    if not others:
+        return {"Assumptions": [*shown, Note(_CAUSAL)]}
+    differing: list[Table] = []
+    for _, tables in others:
+        differing += [table for table in tables if table not in (*shown, *differing)]
+    blocks: list[Block] = [Note(f"Each is the same as {first}, but for what is shown here.")]
+    for table in differing:
+        names = ", ".join(name for name, tables in others if table in tables)
+        blocks.append(replace(table, title=f"{table.title}, in {names}"))
+    for table in shown:
+        lacking = [name for name, own in others if all(table.title != each.title for each in own)]
+        if lacking:
+            blocks.append(Note(f"{table.title} of {first} do not apply in {', '.join(lacking)}."))
+    return {f"Assumptions of {first}": [*shown, Note(_CAUSAL)], "The other scenarios": blocks}
 
 
 def _tables(scenario: Resolved) -> list[Table]:

@@ -1,9 +1,11 @@
-"""Whether a table's columns fit a phone or a sheet of paper. Widths are in characters."""
+"""How a table's columns are spelt, and whether they fit a phone or a sheet of paper."""
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from planner.report.figure import pieces
+from planner.report.words import alike, largest
 
 SHORT_CELL = 14
 """Text this short stays on one line. Longer text may wrap, as narrowly as this."""
@@ -21,8 +23,15 @@ def breaks(text: str) -> list[str]:
     return parts
 
 
+def evenly_spelt(rows: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
+    """Beside a column in thousands, one in hundreds drops its decimals too."""
+    whole_from = 100 if largest(chain(*rows)) >= 1000 else 1000
+    columns = (alike(column, whole_from) for column in zip(*rows, strict=True))
+    return list(zip(*columns, strict=True))
+
+
 def widths(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[int]:
-    """The least that each column can do with. A header may wrap after any word."""
+    """The fewest characters that each column can do with. A header may wrap after any word."""
     return [
         _GAP + min(max(map(len, ["", *" ".join(breaks(header)).split(), *cells])), SHORT_CELL)
         for header, *cells in zip(headers, *rows, strict=True)

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,13 +33,42 @@ def policy_name(key: str) -> str:
     return _POLICIES.get(key) or re.sub(r"^threshold_(?=[-\d])", "threshold ", key)
 
 
+class Numeral(str):
+    """It keeps its value, so that a column can be spelt alike with nothing rounded twice."""
+
+    value: float
+
+    @classmethod
+    def of(cls, value: float, text: str) -> Self:
+        numeral = cls(text)
+        numeral.value = value
+        return numeral
+
+
 def number(value: float | None) -> str:
     """Whole from 1,000 up, to two decimals from 0.01, and to three digits below that."""
     if value is None:
         return MISSING
     if abs(value) >= 1000 or math.isclose(value, round(value), rel_tol=1e-11):
-        return f"{round(value):,}"
-    return f"{value:.2f}" if abs(value) >= 0.01 else f"{value:.3g}"
+        return Numeral.of(value, f"{round(value):,}")
+    return Numeral.of(value, f"{value:.2f}" if abs(value) >= 0.01 else f"{value:.3g}")
+
+
+def largest(cells: Iterable[str]) -> float:
+    return max((abs(cell.value) for cell in cells if isinstance(cell, Numeral)), default=0)
+
+
+def alike(column: Sequence[str], whole_from: float = 1000) -> list[str]:
+    """With one precision for all its numerals. Only one that would then read as 0 keeps its own."""
+    has_decimals = any("." in cell for cell in column if isinstance(cell, Numeral))
+    places = 2 if has_decimals and largest(column) < whole_from else 0
+
+    def spelt(cell: str) -> str:
+        if not isinstance(cell, Numeral) or 0 < abs(cell.value) < 10**-places:
+            return cell
+        return f"{cell.value:{'+' * cell.startswith('+')}z,.{places}f}"
+
+    return list(map(spelt, column))
 
 
 def money(currency: str, value: float | None) -> str:
@@ -47,7 +76,9 @@ def money(currency: str, value: float | None) -> str:
 
 
 def signed(value: float | None) -> str:
-    return f"+{number(value)}" if value is not None and value > 0 else number(value)
+    return (
+        Numeral.of(value, f"+{number(value)}") if value is not None and value > 0 else number(value)
+    )
 
 
 def head_counts(team: Mapping[str, int]) -> str:

@@ -1,12 +1,15 @@
+import re
 import subprocess
 import sys
 
 from plotly.graph_objects import Figure
 
+from planner.core.scenario import Scenario
 from planner.files.scenario_file import load_scenario
 from planner.report.assumptions import assumptions
 from planner.report.html import MOST_ROWS, report_html
 from planner.report.page import Note, Page, Table
+from planner.report.words import number
 from tests.report.gallery import MARKUP, every_chart, gallery, result_of
 
 
@@ -71,11 +74,12 @@ def test_each_compared_scenario_has_its_assumptions():
         load_scenario({"name": name, "costs": {"miss": f"loss_{name}"}, "rules": [{"at_most": 9}]})
         for name in ("a", "b")
     ]
+    scenarios.append(scenarios[1].override({"name": "c", "rules": None}))
     html = report_html(page, scenarios, {})
-    first, second = html.split("Assumptions of b")
+    first, second = html.split("The other scenarios")
     assert "loss_a" in first
-    assert "loss_b" in second
-    assert "The same as in a: Rules." in second
+    assert second.count("loss_b") == 1 and "Costs and settings, in b, c" in second
+    assert "Rules of a do not apply in c." in second
     assert "At most" not in second
 
 
@@ -110,3 +114,10 @@ def test_a_notebook_shows_the_answer_as_text_and_names_the_charts():
     assert "<script" not in html
     assert '<p class="answer">&lt;/script&gt;' in html
     assert '.figures["heat_map"]' in html
+
+
+def test_a_table_is_drawn_with_one_precision_for_like_figures():
+    rows = [("a", number(436.81), number(34_000), number(0.5)), ("b", *map(number, (0, 436.81, 2)))]
+    page = Page("Title", "Answer", [Table("Regret", ("", "Under x", "Worst", "Ratio"), rows)])
+    cells = re.findall('class="number">(.*?)</td>', report_html(page, [Scenario()], {}))
+    assert cells == ["437", "34,000", "0.50", "0", "437", "2.00"]

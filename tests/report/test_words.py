@@ -1,6 +1,6 @@
 import pytest
 
-from planner.report.words import number, percent, policy_name, signed, span
+from planner.report.words import alike, number, percent, policy_name, signed, span
 
 
 @pytest.mark.parametrize(
@@ -18,3 +18,19 @@ from planner.report.words import number, percent, policy_name, signed, span
 )
 def test_spelling(shown, expected):
     assert shown == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "spelt"),
+    [
+        ([1234.4, 615.497, 0, 0.25], ["1,234", "615", "0", "0.25"]),
+        ([12, -2.5, None, 0.004], ["12.00", "-2.50", "-", "0.004"]),
+        ([3, 40.0], ["3", "40"]),
+    ],
+)
+def test_a_column_has_one_precision_and_nothing_is_rounded_twice(values, spelt):
+    assert alike(list(map(number, values))) == spelt
+
+
+def test_a_column_keeps_its_signs_and_leaves_text_that_looks_like_a_number():
+    assert alike([signed(2), signed(-0.5), "007"]) == ["+2.00", "-0.50", "007"]

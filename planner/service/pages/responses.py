@@ -1,7 +1,8 @@
 """What every page shares: reading a form, and answering with a page, a file or an error."""
 
 import datetime
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any
 from urllib.parse import urlencode
@@ -18,6 +19,7 @@ from planner.core.scenario import Scenario
 from planner.core.scenario.hours import written
 from planner.report import words
 from planner.report.html import environment
+from planner.report.page import Block, Note
 from planner.service.errors import StateError
 from planner.service.guards import MOST_UPLOAD_BYTES
 from planner.service.pages.fields.names import in_form_words
@@ -125,6 +127,13 @@ def hours_of(scenario: Scenario, day: datetime.date) -> dict[str, str]:
     }
 
 
+def _worded(blocks: Sequence[Block]) -> list[Block]:
+    return [
+        replace(block, text=in_form_words(block.text)) if isinstance(block, Note) else block
+        for block in blocks
+    ]
+
+
 def _clock(time: datetime.datetime, now: datetime.datetime | None = None) -> str:
     """With its day, unless that is the day of `now`."""
     if now and now.date() == time.date():
@@ -153,6 +162,11 @@ def _templates() -> Environment:
     shared = environment()
     assert shared.loader is not None
     templates = shared.overlay(loader=ChoiceLoader([PackageLoader(__package__), shared.loader]))
-    templates.filters = shared.filters | {"clock": _clock, "due": _due, "cell": cell_text}
+    templates.filters = shared.filters | {
+        "clock": _clock,
+        "due": _due,
+        "cell": cell_text,
+        "worded": _worded,
+    }
     templates.globals = {**shared.globals, "words": words, "most_bytes": MOST_UPLOAD_BYTES}
     return templates

@@ -78,6 +78,8 @@ def is_stored(table: Table, id_column: str, service: Service) -> Bools:
 
 def with_outcomes(table: Table, scenario: Scenario, service: Service) -> Table:
     """An export also has cases that are still undecided, or that are older than the queue."""
+    if scenario.columns.id == MADE_ID and (not_the_id := table.find("case_id")):
+        table = replace(table, cells=table.cells.drop(columns=not_the_id))
     column = table.find("label") or table.require(scenario.columns.label, "the outcomes")
     has_outcome = ~np.isnan(read_labels(table, column, scenario.label_words))
     counts = has_outcome & is_stored(table, table.find("case_id") or scenario.columns.id, service)

@@ -88,7 +88,7 @@ def on_earlier_days(request: Request, who: Lead, form: Posted) -> Response:
     if (changed := scenario.override(overrides)) != scenario:
         tried["With your changes"] = changed
     answers = {label: answer(name, service, each) for label, each in tried.items()}
-    return render("what_if_earlier.html", who, answers=answers)
+    return render("what_if_earlier.html", who, answers=answers, shows_saving=name == "backtest")
 
 
 @router.post("")
