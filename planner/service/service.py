@@ -21,7 +21,7 @@ from planner.core.roster import check_absent, roster_on
 from planner.core.scenario import Scenario
 from planner.core.timetable import as_date
 from planner.files.tables import Table
-from planner.files.writers import csv_bytes
+from planner.files.writers import csv_bytes, with_decimal_mark
 from planner.service import overview, settings, work
 from planner.service.access import Access
 from planner.service.errors import NotFoundError, TooLargeError
@@ -180,7 +180,8 @@ class Service:
         return Evidence(cases, self._replica.forecast.reader, self._replica.today.day).table()
 
     def history_csv(self, days: int | None = None) -> bytes:
-        return csv_bytes(self.history(days))
+        history, decimal = self.history(days), self._replica.forecast.scenario.input.decimal
+        return csv_bytes(with_decimal_mark(history, decimal))
 
     def results(self, days: int | None = None) -> ResultsResult:
         """What was done and saved on the cases of all days, or of the last so many."""

@@ -207,7 +207,7 @@ def learn(request: Request, who: Lead, form: Posted) -> Response:
     if form["from"] == "upload":
         history = as_history(uploaded(service, form), scenario)
     elif form["from"] == "stored":
-        history = as_history(service.read_upload("this queue", service.history_csv()), scenario)
+        history = "this queue", service.history_csv()
     if (learnt := history or service.history_file()) is None:
         raise InputError("There are no earlier cases to learn from. Upload some.")
     stated = ["probability", *(f"classes.{name}.probability" for name in scenario.class_names)]
