@@ -23,7 +23,7 @@ from planner.policies.simple import baselines, thresholds_in_use
 from planner.replay.contenders import Contender, for_a_day
 from planner.replay.log import Expired
 from planner.replay.replay import Trace
-from planner.replay.scoring import Outcomes, Scorer
+from planner.replay.scoring import Outcomes
 from planner.replay.walk_forward.hindsight import HINDSIGHT, hindsight
 from planner.replay.walk_forward.learning import TUNED, Fit, Learner, TunedThreshold
 from planner.solver.model import Settings
@@ -59,7 +59,7 @@ class Backtest:
         seconds: Seconds,
         decisions: pd.DataFrame,
     ) -> BacktestResult:
-        learner, scorer = self.learner, self._scorer
+        learner, scorer = self.learner, self.learner.scorer
         history, holdout, scenario = learner.history, learner.holdout, learner.scenario
         actions = {name: trace.log.actions for name, trace in traces.items()}
         plan = actions[self.subject]
@@ -136,12 +136,14 @@ class Backtest:
                 theirs = other.test_replay()
             traces |= theirs.run({name: plan}, workers)
         if not learner.history.known.is_weighted:
-            outcomes = self._scorer.outcomes
+            outcomes = self.learner.scorer.outcomes
             traces[HINDSIGHT] = hindsight(replay, outcomes, traces, plan.settings, workers)
         return traces
 
     def _scores(self, traces: Mapping[str, Trace]) -> dict[str, PolicyScore]:
-        scores = {name: self._scorer.scored(of.log.actions).score() for name, of in traces.items()}
+        scores = {
+            name: self.learner.scorer.scored(of.log.actions).score() for name, of in traces.items()
+        }
         positives = float((self._tested.weight * self._tested.positive).sum())
         start = scores[TUNED].realised_saving
         room = scores[HINDSIGHT].realised_saving - start if HINDSIGHT in scores else 0.0
@@ -172,13 +174,8 @@ class Backtest:
         return baselines(self._settled.scenario, self.learner.history.cases.score)
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        history = self.learner.history
-        return Scorer(history.cases.ids, Outcomes.of(history), self.learner.holdout.by_day)
-
-    @cached_property
     def _tested(self) -> Outcomes:
-        return self._scorer.outcomes.at(self.learner.holdout.test_cases)
+        return self.learner.scorer.outcomes.at(self.learner.holdout.test_cases)
 
 
 @contextmanager

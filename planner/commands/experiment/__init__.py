@@ -33,11 +33,12 @@ def experiment(
     in the scenario, they are the plan and the first threshold in use.
     """
     from planner.commands import arguments
-    from planner.commands.experiment.study import Rehearsal, default_experiment
+    from planner.commands.experiment.study import default_experiment, sized
     from planner.core.errors import InputError, quoted
     from planner.files.case_file import load_history
     from planner.files.scenario_file import load_scenario
     from planner.policies.choice import OPTIMAL, chosen_policy
+    from planner.replay.experiment.rehearsal import Rehearsal
     from planner.replay.holdout import Holdout
     from planner.replay.walk_forward.learning import Learner
 
@@ -56,5 +57,5 @@ def experiment(
     arms = [chosen_policy(arm, scenario, settings) for arm in design.arms or [OPTIMAL]]
     holdout = Holdout.by_date(past.cases, first, window)
     learner = Learner(past, scenario, holdout, window, None, workers)
-    result = Rehearsal(learner, design, arms).result()
+    result = sized(Rehearsal(learner, design, arms))
     return result.read_from({"history": digest}, past.cases, rows=holdout.rows)

@@ -4,22 +4,20 @@ import datetime
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from planner.commands.plan.result import AuditTotals, PlanResult, TimedTotals
 from planner.commands.plan.study import Run
 from planner.core.errors import InputError, parameter, quoted
-from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan, Schedule
 from planner.core.problem import Problem
 from planner.core.times import EPOCH, MINUTE, as_seconds, as_times, in_zone, to_instants
 from planner.intake.sorting import some_of
-from planner.live.adapting import on_arrival
 from planner.policies.choice import Chosen
 from planner.replay.day import Day
 from planner.runs.loads import AnalystLoad
+from planner.runs.timed import on_arrivals, timed_day
 from planner.scheduling.timed import TimedDay
 from planner.solver.model import Settings
 
@@ -88,22 +86,6 @@ def plan_timed(
         optimum = replace(optimum, evaluation=made, bound=bound, given_up=0.0)
     baselines, seconds = timed.baselines(), time.perf_counter() - started
     return TimedRun(day, optimum, baselines, seconds, timed=timed, audit_cost=audit_cost)
-
-
-def on_arrivals(arm: Chosen, timed: TimedDay) -> Evaluation:
-    """The day as the arm would decide it case by case. The live policy stands for the plan."""
-    if arm.is_optimal:
-        return timed.baselines()["live"]
-    return timed.following(partial(on_arrival, arm.name, arm.policy))
-
-
-def timed_day(
-    day: Day, prepare: Callable[[Problem], Problem] | None = None, earlier: Plan | None = None
-) -> TimedDay:
-    problem = day.as_given()
-    if day.scenario.bundle:
-        problem = problem.sampling_alone(np.ones(len(problem), dtype=bool))
-    return TimedDay(day, prepare(problem) if prepare else problem, earlier)
 
 
 def refuse_under_deadline(**given: bool) -> None:

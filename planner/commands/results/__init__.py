@@ -66,9 +66,9 @@ def results(
     from planner.commands.arguments import as_date, listed
     from planner.commands.plan.run_folder import saved_run
     from planner.commands.results import study
-    from planner.commands.results.reports import Reports
-    from planner.commands.results.runs import Period
     from planner.core.errors import InputError, parameter
+    from planner.runs.worked.period import Period
+    from planner.runs.worked.reports import Reports
 
     day = as_date(as_of, "as_of")
     if not (runs := [saved_run(run, "run_dirs") for run in listed(run_dirs)]):

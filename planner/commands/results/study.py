@@ -9,13 +9,7 @@ import numpy as np
 import pandas as pd
 
 from planner.commands.arguments import listed
-from planner.commands.results.baseline import thresholds_replayed
-from planner.commands.results.events import Record
-from planner.commands.results.experiment import Analysis
-from planner.commands.results.history import history_table
-from planner.commands.results.reports import Reports
 from planner.commands.results.result import ResultsResult
-from planner.commands.results.runs import Period
 from planner.core.cases import Cases, History
 from planner.core.errors import InputError, parameter
 from planner.core.reported import Listing
@@ -27,6 +21,12 @@ from planner.files.parsing.frames import in_memory
 from planner.files.reported import load_done, load_outcomes
 from planner.replay.log import Finished
 from planner.replay.reporting import Reporter
+from planner.runs.worked.baseline import thresholds_replayed
+from planner.runs.worked.events import Record
+from planner.runs.worked.experiment import Analysis
+from planner.runs.worked.history import history_table
+from planner.runs.worked.period import Period
+from planner.runs.worked.reports import Reports
 
 
 def load_files(

@@ -25,7 +25,7 @@ from planner.policies.simple import ByScore
 from planner.replay.day import Day, open_on
 from planner.replay.holdout import Holdout
 from planner.replay.replay import DAYS_IN_A_CHUNK, Epoch, Replay
-from planner.replay.scoring import Outcomes
+from planner.replay.scoring import Outcomes, Scorer
 
 TUNED = "tuned_threshold"
 
@@ -112,6 +112,11 @@ class Learner:
             replace(fit, tuned_threshold=as_score(cut_off) if math.isfinite(cut_off) else None)
             for fit, cut_off in zip(self._untuned(), self._cut_offs(), strict=True)
         ]
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        """For the test days, once they are decided."""
+        return Scorer(self.history.cases.ids, Outcomes.of(self.history), self.holdout.by_day)
 
     def lessons(self) -> Iterator[Lesson]:
         """For policies that do their own tuning."""

@@ -10,8 +10,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from planner.commands.results.baseline import followed_throughout
-from planner.commands.results.events import Record, WorkedDay
 from planner.core.errors import InputError, parameter, quoted
 from planner.core.randomisation import Rota, ScheduledDay, check_unchanged
 from planner.core.scenario.differences import differences
@@ -20,6 +18,8 @@ from planner.policies.choice import chosen_policy
 from planner.policies.withholding import draw_keys
 from planner.replay.experiment.findings import ExperimentFindings, Observed
 from planner.replay.log import Action
+from planner.runs.worked.baseline import followed_throughout
+from planner.runs.worked.events import Record, WorkedDay
 from planner.solver.model import Settings
 
 _MOST_LISTED = 3

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from planner.commands.results.runs import Period
 from planner.core.arrays import ONE_DAY, Bools, Dates, Floats, Ints
 from planner.core.classes import NO_CLASS
 from planner.core.errors import InputError, parameter, quoted, suggest
@@ -16,6 +15,7 @@ from planner.core.escalation import Escalations
 from planner.core.labelling import Timing, known_labels
 from planner.core.labelling.maturity import stray_label_dates
 from planner.intake.seen import among
+from planner.runs.worked.period import Period
 
 NO_DATE = np.datetime64("NaT", "D")
 

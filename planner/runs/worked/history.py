@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from planner.commands.results.events import Record
-from planner.commands.results.reports import NO_DATE, Reports, Subjects
 from planner.core.arrays import Dates, Floats, Ints
 from planner.core.cases import Cases, History
 from planner.core.classes import NO_CLASS
@@ -15,6 +13,8 @@ from planner.core.errors import InputError
 from planner.core.labels import label_cells
 from planner.files.own_columns import own_columns
 from planner.intake.seen import among
+from planner.runs.worked.events import Record
+from planner.runs.worked.reports import NO_DATE, Reports, Subjects
 
 
 class _Part(NamedTuple):

@@ -7,10 +7,6 @@ from itertools import groupby
 
 import numpy as np
 
-from planner.commands.loading import with_policy_columns
-from planner.commands.plan.timed import on_arrivals, timed_day
-from planner.commands.results.events import Record, WorkedDay
-from planner.commands.results.timed_baseline import replayed_by_clock
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.cases import Cases
 from planner.core.limit import Limit
@@ -22,6 +18,9 @@ from planner.policies.simple import Threshold, thresholds_in_use
 from planner.replay.log import Action, Log
 from planner.replay.replay import Epoch, Replay
 from planner.replay.same_work import SameWork, capacity_used, morning_queue
+from planner.runs.timed import on_arrivals, timed_day
+from planner.runs.worked.events import Record, WorkedDay
+from planner.runs.worked.timed_baseline import replayed_by_clock
 
 
 def thresholds_replayed(record: Record, work: Action) -> dict[str, Log]:
@@ -41,7 +40,9 @@ def followed_throughout(arm: Chosen, record: Record) -> Action:
         return _replayed(arm, record, None).actions
     actions = []
     for day in record.days:
-        made = on_arrivals(arm, timed_day(with_policy_columns(day.run.day, arm)))
+        planned = day.run.day
+        cases = with_columns(planned.cases, planned.scenario, arm.columns)
+        made = on_arrivals(arm, timed_day(replace(planned, cases=cases)))
         actions.append(Action.of(made, made.plan.is_acted_on, day.cases, day.time))
     return Action.joined(actions)
 

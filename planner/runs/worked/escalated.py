@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from planner.commands.results.runs import Period
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.reported import Listing
 from planner.replay.day import Day
 from planner.runs.escalated import with_escalated
 from planner.runs.saved import SavedRun
+from planner.runs.worked.period import Period
 
 
 def days_with_escalations(period: Period, reported: pd.DataFrame) -> Iterator[Day | None]:

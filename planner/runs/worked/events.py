@@ -8,9 +8,6 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from planner.commands.results.escalated import days_with_escalations
-from planner.commands.results.reports import NO_DATE, Reading, Reports, Subjects
-from planner.commands.results.runs import Period
 from planner.core.arrays import EVERY, NOBODY, Bools, Floats, Ints, pick
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
@@ -35,6 +32,9 @@ from planner.replay.log import (
 )
 from planner.replay.scoring import Stops
 from planner.runs.saved import SavedRun
+from planner.runs.worked.escalated import days_with_escalations
+from planner.runs.worked.period import Period
+from planner.runs.worked.reports import NO_DATE, Reading, Reports, Subjects
 
 Rows = TypeVar("Rows", pd.DataFrame, pd.Series)
 

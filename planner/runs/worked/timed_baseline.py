@@ -5,8 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.commands.plan.timed import on_arrivals, timed_day
-from planner.commands.results.events import Record, WorkedDay
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.escalation import Escalations
 from planner.core.evaluation import Evaluation
@@ -15,6 +13,8 @@ from planner.core.problem import Done
 from planner.policies.choice import Chosen
 from planner.replay.day import Spent
 from planner.replay.log import Action, Decided, Expired, Finished, Held, Log
+from planner.runs.timed import on_arrivals, timed_day
+from planner.runs.worked.events import Record, WorkedDay
 from planner.scheduling.timed import spent
 
 

@@ -1,0 +1,1 @@
+"""Runs that were worked, read together with what was reported of them into one log."""
