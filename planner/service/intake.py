@@ -57,8 +57,8 @@ class Intake:
         plain: dict[str, tuple[_Request, Received]] = {}
         for request in requests:
             is_lone = not isinstance(given := request.given, Table) and len(given) == 1
-            if is_lone and (case := reader.plain(given[0], now)):  # type: ignore[index]
-                plain.setdefault(case.id, (request, case))
+            if is_lone and (read := reader.plain(given, now)):  # type: ignore[arg-type]
+                plain.setdefault(read[0].id, (request, read[0]))
         try:
             cases = self._store([case for _, case in plain.values()]) if plain else []
         except InputError:
@@ -70,14 +70,14 @@ class Intake:
     def _alone(self, given: Sequence[Fields] | Table) -> list[Case]:
         if not len(given):
             return []
-        reader = self._replica.forecast.reader
-        received, cases = reader.received(given, self._replica.now)
+        forecast, now = self._replica.forecast, self._replica.now
+        plain = None if isinstance(given, Table) else forecast.reader.plain(given, now)
         try:
-            return self._store(received)
+            return self._store(plain or forecast.reader.received(given, now)[0])
         except StateError:
             raise
-        except InputError:
-            self._replica.forecast.check(cases)  # The same fault, with its row in the request.
+        except InputError:  # The same fault, with its row in the request.
+            forecast.check(forecast.reader.received(given, now)[1])
             raise
 
     def _store(self, received: list[Received]) -> list[Case]:

@@ -23,6 +23,7 @@ from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.core.times import as_seconds, as_times, in_zone, to_instants, to_local
 from planner.files.case_file import INCLUSION, load_cases, load_stored
+from planner.files.currency_column import mixed_currency_columns
 from planner.files.joining import with_columns
 from planner.files.own_columns import own_columns
 from planner.files.parsing.frames import frame_cells
@@ -62,24 +63,28 @@ class Reader:
         self._last: tuple[Sequence[object], bool, Cases] | None = None
         hidden = self._names.label, self._names.label_date, "outcome", INCLUSION
         self._hidden = frozenset(map(name_key, hidden))
+        self._refused = self._hidden.union(map(name_key, scenario.assumptions))
         self._score = Column(self._names.score, "number")
         self._read = list(dict.fromkeys([self._score, *self._needs]))
         self._when = frozenset(map(name_key, filter(None, [self._names.date, self._names.time])))
 
-    def plain(self, row: Fields, now: int) -> Received | None:
-        """A case that needs no reading, or else None."""
-        names, keys = self._names, set(map(_key, row))
-        if len(keys) < len(row) or not keys.isdisjoint(self._hidden) or names.time:
+    def plain(self, rows: Sequence[Fields], now: int) -> list[Received] | None:
+        """Cases that need no reading, or else None."""
+        names, columns = self._names, set[str]().union(*rows)
+        keys = set(map(_key, columns))
+        if len(keys) < len(columns) or not keys.isdisjoint(self._refused) or names.time:
             return None
-        if not keys.isdisjoint(map(_key, self.scenario.assumptions)):
+        ids: list[Any] = [row.get(names.id) for row in rows]
+        if not (_are_plain(Column(names.id, "key"), ids) and len(set(ids)) == len(ids)):
             return None
-        case_id, written = row.get(names.id), row.get(names.date)
-        if not (isinstance(case_id, str) and _PLAIN_ID.fullmatch(case_id)):
+        times: list[int] | None = [now] * len(rows)
+        if _key(names.date) in keys:
+            times = self._plain_times([row.get(names.date) for row in rows], now)
+        if times is None or self._plain_columns(rows) is None:
             return None
-        arrived = self._plain_time(written) if _key(names.date) in keys else now
-        if arrived is None or self._plain_columns([row]) is None:
+        if len(rows) > 1 and any(mixed_currency_columns(pd.DataFrame(rows, dtype=object))):
             return None
-        return Received(case_id, to_json(row).decode(), min(arrived, now))
+        return list(map(Received, ids, map(_as_json, rows), times))
 
     def plain_cells(self, case: Case) -> dict[Column, Any] | None:
         """As a formula reads them for one case. None if any needs reading."""
@@ -194,18 +199,21 @@ class Reader:
             for name, values in read.items():
                 for row, value in zip(rows, values, strict=True):
                     row[name] = value
-        return [to_json(row, inf_nan_mode="null", fallback=str).decode() for row in rows]
+        return list(map(_as_json, rows))
 
-    def _plain_time(self, written: object) -> int | None:
-        if not (isinstance(written, str) and _PLAIN_TIME.fullmatch(written)):
+    def _plain_times(self, written: list[Any], now: int) -> list[int] | None:
+        if not all(isinstance(each, str) and _PLAIN_TIME.fullmatch(each) for each in written):
             return None
         try:
-            time = datetime.datetime.fromisoformat(written).replace(microsecond=0)
+            times = list(map(datetime.datetime.fromisoformat, written))
         except ValueError:
             return None
-        if time.tzinfo:
-            return int(time.timestamp())
-        return int(as_seconds(to_instants(np.array([time], "M8[s]"), self.scenario.timezone))[0])
+        if all(time.tzinfo for time in times):
+            return [min(now, int(time.timestamp())) for time in times]
+        if any(time.tzinfo for time in times):
+            return None
+        instants = to_instants(np.array(times, "M8[s]"), self.scenario.timezone)
+        return np.minimum(as_seconds(instants), now).astype(np.int64).tolist()
 
     def _plain_columns(self, rows: Sequence[Fields]) -> dict[Column, list[Any]] | None:
         if self.scenario.calibration.uses:
@@ -229,6 +237,10 @@ def read_upload(name: str, contents: bytes, scenario: Scenario) -> Table:
             return replace(read_table(path, scenario.input, expect), source=name)
         except InputError as error:
             raise InputError(*(each.replace(str(path), name) for each in error.problems)) from None
+
+
+def _as_json(row: Fields) -> str:
+    return to_json(row, inf_nan_mode="null", fallback=str).decode()
 
 
 def _are_plain(column: Column, values: list[Any]) -> bool:

@@ -23,6 +23,7 @@ _WRITERS_LOCK = 0x706C616E
 """The key of PostgreSQL's advisory lock. It spells "plan"."""
 _IDS_AT_ONCE = 10_000
 """SQLite takes up to 32,766 values in one statement."""
+_MANY = 5
 _POSTGRES = {
     "connect_timeout": 3,
     "tcp_user_timeout": _PATIENCE_SECONDS * 1000,
@@ -121,12 +122,18 @@ class Tables:
 
     def insert(self, table: sa.Table, rows: Sequence[Sequence[object]]) -> None:
         """Each row has a value for every column, in their order."""
-        if self.is_sqlite or len(rows) < 5:
-            self._many(f"INSERT INTO {table.name} VALUES ({_places(len(table.c))})", rows)
-            return
-        with self._driver.cursor().copy(f"COPY {table.name} FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
+        names = table.name
+        if len(rows) >= _MANY:  # The drivers take longer over a NULL than over a value.
+            given = zip(table.c.keys(), zip(*rows, strict=True), strict=True)
+            columns = {name: of for name, of in given if of.count(None) < len(of)}
+            names += f" ({', '.join(columns)})"
+            rows = list(zip(*columns.values(), strict=True))
+        if len(rows) >= _MANY and not self.is_sqlite:
+            with self._driver.cursor().copy(f"COPY {names} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        elif rows:
+            self._many(f"INSERT INTO {names} VALUES ({_places(len(rows[0]))})", rows)
 
     def update(self, cases: Sequence[Case]) -> None:
         sql = f"UPDATE cases SET {' = ?, '.join(_CHANGING)} = ? WHERE id = ?"

@@ -34,19 +34,37 @@ def test_plain_rows_and_stored_cases_read_as_a_file_would():
     for name, values in VALUES.items():
         for value in values:
             row = {key: choose.choice(usual[:3]) for key, usual in VALUES.items()} | {name: value}
-            plain = reader.plain(row, NOW)
+            plain = reader.plain([row], NOW)
             try:
                 (read,), theirs = reader.received([row], NOW)
             except planner.InputError:
                 assert plain is None, row
                 continue
-            assert plain in (None, read), row
+            assert plain in (None, [read]), row
             plain_rows += plain is not None
             ours = reader.cases([Case(*read, day=0, version=1)])
             assert ours.ids.equals(theirs.ids) and ours.score == theirs.score, row
             for column, expected in theirs.columns.items():
                 np.testing.assert_equal(list(ours.columns[column]), list(expected), str(row))
     assert plain_rows > 20
+
+
+def test_a_plain_batch_is_one_that_the_reader_takes_as_it_is():
+    reader, choose, plain_batches = Reader(planner.load_scenario(LIVE)), random.Random(1), 0
+    values = {name: usual[:2] for name, usual in VALUES.items()} | {
+        "date": VALUES["date"][:3:2] * 5 + VALUES["date"][1:2],
+        "case_id": ["a1", "A1", "007", "7", "TX-1", "1e5", "4000000000000000"],
+        "currency": ["EUR"] * 5 + ["USD"],
+        "Amount": [None] * 20 + [1],
+        "note": [None, "", 5, "1,5", {"a": [1]}],
+    }
+    for _ in range(60):
+        drawn = ({name: choose.choice(of) for name, of in values.items()} for _ in range(3))
+        rows = [{name: cell for name, cell in row.items() if cell is not None} for row in drawn]
+        if plain := reader.plain(rows, NOW):
+            assert plain == reader.received(rows, NOW)[0]
+            plain_batches += 1
+    assert 10 < plain_batches < 50
 
 
 def test_a_number_keeps_the_meaning_that_its_file_gave_it(start):
