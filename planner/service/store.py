@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from planner.service.records import Case, Event, Version
 _PATIENCE_SECONDS = 10
 _WRITERS_LOCK = 0x706C616E
 """The key of PostgreSQL's advisory lock. It spells "plan"."""
-_IDS_AT_ONCE = 10_000
+_IDS_AT_ONCE, _ROWS_AT_ONCE = 10_000, 100
 """SQLite takes up to 32,766 values in one statement."""
 _MANY = 5
 _POSTGRES = {
@@ -132,12 +133,20 @@ class Tables:
             with self._driver.cursor().copy(f"COPY {names} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)
-        elif rows:
-            self._many(f"INSERT INTO {names} VALUES ({_places(len(rows[0]))})", rows)
+            return
+        # `executemany` would give up the interpreter's lock at each row, and then wait for it.
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows[start : start + _ROWS_AT_ONCE]
+            places = ",".join([f"({_places(len(part[0]))})"] * len(part))
+            self.run(f"INSERT INTO {names} VALUES {places}", *chain.from_iterable(part))
 
     def update(self, cases: Sequence[Case]) -> None:
         sql = f"UPDATE cases SET {' = ?, '.join(_CHANGING)} = ? WHERE id = ?"
-        self._many(sql, [(*case[-len(_CHANGING) :], case.id) for case in cases])
+        rows = [(*case[-len(_CHANGING) :], case.id) for case in cases]
+        if len(rows) == 1:
+            self.run(sql, *rows[0])
+        else:
+            self._driver.cursor().executemany(self._spelt(sql), rows)
 
     def cases(self, where: str, *values: object) -> list[Case]:
         """`where` is our own SQL, never a user's text."""
@@ -177,12 +186,6 @@ class Tables:
     def save_day(self, today: WorkingDay) -> None:
         self.run("DELETE FROM days WHERE day = ?", today.day)
         self.insert(schema.days, [(today.day, to_json(today.absent).decode(), *today[2:])])
-
-    def _many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
-        if len(rows) == 1:
-            self.run(sql, *rows[0])
-        elif rows:
-            self._driver.cursor().executemany(self._spelt(sql), rows)
 
     def _spelt(self, sql: str) -> str:
         return sql if self.is_sqlite else sql.replace("?", "%s")
