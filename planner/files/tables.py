@@ -46,7 +46,10 @@ from planner.files.parsing.sheets import read_workbook
 _PARQUET = b"PAR1"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _ROWS_LISTED = 5
-_IS_ERROR = "is a spreadsheet's error, not a value. Correct the formula that gave it."
+_IS_ERROR = (
+    "is a spreadsheet's error, not a value. Correct or recalculate the formula that gave it, and "
+    "save the workbook."
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -373,3 +373,27 @@ def test_a_long_file_is_whole_wherever_its_irregular_rows_start(read, rows_below
     assert table.text("note").tolist() == ["", "", f"two{end}lines", *[""] * rows_below]
     with pytest.raises(InputError, match=f"row {rows_below + 5}: 'C1,1' does not fit"):
         read(end.join([*lines, "C1,1", ""]))
+
+
+def with_formulas(file, values):
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet("Notes").write(0, 0, "Exported nightly")
+        sheet = book.add_worksheet("Cases")
+        sheet.write_row(0, 0, ["case_id", "score", "net", "amount"])
+        for row, value in enumerate(values, 1):
+            sheet.write_row(row, 0, [f"c{row}", 0.5, 100 * row])
+            sheet.write_formula(row, 3, f"=C{row + 1}*2", value=value)
+    return file
+
+
+@pytest.mark.parametrize("stored", [0, ""])
+def test_a_formula_that_was_never_calculated_is_no_zero_and_no_blank(stored, tmp_path):
+    table = read_table(with_formulas(tmp_path / "a.xlsx", [stored] * 2), expect=["case_id"])
+    assert table.numbers("net").tolist() == [100, 200]
+    with pytest.raises(InputError, match="row 2, column 'amount': '#UNCALCULATED'"):
+        table.numbers("amount")
+
+
+def test_a_zero_among_calculated_formulas_is_a_zero(tmp_path):
+    table = read_table(with_formulas(tmp_path / "a.xlsx", [0, 400]), expect=["case_id"])
+    assert table.numbers("amount").tolist() == [0, 400]

@@ -15,8 +15,12 @@ from numpy.typing import DTypeLike, NDArray
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "?"])
 """What exports write for a missing number, flag or date. In text these mean themselves."""
 
+UNCALCULATED = "#UNCALCULATED"
+"""Stands for a formula whose value was never worked out."""
+
 ERRORS = frozenset(
     [
+        UNCALCULATED,
         *("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
         *("#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#PYTHON!", "#ERROR!"),
         *("#GETTING_DATA", "#DATA!", "#BEZUG!", "#WERT!", "#ZAHL!", "#VALEUR!", "#NOM?"),

@@ -6,13 +6,14 @@ import zipfile
 from collections.abc import Collection
 from functools import reduce
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pandas as pd
 
 from planner.core.arrays import Bools
 from planner.core.errors import InputError, parameter, quoted, suggest
-from planner.files.parsing.cells import cell_text
+from planner.files.parsing.cells import UNCALCULATED, cell_text
 from planner.files.parsing.contents import DAMAGED, ZIP
 from planner.files.parsing.footer import Body, without_footer
 from planner.files.parsing.header import (
@@ -24,6 +25,7 @@ from planner.files.parsing.header import (
     under_names,
 )
 from planner.files.parsing.size import MAX_SHEET_CELLS, check_shape
+from planner.files.parsing.uncalculated import uncalculated_cells
 
 _Rows = list[list[Any]]
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
@@ -83,16 +85,16 @@ def _load(data: bytes, source: str, sheet: str | None) -> dict[str, _Sheet]:
             for each in book.sheets_metadata
             if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet
         ]
-        return {name: _sheet(book, name) for name in (shown if sheet is None else [sheet])}
+        return {name: _sheet(book, name, data) for name in (shown if sheet is None else [sheet])}
     except InputError:
         raise
-    except (CalamineError, *DAMAGED) as error:
+    except (CalamineError, KeyError, ParseError, *DAMAGED) as error:
         raise InputError(
             f"{source} cannot be read as a workbook ({error}). Save it again, with no password."
         ) from None
 
 
-def _sheet(book: Any, name: str) -> _Sheet:
+def _sheet(book: Any, name: str, data: bytes) -> _Sheet:
     """An error cell becomes the text that it shows, as it does in a CSV file."""
     from python_calamine import CellError, MergedCellsNotSupported
 
@@ -105,7 +107,15 @@ def _sheet(book: Any, name: str) -> _Sheet:
         [cell.value if isinstance(cell, CellError) else cell for cell in row]
         for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
     ]
+    for letters, row in uncalculated_cells(data, name) if data.startswith(ZIP) else ():
+        _put(rows, row - 1, _column_number(letters) - 1, UNCALCULATED)
     return _Sheet(rows, merged)
+
+
+def _put(rows: _Rows, row: int, column: int, value: str) -> None:
+    """A cell outside the range that holds values is in no table."""
+    if row < len(rows) and column < len(rows[row]):
+        rows[row][column] = value
 
 
 def _check_extent(data: bytes, source: str) -> None:
