@@ -19,6 +19,7 @@ from planner.replay.day import probability_of
 from planner.report import page
 from planner.service.guards import Lead, service_of
 from planner.service.pages.fields import Fields
+from planner.service.pages.fields.field import LABEL_WORDS
 from planner.service.pages.responses import Form, Posted, cell_text, go_to, render
 from planner.service.pages.uploads import MADE_ID, arriving_now, as_history, count_overdue, with_ids
 from planner.service.reading import read_upload
@@ -34,7 +35,7 @@ _ROLES = {
     "minutes": ("Minutes to review", "If it is known beforehand."),
 }
 _READING = ("input.date_order", "input.decimal", "input.sheet", "input.encoding")
-_FROM_COLUMNS = ("costs.miss", "handling_minutes", "thresholds", "labels.")
+_FROM_COLUMNS = ("costs.miss", "handling_minutes", "thresholds", *LABEL_WORDS)
 """Fields that are drafted again when another column is chosen."""
 _ROWS_SHOWN = 3
 _LONGEST_CELL = 40

@@ -76,7 +76,7 @@ def test_the_forms_say_what_a_file_would():
     typed |= {"timezone": "Asia/Tokyo", "analysts.ana.minutes": "", "analysts.ana.shift": "9-17"}
     typed |= {"analysts.ana.works.sat": "", "analysts.ana.works.sun": "", "analysts.bo.count": "0"}
     typed |= {"new-people.1.names": "Li", "new-people.1.cases": "4", "new-people.1.speed": "2"}
-    typed |= {"new-people.1.days_off": "2027-12-24, 2027-12-31"}
+    typed |= {"analysts.ana.shift.fri": "9-12", "new-people.1.days_off": "2027-12-24, 2027-12-31"}
     typed |= clause("new-people.1.handles.0", "kind", "in", "card, wire")
     typed |= clause("new-people.1.handles.1", "amount", "<", "500")
     typed |= clause("new-rule.0.where.0", "amount", ">=", "900") | {"new-rule.0.review": "all"}
@@ -86,20 +86,29 @@ def test_the_forms_say_what_a_file_would():
         "timezone": "Asia/Tokyo",
         "deadline": {"minutes": 120, "service_level": 0.95},
         "analysts": [
-            {"name": "ana", "shift": WORKING_WEEK | {"sat": "off", "sun": "off"}},
+            {"name": "ana", "shift": WORKING_WEEK | {"fri": "9-12", "sat": "off", "sun": "off"}},
             li | {"handles": "kind in ['card', 'wire'] and amount < 500"},
         ],
         "rules": [{"where": "amount >= 900", "review": "all"}, {"name": "cap", "at_most": 8}],
     }
     assert edited(DAILY, typed) == load_scenario(written)
     listed = changes_between(load_scenario(DAILY), load_scenario(written))
-    assert ("ana, hours", "-", "09:00-17:00 Mon to Fri") in listed
+    assert ("ana, hours", "-", "09:00-17:00 Mon to Thu, 09:00-12:00 Fri") in listed
     assert ("bo", "people 1; minutes a day 10", "-") in listed
 
-    typed = {"wait": "backlog", "backlog.days": "2", "rules.cap.remove": "on"}
+    typed = {
+        "labels.mature_after": "60",
+        "wait": "backlog",
+        "backlog.days": "2",
+        "rules.cap.remove": "on",
+    }
     typed |= {"rules.rule 1.review": "counted", "rules.rule 1.at_least": "3"}
     rules = [{"where": "amount >= 900", "at_least": 3}]
-    later = written | {"deadline": None, "backlog": {"days": 2}, "rules": rules}
+    later = (
+        written
+        | {"labels": {"mature_after": 60}}
+        | {"deadline": None, "backlog": {"days": 2}, "rules": rules}
+    )
     assert edited(written, typed) == load_scenario(later)
 
 
@@ -129,6 +138,15 @@ def test_a_typed_value_matches_itself_and_nothing_else():
         ({"new-people.0.names": "ANA", "new-people.0.minutes": "5"}, "already has 'ANA'"),
         ({"new-people.0.minutes": "5"}, "Type the names"),
         ({"new-people.0.names": "cy"}, "hours of cy"),
+        ({"analysts.bo.shift.sat": "9-12"}, "usual hours of bo"),
+        (
+            {
+                "analysts.bo.shift": "9-17",
+                "analysts.bo.works.sat": "",
+                "analysts.bo.shift.sat": "9-12",
+            },
+            "Tick Sat",
+        ),
         ({"new-rule.0.name": "big"}, "under “Review”"),
         ({"new-rule.0.review": "counted"}, "Give the rule a number"),
         (clause("analysts.bo.handles.0", "amount", ">", "1 or true"), "needs a number"),

@@ -302,10 +302,11 @@ def test_a_database_that_is_away_and_a_planning_error_are_explained(service, lea
 
 def test_chances_are_learnt_from_stored_cases_whose_exports_have_decimal_commas(new, lead):
     new.change_scenario(TEAM | {"input": {"decimal": ","}}, "kim", "To begin with.")
-    rows = (f"h{n};0,{125 if n % 2 else 625};100;{int(n % 10 == 0)}\n" for n in range(400))
+    rows = (f"h{n};0,{125 if n % 2 else 625};1,125;{int(n % 10 == 0)}\n" for n in range(400))
     export = file("case_id;score;amount;label\n" + "".join(rows))
     for path in "/today/cases", "/today/labels":
         words(lead.post(path, files=export))
     words(lead.post("/reports/scores", data={"base": 1, "from": "stored"}))
+    assert set(new.read_upload(*new.history_file()).numbers("amount")) == {1.125}
     lead.post("/today/cases", files=file("case_id;score;amount\nnew;0,625;100\n"))
     assert new.case("new").probability == pytest.approx(0.2, abs=0.03)

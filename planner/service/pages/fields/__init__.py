@@ -8,7 +8,7 @@ from typing import Any
 from planner.core.scenario import Scenario
 from planner.core.scenario.draft import value_at
 from planner.files.parsing.header import name_key
-from planner.service.pages.fields.field import Field, Typed, changed, chosen
+from planner.service.pages.fields.field import LABEL_WORDS, Field, Typed, changed, chosen
 from planner.service.pages.fields.names import SETTINGS
 from planner.service.pages.fields.rules import RulesFields
 from planner.service.pages.fields.team import TeamFields
@@ -55,8 +55,8 @@ class Fields:
 
     @property
     def work(self) -> list[Field]:
-        zone = Field.at("timezone", self.scenario.timezone, optional=True)
-        return [self.threshold, *self._set("handling_minutes", "capacity"), zone]
+        optional = map(self._optional, ("timezone", "labels.mature_after"))
+        return [self.threshold, *self._set("handling_minutes", "capacity"), *optional]
 
     @property
     def wait(self) -> Field:
@@ -67,8 +67,8 @@ class Fields:
     def waits(self) -> dict[str, list[Field]]:
         """The fields that go with each choice of `wait`."""
         return {
-            kind: [Field.at(path, self._at(path), optional=path != paths[0]) for path in paths]
-            for kind, paths in _OF_A_WAIT.items()
+            kind: [Field.at(needed, self._at(needed)), *map(self._optional, others)]
+            for kind, (needed, *others) in _OF_A_WAIT.items()
         }
 
     @cached_property
@@ -82,7 +82,7 @@ class Fields:
     @property
     def labels(self) -> list[Field]:
         """Only where the outcomes are written in words."""
-        fields = self._set("labels")
+        fields = list(map(self._optional, LABEL_WORDS))
         return fields if any(field.value for field in fields) else []
 
     def overrides(self, typed: Typed) -> dict[str, Any]:
@@ -105,6 +105,9 @@ class Fields:
     def _at(self, path: str) -> Any:
         return value_at(self._data, path.split("."))
 
+    def _optional(self, path: str) -> Field:
+        return Field.at(path, self._at(path), optional=True)
+
     @cached_property
     def _columns(self) -> list[str]:
         """What a condition may ask about: nothing that is known only after a review."""
@@ -125,5 +128,5 @@ class Fields:
             if isinstance(value, Mapping):
                 fields += [Field.at(f"{path}.{day}", each) for day, each in value.items()]
             else:
-                fields.append(Field.at(path, value, optional=path.startswith("labels.")))
+                fields.append(Field.at(path, value))
         return fields

@@ -11,7 +11,8 @@ from planner.service.pages.fields.names import SETTINGS, as_typed, label_of
 Typed = Mapping[str, str]
 """What a form sent. A field that is not among them is untouched."""
 
-_LISTS = {"thresholds": r"[;\s]+|,\s", "labels.": r"\s*,\s*"}
+LABEL_WORDS = ("labels.positive", "labels.negative", "labels.unknown")
+_LIST_MARKS = {"thresholds": r"[;\s]+|,\s"} | dict.fromkeys(LABEL_WORDS, r"\s*,\s*")
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,8 @@ class Field:
             if self.optional:
                 return None
             raise InputError(f"“{label_of(self.name)}” is empty. Type a value.")
-        for start, marks in _LISTS.items():
-            if self.name.startswith(start):
-                return [each for each in re.split(marks, text) if each]
+        if marks := _LIST_MARKS.get(self.name):
+            return [each for each in re.split(marks, text) if each]
         return text
 
 

@@ -31,6 +31,10 @@ SETTINGS = {
     "labels.positive": ("Words for a positive", "Such as fraud. Put commas between them."),
     "labels.negative": ("Words for a negative", ""),
     "labels.unknown": ("Words for not known", ""),
+    "labels.mature_after": (
+        "Days until a case counts as negative",
+        "If you hear only of positives, as with chargebacks. Otherwise leave it empty.",
+    ),
     "input.date_order": ("Order of dates", ""),
     "input.decimal": ("Decimal mark", ""),
     "input.sheet": ("Sheet", ""),
@@ -114,6 +118,7 @@ def in_form_words(message: str) -> str:
     """The model's messages name settings as a scenario file does."""
     # A fault of a whole role or rule is laid at the first of its fields.
     message = re.sub(r"^“.*?”: (?:analysts|rules)\.(?=.*?: )", "", message, flags=re.MULTILINE)
+    message = re.sub("^the DataFrame", "The stored history", message, flags=re.MULTILINE)
     message = message.replace("the DataFrame", "the stored history")
     return _KEYS.sub(lambda found: f"“{_KEY_LABELS[found[1]]}”", message)
 

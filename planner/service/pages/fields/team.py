@@ -53,6 +53,14 @@ class RoleFields:
         ]
 
     @property
+    def other_hours(self) -> dict[str, Field]:
+        """By weekday, for a week whose days have been alike so far."""
+        return {
+            day: Field(f"{self.prefix}.shift.{day}", on_weekday("Hours", day), optional=True)
+            for day in (WEEKDAYS if self.days else ())
+        }
+
+    @property
     def days_off(self) -> Field:
         return self._field("days_off", self.role["days_off"])
 
@@ -85,7 +93,15 @@ class RoleFields:
                 week = zip(WEEKDAYS, works, strict=True)
                 by_day = {day: text if is_in else _OFF[key] for day, is_in in week}
                 found[field.name] = text if all(works) else by_day
-        return found
+        if others := changed(self.other_hours.values(), typed):
+            if not self.limit("shift")[0].text(typed):
+                raise InputError(f"Give the usual hours of {self._called(typed)} too.")
+            for day, is_in in zip(WEEKDAYS, works, strict=True):
+                if not is_in and self.other_hours[day].name in others:
+                    raise InputError(
+                        f"Tick {day.capitalize()} under “Works on”, or empty its hours."
+                    )
+        return found | others
 
     def _called(self, typed: Typed) -> str:
         return self.names.text(typed) or self.role["name"]
