@@ -285,6 +285,7 @@ def _awaiting(problem: AnyProblem, steps: pd.DataFrame, own_cost: Grid) -> AnyPr
         may_block=problem.may_block & ~escalated,
         escalated=escalated,
         handed_on=today,
+        escalation_cost=spent,
     )
 
 

@@ -79,7 +79,8 @@ class Evaluation:
 
     def expiring(self, cases: Ints) -> Saving:
         """What it saves to hold these cases in vain, which is never above zero."""
-        problem, expiry = self.problem, np.zeros(len(cases))
+        problem = self.problem
+        expiry = np.broadcast_to(problem.escalation_cost, len(problem))[cases]
         if (formula := problem.scenario.costs.expiry) is not None:
             scope = Scope(problem.cases, problem.scenario)
             expiry += pick(scope.number(formula, "costs.expiry"), cases)

@@ -91,6 +91,8 @@ class Problem:
     """The cases that were handed on to a role. Only that role handles them, and it must."""
     handed_on: HandedOn | None = None
     """Today's reviews that ended in an escalation."""
+    escalation_cost: Floats | float = 0.0
+    """(cases,) Of the reviews that handed each on. Borne when the case is closed or expires."""
 
     @classmethod
     def of(

@@ -37,7 +37,7 @@ def as_expected(terms: Terms, problem: Problem, timetable: Timetable) -> Terms:
         handles = Grid(rows, np.arange(len(own)))
     grids = team.effort, team.review_cost, team.catch_rate, team.false_block_rate
     expected = Team(own.roster, own.speed, handles, *map(by_kind, grids))
-    return replace(terms, team=expected, routes={})
+    return replace(terms, team=expected, expiry=terms.expiry + problem.escalation_cost, routes={})
 
 
 def leaving_time(stream: Stream, problem: Problem) -> Stream:

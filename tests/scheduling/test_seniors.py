@@ -90,6 +90,16 @@ def test_a_replan_gives_an_escalated_case_to_the_senior_in_time(tmp_path):
     assert planner.replan(plan, done=done, now="09:45").timing.expired == [first]
 
 
+def test_an_escalated_case_that_expires_still_bears_its_juniors_review():
+    costs = {"costs": {"miss": "amount", "review": 7, "expiry": 3}}
+    plan = planner.plan(cases([1000]), scenario() | costs)
+    done = pd.DataFrame({"case_id": ["a"], "analyst": "junior", "outcome": "escalated"})
+    assert planner.replan(plan, done=done, now="09:20").expected_saving == 500 - 7 - 7
+    late = planner.replan(plan, done=done, now="09:45")
+    assert late.expected_saving == late.saving_bound == -7 - 3
+    assert late.decisions["expected_saving"].tolist() == [-10]
+
+
 @pytest.mark.parametrize("policy", ["amount - 850", lambda table: table["amount"] - 850])
 def test_a_policy_decides_on_arrival_and_its_replan_keeps_to_it(policy, tmp_path):
     alone = scenario() | {"analysts": [{"name": "ana", "shift": "09:00-10:00"}]}
