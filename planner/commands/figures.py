@@ -6,13 +6,16 @@ A result inherits from them, as in `Mine(**vars(DayFacts.of(day)), ...)`, or hol
 import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from planner.calibration import Calibrator
 from planner.core.evaluation import Evaluation
 from planner.policies.optimal import Optimum
 from planner.replay.day import Day
 from planner.solver.model import Status
+
+if TYPE_CHECKING:
+    from planner.replay.clock import Worked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,4 +80,26 @@ class ProvenTotals(Totals):
             status=optimum.status,
             saving_bound=optimum.bound,
             gap=optimum.gap,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveTotals(Totals):
+    """What `live` comes to, over all the days that were replayed."""
+
+    held: int
+    expired: int
+    in_time: float | None
+    """The share of held cases that were reviewed. None where none was held."""
+
+    @staticmethod
+    def of_replay(worked: "Worked") -> "LiveTotals":
+        return LiveTotals(
+            expected_saving=worked.expected_saving,
+            reviews=len(worked.reviews.arrival),
+            blocked=int((worked.stream.blocks & ~worked.held).sum()),
+            shortfall=int(worked.shortfall.sum()),
+            held=int(worked.held.sum()),
+            expired=int(worked.expired.sum()),
+            in_time=worked.in_time,
         )

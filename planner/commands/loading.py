@@ -127,7 +127,7 @@ def load_cases_for(chosen: Chosen, source: TableSource, scenario: Scenario) -> L
     try:
         cases, digest = load_cases(source, scenario, extra=chosen.columns)
     except InputError as error:
-        raise _with_our_policies(error, chosen) from None
+        raise _with_our_policies(error, chosen, scenario) from None
     own = {column: cases.columns[column] for column in scenario.needs()}
     return Loaded(replace(cases, columns=own), digest)
 
@@ -136,11 +136,11 @@ def with_policy_columns(day: Day, chosen: Chosen) -> Day:
     try:
         return replace(day, cases=with_columns(day.cases, day.scenario, chosen.columns))
     except InputError as error:
-        raise _with_our_policies(error, chosen) from None
+        raise _with_our_policies(error, chosen, day.scenario) from None
 
 
-def _with_our_policies(error: InputError, chosen: Chosen) -> InputError:
+def _with_our_policies(error: InputError, chosen: Chosen, scenario: Scenario) -> InputError:
     """A lone word that is no column may be a policy's name, misspelt."""
     if chosen.columns and f"no column {quoted(chosen.text)}" in str(error):
-        return InputError(*error.problems, our_policies())
+        return InputError(*error.problems, our_policies(scenario))
     return error

@@ -30,7 +30,7 @@ from planner.policies.simple import (
 )
 from planner.solver.model import Settings
 
-OPTIMAL = "optimal"
+OPTIMAL, LIVE = "optimal", "live"
 
 
 class Chosen(NamedTuple):
@@ -44,6 +44,11 @@ class Chosen(NamedTuple):
     @property
     def is_optimal(self) -> bool:
         return self.text == OPTIMAL
+
+    @property
+    def is_live(self) -> bool:
+        """Where cases are decided on arrival, the live policy also stands for the plan."""
+        return isinstance(self.policy, Optimal)
 
 
 def chosen_policy(
@@ -108,7 +113,7 @@ class ByFunction:
 
 
 def _ours(name: str, scenario: Scenario, settings: Settings) -> Policy | None:
-    if name == OPTIMAL:
+    if name == OPTIMAL or (name == LIVE and scenario.deadline):
         return Optimal(settings)
     if name in BY_WAITING_TIME and scenario.backlog is None:
         raise InputError(
@@ -126,7 +131,7 @@ def _formula(text: str, name: str, scenario: Scenario) -> tuple[Formula, tuple[C
         columns = tuple(formula.columns("number", scenario.assumptions))
     except InputError as error:
         raise InputError(
-            f"The policy {quoted(name)} is no formula. {error} {our_policies()}"
+            f"The policy {quoted(name)} is no formula. {error} {our_policies(scenario)}"
         ) from None
     for table, _ in formula.lookups:
         if spelling_in(scenario.lookups, table) not in scenario.lookups:
@@ -142,7 +147,12 @@ def _formula(text: str, name: str, scenario: Scenario) -> tuple[Formula, tuple[C
     return formula, columns
 
 
-def our_policies() -> str:
+def our_policies(scenario: Scenario) -> str:
     """A sentence for a message."""
+    if scenario.deadline:
+        return (
+            f"Under a `deadline`, the policies that have names are {OPTIMAL}, {LIVE} and "
+            "threshold_NUMBER. `backtest` also replays rule and tuned_threshold."
+        )
     names = [OPTIMAL, "threshold_NUMBER", *RANKINGS, *BY_WAITING_TIME]
-    return f"The policies that have names are {', '.join(names)}."
+    return f"The policies that have names are {', '.join(names)} and, with a `deadline`, {LIVE}."

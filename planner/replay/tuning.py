@@ -48,14 +48,14 @@ class _Merit(NamedTuple):
         if (level := stream.scenario.service_level) is not None:
             # Expiries come in bursts, so the level must hold with a standard error to spare.
             excess = np.bincount(day, worked.expired - (1 - level) * worked.held).astype(float)
-            service = min(0.0, -round(float(excess.sum()) + _standard_error(excess), 9))
+            service = min(0.0, -round(float(excess.sum()) + standard_error(excess), 9))
         savings = np.bincount(day, worked.expected_savings).astype(float)
         return cls(service, savings, int(worked.held.sum()))
 
     def beats(self, other: Self, errors: float = 0.0) -> bool:
         """The service level comes first, then the saving, and then holding fewer."""
         lead = self.savings - other.savings
-        gain = float(lead.sum()) - errors * _standard_error(lead)
+        gain = float(lead.sum()) - errors * standard_error(lead)
         return (self.service, gain, -self.held) > (other.service, 0.0, -other.held)
 
 
@@ -285,6 +285,6 @@ def _search(
         steps = [max(1, step // 2) for step in steps]
 
 
-def _standard_error(daily: Floats) -> float:
-    """Of the total."""
-    return float(daily.std(ddof=1) * math.sqrt(len(daily))) if len(daily) > 1 else 0.0
+def standard_error(parts: Floats) -> float:
+    """Of their total."""
+    return float(parts.std(ddof=1) * math.sqrt(len(parts))) if len(parts) > 1 else 0.0

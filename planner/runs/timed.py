@@ -15,8 +15,8 @@ from planner.scheduling.timed import TimedDay
 
 
 def on_arrivals(arm: Chosen, timed: TimedDay) -> Evaluation:
-    """The day as the arm would decide it case by case. The live policy stands for the plan."""
-    if arm.is_optimal:
+    """The day as the arm would decide it case by case."""
+    if arm.is_live:
         return timed.baselines()["live"]
     return timed.following(partial(on_arrival, arm.name, arm.policy))
 

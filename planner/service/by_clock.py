@@ -83,7 +83,6 @@ class ByClock(Desk):
             if case.time < now and now + duration(min(case.minutes, 1e9)) > case.closes:
                 case = case._replace(reachable=False, drawn=False)  # It came too late.
             action, reason, place, entered = self._arrive(case)
-            is_auditable = case.reachable and not (case.blocks or case.required or case.forbidden)
             answered[position] = arrivals[position].answered(
                 action,
                 reason,
@@ -93,7 +92,7 @@ class ByClock(Desk):
                 case.gain > 0,
                 _STATES[action],
                 None if place else self.today.day,
-                rate * (reason == "audit" or (is_auditable and not (place or entered))),
+                rate * (reason == "audit" or (case.auditable and not (place or entered))),
                 reason == "audit",
                 entered,
             )

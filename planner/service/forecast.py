@@ -96,7 +96,7 @@ class Forecast:
     def arm(self, day: int) -> Chosen | None:
         """The policy that an experiment sets for this day, unless that is the usual one."""
         text = arm_on(as_date(day), self.scenario)
-        return None if text is None or self.arms[text].is_optimal else self.arms[text]
+        return None if text is None or self.arms[text].is_live else self.arms[text]
 
     def probability(self, cases: Cases) -> Floats:
         return probability_of(cases, self.scenario, self.calibration)
@@ -155,11 +155,9 @@ def _arms(scenario: Scenario) -> dict[str, Chosen]:
     texts = scenario.experiment.arms or () if scenario.experiment else ()
     arms = {text: chosen_policy(text, scenario, Settings()) for text in texts}
     for text, arm in arms.items():
-        if scenario.deadline and not (
-            arm.is_optimal or isinstance(arm.policy, Threshold | ByFormula)
-        ):
+        if scenario.deadline and not (arm.is_live or isinstance(arm.policy, Threshold | ByFormula)):
             raise InputError(
                 f"experiment.arms: {quoted(text)} plans a whole day, which under a `deadline` "
-                "nobody knows in advance. Name `optimal`, a threshold or a formula."
+                "nobody knows in advance. Name `live`, a threshold or a formula."
             )
     return arms

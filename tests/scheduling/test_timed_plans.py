@@ -213,12 +213,21 @@ def test_what_knows_no_clock_stops_and_says_so(tmp_path):
         lambda: planner.plan(cases, DAY | {"deadline": None}, now="10:00"),
         lambda: planner.replan(planner.plan(cases, DAY), left=0.5),
         lambda: planner.replan(planner.plan(cases, DAY | {"deadline": None}), DAY),
-        lambda: planner.compare(cases, [DAY, DAY | {"name": "other"}]),
-        lambda: planner.sensitivity(cases, DAY, vary={"costs.false_alarm": "1:2:2"}),
+        lambda: planner.plan(cases, DAY | {"deadline": None}, policy="live"),
+        lambda: planner.compare(cases, [DAY, DAY | {"name": "other", "deadline": None}]),
     ]
     for call in calls:
         with pytest.raises(planner.InputError, match="`deadline`"):
             call()
+
+
+def test_the_policy_live_issues_the_queue_of_that_baseline(tmp_path):
+    cases = arriving("09:00", "09:01", "09:02", "09:03", "09:40")
+    plan = planner.plan(cases, DAY, policy="live")
+    baselines = planner.plan(cases, DAY).baselines.set_index("policy")
+    assert plan.expected_saving == baselines.loc["live", "expected_saving"] > 0
+    plan.save(tmp_path / "run")
+    assert planner.replan(tmp_path / "run", now="09:30").policy == "live"
 
 
 def test_without_a_deadline_a_plan_keeps_to_the_length_of_a_shift():

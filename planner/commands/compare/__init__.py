@@ -43,6 +43,7 @@ def compare(
     """How do these scenarios differ, and which queue is safe under all of them?
 
     It plans under each scenario, and judges each plan under the others. `overrides` apply to all.
+    Under a `deadline`, the policy `live` decides the file's arrivals in the plan's place.
     """
     from planner.commands import arguments
     from planner.commands.compare.loading import load_inputs

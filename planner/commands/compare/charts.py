@@ -12,7 +12,8 @@ Rows = Sequence[tuple[str, Mapping[str, float | None]]]
 
 
 def regret_charts(result: CompareResult, rows: Rows) -> Iterator[Chart]:
-    caption = "Each row is one queue, and each column a scenario that may be true. Pale is safe."
+    row = "policy" if result.replayed else "queue"
+    caption = f"Each row is one {row}, and each column a scenario that may be true. Pale is safe."
     yield _square(result, Heading("regret", "Saving given up", caption), rows)
     if result.planned and result.robust and result.robust.max_regret is not None:
         names = [name for name, _ in rows]

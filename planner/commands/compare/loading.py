@@ -8,7 +8,7 @@ import numpy as np
 
 from planner.calibration import HistoryWindow
 from planner.capacity.scan import FairLabels
-from planner.commands.loading import load_day
+from planner.commands.loading import load_day, open_day
 from planner.core.accounting import RowCount
 from planner.core.cases import Cases, History
 from planner.core.scenario import Scenario
@@ -20,7 +20,8 @@ from planner.replay.day import Day
 class StudyInputs(NamedTuple):
     cases: Cases
     day: Day | None
-    """Under the first scenario. None where there are labels, and a deadline or no probabilities."""
+    """Under the first scenario. With a deadline and no date it has every day's cases, and the first
+    date. None where there are labels, and no probabilities."""
     history: History | None
     """The whole file. None where it has no labels, or none that can judge a threshold."""
     digests: dict[str, str]
@@ -51,11 +52,13 @@ def load_inputs(
     fair = FairLabels.of(labelled) if labelled else None
     account = fair.account if fair else ""
     stated = all(scenario.stated_probability is not None for scenario in scenarios)
-    # A daily plan has no clock, so under a deadline only the thresholds can be compared.
-    can_plan = stated and not any(scenario.deadline for scenario in scenarios)
-    if labelled and not can_plan and history is None and window == HistoryWindow():
+    if labelled and not stated and history is None and window == HistoryWindow():
         return StudyInputs(loaded.cases, None, labelled, {"cases": digest}, account)
-    day, inputs = load_day(loaded.cases, scenarios[0], date, absent, history, window)
+    cases, first = loaded.cases, scenarios[0]
+    if first.deadline and date is None and cases.dates is not None and len(cases):
+        day, inputs = open_day(cases, first, cases.dates.min().item(), absent, history, window)
+    else:
+        day, inputs = load_day(cases, first, date, absent, history, window)
     if fair and fair.unknown is not None:
         labelled, account = None, f"The labels cannot tell which threshold is cheapest. {account}"
     return StudyInputs(loaded.cases, day, labelled, {"cases": digest, **inputs}, account)

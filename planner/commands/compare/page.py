@@ -6,6 +6,7 @@ from functools import partial
 from planner.commands.compare.charts import loss_chart, regret_charts
 from planner.commands.compare.result import (
     CompareResult,
+    LiveComparison,
     PlanComparison,
     RobustQueue,
     ScenarioPlan,
@@ -23,6 +24,10 @@ from planner.report.words import (
     percent,
 )
 
+LIVE_STUDY = (
+    "`live` decides each case as it arrives, with its usual settings. It learns when work comes "
+    "from these same days, which flatters it a little: `backtest` tests it on later ones."
+)
 _NO_FIT = "does not fit"
 _ROBUST = "the safest queue"
 _MOST_DIFFERENCES = 12
@@ -40,15 +45,32 @@ def page(result: CompareResult) -> Page:
 
 def _answer(result: CompareResult) -> str:
     clauses = [_on_queues(result, result.robust)] if result.robust else []
+    if result.replayed:
+        clauses.append(_on_live(result, result.replayed))
     if result.scanned:
         clauses.append(_on_thresholds(result.scanned))
     sentence = "; ".join(clauses)
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
+def _every(result: CompareResult) -> str:
+    return (
+        "both scenarios"
+        if (number_of := len(result.scenarios)) == 2
+        else f"all {number_of} scenarios"
+    )
+
+
+def _on_live(result: CompareResult, replayed: LiveComparison) -> str:
+    policy = f"the live policy, set to the costs of {replayed.safest},"
+    if not (worst := replayed.plans[replayed.safest].max_regret):
+        return f"{policy} gives up nothing under {_every(result)}"
+    lost = f"{money(result.currency, worst)} over {count(replayed.days, 'day')}"
+    return f"{policy} gives up at most {lost}, whichever scenario is true"
+
+
 def _on_queues(result: CompareResult, robust: RobustQueue) -> str:
-    number_of = len(result.scenarios)
-    every = "both scenarios" if number_of == 2 else f"all {number_of} scenarios"
+    every = _every(result)
     if robust.reviews is None:
         found = "fits" if robust.status == "none_fits" else "was found that fits"
         return f"no one queue {found} the limits of {every}"
@@ -76,6 +98,8 @@ def _on_thresholds(scanned: ThresholdComparison) -> str:
 def _blocks(result: CompareResult) -> Iterator[Block]:
     if result.planned and result.robust:
         yield from _plan_blocks(result, result.planned, result.robust)
+    elif result.replayed:
+        yield from _live_blocks(result, result.replayed)
     else:
         yield Note(
             "Plans were skipped, because they need probabilities. State `probability` in every "
@@ -110,6 +134,37 @@ def _plan_blocks(
     yield _plan_table(plans)
     yield from _regret_table(result, planned, robust)
     yield from _plan_notes(result, planned, robust)
+
+
+def _live_blocks(result: CompareResult, replayed: LiveComparison) -> Iterator[Block]:
+    plans, period = replayed.plans, count(replayed.days, "day")
+    for name, plan in plans.items():
+        if plan.shortfall:
+            lacking = count(plan.shortfall, "review")
+            yield Note(f"Under {name}, `live` falls {lacking} short of the rules.", warning=True)
+    yield Facts(
+        [
+            ("Held under every scenario", count(replayed.reviewed_by_all, "case")),
+            ("Depend on the scenario", count(replayed.depend_on_scenario, "case")),
+        ]
+    )
+    rows = [
+        (name, *map(number, (of.held, of.blocked, of.expected_saving)), percent(of.in_time))
+        for name, of in plans.items()
+    ]
+    headers = "Scenario", "Held", "Blocks", "Expected saving", "In time"
+    yield Table(f"The live policy under each scenario, over {period}", headers, rows)
+    margins = replayed.regret_margin
+    cells = [
+        (name, *(_or_chance(lost or 0, margins[name][true]) for true, lost in row.items()))
+        for name, row in _regrets(result)
+    ]
+    yield Table("The saving given up if another scenario is true", ("Costs of", *plans), cells)
+    yield Note(f"{LIVE_STUDY} Each regret is with the true scenario's team, deadline and rules.")
+
+
+def _or_chance(regret: float, margin: float) -> str:
+    return number(regret) + " (may be chance)" * (0 < regret <= margin)
 
 
 def _plan_table(plans: Mapping[str, ScenarioPlan]) -> Table:
@@ -183,7 +238,7 @@ def _threshold_blocks(result: CompareResult, scanned: ThresholdComparison) -> It
         for name, row in scanned.thresholds.items()
     ]
     headers = "Scenario", "Cheapest", "Flags", "Cost", "Fits capacity", "Best that fits", "Its cost"
-    yield Table("Thresholds, over the whole file", headers, rows, brief=not result.planned)
+    yield Table("Thresholds, over the whole file", headers, rows, brief=result.plans_skipped)
     if not scanned.same_threshold:
         losses = scanned.threshold_loss
         cells = [(name, *map(number, row.values())) for name, row in losses.items()]
@@ -240,6 +295,8 @@ def _evidence(result: CompareResult) -> list[Block]:
     if result.planned and result.robust:
         blocks += regret_charts(result, _regrets(result))
         blocks += _case_tables(result, result.planned, result.robust)
+    elif result.replayed:
+        blocks += regret_charts(result, _regrets(result))
     elif result.scanned and not result.scanned.same_threshold:
         blocks.append(loss_chart(result, list(result.scanned.threshold_loss.items())))
     if len(result.settings) > _MOST_DIFFERENCES:

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
+from planner.commands.compare.actions import actions_table
 from planner.commands.compare.regret import ScenarioOptima
 from planner.commands.compare.result import (
     CompareResult,
@@ -20,7 +21,6 @@ from planner.commands.figures import DayFacts, ProvenTotals
 from planner.commands.plan.study import plan_day
 from planner.core.arrays import Floats, Ints
 from planner.core.evaluation import Evaluation
-from planner.core.plan import ACTIONS
 from planner.core.problem import Problem
 from planner.core.progress import Seconds, counted, timed
 from planner.core.summary import frame, frame_by
@@ -55,7 +55,8 @@ def with_plans(result: CompareResult, day: Day, settings: Settings) -> CompareRe
         name: {true: misfit(transferred(made, best.problem), best) for true, best in bests.items()}
         for name, made in bests.items()
     }
-    cases = _actions(bests, found.evaluation)
+    own = {name: best.plan.actions for name, best in bests.items()}
+    cases = actions_table(day.cases, own, found.evaluation and found.evaluation.plan.actions)
     looks_ahead = any(best.problem.waiting_value is not None for best in bests.values())
     planned = PlanComparison(
         **vars(DayFacts.of(day)),
@@ -135,25 +136,6 @@ def _robust_queue(found: Robust, optima: ScenarioOptima, settings: Settings) -> 
 
 def _under(queue: Evaluation, bests: Sequence[Evaluation]) -> list[Evaluation]:
     return [tried for best in bests if (tried := fitting(queue, best))]
-
-
-def _actions(bests: dict[str, Evaluation], queue: Evaluation | None) -> pd.DataFrame:
-    """The cases that any plan reviews or blocks, in the order of the file."""
-    cases = next(iter(bests.values())).problem.cases
-    plans = {f"action_under_{name}": best.plan for name, best in bests.items()}
-    reviewing = np.sum([plan.is_reviewed for plan in plans.values()], axis=0)
-    disputed = np.ptp([plan.actions for plan in plans.values()], axis=0) > 0
-    if queue is not None:
-        plans["robust_action"] = queue.plan
-    shown = np.flatnonzero(np.any([plan.actions for plan in plans.values()], axis=0))
-    shown = shown[np.argsort(cases.positions[shown])]
-    columns = {
-        cases.id_column: cases.ids[shown],
-        "scenarios_reviewing": reviewing[shown],
-        "depends_on_scenario": disputed[shown],
-    }
-    actions = {name: np.take(ACTIONS, plan.actions[shown]) for name, plan in plans.items()}
-    return pd.DataFrame(columns | actions)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
-from planner.commands.figures import DayFacts, ProvenTotals
+from planner.commands.figures import DayFacts, LiveTotals, ProvenTotals
 from planner.commands.result import LazyTable, Result
 from planner.core.scenario import Scenario
 from planner.core.summary import IF_SET, INLINE, TABLE, frame, keyed
@@ -54,6 +54,31 @@ class PlanComparison(DayFacts):
     reviewed_by_all: int
     depend_on_scenario: int
     """The cases on whose action the plans disagree."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScenarioReplay(LiveTotals):
+    """`live` under one scenario."""
+
+    max_regret: float
+    """The most that going by its costs gives up, if another scenario is true."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveComparison(DayFacts):
+    """Under a deadline, the arrivals as `live` decides them. `date` is the first day."""
+
+    days: int
+    cases: int
+    plans: Mapping[str, ScenarioReplay]
+    """By scenario."""
+    safest: str
+    """The scenario whose costs give up least at worst."""
+    regret_margin: Mapping[str, Mapping[str, float]]
+    """As `regret`. A regret below this may be chance."""
+    reviewed_by_all: int
+    depend_on_scenario: int
+    """The cases that are not told the same under every scenario."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +162,7 @@ class CompareResult(Result):
     rules_met: bool | None = field(default=None, metadata=IF_SET)
     """By every scenario's own plan."""
     planned: PlanComparison | None = field(default=None, metadata=INLINE)
+    replayed: LiveComparison | None = field(default=None, metadata=INLINE)
     regrets: Mapping[str, Mapping[str, float | None]] | None = field(
         default=None, metadata=keyed("regret")
     )

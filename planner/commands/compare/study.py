@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from planner.commands.arguments import listed
+from planner.commands.compare.by_clock import with_live
 from planner.commands.compare.loading import StudyInputs
 from planner.commands.compare.plans import with_plans
 from planner.commands.compare.result import AssumptionSource, CompareResult
@@ -62,7 +63,10 @@ def compare_scenarios(
     )
     if inputs.day is not None:
         _check_same_cases(inputs.cases, inputs.day, scenarios)
-        result = with_plans(result, inputs.day, settings)
+        day = inputs.day
+        result = (
+            with_live(result, day) if day.scenario.deadline else with_plans(result, day, settings)
+        )
     return result if inputs.history is None else with_thresholds(result, inputs.history, date)
 
 
@@ -83,6 +87,13 @@ def _check_comparable(scenarios: Sequence[Scenario]) -> None:
         for scenario in scenarios
         if not scenario.has_costs
     ]
+    timed = [scenario.name for scenario in scenarios if scenario.deadline]
+    if timed and (daily := [scenario.name for scenario in scenarios if not scenario.deadline]):
+        problems.append(
+            f"{quoted(timed[0])} has a `deadline` and {quoted(daily[0])} has none, so one decides "
+            "cases as they arrive and the other sees the whole day. Give a `deadline` to all or "
+            "none, or run `backtest` on each."
+        )
     if problems:
         raise InputError(*problems)
 

@@ -33,8 +33,9 @@ class TimedRun(Run):
         later = int((schedule.day > self.timed.today).sum())
         warnings = list(result.warnings)
         if expired:
+            kind = "Held" if chosen else "Required"
             warnings.append(
-                f"Required cases that expire, with no review in time: {some_of(expired)}."
+                f"{kind} cases that expire, with no review in time: {some_of(expired)}."
             )
         if later:
             warnings.append(
@@ -90,7 +91,11 @@ def plan_timed(
 
 def refuse_under_deadline(**given: bool) -> None:
     """`given` says which of the parameters that know no clock were used."""
-    remedies = {"left": f"Say what time it is with {parameter('now')}."}
+    shorter = parameter("overrides", {"analysts.NAME.shift": "09:00-13:00"})
+    remedies = {
+        "left": f"Its shifts say how much of the day remains. Give the time with "
+        f"{parameter('now')} and, for someone who leaves early, {shorter}."
+    }
     for name in filter(given.get, given):
         raise InputError(
             f"{parameter(name)} is for daily plans, and the scenario has a `deadline`. "

@@ -45,6 +45,7 @@ def sensitivity(
     """Which assumptions change the decision, and at what value?
 
     At each value the day is planned again and, with labels, the cheapest threshold is found again.
+    Under a `deadline`, the policy `live` decides the file's arrivals in the plan's place.
     """
     from planner.commands import arguments
     from planner.commands.compare.loading import load_inputs

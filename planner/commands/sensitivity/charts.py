@@ -18,6 +18,11 @@ _OUTCOMES = {
     "threshold": ("Cheapest threshold", "Where any is cheaper than flagging nothing."),
     "cost": ("Lowest cost", "At the cheapest threshold, over all the labelled cases."),
 }
+_BY_CLOCK = {
+    "expected_saving": ("Expected saving", "`live` decides the arrivals again at each point."),
+    "regret": ("What today's policy gives up", "By going on with today's costs."),
+    "in_time": ("Reviewed in time", "The share of the held cases."),
+}
 _MISSING = {"regret": Missing("Does not fit"), "threshold": Missing("Flag nothing", GREY)}
 
 
@@ -42,10 +47,16 @@ def name_of(path: str) -> str:
     return path.removeprefix("assumptions.")
 
 
+def _outcomes(result: SensitivityResult) -> dict[str, tuple[str, str]]:
+    return _OUTCOMES | _BY_CLOCK if result.scenario.deadline else _OUTCOMES
+
+
 def _axis(result: SensitivityResult, outcome: str) -> Axis:
-    label = _OUTCOMES[outcome][0]
+    label = _outcomes(result)[outcome][0]
     if outcome == "threshold":
         return Axis(label, "score")
+    if outcome == "in_time":
+        return Axis(label, "", "share")
     return Axis.money(label, result.currency)
 
 
@@ -60,11 +71,10 @@ def _swept_axis(result: SensitivityResult, path: str) -> Axis:
 def _tornado(result: SensitivityResult) -> Iterator[Block]:
     bars, currency = result.bars, result.currency
     paths = [name_of(bar.path) for bar in bars]
-    decision = "threshold" if result.plans_skipped else "queue"
     regrets = charts.bars(
         Heading(
             "regret",
-            f"What keeping today's {decision} gives up",
+            f"What keeping today's {result.decision} gives up",
             "The most that is given up within each number's range.",
         ),
         Axis("", "", "category"),
@@ -102,7 +112,7 @@ def _saving_today(result: SensitivityResult) -> float:
 def _curves(result: SensitivityResult, bar: TornadoBar, runs: pd.DataFrame) -> Iterator[Block]:
     path = bar.path
     marks = [] if bar.current is None else [Mark("Today", bar.current)]
-    for outcome, (title, caption) in _OUTCOMES.items():
+    for outcome, (title, caption) in _outcomes(result).items():
         if outcome in runs and runs[outcome].nunique(dropna=False) > 1:
             yield charts.lines(
                 Heading(f"{outcome} by {path}", f"{title}, by {name_of(path)}", caption),
@@ -115,7 +125,7 @@ def _curves(result: SensitivityResult, bar: TornadoBar, runs: pd.DataFrame) -> I
 
 def _surfaces(result: SensitivityResult, runs: pd.DataFrame) -> Iterator[Block]:
     (down, rows), (along, columns) = result.grid.items()
-    for outcome, (title, caption) in _OUTCOMES.items():
+    for outcome, (title, caption) in _outcomes(result).items():
         if outcome not in runs:
             continue
         axes = _swept_axis(result, along), _swept_axis(result, down), _axis(result, outcome)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import partial
 
+from planner.commands.compare.page import LIVE_STUDY
 from planner.commands.sensitivity.charts import evidence, name_of
 from planner.commands.sensitivity.result import SensitivityResult
 from planner.core.errors import parameter
@@ -48,26 +49,23 @@ def _stretch(low: float, high: float) -> str:
     return " to ".join(dict.fromkeys(f"{end.normalize():,f}" for end in (first, last)))
 
 
-def _decision(result: SensitivityResult) -> str:
-    return "threshold" if result.plans_skipped else "queue"
-
-
 def _answer(result: SensitivityResult) -> str:
-    top, decision = result.bars[0], _decision(result)
+    top, decision = result.bars[0], result.decision
     if not top.matters:
         return f"No number, varied alone over its range, is a reason to change today's {decision}."
     lead = f"{name_of(top.path)} matters{' most' * (len(result.bars) > 1)}"
     if not top.always_fits:
         return f"{lead}: over part of its range, today's queue does not fit the limits."
+    today = "" if top.current is None else f" and not {_value(top.current)}"
     return (
-        f"{lead}: at {_value(top.regret_at)}, keeping today's {decision} gives up "
-        f"{money(result.currency, top.regret)}."
+        f"{lead}: if it were {_value(top.regret_at)}{today}, keeping today's {decision} would "
+        f"give up {money(result.currency, top.regret)}."
     )
 
 
 def _facts(result: SensitivityResult) -> Iterator[tuple[str, str]]:
     if queue := result.as_written.plan:
-        yield "Today's queue", count(queue.reviews, "review")
+        yield f"Today's {result.decision}", count(queue.reviews, "review")
         yield "Its expected saving", money(result.currency, queue.expected_saving)
     if cheapest := result.as_written.cheapest:
         yield "Today's cheapest threshold", cut_off(cheapest.threshold)
@@ -97,7 +95,7 @@ def _tables(result: SensitivityResult) -> Iterator[Block]:
             list(dict.fromkeys(rows)),
             (0, 2, 3),
         )
-    else:
+    elif result.decision != "policy" or result.as_written.cheapest:
         yield Note("No break-even lies within these ranges.")
     if result.grid and len(result.points) <= _MOST_RUNS:
         yield _runs(result)
@@ -115,7 +113,7 @@ def _tornado(result: SensitivityResult) -> Table:
         )
         for bar in result.bars
     ]
-    kept = f"Most that today's {_decision(result)} gives up"
+    kept = f"Most that today's {result.decision} gives up"
     headers = "Number", "Today", "Range", kept, "Swing in saving", "Changes the decision"
     return Table(
         "Each number alone, the one that matters most first", headers, rows, text_columns=(0, 5)
@@ -130,7 +128,7 @@ def _runs(result: SensitivityResult) -> Table:
     if plans := [each.plan for each in points if each.plan]:
         columns["Reviews"] = [number(plan.reviews) for plan in plans]
         columns["Expected saving"] = [number(plan.expected_saving) for plan in plans]
-        columns["Today's queue gives up"] = [number(plan.regret) for plan in plans]
+        columns[f"Today's {result.decision} gives up"] = [number(plan.regret) for plan in plans]
     if cheapest := [each.cheapest for each in points if each.cheapest]:
         columns["Cheapest threshold"] = [cut_off(each.threshold) for each in cheapest]
         columns["Its cost"] = [number(each.cost) for each in cheapest]
@@ -144,9 +142,14 @@ def _notes(result: SensitivityResult) -> Iterator[Note]:
             f"scenario, or pass labelled earlier cases with {parameter('history')}.",
             warning=True,
         )
+    if result.decision == "policy":
+        yield Note(f"{LIVE_STUDY} The figures are totals over all of those days.", brief=True)
     if (queue := result.as_written.plan) and queue.shortfall:
         lacking = count(queue.shortfall, "review")
-        yield Note(f"Today's plan falls {lacking} short of the rules.", warning=True)
+        yield Note(
+            f"Today's {result.decision} falls {lacking} short of the rules.",
+            warning=True,
+        )
     troubles = {
         "short": "The rules cannot all be met",
         "stalled": f"The search stopped improving before it met {parameter('gap')}",

@@ -1,12 +1,12 @@
-"""The day planned again at each point of a sweep."""
+"""The day planned again, or the arrivals replayed, at each point of a sweep."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from planner.commands.figures import ProvenTotals
-from planner.commands.sensitivity.result import PlanAtPoint
+from planner.commands.figures import LiveTotals, ProvenTotals
+from planner.commands.sensitivity.result import LiveAtPoint, PlanAtPoint
 from planner.core.arrays import NOBODY
 from planner.core.cases import Cases
 from planner.core.errors import InputError, parameter
@@ -17,6 +17,7 @@ from planner.policies.optimal import Optimum
 from planner.policies.recommended import recommended
 from planner.policies.transfer import fitting, no_worse_than
 from planner.replay.day import Day, choose_day
+from planner.replay.mistaken import LiveUnder, Regret, actions
 from planner.solver.model import Settings
 
 CHUNK = 25
@@ -59,6 +60,20 @@ class Replanner:
                 "each value."
             )
         return replace(day, cases=cases)
+
+
+def replayed(arrivals: Day, points: Sequence[Mapping[str, float]]) -> Iterator[LiveAtPoint]:
+    today = LiveUnder(arrivals)
+    for point in points:
+        true = LiveUnder(replace(arrivals, scenario=arrivals.scenario.override(point)))
+        own, kept = true.worked, true.going_by(today)
+        regret = Regret.of(own, kept)
+        yield LiveAtPoint(
+            **vars(LiveTotals.of_replay(own)),
+            regret=regret.amount,
+            regret_margin=regret.margin,
+            changed=int(np.count_nonzero(actions(own) != actions(kept))),
+        )
 
 
 def _row(optimum: Optimum, kept: Evaluation | None) -> PlanAtPoint:

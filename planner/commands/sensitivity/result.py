@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from planner.commands.figures import DayFacts, ProvenTotals
+from planner.commands.figures import DayFacts, LiveTotals, ProvenTotals
 from planner.commands.result import LazyTable, Result
 from planner.core.summary import IF_SET, INLINE, frame, keyed
 
@@ -27,6 +27,18 @@ class PlanAtPoint(ProvenTotals):
     """What keeping today's queue gives up here. None where that queue does not fit."""
     changed: int | None
     """The cases whose action differs from today's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveAtPoint(LiveTotals):
+    """Under a deadline, the arrivals decided again by `live` at one point of a sweep."""
+
+    regret: float
+    """What going by today's costs gives up here."""
+    regret_margin: float
+    """A regret below this may be chance."""
+    changed: int
+    """The cases that today's costs would give another answer here."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +64,7 @@ class SweepPoint:
     expected_saving: float | None
     """Of its plan. None without probabilities."""
     reviews: int | None
-    plan: PlanAtPoint | None = field(metadata=INLINE)
+    plan: PlanAtPoint | LiveAtPoint | None = field(metadata=INLINE)
     """None without probabilities."""
     cheapest: ThresholdAtPoint | None = field(metadata=INLINE)
     """None without labels."""
@@ -60,7 +72,7 @@ class SweepPoint:
 
 @dataclass(frozen=True)
 class PlanAsWritten:
-    """Today's queue."""
+    """Today's queue or, under a deadline, what `live` comes to."""
 
     expected_saving: float
     reviews: int
@@ -148,6 +160,13 @@ class SensitivityResult(Result):
     """By today's queue."""
     statuses: Mapping[str, int] | None = field(metadata=IF_SET)
     """How many of the points' searches ended in each way."""
+
+    @property
+    def decision(self) -> Literal["queue", "policy", "threshold"]:
+        """What the tornado judges."""
+        return (
+            "threshold" if self.plans_skipped else "policy" if self.scenario.deadline else "queue"
+        )
 
     @LazyTable
     def runs(self) -> pd.DataFrame:

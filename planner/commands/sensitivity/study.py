@@ -1,11 +1,12 @@
 """Run a design's sweeps, and rank what they show."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 
 from planner.commands.compare.loading import StudyInputs
-from planner.commands.figures import DayFacts
+from planner.commands.figures import DayFacts, LiveTotals
 from planner.commands.plan.study import plan_day
 from planner.commands.sensitivity import break_evens
 from planner.commands.sensitivity.design import (
@@ -15,10 +16,11 @@ from planner.commands.sensitivity.design import (
     one_by_one,
     points,
 )
-from planner.commands.sensitivity.plans import CHUNK, Replanner
+from planner.commands.sensitivity.plans import CHUNK, Replanner, replayed
 from planner.commands.sensitivity.result import (
     AsWritten,
     BreakEven,
+    LiveAtPoint,
     PlanAsWritten,
     PlanAtPoint,
     SensitivityResult,
@@ -31,7 +33,11 @@ from planner.commands.sensitivity.surface import ThresholdSweep
 from planner.core.parallel import Workers
 from planner.core.progress import Seconds, timed
 from planner.core.scenario.causal import causal_assumptions
+from planner.replay.mistaken import LiveUnder
 from planner.solver.model import Settings
+
+AtPoint = PlanAtPoint | LiveAtPoint
+Steps = Sequence[Mapping[str, float]]
 
 
 def sweep(
@@ -40,15 +46,21 @@ def sweep(
     """Plans need the probabilities of a day, and thresholds the labels of a history."""
     day, axes = inputs.day, design.with_effectiveness
     steps = {grid: list(one_by_one(points(grid))) for grid in (*design.runs, *design.lines)}
-    plans: dict[SweepGrid, list[PlanAtPoint]] = {}
+    plans: dict[SweepGrid, list[AtPoint]] = {}
     thresholds: dict[SweepGrid, list[ThresholdAtPoint]] = {}
     crossings: list[BreakEven] = []
     seconds: Seconds = {}
     queue = cheapest = None
-    if day is not None:
+    if day is not None and day.scenario.deadline:
+        with timed(seconds, "solve"):
+            plans = _at_each(steps, partial(replayed, day), workers)
+            live = LiveTotals.of_replay(LiveUnder(day).worked)
+        queue = PlanAsWritten(live.expected_saving, live.reviews, live.shortfall)
+    elif day is not None:
         with timed(seconds, "solve"):
             today = plan_day(day, settings)
-            plans = _replan(steps, Replanner(day, inputs.cases, today.optimum, settings), workers)
+            replanner = Replanner(day, inputs.cases, today.optimum, settings)
+            plans = _at_each(steps, replanner.plan, workers)
         made, queues = today.evaluation, break_evens.TodaysQueues.of(today)
         queue = PlanAsWritten(made.expected_saving, len(made.reviewed), int(made.shortfall))
         crossings += [found for axis in axes for found in queues.break_evens(axis)]
@@ -71,7 +83,9 @@ def sweep(
         scenario=design.scenario,
         as_written=AsWritten(queue, cheapest),
         # A queue that cannot be kept at all comes before any regret.
-        bars=sorted(bars, key=lambda bar: (bar.always_fits, -(bar.regret or 0), -bar.swing)),
+        bars=sorted(
+            bars, key=lambda bar: (bar.always_fits, not bar.matters, -(bar.regret or 0), -bar.swing)
+        ),
         crossings=sorted(crossings, key=lambda found: (paths.index(found.path), found.value)),
         points=listed,
         grid={axis.path: axis.values for axis in design.grid},
@@ -81,22 +95,23 @@ def sweep(
         plans_skipped=day is None,
         day=DayFacts.of(day) if day else None,
         rules_met=not queue.shortfall if queue else None,
-        statuses=dict(Counter(point.plan.status for point in listed if point.plan)) or None,
+        statuses=dict(Counter(of.plan.status for of in listed if isinstance(of.plan, PlanAtPoint)))
+        or None,
         seconds=seconds,
     )
 
 
-def _replan(
-    steps: Mapping[SweepGrid, Sequence[Mapping[str, float]]], replanner: Replanner, workers: Workers
-) -> dict[SweepGrid, list[PlanAtPoint]]:
+def _at_each(
+    steps: Mapping[SweepGrid, Steps], decide: Callable[[Steps], Iterator[AtPoint]], workers: Workers
+) -> dict[SweepGrid, list[AtPoint]]:
     every_step = [point for own in steps.values() for point in own]
-    plans = iter(workers.map(replanner.plan, every_step, CHUNK, "Point"))
+    plans = iter(workers.map(decide, every_step, CHUNK, "Point"))
     return {grid: list(islice(plans, len(own))) for grid, own in steps.items()}
 
 
 def _points(
-    steps: Sequence[Mapping[str, float]],
-    plans: Sequence[PlanAtPoint] | None,
+    steps: Steps,
+    plans: Sequence[AtPoint] | None,
     thresholds: Sequence[ThresholdAtPoint] | None,
 ) -> Iterator[SweepPoint]:
     for place, values in enumerate(steps):
@@ -107,11 +122,8 @@ def _points(
 
 def _bar(axis: SweepAxis, line: Sequence[SweepPoint], gap: float) -> TornadoBar:
     savings, regrets = zip(*map(_saving_and_regret, line), strict=True)
-    known = [
-        each for each in zip(regrets, axis.values, savings, strict=True) if each[0] is not None
-    ]
-    regret, regret_at, _ = max(known, default=(None, None, None))
-    noise = gap if line[0].plan else 0.0
+    known = [each for each in zip(regrets, axis.values, strict=True) if each[0] is not None]
+    regret, regret_at = max(known, default=(None, None))
     always_fits = len(known) == len(line)
     return TornadoBar(
         path=axis.path,
@@ -121,11 +133,20 @@ def _bar(axis: SweepAxis, line: Sequence[SweepPoint], gap: float) -> TornadoBar:
         regret=regret,
         regret_at=regret_at if regret else None,
         always_fits=always_fits,
-        matters=not always_fits or any(lost > noise * abs(saved) for lost, _, saved in known),
+        matters=not always_fits
+        or any(lost > _noise(at, gap) for lost, at in zip(regrets, line, strict=True)),
         saving_at_low=savings[0],
         saving_at_high=savings[-1],
         swing=max(savings) - min(savings),
     )
+
+
+def _noise(point: SweepPoint, gap: float) -> float:
+    """The regret that is too small to tell from none."""
+    if (plan := point.plan) is None:
+        return 0.0
+    by_chance = plan.regret_margin if isinstance(plan, LiveAtPoint) else 0.0
+    return max(gap * abs(plan.expected_saving), by_chance)
 
 
 def _saving_and_regret(point: SweepPoint) -> tuple[float, float | None]:

@@ -107,7 +107,7 @@ class Rehearsal:
         _, tuned, stream = tuned_policies(learner, [LIVE])
         actual, actions = actual_minutes(stream.terms.cases, stream.scenario), []
         for arm in self.arms:
-            policy = tuned[LIVE] if arm.is_optimal else on_arrival(arm.name, arm.policy, stream)
+            policy = tuned[LIVE] if arm.is_live else on_arrival(arm.name, arm.policy, stream)
             actions.append(history_log(arm.name, work(stream, policy, actual), learner).actions)
         return actions
 

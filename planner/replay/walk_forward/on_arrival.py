@@ -15,12 +15,13 @@ from planner.core.timetable import Timetable
 from planner.live.policy import LivePolicy, LiveThreshold
 from planner.live.queue import Place, Queue
 from planner.live.stream import Arrival, Stream
+from planner.policies.choice import LIVE as LIVE
 from planner.replay.clock import Worked
 from planner.replay.log import Log
 from planner.replay.tuning import Tuner, audit_rate
 from planner.replay.walk_forward.learning import TUNED, Fit, Learner
 
-LIVE, RULE = "live", "rule"
+RULE = "rule"
 
 
 @dataclass(frozen=True)
