@@ -16,7 +16,7 @@ from planner.files.parsing.cells import BLANKS
 _SPACES = "' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
 _BLANKS = ", ".join(f"'{blank}'" for blank in sorted(BLANKS) if "\\" not in blank)
 _ZONE_YEARS = "2000", "2060"
-"""For an engine that may know no zones, the SQL lists the changes of the clocks between these."""
+"""SQLite knows no zones, so its query lists the changes of the clocks between these."""
 
 _AS_DOUBLE = "CAST({0} AS DOUBLE PRECISION)"
 _FLAG = (
@@ -110,7 +110,7 @@ class _Cells:
         if (zone := scenario.timezone) is None:
             return shown
         instant = self.apply("{0} - {1}", shown, self.apply(_OFFSET, suffix))
-        if self.dialect not in ("postgres", "duckdb"):
+        if self.dialect == "sqlite":
             local = self.apply(_in_zone(zone), instant)
         else:
             in_zone = self.apply("TO_TIMESTAMP({0}) AT TIME ZONE :t0", instant, texts=[zone])

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from planner.core.cases import Column
-from planner.core.errors import InputError, parameter, quoted, suggest
+from planner.core.errors import InputError, parameter, quoted
 from planner.core.formula.tape import Tape
 from planner.core.sources import PathSource, TableSource
 from planner.exported.cells import CaseReader, read_column
@@ -78,7 +78,7 @@ class ExportedRule:
 
         Args:
             table: The table or view to read. A dot comes after a schema's name.
-            dialect: `postgres`, `sqlite`, `duckdb`, or another of sqlglot's.
+            dialect: `postgres`, `sqlite` or `duckdb`.
         """
         from planner.exported.query import rule_sql
 
@@ -157,6 +157,8 @@ def known_dialect(dialect: str) -> str:
     name = str(dialect).lower().replace("postgresql", "postgres")
     if name not in DIALECTS:
         raise InputError(
-            f"{parameter('dialect')}: {quoted(dialect)} is unknown. {suggest(name, DIALECTS)}"
+            f"{parameter('dialect')}: the rule cannot be written for {quoted(dialect)}. Choose "
+            f"one in which it decides exactly as the Python does: {', '.join(DIALECTS)}. "
+            f"Elsewhere, use bands.csv, or load {RULE_FILE} with `planner.load_rule`."
         )
     return name

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 JOB = Job.DECIDE
 
 SqlTable = Annotated[str, Option("The table or view that rule.sql reads.", "NAME")]
-Dialect = Annotated[str, Option("Of rule.sql: postgres, sqlite, duckdb or another.", "NAME")]
+Dialect = Annotated[str, Option("Of rule.sql: postgres, sqlite or duckdb.", "NAME")]
 
 
 @command

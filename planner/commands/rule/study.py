@@ -15,7 +15,6 @@ from planner.core.accounting import RowCount
 from planner.core.arrays import Ints
 from planner.core.cases import History, holds_dates
 from planner.core.errors import InputError, parameter
-from planner.core.formula.sql import TESTED_DIALECTS
 from planner.core.progress import Seconds, timed
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -52,7 +51,7 @@ class Export:
         return RuleResult(
             scenario=self.scenario,
             seconds=seconds,
-            warnings=tuple(self._warnings(dialect, replayed)),
+            warnings=tuple(self._warnings(replayed)),
             rule=rule,
             sql=rule.sql(table, dialect),
             dialect=dialect,
@@ -141,7 +140,7 @@ class Export:
         columns = {name: header for name, header in found.items() if header}
         return Definition(scenario, self._calibrator, prices, columns, frozenset(dates))
 
-    def _warnings(self, dialect: str, replayed: Replayed) -> Iterator[str]:
+    def _warnings(self, replayed: Replayed) -> Iterator[str]:
         if self._holdout is None:
             yield (
                 f"{self.history.cases.source} counts as one day, so the rule is tested on the "
@@ -152,11 +151,6 @@ class Export:
             yield (
                 f"On the test days {in_time:.1%} of held cases were reviewed in time, short of the "
                 f"service level of {level:.1%}. A rule cannot see the queue; the policy `live` can."
-            )
-        if dialect not in TESTED_DIALECTS:
-            yield (
-                f"The SQL is tested in {', '.join(TESTED_DIALECTS)}, and only translated for "
-                f"{dialect}. Compare it with `decide` on your own cases before you rely on it."
             )
 
 

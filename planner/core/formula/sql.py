@@ -13,14 +13,13 @@ from typing import Any, NamedTuple
 import sqlglot
 from sqlglot import exp
 
-from planner.core.errors import InputError, quoted
 from planner.core.formula.operation import Sql, sql_number
 from planner.core.formula.tape import Tape
 from planner.core.formula.text import SIGMAS
 
-TESTED_DIALECTS = ("postgres", "sqlite", "duckdb")
-_NOT_SQL = {"", "dax", "prql", "solr", "tableau"}
-DIALECTS = tuple(sorted({each.value for each in sqlglot.Dialects} - _NOT_SQL))
+DIALECTS = ("postgres", "sqlite", "duckdb")
+"""sqlglot writes many more, but translates only syntax. Engines differ in what it then means: in
+infinity, overflow, trimming, the comparison of text and the zone of a time."""
 
 _LARGEST_UNNAMED = 16
 """Nodes of an expression. SQLite's parser refuses deep nesting."""
@@ -89,21 +88,14 @@ class Query:
                 link = link.offset(0) if self.dialect == "postgres" else link.limit(-1).offset(0)
             source = exp.to_table(f"rule_step_{stage}")
             query = query.with_(source.name, as_=link, copy=False)
-        query, strict = query.from_(source, copy=False), sqlglot.ErrorLevel.IMMEDIATE
-        try:
-            return query.sql(self.dialect, pretty=True, unsupported_level=strict) + ";\n"
-        except sqlglot.UnsupportedError as error:
-            raise InputError(
-                f"The rule cannot be written in the dialect {quoted(self.dialect)} ({error}). "
-                f"Choose one of {', '.join(TESTED_DIALECTS)}."
-            ) from None
+        return str(query.from_(source, copy=False).sql(self.dialect, pretty=True)) + ";\n"
 
     def _filled(self, step: str, values: list[Fragment], texts: Sequence[str]) -> Fragment:
         stages = [0]
 
         def fill(node: Any) -> Any:
             if isinstance(node, exp.Nullif) and node.expression.name == "nan":
-                if self.dialect not in ("postgres", "duckdb"):
+                if self.dialect == "sqlite":  # It has no NaN.
                     return exp.paren(node.this.transform(fill))
             elif isinstance(node, exp.Lower) and isinstance(node.this, exp.Placeholder):
                 lowered = self._lower(value_of(node.this.name))
@@ -127,10 +119,7 @@ class Query:
         return Fragment(template.transform(fill), max(stages))
 
     def _special(self, name: str) -> str:
-        """Other engines may have no infinity, so there it counts as unknown."""
-        if name == "nan":
-            return "CAST('NaN' AS DOUBLE PRECISION)"
-        return _INFINITY.get(self.dialect, _NULL)
+        return "CAST('NaN' AS DOUBLE PRECISION)" if name == "nan" else _INFINITY[self.dialect]
 
     def _constant(self, value: float) -> Fragment:
         if isinstance(value, bool):

@@ -1,6 +1,7 @@
 """Programs that share their parts, as one list of operations in which each part comes once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class Tape:
         ]
         self.results = [place[_identity(program)] for program in programs]
         self._numbers = [constant.item() for constant in self.constants]
+        self._calls = [(each.on_case, _getter(arguments)) for each, arguments in self.steps]
 
     def on_columns(self, columns: Sequence[Any]) -> list[Values]:
         values = [*self.constants, *columns]
@@ -47,10 +49,15 @@ class Tape:
 
     def on_case(self, cells: list[Any]) -> list[Any]:
         values = self._numbers + cells
-        for operation, arguments in self.steps:
-            values.append(operation.on_case(*[values[at] for at in arguments]))
+        for function, arguments in self._calls:
+            values.append(function(*arguments(values)))
         return [values[at] for at in self.results]
 
 
 def _identity(part: Program) -> object:
     return part if isinstance(part, Column) else id(part)
+
+
+def _getter(places: list[int]) -> Callable[[list[Any]], Any]:
+    """For a single place, `itemgetter` would give the value and not a sequence."""
+    return itemgetter(*places) if len(places) > 1 else itemgetter(slice(places[0], places[0] + 1))

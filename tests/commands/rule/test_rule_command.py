@@ -106,6 +106,7 @@ def test_one_day_is_not_passed_off_as_a_test(history):
     [
         ({"calibrator": LogisticRegression()}, "own estimator cannot be exported"),
         ({"dialect": "postgress"}, "postgres"),
+        ({"dialect": "mysql"}, "cannot be written for 'mysql'"),
         ({"table": "a..b"}, "no name of a table"),
     ],
 )
