@@ -14,7 +14,7 @@ import numpy as np
 
 from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
-from planner.core.items import SAMPLED_ALONE
+from planner.core.items import WHOLE
 from planner.core.limit import TOLERANCE, Limit
 from planner.core.plan import Plan, Sample
 from planner.core.problem import Problem
@@ -264,8 +264,9 @@ def _placed(model: Model, wanted: Bools, auditors: Ints) -> Ints:
 def _with_sample(made: Evaluation, units: Problem, auditor_of: Ints, chance: Floats) -> Evaluation:
     """`units` has the whole day's limits. `auditor_of` and `chance` are by case."""
     plan, rest, drawn = made.plan, made.problem, auditor_of != NOBODY
-    alone = drawn & (units.parts == SAMPLED_ALONE)
-    problem = replace(units, part_of=rest.part_of).sampling_alone(alone)
+    # The plan had less room, and may have cut a bundle that the sample takes whole.
+    part_of = np.where(drawn, units.parts, rest.parts)
+    problem = replace(units, part_of=None if (part_of == WHOLE).all() else part_of)
     both = replace(
         plan, analyst_of=np.where(drawn, auditor_of, plan.analyst_of), blocked=plan.blocked & ~drawn
     )

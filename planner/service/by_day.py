@@ -7,6 +7,7 @@ against what is left of the limits, as the stored cases have it, at the moment t
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -14,7 +15,6 @@ import numpy as np
 
 from planner.core.arrays import Bools
 from planner.core.backlog import Aging, working_days_after
-from planner.core.classes import chance_of_any
 from planner.core.problem import Problem
 from planner.core.rules import rule_limits
 from planner.core.scope import Scope
@@ -23,11 +23,12 @@ from planner.core.timetable import Timetable, as_date
 from planner.live.queue import Queue
 from planner.live.stream import Arrival, counted_rules
 from planner.service import day_end
-from planner.service.day_plan import DayPlan, Snapshot, Worth, is_planned_on
+from planner.service.day_plan import DayPlan, Snapshot, is_planned_on
 from planner.service.desk import Desk, Slot, Start
 from planner.service.forecast import Forecast, log
 from planner.service.records import Action, Case, State
 from planner.service.store import WorkingDay
+from planner.service.worth import LoneWorth, Worth
 from planner.solver.model import Settings
 
 _QUICK_CASES, _QUICK_SECONDS = 5000, 0.25
@@ -228,21 +229,14 @@ class ByDay(Desk):
 
     def _by_cut_off(self, arrivals: Sequence[Case]) -> list[Case]:
         """A case is to be reviewed if it beats the best one for which the last plan had no room."""
-        scenario, count, day = self.timetable.scenario, len(arrivals), self.today.day
-        scope = Scope(self.forecast.reader.cases(arrivals), scenario)
-        chance = self.forecast.probability(scope.cases)
-        gain, priority, blocks = Worth.of(scope, chance, self.timetable, day)
-        is_open, days_left = np.ones(count, bool), np.zeros(count, np.intp)
-        if scenario.backlog:
-            aging = Aging.of(scenario.backlog, scope, as_date(day))
+        worth, aging = self._worth(arrivals)
+        gain, priority, blocks = worth.gain, worth.priority, worth.blocks
+        is_open, days_left = np.ones(len(gain), bool), np.zeros(len(gain), np.intp)
+        if aging:
             is_open, days_left = aging.is_open, aging.days_left
-            blocks &= aging.age == 0  # Its costs have decayed, so the plan must judge it.
-        demands = {"all": np.zeros(count, bool), "none": np.zeros(count, bool)}
-        for rule, limit in zip(scenario.rules, rule_limits(scenario, scope), strict=True):
-            if rule.review:
-                demands[rule.review] |= cast(Bools, limit.counts)
-        reasons = {"too_old": ~is_open, "required": demands["all"], "excluded": demands["none"]}
-        if arm := self.forecast.arm(day):
+            blocks = blocks & (aging.age == 0)  # Its costs have decayed, so the plan must judge it.
+        reasons = {"too_old": ~is_open, "required": worth.required, "excluded": worth.excluded}
+        if arm := self.forecast.arm(self.today.day):
             chosen = arm.policy.decide(self._problem(arrivals)).is_reviewed
             reasons |= {"chosen": chosen, "not_chosen": is_open}
         reasons |= {
@@ -253,7 +247,7 @@ class ByDay(Desk):
             "no_room": is_open,
         }
         names, first = list(reasons), np.argmax(list(reasons.values()), axis=0).tolist()
-        figures = priority.tolist(), chance_of_any(chance).tolist(), (gain > 0).tolist()
+        figures = priority.tolist(), worth.probability.tolist(), (gain > 0).tolist()
         answered = []
         for case, position, days, is_blocked, rate, probability, worthwhile in zip(
             arrivals, first, days_left.tolist(), blocks.tolist(), *figures, strict=True
@@ -263,6 +257,19 @@ class ByDay(Desk):
             answer = action, reason, rate, due, probability, worthwhile, state, closed
             answered.append(case.answered(*answer))
         return answered
+
+    def _worth(self, arrivals: Sequence[Case]) -> tuple[Worth, Aging | None]:
+        reader, scenario, day = self.forecast.reader, self.timetable.scenario, self.today.day
+        cells = len(arrivals) == 1 and not scenario.backlog and reader.plain_cells(arrivals[0])
+        if cells and (worth := self._lone.of(cells)):
+            return worth, None
+        scope = Scope(reader.cases(arrivals), scenario)
+        worth = Worth.of(scope, self.forecast.probability(scope.cases), self.timetable, day)
+        return worth, scenario.backlog and Aging.of(scenario.backlog, scope, as_date(day))
+
+    @cached_property
+    def _lone(self) -> LoneWorth:
+        return LoneWorth(self.timetable, self.forecast.calibration, self.today.day)
 
     def _verdict(
         self, reason: str, blocks: bool, days_left: int

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import attrgetter
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, ROUNDING, Bools, Floats, Grid
+from planner.core.arrays import NOBODY, ROUNDING, Floats, Grid
 from planner.core.escalation import Escalations
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Sample
@@ -17,7 +17,6 @@ from planner.core.scope import Scope
 from planner.core.timetable import Timetable, as_date
 from planner.intake.seen import Seen
 from planner.live.stream import LEAST_MINUTES
-from planner.live.terms import Terms
 from planner.policies.audit import with_sample_kept
 from planner.policies.issued import bounded, issued
 from planner.policies.optimal import Optimum, optimal
@@ -30,6 +29,7 @@ from planner.service.desk import Slot
 from planner.service.forecast import Forecast
 from planner.service.records import Case
 from planner.service.store import WorkingDay
+from planner.service.worth import Worth
 from planner.solver.model import Settings
 
 _REASONS = list(REASONS)
@@ -213,24 +213,3 @@ class DayPlan:
             return self.slots.get(case_id)
         reason = _REASONS[self.decisions.reasons[at]]
         return Slot(reason, at_risk=reason in _AT_RISK)
-
-
-class Worth(NamedTuple):
-    """Of each case on its own, to whoever is on shift. Each array is (cases,)."""
-
-    gain: Floats
-    """The most that a review saves over the best unreviewed action. Minus infinity with nobody."""
-    priority: Floats
-    """That gain for each minute, or for each review where none is timed."""
-    blocks: Bools
-
-    @classmethod
-    def of(cls, scope: Scope, probability: Floats, timetable: Timetable, day: int) -> Self:
-        terms, every = Terms.of(scope, timetable, probability), np.arange(len(scope.cases))
-        shifts = zip(timetable.kind_of, timetable.roster(day).shifts, strict=True)
-        gain, minutes = np.full(len(every), -np.inf), np.full(len(every), np.inf)
-        for kind in {kind for kind, shift in shifts if shift.present}:
-            gain = np.maximum(gain, terms.gain(kind, every))
-            minutes = np.minimum(minutes, terms.minutes(kind, every))
-        priority = np.where(gain > -np.inf, gain, 0.0) / np.where(minutes > 0, minutes, 1)
-        return cls(gain, priority, terms.unreviewed > 0)

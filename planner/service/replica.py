@@ -42,7 +42,7 @@ class Replica:
         self.cases: dict[str, Case] = {}
         """Those that are not closed, and the reviews of today and yesterday."""
         self.held: dict[str, dict[str, Case]] = {}
-        """By analyst, the cases that are leased to them, in working order."""
+        """By analyst, the cases that are leased to them."""
         self.problem: str | None = None
         """Why the last attempt to decide failed."""
         self.learned: tuple[int, int, int] | None = None
@@ -151,6 +151,10 @@ class Replica:
         self.change(case := _unleased(case))
         return case
 
+    def in_hand(self, analyst: str) -> Case | None:
+        """The first of the cases that are leased to them."""
+        return min(self.held.get(analyst, {}).values(), key=_working_order, default=None)
+
     def find(self, case_id: str) -> Case | None:
         if "\0" in case_id:
             return None
@@ -184,7 +188,7 @@ class Replica:
             self.learned = self.version.number, history, today.day
             self._forecast = self.forecast.with_past(tables, today.day)
         cases = tables.cases(f"closed IS NULL OR (closed >= ? AND {_WORKED})", today.day - 1)
-        self._track(sorted(cases, key=lambda case: (case.started or 0, case.id)))
+        self._track(sorted(cases, key=_working_order))
         try:
             self._desk, self.problem = self._new_desk(self.version), None
         except Exception as error:
@@ -303,6 +307,10 @@ class Replica:
             self.tables.update(list(self._changed.values()))
         self.tables.insert(schema.events, self._events)
         self._events, self._new, self._changed = [], [], {}
+
+
+def _working_order(case: Case) -> tuple[int, str]:
+    return case.started or 0, case.id
 
 
 def _holder(case: Case) -> str | None:

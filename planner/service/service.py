@@ -105,7 +105,7 @@ class Service:
     def holding(self, analyst: str) -> CaseView | None:
         """The case that `next` would give again, without starting one."""
         with self._replica.turn() as replica:
-            case = next(iter(replica.held.get(analyst, {}).values()), None)
+            case = replica.in_hand(analyst)
             return case and overview.view(replica, case)
 
     def outcome(self, case_id: str, analyst: str, outcome: Outcome) -> CaseView:

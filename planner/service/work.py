@@ -30,7 +30,7 @@ def next_case(replica: Replica, analyst: str) -> Case | None:
     if not replica.held.get(analyst):
         _fix_sample(replica)
         _lease(replica, planning(replica, lambda desk: desk.take(analyst, replica.now)), analyst)
-    if (case := next(iter(replica.held.get(analyst, {}).values()), None)) is None:
+    if (case := replica.in_hand(analyst)) is None:
         return None
     if (case.lease or 0) < replica.now + SHORTEST_LEASE / 2:  # They are still at it.
         replica.log("renewed", case.id, analyst=analyst)
@@ -142,6 +142,9 @@ def _lease(replica: Replica, starts: list[Start], analyst: str, author: str | No
         length = max(
             math.ceil(LEASE_FACTOR * planned), HANDOVER_LEASE if author else SHORTEST_LEASE
         )
+        # An analyst works their cases in order of their starts.
+        held = replica.held.get(analyst, {}).values()
+        time = max([time, *(each.started + 1 for each in held if each.started)])
         slot, case = replica.desk.slot(case_id), replica.cases[case_id]
         replica.log("started", case_id, analyst=analyst, author=author)
         case = case._replace(state="in_review", analyst=analyst, lease=replica.now + length)

@@ -246,3 +246,19 @@ def test_a_day_without_cases_draws_nothing():
     }
     monday = planner.plan(cases, scenario)
     assert planner.plan(cases[:0], carry=monday, done="all").reviews == 0
+
+
+def test_a_drawn_bundle_stays_whole_though_the_rest_of_the_day_has_no_room_for_it():
+    cases = pd.DataFrame(
+        {"case_id": list("abcd"), "score": [0, 0, 0, 0.9], "owner": list("kkkm"), "amount": 100}
+    )
+    scenario = {
+        "probability": "score",
+        "costs": {"miss": "amount", "review": 1},
+        "handling_minutes": 10,
+        "analysts": [{"name": "ana", "minutes": 33}],
+        "bundle": {"by": "owner", "extra_minutes": 0.5},
+        "audit": {"share": 0.7},
+    }
+    queue = planner.plan(cases, scenario).queue
+    assert (len(queue), queue["minutes"].sum()) == (4, 10 + 5 + 5 + 10)

@@ -9,7 +9,12 @@ import pytest
 import planner
 from planner import examples
 from planner.core.randomisation import arm_on, held_out
+from planner.core.scope import Scope
+from planner.core.timetable import Timetable
 from planner.service import by_day
+from planner.service.forecast import Forecast
+from planner.service.records import Case
+from planner.service.worth import LoneWorth, Worth
 from planner.solver import solve
 from tests.service.support import DAILY, LIVE, case, cases, logged, work_all
 
@@ -112,6 +117,44 @@ def test_a_bundle_goes_to_one_analyst(start, base):
     service.intake([case(1, 300, owner="k1"), case(2, 100, owner="k2"), case(3, 200, owner="k1")])
     assert service.next("ana").case_id == "c1"
     assert (service.case("c3").state, work_all(start(), "ana")) == ("in_review", ["c1", "c3"])
+
+
+@either
+def test_asking_again_after_a_restart_gives_the_same_case_of_several(start, base):
+    service = start(base)
+    service.intake(cases(100, 200))
+    for case_id in "c2", "c1":
+        service.reassign(case_id, "ana", "lead")
+    assert service.next("ana").case_id == start().next("ana").case_id == "c2"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lone_case_is_worth_what_it_is_in_a_batch(seed):
+    random = np.random.default_rng(seed)
+    junior = {"name": "ana", "handles": "amount < 300", "catch_rate": 0.8}
+    junior["escalates"] = {"to": "bo", "share": 0.2, "minutes": 5}
+    more = {
+        "analysts": [junior, {"name": "bo", "speed": 0.5, "handles": "channel == 'web'"}],
+        "auto_block": "amount > 50",
+        "costs": {"miss": "amount", "review": 4, "false_block": 90},
+        "rules": [
+            {"where": "amount > 400", "review": "all"},
+            {"where": "amount < 30", "review": "none"},
+        ][: seed + 1],
+    }
+    forecast = Forecast.of(planner.load_scenario(DAILY | more), None)
+    timetable = Timetable(forecast.scenario, ["bo"] * (seed == 2))
+    drawn = random.random(30), random.uniform(1, 500, 30), random.choice(["web", "app"], 30)
+    rows = [
+        case(number, float(amount), score=float(score), channel=str(channel))
+        for number, (score, amount, channel) in enumerate(zip(*drawn, strict=True), 10)
+    ]
+    stored = [Case(*each, day=0, version=1) for each in forecast.reader.plain(rows, 0)]
+    scope = Scope(forecast.reader.cases(stored), forecast.scenario)
+    together = Worth.of(scope, forecast.probability(scope.cases), timetable, 0)
+    lone = LoneWorth(timetable, None, 0)
+    alone = [lone.of(forecast.reader.plain_cells(each)) for each in stored]
+    np.testing.assert_allclose(np.hstack(alone), together)
 
 
 def test_the_audit_is_drawn_once(start, clock):
