@@ -17,15 +17,18 @@ import numpy as np
 import pandas as pd
 
 from planner.core.arrays import Bools, Floats, Ints
-from planner.core.classes import ByClass, netted
+from planner.core.classes import ByClass, as_one_class, netted
 from planner.core.costs import Saving
 from planner.core.randomisation import ScheduledDay
-from planner.replay.intervals import UPPER_QUANTILE, Verdict
+from planner.replay.intervals import UPPER_QUANTILE, Verdict, Z
 from planner.replay.log import Action, Times
 from planner.replay.scoring import Stops
 
 FEWEST_PAIRS = 6
 """With fewer, no toss of the coins is as rare as 1 in 20."""
+SKEW_ALLOWANCE = (2 * Z**2 + 1) / 6
+"""The end on the side of the skew moves out by this many times the third cumulant over the second.
+It is the Cornish-Fisher term of a studentised mean."""
 _TOSSES = 4_000
 _ROUNDING = 1e-9
 
@@ -91,6 +94,18 @@ class Adjusted(NamedTuple):
     forecast: Floats
     """(blocks,) The part of the replays that counts by its forecast, on a mean day."""
     by_class: ByClass
+
+    @property
+    def gambles(self) -> tuple[Floats, Floats]:
+        """Each term's chance of a positive, and what that adds."""
+        stake = self.saving.if_positive - self.saving.if_negative
+        return as_one_class(self.probability, stake, self.by_class)
+
+    def skew(self, weight: Floats) -> float:
+        """The forecast third cumulant of the terms' weighted sum, over its variance."""
+        chance, stake = self.gambles
+        variance = chance * (1 - chance) * (weight * stake) ** 2
+        return float(variance @ ((1 - 2 * chance) * weight * stake) / (variance.sum() or 1))
 
 
 @dataclass(frozen=True)
@@ -158,7 +173,7 @@ class ArmComparison:
         first, second = _pairs(slots)
         if not len(first):
             return Difference(None, None, None, "not_proven", 0, 0, 0)
-        keys, case, probability, saving, forecast, by_class = self.adjusted(work, stops)
+        keys, case, probability, saving, forecast, by_class = terms = self.adjusted(work, stops)
         labelled = saving.of_class(by_class, None if self.classes is None else self.classes[case])
         label, days = self.label[case], self.blocks.days
         unknown: Bools = np.isnan(label)
@@ -173,8 +188,12 @@ class ArmComparison:
         low = high = None
         verdict: Verdict = "not_proven"
         if len(first) > 1:
-            low = float(paired_interval(least[first] - most[second])[0])
-            high = float(paired_interval(most[first] - least[second])[1])
+            # An arm that lives on rare large catches looks the worse in most short tests.
+            side = np.zeros(len(days))
+            side[first], side[second] = 1 / days[first], -1 / days[second]
+            reach = SKEW_ALLOWANCE * terms.skew(side[keys % len(days)] / len(first))
+            low = float(paired_interval(least[first] - most[second])[0]) + min(reach, 0)
+            high = float(paired_interval(most[first] - least[second])[1]) + max(reach, 0)
             slack = _ROUNDING * float(np.abs(work.if_positive).max(initial=0))
             if is_over and (low > slack or high < -slack):
                 verdict = "better" if low > 0 else "worse"

@@ -10,8 +10,12 @@ from statistics import NormalDist
 import numpy as np
 
 from planner.core.arrays import Floats
-from planner.core.classes import as_one_class
-from planner.replay.experiment.arms import FEWEST_PAIRS, ArmComparison, paired_interval
+from planner.replay.experiment.arms import (
+    FEWEST_PAIRS,
+    SKEW_ALLOWANCE,
+    ArmComparison,
+    paired_interval,
+)
 from planner.replay.intervals import Z
 from planner.replay.log import Action
 
@@ -42,7 +46,8 @@ class Power:
             return 0.0
         if pairs > _MOST_SIMULATED:
             return NormalDist().cdf(math.sqrt(pairs) * self._effect_size - Z)
-        return float(np.mean(paired_interval(self._differences[:pairs], _TOSSES)[0] > 0))
+        low = paired_interval(self._differences[:pairs], _TOSSES)[0]
+        return float(np.mean(low + SKEW_ALLOWANCE * min(self._skew, 0) / pairs > 0))
 
     def pairs_needed(self, fewest: int) -> int | None:
         """None where there is no gain."""
@@ -72,6 +77,12 @@ class Power:
         return self._lead / deviation if deviation else math.inf
 
     @cached_property
+    def _skew(self) -> float:
+        """As `Adjusted.skew`, for one pair."""
+        luck = (self._differences - self._lead).ravel()
+        return float(luck**2 @ luck / (luck @ luck or 1))
+
+    @cached_property
     def _differences(self) -> Floats:
         """(pairs, experiments) The better arm's lead in each pair of blocks."""
         random, shape = np.random.default_rng(0), (_MOST_SIMULATED, _EXPERIMENTS)
@@ -96,8 +107,7 @@ class Power:
         comparison = replace(self.comparison, held_out=held_out)
         terms = comparison.adjusted(arm.where(~arm.is_review | (draw >= not_made)))
         expected = terms.saving.weighted(terms.probability)
-        stake = terms.saving.if_positive - terms.saving.if_negative
-        chance, stake = as_one_class(terms.probability, stake, terms.by_class)
+        chance, stake = terms.gambles
         stake = stake * math.sqrt(self.design_effect)
         luck = ((random.random(len(stake)) < chance) - chance for _ in range(count))
         worlds = [comparison.blocks.daily(terms.keys, expected + stake * each) for each in luck]

@@ -11,8 +11,8 @@ import yaml
 import planner
 from benchmarks import experiments
 from benchmarks.worlds import World
-from planner.core.randomisation import Rota, arm_on
-from planner.replay.experiment.arms import ArmComparison, Blocks, paired_interval
+from planner.core.randomisation import Rota, ScheduledDay, arm_on
+from planner.replay.experiment.arms import SKEW_ALLOWANCE, ArmComparison, Blocks, paired_interval
 from planner.replay.log import Action
 from tests.small_days import MON, PLAIN, TUE, cases, column
 
@@ -98,8 +98,10 @@ def test_results_give_the_lead_of_the_arms_that_the_plans_followed(more):
         assert list(run.queue["case_id"]) == [f"{taken} {run.date}"]
     labels = {case: 1 for run in runs for case in run.decisions["case_id"]}
     found = planner.results(runs, labels=labels, done="all").summary["experiment"]
+    second = 0.4 * 0.6 * 1000**2 + 0.9 * 0.1 * 100**2
+    third = 0.4 * 0.6 * 0.2 * 1000**3 + 0.9 * 0.1 * 0.8 * 100**3
     assert [found["difference"][key] for key in ("estimate", "low", "high")] == pytest.approx(
-        [1000 - 100] * 3
+        [900, 900, 900 + SKEW_ALLOWANCE * third / second / 7]
     )
     assert found["better_arm"] == "optimal"
 
@@ -112,8 +114,11 @@ def test_no_verdict_comes_early_or_from_unknown_outcomes():
     assert (early.pairs, early.verdict, early.low) == (6, "not_proven", pytest.approx(900))
     likely = {case: 1 for case in labels if case.startswith("likely")}
     unsure = planner.results(runs, labels=likely, done="all").experiment.difference
-    figures = unsure.estimate, unsure.low, unsure.high, unsure.unknown
-    assert figures == pytest.approx((400 - 100, 0 - 100, 1000 - 100, 7))
+    figures = unsure.estimate, unsure.low, unsure.unknown
+    assert figures == pytest.approx((400 - 100, 0 - 100, 7))
+    assert (
+        unsure.high == planner.results(runs, labels=labels, done="all").experiment.difference.high
+    )
 
 
 def test_the_first_days_of_a_block_do_not_count():
@@ -203,30 +208,38 @@ def test_each_class_gets_its_own_effectiveness_to_adopt():
         assert adopted[name] == {"effectiveness": pytest.approx(stops, abs=0.011)}
 
 
-def test_labels_on_passed_cases_halve_the_variance_and_add_no_bias():
-    """The scores overstate every chance, so the forecasts in the replays are wrong."""
+def fortnights(runs, chances, forecasts, stakes, *, every_label):
+    """Each day has ten cases for each arm and ten for neither. The figures are for those three."""
     random, size = np.random.default_rng(0), 30 * 14
-    arrival = np.array(DATES[:14], "datetime64[s]").repeat(30)
-    columns = np.zeros(size, int), *np.ones((2, size)), np.full(size, 0.9), np.ones(size)
-    every = Action(np.arange(size), arrival, *columns, np.ones(size), np.zeros(size))
-    by = np.arange(size) % 3
-    replays, estimates = [every.where(by == arm) for arm in (0, 1)], []
-    for seed in range(300):
-        stated = planner.load_scenario(scenario(arms=ARMS, days=14, seed=seed))
-        slots = {date: Rota.of(stated.experiment, stated).slot(date) for date in DATES[:14]}
-        is_made = by == np.repeat([slot.arm for slot in slots.values()], 30)
-        label = 1.0 * (random.random(size) < np.array([0.5, 0.3, 0.1])[by])
-        for known in label, np.where(is_made, label, np.nan):
-            comparison = ArmComparison(Blocks.of(slots), replays, known, arrival)
-            lead = comparison.difference(
-                every.where(is_made), [*slots.values()], None, is_over=True
-            )
-            estimates.append(lead.estimate)
-    every_label, outcomes = np.reshape(estimates, (-1, 2)).T
-    assert [every_label.mean(), outcomes.mean()] == pytest.approx([10 * (0.5 - 0.3)] * 2, abs=0.2)
-    of_seven_pairs = 10 * (0.5 * 0.5 + 0.3 * 0.7) / 7
-    assert outcomes.var() == pytest.approx(of_seven_pairs, rel=0.25)
-    assert every_label.var() == pytest.approx(of_seven_pairs / 2, rel=0.25)
+    arrival, by = np.array(DATES[:14], "datetime64[s]").repeat(30), np.arange(size) % 3
+    columns = np.zeros(size, int), *np.ones((2, size)), np.array(forecasts)[by], np.ones(size)
+    every = Action(np.arange(size), arrival, *columns, np.array(stakes)[by], np.zeros(size))
+    replays = [every.where(by == arm) for arm in (0, 1)]
+    for coins in random.integers(2, size=(runs, 7)):
+        arms = np.append(coins, 1 - coins)
+        slots = [ScheduledDay(arm, day, day % 7, True) for day, arm in enumerate(arms)]
+        is_made, label = by == arms.repeat(30), 1.0 * (random.random(size) < np.array(chances)[by])
+        label = np.where(is_made | every_label, label, np.nan)
+        comparison = ArmComparison(
+            Blocks(arrival[::30].astype("M8[D]"), np.arange(14)), replays, label, arrival
+        )
+        yield comparison.difference(every.where(is_made), slots, None, is_over=True)
+
+
+@pytest.mark.parametrize(("every_label", "share"), [(False, 1), (True, 0.5)])
+def test_labels_on_passed_cases_halve_the_variance_and_wrong_forecasts_add_no_bias(
+    every_label, share
+):
+    found = fortnights(300, [0.5, 0.3, 0.1], [0.9] * 3, [1.0] * 3, every_label=every_label)
+    estimates = np.array([each.estimate for each in found])
+    assert estimates.mean() == pytest.approx(10 * (0.5 - 0.3), abs=0.15)
+    assert estimates.var() == pytest.approx(share * 10 * (0.5 * 0.5 + 0.3 * 0.7) / 7, rel=0.25)
+
+
+def test_an_arm_of_rare_large_catches_is_not_called_worse_than_its_equal():
+    chances = [0.02, 0.5, 0.1]
+    found = fortnights(300, chances, chances, [50.0, 2.0, 1.0], every_label=False)
+    assert np.mean([each.verdict != "not_proven" for each in found]) <= 0.06
 
 
 def test_results_name_missing_days_and_changed_settings_and_give_no_early_verdict():
