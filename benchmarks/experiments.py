@@ -99,7 +99,7 @@ def experiments(setting: Setting, seed: int, count: int = _REDRAWS) -> Iterator[
             ]
         )
         work = work.where(random.random(len(work)) < setting.done)
-        label = 1.0 * (random.random(len(cases)) < cases.score)
+        label = (random.random(len(cases)) < cases.score).astype(float)
         if setting.outcomes_only:
             label[np.isin(np.arange(len(cases)), work.case, invert=True)] = np.nan
         comparison = ArmComparison(Blocks.of(slots), replays, label, cases.dates)

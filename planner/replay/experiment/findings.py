@@ -55,7 +55,7 @@ class Observed:
         """A case that lost nothing needs no class, so a review may hide which one it was."""
         assessed, loss = self.log.events(Assessed), self.stops.loss
         by_class = assessed.by_class
-        share, extra = 1.0, by_class["miss"].max(axis=1, initial=0)
+        share, extra = np.ones(len(assessed)), by_class["miss"].max(axis=1, initial=0)
         if of_class is not None and by_class.size:
             share, extra = by_class["share"][:, of_class], by_class["miss"][:, of_class]
         if of_class is not None:
