@@ -11,9 +11,10 @@ from planner.core.arrays import NOBODY, Floats, Ints
 from planner.core.backlog import Aging
 from planner.core.evaluation import Evaluation
 from planner.core.problem import Problem
-from planner.policies.modelling import as_model
+from planner.policies.modelling import as_model, holding
 from planner.policies.overload import solve_easing
 from planner.policies.simple import in_order
+from planner.policies.walk import walk
 from planner.solver.estimate import CapPrices
 from planner.solver.model import Settings
 
@@ -22,6 +23,9 @@ PATIENCE = 0.98
 
 _FURTHEST_DAY = 10
 _MORE_URGENT_BY = 4.0
+
+_ROUGHLY = Settings(gap=0.03, closing_gap=1.0)
+"""Urgency is a rule of thumb, so it is not worth a proof."""
 
 
 def with_mandates_that_fit(problem: Problem, until: float = math.inf) -> Problem:
@@ -47,8 +51,11 @@ def with_mandates_that_fit(problem: Problem, until: float = math.inf) -> Problem
     urgency = mandatory * work * _MORE_URGENT_BY ** -np.minimum(aging.days_left, _FURTHEST_DAY)
     urgency = problem.items.combine(np.add, urgency)
 
-    chosen = solve_easing(due, model.gaining(urgency), Settings(gap=0.0, until=until)).solution
-    return problem.postponing(can_wait & problem.items.spread(chosen.analyst_of == NOBODY))
+    by_urgency = model.gaining(urgency)
+    chosen = solve_easing(due, by_urgency, replace(_ROUGHLY, until=until)).solution.analyst_of
+    rest = holding(by_urgency, np.flatnonzero(chosen != NOBODY), chosen)
+    chosen = np.maximum(chosen, walk(rest, urgency, urgency > 0, at_a_loss=False))
+    return problem.postponing(can_wait & problem.items.spread(chosen == NOBODY))
 
 
 class Margin(NamedTuple):
