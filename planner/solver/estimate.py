@@ -1,4 +1,4 @@
-"""Shadow prices without a plan, for a forecast of what room will be worth."""
+"""Shadow prices without a plan: for a forecast of what room will be worth, or a bound."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from planner.solver.pricing.penalty import high_penalty
 from planner.solver.pricing.pooling import relax_pooled
 from planner.solver.pricing.scan import profits, scan, with_shut_rows_priced
 from planner.solver.pricing.screen import screen
-from planner.solver.rows import Rows
+from planner.solver.rows import Rows, sums
 from planner.solver.shortlist import Prices
 
 _GAP = 0.004
@@ -31,7 +31,7 @@ class CapPrices:
         items = screen(model, rows)
         found = relax_pooled(model, rows, items, start, _GAP, deadline, lambda _: None, exact=False)
         of_row = with_shut_rows_priced(model, rows, found.prices).of_row
-        return cls(np.bincount(rows.limit, of_row * (rows.sign > 0), len(model.limits)) * 1.0)
+        return cls(sums(rows.limit, of_row * (rows.sign > 0), len(model.limits)))
 
     def paying(self, model: Model) -> tuple[Ints, Ints, Floats]:
         """The items whose best option gains more than its price, its analyst, and by how much."""
@@ -45,3 +45,11 @@ class CapPrices:
 
     def _by_row(self, model: Model, rows: Rows) -> Prices:
         return Prices(self.of_limit[rows.limit] * (rows.sign > 0), high_penalty(model))
+
+
+def lagrangian(model: Model, prices: Floats) -> tuple[float, Floats]:
+    """The bound that (limits,) prices prove: its part on the items, and that on each limit."""
+    rows = Rows.of(model)
+    of_row = np.maximum(rows.sign * prices[rows.limit], 0.0)
+    on_limits = sums(rows.limit, of_row * rows.room, len(model.limits))
+    return scan(model, rows, Prices(of_row, 0.0)).bound - float(on_limits.sum()), on_limits

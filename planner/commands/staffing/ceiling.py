@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Floats
-from planner.policies.modelling import as_model, priced_gain
+from planner.core.arrays import Floats
+from planner.policies.modelling import as_model
 from planner.policies.optimal import Optimum
+from planner.solver.estimate import lagrangian
 
 
 class LagrangianBound(NamedTuple):
@@ -27,30 +28,29 @@ class LagrangianBound(NamedTuple):
         if problem.scenario.escalates:
             # Seniors change what a junior's review saves, so one team's prices bound no other.
             return cls(np.inf, np.zeros(len(problem.scenario.analysts)))
-        model = as_model(problem)
-        of_limits: dict[int | None, float] = dict.fromkeys([None, *range(len(model.speed))], 0.0)
-        for limit, price in zip(model.limits, prices.tolist(), strict=True):
-            if price:
-                of_limits[limit.analyst] += price * (limit.upper if price > 0 else limit.lower)
-        one_of = {shift.role.name: place for place, shift in enumerate(problem.team.roster.shifts)}
-        items, best = np.arange(len(model.ceiling)), np.zeros(len(model.ceiling))
-        owner = np.array(
-            [NOBODY if each.analyst is None else each.analyst for each in model.limits]
-        )
-        for analyst in one_of.values():
-            own = prices * np.isin(owner, (NOBODY, analyst))
-            best = np.maximum(best, priced_gain(model, own, np.array([analyst]), items))
-        per_head = [
-            of_limits[one_of[role.name]] if role.name in one_of else np.inf
-            for role in problem.scenario.analysts
+        model, roles = as_model(problem), [shift.role.name for shift in problem.team.roster.shifts]
+
+        kinds = [
+            each if each.analyst is None else (roles[each.analyst], each.unit)
+            for each in model.limits
         ]
-        return cls(model.base + float(best.sum()) + of_limits[None], np.array(per_head))
+        of_kind = dict(zip(kinds, prices.tolist(), strict=True))
+        prices = np.array([of_kind[kind] for kind in kinds])
+        on_items, on_limits = lagrangian(model, prices)
+        owners = [len(roles) if each.analyst is None else each.analyst for each in model.limits]
+        *own, on_team = np.bincount(np.array(owners, np.intp), on_limits, len(roles) + 1).tolist()
+        of_role = dict(zip(roles, own, strict=True))
+        per_head = [of_role.get(role.name, np.inf) for role in problem.scenario.analysts]
+        return cls(model.base + on_items + on_team, np.array(per_head))
 
     @classmethod
     def mean(cls, days: Sequence[Self]) -> Self:
         fixed, per_head = zip(*days, strict=True)
         return cls(float(np.mean(fixed)), np.mean(per_head, axis=0))
 
-    def at(self, counts: Sequence[int]) -> float:
-        staffed = np.flatnonzero(counts)
-        return self.fixed + float(self.per_head[staffed] @ np.take(counts, staffed))
+
+def lowest_at(bounds: Sequence[LagrangianBound], counts: Sequence[int]) -> float:
+    if not bounds:
+        return np.inf
+    staffed, (fixed, per_head) = np.flatnonzero(counts), zip(*bounds, strict=True)
+    return float(np.min(fixed + np.array(per_head)[:, staffed] @ np.take(counts, staffed)))

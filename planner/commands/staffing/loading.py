@@ -90,7 +90,9 @@ def _days_to_plan(cases: Cases, scenario: Scenario) -> Ints:
     days = list(cases.by_day.values())
     if scenario.backlog:
         days = days[-_MOST_DAYS_CARRIED_OVER:]
-    elif len(days) > _MOST_DAYS and not scenario.deadline:
+    elif scenario.deadline:
+        days = days[-_MOST_DAYS:]  # One night's cases wait for the next morning.
+    elif len(days) > _MOST_DAYS:
         # Evenly from the quietest to the busiest of each weekday.
         weekday = np.array(list(cases.by_day)).view(np.int64) % 7
         order = np.lexsort((np.array(list(map(len, days))), weekday))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import permutations
 
+from planner.commands.staffing.ceiling import lowest_at
 from planner.commands.staffing.teams import HeadCounts, TeamPlanner
 from planner.core.scenario.sections import MAX_PEOPLE
 from planner.solver.model import CLOSED_GAP
@@ -79,13 +80,15 @@ class TeamSearch:
         return self.merit(team) > self.merit(best)
 
     def _is_ruled_out(self, team: HeadCounts, best: HeadCounts) -> bool:
-        *distance, net, _ = self.merit(best)
+        """Whether it cannot lead by more than the plan for `best` may itself be short."""
+        known = self.teams.outcome(best)
+        if any(known.distance) or known.bound is None:
+            return False
+        doubt = min(known.bound - known.saving, self.teams.period.settings.gap * abs(known.saving))
+        needed = known.saving + doubt - self.payroll(best) + self.payroll(team)
+        ceilings = [each.ceiling for each in self.teams.tried.values() if each.ceiling]
         # Rounding must not rule out a team that ties.
-        needed = (net + self.payroll(team)) * (1 - CLOSED_GAP)
-        outcomes = self.teams.tried.values()
-        return not any(distance) and any(
-            t.ceiling and t.ceiling.at(team) < needed for t in outcomes
-        )
+        return lowest_at(ceilings, team) < needed * (1 - CLOSED_GAP)
 
 
 def moved(counts: HeadCounts, move: Mapping[int, int], times: int = 1) -> HeadCounts:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import le
 
 from planner.capacity.teams import changed, with_capacity, with_counts
 from planner.commands.staffing.period import StaffedPeriod, TeamOutcome
@@ -39,7 +40,7 @@ class TeamPlanner:
         if counts not in self.tried:
             log.info("Planning for team %d", len(self.tried) + 1)
             self.tried[counts] = self.plan(with_counts(self.scenario, counts))
-        smaller = (outcome for other, outcome in self.tried.items() if _is_within(other, counts))
+        smaller = (made for other, made in self.tried.items() if all(map(le, other, counts)))
         return at_least(self.tried[counts], *smaller)
 
     def with_overtime(self, role: int | None) -> TeamOutcome:
@@ -65,10 +66,6 @@ def without_absent(day: Day) -> Day:
         for role in day.scenario.analysts
     )
     return replace(day, scenario=with_counts(day.scenario, counts), absent=())
-
-
-def _is_within(counts: HeadCounts, larger: HeadCounts) -> bool:
-    return all(count <= most for count, most in zip(counts, larger, strict=True))
 
 
 def at_least(own: TeamOutcome, *workable: TeamOutcome) -> TeamOutcome:

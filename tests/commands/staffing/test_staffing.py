@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import planner
+from planner.commands.staffing.ceiling import lowest_at
 from planner.commands.staffing.period import StaffedPeriod
 from planner.commands.staffing.teams import TeamPlanner
 from planner.files.case_file import load_cases
@@ -87,8 +88,8 @@ def test_no_team_saves_more_than_the_ceiling_from_another(seed):
     for team in itertools.product(range(3), repeat=2):
         teams.outcome(team)
     for (team, outcome), other in itertools.product(teams.tried.items(), teams.tried.values()):
-        assert outcome.shortfall or outcome.saving <= other.ceiling.at(team) + 1e-6
-    assert teams.tried[1, 1].ceiling.at((1, 1)) < 1.1 * teams.tried[1, 1].saving
+        assert outcome.shortfall or outcome.saving <= lowest_at([other.ceiling], team) + 1e-6
+    assert lowest_at([teams.tried[1, 1].ceiling], (1, 1)) < 1.1 * teams.tried[1, 1].saving
 
 
 def test_the_rules_come_before_wages():
