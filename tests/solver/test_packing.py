@@ -24,18 +24,18 @@ def test_the_knapsack_is_exact_on_a_few_items_and_keeps_the_count_of_each_kind(s
     rng = np.random.default_rng(seed)
     value, weight = rng.normal(3, 2, 10), rng.integers(0, 20, 10) / 2
     kind = rng.integers(0, 1 + seed % 3, 10)
-    knapsack = Knapsack(value, weight, room=15.2, tick=0.5)
+    knapsack = Knapsack(value, weight, room=15.2)
     greedy, rate = knapsack.greedy()
     allowed = SUBSETS @ weight <= 15.2
     for k in (1, 2):
         allowed &= SUBSETS[:, kind == k].sum(axis=1) == greedy[kind == k].sum()
-    chosen = knapsack.refined(greedy, rate, kind)
+    chosen = knapsack.refined(greedy, rate, np.array([0.0, 1, 100])[kind])
     assert weight @ chosen <= 15.2
     assert value @ chosen == pytest.approx((SUBSETS[allowed] @ value).max())
 
 
 def test_rounded_weights_never_overfill():
-    knapsack = Knapsack(np.array([5.0, 5, 1]), np.array([30.0000004, 30.0000004, 29]), 60, 0)
+    knapsack = Knapsack(np.array([5.0, 5, 1]), np.array([30.0000004, 30.0000004, 29]), 60)
     assert knapsack.value @ knapsack.refined(*knapsack.greedy()) == 6
 
 

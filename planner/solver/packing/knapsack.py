@@ -1,19 +1,25 @@
-"""A core knapsack heuristic (Balas and Zemel, 1980): greedy, but exact near break-even."""
+"""A core knapsack heuristic (Balas and Zemel, 1980): greedy, but searched near break-even.
+
+The search meets in the middle (Horowitz and Sahni, 1974). The core is cut in two, and each set of
+changes to one half is matched with the best set of changes to the other that still fits.
+"""
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
 
 _CORE = 16
-"""Items on each side of break-even that the dynamic programme decides."""
+"""Items on each side of break-even that may change."""
 
 _ALIKE = 2
 """Items of one weight that come before any more of it."""
 
-_MOST_CELLS = 4096
+_SETS = 512
+"""Of changes to each half."""
 
 
 @dataclass(frozen=True)
@@ -23,48 +29,57 @@ class Knapsack:
     weight: Floats
     """(items,)"""
     room: float
-    tick: float
-    """Every weight is a multiple of it. 0: there is no such unit."""
 
     def greedy(self) -> tuple[Bools, float]:
         """Items by value for weight until one does not fit, and that one's value for weight."""
         taken = self.value > 0
         if self.weight @ taken <= self.room:
             return taken, 0.0
-        heavy = np.flatnonzero(taken & (self.weight > 0))
+        heavy = (taken & (self.weight > 0)).nonzero()[0]
         rates = self.value[heavy] / self.weight[heavy]
-        order = np.argsort(-rates, kind="stable")
+        order = (-rates).argsort(kind="stable")
         fitting = int(self.weight[heavy[order]].cumsum().searchsorted(self.room, "right"))
         taken[heavy[order[fitting:]]] = False
         return taken, float(rates[order[min(fitting, len(order) - 1)]])
 
-    def refined(self, taken: Bools, rate: float, kind: Ints | None = None) -> Bools | None:
-        """The best choice that differs from `taken` only in the items nearest to break-even.
+    def refined(self, taken: Bools, rate: float, code: Floats | None = None) -> Bools | None:
+        """The best choice found that differs from `taken` only in items near to break-even.
 
-        It takes as many items of each `kind` but 0 as `taken` does. None: no such choice fits.
+        Its items' `code`s add up to the same as those of `taken`. None: no such choice fits.
         """
-        kind = np.zeros(len(taken), dtype=np.intp) if kind is None else kind
+        core = self._core(taken, rate, self.value > 0 if code is None else None)
+        sign = np.where(taken[core], -1.0, 1.0)
+        changes = sign * [self.weight[core], self.value[core], sign if code is None else code[core]]
+        first, second = _likely_sets((len(core) + 1) // 2), _likely_sets(len(core) // 2)
+        used, gained, coded = changes[:, ::2] @ first
+        weight, value, codes = changes[:, 1::2] @ second
+        left = self.room - self.weight @ taken - used
+        if code is not None:
+            # Complex numbers are ordered by their real part first, which keeps the codes apart.
+            weight, value, left = codes + 1j * weight, codes + 1j * value, 1j * left - coded
+        order = weight.argsort()
+        best = np.maximum.accumulate(value[order])
+        heaviest = weight[order].searchsorted(left, "right") - 1
+        match, fits = best[heaviest], heaviest >= 0
+        if code is not None:
+            match, fits = match.imag, fits & (match.real == -coded)
+        one = np.where(fits, gained + match, -math.inf).argmax()
+        other = order[best.searchsorted(best[heaviest[one]])]
+        result = taken.copy()
+        result[core[::2]] ^= first[:, one] > 0
+        result[core[1::2]] ^= second[:, other] > 0
+        return result if fits[one] and self.weight @ result <= self.room else None
+
+    def _core(self, taken: Bools, rate: float, useful: Bools | None) -> Ints:
+        """Items to drop and items to add by turns, the nearest to break-even first."""
         margin = self.value - rate * self.weight
-        useful = ((self.value > 0) | (kind > 0)) & (self.weight <= self.room)
-        inside, outside = np.flatnonzero(taken), np.flatnonzero(useful & ~taken)
+        may_add = ~taken & (self.weight <= self.room)
+        inside = taken.nonzero()[0]
+        outside = (may_add if useful is None else may_add & useful).nonzero()[0]
         inside = self._nearest(inside, margin[inside], _CORE)
         outside = self._nearest(outside, -margin[outside], 2 * _CORE - len(inside))
-        core = np.sort(np.concatenate([inside, outside]))
-        result = taken.copy()
-        result[core] = False
-        room = min(self.room - self.weight @ result, self.weight[core].sum() * (1 + 1e-13))
-        if room < 0:
-            return None
-        kinds = kind[core]
-        groups = [
-            (core[kinds == k], int(taken[core[kinds == k]].sum()) if k else None)
-            for k in sorted(set(kinds.tolist()))
-        ]
-        chosen = self._best_subset(groups, float(room))
-        if chosen is None:
-            return None
-        result[chosen] = True
-        return result
+        turn = np.concatenate([np.arange(len(inside)), np.arange(len(outside))])
+        return np.concatenate([inside, outside])[turn.argsort(kind="stable")]
 
     def _nearest(self, items: Ints, distance: Floats, most: int) -> Ints:
         """The nearest items, but only a few of each weight: gaps are filled by differences."""
@@ -77,51 +92,12 @@ class Knapsack:
         turn[by_weight] = (np.arange(len(items)) - weights.searchsorted(weights)) // _ALIKE
         return items[turn.argsort(kind="stable")[:most]]
 
-    def _best_subset(self, groups: list[tuple[Ints, int | None]], room: float) -> list[int] | None:
-        """Dynamic programming over the room used. Each group is some items and how many to take."""
-        exact = 0 < room < self.tick * _MOST_CELLS
-        cell = self.tick if exact else room / _MOST_CELLS or 1.0
-        cells = math.floor(room / cell + 1e-6) + 1
-        best, stages = np.zeros(cells), []
-        for items, quota in groups:
-            widths = np.rint(np.minimum(self.weight[items] / cell, cells)).astype(int).tolist()
-            tables = _tables(best, self.value[items].tolist(), widths, quota)
-            stages.append((items.tolist(), widths, tables, quota))
-            best = tables[-1, -1]
-        # Rounded widths can hide a little weight: step back until the true weights fit.
-        for end in range(cells - 1, max(cells - 2 * _CORE, 0) - 1, -1):
-            if best[end] == -math.inf:
-                break
-            chosen = _trace_back(stages, end)
-            if self.weight[chosen].sum() <= room:
-                return chosen
-        return None
 
-
-def _tables(start: Floats, values: list[float], widths: list[int], quota: int | None) -> Floats:
-    """`[k, n, c]`: the best value within c cells, with n of the first k items.
-
-    With no quota, items are not counted and n stays 0.
-    """
-    counts, cells = (quota or 0) + 1, len(start)
-    step = int(quota is not None)
-    tables = np.full((len(values) + 1, counts, cells), -math.inf)
-    tables[0, 0] = start
-    for before, after, value, width in zip(tables, tables[1:], values, widths, strict=False):
-        np.add(before[: counts - step, : cells - width], value, out=after[step:, width:])
-        np.maximum(after, before, out=after)
-    return tables
-
-
-def _trace_back(
-    stages: list[tuple[list[int], list[int], Floats, int | None]], cell: int
-) -> list[int]:
-    chosen = []
-    for items, widths, tables, quota in reversed(stages):
-        count = quota or 0
-        for k in reversed(range(len(items))):
-            if tables[k + 1, count, cell] > tables[k, count, cell]:
-                chosen.append(items[k])
-                cell -= widths[k]
-                count -= quota is not None
-    return chosen
+@cache
+def _likely_sets(items: int) -> Floats:
+    """(items, sets) 1 where a set has the item. Sets of few and early items come first."""
+    if not items:
+        return np.zeros((0, 1))
+    without = np.vstack([_likely_sets(items - 1), np.zeros(_likely_sets(items - 1).shape[1])])
+    sets = np.hstack([without, without + (np.arange(items) == items - 1)[:, None]])
+    return sets[:, ((np.arange(items) + 2) @ sets).argsort(kind="stable")[:_SETS]]

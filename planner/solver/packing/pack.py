@@ -30,6 +30,20 @@ _MOST_GROWTH = 1.1
 
 
 @dataclass(frozen=True)
+class Leaning:
+    """How near ties are broken."""
+
+    to_favoured: float = 0.0
+    """A gain."""
+    to_valuable: float = 0.0
+    """A share of an option's cost. It leaves the last analysts the items that matter least."""
+
+
+_NONE = Leaning()
+_TRUST, _HASTE = 30, 0.002
+
+
+@dataclass(frozen=True)
 class Packing:
     """A plan on a shortlist, within every cap."""
 
@@ -60,7 +74,7 @@ class Packer:
         rows = options.rows
         self.profit = options.gain - options.cost(prices.of_row)
         self.left_out = -prices.penalty * options.required
-        self.nudge = _NUDGE * np.abs(options.gain)
+        self.reduced_cost, self.left_out_cost = options.reduced_costs(prices)
         self.spans = list(map(slice, options.starts.tolist(), options.starts[1:].tolist()))
         self.timed = rows.timed
         self.role_row = np.full(len(self.spans), -1)
@@ -78,12 +92,17 @@ class Packer:
             self.touches[options.analyst[use != 0], row[use != 0]] = True
 
     def measure(self, taken: Bools) -> Packing:
-        options, load = self.options, self._load(taken)
-        shortfall = options.shortfall(load, options.by_item(taken))
-        gain = float(options.gain[taken].sum())
+        options, chosen = self.options, np.flatnonzero(taken)
+        load = self._load(chosen)
+        shortfall = options.shortfall(
+            load, np.bincount(options.item[chosen], None, len(options.items))
+        )
+        gain = float(options.gain[chosen].sum())
         return Packing(options, taken, gain, shortfall, options.rows.room - load)
 
-    def pack(self, analysts: Sequence[int], taken: Bools, favoured: Bools) -> Packing:
+    def pack(
+        self, analysts: Sequence[int], taken: Bools, favoured: Bools, leaning: Leaning = _NONE
+    ) -> Packing:
         """Empty these analysts' queues and fill them in turn. Ties go to `favoured` options."""
         options = self.options
         # Seniors go first: a case that their pool has no room for can still go to a junior.
@@ -92,13 +111,16 @@ class Packer:
         for analyst in analysts:
             taken[self.spans[analyst]] = False
         free = np.ones(len(options.items), dtype=bool)
-        free[options.item[taken]] = False
-        room = np.append(options.rows.room - self._load(taken), math.inf)
+        kept = np.flatnonzero(taken)
+        free[options.item[kept]] = False
+        room = np.append(options.rows.room - self._load(kept), math.inf)
         for analyst, (runner_up, is_last) in zip(analysts, self._ahead(analysts), strict=True):
             span = self.spans[analyst]
-            nudge = np.where(favoured[span], self.nudge[span], -self.nudge[span])
-            available = np.flatnonzero(free[options.item[span]])
-            lead = (self.profit[span] - runner_up + nudge)[available]
+            gain, profit, items = options.gain[span], self.profit[span], options.item[span]
+            nudge = (_NUDGE * np.abs(gain) + leaning.to_favoured) * np.where(favoured[span], 1, -1)
+            nudge += leaning.to_valuable * np.minimum(self.left_out_cost[items], abs(gain - profit))
+            available = np.flatnonzero(free[items])
+            lead = (profit - runner_up + nudge)[available]
             available += span.start
             usable = self._less_escalations(room, analyst, analysts, favoured)
             chosen = available[self._fill(analyst, available, lead, usable, is_last)]
@@ -115,7 +137,7 @@ class Packer:
             return room
         asked, options = 0.0, self.options
         for junior in (each for each in group if self.role_row[each] != row):
-            load = self._load(favoured & (options.analyst == junior))
+            load = self._load(options.starts[junior] + np.flatnonzero(favoured[self.spans[junior]]))
             own = options.rows.row_at[self.timed[:, junior] & ~self.shared, junior]
             # Time that has a price will be filled, whatever those options leave of it.
             full = [room[k] / load[k] for k in own if self.row_prices[k] > 0 and load[k] > 0]
@@ -125,8 +147,8 @@ class Packer:
             asked += _MARGIN * float(options.use[options.row == row].mean())
         return room - asked * (np.arange(len(room)) == row)
 
-    def _load(self, taken: Bools) -> Floats:
-        options, chosen = self.options, np.flatnonzero(taken)
+    def _load(self, chosen: Ints) -> Floats:
+        options = self.options
         rows, use = options.row.take(chosen, axis=1), options.use.take(chosen, axis=1)
         return sums(rows, use, len(options.rows.room) + 1)[:-1]
 
@@ -154,19 +176,19 @@ class Packer:
         """Which of the open options to take. `lead` is each one's profit over its runner-up's."""
         options, price = self.options, self.row_prices
         timed, counted = self.has_row[:, analyst] & self.timed[:, analyst], self.counted[:, analyst]
-        use, tick = options.use.take(open_, axis=1), float(options.rows.tick[analyst])
+        use = options.use.take(open_, axis=1)
         if (slot := self._scarce_pool(analyst, is_last)) is not None:
             pool = options.rows.row_at[slot, analyst]
             value, left = lead + price[pool] * use[slot], max(float(room[pool]), 0.0)
-            knapsack = Knapsack(value, use[slot], left, 0.0)
+            knapsack = Knapsack(value, use[slot], left)
             counted = (counted | timed) & (np.arange(len(use)) != slot)
         elif timed.any():
             # Minutes that no one else can use cost nothing: the knapsack itself rations them.
             minutes, rows = use[timed.argmax()], options.rows.row_at[timed, analyst]
             value = lead + price[rows] @ is_last[rows] * minutes
-            knapsack = Knapsack(value, minutes, max(float(room[rows].min()), 0.0), tick)
+            knapsack = Knapsack(value, minutes, max(float(room[rows].min()), 0.0))
         else:
-            knapsack = Knapsack(lead, np.zeros(len(lead)), 0.0, tick)
+            knapsack = Knapsack(lead, np.zeros(len(lead)), 0.0)
         row = options.row.take(open_, axis=1)[counted]
         counts = Counts(row, use[counted], room, price, self.is_cap, is_last, self.prices.penalty)
         return fill_shift(knapsack, counts)
@@ -197,9 +219,10 @@ def first_packing(packer: Packer, shares: Floats) -> Packing:
     idle = options.by_analyst(shares) < 1e-3
     # The last analyst makes the shared rows come out right, and so must have work to give up.
     order = np.lexsort((-usual_cost, ~idle))
-    return packer.pack(
-        order.tolist(), np.zeros(len(options), dtype=bool), _rounded(options, shares)
-    )
+    nothing, favoured = np.zeros(len(options), dtype=bool), _rounded(options, shares)
+    # Where prices are inexact, the shares are a better guide than small differences in profit.
+    blur = float(packer.reduced_cost @ shares) / max(float(shares.sum()), 1.0)
+    return packer.pack(order.tolist(), nothing, favoured, Leaning(_TRUST * blur, _HASTE))
 
 
 def greedy_plan(model: Model, rows: Rows, penalty: float) -> Ints:

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.core.arrays import Floats
-from planner.solver.packing.pack import Packer, Packing
+from planner.solver.packing.pack import Leaning, Packer, Packing
+from planner.solver.rows import sums
 
 _GROUP = 4
 _MOST_PATIENCE = 200
+_MOST_HASTE = 0.05
 
 _PROGRESS = 0.02
 """The share of the gap that a run of tries must close to earn another run."""
@@ -18,61 +19,70 @@ _PROGRESS = 0.02
 def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
     """The best plan so far after each try, until the tries stop paying."""
     yield packing
-    rng = np.random.default_rng(0)
-    reduced_cost, left_out_cost = packer.options.reduced_costs(packer.prices)
+    rng, groups = np.random.default_rng(0), _Groups(packer, packing)
     analysts = len(packer.spans)
     # A small team has only a few groups and orders to try.
     patience = min(analysts * (analysts - 1) * 2, 30 + 2 * analysts, _MOST_PATIENCE)
-    waste = _waste(packer, packing, reduced_cost, left_out_cost)
     mark, tries_left = packing, patience
     while tries_left:
-        group = _group(packer, waste, reduced_cost, rng)
         insist = (packing.unused < 0).any() and packing.shortfall > 0 and rng.random() < 0.5
         tried = (_insisting(packer, packing) if insist else packer).pack(
-            group, packing.taken, favoured=packing.taken
+            groups.draw(rng),
+            packing.taken,
+            packing.taken,
+            Leaning(0.0, _MOST_HASTE * rng.random() ** 4),
         )
-        if tried.merit >= packing.merit:
-            packing, waste = tried, _waste(packer, tried, reduced_cost, left_out_cost)
+        if tried.merit >= packing.merit and not np.array_equal(tried.taken, packing.taken):
+            groups.look_at(packing := tried)
         tries_left -= 1
-        if packing.merit > (-mark.shortfall, mark.gain + _PROGRESS * waste.sum()):
+        if packing.merit > (-mark.shortfall, mark.gain + _PROGRESS * groups.waste.sum()):
             mark, tries_left = packing, patience
         yield packing
 
 
-def _waste(packer: Packer, packing: Packing, reduced_cost: Floats, left_out_cost: Floats) -> Floats:
-    """(analysts,) Each one's part of the distance between the plan and the bound."""
-    options = packer.options
-    dropped = np.where(options.by_item(packing.taken) > 0, 0.0, left_out_cost)
-    missed = np.where(reduced_cost == 0, dropped[options.item], 0.0)
-    idle = packer.prices.of_row * np.abs(packing.unused)
-    own = options.rows.by_slot(idle)[~packer.shared].sum(axis=0)
-    shared = max(idle.sum() - own.sum(), 0.0) / len(own)
-    return options.by_analyst(reduced_cost * packing.taken + missed) + own + shared
+class _Groups:
+    """Draws a wasteful analyst, with others who have items that those chosen could take."""
 
+    def __init__(self, packer: Packer, packing: Packing) -> None:
+        self.packer, options = packer, packer.options
+        # An item that is left out is the waste of all who would gain nearly as much as any on it.
+        is_out = options.by_item(packing.taken) == 0
+        keen = np.flatnonzero(
+            packer.reduced_cost <= (packer.left_out_cost * is_out / 2)[options.item]
+        )
+        self.wanted, self.wanted_by = options.item[keen], options.analyst[keen]
+        self.cost_to_each = packer.left_out_cost / np.maximum(
+            np.bincount(self.wanted, None, len(is_out)), 1
+        )
+        self.look_at(packing)
 
-def _group(
-    packer: Packer, waste: Floats, reduced_cost: Floats, rng: np.random.Generator
-) -> list[int]:
-    """A wasteful analyst, and others who could trade items with those chosen. In random order."""
-    options = packer.options
-    usual = float(waste.mean()) or 1.0
-    appeal, affinity = waste / usual + 0.2, usual / (usual + reduced_cost)
-    affinity *= (
-        affinity * affinity
-    )  # Near 1 for an option whose reduced cost is well below usual waste.
-    size = min(_GROUP, len(waste))
-    group: list[int] = []
-    weights, wanted = appeal.copy(), np.zeros(len(options.items))
-    while len(group) < size:
-        weights[group] = 0.0
-        totals = weights.cumsum()
-        group.append(int(totals.searchsorted(rng.random() * totals[-1], "right")))
-        span = packer.spans[group[-1]]
-        wanted[options.item[span]] += affinity[span]
-        shared = options.by_analyst(wanted[options.item] * affinity)
-        weights = appeal * (shared + 0.02)
-    rng.shuffle(group)
-    return group
+    def look_at(self, packing: Packing) -> None:
+        """Find each analyst's part of the distance between the plan and the bound."""
+        packer, options, team = self.packer, self.packer.options, len(self.packer.spans)
+        chosen = np.flatnonzero(packing.taken)
+        self.holder = np.full(len(options.items), team)
+        self.holder[options.item[chosen]] = options.analyst[chosen]
+        dropped = self.cost_to_each * (self.holder == team)
+        idle = packer.prices.of_row * np.abs(packing.unused)
+        own = options.rows.by_slot(idle)[~packer.shared].sum(axis=0)
+        self.waste = own + max(idle.sum() - own.sum(), 0.0) / team
+        self.waste += sums(options.analyst[chosen], packer.reduced_cost[chosen], team)
+        self.waste += sums(self.wanted_by, dropped[self.wanted], team)
+
+    def draw(self, rng: np.random.Generator) -> list[int]:
+        """In random order."""
+        team, usual = len(self.waste), float(self.waste.mean()) or 1.0
+        appeal, link = self.waste / usual + 0.2, np.full(team, 0.02)
+        group: list[int] = []
+        while len(group) < min(_GROUP, team):
+            totals = (appeal * link).cumsum()
+            group.append(int(totals.searchsorted(rng.random() * totals[-1], "right")))
+            appeal[group[-1]], span = 0.0, self.packer.spans[group[-1]]
+            # Near 1 for an option whose reduced cost is well below the usual waste.
+            affinity = (usual / (usual + self.packer.reduced_cost[span])) ** 3
+            link += sums(self.holder[self.packer.options.item[span]], affinity, team + 1)[:-1]
+        rng.shuffle(group)
+        return group
 
 
 def _insisting(packer: Packer, packing: Packing) -> Packer:

@@ -1,14 +1,19 @@
 """Choose one analyst's items, within their minutes and within limits that count cases."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
 from planner.core.arrays import Bools, Floats, Ints
 from planner.solver.packing.knapsack import Knapsack
 from planner.solver.rows import sums
+
+_FAR_OUT = 1
+"""Cases. To put right a count that is further out would upset the minutes past mending."""
+
+_MOST_PRICES = 10
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Counts:
 
     def left(self, taken: Bools) -> Floats:
         """(rows,) The room after these items."""
-        return self.room - sums(self.row[:, taken], self.use[:, taken], len(self.room))
+        return self.room - sums(self.row, self.use * taken, len(self.room))
 
     def use_of(self, row: int) -> Floats:
         """(items,)"""
@@ -53,15 +58,17 @@ def fill_shift(knapsack: Knapsack, counts: Counts) -> Bools:
     # A price gets a count about right. It falls to the last analyst to get it exactly right.
     left, is_last = counts.left(taken), counts.is_last & counts.in_reach
     binding = is_last & (counts.price > 0)
-    broken = (left < 0) & (counts.is_cap | is_last)
-    if not (broken | (binding & (left > 0))).any():
+    wrong = ((left < 0) & (counts.is_cap | is_last)) | (binding & (left > 0))
+    if not wrong.any():
         return taken
     worth = knapsack.value + ((counts.price * is_last)[counts.row] * counts.use).sum(axis=0)
     candidates = [_trimmed(knapsack, counts, taken)]
+    if abs(left[worst := int(np.where(wrong, np.abs(left), 0.0).argmax())]) > _FAR_OUT:
+        knapsack, taken, rate = _repriced(knapsack, counts, worst, taken)
     recounted = _recounted(knapsack, counts, taken, rate, worth)
     if rate or knapsack.weight @ recounted > knapsack.room:
-        kind = _kinds(counts.row, counts.use * (binding | broken)[counts.row])
-        fitted = knapsack.refined(recounted, rate, kind)
+        code = (counts.use * (_codes(len(left)) * (binding | wrong))[counts.row]).sum(axis=0)
+        fitted = knapsack.refined(recounted, rate, code)
         recounted = recounted if fitted is None else fitted
     candidates.append(_trimmed(knapsack, counts, recounted))
 
@@ -70,6 +77,38 @@ def fill_shift(knapsack: Knapsack, counts: Counts) -> Bools:
         return float(worth @ choice - counts.penalty * unmet)
 
     return max(candidates, key=merit)
+
+
+def _repriced(
+    knapsack: Knapsack, counts: Counts, row: int, taken: Bools
+) -> tuple[Knapsack, Bools, float]:
+    """Move a row's price until a choice that about fills the time about keeps to the row.
+
+    Each try is the price at which the last choice over the row is as good as the last within it.
+    Returns the knapsack at that price, the choice, and its rate.
+    """
+    use, room = counts.use_of(row), counts.room[row]
+    unpriced = knapsack.value + counts.price[row] * use
+    knapsack = replace(knapsack, value=unpriced)
+    over, rate = knapsack.greedy()
+    within = taken if use @ taken <= room else replace(knapsack, value=-use).greedy()[0]
+    if use @ over <= room:
+        return knapsack, over, rate
+    over = taken if use @ taken > room else over
+    for _ in range(_MOST_PRICES if use @ within <= room and use @ within < use @ over else 0):
+        change = over - within.astype(float)
+        knapsack = replace(knapsack, value=unpriced - use * ((unpriced @ change) / (use @ change)))
+        tried, rate = knapsack.greedy()
+        if not use @ within < use @ tried < use @ over:
+            break
+        over, within = (tried, within) if use @ tried > room else (over, tried)
+    # Ties can leave the two far apart, and then the right choice is part of each.
+    part = (room - use @ within) / max(use @ over - use @ within, 1.0)
+    mixed = within.copy()
+    for side in over & ~within, within & ~over:
+        items = np.flatnonzero(side)[knapsack.weight[side].argsort(kind="stable")]
+        mixed[items[np.diff(np.rint(part * np.arange(len(items) + 1))) > 0]] ^= True
+    return knapsack, mixed, rate
 
 
 def _recounted(
@@ -83,9 +122,10 @@ def _recounted(
     margin = knapsack.value - rate * knapsack.weight
     true_margin = worth - rate * knapsack.weight
     kept = counts.is_cap | counts.is_last
-    # Twice over, as putting one row right can upset another.
     left = counts.left(taken)
-    for row in 2 * np.flatnonzero(kept & counts.in_reach & (counts.room < math.inf)).tolist():
+    may_pay = counts.is_last & (counts.price > 0)
+    # Twice over, as putting one row right can upset another.
+    for row in 2 * np.flatnonzero(kept & counts.in_reach & ((left <= 0) | may_pay)).tolist():
         if left[row] == 0 or (left[row] > 0 and not counts.is_last[row]):
             continue
         flip = np.where(taken, -1.0, 1.0)
@@ -123,10 +163,7 @@ def _trimmed(knapsack: Knapsack, counts: Counts, taken: Bools) -> Bools:
     return taken
 
 
-def _kinds(row: Ints, use: Floats) -> Ints:
-    """(items,) Equal for items that count alike on every row, and 0 where they do not count."""
-    kind = np.zeros(use.shape[1], dtype=np.intp)
-    for amounts in np.abs(use).astype(np.intp) * (row.max(initial=0) + 1) + row * (use != 0):
-        combined = np.append(kind * (amounts.max(initial=0) + 1) + amounts, 0)
-        kind = np.unique(combined, return_inverse=True)[1][:-1]
-    return kind
+@cache
+def _codes(rows: int) -> Floats:
+    """Whole numbers at random, so that two sets with the same sum almost surely count alike."""
+    return np.random.default_rng(0).integers(1, 2**20, rows).astype(float)

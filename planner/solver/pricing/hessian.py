@@ -3,26 +3,22 @@
 Every Newton step on the prices solves a system with this matrix.
 """
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from planner.core.arrays import Bools, Floats
+from planner.core.arrays import Bools, Floats, Ints
 from planner.solver.rows import sums
 from planner.solver.shortlist import Shortlist, scattered
-
-_PAIR_COST = 500
-"""A product added into its cell takes as long as this many in a dense matrix product."""
 
 _WORTH_SAMPLING = 300_000
 """Items times rows."""
 
-_SLIGHT = 0.01
-"""A sample leaves out smaller shares, which are many and hardly bend the bound."""
+_SLIGHT = 1e-3
+"""Weights this small hardly bend the bound, and a large team has a great many of them."""
 
-_ITEMS_A_ROW = 8
-"""A sample of about this many items bends each row nearly as all of them do."""
+_PAIRS_A_ROW, _FEWEST_PAIRS = 40, 5_000
+"""A sample of about this many pairs bends each row nearly as all of them do."""
 
 
 def hessian(options: Shortlist, weights: Floats, item_weights: Floats) -> Floats:
@@ -41,46 +37,52 @@ def hessian(options: Shortlist, weights: Floats, item_weights: Floats) -> Floats
     squares = squares.reshape(size, size)
     # A hair more on the diagonal keeps rounding errors from making the matrix singular.
     np.fill_diagonal(squares, (1 + 1e-14) * squares.diagonal())
-    means = _squared_by_item(options, weighted / np.sqrt(item_weights)[options.item])
-    return (squares - means)[:-1, :-1]
+    cells, roots = options.item * size + options.row, np.sqrt(item_weights)[options.item]
+    means = sums(cells, weighted / roots, len(options.items) * size).reshape(-1, size)
+    return (squares - means.T @ means)[:-1, :-1]
 
 
 def sampled_hessian(options: Shortlist, shares: Floats, free: Bools) -> Floats:
-    """Nearly the same for shares of each item, from the items that matter most to a `free` row.
+    """Nearly the same for shares of each item, on the `free` rows.
 
-    Each is weighted by its chance of being drawn (Drineas, Kannan and Mahoney, 2006).
+    A covariance adds up the squared differences of pairs of choices. Pairs of options are drawn by
+    how much they matter to a row, and weighted by their chance (Spielman and Srivastava, 2011).
     """
-    if len(options.items) * len(options.rows.room) <= _WORTH_SAMPLING:
+    rows, size = options.rows, len(free) + 1
+    if len(options.items) * len(rows.room) <= _WORTH_SAMPLING:
         return hessian(options, shares, np.ones(len(options.items)))
-    doubt = shares * (1 - shares)
-    bends = options.use * options.use * doubt * np.append(free, False)[options.row]
-    part = np.einsum(
-        "so,so->o", bends, 1 / np.append(options.by_row(bends) + 1e-300, 1)[options.row]
+    live = np.flatnonzero(shares > _SLIGHT)
+    live = live[options.item[live].argsort()]
+    share, item = shares[live], options.item[live]
+    row, use = options.row.take(live, axis=1), options.use.take(live, axis=1)
+    taken = sums(item, share, len(options.items))
+    weight = share * (1 - taken[item])
+    edge = np.flatnonzero(weight > _SLIGHT)
+    matrix = _squares(row.take(edge, axis=1), use.take(edge, axis=1), weight[edge], size)
+
+    # A rule counts an item alike whoever takes it.
+    varies = [k for k, s in enumerate(rows.slots) if s.counts is None or s.pool or not s.shared]
+    if len(varies) < len(row):
+        row, use = row[varies], use[varies]
+    others = np.maximum(taken[item] - share, 0.0)
+    bends = use * use * (share * others)
+    scale = np.append(free, False) / (sums(row, bends, size) + 1e-300)
+    part = np.einsum("so,so->o", bends, scale.take(row))
+    chance = np.minimum(max(_PAIRS_A_ROW, _FEWEST_PAIRS / size) * part, 1.0)
+    first = np.flatnonzero(scattered(len(live)) < chance)
+    ends = share.cumsum()
+    point = (taken.cumsum() - taken)[item[first]] + others[first] * scattered(len(first))
+    point += share[first] * (point >= ends[first] - share[first])
+    second = np.minimum(ends.searchsorted(point), len(live) - 1)
+    row, use = (
+        np.vstack([row[:, first], row[:, second]]),
+        np.vstack([use[:, first], -use[:, second]]),
     )
-    chance = np.minimum(_ITEMS_A_ROW * options.by_item(part), 1.0)
-    drawn = (scattered(len(chance)) < chance)[options.item] & (shares > _SLIGHT)
-    sample = options.only(drawn)
-    sample = replace(sample, use=sample.use * np.append(free, False)[sample.row])
-    weight = 1 / chance[options.item[drawn]]
-    item_weights = np.empty(len(sample.items))
-    item_weights[sample.item] = weight
-    item_weights *= 1 - options.by_item(shares * ~drawn)[np.unique(options.item[drawn])]
-    return hessian(sample, shares[drawn] * weight, item_weights)
+    matrix += _squares(row, use, share[first] * others[first] / chance[first] / 2, size)
+    return matrix[:-1, :-1]
 
 
-def _squared_by_item(options: Shortlist, values: Floats) -> Floats:
-    """`B.T @ B`, where B adds up (slots, options) values by item and by row."""
-    items, rows = len(options.items), len(options.rows.room) + 1
-    cells = options.item * rows + options.row
-    if items * rows**2 <= _PAIR_COST * (np.count_nonzero(values) ** 2 / (items + 1) / 2 + 20_000):
-        table = sums(cells, values, items * rows).reshape(items, rows)
-        return table.T @ table
-    # Hundreds of rows, and a few on each item: multiply each entry by those after it in its item.
-    cells, place = np.unique(cells[values != 0], return_inverse=True)
-    entries, (item, row) = sums(place, values[values != 0], len(cells)), np.divmod(cells, rows)
-    later = item.searchsorted(item, "right") - np.arange(len(item)) - 1
-    first = np.repeat(np.arange(len(item)), later)
-    second = first + 1 + np.arange(len(first)) - (later.cumsum() - later)[first]
-    upper = sums(row[first] * rows + row[second], entries[first] * entries[second], rows * rows)
-    upper = upper.reshape(rows, rows)
-    return upper + upper.T + np.diag(sums(row, entries * entries, rows))
+def _squares(row: Ints, use: Floats, weight: Floats, size: int) -> Floats:
+    """(size, size) The weighted outer products of some sparse columns, added up."""
+    cells = (row * size)[:, None] + row
+    return sums(cells, (use * weight)[:, None] * use, size * size).reshape(size, size)

@@ -123,9 +123,10 @@ class _Pools:
         for pool in range(len(self.heads)):
             members, start = np.flatnonzero(self.pool == pool), options.starts[pool]
             own = start + np.flatnonzero(near[start : options.starts[pool + 1]])
-            # Shuffled in order of gain, so that every member has some that are near break-even.
-            own = own[np.argsort(options.gain[own] - cost[own])][scattered(len(own)).argsort()]
-            load = np.cumsum((pooled.shares[own] + 1e-6) * self._bulk(options, pool, own))
+            # Sorted, then evenly shuffled, so that each member gets a like mix of short and long.
+            bulk, shares = self._bulk(options, pool, own), pooled.shares[own]
+            order = np.lexsort((bulk, shares.round(1)))[scattered(len(own)).argsort()]
+            own, load = own[order], np.cumsum(((shares + 1e-6) * bulk)[order])
             ends = self.size[members].cumsum()
             turn = ends.searchsorted(load * (ends[-1] / load.max(initial=1e-9)))
             analysts.append(members[(turn + np.arange(offers)[:, None]) % len(members)])

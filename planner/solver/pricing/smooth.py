@@ -19,9 +19,6 @@ from planner.solver.shortlist import Prices, Shortlist, usual_size
 _CLEAR = 10
 """Widths. A choice that loses this much has next to no share."""
 
-_SLIGHT = 1e-3
-"""Shares this small hardly bend the bound, and a large team has a great many of them."""
-
 _SETTLED = 0.2
 """Of the error that is tolerated: a step that gains less is the last at its width."""
 
@@ -117,9 +114,7 @@ def _minimised(
         if matrix is None:
             excess = options.load(point.shares) - room
             free = np.where(excess > 0, price < highest, price > 0)
-            matrix = sampled_hessian(options, point.shares * (point.shares > _SLIGHT), free)[free][
-                :, free
-            ]
+            matrix = sampled_hessian(options, point.shares, free)[free][:, free]
         damping = (np.abs(excess) / reach + 1e-6 * unit) * unit
         step = np.zeros(len(price))
         step[free] = width * np.linalg.solve(matrix + np.diag(damping[free]), excess[free])
