@@ -31,16 +31,20 @@ _MOST_GROWTH = 1.1
 
 @dataclass(frozen=True)
 class Leaning:
-    """How near ties are broken."""
+    """What decides between choices that are nearly as good."""
 
     to_favoured: float = 0.0
     """A gain."""
     to_valuable: float = 0.0
     """A share of an option's cost. It leaves the last analysts the items that matter least."""
+    shares: Floats | None = None
+    """(options,) The fractional plan that the favoured options were rounded from."""
 
 
 _NONE = Leaning()
+
 _TRUST, _HASTE = 30, 0.002
+"""The first packing's leanings. The first is in mean reduced costs of the fractional plan."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ class Packer:
         options = self.options
         # Seniors go first: a case that their pool has no room for can still go to a junior.
         analysts = sorted(analysts, key=self.role_row.__getitem__, reverse=True)
-        taken = taken.copy()
+        taken, expected = taken.copy(), favoured if leaning.shares is None else leaning.shares
         for analyst in analysts:
             taken[self.spans[analyst]] = False
         free = np.ones(len(options.items), dtype=bool)
@@ -122,7 +126,7 @@ class Packer:
             available = np.flatnonzero(free[items])
             lead = (profit - runner_up + nudge)[available]
             available += span.start
-            usable = self._less_escalations(room, analyst, analysts, favoured)
+            usable = self._less_escalations(room, analyst, analysts, expected)
             chosen = available[self._fill(analyst, available, lead, usable, is_last)]
             taken[chosen] = True
             free[options.item[chosen]] = False
@@ -130,14 +134,15 @@ class Packer:
         return self.measure(taken)
 
     def _less_escalations(
-        self, room: Floats, analyst: int, group: Sequence[int], favoured: Bools
+        self, room: Floats, analyst: int, group: Sequence[int], shares: Floats | Bools
     ) -> Floats:
-        """A senior leaves in the pool what the juniors' favoured options would ask of it."""
+        """A senior leaves in the pool what the juniors' shares of their options would ask of it."""
         if (row := self.role_row[analyst]) < 0:
             return room
         asked, options = 0.0, self.options
         for junior in (each for each in group if self.role_row[each] != row):
-            load = self._load(options.starts[junior] + np.flatnonzero(favoured[self.spans[junior]]))
+            span = self.spans[junior]
+            load = sums(options.row[:, span], options.use[:, span] * shares[span], len(room))
             own = options.rows.row_at[self.timed[:, junior] & ~self.shared, junior]
             # Time that has a price will be filled, whatever those options leave of it.
             full = [room[k] / load[k] for k in own if self.row_prices[k] > 0 and load[k] > 0]
@@ -222,7 +227,7 @@ def first_packing(packer: Packer, shares: Floats) -> Packing:
     nothing, favoured = np.zeros(len(options), dtype=bool), _rounded(options, shares)
     # Where prices are inexact, the shares are a better guide than small differences in profit.
     blur = float(packer.reduced_cost @ shares) / max(float(shares.sum()), 1.0)
-    return packer.pack(order.tolist(), nothing, favoured, Leaning(_TRUST * blur, _HASTE))
+    return packer.pack(order.tolist(), nothing, favoured, Leaning(_TRUST * blur, _HASTE, shares))
 
 
 def greedy_plan(model: Model, rows: Rows, penalty: float) -> Ints:
