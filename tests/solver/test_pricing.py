@@ -47,7 +47,7 @@ def test_pricing_finds_what_the_screen_misses():
 
 def test_a_shortlist_with_room_for_few_options_an_item_still_converges(monkeypatch):
     monkeypatch.setattr("planner.solver.pricing.near.MOST_OPTIONS", 1000)
-    monkeypatch.setattr("planner.solver.pricing.hessian._PAIR_COST", 0)
+    monkeypatch.setattr("planner.solver.pricing.hessian._WORTH_SAMPLING", 0)
     model = ruled_model(0, analysts=120, items=150)
     model = replace(model, limits=tuple(replace(row, upper=21) for row in model.limits[:120]))
     optimum = linear_optimum(model)
