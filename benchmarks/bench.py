@@ -1,6 +1,8 @@
 """What every suite is told, and how it prints."""
 
-from collections.abc import Iterable
+import time
+import timeit
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -34,3 +36,12 @@ def print_header(title: str, *columns: str) -> None:
 
 def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def microseconds(*calls: Callable[[], object], number: int = 300, rounds: int = 15) -> list[float]:
+    """Of processor time, at best. The calls take turns, so that each meets the same noise."""
+    taken = [
+        [timeit.timeit(call, timer=time.process_time, number=number) for call in calls]
+        for _ in range(rounds)
+    ]
+    return [min(times) / number * 1e6 for times in zip(*taken, strict=True)]

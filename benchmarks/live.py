@@ -6,9 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +17,25 @@ import pandas as pd
 import yaml
 
 import planner
-from benchmarks.bench import Bench, outside_data, print_header, print_row
+from benchmarks.bench import Bench, microseconds, outside_data, print_header, print_row
 from benchmarks.generator import build
+from benchmarks.rosters import FEATURES, draw_team
 from planner.core.arrays import Floats
 from planner.core.timetable import Timetable
+from planner.exported.cells import CaseReader
+from planner.exported.decision import ARRIVAL
 from planner.files.case_file import load_cases
 from planner.live.bound import foresight_bound
 from planner.live.dispatcher import Dispatcher
+from planner.live.lone import LoneArrivals
 from planner.live.policy import LiveThreshold
 from planner.live.queue import CHOSEN, Place
 from planner.live.stream import Stream
 from planner.replay.clock import work
 from planner.replay.tuning import Tuner
 
+FIRST_SEED = 20_000
+"""The policy was developed on lower seeds."""
 _ARRIVALS, _SERVERS, _WAITING = 1_000_000, 10, 1000
 
 
@@ -42,9 +48,9 @@ class Trial:
     def given(self, **settings: Any) -> "Trial":
         return replace(self, scenario=self.scenario | settings)
 
-    def worked_by(self, shifts: list[str], minutes: int) -> "Trial":
-        analysts = [{"name": f"a{n}", "shift": shift} for n, shift in enumerate(shifts)]
-        return self.given(analysts=analysts, deadline={"minutes": minutes})
+    @property
+    def days(self) -> list[str]:
+        return sorted(set(self.cases["date"].str[:10]))
 
     def halves(self) -> tuple[Stream, Stream]:
         stream = _stream(self.cases, self.scenario)
@@ -55,9 +61,13 @@ class Trial:
 def run(bench: Bench) -> None:
     parts = {
         "quality": _quality,
+        "realised": _realised,
+        "rosters": _rosters,
         "limits": _limits,
+        "timed": _timed,
         "decision": _decision,
         "replay": _replay,
+        "events": _events,
         "backtest": _backtest,
     }
     for name in bench.chosen(parts):
@@ -70,43 +80,137 @@ def _stream(cases: pd.DataFrame, settings: dict[str, Any]) -> Stream:
     return Stream.of(read, Timetable(scenario), read.score)
 
 
-def _generated(seed: int = 0, days: int = 12) -> Trial:
-    cases, scenario = build("stream", seed, None, days)
+def _seeds(bench: Bench, usual: int) -> range:
+    first = bench.first_seed or FIRST_SEED
+    return range(first, first + (bench.seeds or usual))
+
+
+def _generated(seed: int, days: int = 12, daily: int | None = None) -> Trial:
+    cases, scenario = build("stream", seed, daily, days)
     return Trial(cases, scenario, days // 2)
 
 
-def _trials(bench: Bench) -> Iterator[tuple[str, Trial]]:
+@cache
+def _merchant(bench: Bench) -> Trial:
     folder = outside_data(bench.shared) / "cases"
     settings = yaml.safe_load((folder / "merchant.yaml").read_text())
-    merchant = Trial(pd.read_csv(folder / "merchant_payments.csv.gz"), settings, 11)
+    return Trial(pd.read_csv(folder / "merchant_payments.csv.gz"), settings, 11)
+
+
+def _with_skills(trial: Trial, seed: int) -> Trial:
+    """Twelve analysts, each with their own skills, speed, accuracy and minutes."""
+    analysts = build("desk", seed, 9)[1]["analysts"]
+    return trial.given(analysts=[each | {"shift": "09:00-18:00"} for each in analysts])
+
+
+def _standard_trials(bench: Bench, streams: int) -> Iterator[tuple[str, Trial]]:
+    merchant = _merchant(bench)
     yield "merchant", merchant
     yield "merchant, 95% in time", merchant.given(deadline={"minutes": 120, "service_level": 0.95})
-    for seed in range(bench.seeds or 3):
+    for seed in _seeds(bench, streams)[:streams]:
         yield f"stream, seed {seed}", _generated(seed)
-    # No default was chosen with these rosters in view.
-    yield "merchant, night cover", merchant.worked_by(["11:00-19:00", "19:00-03:00"], 150)
-    yield "merchant, breaks", merchant.worked_by(["09:00-13:00, 14:00-18:00"] * 2, 100)
-    yield "merchant, six hours", merchant.worked_by(["12:00-21:00"], 360)
-    other = _generated(seed=7)
-    yield "stream, two people", other.worked_by(["08:00-16:00", "12:00-20:00"], 45)
-    yield "stream, twelve people", other.worked_by(["06:00-14:00", "14:00-22:00"] * 6, 240)
-    skilled = build("desk", 7, 9)[1]
-    analysts = [each | {"shift": "09:00-18:00"} for each in skilled["analysts"]]
-    yield "stream, skills and limits", other.given(analysts=analysts)
+
+
+def _drawn_trial(bench: Bench, seed: int) -> tuple[str, Trial]:
+    """Each feature in turn, on the merchant's bursts and then on smooth arrivals."""
+    rng, (turn, feature) = np.random.default_rng(seed), divmod(seed, len(FEATURES))
+    name, trial = (
+        ("stream", _generated(seed, 10, 1500)) if turn % 2 else ("merchant", _merchant(bench))
+    )
+    team = draw_team(rng, FEATURES[feature], 1 + (turn % 2 or rng.random() < 0.4), "amount > 400")
+    costs = trial.scenario["costs"] | {"expiry": int(rng.choice([0, 0, 3, 15]))}
+    return f"{name}, {FEATURES[feature]}", trial.given(**team, costs=costs)
 
 
 def _quality(bench: Bench) -> None:
     print_header(
         "Expected saving on later days, as a share of foresight_bound (and in time)",
-        *("work", "bound", "live", "rule", "fixed price", "tuned threshold"),
+        *(
+            "work",
+            "bound",
+            "live",
+            "rule",
+            "fixed price",
+            "tuned threshold",
+            "of its loss, won back",
+        ),
     )
-    for name, trial in _trials(bench):
+    seed = _seeds(bench, 1)[0]
+    skilled = "stream, twelve kinds of analyst", _with_skills(_generated(seed), seed)
+    for name, trial in *_standard_trials(bench, 3), skilled:
         earlier, later = trial.halves()
         tuner, bound = Tuner(earlier), foresight_bound(later)
         policies = tuner.live(), tuner.rule(), tuner.fixed_price(), tuner.threshold()
-        replays = (work(later, policy) for policy in policies)
-        shares = (f"{of.expected_saving / bound:.1%} ({of.in_time or 1:.0%})" for of in replays)
-        print_row(name, f"{bound:,.0f}", *shares)
+        replays = [work(later, policy) for policy in policies]
+        live, _, fixed, _ = shares = [of.expected_saving / bound for of in replays]
+        cells = (
+            f"{at:.1%} ({of.in_time or 1:.0%})" for at, of in zip(shares, replays, strict=True)
+        )
+        print_row(name, f"{bound:,.0f}", *cells, f"{(live - fixed) / (1 - fixed):.0%}")
+
+
+def _realised(bench: Bench) -> None:
+    print_header(
+        "Realised savings, by `planner backtest`",
+        *("work", "live, forecast", "realised", "lead over", "lead", "95% interval"),
+    )
+    for name, trial in _standard_trials(bench, 1):
+        result = planner.backtest(trial.cases, trial.scenario, start=trial.days[trial.fitting_days])
+        live = result.scores["live"]
+        for other in "rule", "tuned_threshold":
+            lead = result.versus[other]
+            figures = live.forecast_saving, live.realised_saving
+            span = f"{lead.interval.low:+,.0f} to {lead.interval.high:+,.0f}"
+            print_row(
+                name, *(f"{of:,.0f}" for of in figures), other, f"{lead.difference:+,.0f}", span
+            )
+
+
+def _rosters(bench: Bench) -> None:
+    rows = []
+    for seed in _seeds(bench, 60):
+        name, trial = _drawn_trial(bench, seed)
+        earlier, later = trial.halves()
+        tuner, bound = Tuner(earlier), foresight_bound(later)
+        live, *others = (
+            work(later, of) for of in (tuner.live(), tuner.rule(), tuner.fixed_price())
+        )
+        is_late = (live.in_time or 1) < (later.scenario.service_level or 0) - 0.01
+        rows.append((name, *(of.expected_saving / bound for of in (live, *others)), is_late))
+    print_header(
+        f"{len(rows)} rosters drawn at random: mean shares of foresight_bound on later days",
+        *("work", "live", "rule", "fixed price", "of its loss, won back"),
+        *("live behind it", "least lead, in points", "a point short of its service level"),
+    )
+    found = pd.DataFrame(rows, columns=["work", "live", "rule", "fixed", "is_late"])
+    for name, own in *found.groupby("work"), ("all", found):
+        lead, means = own.live - own.fixed, own[["live", "rule", "fixed"]].mean()
+        print_row(
+            name,
+            *(f"{share:.1%}" for share in means),
+            f"{lead.mean() / (1 - means.fixed):.0%}",
+            f"{(lead < 0).sum()} of {len(own)}",
+            f"{100 * lead.min():+.1f}",
+            own.is_late.sum(),
+        )
+
+
+def _timed(bench: Bench) -> None:
+    print_header(
+        "A timed plan of one day", "rosters", "plan below live", "least lead", "median lead"
+    )
+    leads = []
+    for seed in _seeds(bench, 20):
+        trial = _drawn_trial(bench, seed)[1]
+        plan = planner.plan(trial.cases, trial.scenario, date=trial.days[-1], time_limit=2)
+        live = plan.baselines.set_index("policy").loc["live", "expected_saving"]
+        leads.append((plan.expected_saving - live) / max(abs(live), 1))
+    print_row(
+        len(leads),
+        sum(of < -1e-9 for of in leads),
+        f"{min(leads):+.1%}",
+        f"{np.median(leads):+.1%}",
+    )
 
 
 def _limits(bench: Bench) -> None:
@@ -115,13 +219,13 @@ def _limits(bench: Bench) -> None:
         *("limit", "live, of the daily plan", "minutes spent by noon", "arrivals by noon"),
     )
     for unit, amount in (("cases", 100), ("minutes", 700)):
-        trial = _generated().given(analysts=[], capacity={unit: amount})
+        trial = _generated(_seeds(bench, 1)[0]).given(analysts=[], capacity={unit: amount})
         earlier, later = trial.halves()
         worked, days = work(later, Tuner(earlier).live()), trial.cases["date"].str[:10]
         daily = trial.scenario | {"deadline": None}
         planned = sum(
             planner.plan(trial.cases[days == day], daily).expected_saving
-            for day in sorted(set(days))[trial.fitting_days :]
+            for day in trial.days[trial.fitting_days :]
         )
         minutes, early = worked.reviews.minutes, worked.reviews.start % 86_400 < 43_200
         print_row(
@@ -132,41 +236,48 @@ def _limits(bench: Bench) -> None:
         )
 
 
-def _microseconds(call: Callable[[], object]) -> float:
-    return min(timeit.repeat(call, timer=time.process_time, number=200, repeat=7)) / 200 * 1e6
-
-
 def _decision(bench: Bench) -> None:
     from sklearn.linear_model import LogisticRegression
 
-    print_header(f"One decision, with {_WAITING:,} waiting", "call", "microseconds", "of the model")
+    print_header(
+        f"One decision, with {_WAITING:,} waiting",
+        *("team", "call", "microseconds", "of LogisticRegression.predict_proba on one row"),
+    )
     features = np.random.default_rng(0).normal(size=(200, 5))
     model = LogisticRegression().fit(features, features[:, 0] > 0)
-    earlier, later = _generated().given(deadline={"minutes": 1440}).halves()
-    live, first = Tuner(earlier).live(), later.day == later.day[0]
-    *cases, newest = later.arrivals(
-        np.flatnonzero(first & (later.gain > 0) & (later.hour % 24 < 21))
-    )
+    alike = _generated(seed := _seeds(bench, 1)[0], days=4).given(deadline={"minutes": 1440})
+    for team, trial in ("eight alike", alike), ("twelve kinds", _with_skills(alike, seed)):
+        calls = _decisions(trial)
+        theirs, *ours = microseconds(partial(model.predict_proba, features[:1]), *calls.values())
+        for name, taken in zip(calls, ours, strict=True):
+            print_row(team, name, f"{taken:.0f}", f"{taken / theirs:.2f}")
+
+
+def _decisions(trial: Trial) -> dict[str, Callable[[], object]]:
+    """The case that arrives is worth less than all that wait, so all of them count against it."""
+    earlier, later = trial.halves()
+    live, scenario = Tuner(earlier).untuned_live(), later.scenario
+    morning = (later.day == later.day[0]) & (later.hour % 24 < 12)
+    waiting = later.arrivals(np.flatnonzero(morning & (later.gain > 1)))
     dispatcher = Dispatcher(later.timetable, live)
     queue = dispatcher.queue
-    queue.advance(newest.time)
+    queue.advance(waiting[-1].time)
     for number in range(_WAITING):
-        case = cases[number % len(cases)]._replace(id=str(number))
+        case = waiting[number % len(waiting)]._replace(id=str(number))
         queue.hold(Place(CHOSEN, -live.priority(case), case))
-    free, last = next(iter(queue.on_duty)), newest._replace(gain=1e-3)
-    one, timetable = later.terms.cases.take(later.case[:1]), later.timetable
-    times = {
-        "LogisticRegression.predict_proba": _microseconds(
-            lambda: model.predict_proba(features[:1])
-        ),
-        "live, on arrival": _microseconds(lambda: dispatcher.answer(last)),
-        "live, for a free analyst": _microseconds(lambda: live.takes(free, queue, 0)),
-        "working out one case's formulas and shifts first": _microseconds(
-            lambda: Stream.of(one, timetable, one.score).arrivals(np.arange(1))
-        ),
+    slight = later.case[morning & (later.gain > 0) & (later.gain < 1)][-1]
+    raw = trial.cases.iloc[slight].to_dict()
+    reader, arrivals = CaseReader(scenario, {}), LoneArrivals(later.timetable)
+
+    def answer() -> object:
+        case = arrivals.of(raw["case_id"], reader.read(raw, ARRIVAL), partial(reader.read, raw))
+        assert case is not None and case.gain > 0
+        return dispatcher.answer(case)
+
+    return {
+        "from a raw case to its answer": answer,
+        "a free analyst's choice": partial(live.takes, next(iter(queue.on_duty)), queue, 0),
     }
-    for name, taken in times.items():
-        print_row(name, f"{taken:.0f}", f"{taken / next(iter(times.values())):.2f}")
 
 
 def _replay(bench: Bench) -> None:
@@ -204,6 +315,24 @@ def _replay(bench: Bench) -> None:
         (waits, seconds), (our_waits, our_seconds) = results[name], results["planner"]
         difference = np.abs(waits - our_waits).max()
         print_row(name, f"{seconds:.2f}", f"{seconds / our_seconds:.1f}", f"{difference:g} s")
+
+
+def _events(bench: Bench) -> None:
+    """The short cut above needs like analysts, no limits, and first come, first served."""
+    print_header(
+        "Other queues, event by event: 100,000 arrivals of stream",
+        *("team", "policy", "held", "CPU seconds for each million arrivals", "to tune"),
+    )
+    alike = _generated(seed := _seeds(bench, 1)[0], days=40)
+    for team, trial in ("eight alike", alike), ("twelve kinds", _with_skills(alike, seed)):
+        earlier, later = trial.halves()
+        for name in "threshold", "rule", "live":
+            start = time.process_time()
+            policy = getattr(Tuner(earlier), name)()
+            tuned = time.process_time()
+            held = work(later.take(np.arange(len(later))), policy).held.mean()
+            seconds = (time.process_time() - tuned) * 1e6 / len(later)
+            print_row(team, name, f"{held:.0%}", f"{seconds:.1f}", f"{tuned - start:.1f}")
 
 
 def _simpy(gaps: Floats, lengths: Floats) -> Floats:
@@ -245,7 +374,7 @@ def _ciw(gaps: Floats, lengths: Floats) -> Floats:
 
 def _backtest(bench: Bench) -> None:
     print_header("A whole backtest of stream over 30 days", "command", "CPU seconds", "of reading")
-    trial = _generated(days=30)
+    trial = _generated(_seeds(bench, 1)[0], days=30)
     with tempfile.TemporaryDirectory() as folder:
         trial.cases.to_csv(Path(folder, "cases.csv"), index=False)
         Path(folder, "live.yaml").write_text(yaml.safe_dump(trial.scenario))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-FEATURES = ("plain", "mixed", "limits", "escalation")
+FEATURES = ("plain", "mixed", "limits", "escalation", "service level")
 
 
 def draw_team(
@@ -34,10 +34,13 @@ def draw_team(
             crew["catch_rate"] = round(rng.uniform(0.6, 0.9), 2)
             crew["escalates"] = {"to": "senior", "share": share, "minutes": minutes}
         analysts.append(senior | ({"minutes": 300} if rng.random() < 0.3 else {}))
+    level = float(rng.choice([0.9, 0.95])) if feature == "service level" else None
     return {
         "analysts": analysts,
-        "deadline": {"minutes": int(rng.choice([45, 60, 90, 120, 180, 240, 480]))},
-        "costs.expiry": int(rng.choice([0, 0, 3, 15])),
+        "deadline": {
+            "minutes": int(rng.choice([45, 60, 90, 120, 180, 240, 480])),
+            "service_level": level,
+        },
     }
 
 

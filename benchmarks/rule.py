@@ -1,18 +1,14 @@
 """An exported rule on one case, beside a logistic regression on one row."""
 
-import time
-import timeit
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 import planner
-from benchmarks.bench import Bench, print_header, print_row
+from benchmarks.bench import Bench, microseconds, print_header, print_row
 
 _ROOT = Path(__file__).parents[1]
-_CALLS, _ROUNDS = 300, 15
 _RULES: dict[str, dict[str, object]] = {
     "stated": {},
     "calibrated": {"probability": None},
@@ -31,14 +27,5 @@ def run(bench: Bench) -> None:
     for name in bench.chosen(_RULES):
         scenario = _ROOT / "scenarios/orders_live.yaml"
         rule = planner.rule(history, scenario, overrides=_RULES[name]).rule
-        ours, theirs = _microseconds(partial(rule.decide, case), partial(model.predict_proba, row))
+        ours, theirs = microseconds(partial(rule.decide, case), partial(model.predict_proba, row))
         print_row(name, f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.2f}")
-
-
-def _microseconds(*calls: Callable[[], object]) -> list[float]:
-    """Of processor time, at best. The calls take turns, so that each meets the same noise."""
-    rounds = [
-        [timeit.timeit(call, timer=time.process_time, number=_CALLS) for call in calls]
-        for _ in range(_ROUNDS)
-    ]
-    return [min(times) / _CALLS * 1e6 for times in zip(*rounds, strict=True)]

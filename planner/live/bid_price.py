@@ -26,8 +26,6 @@ _LONGEST_ODDS = 100
 """Even where an expiry costs nothing, a case that has no real chance is not held."""
 _SHARE_AHEAD = 0.5
 """Of the more valuable work that waits, about this much goes before a case that is delayed."""
-_LEAST_SHARE = 0.01
-"""A case that another would do better keeps this much of its urgency, in case they have no time."""
 _SERVICE_DAYS = 14
 """The service level is kept over this many days."""
 _SPARE = 1.5
@@ -102,29 +100,24 @@ class Live(LivePolicy):
         penalty, _, patience = self._stance(queue)
         scale, is_calm = patience * self.usual_room, penalty <= self._calm.penalty
         others = Colleagues(analyst, queue, self.demand) if len(queue.timetable.kinds) > 1 else None
-        best, most, waiting = None, 0.0, 0.0
+        best, most, waiting, pressing = None, 0.0, 0.0, math.inf
         for place in islice(queue.waiting, first, None):
-            if -place.order <= most and is_calm:
+            _, order, case = place
+            if -order <= most and is_calm:
                 break  # No risk is above 1, and the values only fall from here.
-            case, ahead = place.case, waiting
-            waiting += case.minutes
+            ahead, waiting = waiting, waiting + case.minutes
+            if (case.closes >= pressing and is_calm) or not case.skills >> kind & 1:
+                continue  # A better case is at least as pressing, or this one is not theirs.
             minutes, loss = case.handling[kind] or LEAST_MINUTES, case.loss + penalty
-            cost, edge = (case.gains[kind] + loss) / minutes, 0.0
-            if not cost > most or (others and not queue.can_start(analyst, case)):
+            if (value := (case.gains[kind] + loss) / minutes) <= most:
                 continue
-            if others:
-                cost, edge = (others.gain(case) + loss) / minutes, others.edge(case)
-            if case.room < math.inf:
-                left = (case.closes - now) / ((case.closes - case.opens) or 1)
-                if (slack := case.room * left - minutes - _SHARE_AHEAD * ahead) > 0:
-                    risk = math.exp(-min(slack / scale, 50))
-                    cost *= risk
-                    cost = max(cost + (1 - risk) * edge / minutes, cost * _LEAST_SHARE)
-            if cost <= most or not (others or queue.can_start(analyst, case)):
-                continue
+            risk, edge = _risk(case, minutes, ahead, now, scale), others.edge(case) if others else 0
+            cost = others.cost(case, risk, loss, edge) / minutes if others else value * risk
             # While the service level is threatened, nobody stands idle.
-            if not (others and is_calm and others.declines(case, edge, ahead, loss)):
-                best, most = place, cost
+            if cost <= most or (others and is_calm and others.declines(case, edge, ahead, loss)):
+                continue
+            if queue.can_start(analyst, case):
+                best, most, pressing = place, cost, case.closes
         return best
 
     def _work(self, skills: int, queue: Queue, ahead: int) -> float:
@@ -187,3 +180,12 @@ class Live(LivePolicy):
             boldness=self.boldness * 0.3**caution,
             patience=self.patience * 0.5 ** min(caution, 2),
         )
+
+
+def _risk(case: Arrival, minutes: float, ahead: float, now: float, scale: float) -> float:
+    """That a delay loses the case. It is e times less for each `scale` minutes of slack."""
+    if case.room == math.inf:
+        return 1.0
+    left = (case.closes - now) / ((case.closes - case.opens) or 1)
+    slack = case.room * left - minutes - _SHARE_AHEAD * ahead
+    return math.exp(-min(slack / scale, 50)) if slack > 0 else 1.0

@@ -14,6 +14,8 @@ from planner.live.stream import Arrival
 
 _KEPT = 2
 """A senior keeps this many times the better work that is expected, for bursts and escalations."""
+_LEAST_SHARE = 0.01
+"""A case that others would do better keeps this much of its urgency, in case they have no time."""
 _TRUST = 1.6
 """A colleague's time counts for this, times the root of the share of a case that they would add."""
 
@@ -36,11 +38,15 @@ class Colleagues:
         self._kept_from: dict[int, float] = {}
         """By skills, the highest price at which this analyst was found to keep their time."""
 
-    def gain(self, case: Arrival) -> float:
-        """Of this analyst's review if it starts now, as the seniors' work then stands."""
+    def cost(self, case: Arrival, risk: float, loss: float, edge: float) -> float:
+        """Of passing over a case, which then either expires or goes to anybody on duty."""
+        gain = self._gain(case, loss) if self.kind in case.escalations else case.gains[self.kind]
+        lost = risk * (gain + loss)
+        return max(lost + (1 - risk) * edge, lost * _LEAST_SHARE)
+
+    def _gain(self, case: Arrival, loss: float) -> float:
+        """Of a junior's review if it starts now, as the seniors' work then stands."""
         queue, kind = self.queue, self.kind
-        if kind not in case.escalations:
-            return case.gains[kind]
         share, needs, alone = case.escalations[kind]
         if not (seniors := queue.seniors_for(case, kind, queue.now + case.handling[kind] * MINUTE)):
             return alone
@@ -48,7 +54,7 @@ class Colleagues:
         backlog = MINUTE * sum(place.case.minutes for place in escalated)
         backlog += sum(max(queue.busy_until[senior] - queue.now, 0.0) for senior in seniors)
         is_too_late = queue.now + backlog / len(seniors) + needs * MINUTE > case.due
-        return alone - share * (alone + case.loss) if is_too_late else case.gains[kind]
+        return alone - share * (alone + loss) if is_too_late else case.gains[kind]
 
     def edge(self, case: Arrival) -> float:
         """What this analyst's review gains over one by anybody on duty who handles the case."""

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from planner.core.times import DAY, MINUTE
-from planner.core.timetable import Stretch
+from planner.core.timetable import Crew, Stretch
 from planner.live.demand import Unit
-from planner.live.queue import Queue
+from planner.live.queue import Left, Queue
 from planner.live.stream import Arrival
 
 _MOST_DAYS_AHEAD = 3
@@ -24,51 +26,82 @@ class Ration(NamedTuple):
     rule: int | None = None
 
 
-def rations(case: Arrival, queue: Queue, usual: float) -> Iterator[list[Ration]]:
-    """The limits of the first day whose shifts can reach the case, then of the first two, ...
+@dataclass(slots=True)
+class _Allowances:
+    """Analysts' own limits, added up. None counts for more than its shift has time for."""
 
-    Where some count minutes and others cases, a case is taken to be so many `usual` minutes.
-    """
-    timetable, now, days = queue.timetable, queue.now, 0
-    own_minutes = own_cases = team_minutes = team_cases = 0.0
-    of_rules = dict.fromkeys(case.rules, 0.0)
+    usual: float
+    """The minutes of a case, for where some count minutes and others cases."""
+    minutes: float = 0.0
+    cases: float = 0.0
+    either: float = 0.0
+    has_minutes: bool = False
+    has_cases: bool = False
+
+    def add(self, crew: Crew, left: Left, to_come: float, share: float = 1.0) -> None:
+        minutes, cases = sum(left.minutes[crew.members]), sum(left.cases[crew.members])
+        people = crew.members.stop - crew.members.start
+        self.has_minutes |= minutes < math.inf
+        self.has_cases |= cases < math.inf
+        minutes = max(0.0, min(minutes, people * to_come))
+        self.minutes += share * minutes
+        self.either += share * min(minutes, cases * self.usual)
+        most = people * (to_come / self.usual + 1) if cases < math.inf else cases
+        self.cases += share * min(cases, most)
+
+    def rations(self, until: float, skills: int) -> list[Ration]:
+        if self.cases == math.inf and self.has_cases:
+            return [Ration("minutes", self.either, until, skills)]
+        found = [Ration("minutes", self.minutes, until, skills)] if self.has_minutes else []
+        return [*found, Ration("cases", self.cases, until, skills)] if self.has_cases else found
+
+
+def rations(case: Arrival, queue: Queue, usual: float) -> Iterator[list[Ration]]:
+    """The limits of the first day whose shifts can reach the case, then of the first two, ..."""
+    now, own, days = queue.now, _Allowances(usual), 0
+    shared: dict[tuple[Unit, int | None], float] = {}
     for day in range(case.day - 1, case.day + int(case.closes - case.time) // DAY + 2):
-        crews, anyones = timetable.crews_on(day)
+        crews, anyones = queue.timetable.crews_on(day)
         if anyones <= now:
             continue
-        left, theirs = queue.left(day), -math.inf
-        minutes = cases = either = 0.0
-        has_minutes = has_cases = False
-        for kind, members, shift in crews:
-            if case.skills >> kind & 1 and _meets(shift, now, case.closes):
-                allowed, count = sum(left.minutes[members]), sum(left.cases[members])
-                people, to_come = members.stop - members.start, minutes_to_come(shift, now)
-                own = max(0.0, min(allowed, people * to_come))
-                minutes, either = minutes + own, either + min(own, count * usual)
-                cases += count if count == math.inf else min(count, people * (to_come / usual + 1))
-                has_minutes |= allowed < math.inf
-                has_cases |= count < math.inf
-                theirs = max(theirs, shift[-1].closes)
+        left, theirs, later = queue.left(day), -math.inf, []
+        for crew in crews:
+            if case.skills >> crew.kind & 1 and crew.shift[-1].closes > now:
+                if _next_start(crew.shift, now) < case.closes:
+                    own.add(crew, left, minutes_to_come(crew.shift, now))
+                    theirs = max(theirs, crew.shift[-1].closes)
+                else:
+                    later.append(crew)
         if theirs == -math.inf:
             continue
-        own_cases += cases
-        if has_cases and cases == math.inf:
-            own_minutes += either
-        else:
-            own_minutes += minutes if has_minutes else math.inf
-        team_minutes, team_cases = team_minutes + left.team_minutes, team_cases + left.team_cases
-        limits: list[tuple[Unit, float, float, int | None, int | None]] = [
-            ("minutes", own_minutes, theirs, case.skills, None),
-            ("cases", own_cases, theirs, case.skills, None),
-            ("minutes", team_minutes, anyones, None, None),
-            ("cases", team_cases, anyones, None, None),
+        found = _with_help(own, later, left, now, theirs, case.skills)
+        limits: list[tuple[Unit, int | None, float]] = [
+            ("minutes", None, left.team_minutes),
+            ("cases", None, left.team_cases),
         ]
-        for rule in case.rules:
-            of_rules[rule] += left.rules[rule]
-            limits.append(("cases", of_rules[rule], anyones, None, rule))
-        yield [Ration._make(limit) for limit in limits if limit[1] < math.inf]
+        limits += [("cases", rule, left.rules[rule]) for rule in case.rules]
+        for unit, rule, amount in limits:
+            if amount < math.inf:
+                shared[unit, rule] = shared.get((unit, rule), 0.0) + amount
+                found.append(Ration(unit, shared[unit, rule], anyones, None, rule))
+        yield found
         if (days := days + 1) == _MOST_DAYS_AHEAD:
             return
+
+
+def _with_help(
+    own: _Allowances, later: list[Crew], left: Left, now: float, until: float, skills: int
+) -> list[Ration]:
+    """They must last until the next crew is in and, with its share, to the end of their shift."""
+    joining = [crew for crew in later if _next_start(crew.shift, now) < until]
+    if not joining:
+        return own.rations(until, skills)
+    helped = copy(own)
+    for crew in joining:
+        to_come = minutes_to_come(crew.shift, now)
+        helped.add(crew, left, to_come, 1 - minutes_to_come(crew.shift, until) / to_come)
+    alone = min(_next_start(crew.shift, now) for crew in joining)
+    return own.rations(alone, skills) + helped.rations(until, skills)
 
 
 def minutes_to_come(shift: list[Stretch], now: float) -> float:
@@ -79,8 +112,9 @@ def minutes_to_come(shift: list[Stretch], now: float) -> float:
     return seconds / MINUTE
 
 
-def _meets(shift: list[Stretch], start: float, end: float) -> bool:
+def _next_start(shift: list[Stretch], now: float) -> float:
+    """Of the stretch that is under way, or else of the next."""
     for stretch in shift:
-        if stretch.closes > start:
-            return stretch.start < end
-    return False
+        if stretch.closes > now:
+            return stretch.start
+    return math.inf

@@ -28,6 +28,8 @@ _CASES_TO_TUNE_ON = 3000
 """Of those worth a review, from the latest days."""
 _CASES_REPLAYED = 42_000
 """The budget of one search, over all its trials."""
+_MOST_TO_SEARCH = 40_000
+"""Cases times kinds of analyst. Beyond it a search for `live` takes seconds, and seldom moves."""
 _FEWEST_TRIALS, _MOST_TRIALS = 5, 40
 _CAUTIONS = (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 4)
 _STANDARD_ERRORS = 2.0
@@ -84,6 +86,8 @@ class Tuner:
 
     def live(self) -> Live:
         start, axes = self.untuned_live(), {}
+        if len(self.earlier.timetable.kinds) * (self._sample.gain > 0).sum() > _MOST_TO_SEARCH:
+            return start
         if start.usual_room < math.inf:
             loads = _around(start.load, 1.15, 12)
             is_free = self.earlier.scenario.service_level is None
@@ -92,7 +96,8 @@ class Tuner:
             axes["boldness"] = _around(start.boldness, 1.6, 2)
             axes["foresight"] = _around(start.foresight, 1.6, 2)
         if self.earlier.timetable.has_limits:
-            axes = {"pace": _around(1.0, 1.2, 4), **axes}
+            # A few days may lack the bursts that make it dear to spend a limit early.
+            axes = {"pace": _Axis([1.2**step for step in range(-1, 5)], 1), **axes}
         return _search(partial(replace, start), axes, self._sample, _STANDARD_ERRORS)[0]
 
     def rule(self) -> PriceRule:
@@ -145,8 +150,8 @@ class Tuner:
             self._demand,
             usual_room=room,
             usual_gain=gain,
-            load=1.1 - 0.6 * uneven,
-            boldness=0.75 * uneven * 0.3**dearness,
+            load=1.1 - 0.5 * uneven,
+            boldness=0.75 * uneven * min(1.0, uneven / 0.4) * 0.3**dearness,
             patience=2.7 * uneven**1.5 * longer**0.5 * 0.5**dearness,
         )
 

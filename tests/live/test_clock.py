@@ -202,6 +202,16 @@ def test_limits_in_minutes_and_in_cases_last_the_day_together():
     )
 
 
+def test_an_early_shift_spends_its_limit_before_help_comes():
+    early = {"name": "early", "shift": "06:00-14:00", "cases": 20}
+    team = [early, {"name": "day", "shift": "09:00-14:00", "count": 4, "cases": 20}]
+    earlier, later = halves(
+        smooth(0, 8, 1200, analysts=team, handling_minutes=2, deadline={"minutes": 10})
+    )
+    starts = work(later, Tuner(earlier).untuned_live()).reviews.start % 86_400 / 3600
+    assert (starts < 9).sum() / 4 > 16  # Spread evenly over its shift, they would be 7.5 a day.
+
+
 def test_the_last_of_a_limit_is_kept_for_a_burst_that_may_come():
     """On one day in four, ten cases worth 100 come together. So the last place is worth 25."""
     day = np.repeat([0, 4, 8, 12, 16], 10)
