@@ -172,8 +172,8 @@ class Stream:
             minutes=np.maximum(minutes, LEAST_MINUTES),
             loss=terms.loss(case),
             **reach._asdict(),
-            required=covered(requiring_rules(scenario)).any(axis=1),
-            forbidden=covered(forbidding_rules(scenario)).any(axis=1),
+            required=covered(requiring_rules(scenario)).sum(axis=1) > 0,
+            forbidden=covered(forbidding_rules(scenario)).sum(axis=1) > 0,
             covered=covered(counted_rules(scenario)),
         )
 

@@ -56,7 +56,9 @@ def with_plans(result: CompareResult, day: Day, settings: Settings) -> CompareRe
         for name, made in bests.items()
     }
     own = {name: best.plan.actions for name, best in bests.items()}
-    cases = actions_table(day.cases, own, found.evaluation and found.evaluation.plan.actions)
+    cases = actions_table(
+        day.cases, own, found.evaluation.plan.actions if found.evaluation else None
+    )
     looks_ahead = any(best.problem.waiting_value is not None for best in bests.values())
     planned = PlanComparison(
         **vars(DayFacts.of(day)),

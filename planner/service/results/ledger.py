@@ -17,7 +17,7 @@ from planner.core.scope import Scope
 from planner.core.times import DAY, as_times
 from planner.core.timetable import Timetable
 from planner.files.scenario_file import load_scenario
-from planner.live.stream import Terms
+from planner.live.terms import Terms
 from planner.replay import log as events
 from planner.replay.day import probability_of
 from planner.replay.scoring import Stops
