@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import yaml
 
 import planner
@@ -36,7 +37,9 @@ class Call:
         return getattr(planner, self.command)(*self.arguments, **self.options)
 
     def line(self) -> list[Any]:
-        words = ["-m", "planner", self.command, *self.arguments]
+        words = ["-m", "planner", self.command]
+        for argument in self.arguments:
+            words += argument if isinstance(argument, list) else [argument]
         for option, value in self.options.items():
             for each in value if isinstance(value, list) else [value]:
                 words += ["-s" if option.startswith("scenario") else f"--{option}", each]
@@ -65,6 +68,25 @@ CALLS: dict[str, Callable[[Office], Call]] = {
     "staffing": lambda o: _on("staffing", o.today, o.scenario),
     "compare": lambda o: Call("compare", o.today, (o.today,), {"scenarios": [o.scenario, o.rival]}),
     "sensitivity": lambda o: _on("sensitivity", o.today, o.scenario),
+}
+FEATURES: dict[str, Callable[[Office], Call]] = {
+    "plan, deadline": lambda o: _on("plan", o.timed_today, o.timed_scenario),
+    "backtest, deadline": lambda o: _on("backtest", o.timed_history, o.timed_past_scenario),
+    "feasibility, deadline": lambda o: _on(
+        "feasibility", o.timed_history, o.timed_past_scenario, threshold=0.2
+    ),
+    "staffing, deadline": lambda o: _on("staffing", o.timed_today, o.timed_scenario),
+    "rule": lambda o: _on("rule", o.timed_history, o.timed_past_scenario),
+    "experiment": lambda o: _on("experiment", o.history, o.with_experiment),
+    "results, experiment": lambda o: Call(
+        "results", o.history, (o.experiment_runs,), {"labels": o.labels, "done": "all"}
+    ),
+    "results, some labels": lambda o: Call(
+        "results", o.today, (o.run,), {"labels": o.some_labels, "done": "all"}
+    ),
+    "changes": lambda o: Call("changes", o.history, (o.experiment_runs,)),
+    "plan, classes": lambda o: _on("plan", o.today, o.with_classes),
+    "plan, escalation": lambda o: _on("plan", o.today, o.with_escalation),
 }
 _WITH_BACKLOG: dict[str, Callable[[Office], Call]] = {
     "plan": lambda o: _on("plan", o.history, o.past_scenario, date=TODAY),
@@ -167,9 +189,11 @@ def run(bench: Bench) -> None:
             _start(bench, folder)
         if bench.chosen(["loop"]):
             loop.run(bench)
+        offices = [Office.opened(folder, size, _SEED) for size in SIZES.values()]
         if names := bench.chosen(CALLS):
-            offices = [Office.opened(folder, size, _SEED) for size in SIZES.values()]
             _every_command(names, offices)
+        if names := bench.chosen(FEATURES):
+            _every_feature(names, offices)
 
 
 def run_heavy(bench: Bench) -> None:
@@ -212,13 +236,28 @@ def _every_command(names: list[str], offices: list[Office]) -> None:
         lines, peaks = zip(*map(_by_command_line, calls), strict=True)
         apis = [_by_api(call)[0] for call in calls]
         print_row(name, *map(Cost.over, (*lines, *apis), 2 * floors))
-        usual, large = (cost.reported + cost.inside for cost in apis[1:])
+        usual, large = (cost.reported + cost.inside for cost in apis)
         times = f"{usual:.2f}", f"{large:.2f}", f"{large / usual:.1f}x"
-        growth.append((name, *times, f"{peaks[2]:.0f}", f"{peaks[2] / peaks[1]:.1f}x"))
+        growth.append((name, *times, f"{peaks[1]:.0f}", f"{peaks[1] / peaks[0]:.1f}x"))
     title = "The whole API call with its report, and the command's peak memory (target: 15x)"
     print_header(title, "command", "usual, s", "ten times, s", "growth", "peak MB", "growth")
     for row in growth:
         print_row(*row)
+
+
+def _every_feature(names: list[str], offices: list[Office]) -> None:
+    columns = [f"{way}, {size}" for way in ("CLI", "API") for size in SIZES]
+    title = "The whole call with its report, in seconds (and floors). Growth has a target of 15x"
+    print_header(title, "feature", *columns, "growth", "peak MB")
+    for name in names:
+        calls = [FEATURES[name](office) for office in offices]
+        with tempfile.TemporaryDirectory() as folder:
+            lines = [_python(*call.line(), "-o", f"{folder}/{n}") for n, call in enumerate(calls)]
+        _by_api(calls[0])  # Its imports are already counted, in the command line's time.
+        usual, large = (cost.reported + cost.inside for cost, _ in map(_by_api, calls))
+        times = *(line.seconds for line in lines), usual, large
+        cells = map("{:.2f} ({:.1f})".format, times, np.divide(times, 2 * list(map(_floor, calls))))
+        print_row(name, *cells, f"{large / usual:.1f}x", f"{lines[-1].peak_megabytes:.0f}")
 
 
 def _once(title: str, calls: Mapping[str, Callable[[Office], Call]], office: Office) -> None:

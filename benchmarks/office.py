@@ -1,4 +1,4 @@
-"""A team's files at three sizes, on shapes that the solver and the readers were not tuned to."""
+"""A team's files at two sizes, on shapes that the solver and the readers were not tuned to."""
 
 import tempfile
 from dataclasses import dataclass
@@ -23,7 +23,6 @@ class Size(NamedTuple):
 
 
 SIZES = {
-    "small": Size(200, 200, 10),
     "usual": Size(2_000, 20_000, 20),
     "ten times": Size(20_000, 200_000, 20),
 }
@@ -80,6 +79,24 @@ def scenario_for(daily_cases: int) -> dict[str, Any]:
     }
 
 
+def _in_shifts(daily_cases: int) -> dict[str, Any]:
+    """The same roles under a deadline, with a person for each 300 cases of a day."""
+    hours = "08:00-16:00", "10:00-18:00", "13:00-21:00"
+    roles = [
+        role
+        | {"shift": shift, "daily_cost": 480 * role["daily_cost"]}
+        | {"count": max(1, role["count"] * daily_cases // 2_100)}
+        for role, shift in zip(_ROLES, hours, strict=True)
+    ]
+    return scenario_for(daily_cases) | {"analysts": roles, "deadline": {"minutes": 120}}
+
+
+def _with_times(cases: pd.DataFrame) -> pd.DataFrame:
+    """Busiest at two in the afternoon."""
+    hours = np.random.default_rng(len(cases)).normal(14, 4, len(cases)) % 24
+    return cases.assign(date=cases["date"] + pd.to_timedelta(np.floor(3600 * hours), "s"))
+
+
 @dataclass(frozen=True)
 class Office:
     """Each file is written when it is first asked for."""
@@ -120,7 +137,7 @@ class Office:
 
     @cached_property
     def history(self) -> Path:
-        return self._csv("history", draw_cases(self.size.history, self.size.days, self.seed + 1))
+        return self._csv("history", self._history)
 
     @cached_property
     def outcomes(self) -> Path:
@@ -142,6 +159,70 @@ class Office:
         return self._yaml("past", scenario_for(self.size.history // self.size.days))
 
     @cached_property
+    def timed_today(self) -> Path:
+        return self._csv("timed today", _with_times(self._today).drop(columns="label"))
+
+    @cached_property
+    def timed_history(self) -> Path:
+        return self._csv("timed history", _with_times(self._history))
+
+    @cached_property
+    def timed_scenario(self) -> Path:
+        return self._yaml("timed", _in_shifts(self.size.today))
+
+    @cached_property
+    def timed_past_scenario(self) -> Path:
+        return self._yaml("timed past", _in_shifts(self.size.history // self.size.days))
+
+    @cached_property
+    def with_classes(self) -> Path:
+        scenario = scenario_for(self.size.today)
+        kinds = {"stolen": ("2 / 3", "amount + fee", 0.9), "friendly": ("1 / 3", "amount / 2", 0.2)}
+        classes = {
+            name: {"probability": f"score * {share}", "miss": miss, "effectiveness": stopped}
+            for name, (share, miss, stopped) in kinds.items()
+        }
+        del scenario["probability"], scenario["assumptions"]["recovery"]
+        costs = {"review": 2, "false_alarm": 3}
+        return self._yaml("classes", scenario | {"costs": costs, "classes": classes})
+
+    @cached_property
+    def with_escalation(self) -> Path:
+        scenario = scenario_for(self.size.today)
+        for role in scenario["analysts"][1:]:
+            role["escalates"] = {"to": "senior", "share": 0.2, "minutes": 6}
+        return self._yaml("escalation", scenario)
+
+    @cached_property
+    def with_experiment(self) -> Path:
+        first = self._history["date"].min().date()
+        design = {"arms": ["optimal", "threshold_0.2"], "start": first, "holdout": 0.05}
+        scenario = scenario_for(self.size.history // self.size.days)
+        return self._yaml("experiment", scenario | {"thresholds": [0.2], "experiment": design})
+
+    @cached_property
+    def experiment_runs(self) -> list[Path]:
+        """One for each day of the history. The fee is changed halfway."""
+        runs = []
+        for day, (_, cases) in enumerate(self._history.groupby("date")):
+            fee = {"assumptions.fee": 20 if 2 * day < self.size.days else 25}
+            plan = planner.plan(cases.drop(columns="label"), self.with_experiment, overrides=fee)
+            plan.save(folder := self.folder / f"day {day}", report=False)
+            runs.append(folder)
+        return runs
+
+    @cached_property
+    def labels(self) -> Path:
+        return self._csv("labels", self._history[["case_id", "label"]])
+
+    @cached_property
+    def some_labels(self) -> Path:
+        """Of today's reviews, and of the positives that came to light without one."""
+        known = self._today["case_id"].isin(self._plan.queue["case_id"])
+        known |= (self._today["label"] == 1) & (self._today["customer"] % 2 == 0)
+        return self._csv("some labels", self._today.loc[known, ["case_id", "label"]])
+
+    @cached_property
     def run(self) -> Path:
         self._plan.save(self.folder / "run", report=False)
         return self.folder / "run"
@@ -159,6 +240,10 @@ class Office:
     @cached_property
     def _today(self) -> pd.DataFrame:
         return draw_cases(self.size.today, 1, self.seed)
+
+    @cached_property
+    def _history(self) -> pd.DataFrame:
+        return draw_cases(self.size.history, self.size.days, self.seed + 1)
 
     @cached_property
     def _plan(self) -> PlanResult:
