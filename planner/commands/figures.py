@@ -97,7 +97,7 @@ class LiveTotals(Totals):
         return LiveTotals(
             expected_saving=worked.expected_saving,
             reviews=len(worked.reviews.arrival),
-            blocked=int((worked.stream.blocks & ~worked.held).sum()),
+            blocked=int(worked.blocked.sum()),
             shortfall=int(worked.shortfall.sum()),
             held=int(worked.held.sum()),
             expired=int(worked.expired.sum()),

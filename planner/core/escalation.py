@@ -20,7 +20,7 @@ from planner.core.limit import Limit, Pool
 from planner.core.roster import Roster
 from planner.core.scenario import Analyst
 from planner.core.scope import Scope
-from planner.core.times import EPOCH
+from planner.core.times import day_number
 
 if TYPE_CHECKING:
     from planner.core.evaluation import Evaluation
@@ -171,7 +171,7 @@ def _expecting(problem: AnyProblem, scope: Scope, reported: Escalations) -> AnyP
     is_open = ~problem.cases.ids.isin(reported.finished) if len(reported.finished) else np.True_
     clock, handovers = None, {}
     if problem.scenario.deadline and problem.day and problem.cases.times is not None:
-        clock = Handovers(scope, team, (problem.day - EPOCH).days, reported.now)
+        clock = Handovers(scope, team, day_number(problem.day), reported.now)
 
     known: dict[object, tuple[Floats, dict[str, tuple[Floats, Floats]]]] = {}
 

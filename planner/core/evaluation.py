@@ -14,7 +14,7 @@ from planner.core.limit import Limit, uses_of
 from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.core.scope import Scope
-from planner.core.times import EPOCH
+from planner.core.times import day_number
 from planner.core.work import required_work
 
 
@@ -134,7 +134,7 @@ class Evaluation:
         uses = uses_of(limits, *reviews)
         if (schedule := self.plan.schedule) is not None and self.problem.day:
             # A review meets a demand whenever it is made, but uses the room of its shift's day.
-            today = schedule.day[self.reviewed] == (self.problem.day - EPOCH).days
+            today = schedule.day[self.reviewed] == day_number(self.problem.day)
             own = uses_of(limits, self.reviewed[today], self.analysts[today], self.minutes[today])
             uses = [
                 whole

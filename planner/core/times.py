@@ -74,6 +74,10 @@ def as_times(seconds: NDArray[Any]) -> Dates:
     return seconds.astype(np.int64).astype("datetime64[s]")
 
 
+def day_number(date: datetime.date) -> int:
+    return (date - EPOCH).days
+
+
 def weekday_of(days: _Days) -> _Days:
     """From 0, on Monday, to 6."""
     return (days + EPOCH.weekday()) % 7

@@ -12,6 +12,7 @@ from planner.live.stream import Stream
 from planner.policies.choice import ByFormula, ByFunction
 from planner.policies.issued import EarlierChoice
 from planner.policies.policy import Checked, Policy
+from planner.policies.recommended import Optimal
 from planner.policies.simple import Threshold
 
 
@@ -23,6 +24,11 @@ def on_arrival(name: str, policy: Policy | LivePolicy, stream: Stream) -> LivePo
         return LiveThreshold(stream.terms.cases.as_risk(policy.threshold))
     if isinstance(policy, EarlierChoice):
         return ByPriority(policy.plan.is_reviewed[stream.case].astype(float))
+    if isinstance(policy, Optimal):
+        raise InputError(
+            f"The policy {quoted(name)} is `live`, which is always replayed under a `deadline`. "
+            "Leave it out."
+        )
     ranking = policy.policy if isinstance(policy, Checked) else policy
     if not isinstance(ranking, ByFormula | ByFunction):
         raise InputError(

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from planner.core.timetable import Timetable
 from planner.live.policy import LivePolicy
 from planner.live.queue import CHOSEN, REQUIRED, SAMPLED, Place, Queue, Review
-from planner.live.reach import duration
+from planner.live.reach import duration, minutes_after
 from planner.live.stream import Arrival, counted_rules
 
 Reason = Literal["required", "forbidden", "quota", "policy", "audit"]
@@ -89,7 +89,6 @@ class Dispatcher:
         return None
 
     def _with_its_bundle(self, first: Review) -> list[Review]:
-        """The longest case of a bundle takes its full time, and each other one a share of it."""
         queue, analyst, stretch = self.queue, first.analyst, first.stretch
         bundle = queue.timetable.scenario.bundle
         assert bundle is not None
@@ -99,7 +98,7 @@ class Dispatcher:
             own = case.handling[queue.timetable.kind_of[analyst]]
             if own == math.inf or case.forbidden or start >= stretch.closes:
                 continue
-            minutes = max(own - longest, 0.0) + share * min(own, longest)
+            minutes = minutes_after(longest, own, share)
             end = start + duration(minutes)
             fits = queue.left(stretch.day).allows(analyst, case, minutes)
             if fits and end <= min(case.due, stretch.end):

@@ -12,7 +12,7 @@ from planner.core.cases import Column
 from planner.core.formula.tape import Tape
 from planner.core.formula.term import Term
 from planner.core.handover import minutes_allowed, whole_seconds
-from planner.core.times import EPOCH
+from planner.core.times import day_number
 from planner.core.timetable import Timetable
 from planner.live.reach import LoneReach
 from planner.live.recorder import Recorder
@@ -57,7 +57,7 @@ class LoneArrivals:
             time=float(time),
             id=case_id,
             due=due,
-            day=(local.date() - EPOCH).days,
+            day=day_number(local.date()),
             hour=24 * local.weekday() + local.hour,
             score=float(score),
             risk=0.0 - score if scenario.lower_is_riskier else float(score),

@@ -23,6 +23,11 @@ def durations(minutes: Floats) -> Floats:
     return np.ceil(minutes * MINUTE - ROUNDING_SECONDS)
 
 
+def minutes_after(longest: float, own: float, share: float) -> float:
+    """In a bundle, the longest case takes its full time, and each other a share of its own."""
+    return max(own - longest, 0.0) + share * min(own, longest)
+
+
 def days_touched(time: Floats, due: Floats) -> list[int]:
     """The days whose shifts can meet any of these spans, in any zone. `time` ascends."""
     if not len(time):

@@ -90,6 +90,11 @@ class Worked:
         return expired
 
     @property
+    def blocked(self) -> Bools:
+        """On arrival."""
+        return self.stream.blocks & ~self.held
+
+    @property
     def in_time(self) -> float | None:
         """The share of held cases that were reviewed."""
         return len(self.reviews.arrival) / held if (held := int(self.held.sum())) else None

@@ -94,7 +94,7 @@ class Regret(NamedTuple):
 
 def actions(worked: Worked) -> Ints:
     """What each case was told on arrival, in order of id, as a position in `ACTIONS`."""
-    return np.where(worked.held, 1, 2 * worked.stream.blocks)[np.argsort(worked.stream.case)]
+    return (worked.held + 2 * worked.blocked)[np.argsort(worked.stream.case)]
 
 
 def _worked(stream: Stream) -> Worked:

@@ -13,7 +13,7 @@ from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.core.plan import Plan, Sample, Schedule
 from planner.core.problem import Problem
-from planner.core.times import EPOCH, MINUTE
+from planner.core.times import MINUTE, day_number
 from planner.core.timetable import Timetable
 from planner.live.bound import foresight_bound
 from planner.live.policy import LivePolicy, LiveThreshold
@@ -155,7 +155,7 @@ class TimedDay:
     @cached_property
     def today(self) -> int:
         assert self.day.date is not None
-        return (self.day.date - EPOCH).days
+        return day_number(self.day.date)
 
     @cached_property
     def _whole(self) -> Stream:

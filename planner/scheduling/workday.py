@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, repeat
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ import numpy as np
 from planner.core.arrays import Floats
 from planner.core.limit import TOLERANCE, Limit
 from planner.core.timetable import Stretch
-from planner.live.reach import days_touched, duration
+from planner.live.reach import days_touched, duration, minutes_after
 from planner.live.stream import LEAST_MINUTES, Arrival, Stream, counted_rules
 from planner.replay.day import Spent
 
@@ -101,16 +101,12 @@ class Workday:
         return sum(case.gains[kind] for case in batch)
 
     def minutes(self, batch: Batch, analyst: int) -> list[float]:
-        """The longest case takes its full time, and each other one a share of its own."""
         kind, bundle = self.stream.timetable.kind_of[analyst], self.stream.scenario.bundle
         own = [case.handling[kind] for case in batch]
         if len(own) == 1 or bundle is None or math.inf in own:
             return own
         longest = accumulate(own, max, initial=0.0)
-        return [
-            max(each - before, 0.0) + bundle.extra_minutes * min(each, before)
-            for each, before in zip(own, longest, strict=False)
-        ]
+        return list(map(minutes_after, longest, own, repeat(bundle.extra_minutes)))
 
     def windows(self, batch: Batch, analyst: int) -> Iterator[Window]:
         minutes = self.minutes(batch, analyst)

@@ -12,7 +12,7 @@ from heapq import heappop, heappush
 from typing import Any
 
 from planner.core.errors import InputError
-from planner.core.times import EPOCH
+from planner.core.times import day_number
 from planner.files.scenario_file import load_scenario
 from planner.service import schema
 from planner.service.by_clock import ByClock
@@ -299,7 +299,7 @@ class Replica:
         self.save_day(WorkingDay(date, (), inherits, inherits), "day")
 
     def _date(self) -> int:
-        return (self.forecast.reader.time(self.now).date() - EPOCH).days
+        return day_number(self.forecast.reader.time(self.now).date())
 
     def _flush(self) -> None:
         self.tables.insert(schema.cases, self._new)

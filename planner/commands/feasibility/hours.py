@@ -10,7 +10,7 @@ from planner.capacity.growth import scaled
 from planner.capacity.verdict import Alerts
 from planner.commands.feasibility.result import RankBetter, ReachableOnly
 from planner.commands.feasibility.ways_out import Flagged
-from planner.core.times import EPOCH
+from planner.core.times import day_number
 from planner.core.timetable import Timetable
 from planner.live.policy import LiveThreshold
 from planner.live.stream import Stream
@@ -75,7 +75,7 @@ def decided_live(flagged: Flagged, day: Day, positions: range) -> RankBetter | N
     cases, _ = scaled(day.cases, scenario, flagged.workload.sizes)
     stream = Stream.of(cases, Timetable(scenario), day.probability(cases))
     stream = replace(stream, audit_rate=audit_rate(stream))
-    is_later = stream.day >= (start - EPOCH).days
+    is_later = stream.day >= day_number(start)
     if is_later.all():
         return None
     later, days = stream.take(is_later), len(dates) - first

@@ -17,7 +17,7 @@ from planner.core.escalation import Escalations
 from planner.core.problem import Problem, Queued
 from planner.core.reported import Listing
 from planner.core.scenario import Scenario
-from planner.core.times import EPOCH
+from planner.core.times import day_number
 from planner.core.timetable import Timetable
 from planner.intake.sorting import Sorted, mandatory
 from planner.live.stream import Stream
@@ -45,7 +45,7 @@ class Carry:
         if self.scenario.deadline and len(self.cases):
             no_chance = np.zeros((1, len(self.scenario.class_names)))
             stream = Stream.of(self.cases, Timetable(self.scenario), no_chance)
-            midnight = stream.timetable.instant((self.today - EPOCH).days)
+            midnight = stream.timetable.instant(day_number(self.today))
             alive = np.sort(stream.case[stream.due > midnight])
             return alive[self._could_carry[alive]]
         if self.scenario.backlog is None:
@@ -73,7 +73,7 @@ class Carry:
             *self.earlier.day.spent,
             *spent(self.earlier.evaluation, np.flatnonzero(self._done)),
         ]
-        return [each for each in made if each.day >= (self.today - EPOCH).days - 1]
+        return [each for each in made if each.day >= day_number(self.today) - 1]
 
     def sorted(self) -> Sorted:
         expired = self._could_carry.copy()

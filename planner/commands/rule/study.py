@@ -159,7 +159,7 @@ def _replayed(worked: Worked) -> Replayed:
         expected_saving=worked.expected_saving,
         held=int(worked.held.sum()),
         expired=int(worked.expired.sum()),
-        blocked=int((worked.stream.blocks & ~worked.held).sum()),
+        blocked=int(worked.blocked.sum()),
         in_time=worked.in_time,
     )
 

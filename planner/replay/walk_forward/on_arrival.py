@@ -10,7 +10,7 @@ import numpy as np
 
 from planner.core.arrays import Bools
 from planner.core.cases import Cases
-from planner.core.times import EPOCH
+from planner.core.times import day_number
 from planner.core.timetable import Timetable
 from planner.live.policy import LivePolicy, LiveThreshold
 from planner.live.queue import Place, Queue
@@ -73,7 +73,7 @@ def tuned_policies(learner: Learner, names: Sequence[str]) -> TunedPolicies:
         probability[lesson.decides] = learner.probability(lesson, cases.take(lesson.decides))
     tested = holdout.test_cases
     stream = Stream.of(cases.take(tested), timetable, probability[tested])
-    first_days = [(fit.date - EPOCH).days for fit in fits if fit.date]
+    first_days = [day_number(fit.date) for fit in fits if fit.date]
     policies = {
         name: each[0] if len(each) == 1 else _Refitted(first_days, each)
         for name, each in made.items()
