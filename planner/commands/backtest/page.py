@@ -72,11 +72,17 @@ def _answer(result: BacktestResult) -> str:
         where = "On a random half of the cases"
     verdict = f"{_who(result)} {_ANSWERS[lead.interval.verdict]}"
     answer = f"{where} that it had not seen, {verdict}: {_size(result, lead)}."
+    if _holds_nothing(result.scores[TUNED]):
+        answer += " That threshold sent no case to review."
     if lead.more_days is None:
         return answer
     if lead.more_days > _MOST_MORE_DAYS:
         return f"{answer} At this pace, years more would not tell."
     return f"{answer} At this pace, about {count(lead.more_days, 'more day')} would tell."
+
+
+def _holds_nothing(score: PolicyScore) -> bool:
+    return not (score.held if isinstance(score, LivePolicyScore) else score.reviews)
 
 
 def _size(result: BacktestResult, lead: Lead) -> str:

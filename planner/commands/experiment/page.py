@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from planner.commands.experiment.result import UNDONE, ArmsForecast, ExperimentResult
+from planner.core.errors import parameter
+from planner.policies.choice import LIVE, OPTIMAL
 from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, money, percent, policy_name, signed
 
@@ -46,8 +48,18 @@ def _facts(result: ExperimentResult) -> Iterator[tuple[str, str]]:
 def _notes(result: ExperimentResult) -> Iterator[Note]:
     if result.forecast and result.forecast.replay_is_sooner:
         yield Note(_replay(result.forecast, result.split.test_days), brief=True)
+    if result.scenario.deadline and OPTIMAL in (result.arms or ()):
+        text = (
+            f"These figures take `{OPTIMAL}` for `{LIVE}`, which decides on arrival. `plan` would "
+            f"give it the whole day in view, which the other arm lacks. Name the arm `{LIVE}`."
+        )
+        yield Note(text, warning=True)
     if result.days_needed and result.days < result.days_needed:
-        yield Note("The schedule is shorter than is needed, and may settle nothing.", warning=True)
+        longer = parameter("overrides", {"experiment.days": result.days_needed})
+        if result.forecast and not result.forecast.power:
+            yield Note(f"So short a schedule can give no verdict. Give {longer}.", warning=True)
+            return
+        yield Note(f"The schedule is short, and may settle nothing. Give {longer}.", warning=True)
     yield Note("To run it, put this in the scenario:", brief=True)
     yield Note(result.scenario_line, brief=True, verbatim=True)
 

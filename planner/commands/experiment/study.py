@@ -15,7 +15,7 @@ from planner.core.errors import InputError
 from planner.core.randomisation import WEEK, Rota
 from planner.core.scenario import WEEKDAYS, Scenario
 from planner.core.scenario.experiment import Experiment
-from planner.policies.choice import OPTIMAL
+from planner.policies.choice import LIVE, OPTIMAL
 from planner.policies.simple import thresholds_in_use
 from planner.replay.experiment.rehearsal import Rehearsal
 from planner.replay.log import Action
@@ -25,7 +25,7 @@ _LONGEST_PROPOSED = 52 * WEEK
 
 def default_experiment(scenario: Scenario, cases: Cases) -> Experiment:
     for threshold in thresholds_in_use(scenario, cases.score):
-        return Experiment(arms=(OPTIMAL, threshold))
+        return Experiment(arms=(LIVE if scenario.deadline else OPTIMAL, threshold))
     raise InputError(
         "There is no threshold to test the plan against. Set `thresholds`, or name two policies "
         "in experiment.arms."

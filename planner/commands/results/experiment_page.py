@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planner.commands.results.result import ResultsResult
-from planner.core.errors import parameter
+from planner.core.errors import other_command, parameter
 from planner.replay.experiment.arms import Difference
 from planner.replay.experiment.effectiveness import Effectiveness
 from planner.replay.experiment.findings import ExperimentFindings
@@ -23,7 +23,10 @@ def experiment_blocks(result: ResultsResult) -> Iterator[Block]:
 def arms_answer(found: ExperimentFindings, lead: Difference, currency: str) -> Iterator[str]:
     assert found.arms is not None
     if lead.low is None:
-        yield "The experiment has too few days of both arms to compare them."
+        yield (
+            "The experiment has too few days of both arms to compare them. "
+            f"{other_command('experiment')} says how many it needs."
+        )
         return
     (first, second), ends = map(policy_name, found.arms), span(lead.low, lead.high, signed)
     yield (

@@ -117,8 +117,8 @@ class Period:
 
     @property
     def rows(self) -> RowCount:
-        read = sum(map(len, self.positions))
-        return RowCount(read, len(self.ids), {"already_seen": read - len(self.ids)})
+        """A case that was carried from run to run is still one row of the user's."""
+        return RowCount(len(self.ids), len(self.ids))
 
 
 def _without_repeats(runs: Sequence[SavedRun]) -> list[SavedRun]:

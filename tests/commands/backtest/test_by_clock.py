@@ -155,3 +155,12 @@ def test_the_example_keeps_its_service_level_where_a_threshold_cannot():
     scores = planner.backtest(examples.ORDERS, examples.LIVE_SCENARIO, overrides=level).scores
     assert scores["live"].in_time >= 0.94 > scores["threshold_0.1"].in_time
     assert scores["live"].forecast_saving == max(each.forecast_saving for each in scores.values())
+
+
+def test_a_lead_over_a_threshold_that_holds_nothing_says_so():
+    assert (
+        "sent no case" not in planner.backtest(examples.ORDERS, examples.LIVE_SCENARIO).page.answer
+    )
+    dear = {"costs.review": 1e6}
+    result = planner.backtest(examples.ORDERS, examples.LIVE_SCENARIO, overrides=dear)
+    assert "That threshold sent no case to review." in result.page.answer

@@ -11,6 +11,7 @@ import yaml
 import planner
 from benchmarks import experiments
 from benchmarks.worlds import World
+from planner import examples
 from planner.core.randomisation import Rota, ScheduledDay, arm_on
 from planner.replay.experiment.arms import SKEW_ALLOWANCE, ArmComparison, Blocks, paired_interval
 from planner.replay.log import Action
@@ -332,3 +333,8 @@ def test_the_effectiveness_interval_covers_under_heavy_tails():
     measured = [experiments.holdout(losses, seed) for seed in range(60)]
     assert np.mean([each.low <= 0.6 <= each.high for each in measured]) >= 0.92
     assert np.median([each.high - each.low for each in measured]) < 0.95
+
+
+def test_under_a_deadline_our_arm_is_the_live_policy():
+    result = planner.experiment(examples.ORDERS, examples.LIVE_SCENARIO)
+    assert result.arms == ("live", "threshold_0.1")
