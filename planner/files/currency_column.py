@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import pandas as pd
@@ -38,7 +39,7 @@ def mixed_currency_columns(cells: pd.DataFrame) -> Iterator[CurrencyColumn]:
     """The columns that name more than one currency. They are known by their header or values."""
     sample = cells.iloc[:: max(1, len(cells) // _ROWS_SAMPLED)]
     for name, sampled in zip(cells.columns, sample.to_numpy(object).T, strict=True):
-        is_named = bool(_NAME.search(name_key(name)) and not _AMOUNT.search(name_key(name)))
+        is_named = names_a_currency(name)
         if is_named or _may_be_currencies(sampled.tolist()):
             texts = trimmed_text(pc.unique(to_arrow(cells[name]))).to_pylist()
             spellings = [text for text in dict.fromkeys(texts) if text.casefold() not in BLANKS]
@@ -66,6 +67,11 @@ def check_one_currency(cases: Cases, scenario: Scenario) -> tuple[str, ...]:
     if in_formulas.isdisjoint(mixed):
         raise InputError(problem)
     return (problem,)
+
+
+@lru_cache(1024)
+def names_a_currency(header: str) -> bool:
+    return bool(_NAME.search(name_key(header)) and not _AMOUNT.search(name_key(header)))
 
 
 def is_currency(text: str) -> bool:

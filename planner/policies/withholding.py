@@ -8,11 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Bools
+from planner.core.arrays import EVERY, NOBODY, Bools
+from planner.core.cases import Cases, Column
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Schedule, Withheld
-from planner.core.problem import Problem
 from planner.core.randomisation import held_out, holdout_on
+from planner.core.scenario import Scenario
 from planner.policies.optimal import Optimum
 
 
@@ -25,7 +26,8 @@ def withholding(planned: Optimum, earlier: Withheld | None = None) -> Optimum:
     free = ~_protected(made, earlier)
     entered, drawn = plan.is_reviewed & free, np.zeros(len(problem), dtype=bool)
     entered[problem.done.cases] = False
-    drawn[entered] = held_out(draw_keys(problem, entered), problem.day, problem.scenario)
+    keys = draw_keys(problem.cases, problem.scenario, entered)
+    drawn[entered] = held_out(keys, problem.day, problem.scenario)
     if earlier is not None:
         entered, drawn = entered | earlier.entered, drawn | earlier.held_out
     is_open = np.ones(len(problem), dtype=bool)
@@ -56,12 +58,12 @@ def withholding(planned: Optimum, earlier: Withheld | None = None) -> Optimum:
     )
 
 
-def draw_keys(problem: Problem, cases: Bools) -> list[str]:
-    """What each of these cases is drawn by: its bundle's key, or else its id."""
-    ids = problem.cases.ids[cases].tolist()
-    if problem.scenario.bundle is None:
+def draw_keys(cases: Cases, scenario: Scenario, entered: Bools | slice = EVERY) -> list[str]:
+    """What each case is drawn by: its bundle's key, or else its id."""
+    ids = cases.ids[entered].tolist()
+    if scenario.bundle is None:
         return ids
-    keys = problem.bundle_keys[cases]
+    keys = cases.columns[Column(scenario.bundle.by, "key")][entered]
     return [
         key if isinstance(key, str) and key else own for key, own in zip(keys, ids, strict=True)
     ]

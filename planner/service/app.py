@@ -17,7 +17,7 @@ from planner.service import api
 from planner.service.access import LIFETIMES
 from planner.service.errors import UnavailableError
 from planner.service.forecast import log
-from planner.service.guards import COOKIE, Anyone, Guard, service_of
+from planner.service.guards import COOKIE, NO_PAGES, Anyone, Guard, service_of
 from planner.service.pages import add_pages
 from planner.service.service import Service
 
@@ -69,7 +69,7 @@ def refuse(request: Request, error: Exception) -> Response:
         _warn_once(message, minute=int(time.monotonic() / MINUTE))
         message = "The database is not available. Try again shortly."
     path, page = request.url.path, getattr(request.app.state, "error_page", None)
-    if page and not path.startswith(("/api/", "/metrics", "/healthz")):
+    if page and not path.startswith(NO_PAGES):
         return page(request, status, message)
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
     return JSONResponse({"detail": message}, status, headers)

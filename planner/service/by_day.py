@@ -13,15 +13,14 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from planner.core.arrays import Bools
 from planner.core.backlog import Aging, working_days_after
 from planner.core.problem import Problem
-from planner.core.rules import rule_limits
+from planner.core.rules import matching
 from planner.core.scope import Scope
 from planner.core.times import EPOCH
 from planner.core.timetable import Timetable, as_date
 from planner.live.queue import Queue
-from planner.live.stream import Arrival, counted_rules
+from planner.live.stream import Arrival, counted_rules, positions_of
 from planner.service import day_end
 from planner.service.day_plan import DayPlan, Snapshot, is_planned_on
 from planner.service.desk import Desk, Slot, Start
@@ -330,12 +329,11 @@ class ByDay(Desk):
                 self._left.team_cases += sign
 
     def _counted(self, case: Case) -> Arrival:
-        scenario, rules = self.timetable.scenario, list[int]()
+        scenario, rules = self.timetable.scenario, tuple[int, ...]()
         if any(rule.at_most is not None for rule in counted_rules(scenario)):
-            limits = rule_limits(scenario, Scope(self.forecast.reader.cases([case]), scenario))
-            covers = {limit.name: cast(Bools, limit.counts)[0] for limit in limits}
-            rules = [at for at, rule in enumerate(counted_rules(scenario)) if covers[rule.name]]
-        return cast(Arrival, _Counted(tuple(rules)))
+            scope = Scope(self.forecast.reader.cases([case]), scenario)
+            rules = positions_of([matching(rule, scope)[0] for rule in counted_rules(scenario)])
+        return cast(Arrival, _Counted(rules))
 
 
 def _review(case: Case | None) -> tuple[object, ...] | None:

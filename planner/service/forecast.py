@@ -16,11 +16,11 @@ from planner.calibration.window import calibrate_before
 from planner.core.arrays import Floats
 from planner.core.cases import Cases
 from planner.core.errors import InputError, quoted
+from planner.core.handover import due_times
 from planner.core.problem import Problem
 from planner.core.randomisation import arm_on
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.core.times import MINUTE
 from planner.core.timetable import Timetable, as_date
 from planner.files.case_file import load_history
 from planner.live.bid_price import Live
@@ -118,13 +118,10 @@ class Forecast:
             raise
         except Exception:
             log.exception("New cases could not be checked against the formulas.")
-        if (deadline := self.scenario.deadline) is None:
+        if self.scenario.deadline is None:
             return stored
-        wait = Scope(cases, self.scenario).number(deadline.minutes, "deadline.minutes")
-        seconds = np.broadcast_to(wait * MINUTE, len(stored)).astype(np.int64).tolist()
-        return [
-            case._replace(due=case.arrived + s) for case, s in zip(stored, seconds, strict=True)
-        ]
+        dues = due_times(Scope(cases, self.scenario)).tolist()
+        return [case._replace(due=int(due)) for case, due in zip(stored, dues, strict=True)]
 
     @cached_property
     def earlier(self) -> Cases | None:

@@ -12,11 +12,12 @@ from planner.service.errors import ForbiddenError, NotSignedInError
 from planner.service.records import Credential, Role
 from planner.service.service import Service
 
+NO_PAGES = "/api/", "/metrics", "/healthz"
+"""The starts of the paths that answer programs, and take no cookie."""
 COOKIE = "planner_session"
 MOST_BODY_BYTES = 5_000_000
 MOST_UPLOAD_BYTES = 50_000_000
 
-_SAFE_METHODS = "GET", "HEAD", "OPTIONS", "TRACE"
 _HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
@@ -63,7 +64,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers, is_api, received = Headers(scope=scope), scope["path"].startswith("/api/"), 0
+        headers, is_api, received = Headers(scope=scope), scope["path"].startswith(NO_PAGES), 0
         is_upload = not is_api and COOKIE in headers.get("cookie", "")
         most = MOST_UPLOAD_BYTES if is_upload else MOST_BODY_BYTES
         too_large = f"The request is over {most // 10**6} MB. Send it in parts."
@@ -86,7 +87,7 @@ class Guard:
         app = self._app
         if int(headers.get("content-length") or 0) > most:
             app = JSONResponse({"detail": too_large}, 413)
-        elif not (is_api or scope["method"] in _SAFE_METHODS or _is_from_here(headers)):
+        elif not (is_api or scope["method"] in ("GET", "HEAD") or _is_from_here(headers)):
             app = JSONResponse({"detail": "This form did not come from the service's pages."}, 403)
         return await app(scope, counted, with_headers)
 

@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from planner.core.errors import InputError, quoted
 from planner.files.tables import Table
+from planner.service.currencies import SAMPLED, Currencies
 from planner.service.errors import StateError
 from planner.service.reading import REQUEST, Received
 from planner.service.records import Case, Fields
@@ -26,6 +27,7 @@ class Intake:
     def __init__(self, replica: Replica) -> None:
         self._replica = replica
         self._waiting: list[_Request] = []
+        self._currencies: Currencies | None = None
 
     def submit(self, given: Sequence[Fields] | Table) -> list[Case]:
         """In the order given, once they are on disk."""
@@ -93,10 +95,19 @@ class Intake:
         today = replica.today.day, replica.version.number
         new = [Case(*case, *today) for case in received if case.id not in known]
         if new:
-            new = self._answered(sorted(new, key=attrgetter("id")))
+            (currencies := self._seen_currencies()).check(new)
+            currencies.note(new := self._answered(sorted(new, key=attrgetter("id"))))
             replica.add(new)
         known.update((case.id, case) for case in new)
         return [known[case.id] for case in received]
+
+    def _seen_currencies(self) -> Currencies:
+        reader = self._replica.forecast.reader
+        if self._currencies is None or self._currencies.reader is not reader:
+            recent = f"closed IS NULL OR closed >= ? LIMIT {SAMPLED}"
+            stored = self._replica.tables.cases(recent, self._replica.today.day - 1)
+            self._currencies = Currencies(reader, stored)
+        return self._currencies
 
     def _answered(self, cases: list[Case]) -> list[Case]:
         replica = self._replica

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic_core import to_json
 
 from planner.core.errors import InputError
+from planner.core.handover import minutes_allowed, whole_seconds
 from planner.core.randomisation import check_unchanged
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
-from planner.core.times import MINUTE
 from planner.core.timetable import as_date
 from planner.files.id_column import ROW
 from planner.files.scenario_file import load_scenario
@@ -109,12 +109,11 @@ def _give_deadlines(replica: Replica, forecast: Forecast) -> None:
     """Cases that a daily plan left open have their whole time from now."""
     if replica.version is None or replica.forecast.scenario.deadline:
         return
-    assert forecast.scenario.deadline is not None
     cases = sorted((c for c in replica.cases.values() if c.closed is None), key=attrgetter("id"))
     scope = Scope(forecast.reader.cases(cases), forecast.scenario)
-    wait = scope.number(forecast.scenario.deadline.minutes, "deadline.minutes")
-    for case, minutes in zip(cases, np.broadcast_to(wait, len(cases)).tolist(), strict=True):
+    wait = np.broadcast_to(whole_seconds(minutes_allowed(scope)), len(cases))
+    for case, seconds in zip(cases, wait.tolist(), strict=True):
         if case.state == "passed":
             replica.change(case._replace(closed=replica.today.day))
         else:
-            replica.change(case._replace(due=replica.now + int(minutes * MINUTE)))
+            replica.change(case._replace(due=replica.now + int(seconds)))

@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
+from planner.service.background import in_the_background
 from planner.service.by_day import ByDay
 from planner.service.errors import UnavailableError
 from planner.service.forecast import log
@@ -20,16 +20,8 @@ class Upkeep:
     def __init__(self, replica: Replica, store: Store) -> None:
         self._replica, self._store = replica, store
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        stop = threading.Event()
-        thread = threading.Thread(target=self._repeat, args=[stop], name="upkeep", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            thread.join()
+    def running(self) -> AbstractContextManager[None]:
+        return in_the_background(self._repeat, "upkeep")
 
     def run(self) -> None:
         """One round. The slow parts work on copies, and hold no lock."""

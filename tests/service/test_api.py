@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -83,6 +84,20 @@ def test_a_skipped_or_abandoned_case_goes_to_someone_else(start, clock, scenario
         service.outcome("c1", "bo", "negative")
 
 
+@either
+def test_cases_that_come_one_at_a_time_may_not_mix_currencies(start, scenario):
+    service = start(scenario)
+    service.intake([case(1, currency="EUR")])
+    service.intake([case(2, currency="eur")])
+    for server in service, start():
+        with pytest.raises(planner.InputError, match="several currencies"):
+            server.intake([case(3, 16_000, currency="JPY")])
+    rates = {"lookups": {"rate": {"EUR": 1, "JPY": 0.005}}}
+    converted = scenario | rates | {"costs": {"miss": "amount * rate[currency]", "review": 1}}
+    service.change_scenario(converted, "lead", "We sell in Japan.")
+    assert service.intake([case(3, 16_000, currency="JPY")])[0].priority == (40 - 1) / 10
+
+
 def test_two_leads_do_not_overwrite_each_other(start):
     api = client(service := start(DAILY))
     kim, lee = bearer(service, "kim", "lead"), bearer(service, "lee", "lead")
@@ -152,3 +167,34 @@ def test_a_label_outlasts_the_end_of_the_day(start, clock):
     service.label([{"case_id": "c1", "label": 1}], "shop")
     clock.wait(days=1)
     assert service.history()["label"].tolist() == [1]
+
+
+@either
+def test_the_commands_read_the_downloaded_history(start, clock, tmp_path, scenario):
+    service, random = start(scenario | {"timezone": "Asia/Tokyo"}), np.random.default_rng(0)
+    scores = random.random((4, 30)).round(3)
+    positive = random.random((4, 30)) < scores
+    for day in range(4):
+        rows = [case(f"{day}-{n}", score=score) for n, score in enumerate(scores[day].tolist())]
+        service.intake(rows)
+        labels = zip(rows, positive[day].tolist(), strict=True)
+        service.label([{"case_id": row["case_id"], "label": of} for row, of in labels], "shop")
+        clock.wait(days=1)
+    (file := tmp_path / "history.csv").write_bytes(client(service).get("/api/history").content)
+    in_use = service.scenario()
+    (cutoff,) = planner.thresholds(file, in_use, at=[0.5]).at
+    assert cutoff.tp == (positive & (scores >= 0.5)).sum()
+    backtest = planner.backtest(file, in_use, start="2027-01-13")
+    assert (backtest.test_positives, backtest.unknown_labels) == (positive[2:].sum(), 0)
+    last_day = planner.plan(file, in_use, date="2027-01-14").decisions
+    assert set(last_day["case_id"]) >= {row["case_id"] for row in rows}
+
+
+def test_days_turn_and_leases_lapse_with_no_request(start, clock):
+    service = start(DAILY)
+    service.intake(cases(100))
+    service.next("ana")
+    clock.wait(days=1)
+    service.upkeep.run()
+    with service._store.reading() as tables:
+        assert [each.event for each in tables.events(3, 10)] == ["lapsed", "day"]

@@ -120,7 +120,8 @@ class Analysis:
             if (draw := day.plan.withheld) is not None:
                 entered[day.cases] |= draw.entered
                 held_out[day.cases] |= draw.held_out
-                keys[day.cases[draw.entered]] = draw_keys(day.problem, draw.entered)
+                own = draw_keys(day.problem.cases, day.problem.scenario, draw.entered)
+                keys[day.cases[draw.entered]] = own
         return Observed(
             self.record.log,
             reading.labels.label,

@@ -1,14 +1,14 @@
 """What the latest experiment's stored days show."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import Bools
-from planner.core.cases import Column
 from planner.core.randomisation import Rota
-from planner.core.scenario import Scenario
 from planner.core.timetable import as_date
 from planner.policies.choice import chosen_policy
+from planner.policies.withholding import draw_keys
 from planner.replay.experiment.findings import ExperimentFindings, Observed
 from planner.replay.log import Action
 from planner.service.reading import Reader
@@ -34,6 +34,7 @@ def findings(ledger: Ledger) -> ExperimentFindings | None:
     held_out = entered & np.array([case.is_held_out for case in ledger.cases])
     # A day's held-out cases are marked as it ends, so its reviews must wait for them.
     entered &= (ledger.ended < ledger.today) | (scenario.deadline is not None)
+    in_the_draw = list(compress(ledger.cases, entered))
     observed = Observed(
         ledger.log,
         ledger.labels,
@@ -41,7 +42,7 @@ def findings(ledger: Ledger) -> ExperimentFindings | None:
         ledger.stops,
         held_out,
         entered,
-        _draw_keys(ledger, scenario, entered),
+        pd.Index(draw_keys(Reader(scenario).cases(in_the_draw), scenario)),
     )
     rota = Rota.of(design, scenario)
     slots = {date: slot for date in map(as_date, whole) if (slot := rota.slot(date))}
@@ -50,14 +51,3 @@ def findings(ledger: Ledger) -> ExperimentFindings | None:
         return replayed(chosen_policy(arm, scenario, Settings()), ledger, whole, same_work=False)
 
     return ExperimentFindings.of(design, observed, slots, replay, days=len(within), is_over=is_over)
-
-
-def _draw_keys(ledger: Ledger, scenario: Scenario, entered: Bools) -> pd.Index:
-    """A bundle's cases were drawn together, and any other by its id."""
-    cases = [ledger.cases[at] for at in np.flatnonzero(entered).tolist()]
-    keys = [""] * len(cases)
-    if scenario.bundle and cases:
-        keys = Reader(scenario).cases(cases).columns[Column(scenario.bundle.by, "key")].tolist()
-    return pd.Index(
-        [key if isinstance(key, str) and key else c.id for key, c in zip(keys, cases, strict=True)]
-    )
