@@ -73,6 +73,8 @@ def _with_other_days(day: Day, cases: Cases, chosen: Ints) -> Day:
     left_out = {"expired" if day.scenario.backlog else "earlier_day": earlier, "later_day": later}
     owed = mandatory(cases, day.scenario)
     day = replace(day, seen=Seen(records(cases.ids[earlier], owed[earlier])))
+    if day.scenario.deadline and not day.earlier and earlier.any():
+        day = replace(day, earlier=cases.take(np.flatnonzero(earlier)))
     return day.after(Intake.of(day.cases, [Sorted(cases, left_out, owed)]))
 
 

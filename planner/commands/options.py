@@ -10,12 +10,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from planner.commands.plan.result import PlanResult
+    from planner.live.policy import LivePolicy
     from planner.policies.policy import Policy
 
 RunSource: TypeAlias = Union[PathSource, "PlanResult"]
 """The result of `plan` or `replan`, or the folder that it was saved in."""
 
-PolicySource: TypeAlias = Union[str, Callable[["pd.DataFrame"], Any], "Policy"]
+PolicySource: TypeAlias = Union[str, Callable[["pd.DataFrame"], Any], "Policy", "LivePolicy"]
 """The name of one of ours, a formula, a function from cases to priorities, or an object."""
 
 A_POLICY = "A function from a table of cases to priorities, or a `Policy`, also serves."

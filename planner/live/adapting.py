@@ -33,7 +33,7 @@ def on_arrival(name: str, policy: Policy | LivePolicy, stream: Stream) -> LivePo
     if not isinstance(ranking, ByFormula | ByFunction):
         raise InputError(
             f"The policy {quoted(name)} plans a whole day, which under a `deadline` nobody knows "
-            "in advance. Give a formula, a function of a table of cases or, in a backtest, a "
+            "in advance. Give a formula, a function of a table of cases or a "
             "`planner.LivePolicy`."
         )
 

@@ -10,10 +10,11 @@ import numpy as np
 from planner.core.arrays import Bools
 from planner.live.queue import Place, Queue
 from planner.live.stream import Arrival, Stream
+from planner.policies.policy import OnArrival
 
 
-class LivePolicy(ABC):
-    """A way to decide cases as they arrive. Subclass it to backtest your own under a deadline."""
+class LivePolicy(OnArrival, ABC):
+    """A way to decide cases as they arrive. Subclass it for your own, under a deadline."""
 
     @abstractmethod
     def holds(self, case: Arrival, queue: Queue) -> bool:

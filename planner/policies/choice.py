@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from planner.core.scenario.draft import spelling_in
 from planner.core.scenario.values import LARGEST
 from planner.core.scope import Scope
 from planner.files.parsing.header import name_key
-from planner.policies.policy import Checked, Policy
+from planner.policies.policy import Checked, OnArrival, Policy
 from planner.policies.recommended import Optimal
 from planner.policies.simple import (
     BY_WAITING_TIME,
@@ -67,6 +67,13 @@ def chosen_policy(
         raise InputError(
             f"The policy {quoted(name)} is a class. Give an instance: {given.__name__}()."
         )
+    if isinstance(given, OnArrival):
+        if scenario.deadline is None:
+            raise InputError(
+                f"The policy {quoted(name)} decides cases as they arrive. Give the scenario a "
+                "`deadline`."
+            )
+        return Chosen(name, cast(Policy, given))  # Under a deadline, nothing calls `decide`.
     if isinstance(given, Policy):
         return Chosen(name, Checked(name, given))
     if callable(given):

@@ -30,6 +30,10 @@ class Policy(Protocol):
         ...
 
 
+class OnArrival:
+    """Marks a `LivePolicy`, which decides case by case and never a whole day."""
+
+
 @dataclass(frozen=True)
 class Checked:
     """A user's policy. It is shown a copy of the open cases alone, and its plan must fit."""

@@ -9,7 +9,6 @@ import numpy as np
 from planner.core.cases import Column, History
 from planner.core.errors import InputError, parameter, quoted
 from planner.core.scenario import Scenario
-from planner.live.policy import LivePolicy
 from planner.policies.choice import chosen_policy
 from planner.policies.policy import Policy
 from planner.solver.model import Settings
@@ -17,7 +16,7 @@ from planner.solver.model import Settings
 
 class Contender(NamedTuple):
     name: str
-    policy: Policy | LivePolicy
+    policy: Policy
     columns: tuple[Column, ...] = ()
     """What a formula reads. They must be loaded with the cases."""
 
@@ -31,21 +30,7 @@ def own_policies(given: object, scenario: Scenario, settings: Settings) -> list[
     else:
         pairs = list(map(_name_and_formula, _listed(given)))
     _check_distinct([name for name, _ in pairs], "policies")
-    return [
-        Contender(name, policy)
-        if isinstance(policy, LivePolicy)
-        else Contender(*chosen_policy(policy, scenario, settings, name)[:3])
-        for name, policy in pairs
-    ]
-
-
-def for_a_day(contender: Contender) -> Policy:
-    if isinstance(contender.policy, LivePolicy):
-        raise InputError(
-            f"The policy {quoted(contender.name)} decides cases as they arrive. Give the scenario "
-            "a `deadline`."
-        )
-    return contender.policy
+    return [Contender(*chosen_policy(of, scenario, settings, name)[:3]) for name, of in pairs]
 
 
 def _name_and_formula(text: object) -> tuple[str, str]:

@@ -141,7 +141,8 @@ class Tuner:
         """
         usual = self.earlier.take((self.earlier.gain > 0) & self.earlier.reachable)
         if not len(usual):
-            return Live(self._demand, usual_room=1.0, usual_gain=0.0)
+            # With nothing to say how long cases usually have, the most valuable goes first.
+            return Live(self._demand, usual_room=math.inf, usual_gain=0.0)
         room, wait = max(float(np.median(usual.room)), 1.0), np.median(usual.due - usual.time)
         uneven = _unevenness(usual, room)
         gain, longer = float(usual.gain.mean()), float(np.clip(wait / (2 * HOUR), 1, 6))

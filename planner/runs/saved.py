@@ -78,8 +78,8 @@ def as_stored(day: Day) -> Day:
 
 
 def _arrivals(day: Day) -> Cases | None:
-    """The earlier ones that a backlog forecasts from."""
-    is_needed = day.scenario.backlog is not None
+    """The earlier ones that a backlog forecasts from, or `live` learns from."""
+    is_needed = day.scenario.backlog or day.scenario.deadline
     return recent_arrivals(day.earlier) if is_needed and day.earlier is not None else None
 
 

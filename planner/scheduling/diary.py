@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Self
 
-from planner.scheduling.workday import Batch, Booking, DayLimit, Window, Workday
+from planner.core.times import MINUTE
+from planner.live.stream import Arrival
+from planner.scheduling.workday import Batch, Booking, DayLimit, Workday
 
 
 class Diary:
@@ -24,14 +26,23 @@ class Diary:
             self.book(batch, first.analyst)
         return self
 
-    def book(self, batch: Batch, analyst: int, at: float | None = None) -> bool:
-        """At this time, or else as early as can be. False where it does not fit."""
+    def in_order(self, bookings: Iterable[Booking]) -> Self:
+        """With each review at its own time or, where one before it runs late, as soon after."""
+        for batch, first in self.workday.batches(bookings):
+            self.book(batch, first.analyst, first.start, or_later=True)
+        return self
+
+    def book(
+        self, batch: Batch, analyst: int, at: float | None = None, *, or_later: bool = False
+    ) -> bool:
+        """At this time, or with none as early as can be. False where it does not fit."""
         if any(case.position in self.bookings for case in batch):
             return False
         workday, used = self.workday, self._used
         for window in workday.windows(batch, analyst):
-            start = self._first_gap(analyst, window, max(window.earliest, at or window.earliest))
-            if start > window.latest or at not in (None, start):
+            earliest = max(window.earliest, at or window.earliest)
+            start = self._first_gap(analyst, window.seconds, earliest, window.latest)
+            if start > window.latest or not (or_later or at in (None, start)):
                 continue
             needs = workday.needs(batch, analyst, sum(window.minutes), window.stretch.day)
             if any(used[limit] + amount > workday.room(limit) for limit, amount in needs):
@@ -44,11 +55,24 @@ class Diary:
             return True
         return False
 
-    def _first_gap(self, analyst: int, window: Window, start: float) -> float:
+    def has_gap(self, case: Arrival, analyst: int) -> bool:
+        """A quick sieve for `book`, on a full day. It knows only the analyst's time."""
+        for stretch in self.workday.stretches[analyst]:
+            if stretch.start <= case.due and stretch.end >= case.time:
+                seconds = case.handling[self.workday.stream.timetable.kind_of[analyst]] * MINUTE - 1
+                earliest, latest = (
+                    max(case.time, stretch.start),
+                    min(case.due, stretch.end) - seconds,
+                )
+                if self._first_gap(analyst, seconds, earliest, latest) <= latest:
+                    return True
+        return False
+
+    def _first_gap(self, analyst: int, seconds: float, start: float, latest: float) -> float:
         busy = self._busy[analyst]
         for position in range(max(0, bisect_left(busy, (start,)) - 1), len(busy)):
             begins, ends = busy[position]
-            if start + window.seconds <= begins or start > window.latest:
+            if start + seconds <= begins or start > latest:
                 break
             start = max(start, ends)
         return start

@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import fields, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from planner.core.arrays import Ints
+from planner.core.arrays import NOBODY, Ints
+from planner.live.stream import Arrival
 from planner.scheduling.beam import Beam
 from planner.scheduling.diary import Diary
 from planner.scheduling.options import Goal, Options
@@ -32,7 +33,10 @@ class Found(NamedTuple):
 def search(goal: Goal, starts: Iterable[list[Booking]], gap: float, until: float) -> Found:
     """No worse than any of `starts` that can be kept. `gap` is an amount, and `until` monotonic."""
     kept = (_kept(goal, start).bookings.values() for start in starts)
-    bookings = max(filled(goal, max(kept, key=goal.value)), filled(goal, []), key=goal.value)
+    best_start = max(kept, key=goal.value)
+    bookings = max(filled(goal, best_start, until), filled(goal, [], until), key=goal.value)
+    if time.monotonic() > until:
+        return Found(bookings, goal.value(bookings), math.inf)
     value, options = goal.value(bookings), Options(goal)
     has_batches = any(len(cases) > 1 for cases in by_bundle(goal.candidates).values())
     if not options.each:
@@ -49,7 +53,7 @@ def search(goal: Goal, starts: Iterable[list[Booking]], gap: float, until: float
             break
         order = _reordered(options, steps, bookings, attempt) if attempt else steps
         beam = Beam(relaxation, prices, order, max(width // 4, 1) if attempt else width)
-        found = filled(goal, beam.best())
+        found = filled(goal, beam.best(), until)
         if goal.value(found) > value:
             bookings, value = found, goal.value(found)
         if beam.is_complete and is_in_order and len(steps) == len(options.each) and not has_batches:
@@ -62,10 +66,12 @@ def search(goal: Goal, starts: Iterable[list[Booking]], gap: float, until: float
     return Found(bookings, value, max(bound, value))
 
 
-def filled(goal: Goal, bookings: Iterable[Booking]) -> list[Booking]:
+def filled(goal: Goal, bookings: Iterable[Booking], until: float = math.inf) -> list[Booking]:
     """As many of them as can be kept, and in the gaps whatever else adds to the value."""
     diary = _kept(goal, bookings)
     for case in goal.candidates:
+        if time.monotonic() > until:
+            break
         if case.position in diary.bookings:
             continue
         helps = (
@@ -73,8 +79,10 @@ def filled(goal: Goal, bookings: Iterable[Booking]) -> list[Booking]:
             if goal.quotas
             else 0
         )
-        for worth, analyst in sorted(_worths(goal, case.position)):
-            if goal.penalty * helps <= worth or diary.book((case,), analyst):
+        for worth, analyst in sorted(_worths(goal, case)):
+            if goal.penalty * helps <= worth:
+                break
+            if diary.has_gap(case, analyst) and diary.book((case,), analyst):
                 break
     return list(diary.bookings.values())
 
@@ -85,10 +93,11 @@ def _kept(goal: Goal, bookings: Iterable[Booking]) -> Diary:
     return Diary(goal.workday).following(allowed)
 
 
-def _worths(goal: Goal, case: int) -> Iterator[tuple[float, int]]:
-    """Minus its worth with each analyst, and that analyst."""
-    batch = (goal.workday.case(case),)
-    return ((-goal.worth(batch, analyst), analyst) for analyst in range(len(goal.workday.names)))
+def _worths(goal: Goal, case: Arrival) -> list[tuple[float, int]]:
+    """Minus its worth with each analyst who may have it, and that analyst."""
+    only, bonus = int(goal.only[case.position]), float(goal.bonus[case.position])
+    kinds = enumerate(goal.workday.stream.timetable.kind_of)
+    return [(-case.gains[kind] - bonus, at) for at, kind in kinds if only in (NOBODY, at)]
 
 
 def _steps(relaxation: Relaxation, prices: Prices) -> Ints:

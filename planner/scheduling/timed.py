@@ -1,6 +1,7 @@
 """A day's problem under a deadline: its best schedule, and those of the live policies."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -62,6 +63,8 @@ class TimedDay:
         until, stream = settings.deadline_from_now(), self.workday.stream
         starts = [bookings for bookings, _ in self._replays.values()]
         starts += [self._queued] * bool(self._queued)
+        if self.past is None:  # The plan, unlike `live`, may learn from the day itself.
+            starts.append(self._replay(Tuner(self._whole).untuned_live())[0])
         ceiling = self._foresight
         if stream.timetable.has_limits and len(stream):
             daily, daily_bound = self._daily(replace(settings, until=until, progress=None))
@@ -93,6 +96,8 @@ class TimedDay:
         is_proven_short = found.bound - found.value < goal.penalty / 2
         if kept.shortfall and is_proven_short:
             optimum = replace(optimum, solution=replace(solution, status="short"))
+        elif optimum.status == "stalled" and time.monotonic() > until:
+            optimum = replace(optimum, solution=replace(solution, status="time_limit"))
         return Timed(optimum, max(0.0, unaudited.objective - best.objective))
 
     def bookings(self, evaluation: Evaluation) -> list[Booking]:
@@ -169,7 +174,8 @@ class TimedDay:
         stream = Stream.of(cases, timetable, problem.forecast, amend)
         if problem.escalated is not None:
             stream = replace(stream, required=stream.required | problem.escalated[stream.case])
-        return replace(stream, audit_rate=audit_rate(stream))
+        rate = self.past.audit_rate if self.past else audit_rate(stream)
+        return replace(stream, audit_rate=rate)
 
     def _among(self, bookings: list[Booking]) -> Bools:
         return np.isin(np.arange(len(self.workday.stream)), [each.case for each in bookings])
@@ -203,16 +209,22 @@ class TimedDay:
     def _from_now(self) -> Stream:
         """As if every case that is waiting had only just arrived."""
         stream, now = self.workday.stream, self.workday.now
-        time = np.maximum(stream.time, now)
-        return replace(stream, time=time, reachable=stream.reachable & (stream.due >= now))
+        arrives = np.maximum(stream.time, now)
+        return replace(stream, time=arrives, reachable=stream.reachable & (stream.due >= now))
+
+    @cached_property
+    def past(self) -> Stream | None:
+        """The earlier days, which are all that `live` may learn from."""
+        day = self.day
+        if not day.earlier or day.earlier.times is None:
+            return None
+        past = Stream.of(day.earlier, Timetable(day.scenario), day.probability(day.earlier))
+        return replace(past, audit_rate=audit_rate(past))
 
     @cached_property
     def _replays(self) -> dict[str, tuple[list[Booking], Bools]]:
         """Each policy's reviews, and the cases that it holds. `live` comes first."""
-        day, learnt = self.day, self._whole
-        if day.earlier is not None and len(day.earlier) and day.earlier.times is not None:
-            past = Stream.of(day.earlier, Timetable(day.scenario), day.probability(day.earlier))
-            learnt = replace(past, audit_rate=learnt.audit_rate)
+        day, learnt = self.day, self.past or self._whole.take(np.arange(0))
         policies: dict[str, LivePolicy] = {"live": Tuner(learnt).live()}
         for name, at in thresholds_in_use(day.scenario, day.cases.score).items():
             policies[name] = LiveThreshold(day.cases.as_risk(at))
@@ -293,6 +305,8 @@ class TimedDay:
             return sum(then[each.case] == each.analyst for each in bookings)
 
         def schedules() -> Iterator[list[Booking]]:
+            # Of equals the first is chosen, so a review that may be under way stays at the front.
+            yield filled(goal, Diary(self.workday).in_order(self._queued).bookings.values())
             yield (as_it_was := filled(goal, self._queued))
             if goal.value(as_it_was) < goal.value(best) - allowed:
                 present = np.array([*map(bool, self.workday.stretches), False])[then]

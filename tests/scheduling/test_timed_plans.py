@@ -230,6 +230,42 @@ def test_the_policy_live_issues_the_queue_of_that_baseline(tmp_path):
     assert planner.replan(tmp_path / "run", now="09:30").policy == "live"
 
 
+@pytest.mark.parametrize("earlier_days", ["none", "in the file", "carried"])
+def test_no_later_arrival_changes_what_live_has_issued(earlier_days, tmp_path):
+    hours = np.tile(np.arange(9, 17, 0.25), 2) + np.repeat([0, 24], 32)
+    times = pd.Timestamp("2027-01-03") + pd.to_timedelta(hours, "h")
+    cases = pd.DataFrame({"case_id": range(64), "date": times, "score": 0.5, "amount": hours % 24})
+    scenario, carry = DAY | {"analysts": [], "capacity": {"cases": 8}}, {}
+    if earlier_days == "carried":
+        planner.plan(cases[:32], scenario).save(tmp_path / "run", report=False)
+        carry = {"carry": tmp_path / "run", "done": "all"}
+    first = 0 if earlier_days == "in the file" else 32
+    whole, morning = (
+        planner.plan(cases[first:end], scenario, policy="live", date="2027-01-04", **carry)
+        for end in (64, 44)
+    )
+    before_noon = whole.queue["case_id"][whole.queue["start"] < "2027-01-04 12:00"]
+    assert set(before_noon) == set(morning.queue["case_id"])
+    assert len(before_noon) == (8 if earlier_days == "none" else 0)
+    assert any("no earlier days" in each for each in whole.warnings) == (earlier_days == "none")
+
+
+def test_a_plan_follows_a_live_policy_of_ones_own():
+    class WhenIdle(planner.LivePolicy):
+        def holds(self, case, queue):
+            return not queue.under_way
+
+    plan = planner.plan(arriving("09:00", "09:10", "10:00"), DAY, policy=WhenIdle())
+    assert plan.queue["start"].dt.strftime("%H:%M").tolist() == ["09:00", "10:00"]
+
+
+def test_a_review_that_may_be_under_way_stays_first():
+    plan = planner.plan(arriving("09:00", "09:25"), DAY | {"deadline": {"minutes": 240}})
+    later = planner.replan(plan, now="09:20")
+    assert later.queue["case_id"].tolist() == plan.queue["case_id"].tolist()
+    assert later.queue["start"].dt.strftime("%H:%M").tolist() == ["09:20", "09:50"]
+
+
 def test_without_a_deadline_a_plan_keeps_to_the_length_of_a_shift():
     short = {"deadline": None, "analysts": [{"name": "ana", "shift": "08:00-08:40, 09:00-09:30"}]}
     assert planner.plan(arriving(*["19:00"] * 4), DAY | short).minutes == 60

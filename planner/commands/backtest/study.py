@@ -20,7 +20,7 @@ from planner.policies.choice import OPTIMAL
 from planner.policies.policy import Policy
 from planner.policies.recommended import Optimal
 from planner.policies.simple import baselines, thresholds_in_use
-from planner.replay.contenders import Contender, for_a_day
+from planner.replay.contenders import Contender
 from planner.replay.log import Expired
 from planner.replay.replay import Trace
 from planner.replay.scoring import Outcomes
@@ -129,7 +129,7 @@ class Backtest:
         replay = learner.test_replay()
         plan = Optimal.over(len(replay.epochs), self.settings)
         policies = {OPTIMAL: plan, TUNED: tuned, **self._baselines}
-        policies |= {each.name: for_a_day(each) for each in self.own_policies}
+        policies |= {each.name: each.policy for each in self.own_policies}
         traces = replay.run(policies, workers)
         for name, other in self._other_learners():
             with naming_its_score(other):

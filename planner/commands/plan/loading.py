@@ -56,7 +56,7 @@ def load_carry(
     day, history_input = open_day(open_cases, scenario, today, absent, history, window)
     day = replace(day, seen=arrivals.seen_without(carry.carried_ids, carry.done_ids))
     day = replace(day, spent=carry.spent, escalations=then.escalations.carried(carry.carried_ids))
-    if scenario.backlog and not day.earlier:
+    if (scenario.backlog or scenario.deadline) and not day.earlier:
         day = replace(day, earlier=_remembered(then.earlier, before, scenario))
     day = day.after(Intake.of(open_cases, [carry.sorted(), arrivals.sorted(today)]))
     day = day.warning(*arrivals.warnings())
@@ -66,7 +66,7 @@ def load_carry(
 
 
 def _remembered(older: Cases | None, yesterday: Cases, scenario: Scenario) -> Cases:
-    """Each run hands on the arrivals that it has seen, for a backlog to forecast from."""
+    """Each run hands on the arrivals that it has seen, for a backlog or `live` to learn from."""
     if older is None or older.dates is None:
         return yesterday
     new = yesterday.take(np.flatnonzero(~among(yesterday.ids, older.ids)))

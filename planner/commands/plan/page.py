@@ -192,7 +192,7 @@ def _warnings(result: PlanResult) -> Iterator[Note]:
         if limit.shortfall:
             yield Note(
                 f"Rule {quoted(limit.name)} needs {count(limit.lower, 'review')} and is "
-                f"{number(limit.shortfall)} short. Those cases are marked {marked}.",
+                f"{number(limit.shortfall)} short. Their `reason` is {marked}.",
                 warning=True,
             )
     for junior, senior in deciding_alone(result.evaluation.problem.team.roster).items():

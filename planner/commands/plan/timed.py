@@ -37,6 +37,12 @@ class TimedRun(Run):
             warnings.append(
                 f"{kind} cases that expire, with no review in time: {some_of(expired)}."
             )
+        if chosen and chosen.is_live and self.timed.past is None:
+            warnings.append(
+                "`live` has no earlier days to learn from, so it keeps no room for better cases to "
+                f"come. Give them in the file, or with {parameter('history')} or "
+                f"{parameter('carry')}."
+            )
         if later:
             warnings.append(
                 f"A later day's shift has {later:,} of the reviews. Plan that day with "
