@@ -57,7 +57,7 @@ def main() -> None:
     )
     parser.add_argument("--seeds", type=int, metavar="N", help="seeds for each workload")
     parser.add_argument(
-        "--first-seed", type=int, default=0, metavar="N", help="for `solver` and `shapes`"
+        "--first-seed", type=int, default=0, metavar="N", help="in place of a suite's own"
     )
     parser.add_argument("--no-peers", action="store_true", help="measure the planner alone")
     parser.add_argument(
