@@ -84,10 +84,15 @@ class Live(LivePolicy):
             loss = case.loss + penalty + case.gain / _LONGEST_ODDS
             if work > case.room * self.load * (case.gain / loss) ** boldness:
                 return False
-        return not queue.timetable.has_limits or any(
-            all(self._affords(case, minutes, hours, budget, queue, ahead) for budget in budgets)
-            for budgets in rations(case, queue, self.demand.usual_minutes)
-        )
+        if not queue.timetable.has_limits:
+            return True
+        for budgets in rations(case, queue, self.demand.usual_minutes):
+            for budget in budgets:
+                if not self._affords(case, minutes, hours, budget, queue, ahead):
+                    break
+            else:
+                return True
+        return False
 
     def takes(self, analyst: int, queue: Queue, first: int) -> Place | None:
         """The case that it would be costliest to delay: its value a minute, times its risk.
@@ -122,8 +127,10 @@ class Live(LivePolicy):
 
     def _work(self, skills: int, queue: Queue, ahead: int) -> float:
         """The minutes that are under way or ahead in line, for the analysts with these skills."""
-        seconds = float(np.maximum(queue.busy_until - queue.now, 0.0) @ self.demand.able(skills))
-        return seconds / MINUTE + self._waiting("minutes", skills, queue, ahead)
+        if (key := ("under way", skills)) not in queue.memo:
+            seconds = np.maximum(queue.busy_until - queue.now, 0.0) @ self.demand.able(skills)
+            queue.memo[key] = float(seconds) / MINUTE
+        return queue.memo[key] + self._waiting("minutes", skills, queue, ahead)
 
     def _waiting(
         self, unit: Unit, skills: int | None, queue: Queue, ahead: int, rule: int | None = None

@@ -8,10 +8,10 @@ import math
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -126,13 +126,20 @@ class Queue:
         """By analyst, as planned."""
         self.sorts: dict[tuple[int, tuple[int, ...]], int] = {}
         """A number for each combination of skills and rules that a held case has had."""
+        self.memo: dict[Hashable, Any] = {}
+        """A policy's notes on the team's time, which spare it work for cases that come together.
+        They last until the clock moves, or a review starts or ends."""
+        self._summed: dict[tuple[int, bool], list[float]] = {}
         self._work, self._sort = array("d"), array("q")
         self._last_chances: list[tuple[float, Place]] = []
         self._left: dict[int, Left] = {}
 
     def advance(self, now: float) -> None:
         """Move the clock on, never back, and drop the cases for which it is too late."""
-        now = self.now = max(now, self.now)
+        if now > self.now:
+            self.now = now
+            self.memo.clear()
+        now = self.now
         if now >= self.next_change:
             self._change_shifts()
         chances = self._last_chances
@@ -159,6 +166,7 @@ class Queue:
     def start(self, review: Review) -> None:
         place = review.place
         self._remove(place)
+        self.memo.clear()
         self.under_way[place.case.id] = review
         self.busy_until[review.analyst] = review.end
         if self.timetable.has_limits:
@@ -167,6 +175,7 @@ class Queue:
     def finish(self, review: Review, minutes: float) -> None:
         """`minutes` is what it really took."""
         case = review.place.case
+        self.memo.clear()
         del self.under_way[case.id]
         if self.busy_until[review.analyst] == review.end:
             self.busy_until[review.analyst] = -math.inf
@@ -251,6 +260,11 @@ class Queue:
 
     def by_sort(self, first: int, *, minutes: bool) -> list[float]:
         """The minutes, or else the number, of the first so many waiting cases of each sort."""
+        if (key := (first, minutes)) not in self._summed:
+            self._summed[key] = self._sum_by_sort(first, minutes)
+        return self._summed[key]
+
+    def _sum_by_sort(self, first: int, minutes: bool) -> list[float]:
         if not first:
             return []
         if len(self.sorts) == 1 and (first < _FEW or not minutes):
@@ -262,6 +276,7 @@ class Queue:
 
     def _insert(self, place: Place) -> None:
         case, position = place.case, bisect_left(self.waiting, place)
+        self._summed.clear()
         self.waiting.insert(position, place)
         self._work.insert(position, case.minutes)
         self._sort.insert(
@@ -281,6 +296,7 @@ class Queue:
         """Whether it was waiting."""
         if (position := self._position(place)) is None:
             return False
+        self._summed.clear()
         del self.waiting[position], self._work[position], self._sort[position]
         if key := place.case.bundle:
             self.bundles[key].remove(place)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
+from itertools import tee
 from typing import NamedTuple
 
 from planner.core.times import DAY, MINUTE
@@ -58,6 +59,13 @@ class _Allowances:
 
 def rations(case: Arrival, queue: Queue, usual: float) -> Iterator[list[Ration]]:
     """The limits of the first day whose shifts can reach the case, then of the first two, ..."""
+    key = case.day, case.time, case.closes, case.skills, case.rules, usual
+    if key not in queue.memo:
+        (queue.memo[key],) = tee(_rations(case, queue, usual), 1)
+    return copy(queue.memo[key])  # Each copy starts at the first day.
+
+
+def _rations(case: Arrival, queue: Queue, usual: float) -> Iterator[list[Ration]]:
     now, own, days = queue.now, _Allowances(usual), 0
     shared: dict[tuple[Unit, int | None], float] = {}
     for day in range(case.day - 1, case.day + int(case.closes - case.time) // DAY + 2):

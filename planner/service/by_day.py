@@ -17,7 +17,7 @@ from planner.core.backlog import Aging, working_days_after
 from planner.core.problem import Problem
 from planner.core.rules import matching
 from planner.core.scope import Scope
-from planner.core.times import EPOCH
+from planner.core.times import day_number
 from planner.core.timetable import Timetable, as_date
 from planner.live.queue import Queue
 from planner.live.stream import Arrival, counted_rules, positions_of
@@ -297,7 +297,7 @@ class ByDay(Desk):
         wanted = min(working_days, _FURTHEST_DUE_DAYS) + 1 - len(self._ends)
         if wanted > 0:
             later = islice(self._later_days, wanted)
-            self._ends += (self.timetable.instant((day - EPOCH).days + 1) for day in later)
+            self._ends += (self.timetable.instant(day_number(day) + 1) for day in later)
         return int(self._ends[working_days]) if working_days < len(self._ends) else None
 
     def _that_fit(

@@ -82,7 +82,7 @@ class Reader:
             times = self._plain_times([row.get(names.date) for row in rows], now)
         if times is None or self._plain_columns(rows) is None:
             return None
-        if len(rows) > 1 and any(mixed_currency_columns(pd.DataFrame(rows, dtype=object))):
+        if len(rows) > 1 and self._may_mix_currencies(rows, columns):
             return None
         return list(map(Received, ids, map(_as_json, rows), times))
 
@@ -200,6 +200,14 @@ class Reader:
                 for row, value in zip(rows, values, strict=True):
                     row[name] = value
         return list(map(_as_json, rows))
+
+    def _may_mix_currencies(self, rows: Sequence[Fields], columns: set[str]) -> bool:
+        """Only a column whose cells differ can."""
+        numbers = {need.name for need in self._read if need.kind == "number"}
+        others = columns - numbers - {self._names.id, self._names.date}
+        cells = ((name, [row.get(name) for row in rows]) for name in others)
+        varied = {name: of for name, of in cells if of.count(of[0]) < len(of)}
+        return bool(varied) and any(mixed_currency_columns(pd.DataFrame(varied, dtype=object)))
 
     def _plain_times(self, written: list[Any], now: int) -> list[int] | None:
         if not all(isinstance(each, str) and _PLAIN_TIME.fullmatch(each) for each in written):

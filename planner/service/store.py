@@ -154,7 +154,7 @@ class Tables:
         return list(map(Case._make, rows))
 
     def find(self, ids: Sequence[str]) -> dict[str, Case]:
-        if not self.is_sqlite:
+        if len(ids) > 1 and not self.is_sqlite:
             return {case.id: case for case in self.cases("id = ANY(?)", list(ids))}
         parts = (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))
         found = (self.cases(f"id IN ({_places(len(part))})", *part) for part in parts)
