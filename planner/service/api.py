@@ -265,6 +265,8 @@ def get_metrics(request: Request) -> Response:
             f"planner_cases_at_risk {today.at_risk}",
             "# TYPE planner_planning_failed gauge",
             f"planner_planning_failed {int(today.problem is not None)}",
+            "# TYPE planner_experiment_over gauge",
+            f"planner_experiment_over {int(today.after_the_arms is not None)}",
         ]
     return Response("\n".join(lines) + "\n", media_type="text/plain; version=0.0.4")
 

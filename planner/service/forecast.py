@@ -95,8 +95,15 @@ class Forecast:
 
     def arm(self, day: int) -> Chosen | None:
         """The policy that an experiment sets for this day, unless that is the usual one."""
-        text = arm_on(as_date(day), self.scenario)
+        text = arm_on(as_date(day), self.scenario) or self.after_the_arms(day)
         return None if text is None or self.arms[text].is_live else self.arms[text]
+
+    def after_the_arms(self, day: int) -> str | None:
+        """Once an experiment is over: the usual policy if that was tested, or else its first."""
+        experiment = self.scenario.experiment
+        if not (experiment and experiment.arms_ended_before(as_date(day))):
+            return None
+        return max(self.arms, key=lambda text: self.arms[text].is_live)
 
     def probability(self, cases: Cases) -> Floats:
         return probability_of(cases, self.scenario, self.calibration)

@@ -62,6 +62,7 @@ def today(replica: Replica) -> Today:
         expected_saving=plan.evaluation.expected_saving if plan else None,
         is_stale=isinstance(desk, ByDay) and desk.is_stale,
         problem=replica.problem,
+        after_the_arms=replica.forecast.after_the_arms(replica.today.day),
         loads=_loads(replica, slots),
     )
 

@@ -94,4 +94,6 @@ class Today:
     """Whether a newer plan is on its way."""
     problem: str | None
     """Why cases cannot be planned, if they cannot."""
+    after_the_arms: str | None
+    """The policy that is followed, where an experiment is over and no lead has removed it."""
     loads: list[Load]

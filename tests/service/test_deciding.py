@@ -256,6 +256,19 @@ def test_each_day_follows_its_arm(start, clock, base):
     assert len(followed) == 2
 
 
+@either
+@pytest.mark.parametrize("second, after", [("optimal", "optimal"), ("age < 9", "age < 30")])
+def test_no_untested_policy_follows_an_experiment(start, clock, base, second, after):
+    arms = {"arms": ["age < 30", second], "start": "2027-01-11", "days": 2}
+    service = start(base | {"analysts": [{"name": "ana"}], "experiment": arms})
+    clock.wait(days=1)
+    assert service.today().after_the_arms is None
+    clock.wait(days=1)
+    service.intake([case(1, 100, age=60), case(2, 1, age=20)])
+    assert work_all(service, "ana") == ["c1" if after == "optimal" else "c2"]
+    assert service.today().after_the_arms == after
+
+
 def test_a_deadline_expires_a_case_with_its_best_unreviewed_action(start, clock):
     blocking = {"auto_block": True, "costs": {"miss": "amount", "false_block": 50}}
     service = start(LIVE | blocking)

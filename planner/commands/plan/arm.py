@@ -64,16 +64,15 @@ def named_or_carried(
 def after_its_end(day: Day, earlier: SavedRun | None) -> Day:
     """Where no policy is named. The plan may follow an experiment only if that tested it."""
     experiment = day.scenario.experiment
-    if not (experiment and experiment.arms and experiment.start and day.date):
+    if not (experiment and day.date and experiment.arms_ended_before(day.date)):
         return day
-    is_carried = earlier is not None and not (earlier.arms or earlier.is_optimal)
-    if is_carried or day.date < experiment.start or experiment.covers(day.date):
+    if earlier is not None and not (earlier.arms or earlier.is_optimal):
         return day
     ended = f"The experiment's {experiment.days} days are over"
     remedy = (
         f"`results` gives its verdict. Then choose with {parameter('policy')}, and remove "
         "`experiment` from the scenario."
     )
-    if OPTIMAL not in experiment.arms:
+    if OPTIMAL not in (experiment.arms or ()):
         raise InputError(f"{ended}, and nothing says which policy {day.date} follows. {remedy}")
     return day.warning(f"{ended}, and this day follows `{OPTIMAL}`. {remedy}")

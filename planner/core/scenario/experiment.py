@@ -35,6 +35,9 @@ class Experiment(Section):
             return self.start is None
         return 0 <= (day - self.start).days < (self.days or LONGEST_WAIT)
 
+    def arms_ended_before(self, day: datetime.date) -> bool:
+        return bool(self.arms and self.start and day > self.start and not self.covers(day))
+
     @model_validator(mode="after")
     def _tests_something(self) -> Self:
         if not (self.arms or self.holdout):
