@@ -264,7 +264,7 @@ class ByDay(Desk):
             return worth, None
         scope = Scope(reader.cases(arrivals), scenario)
         worth = Worth.of(scope, self.forecast.probability(scope.cases), self.timetable, day)
-        return worth, scenario.backlog and Aging.of(scenario.backlog, scope, as_date(day))
+        return worth, Aging.of(scenario.backlog, scope, as_date(day)) if scenario.backlog else None
 
     @cached_property
     def _lone(self) -> LoneWorth:

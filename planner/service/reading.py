@@ -88,10 +88,11 @@ class Reader:
 
     def plain_cells(self, case: Case) -> dict[Column, Any] | None:
         """As a formula reads them for one case. None if any needs reading."""
-        columns = self._plain_columns([case.fields])
-        return columns and {
-            column: float(cell) if column.kind == "number" else cell
-            for column, (cell,) in columns.items()
+        if (columns := self._plain_columns([case.fields])) is None:
+            return None
+        return {
+            need: float(cell) if need.kind == "number" else cell
+            for need, (cell,) in columns.items()
         }
 
     def received(self, given: Sequence[Fields] | Table, now: int) -> tuple[list[Received], Cases]:

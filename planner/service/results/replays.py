@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from planner.service.results.ledger import Ledger, midnights
 def thresholds_replayed(ledger: Ledger) -> dict[str, Log]:
     """The log of each threshold in use, with no more work each day than the team did."""
     scenario, logs = ledger.scenario_on(ledger.today), {}
-    latest = [ledger.cases[at] for at in np.flatnonzero(ledger.received == ledger.received.max())]
+    latest = list(compress(ledger.cases, ledger.received == ledger.received.max()))
     for name, at in thresholds_in_use(scenario, Reader(scenario).cases(latest).score).items():
         by_day = [day for day in ledger.days if ledger.scenario_on(day).deadline is None]
         parts = [replayed(Chosen(name, Threshold(at)), ledger, by_day, same_work=True)]
