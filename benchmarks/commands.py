@@ -88,6 +88,8 @@ FEATURES: dict[str, Callable[[Office], Call]] = {
     "plan, classes": lambda o: _on("plan", o.today, o.with_classes),
     "plan, escalation": lambda o: _on("plan", o.today, o.with_escalation),
 }
+_SLOW = ("staffing, deadline",)
+"""At ten times the size it takes minutes."""
 _WITH_BACKLOG: dict[str, Callable[[Office], Call]] = {
     "plan": lambda o: _on("plan", o.history, o.past_scenario, date=TODAY),
     **{name: CALLS[name] for name in ("thresholds", "feasibility", "backtest")},
@@ -206,6 +208,10 @@ def run_heavy(bench: Bench) -> None:
         if bench.chosen(["million"]):
             calls = {name: CALLS[name] for name in ("thresholds", "feasibility", "calibrate")}
             _once("A million cases", calls, Office.opened(folder, _MILLION, _SEED))
+        if slow := {name: FEATURES[name] for name in bench.chosen(_SLOW)}:
+            _once(
+                "Ten times the usual size", slow, Office.opened(folder, SIZES["ten times"], _SEED)
+            )
 
 
 def _start(bench: Bench, folder: Path) -> None:
@@ -250,14 +256,18 @@ def _every_feature(names: list[str], offices: list[Office]) -> None:
     title = "The whole call with its report, in seconds (and floors). Growth has a target of 15x"
     print_header(title, "feature", *columns, "growth", "peak MB")
     for name in names:
-        calls = [FEATURES[name](office) for office in offices]
+        sized = offices[:1] if name in _SLOW else offices
+        calls = [FEATURES[name](office) for office in sized]
         with tempfile.TemporaryDirectory() as folder:
             lines = [_python(*call.line(), "-o", f"{folder}/{n}") for n, call in enumerate(calls)]
         _by_api(calls[0])  # Its imports are already counted, in the command line's time.
-        usual, large = (cost.reported + cost.inside for cost, _ in map(_by_api, calls))
-        times = *(line.seconds for line in lines), usual, large
-        cells = map("{:.2f} ({:.1f})".format, times, np.divide(times, 2 * list(map(_floor, calls))))
-        print_row(name, *cells, f"{large / usual:.1f}x", f"{lines[-1].peak_megabytes:.0f}")
+        apis = [cost.reported + cost.inside for cost, _ in map(_by_api, calls)]
+        floors, cells = list(map(_floor, calls)), list[str]()
+        for times in [line.seconds for line in lines], apis:
+            cells += map("{:.2f} ({:.1f})".format, times, np.divide(times, floors))
+            cells += ["see `heavy`"] * (name in _SLOW)
+        growth = "" if name in _SLOW else f"{apis[1] / apis[0]:.1f}x"
+        print_row(name, *cells, growth, f"{lines[-1].peak_megabytes:.0f}")
 
 
 def _once(title: str, calls: Mapping[str, Callable[[Office], Call]], office: Office) -> None:

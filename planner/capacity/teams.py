@@ -80,7 +80,7 @@ def on_new_shift(role: Analyst, start: int, minutes: int, empty: Bools) -> Analy
         for unit, limit in (("minutes", role.minutes), ("cases", role.cases))
     }
     changes = {
-        "name": f"{role.name} {hours}",
+        "name": f"like {role.name} at {hours}",
         "count": None,
         "shift": dict.fromkeys(days, hours) if 0 < len(days) < 7 else hours,
         "days_off": (),

@@ -148,7 +148,7 @@ class Workload:
         """What it takes to be feasible, in words."""
         if self.scenario.deadline is not None:
             level = self.scenario.service_level or 1
-            which = "every alert is" if level == 1 else f"{100 * level:g}% of alerts are"
+            which = "every alert is" if level == 1 else f"at least {100 * level:g}% of alerts are"
             days = "" if self.fit in (1, "average") else f" on {100 * self.fit:g}% of days"
             return f"{which} reviewed in time{days}"
         if self.fit == "average":

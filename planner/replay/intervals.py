@@ -136,6 +136,23 @@ class Interval:
         object.__setattr__(self, "verdict", verdict)
 
     @classmethod
+    def of_mean(cls, daily: Floats) -> Self:
+        """Student's, for the mean of a figure that does not turn on rare labels."""
+        from scipy.special import stdtrit
+
+        if len(daily) < 2:
+            return cls()
+        mean, error = float(daily.mean()), float(daily.std(ddof=1)) / math.sqrt(len(daily))
+        reach = float(stdtrit(len(daily) - 1, UPPER_QUANTILE)) * error
+        return cls(mean - reach, mean + reach)
+
+    def exceeds(self, value: float | None) -> bool | None:
+        """None where the interval cannot tell."""
+        if value is None or self.low is None or self.high is None or self.low <= value < self.high:
+            return None
+        return self.low > value
+
+    @classmethod
     def of_total(cls, values: Floats, unseen: Unseen, daily: Floats | None = None) -> Self:
         """For what the sum of `values`, one for each case, would come to on average.
 

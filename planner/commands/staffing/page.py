@@ -24,8 +24,10 @@ def page(result: StaffingResult) -> Page:
     if result.new_shifts and result.uncovered_hours:
         blocks.append(_uncovered("One more person when nobody is in", result.new_shifts))
         paying = [each.shift for each in result.uncovered_hours if each.pays]
-        if result.uncovered_hours[0].pays is not None:
-            blocks.append(Note(f"Hours that pay on their own: {', '.join(paying) or 'none'}."))
+        if result.days > 1 and result.uncovered_hours[0].daily_cost is not None:
+            blocks.append(
+                Note(f"Hours that clearly pay on their own: {', '.join(paying) or 'none'}.")
+            )
     blocks.append(Note(_basis(result), brief=True))
     return Page("Staffing", _answer(result), blocks, partial(_evidence, result))
 
@@ -37,6 +39,11 @@ def _basis(result: StaffingResult) -> str:
         basis = f"These are expected savings on one day's cases{grown}. Try other days too."
     if result.scenario.deadline:
         basis += " Each team follows the live policy, with prices learned from the same arrivals."
+        basis += " Luck in who is free moves each figure, and can make a small one negative."
+        if result.days == 1:
+            basis += " One day cannot tell by how much."
+        elif result.best_team and not result.best_team.current:
+            basis += " The best team was picked on these same days, which flatters its gain."
     return basis
 
 
@@ -46,19 +53,22 @@ def _uncovered(title: str, shifts: Sequence[NewShift]) -> Table:
             each.shift,
             "every day" if each.weekdays == ", ".join(WEEKDAYS) else each.weekdays,
             signed(each.worth),
+            span(each.low, each.high),
             number(each.daily_cost),
             _pays(each),
         )
         for each in shifts
     ]
-    headers = "Hours", "Days", "Worth a day", "Daily cost", "Pays"
-    return Table(title, headers, rows, text_columns=(0, 1, 4), brief=True)
+    headers = "Hours", "Days", "Worth a day", "95% interval", "Daily cost", "Pays"
+    return Table(title, headers, rows, text_columns=(0, 1, 5), brief=True)
 
 
 def _answer(result: StaffingResult) -> str:
     if (best := result.best_team) is None:
         most = max(result.margins, key=lambda margin: margin.worth)
-        return f"{_change(most)} is worth {money(result.currency, most.worth)} a day."
+        is_unclear = result.scenario.deadline and not (most.low or 0) > 0
+        doubt = ", which is not proven" if is_unclear else ""
+        return f"{_change(most)} is worth {money(result.currency, most.worth)} a day{doubt}."
     size, roles = count(sum(best.counts.values()), "analyst"), head_counts(best.counts)
     if best.current:
         return f"Keep the team at {size}: no change found pays."
@@ -95,7 +105,8 @@ def _margins(result: StaffingResult) -> Table:
         )
         for margin in result.margins
     ]
-    headers = "", "Worth a day", "Proven range", "Daily cost", "Pays"
+    doubt = "95% interval" if result.scenario.deadline else "Proven range"
+    headers = "", "Worth a day", doubt, "Daily cost", "Pays"
     return Table("What more capacity is worth", headers, rows, text_columns=(0, 4), brief=True)
 
 

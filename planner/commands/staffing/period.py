@@ -21,9 +21,14 @@ from planner.policies.recommended import Optimal, recommended
 from planner.policies.simple import baselines_on
 from planner.replay.clock import work
 from planner.replay.day import Day
+from planner.replay.intervals import Interval
 from planner.replay.replay import Epoch, Replay
 from planner.replay.tuning import Tuner, audit_rate
 from planner.solver.model import CLOSED_GAP, Settings
+
+_MOST_TEAMS, _FEWEST_TEAMS = 300, 80
+_CASES_TO_REPLAY = 2_000_000
+"""Under a deadline, over all teams."""
 
 
 class TeamOutcome(NamedTuple):
@@ -37,6 +42,16 @@ class TeamOutcome(NamedTuple):
     ceiling: LagrangianBound | None = None
     """None where there is no `bound`."""
     in_time: float | None = None
+    by_day: Floats | None = None
+    """Under a deadline, the saving on each day's arrivals."""
+
+    def lead_over(self, other: "TeamOutcome") -> Interval:
+        """What the bounds prove of it or, under a deadline, its 95% interval."""
+        if self.bound is not None and other.bound is not None:
+            return Interval(self.saving - other.bound, self.bound - other.saving)
+        if self.by_day is not None and other.by_day is not None:
+            return Interval.of_mean(self.by_day - other.by_day)
+        return Interval()
 
 
 @dataclass(frozen=True)
@@ -59,6 +74,11 @@ class StaffedPeriod(ABC):
         if self.whole.date is not None:
             return [self.whole.date]
         return list(days_of(self.whole.cases)[0])
+
+    @property
+    def most_teams(self) -> int:
+        """The search for the best gives up after this many."""
+        return _MOST_TEAMS
 
     @abstractmethod
     def outcome(self, scenario: Scenario) -> TeamOutcome:
@@ -138,10 +158,16 @@ class _CarriedOver(StaffedPeriod):
 class _ByClock(StaffedPeriod):
     """Under a deadline, `live` decides each arrival, with prices learned for that team."""
 
+    @property
+    def most_teams(self) -> int:
+        affordable = _CASES_TO_REPLAY // max(1, len(self.whole.cases))
+        return min(max(affordable, _FEWEST_TEAMS), _MOST_TEAMS)
+
     def outcome(self, scenario: Scenario) -> TeamOutcome:
         stream = Stream.of(self.whole.cases, Timetable(scenario), self._probability)
         stream = replace(stream, audit_rate=audit_rate(stream))
         worked, days = work(stream, Tuner(stream).untuned_live()), len(self.dates)
+        day = np.unique(stream.day, return_inverse=True)[1]
         shortfall, too_late = float(worked.shortfall.sum()) / days, 0.0
         if scenario.service_level is not None:
             too_late = max(
@@ -154,6 +180,7 @@ class _ByClock(StaffedPeriod):
             shortfall=shortfall,
             distance=(shortfall, too_late),
             in_time=worked.in_time,
+            by_day=np.bincount(day, worked.expected_savings, days).astype(float),
         )
 
     @cached_property

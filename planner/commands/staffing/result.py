@@ -44,7 +44,7 @@ class BestTeam(TeamTotals):
     gain: float
     """Over today's team, after wages."""
     pays: bool | None
-    """None where the bounds prove neither."""
+    """None where the bounds prove neither or, under a deadline, the 95% interval does not."""
     settled: bool
     """False where the search was cut short."""
 
@@ -58,7 +58,8 @@ class MarginalWorth:
     """None for the team as a whole."""
     worth: float
     low: float | None
-    """With `high`, the range that the two plans' bounds prove."""
+    """With `high`, the range that the two plans' bounds prove. Under a deadline it is a 95%
+    interval, from how the worth varies by day."""
     high: float | None
     daily_cost: float | None
     net: float | None
@@ -80,10 +81,13 @@ class NewShift:
     role: str
     """Whose skills and hourly pay the person has."""
     worth: float
+    low: float | None
+    """With `high`, its 95% interval. None on one day."""
+    high: float | None
     daily_cost: float | None
     net: float | None
     pays: bool | None
-    """None without a cost."""
+    """None without a cost, or where the interval cannot tell."""
     shortfall_removed: float
 
 

@@ -12,7 +12,8 @@ from planner.solver.model import CLOSED_GAP
 FEW_ROLES = 4
 """Up to this many, swaps between every pair of roles are tried."""
 
-_MOST_TEAMS = 300
+_PARTS = 4
+"""The first steps are of one such part of a usual role."""
 
 
 @dataclass(frozen=True)
@@ -26,20 +27,28 @@ class TeamSearch:
 
     @property
     def gave_up(self) -> bool:
-        return len(self.teams.tried) >= _MOST_TEAMS
+        return len(self.teams.tried) >= self.teams.period.most_teams
 
     def best(self) -> HeadCounts:
         """From the best team tried so far, change it while any hire, release or swap pays."""
         current = self.teams.current
         fixed = [role for role in range(len(current)) if role not in self.wages]
         starts = [team for team in self.teams.tried if all(team[r] == current[r] for r in fixed)]
-        best, settled = max(starts, key=self.merit), None
+        best = max(starts, key=self.merit)
+        # Where no bound rules teams out, a large one is changed by several people at a time first.
+        step = 1 if self.teams.outcome(best).ceiling else sum(best) // (_PARTS * len(self.wages))
+        while step > 1:
+            best, step = self._climb(best, step), step // 2
+        return self._climb(best, 1)
+
+    def _climb(self, best: HeadCounts, step: int) -> HeadCounts:
+        settled = None
         while best != settled:
             while len(self.wages) > FEW_ROLES and (team := self._leap(best)):
                 best = team
             settled = best
-            for move in self._moves():
-                stride = 1
+            for move in self._moves(with_swaps=step == 1):
+                stride = step
                 while self._beats(team := moved(best, move, stride), best):
                     best, stride = team, 2 * stride
         return best
@@ -58,10 +67,10 @@ class TeamSearch:
             roles = roles[: len(roles) // 2]
         return None
 
-    def _moves(self) -> Iterator[dict[int, int]]:
+    def _moves(self, *, with_swaps: bool) -> Iterator[dict[int, int]]:
         for role in self.wages:
             yield from ({role: 1}, {role: -1})
-        if len(self.wages) <= FEW_ROLES:
+        if with_swaps and len(self.wages) <= FEW_ROLES:
             for hired, released in permutations(self.wages, 2):
                 for more, fewer in (1, 1), (1, 2), (2, 1):
                     yield {hired: more, released: -fewer}

@@ -34,6 +34,7 @@ from planner.core.roster import roster_on
 from planner.core.scenario.sections import MAX_PEOPLE
 from planner.core.summary import summarised
 from planner.replay.day import Day
+from planner.report.words import number
 from planner.solver.model import Settings
 
 _CURVE_POINTS = 9
@@ -205,24 +206,20 @@ def _worth(
     then: TeamOutcome,
     cost: float | None = None,
 ) -> MarginalWorth:
-    worth, low, high, pays = then.saving - now.saving, None, None, None
-    if now.bound is not None and then.bound is not None:
-        low, high = then.saving - now.bound, then.bound - now.saving
-        if change != "team" and then.distance == now.distance:
-            low = max(low, 0.0)
-        if cost is not None and (low > cost or high <= cost):
-            pays = low > cost
-    elif cost is not None and (now.in_time, then.in_time) != (None, None):
-        pays = worth > cost  # A replay gives its saving exactly, with no gap to allow for.
+    worth, lead = then.saving - now.saving, then.lead_over(now)
+    is_proven = now.bound is not None and lead.low is not None
+    if is_proven and change != "team" and then.distance == now.distance:
+        lead = replace(lead, low=max(lead.low or 0.0, 0.0))  # More capacity never saves less.
     net, removed = None if cost is None else worth - cost, now.shortfall - then.shortfall
-    return MarginalWorth(change, role, worth, low, high, cost, net, pays, removed)
+    pays = lead.exceeds(cost)
+    return MarginalWorth(change, role, worth, lead.low, lead.high, cost, net, pays, removed)
 
 
 def _warnings(teams: TeamPlanner, now: TeamOutcome) -> Iterator[str]:
     scenario = teams.scenario
     if now.shortfall:
-        short = f"{now.shortfall:g}" + " a day" * (len(teams.period.dates) > 1)
-        yield f"This team falls {short} short of the reviews that the rules demand."
+        short, daily = number(now.shortfall), ", on the mean day" * (len(teams.period.dates) > 1)
+        yield f"This team falls {short} short of the reviews that the rules demand{daily}."
     if now.bound is None and not scenario.deadline:
         yield (
             "The backlog or the audit gives up some of today's saving on purpose, so these "

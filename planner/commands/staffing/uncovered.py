@@ -47,7 +47,7 @@ class Uncovered:
         Neighbouring hours reach some of the same cases, so their worths do not add up.
         """
         gaps = list(self._gaps())
-        paying = [gap for gap in gaps if self._try(gap).pays]
+        paying = [gap for gap in gaps if (self._try(gap).net or 0) > 0]
         stretches = {*self._joined(gaps), *self._joined(paying)}
         return sorted(map(self._try, sorted(stretches)), key=lambda shift: -(shift.net or 0))
 
@@ -80,15 +80,18 @@ class Uncovered:
             now, then = teams.outcome(teams.current), teams.plan(scenario)
             share = float(days_worked(scenario, teams.period.dates)[-1])
             worth, cost = then.saving - now.saving, person.daily_cost and person.daily_cost * share
+            lead = then.lead_over(now)
             self._tried[stretch] = NewShift(
                 hour=start // 60,
                 shift=written((stretch,)),
                 weekdays=", ".join(person.shift if isinstance(person.shift, dict) else WEEKDAYS),
                 role=self.role.name,
                 worth=worth,
+                low=lead.low,
+                high=lead.high,
                 daily_cost=cost,
                 net=None if cost is None else worth - cost,
-                pays=None if cost is None else worth > cost,
+                pays=lead.exceeds(cost),
                 shortfall_removed=now.shortfall - then.shortfall,
             )
         return self._tried[stretch]

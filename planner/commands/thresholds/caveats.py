@@ -38,7 +38,12 @@ def left_out(scenario: Scenario, *, has_cases: bool = True) -> Iterator[str]:
 
 
 def about_rules(reviews: Reviews, *, any_fits: bool) -> Iterator[str]:
-    if not any_fits:
+    if not any_fits and reviews.workload.scenario.deadline:
+        yield (
+            "Too many of the reviews that the rules require miss their deadline, so no threshold "
+            "fits. Look at the hours in which nobody is in, as well as at the head count."
+        )
+    elif not any_fits:
         audit = ", beside the audit sample," if reviews.workload.scenario.audit else ""
         yield f"The reviews that the rules require{audit} overload the team, so no threshold fits."
     if reviews.barred:

@@ -78,3 +78,17 @@ def test_under_a_deadline_it_staffs_each_shift_and_prices_the_empty_hours():
         ("01:00-09:00", 220),
         ("17:00-01:00", -75),
     ]
+
+
+@pytest.mark.parametrize(("cost", "pays"), [(20, True), (150, None), (400, False)])
+def test_under_a_deadline_a_worth_has_the_interval_of_its_days(cost, pays):
+    """A second person saves 100, 200, 300 and 200. Student's quantile for four days is 3.182."""
+    cases = history(*[[500, second] for second in (100, 200, 300, 200)])
+    cases["date"] += pd.Timedelta(hours=10)
+    day = {"name": "day", "shift": "00:00-24:00", "daily_cost": cost}
+    scenario = {"deadline": {"minutes": 60}, "analysts": [day]}
+    hire, reach = study(cases, scenario).margins[0], 3.182 * (20_000 / 3 / 4) ** 0.5
+    assert (hire.low, hire.high) == pytest.approx((200 - reach, 200 + reach), rel=1e-3)
+    assert hire.pays is pays
+    alone = study(cases[:2], scenario).margins[0]
+    assert (alone.worth, alone.low, alone.pays) == (100, None, None)
