@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 200
 """A longer table is cut, and says so."""
+_CODE = re.compile(r"(?<![^\s(])`([^`]+)`(?![\w`])")
 
 
 def report_html(page: Page, scenarios: Sequence[Scenario], inputs: Mapping[str, str]) -> str:
@@ -68,6 +70,7 @@ def environment() -> "Environment":
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
     environment.filters |= {"kind": lambda block: type(block).__name__, "number": words.number}
+    environment.filters["split_at_code"] = _CODE.split
     environment.globals |= {"most_rows": MOST_ROWS, "columns": columns}
     return environment
 

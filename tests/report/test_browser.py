@@ -148,7 +148,7 @@ def test_each_report_opens_with_its_answer_and_draws_legible_charts(command, sho
     run, required = COMMANDS[command]
     result = run(tmp_path / "earlier")
     page = show(result)
-    assert page.locator("h1").text_content() == result.page.answer
+    assert page.locator("h1").text_content() == result.page.answer.replace("`", "")
     assert drawn(page) == list(result.figures)
     assert required <= set(result.figures)
     assert page.locator("main b, main tspan[style*=bold]").count() == 0

@@ -121,3 +121,9 @@ def test_a_table_is_drawn_with_one_precision_for_like_figures():
     page = Page("Title", "Answer", [Table("Regret", ("", "Under x", "Worst", "Ratio"), rows)])
     cells = re.findall('class="number">(.*?)</td>', report_html(page, [Scenario()], {}))
     assert cells == ["437", "34,000", "0.50", "0", "437", "2.00"]
+
+
+def test_a_name_in_backticks_is_set_as_code_unless_the_note_is_to_be_copied():
+    notes = [Note("Set `<b>`, or it`s lost."), Note("`a b` > 1", verbatim=True)]
+    html = report_html(Page("Title", "Answer", notes), [Scenario()], {})
+    assert "Set <code>&lt;b&gt;</code>, or it`s lost." in html and "`a b` &gt; 1" in html

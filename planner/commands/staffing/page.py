@@ -12,7 +12,7 @@ from planner.report.page import Block, Facts, Note, Page, Table
 from planner.report.words import count, head_counts, money, number, percent, signed, span
 
 _CHANGES = {
-    "analyst": "One more {}",
+    "analyst": "One more person like {}",
     "overtime": "An hour's overtime: {}",
     "review": "One more review",
 }
