@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 
+from planner.core.evaluation import Evaluation
 from planner.service.by_day import ByDay
 from planner.service.desk import Slot
 from planner.service.errors import UnavailableError
@@ -60,11 +61,18 @@ def today(replica: Replica) -> Today:
         at_risk=sum(slot.at_risk for slot in slots.values()),
         **{state: states[state] for state in ("in_review", "done", "expired", "passed", "blocked")},
         expected_saving=plan.evaluation.expected_saving if plan else None,
+        shortfalls=_shortfalls(plan.evaluation) if plan else {},
         is_stale=isinstance(desk, ByDay) and desk.is_stale,
         problem=replica.problem,
         after_the_arms=replica.forecast.after_the_arms(replica.today.day),
         loads=_loads(replica, slots),
     )
+
+
+def _shortfalls(plan: Evaluation) -> dict[str, int]:
+    uses = plan.reviewed, plan.analysts, plan.minutes
+    rules = (limit for limit in plan.problem.limits if limit.lower)
+    return {rule.name: round(short) for rule in rules if (short := rule.shortfall(rule.use(*uses)))}
 
 
 def _slots(replica: Replica) -> dict[str, Slot]:

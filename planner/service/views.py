@@ -90,6 +90,8 @@ class Today:
     blocked: int
     expected_saving: float | None
     """Of the day's plan, done work included. None under a deadline."""
+    shortfalls: dict[str, int]
+    """By rule, the reviews that it demands and the day's plan has no room for."""
     is_stale: bool
     """Whether a newer plan is on its way."""
     problem: str | None

@@ -7,7 +7,11 @@ from typing import Any, NamedTuple
 from planner.commands.figures import ProvenTotals
 from planner.commands.plan.result import PlanResult
 from planner.commands.plan.study import plan_day
+from planner.commands.plan.timed import TimedRun, plan_timed
 from planner.core.defaults import GAP
+from planner.core.times import MINUTE
+from planner.policies.optimal import Optimum
+from planner.replay.day import Day, Spent
 from planner.service.day_plan import Snapshot, is_planned_on
 from planner.service.desk import timetable_for
 from planner.service.forecast import Forecast
@@ -19,18 +23,22 @@ from planner.solver.model import Settings
 
 _SECONDS = 2.0
 """The solver's time limit."""
+_NO_DAY = -1
 
 
 class _Moment(NamedTuple):
     cases: list[Case]
     forecast: Forecast
     today: WorkingDay
+    now: int
+    """The next whole minute, so that a kept plan serves until then."""
 
     def under(self, overrides: Mapping[str, Any]) -> Snapshot:
         """With the calibration and the earlier days that are in use."""
-        cases, forecast, today = self
+        cases, forecast, today, now = self
         scenario = forecast.scenario.override(overrides)
-        scenario = scenario.override({"deadline": None}) if scenario.deadline else scenario
+        if scenario.deadline and not forecast.scenario.deadline:  # They get their whole time.
+            cases = [case if case.started else case._replace(arrived=now) for case in cases]
         if forecast.calibration is not None:
             forecast.calibration.check_suits(scenario)
         if not scenario.needs().keys() <= forecast.scenario.needs().keys():
@@ -41,7 +49,24 @@ class _Moment(NamedTuple):
     def result(self, overrides: Mapping[str, Any], gap: float) -> PlanResult:
         snapshot = self.under(overrides)
         day, settings = snapshot.day(with_cells=True), Settings(gap, _SECONDS)
+        if day.scenario.deadline:
+            return self._by_clock(snapshot, day, settings).result()
         return plan_day(day, settings, snapshot.prepare, snapshot.decide).with_holdout().result()
+
+    def optimum(self, overrides: Mapping[str, Any], gap: float) -> Optimum:
+        snapshot, settings = self.under(overrides), Settings(gap, _SECONDS)
+        if snapshot.timetable.scenario.deadline:
+            return self._by_clock(snapshot, snapshot.day(), settings).optimum
+        return snapshot.optimum(settings)
+
+    def _by_clock(self, snapshot: Snapshot, day: Day, settings: Settings) -> TimedRun:
+        """A review in hand keeps its analyst busy. It counts as done, so here it has no day."""
+        busy = [
+            Spent(case.analyst, _NO_DAY, case.started + case.minutes * MINUTE, 0.0, [])
+            for case in self.cases
+            if case.state == "in_review" and case.analyst and case.started and case.minutes
+        ]
+        return plan_timed(replace(day, now=self.now, spent=busy), settings, snapshot.prepare)
 
 
 class WhatIf:
@@ -53,8 +78,7 @@ class WhatIf:
         return self._moment().result(overrides, GAP)
 
     def totals(self, overrides: Mapping[str, Any], gap: float) -> ProvenTotals:
-        settings = Settings(gap, _SECONDS)
-        return ProvenTotals.of_optimum(self._moment().under(overrides).optimum(settings))
+        return ProvenTotals.of_optimum(self._moment().optimum(overrides, gap))
 
     def compared(self, overrides: Mapping[str, Any], gap: float) -> tuple[PlanResult, PlanResult]:
         """The plan with no change is kept until the cases move, so a keystroke costs one plan."""
@@ -66,4 +90,6 @@ class WhatIf:
     def _moment(self) -> _Moment:
         with self._replica.turn() as replica:
             cases = [c for c in replica.cases.values() if is_planned_on(replica.today.day, c)]
-            return _Moment(cases, replica.forecast, replica.today)
+            return _Moment(
+                cases, replica.forecast, replica.today, replica.now + -replica.now % MINUTE
+            )

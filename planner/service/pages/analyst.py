@@ -18,19 +18,22 @@ router = APIRouter(prefix="/work")
 def work(request: Request, who: Analyst, last: str = "", empty: bool = False) -> Response:
     service = service_of(request)
     _, scenario = in_use(service)
+    case = service.holding(who.name)
+    role = next((role for role in scenario.analysts if who.name in role.names), None)
     now, loads = service.time(int(service.clock())), service.today().loads if empty else []
     return render(
         "work.html",
         who,
-        case=service.holding(who.name),
+        case=case,
+        at_stake=case and service.at_stake(case.case_id),
         now=now,
         load=next((load for load in loads if load.analyst == who.name), None),
         hours=hours_of(scenario, now.date()).get(who.name) if scenario.deadline else None,
-        columns=scenario.columns,
+        scenario=scenario,
+        role=role,
         last=last if last in (*get_args(Outcome), "skipped") else None,
         is_empty=empty,
-        is_in_team=not scenario.analysts
-        or any(who.name in role.names for role in scenario.analysts),
+        is_in_team=role is not None or not scenario.analysts,
     )
 
 

@@ -98,7 +98,7 @@ def finish(request: Request, who: Lead, form: Posted) -> Response:
     if not learns:  # A score that is no probability is refused before anything is saved.
         probability_of(load_cases(table, scenario).data, scenario, None)
     today, earlier = _split(table, scenario, bool(form["queue"]))
-    if count_overdue(today, scenario, service.clock()) == len(today):
+    if at_once := count_overdue(today, scenario, service.clock()) == len(today) > 0:
         today = arriving_now(today, scenario.columns)
     overdue = count_overdue(today, scenario, service.clock())
     history = as_history(earlier, scenario) if len(earlier) else None
@@ -114,7 +114,7 @@ def finish(request: Request, who: Lead, form: Posted) -> Response:
     except InputError as error:
         saved = "The set-up is saved, but these cases were not taken in. Upload them on Today."
         raise InputError(saved, *error.problems) from None
-    return go_to("/today", cases=len(taken), overdue=overdue)
+    return go_to("/today", cases=len(taken), overdue=overdue, at_once=int(at_once))
 
 
 def _read(form: Form) -> tuple[Table, Scenario]:

@@ -38,11 +38,12 @@ def today(
     labels: int | None = None,
     others: int = 0,
     overdue: int = 0,
+    at_once: bool = False,
     show: int = _CASES_SHOWN,
     analyst: str = "",
     at_risk: bool = False,
 ) -> Response:
-    """The first four count what an upload has just brought. The rest choose the list."""
+    """The first five tell of what an upload has just brought. The rest choose the list."""
     service = service_of(request)
     if (scenario := service.scenario()) is None:
         return go_to("/set-up")
@@ -58,6 +59,8 @@ def today(
         today=day,
         hours=hours_of(scenario, day.now.date()),
         others=others,
+        at_once=at_once,
+        has_made_ids=scenario.columns.id == MADE_ID,
         overdue=overdue,
         queue=queue[:_MOST_CASES],
         show=show,
@@ -126,7 +129,8 @@ def case(request: Request, who: Lead, id: str = "") -> Response:
         who,
         case=seen,
         now=today.now,
-        columns=in_use(service)[1].columns,
+        scenario=in_use(service)[1],
+        at_stake=service.at_stake(seen.case_id),
         analysts=[load.analyst for load in today.loads if load.on_shift],
     )
 

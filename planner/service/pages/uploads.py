@@ -12,7 +12,7 @@ from planner.core.errors import InputError
 from planner.core.scenario import Columns, Scenario
 from planner.core.scope import Scope
 from planner.core.times import MINUTE, as_seconds
-from planner.files.labels import read_labels
+from planner.files.labels import read_labels, unread_words
 from planner.files.tables import Table
 from planner.files.writers import csv_bytes, with_decimal_mark
 from planner.service.pages.responses import Form, in_use
@@ -22,6 +22,7 @@ from planner.service.service import Service
 MADE_ID = "made_id"
 """As `columns.id`, it has the pages give an id to each row of an upload."""
 _ID_DIGITS = 14
+_OWN_WORDS = {"positive": "1", "negative": "0", "escalated": ""}
 
 
 def uploaded(service: Service, form: Form) -> Table:
@@ -35,7 +36,7 @@ def with_ids(table: Table, names: Columns) -> Table:
     """
     if names.id != MADE_ID or table.find(MADE_ID):
         return table
-    later = {table.find(names.label), table.find(names.label_date)}
+    later = {table.find(names.label), table.find(names.label_date), table.find("outcome")}
     columns = [table.text(name).tolist() for name in sorted(set(table.cells.columns) - later)]
     rows = list(map(to_json, zip(*columns, strict=True)))
     of_file = hashlib.sha256(b"" if table.find(names.date) else b"".join(rows)).digest()
@@ -80,9 +81,23 @@ def with_outcomes(table: Table, scenario: Scenario, service: Service) -> Table:
     """An export also has cases that are still undecided, or that are older than the queue."""
     if scenario.columns.id == MADE_ID and (not_the_id := table.find("case_id")):
         table = replace(table, cells=table.cells.drop(columns=not_the_id))
+    if not (table.find("label") or table.find(scenario.columns.label)):
+        table = replace(table, cells=table.cells.rename(columns={table.find("outcome"): "label"}))
     column = table.find("label") or table.require(scenario.columns.label, "the outcomes")
+    table = _without_own_words(table, column, scenario)
     has_outcome = ~np.isnan(read_labels(table, column, scenario.label_words))
     counts = has_outcome & is_stored(table, table.find("case_id") or scenario.columns.id, service)
     if not counts.any():
         raise InputError(f"{table.source} has no outcome of any case that came through this queue.")
     return replace(table, cells=table.cells[counts])
+
+
+def _without_own_words(table: Table, column: str, scenario: Scenario) -> Table:
+    """The analysts' page gives these outcomes, so no scenario needs to explain them."""
+    unread = unread_words(table.arrow_text(column), scenario.label_words)
+    own = {word.lower(): _OWN_WORDS[word.lower()] for word in unread if word.lower() in _OWN_WORDS}
+    if not own:
+        return table
+    texts = table.text(column)
+    labels = texts.str.lower().map(own).fillna(texts)
+    return replace(table, cells=table.cells.assign(**{column: labels}))

@@ -68,7 +68,8 @@ def check(request: Request, who: Lead, form: Posted) -> Response:
     """A request of its own, so that the plan does not wait for it."""
     service = service_of(request)
     scenario, overrides = _tried(service, form)
-    scenario, cases = scenario.override(overrides), service.history(days=1)
+    absent = {load.analyst for load in service.today().loads if load.absent}
+    scenario, cases = _without(absent, scenario.override(overrides)), service.history(days=1)
     thresholds = (scenario.thresholds or ()) if len(cases) else ()
     calibrator = service.compare({}, _FIRST_GAP)[0].calibrator if thresholds else None
     results = [
@@ -111,6 +112,13 @@ def _tried(service: Service, form: Form) -> tuple[Scenario, dict[str, Any]]:
             f"“{latest.reason}” Reload it to start from those."
         )
     return scenario, Fields(scenario).overrides(form)
+
+
+def _without(absent: set[str], scenario: Scenario) -> Scenario:
+    away = (role for role in scenario.analysts if not absent.isdisjoint(role.names))
+    return scenario.override(
+        {f"analysts.{role.name}.count": len(set(role.names) - absent) for role in away}
+    )
 
 
 def _only_in(one: PlanResult, other: PlanResult) -> Move:

@@ -72,14 +72,14 @@ def test_formulas_survive_an_edit_of_their_own_role_or_rule():
 
 
 def test_the_forms_say_what_a_file_would():
-    typed = {"wait": "deadline", "deadline.minutes": "120", "deadline.service_level": "95%"}
+    typed = {"wait": "deadline", "deadline.minutes": "2 hours", "deadline.service_level": "95%"}
     typed |= {"timezone": "Asia/Tokyo", "analysts.ana.minutes": "", "analysts.ana.shift": "9-17"}
     typed |= {"analysts.ana.works.sat": "", "analysts.ana.works.sun": "", "analysts.bo.count": "0"}
     typed |= {"new-people.1.names": "Li", "new-people.1.cases": "4", "new-people.1.speed": "2"}
     typed |= {"analysts.ana.shift.fri": "9-12", "new-people.1.days_off": "2027-12-24, 2027-12-31"}
     typed |= clause("new-people.1.handles.0", "kind", "in", "card, wire")
     typed |= clause("new-people.1.handles.1", "amount", "<", "500")
-    typed |= clause("new-rule.0.where.0", "amount", ">=", "900") | {"new-rule.0.review": "all"}
+    typed |= clause("new-rule.0.where.0", "amount", ">=", "$900") | {"new-rule.0.review": "all"}
     typed |= {"new-rule.1.name": "cap", "new-rule.1.review": "counted", "new-rule.1.at_most": "8"}
     li = {"name": "Li", "cases": 4, "speed": 2, "days_off": ["2027-12-24", "2027-12-31"]}
     written = DAILY | {
@@ -110,6 +110,11 @@ def test_the_forms_say_what_a_file_would():
         | {"deadline": None, "backlog": {"days": 2}, "rules": rules}
     )
     assert edited(written, typed) == load_scenario(later)
+
+
+@pytest.mark.parametrize("typed", ["$1,000", "1000 €", "£ 1,000.00"])
+def test_money_may_have_its_sign(typed):
+    assert edited(DAILY, {"costs.review": typed}).number_at("costs.review") == 1000
 
 
 def test_taking_everyone_away_leaves_no_capacity_and_not_an_unlimited_one():
@@ -153,6 +158,7 @@ def test_a_typed_value_matches_itself_and_nothing_else():
         (clause("analysts.bo.handles.0", "amount", "> 0 or", "1"), "no such choice"),
         (clause("analysts.bo.handles.0", "a` or `b", ">", "1"), "Rename it"),
         (clause("analysts.bo.handles.0", "kind", "==", "a'\"b"), "both kinds"),
+        ({"costs.review": "1,000"}, "with no comma"),
         ({"timezone": "Paris"}, r"or UTC\.$"),
     ],
 )

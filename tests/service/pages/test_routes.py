@@ -195,7 +195,7 @@ def test_today_shows_the_plan_and_follows_absences_and_uploads(service, lead):
     assert lead.get("/today/queue.csv").text.splitlines()[1].startswith("'=c5,open,bo,")
     refused = lead.post("/today/cases", files=file("case_id,score,amount\nc6,0.5,much\n"))
     assert "export.csv, row 2" in words(refused, 422)
-    labelled = lead.post("/today/labels", files=file("case_id,label\nc1,1\nc2,\nold,0\n"))
+    labelled = lead.post("/today/labels", files=file("case_id,outcome\nc1,Positive\nc2,\nold,0\n"))
     assert "1 new outcome stored. Left out: 2 rows" in words(labelled)
 
 
@@ -219,7 +219,38 @@ def test_a_case_under_a_deadline_shows_when_it_is_due(new, lead):
     new.change_scenario(LIVE, "kim", "By the clock.")
     new.intake([case(1)])
     assert "Due 10:00" in words(browser(new, "ana", "analyst").post("/work/next"))
-    assert "deadline set aside" in words(lead.post("/what-if/plan", data={"base": 1}))
+
+
+def test_what_if_under_a_deadline_counts_only_the_reviews_that_fit_in_time(new, lead, clock):
+    new.change_scenario(LIVE | {"analysts": [{"name": "ana"}]}, "kim", "By the clock.")
+    new.intake(cases(*[100] * 6))
+    clock.wait(minutes=20)
+    new.next("ana")
+    # From 09:20, reviews of ten minutes: four end by 10:00, and two by 09:40.
+    assert "Review 4 of 6 cases" in words(lead.post("/what-if/plan", data={"base": 1}))
+    sooner = lead.post("/what-if/plan", data={"base": 1, "deadline.minutes": "40 min"})
+    assert "Expected saving 98 -98, from 196" in words(sooner)
+    assert new.what_if_totals({"deadline.minutes": 40}, 0.01).reviews == 2
+    assert "may expire unreviewed" in words(lead.get("/today"))
+
+
+def test_today_names_a_rule_that_overloads_the_team(service, lead):
+    service.change_scenario(TEAM | {"rules": [{"name": "all", "review": "all"}]}, "kim", "Audit.")
+    assert "The rule “all” asks for 1 more review than" in words(lead.get("/today"))
+
+
+def test_a_threshold_is_checked_against_those_who_are_in(service, lead):
+    form = {"base": 1, "analysts.ana.minutes": "30"}
+    assert "Fits" in words(lead.post("/what-if/feasibility", data=form))
+    service.mark_absent("bo", True, "kim")
+    assert "Does not fit" in words(lead.post("/what-if/feasibility", data=form))
+
+
+def test_an_analyst_sees_what_is_at_stake_and_where_an_escalation_goes(service):
+    page = words(browser(service, "ana", "analyst").post("/work/next"))
+    amount = service.holding("ana").columns["amount"]
+    assert f"lose {amount // 2} on average: a chance of 50.0% that {amount} is lost" in page
+    assert "Escalate sends it to nobody" in page
 
 
 def test_what_if_moves_the_queue_the_saving_and_feasibility(service, lead):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from planner.core.errors import InputError, quoted
 from planner.core.formula import parse_number, quote_name
 from planner.core.formula.syntax import parse
-from planner.service.pages.fields.field import Field, Typed, chosen
+from planner.service.pages.fields.field import Field, Typed, chosen, plain_amount
 from planner.service.pages.fields.names import as_typed
 
 _COMPARISONS = {
@@ -46,7 +46,7 @@ class Clause(NamedTuple):
             value = f"[{', '.join(map(_in_quotes, listed))}]"
         elif self.sign in ("==", "!=") or re.fullmatch(r"\d{4}-\d\d-\d\d", self.value):
             value = _in_quotes(self.value)
-        elif parse_number(value := self.value) is None:
+        elif parse_number(value := plain_amount(self.value, self.column)) is None:
             raise InputError(
                 f"“{self.column} {_WORDS[self.sign]}” needs a number such as 1500.50, or a date "
                 f"such as 2027-01-31. {quoted(value)} is neither."

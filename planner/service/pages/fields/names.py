@@ -22,7 +22,10 @@ SETTINGS = {
     "thresholds": ("Threshold", "The score from which you would review, to compare against."),
     "handling_minutes": ("Minutes for one review", ""),
     "timezone": ("Time zone", "Of the hours, and of midnight. Such as Europe/Paris."),
-    "deadline.minutes": ("Deadline in minutes", "From a case's arrival to the end of its review."),
+    "deadline.minutes": (
+        "Deadline in minutes",
+        "From arrival to the end of the review, as 90 or 2 hours.",
+    ),
     "deadline.service_level": ("Service level", "The share that must be in time, such as 95%."),
     "backlog.days": ("Working days that it may wait", "After the day that it arrives."),
     "backlog.decay": ("Value lost with each day", "Of what a review would save, such as 10%."),

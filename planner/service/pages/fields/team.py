@@ -89,7 +89,7 @@ class RoleFields:
             raise InputError(f"Give the minutes a day or the hours of {self._called(typed)}.")
         works = [bool(day.text(typed)) for day in self.days]
         for key, field in zip(_OFF, fields, strict=True) if self.days else ():
-            if (text := field.text(typed)) and (days_moved or field.name in found):
+            if (text := field.read(typed)) and (days_moved or field.name in found):
                 week = zip(WEEKDAYS, works, strict=True)
                 by_day = {day: text if is_in else _OFF[key] for day, is_in in week}
                 found[field.name] = text if all(works) else by_day

@@ -76,7 +76,9 @@ on("submit", (event) => {
 
 on("input", ({ target }) => {
   if (!target.closest("#trial")) return;
-  document.getElementById("earlier").replaceChildren();
+  const earlier = document.getElementById("earlier");
+  htmx.trigger(earlier.closest("form"), "htmx:abort");
+  earlier.replaceChildren();
   const first = target.defaultValue ?? target.querySelector("[selected]").value;
   target.classList.toggle("edited", target.value !== first);
 });
