@@ -4,14 +4,14 @@ Where only minutes are limited, divided alerts fit the pools exactly when they f
 """
 
 from bisect import bisect_right
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from planner.capacity.load import is_over, shared_out
-from planner.capacity.roles import RoleCapacity, Work
-from planner.core.arrays import Floats, Grid, Ints
+from planner.capacity.roles import RoleCapacity, Work, by_kind
+from planner.core.arrays import Floats, Ints
 from planner.core.scenario import Scenario
 from planner.core.team import Team
 
@@ -35,15 +35,7 @@ class Pools:
             return None
         if any(role.cases is not None for role in roles) or (capacity and capacity.minutes):
             return None
-        traits = np.array([skills.handles.row_of, skills.effort.row_of])
-        _, heads, pool_of = np.unique(traits, axis=1, return_index=True, return_inverse=True)
-
-        def own(grid: Grid) -> Grid:
-            return replace(grid, row_of=grid.row_of[heads])
-
-        handles, effort = own(skills.handles), own(skills.effort)
-        pooled = replace(skills, speed=np.ones(len(heads)), handles=handles, effort=effort)
-        return cls(pooled, pool_of.ravel(), skills.speed)
+        return cls(*by_kind(skills), skills.speed)
 
     def staff(self, staff: RoleCapacity, spare: Floats | float = 0.0) -> RoleCapacity:
         """Each pool as one person. Every member keeps back `spare` minutes at speed 1."""

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from planner.core.arrays import Bools, Floats, Ints
+from planner.core.arrays import Bools, Floats, Grid, Ints
 from planner.core.formula import Formula
 from planner.core.limit import TOLERANCE, Limit
 from planner.core.roster import TEAM, Allowance, Roster, Shift, roster_on
@@ -27,6 +27,19 @@ def skills_of(scenario: Scenario, scope: Scope) -> Team:
     roles = (role.model_copy(update=plain) for role in roles_of(scenario))
     shifts = tuple(Shift(role.name, role, Allowance()) for role in roles)
     return Team.of(Roster(shifts, Allowance()), scenario, scope)
+
+
+def by_kind(skills: Team) -> tuple[Team, Ints]:
+    """One analyst at speed 1 for all roles that differ only in speed, and each role's kind."""
+    traits = np.array([skills.handles.row_of, skills.effort.row_of])
+    _, heads, kind_of = np.unique(traits, axis=1, return_index=True, return_inverse=True)
+
+    def own(grid: Grid) -> Grid:
+        return replace(grid, row_of=grid.row_of[heads])
+
+    handles, effort = own(skills.handles), own(skills.effort)
+    kinds = replace(skills, speed=np.ones(len(heads)), handles=handles, effort=effort)
+    return kinds, kind_of.ravel()
 
 
 @dataclass(frozen=True)

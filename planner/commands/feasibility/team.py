@@ -9,7 +9,7 @@ import numpy as np
 
 from planner.capacity.bisection import first_true
 from planner.capacity.by_clock import Service
-from planner.capacity.roles import Work
+from planner.capacity.roles import Work, by_kind
 from planner.capacity.teams import (
     DAY,
     on_new_shift,
@@ -58,13 +58,14 @@ def smallest_team(
     `loads` has today's load on each day. None where no number of people would do.
     """
     workload, reviews = check.workload, check.entries(alerts)
-    today, work = workload.roster, workload.work(reviews)
-    strongest = _strongest_first(workload, work)
+    today, (kinds, kind_of) = workload.roster, by_kind(workload.skills)
+    work = Work.of(kinds, reviews, workload.size(reviews))
+    strongest = _strongest_first(workload, work, kind_of)
     low, high = 0 * today, today.copy()
     if not feasible:
         # The team's own limit would stop any number of people.
         workload, low = replace(workload, growth=np.inf), today
-        high[_worth_hiring(workload, work, strongest)] += int(work.size.sum()) + 1
+        high[_worth_hiring(workload, work, kind_of, strongest)] += int(work.size.sum()) + 1
 
     # A few hard days nearly always settle it, and a team is far quicker to try on those alone.
     hard = np.argsort(-loads, kind="stable")[: workload.days_to_spare + 1]
@@ -244,34 +245,37 @@ def _fewest(works: _Works, team: Ints, role: int, least: int) -> int:
 
 
 def _shifts(workload: Workload) -> Floats:
-    """(2, roles, days) The minutes, and the cases, of one person. Zero on a day off."""
-    return np.stack([workload.one_each(day).by_role for day in workload.days], axis=-1)
+    """(2, roles, days) One person's minutes at speed 1, and their cases. Zero on a day off."""
+    shifts = np.stack([workload.one_each(day).by_role for day in workload.days], axis=-1)
+    shifts[0] *= workload.skills.speed[:, None]
+    return shifts
 
 
-def _strongest_first(workload: Workload, work: Work) -> list[int]:
+def _strongest_first(workload: Workload, work: Work, kind_of: Ints) -> list[int]:
     """The roles, by how many of the reviews one person could do, and then by lower pay."""
     minutes, cases = _shifts(workload)
-    handled = work.able @ work.size
-    needed = np.einsum("ra,ra,a->r", work.able, work.minutes, work.size)[:, None]
+    handled = (work.able @ work.size)[kind_of]
+    needed = np.einsum("ra,ra,a->r", work.able, work.minutes, work.size)[kind_of, None]
     share = np.divide(minutes, needed, out=np.where(minutes > 0, np.inf, 0.0), where=needed > 0)
     done = np.minimum(share.clip(max=1) * handled[:, None], cases).sum(axis=1)
     pay = [role.daily_cost or 0.0 for role in workload.scenario.analysts]
     return [int(role) for role in np.lexsort((pay, -done))]
 
 
-def _worth_hiring(workload: Workload, work: Work, roles: list[int]) -> list[int]:
+def _worth_hiring(workload: Workload, work: Work, kind_of: Ints, roles: list[int]) -> list[int]:
     """Without each role whose every possible day an earlier role could work in its place."""
     minutes, cases = _shifts(workload)
 
     def replaces(role: int, other: int) -> bool:
-        own, days = work.able[other], cases[other] > 0
-        if (own & ~work.able[role]).any() or (cases[role] < cases[other]).any():
+        kind, theirs = kind_of[role], kind_of[other]
+        own, days = work.able[theirs], cases[other] > 0
+        if (own & ~work.able[kind]).any() or (cases[role] < cases[other]).any():
             return False
         limited = days & np.isfinite(minutes[role])
         longer = (minutes[role, limited] / minutes[other, limited]).min(initial=np.inf)
         if np.isinf(longer):
             return True
-        return bool((work.minutes[role, own] <= longer * work.minutes[other, own]).all())
+        return bool((work.minutes[kind, own] <= longer * work.minutes[theirs, own]).all())
 
     kept: list[int] = []
     for role in roles:
