@@ -142,7 +142,8 @@ _TEXT: dict[str, Any] = {"schema": {"type": "string"}}
 async def add_cases(request: Request, cases: Rows) -> Response:
     """Store all of the cases or none. The same case again gets its first answer."""
     answers = await run_in_threadpool(service_of(request).intake, _within_limits(cases))
-    return Response(_ANSWERS.dump_json(answers), media_type="application/json")
+    text = _ANSWERS.dump_json(answers, exclude_defaults=True)
+    return Response(text, media_type="application/json")
 
 
 @router.post("/api/next", tags=["analyst"], responses={204: {"description": "Nothing to do."}})
@@ -273,6 +274,8 @@ def get_metrics(request: Request) -> Response:
 
 def _as_in_a_scenario(name: str, value: object) -> str:
     """A caller of the API has no flags. What a message would override, they set in the scenario."""
+    if name == "history":
+        return "`planner serve --history`, or on the page /reports/scores"
     if not isinstance(value, Mapping):
         return f"`{name}`"
     return ", ".join(f"`{key}`" if to is ... else f"`{key}: {to}`" for key, to in value.items())

@@ -80,9 +80,12 @@ class ByClock(Desk):
         self._queue.advance(now)
         rate = self.forecast.live[1]
         for position, case in prepared:
-            if case.time < now and now + duration(min(case.minutes, 1e9)) > case.closes:
-                case = case._replace(reachable=False, drawn=False)  # It came too late.
-            action, reason, place, entered = self._arrive(case)
+            is_late = case.time < now and _is_too_late(case, now)
+            if is_late and case.required:  # Or it would expire at once, and go through unseen.
+                case = _due_at(case, now + case.due - case.time)
+            elif is_late:
+                case = case._replace(reachable=False, drawn=False)
+            action, reason, place, entered = self._arrive(case, is_late)
             answered[position] = arrivals[position].answered(
                 action,
                 reason,
@@ -144,8 +147,11 @@ class ByClock(Desk):
         """Whether blocking is a held case's best unreviewed action."""
         return case_id in self._places and self._places[case_id].case.blocks
 
-    def _arrive(self, case: Arrival) -> tuple[Action, str, Place | None, bool]:
+    def _arrive(self, case: Arrival, is_late: bool) -> tuple[Action, str, Place | None, bool]:
         """With whether it entered the draw of a holdout, which passes a case and never blocks."""
+        if is_late and not (case.required or case.forbidden):
+            self._queue.offer(case)
+            return "block" if case.blocks else "pass", "too_late", None, False
         entered = False
         if self._has_holdout:
             _, reason, place = self._dispatcher.answer(case)
@@ -157,6 +163,8 @@ class ByClock(Desk):
         action, reason, place = self._dispatcher.arrive(case)
         if place:
             self._places[case.id] = place
+        elif reason == "policy" and not case.reachable:
+            return action, "unreachable" if case.skills else "no_analyst", None, entered
         return action, reason, place, entered
 
     def _prepared(self, stored: Sequence[Case]) -> list[tuple[int, Arrival]]:
@@ -186,7 +194,7 @@ class ByClock(Desk):
             case = stored[position]
             assert case.due is not None
             if case.due != arrival.due:  # It keeps the deadline that it was given.
-                arrival = arrival._replace(due=case.due, closes=case.due, reachable=True)
+                arrival = _due_at(arrival, case.due)
             tier, priority = _TIERS.get(case.reason, CHOSEN), case.priority
             other_arm = self.forecast.arms and case.day != self.today.day
             if case.version != self._version or case.probability is None or other_arm:
@@ -238,3 +246,14 @@ class ByClock(Desk):
         if wanted:
             queue.start(wanted)
         return wanted
+
+
+def _is_too_late(case: Arrival, now: int) -> bool:
+    """Whether it was received so long after its date that no review can end in time."""
+    if case.reachable:
+        return now + duration(case.minutes) > case.closes
+    return now >= case.due
+
+
+def _due_at(case: Arrival, due: float) -> Arrival:
+    return case._replace(due=due, closes=due, reachable=True)

@@ -7,7 +7,7 @@ rows, so values that it would leave exactly as they are go round it.
 import datetime
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -98,17 +98,23 @@ class Reader:
     def received(self, given: Sequence[Fields] | Table, now: int) -> tuple[list[Received], Cases]:
         """In the order given. A case with no date, or a later one than `now`, arrives now."""
         table = given if isinstance(given, Table) else self.table(given)
+        _check_ids(table, self._names.id)
         by_id = load_cases(self._dated(table, now), self.scenario, extra=self.extra).data
         cases = by_id.take(np.argsort(by_id.positions))
         ids = cases.ids.tolist()
-        unfit = np.array([len(each) > LONGEST_ID or "\0" in each for each in ids], dtype=bool)
-        table.refuse(unfit, self._names.id, f"is no id. Use text of up to {LONGEST_ID} characters.")
         if isinstance(given, Table):
             own = own_columns(cases, self.scenario)
             given = _rows(own[[name for name in own if name in table.cells]])
         assert cases.times is not None
         arrived = np.minimum(as_seconds(cases.times), now).astype(np.int64).tolist()
         return list(map(Received, ids, self._as_stored(given, table, cases), arrived)), by_id
+
+    def left_out(self, rows: Sequence[Fields]) -> Iterator[tuple[int, list[str]]]:
+        """Each row that says how its case turned out, with those columns. They are not stored."""
+        if names := sorted(name for name in set().union(*rows) if _key(name) in self._hidden):
+            for position, row in enumerate(rows):
+                if given := [name for name in names if row.get(name) not in (None, "")]:
+                    yield position, given
 
     def table(self, rows: Sequence[Fields], source: str = REQUEST) -> Table:
         frame = pd.DataFrame(list(rows), pd.RangeIndex(1, len(rows) + 1), dtype=object)
@@ -246,6 +252,14 @@ def read_upload(name: str, contents: bytes, scenario: Scenario) -> Table:
             return replace(read_table(path, scenario.input, expect), source=name)
         except InputError as error:
             raise InputError(*(each.replace(str(path), name) for each in error.problems)) from None
+
+
+def _check_ids(table: Table, name: str) -> None:
+    """The file reader would suggest row numbers, which cannot serve across requests."""
+    ids = pd.Index(table.ids(table.require(name, "each case's own id")).to_pylist())
+    unfit = np.array([not 0 < len(each) <= LONGEST_ID or "\0" in each for each in ids], dtype=bool)
+    table.refuse(unfit, name, f"is no id. Use text of up to {LONGEST_ID} characters.")
+    table.refuse(ids.duplicated(), name, "is also an earlier row's id. Give each case its own.")
 
 
 def _as_json(row: Fields) -> str:

@@ -74,11 +74,15 @@ class Service:
         """Store all of them or none. A case that is stored already gets its first answer."""
         if len(cases) > MOST_UPLOADED_CASES:
             raise TooLargeError(f"Send up to {MOST_UPLOADED_CASES:,} cases at a time.")
-        stored, time = self._intake.submit(cases), self._replica.forecast.reader.time
-        return [
-            Answer(c.id, c.action, c.priority, c.reason, None if c.due is None else time(c.due))
-            for c in stored
-        ]
+        stored, reader = self._intake.submit(cases), self._replica.forecast.reader
+        dues = {due: due and reader.time(due) for due in {case.due for case in stored}}
+        answers = [Answer(c.id, c.action, c.priority, c.reason, dues[c.due]) for c in stored]
+        for position, names in () if isinstance(cases, Table) else reader.left_out(cases):
+            answers[position].warning = (
+                f"The case is stored without {', '.join(map(quoted, names))}, which no policy or "
+                "analyst may see. Send what proved true to /api/labels."
+            )
+        return answers
 
     def read_upload(self, name: str, contents: bytes) -> Table:
         """For `intake` or `label`, or for a command. It works before there is a scenario."""
@@ -198,7 +202,12 @@ class Service:
 
     def results(self, days: int | None = None) -> ResultsResult:
         """What was done and saved on the cases of all days, or of the last so many."""
-        stored, replica = self._stored(days), self._replica
+        # A case that was told `pass` is open only while the day's plan has a place for it.
+        waiting, replica = {case.case_id for case in self.queue()}, self._replica
+        stored = [
+            case._replace(state="open") if case.state == "passed" and case.id in waiting else case
+            for case in self._stored(days)
+        ]
         return results(stored, self.versions(ALL), replica.forecast, replica.today.day)
 
     def _stored(self, days: int | None) -> list[Case]:

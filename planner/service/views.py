@@ -12,6 +12,7 @@ WHY = REASONS | {
     "quota": "It helps to meet a rule's minimum.",
     "assigned": "A lead assigned it.",
     "too_old": "It arrived after its last day in the backlog.",
+    "too_late": "It was received too long after its date for a review to end by its deadline.",
     "unplanned": "It arrived while no plan could be made, and is held to be safe.",
 }
 """Each `reason`, in a sentence."""
@@ -28,6 +29,8 @@ class Answer:
     reason: str
     due: datetime.datetime | None
     """When its review must end."""
+    warning: str | None = None
+    """Sent only if some of the case's columns were not stored."""
 
 
 @dataclass(frozen=True)

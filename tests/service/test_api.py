@@ -198,3 +198,47 @@ def test_days_turn_and_leases_lapse_with_no_request(start, clock):
     service.upkeep.run()
     with service._store.reading() as tables:
         assert [each.event for each in tables.events(3, 10)] == ["lapsed", "day"]
+
+
+def test_a_case_that_comes_too_late_is_told_so_unless_a_rule_requires_it(start, clock):
+    rules = [{"where": "amount > 500", "review": "all"}]
+    service = start(LIVE | {"rules": rules})
+    dated = [(100, "07:00"), (100, "08:09"), (100, "08:10"), (900, "07:00"), (900, "08:09")]
+    rows = [case(n, amount, date=f"2027-01-11T{at}:00Z") for n, (amount, at) in enumerate(dated)]
+    answers = [service.intake([row])[0] for row in rows]
+    assert [(each.action, each.reason) for each in answers[:2]] == [("pass", "too_late")] * 2
+    assert answers[2].reason == "policy"  # Its ten minutes would just have fitted.
+    assert [each.due.timestamp() - clock.now for each in answers[3:]] == [3600] * 2
+    clock.wait(minutes=50)
+    assert {service.next("ana").case_id, start().next("bo").case_id} == {"c3", "c4"}
+
+
+def test_a_case_that_nobody_could_review_is_told_why(start):
+    evening = {"name": "ana", "shift": "18:00-20:00", "handles": "amount > 9"}
+    answers = start(LIVE | {"analysts": [evening]}).intake(cases(100, 9))
+    assert [each.reason for each in answers] == ["unreachable", "no_analyst"]
+
+
+def test_a_label_on_a_new_case_is_left_out_and_the_sender_is_told(start):
+    api = client(service := start(DAILY))
+    rows = [case(1, label=0, Outcome="negative"), case(2, label=None)]
+    told, plain = api.post("/api/cases", json=rows).json()
+    assert "'Outcome', 'label'" in told["warning"] and "/api/labels" in told["warning"]
+    assert list(plain) == ["case_id", "action", "priority", "reason", "due"]
+    assert service.history()["label"].isna().all()
+
+
+def test_no_refusal_suggests_row_numbers_for_ids(start):
+    api = client(start(DAILY))
+    for rows in [{"score": 0.5, "amount": 1}], [case(1, case_id=None)], [case(1), case(1)]:
+        detail = api.post("/api/cases", json=rows).json()["detail"]
+        assert "'case_id'" in detail and "columns.id" not in detail
+
+
+def test_results_and_today_count_the_same_cases_as_open(start):
+    service = start(DAILY)
+    service.intake(cases(100, 90, 80, 70, 1, 1))
+    service.outcome(service.next("ana").case_id, "ana", "negative")
+    assert service.results().still_open == service.today().open == 2
+    service.change_scenario(DAILY | {"handling_minutes": 1}, "lead", "We are quicker.")
+    assert service.results().still_open == service.today().open == 3

@@ -138,8 +138,7 @@ class _Valued:
             drawn,
             by_class=self._costs.by_class(every),
         )
-        is_closed = np.array([case.closed is not None for case in self._cases])
-        yield events.Passed(*where(np.flatnonzero((state == "passed") & is_closed)))
+        yield events.Passed(*where(np.flatnonzero(state == "passed")))
         lost = np.flatnonzero(state == "expired")
         yield events.Expired(*where(lost), self._numbers("worthwhile")[lost] > 0)
 
