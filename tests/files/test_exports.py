@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import random
+import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -248,6 +249,41 @@ def test_merged_cells(read):
     table = read(workbook(rows, ["A1:C1", "B3:C4", "A5:A6", "B5:B6", "A8:C8"]))
     assert table.cells.to_numpy().tolist() == [["A", 1, 1], ["B", 1, 1], ["C", 2, 7]]
     assert table.skipped_lines == 2
+
+
+def test_merged_cells_of_an_opendocument_sheet(read):
+    def row(*cells):
+        return f"<table:table-row>{''.join(cells)}</table:table-row>"
+
+    def cell(text, more=""):
+        start = f'<table:table-cell office:value-type="string" {more}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    rows = [
+        '<table:table-row table:number-rows-repeated="3"><table:table-cell/></table:table-row>',
+        row(*map(cell, ["case_id", "score", "x", "y"])),
+        row(
+            cell("A"),
+            cell(1, 'table:number-columns-repeated="2"'),
+            cell(60, 'table:number-rows-spanned="2" table:number-columns-spanned="0"'),
+        ),
+        row(cell("B"), cell(2), cell(3), "<table:covered-table-cell/>"),
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><table:table table:name="Cases">{"".join(rows)}'
+            "</table:table></office:document-content>",
+        )
+    cells = read(data.getvalue()).cells
+    assert cells.to_numpy().tolist() == [["A", "1", "1", "60"], ["B", "2", "3", "60"]]
 
 
 @pytest.mark.parametrize(

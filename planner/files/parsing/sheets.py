@@ -24,6 +24,7 @@ from planner.files.parsing.header import (
     name_key,
     under_names,
 )
+from planner.files.parsing.opendocument import CellRange, merged_ranges
 from planner.files.parsing.size import MAX_SHEET_CELLS, check_shape
 from planner.files.parsing.uncalculated import uncalculated_cells
 
@@ -33,8 +34,7 @@ _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
 
 class _Sheet(NamedTuple):
     rows: _Rows
-    merged: list[tuple[tuple[int, int], tuple[int, int]]]
-    """The row and column of the first and of the last cell of each merged range, from 0."""
+    merged: list[CellRange]
 
 
 def read_workbook(data: bytes, source: str, sheet: str | None, expect: Collection[str]) -> Body:
@@ -90,7 +90,7 @@ def _load(data: bytes, source: str, sheet: str | None) -> dict[str, _Sheet]:
         raise
     except (CalamineError, KeyError, ParseError, *DAMAGED) as error:
         raise InputError(
-            f"{source} cannot be read as a workbook ({error}). Save it again, with no password."
+            f"{source} cannot be read as a workbook ({error}). Save it as xlsx, with no password."
         ) from None
 
 
@@ -101,8 +101,9 @@ def _sheet(book: Any, name: str, data: bytes) -> _Sheet:
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:  # OpenDocument.
-        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    except MergedCellsNotSupported:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        merged = list(merged_ranges(data, name))
     rows = [
         [cell.value if isinstance(cell, CellError) else cell for cell in row]
         for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
