@@ -3,6 +3,7 @@
 import math
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +15,13 @@ from benchmarks.generator import build, draw_cases, draw_groups, draw_roster
 from benchmarks.race import race
 from benchmarks.workloads import Workload, floor_seconds
 from planner.core import defaults
+from planner.core.evaluation import Evaluation
 from planner.policies.overload import comparable_plans
 
 _SHAPES = 200
 _NAMED = ("desk", "team", "ruled", "quotas", "centre", "languages", "investigations", "overload")
 _FLOORS = 3
+_WIDE = 0.005
 
 
 @dataclass(frozen=True)
@@ -131,53 +134,71 @@ def _add_features(
 
 @dataclass(frozen=True)
 class _Outcome:
+    name: str
     gap: float
     floors: float
-    is_behind: bool
+    open_plan: Evaluation | None
+    """None where the gap is met, so that no peer's plan can be ahead by more than that."""
 
 
 def run(bench: Bench) -> None:
-    columns = "shape", "status", "gap", "seconds", "floors", *["HiGHS's plan"] * bench.peers
+    columns = "shape", "status", "gap", "seconds", "floors"
     print_header("The whole `plan` call, on named workloads", *columns, "seed")
-    for name in bench.chosen(_NAMED):
-        for seed in range(bench.first_seed, bench.first_seed + min(bench.seeds or 3, 3)):
-            _measure(bench, name, Workload(*build(name, seed)), seed)
-    if not bench.chosen(["random"]):
-        return
-    print_header("The same, on random shapes", *columns, "traits")
-    outcomes = []
-    for seed in range(bench.first_seed, bench.first_seed + (bench.seeds or _SHAPES)):
-        shape = draw_shape(seed)
-        outcomes.append(_measure(bench, str(seed), shape.workload, shape.traits))
-    met = [each.gap <= defaults.GAP for each in outcomes]
-    quick = [each.gap <= defaults.GAP and each.floors <= _FLOORS for each in outcomes]
-    print_header("In all", "measure", "result")
-    print_row("meet the gap", f"{statistics.fmean(met):.1%}")
-    print_row(f"meet it within {_FLOORS} floors", f"{statistics.fmean(quick):.1%}")
-    print_row("widest gap", f"{max(each.gap for each in outcomes):.2%}")
-    print_row("median floors", f"{statistics.median(each.floors for each in outcomes):.2f}")
-    print_row("most floors", f"{max(each.floors for each in outcomes):.1f}")
+    seeds = range(bench.first_seed, bench.first_seed + (bench.seeds or _SHAPES))
+    named = [
+        _measure(name, Workload(*build(name, seed)), seed)
+        for name in bench.chosen(_NAMED)
+        for seed in seeds[:3]
+    ]
+    drawn = []
+    if bench.chosen(["random"]):
+        print_header("The same, on random shapes", *columns, "traits")
+        for seed in seeds:
+            shape = draw_shape(seed)
+            drawn.append(_measure(str(seed), shape.workload, shape.traits))
+        _summarise(drawn)
     if bench.peers:
-        print_row("behind HiGHS by more than the gap", sum(each.is_behind for each in outcomes))
+        _race(named + drawn, bench.peer_seconds)
 
 
-def _measure(bench: Bench, name: str, workload: Workload, note: object) -> _Outcome:
-    """HiGHS is run only where the gap is missed. Elsewhere no plan is ahead by more than that."""
+def _measure(name: str, workload: Workload, note: object) -> _Outcome:
     started = time.process_time()
     result = workload.result()
     seconds, gap = time.process_time() - started, result.summary["gap"]
-    floors = seconds / floor_seconds(workload.cases)
-    cells, lead = (
-        [name, result.summary["status"], f"{gap:.3%}", f"{seconds:.2f}", f"{floors:.1f}"],
-        0.0,
+    floors, status = seconds / floor_seconds(workload.cases), result.summary["status"]
+    print_row(name, status, f"{gap:.3%}", f"{seconds:.2f}", f"{floors:.1f}", note)
+    is_met = gap <= defaults.GAP and status != "time_limit"
+    return _Outcome(name, gap, floors, None if is_met else result.evaluation)
+
+
+def _summarise(outcomes: list[_Outcome]) -> None:
+    met = [each for each in outcomes if each.open_plan is None]
+    quick = [each for each in met if each.floors <= _FLOORS]
+    print_header("In all", "measure", "result")
+    print_row("meet the gap", f"{len(met) / len(outcomes):.1%}")
+    print_row(f"meet it within {_FLOORS} floors", f"{len(quick) / len(outcomes):.1%}")
+    print_row(f"end with a gap above {_WIDE:.1%}", sum(each.gap > _WIDE for each in outcomes))
+    print_row("widest gap", f"{max(each.gap for each in outcomes):.2%}")
+    print_row("median floors", f"{statistics.median(each.floors for each in outcomes):.2f}")
+    print_row("most floors", f"{max(each.floors for each in outcomes):.1f}")
+
+
+def _race(outcomes: list[_Outcome], seconds: float) -> None:
+    """After all our timings, as HiGHS then takes both cores, with a shape on each."""
+
+    def lead_of_highs(plan: Evaluation) -> float:
+        model, shortfall = comparable_plans(plan)
+        finish = race(model, defaults.GAP, seconds, (("HiGHS",),), shortfall)["HiGHS"]
+        return (finish.saving - plan.objective) / abs(plan.objective)
+
+    print_header(
+        f"Where the gap is open: HiGHS after {seconds:g} s", "shape", "its plan, over ours"
     )
-    if bench.peers and gap > defaults.GAP:
-        model, shortfall = comparable_plans(result.evaluation)
-        finishes = race(model, defaults.GAP, bench.peer_seconds, (("HiGHS",),), shortfall)
-        ours = result.evaluation.objective
-        lead = (finishes["HiGHS"].saving - ours) / abs(ours)
-        cells.append(f"{lead:+.3%}" if math.isfinite(lead) else "none")
-    elif bench.peers:
-        cells.append("not run")
-    print_row(*cells, note)
-    return _Outcome(gap, floors, lead > defaults.GAP)
+    plans = [(each.name, each.open_plan) for each in outcomes if each.open_plan]
+    behind = 0
+    with ThreadPoolExecutor(2) as pool:
+        leads = pool.map(lead_of_highs, [plan for _, plan in plans])
+        for (name, _), lead in zip(plans, leads, strict=True):
+            print_row(name, f"{lead:+.3%}" if math.isfinite(lead) else "no plan")
+            behind += lead > defaults.GAP
+    print_row("ahead of ours by more than the gap", behind)

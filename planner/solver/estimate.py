@@ -29,7 +29,7 @@ class CapPrices:
         rows = Rows.of(model)
         start = (guess or cls(np.zeros(len(model.limits))))._by_row(model, rows)
         items = screen(model, rows)
-        found = relax_pooled(model, rows, items, start, _GAP, deadline, lambda _: None, exact=False)
+        found = relax_pooled(model, rows, items, start, _GAP, deadline, exact=False)
         of_row = with_shut_rows_priced(model, rows, found.prices).of_row
         return cls(sums(rows.limit, of_row * (rows.sign > 0), len(model.limits)))
 

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from planner.solver.closing.search import close
 from planner.solver.general import solve_general
 from planner.solver.model import Model, Settings, Solution
 from planner.solver.packing.flow import exchanges, is_flow
-from planner.solver.packing.pack import Packer, first_packing, greedy_plan
+from planner.solver.packing.pack import Packer, Packing, first_packing, greedy_plan
 from planner.solver.packing.repack import repackings
 from planner.solver.packing.ties import earliest_among_equals
 from planner.solver.pricing.near import around_plan
@@ -22,13 +23,21 @@ from planner.solver.pricing.pooling import relax_pooled
 from planner.solver.pricing.relax import Relaxation
 from planner.solver.pricing.scan import scan
 from planner.solver.pricing.screen import screen
+from planner.solver.rows import Rows, sums
 from planner.solver.shortlist import Prices
 from planner.solver.sorting import solve_by_sorting
 from planner.solver.state import SearchState
 from planner.solver.warm import adopt
+from planner.solver.waste import forced_waste
 
 _NOISE = 0.01
 """Cases of shortfall in a fractional plan that may be only its inexactness."""
+
+_AIMS, _NEAR_MISS, _OVERSHOOT = 3, 3, 1.25
+"""Tries at raising floors, the miss that is left to re-packing, and the rise for each one missed."""
+
+_QUICK_TRIES = 10
+"""Re-packs that often meet the gap, before any time goes to a tighter bound."""
 
 _WASTEFUL = 4
 """A re-packed group is taken to waste at most as much as this many usual analysts."""
@@ -134,10 +143,38 @@ def _pack(best: SearchState, relaxation: Relaxation) -> None:
     best.follow(exchanges(packer, packing) if flow else iter([packing]), relaxation, gap)
     if flow:
         return
-    if packing.shortfall > best.bounds.incumbent.shortfall:
+    if gap < math.inf and (aimed := _aimed_high(best, relaxation, packing)):
+        _repack(best, relaxation, aimed[0], gap, assess(best.model, aimed[1].analyst_of))
+    elif packing.shortfall > best.bounds.incumbent.shortfall:
         # A plan that was given to start from meets the floors. Mending this one may gain far more.
         _repack(best, relaxation, relaxation.prices, gap, assess(best.model, packing.analyst_of))
     _repack(best, relaxation, relaxation.prices, gap)
+
+
+def _aimed_high(
+    best: SearchState, relaxation: Relaxation, packing: Packing
+) -> tuple[Prices, Packing] | None:
+    """Whole items do less than fractions. Where floors are missed by much, price higher ones."""
+    model, rows, aimed = best.model, best.rows, None
+    for _ in range(_AIMS):
+        unmet = np.where(rows.sign < 0, -packing.unused, 0.0).clip(0)
+        if unmet.max(initial=0.0) <= _NEAR_MISS or best.may_stop(0.0):
+            break
+        more = sums(rows.limit, _OVERSHOOT * unmet, len(model.limits))
+        raised = zip(model.limits, more.tolist(), strict=True)
+        model = replace(model, limits=tuple(replace(old, lower=old.lower + k) for old, k in raised))
+        higher = Rows.of(model)
+        if len(higher.room) != len(rows.room):  # A floor that asks for all it counts has no row.
+            break
+        items, guess, gap = relaxation.options.items, relaxation.prices, best.settings.gap
+        found = relax_pooled(model, higher, items, guess, gap, best.deadline, exact=False)
+        if found.shortfall > _NOISE + more.sum() / 4:
+            break
+        packing = first_packing(
+            Packer(replace(found.options, rows=rows), found.prices), found.shares
+        )
+        aimed = found.prices, packing
+    return aimed
 
 
 def _pack_for_gain(best: SearchState, severe: Relaxation) -> None:
@@ -169,7 +206,13 @@ def _repack(
     most = waste * min(1.0, _WASTEFUL / len(model.speed))
     options = options.only((options.reduced_costs(prices)[0] <= most) | options.chosen_in(plan))
     packer = Packer(options, prices)
-    best.follow(repackings(packer, packer.measure(options.chosen_in(plan))), relaxation, gap)
+    tries = repackings(packer, packer.measure(options.chosen_in(plan)))
+    best.follow(islice(tries, _QUICK_TRIES), relaxation, gap)
+    if gap < math.inf and not best.may_stop(gap):
+        choice = best.bounds.incumbent
+        forced = forced_waste(model, rows, prices, found, choice.analyst_of, gap * abs(choice.gain))
+        best.improve(bound=found.bound - forced + prices.penalty * choice.shortfall)
+    best.follow(tries, relaxation, gap)
 
 
 def _fair_gap(best: SearchState, relaxation: Relaxation) -> float:

@@ -44,7 +44,8 @@ class SearchState:
 
     def follow(self, packings: Iterator[Packing], proof: Relaxation, gap: float) -> None:
         """Take better and better packings until one is within `gap`, or time is up."""
-        best = next(packings)
+        if (best := next(packings, None)) is None:
+            return
         try:
             while not self.may_stop(gap, self._supposing(best, proof)):
                 if (better := next(packings, None)) is None:

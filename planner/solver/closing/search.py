@@ -120,6 +120,10 @@ class _Closing:
         core = self._core(_CHOICES_TO_DECOMPOSE * effort, forgone)
         if self._pack_apart(core, tolerance=forgone / 5):
             return
+        if core.formulation.width <= _CHOICES_TO_BRANCH_ON and effort == 1:
+            self._branch(core)
+            if self.finished:
+                return
         if self._has_queues_up_to(_SHORT_QUEUE) and core.formulation.width > FEW_ENOUGH_FOR_HIGHS:
             self._branch_and_price(core)
             if self.finished or not self.is_small:

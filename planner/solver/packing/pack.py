@@ -122,6 +122,7 @@ class Packer:
             span = self.spans[analyst]
             gain, profit, items = options.gain[span], self.profit[span], options.item[span]
             nudge = (_NUDGE * np.abs(gain) + leaning.to_favoured) * np.where(favoured[span], 1, -1)
+            nudge -= _NUDGE / 100 * np.abs(gain) * (items / len(free))  # The earlier wins a tie.
             nudge += leaning.to_valuable * np.minimum(self.left_out_cost[items], abs(gain - profit))
             available = np.flatnonzero(free[items])
             lead = (profit - runner_up + nudge)[available]

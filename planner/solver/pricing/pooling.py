@@ -31,7 +31,7 @@ def relax_pooled(
     guess: Prices,
     gap: float,
     deadline: float,
-    between_rounds: Callable[[Relaxation], None],
+    between_rounds: Callable[[Relaxation], None] = lambda _: None,
     *,
     exact: bool = True,
 ) -> Relaxation:

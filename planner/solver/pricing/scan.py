@@ -38,6 +38,8 @@ class PricingPass:
     """Those that are required, pay, or may be near to paying."""
     surplus: Floats
     """For each of `items`, its best option's profit over that of leaving it out."""
+    profit: Floats
+    """For each of `items`, that of its best choice. For any other item it is zero."""
 
     def best(self, most: int) -> Ints:
         return self.items[largest(self.surplus, most)]
@@ -55,10 +57,10 @@ def scan(model: Model, rows: Rows, prices: Prices, deadline: float = math.inf) -
             break
     best = np.concatenate(found)
     left_out = -prices.penalty * rows.required[items]
-    terms = np.append(np.maximum(best, left_out), prices.of_row * rows.room)
+    terms = np.append(profit := np.maximum(best, left_out), prices.of_row * rows.room)
     # With a high penalty the terms nearly cancel, and their rounding would show.
     bound = terms.sum() + 1e-15 * np.abs(terms).sum()
-    return PricingPass(float(bound), items, best - left_out)
+    return PricingPass(float(bound), items, best - left_out, profit)
 
 
 def is_overdue(deadline: float) -> bool:
@@ -66,13 +68,13 @@ def is_overdue(deadline: float) -> bool:
 
 
 def profits(
-    model: Model, rows: Rows, row_prices: Floats, items: Ints
+    model: Model, rows: Rows, row_prices: Floats, items: Ints, who: Ints | slice = EVERY
 ) -> Iterator[tuple[Ints, Floats]]:
     """Some items at a time, with their (analysts, items) profits.
 
     The profit is -inf where an option breaks a cap by itself.
     """
-    everyone = np.arange(len(model.speed))[:, None]
+    everyone = np.arange(len(model.speed))[who, None]
     prices = np.append(row_prices, 0.0)
     caps = np.append(np.where(rows.sign > 0, rows.room, math.inf), math.inf)
     size = max(_BLOCK // len(everyone), 256)
