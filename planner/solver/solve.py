@@ -34,7 +34,7 @@ _NOISE = 0.01
 """Cases of shortfall in a fractional plan that may be only its inexactness."""
 
 _AIMS, _NEAR_MISS, _OVERSHOOT = 3, 3, 1.25
-"""Tries at raising floors, the miss that is left to re-packing, and the rise for each one missed."""
+"""Tries at raising floors, the miss that is left to re-packing, and the rise over the miss."""
 
 _QUICK_TRIES = 10
 """Re-packs that often meet the gap, before any time goes to a tighter bound."""

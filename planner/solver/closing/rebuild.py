@@ -26,6 +26,7 @@ _OPTIONS_FOR_A_REVIEW = 6
 _FIRST_STEP_SIZE = 0.05
 _STEP_SIZE_IN_DIVE = (0.005, 0.03)
 _TOLERANCE = 0.01
+_JITTER = 0.3
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Rebuilder:
     core: Core
     parts: Decomposition
     dual: DualSolution
-    """Over the whole core. Every dive starts from its prices."""
+    """Over the whole core. Every dive starts near its prices."""
     gap: float
     """The size of gain that is in question."""
     budget: Budget
@@ -79,7 +80,10 @@ class Rebuilder:
             tolerance=gap * _TOLERANCE,
             enough=enough,
         )
-        ended = dive(rest, self.dual.prices, settings, self.budget)
+        # From the same prices, dives over the whole team tend to end in the same plan.
+        spread = _JITTER * self.gap / math.sqrt(len(self.dual.prices)) * rng.random()
+        prices = np.maximum(rng.normal(self.dual.prices, spread), parts.lowest_prices)
+        ended = dive(rest, prices, settings, self.budget)
         if ended is None:
             return None
         columns, still_open = ended

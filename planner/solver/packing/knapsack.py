@@ -42,10 +42,12 @@ class Knapsack:
         taken[heavy[order[fitting:]]] = False
         return taken, float(rates[order[min(fitting, len(order) - 1)]])
 
-    def refined(self, taken: Bools, rate: float, code: Floats | None = None) -> Bools | None:
+    def refined(
+        self, taken: Bools, rate: float, code: Floats | None = None, rise: float = 0.0
+    ) -> Bools | None:
         """The best choice found that differs from `taken` only in items near to break-even.
 
-        Its items' `code`s add up to the same as those of `taken`. None: no such choice fits.
+        Its items' `code`s add up to `rise` more than those of `taken`. None: no such choice fits.
         """
         core = self._core(taken, rate, self.value > 0 if code is None else None)
         sign = np.where(taken[core], -1.0, 1.0)
@@ -56,13 +58,14 @@ class Knapsack:
         left = self.room - self.weight @ taken - used
         if code is not None:
             # Complex numbers are ordered by their real part first, which keeps the codes apart.
-            weight, value, left = codes + 1j * weight, codes + 1j * value, 1j * left - coded
+            coded = rise - coded
+            weight, value, left = codes + 1j * weight, codes + 1j * value, coded + 1j * left
         order = weight.argsort()
         best = np.maximum.accumulate(value[order])
         heaviest = weight[order].searchsorted(left, "right") - 1
         match, fits = best[heaviest], heaviest >= 0
         if code is not None:
-            match, fits = match.imag, fits & (match.real == -coded)
+            match, fits = match.imag, fits & (match.real == coded)
         one = np.where(fits, gained + match, -math.inf).argmax()
         other = order[best.searchsorted(best[heaviest[one]])]
         result = taken.copy()

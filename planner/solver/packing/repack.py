@@ -7,10 +7,16 @@ import numpy as np
 
 from planner.solver.packing.pack import Leaning, Packer, Packing
 from planner.solver.rows import sums
+from planner.solver.shortlist import usual_size
 
 _GROUP = 4
 _MOST_PATIENCE = 200
+
 _MOST_HASTE = 0.05
+"""Of `Leaning.to_valuable`. Most tries lean far less."""
+
+_SLIGHT = 1e-4
+"""Of a usual option's gain."""
 
 _PROGRESS = 0.02
 """The share of the gap that a run of tries must close to earn another run."""
@@ -19,6 +25,7 @@ _PROGRESS = 0.02
 def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
     """The best plan so far after each try, until the tries stop paying."""
     yield packing
+    packer = _sparing(packer, packing)
     rng, groups = np.random.default_rng(0), _Groups(packer, packing)
     analysts = len(packer.spans)
     # A small team has only a few groups and orders to try.
@@ -83,6 +90,17 @@ class _Groups:
             link += sums(self.holder[self.packer.options.item[span]], affinity, team + 1)[:-1]
         rng.shuffle(group)
         return group
+
+
+def _sparing(packer: Packer, packing: Packing) -> Packer:
+    """A packer that breaks ties so as to spare the rules' caps that are full but have no price."""
+    prices, rows = packer.prices, packer.options.rows
+    slight = _SLIGHT * usual_size(packer.options.gain)
+    is_shared = packer.touches[:, :-1].any(axis=0)
+    full = is_shared & (rows.sign > 0) & (packing.unused == 0) & (prices.of_row < slight)
+    if not full.any():
+        return packer
+    return Packer(packer.options, replace(prices, of_row=np.where(full, slight, prices.of_row)))
 
 
 def _insisting(packer: Packer, packing: Packing) -> Packer:

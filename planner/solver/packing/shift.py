@@ -63,11 +63,16 @@ def fill_shift(knapsack: Knapsack, counts: Counts) -> Bools:
         return taken
     worth = knapsack.value + ((counts.price * is_last)[counts.row] * counts.use).sum(axis=0)
     candidates = [_trimmed(knapsack, counts, taken)]
-    if abs(left[worst := int(np.where(wrong, np.abs(left), 0.0).argmax())]) > _FAR_OUT:
+    worst = int(np.where(wrong, np.abs(left), 0.0).argmax())
+    if abs(left[worst]) > _FAR_OUT:
         knapsack, taken, rate = _repriced(knapsack, counts, worst, taken)
     recounted = _recounted(knapsack, counts, taken, rate, worth)
     if rate or knapsack.weight @ recounted > knapsack.room:
         code = (counts.use * (_codes(len(left)) * (binding | wrong))[counts.row]).sum(axis=0)
+        # A row that counts work, and not cases, is seldom put exactly right by one item.
+        if rise := counts.left(recounted)[worst] * _codes(len(left))[worst]:
+            exact = knapsack.refined(recounted, rate, code, rise)
+            candidates += [] if exact is None else [_trimmed(knapsack, counts, exact)]
         fitted = knapsack.refined(recounted, rate, code)
         recounted = recounted if fitted is None else fitted
     candidates.append(_trimmed(knapsack, counts, recounted))
