@@ -122,8 +122,11 @@ class _Closing:
             return
         if core.formulation.width <= _CHOICES_TO_BRANCH_ON and effort == 1:
             self._branch(core)
-            if self.finished:
-                return
+        if not self.finished:
+            self._decompose(core, forgone)
+
+    def _decompose(self, core: Core, forgone: float) -> None:
+        effort = self.budget.effort
         if self._has_queues_up_to(_SHORT_QUEUE) and core.formulation.width > FEW_ENOUGH_FOR_HIGHS:
             self._branch_and_price(core)
             if self.finished or not self.is_small:
