@@ -2,12 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain, zip_longest
 
+import numpy as np
+
+from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
+from planner.core.scope import Scope
 from planner.service.by_day import ByDay
 from planner.service.desk import Slot
 from planner.service.errors import UnavailableError
+from planner.service.reading import Reader
 from planner.service.records import Case
 from planner.service.replica import Replica
 from planner.service.views import WHY, CaseView, Load, Today
@@ -43,8 +49,21 @@ def view(replica: Replica, case: Case, slot: Slot | None = None) -> CaseView:
 def queue(replica: Replica, most: int | None) -> list[CaseView]:
     held = [case for cases in replica.held.values() for case in cases.values()]
     slots = _slots(replica)
-    cases = [*held, *map(replica.cases.__getitem__, slots)][:most]
+    cases = [*held, *map(replica.cases.__getitem__, _in_turns(slots)[:most])][:most]
     return [view(replica, case, slots.get(case.id)) for case in cases]
+
+
+def stakes(replica: Replica, ids: Sequence[str]) -> dict[str, float]:
+    """Empty where the scenario gives a case no one loss, as with classes."""
+    stored, scenario = replica.stored(list(ids)), replica.forecast.scenario
+    if scenario.costs.miss is None or not stored:
+        return {}
+    try:
+        cases = Reader(scenario).cases([stored[each] for each in sorted(stored)])
+        losses = Scope(cases, scenario).number(scenario.costs.miss, "costs.miss")
+    except InputError:  # An old case may lack a column that the costs now use.
+        return {}
+    return dict(zip(cases.ids, np.broadcast_to(losses, len(cases)).tolist(), strict=True))
 
 
 def today(replica: Replica) -> Today:
@@ -85,6 +104,15 @@ def _slots(replica: Replica) -> dict[str, Slot]:
         if case.state == "open" and case.id not in slots:
             slots[case.id] = Slot(case.reason, at_risk=True)
     return slots
+
+
+def _in_turns(slots: Mapping[str, Slot]) -> list[str]:
+    """Everyone's next case, then everyone's second, and last those that are nobody's."""
+    queues: dict[str | None, list[str]] = {}
+    for case_id, slot in slots.items():
+        queues.setdefault(slot.analyst, []).append(case_id)
+    nobodys = queues.pop(None, [])
+    return [*filter(None, chain(*zip_longest(*queues.values()))), *nobodys]
 
 
 def _loads(replica: Replica, slots: Mapping[str, Slot]) -> list[Load]:
