@@ -1,4 +1,4 @@
-"""Array types, and two compact ways to hold values that rarely differ."""
+"""Array types, their rounding, and two compact ways to hold values that rarely differ."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +24,9 @@ ONE_DAY = np.timedelta64(1, "D")
 ROUNDING = 1e-6
 """How far rounding may carry a value past a bound. Models often work in 32 bits, to 7 digits."""
 
+NOISE = 1e-12
+"""By this share, two ways to work out one figure may differ in 64 bits."""
+
 
 def pick(values: NDArray[Any], cases: Index) -> NDArray[Any]:
     """`values[cases]`, where a single value stands for every case and is left to broadcast."""
@@ -34,6 +37,12 @@ def is_share(values: Floats) -> bool:
     """Whether all of them lie in 0..1, as probabilities do, but for rounding error."""
     largest = values.max(initial=0)
     return bool(values.min(initial=0) >= -ROUNDING * largest and largest <= 1 + ROUNDING)
+
+
+def net_totals(group: Ints, values: Floats) -> Floats:
+    """Each group's sum. It is exactly 0 where its terms cancel but for floating-point error."""
+    net, gross = np.bincount(group, values), np.bincount(group, np.abs(values))
+    return np.where(np.abs(net) > NOISE * gross, net, 0.0)
 
 
 @dataclass(frozen=True)

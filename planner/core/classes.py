@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.core.arrays import Floats, Ints
+from planner.core.arrays import Floats, Ints, net_totals
 
 NO_CLASS = -1
 """In place of a class's position, for a negative or an unknown label."""
@@ -78,7 +78,8 @@ def stacked(parts: Sequence[ByClass]) -> ByClass:
 def netted(by_class: ByClass, group: Ints, sign: Floats) -> ByClass:
     """For the signed sum of each group's actions, which are all on one case."""
     net = alike(int(group.max(initial=-1)) + 1, by_class.shape[1])
-    np.add.at(net["saving"], group, sign[:, None] * by_class["saving"])
+    for position, saving in enumerate(by_class["saving"].T):
+        net["saving"][:, position] = net_totals(group, sign * saving)
     np.maximum.at(net["share"], group, by_class["share"])
     return net
 

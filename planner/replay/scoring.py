@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import Bools, Floats, Ints
+from planner.core.arrays import Bools, Floats, Ints, net_totals
 from planner.core.cases import History
 from planner.core.classes import ByClass, netted, of_labelled
 from planner.core.costs import Saving
@@ -229,7 +229,7 @@ def difference(actions: Action, baseline: Action) -> Action:
     both = Action.joined([actions, baseline])
     sign = np.repeat([1.0, -1.0], [len(actions), len(baseline)])
     _, first, case = np.unique(both.case, return_index=True, return_inverse=True)
-    if_positive, if_negative = (np.bincount(case, sign * of).astype(float) for of in both.saving)
+    if_positive, if_negative = (net_totals(case, sign * of) for of in both.saving)
     net = replace(both.where(first), if_positive=if_positive, if_negative=if_negative)
     net = replace(net, by_class=netted(both.by_class, case, sign))
     return net.where(net.saving.matters(net.by_class))

@@ -56,3 +56,21 @@ def test_at_most_5_percent_of_200_histories_get_a_verdict(world, days):
         lead = Scorer(cases.ids, outcomes, holdout.by_day).lead(*policies)
         wrong += lead.interval.verdict != "not_proven"
     assert wrong <= 10
+
+
+def test_savings_that_differ_only_by_floating_point_error_are_level():
+    cases = loaded(simulated(11, PER_DAY)).cases
+    holdout = Holdout.by_date(cases, cases.dates.min().item().replace(day=3), HistoryWindow())
+    chosen = np.concatenate([day.cases for day in holdout.test_days])
+    times, ones = holdout.times[1:11].repeat(PER_DAY), np.ones(len(cases))
+    each, nothing = ones[chosen], np.zeros_like(chosen)
+
+    def reviews(saving):
+        return Action(
+            chosen, times, nothing, nothing, nothing + 1, each, each, saving * each, nothing
+        )
+
+    scorer = Scorer(cases.ids, Outcomes(ones, ones, 0 * ones, ones, ones), holdout.by_day)
+    lead = scorer.lead(reviews(0.1 + 0.2), reviews(0.3))
+    assert (lead.difference, lead.interval.verdict) == (0, "not_proven")
+    assert scorer.lead(reviews(0.3001), reviews(0.3)).interval.verdict == "better"
