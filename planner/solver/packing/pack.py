@@ -98,9 +98,9 @@ class Packer:
     def measure(self, taken: Bools) -> Packing:
         options, chosen = self.options, np.flatnonzero(taken)
         load = self._load(chosen)
-        shortfall = options.shortfall(
-            load, np.bincount(options.item[chosen], None, len(options.items))
-        )
+        is_taken = np.zeros(len(options.items))
+        is_taken[options.item[chosen]] = 1.0
+        shortfall = options.shortfall(load, is_taken)
         gain = float(options.gain[chosen].sum())
         return Packing(options, taken, gain, shortfall, options.rows.room - load)
 
