@@ -24,7 +24,7 @@ ONE_DAY = np.timedelta64(1, "D")
 ROUNDING = 1e-6
 """How far rounding may carry a value past a bound. Models often work in 32 bits, to 7 digits."""
 
-NOISE = 1e-12
+_NOISE = 1e-12
 """By this share, two ways to work out one figure may differ in 64 bits."""
 
 
@@ -39,10 +39,18 @@ def is_share(values: Floats) -> bool:
     return bool(values.min(initial=0) >= -ROUNDING * largest and largest <= 1 + ROUNDING)
 
 
+def net_total(values: Floats | Sequence[float]) -> float:
+    """Their sum. It is exactly 0 where they cancel but for floating-point error."""
+    return float(_without_noise(np.sum(values), np.abs(values).sum()))
+
+
 def net_totals(group: Ints, values: Floats) -> Floats:
-    """Each group's sum. It is exactly 0 where its terms cancel but for floating-point error."""
-    net, gross = np.bincount(group, values), np.bincount(group, np.abs(values))
-    return np.where(np.abs(net) > NOISE * gross, net, 0.0)
+    """The `net_total` of each group."""
+    return _without_noise(np.bincount(group, values), np.bincount(group, np.abs(values)))
+
+
+def _without_noise(net: Any, gross: Any) -> Floats:
+    return np.where(np.abs(net) < _NOISE * gross, 0.0, net)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from planner.core.arrays import Bools, Floats, Ints, net_totals
+from planner.core.arrays import Bools, Floats, Ints, net_total, net_totals
 from planner.core.cases import History
 from planner.core.classes import ByClass, netted, of_labelled
 from planner.core.costs import Saving
@@ -204,7 +204,7 @@ class Scored:
 
     def score(self) -> Score:
         actions, outcomes = self.actions, self.outcomes
-        reviews, realised = int(actions.is_review.sum()), float(self.realised.sum())
+        reviews, realised = int(actions.is_review.sum()), net_total(self.realised)
         least, most = outcomes.left_open(actions)
         acted = ~actions.is_expiry
         caught = outcomes.weight * outcomes.positive * acted

@@ -17,7 +17,7 @@ from planner.commands.plan.result import (
     PlanResult,
     SplitBundles,
 )
-from planner.core.arrays import NOISE
+from planner.core.arrays import net_total
 from planner.core.errors import InputError, parameter
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Withheld
@@ -122,8 +122,7 @@ class Run:
 
     def _baseline(self, name: str) -> Baseline:
         baseline, problem = self.baselines[name], self.problem
-        gain = self.evaluation.objective + self.holdout_cost - baseline.objective
-        gain = gain if abs(gain) > NOISE * abs(baseline.objective) else 0.0
+        gain = net_total([self.evaluation.objective, self.holdout_cost, -baseline.objective])
         later = baseline.objective - baseline.expected_saving
         row = Baseline(
             expected_saving=baseline.expected_saving,

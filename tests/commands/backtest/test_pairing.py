@@ -74,3 +74,5 @@ def test_savings_that_differ_only_by_floating_point_error_are_level():
     lead = scorer.lead(reviews(0.1 + 0.2), reviews(0.3))
     assert (lead.difference, lead.interval.verdict) == (0, "not_proven")
     assert scorer.lead(reviews(0.3001), reviews(0.3)).interval.verdict == "better"
+    swapped = np.resize([0.1, 0.2, -0.3, 0], len(chosen))
+    assert scorer.lead(reviews(swapped), reviews(0)).difference == 0
