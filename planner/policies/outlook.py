@@ -54,12 +54,13 @@ class Outlook:
 
     def _margins(self, days: list[datetime.date | None], pooled_days: int) -> Iterator[Margin]:
         """For each future, what a review of each of today's cases would save in it."""
-        cases, prices = self.today.cases, None
+        cases = self.today.cases
         unreviewed = ~RANKINGS["value_per_minute"].decide(self.today).is_reviewed
         left_over = cases.take(np.flatnonzero(unreviewed & (self.aging.days_left > 0)))
         every = pooled_days if len(cases) > _MANY_CASES else 1
         room = pooled_days / every / (1 + _CAUTION / max(1, len(self._recent_days)))
         tomorrows: dict[tuple[Allowance, ...], Tomorrow] = {}
+        latest: dict[tuple[Allowance, ...], CapPrices] = {}
         for day, arrivals in zip(cycle(days), self._arrivals(pooled_days)):
             if time.monotonic() > self.until:
                 return
@@ -69,12 +70,13 @@ class Outlook:
             later = self._on(day, Cases.end_to_end([_bare(part) for part in parts]), probability)
             roster = later.team.roster
             hours = roster.team, *(shift.allowance for shift in roster.shifts)
-            guess = prices if list(tomorrows)[-1:] == [hours] else None
-            prices = CapPrices.of(_stretched(as_model(later), room), self.until, guess)
+            model = _stretched(as_model(later), room)
+            latest[hours] = CapPrices.of(model, self.until, latest.get(hours))
             if time.monotonic() > self.until:
                 return
-            tomorrows[hours] = tomorrows.pop(hours, None) or self._tomorrow(day, days[0])
-            yield tomorrows[hours].margin(prices)
+            if hours not in tomorrows:
+                tomorrows[hours] = self._tomorrow(day, days[0])
+            yield tomorrows[hours].margin(latest[hours])
 
     def _next_working_days(self) -> list[datetime.date | None]:
         if self.today.day is None:
