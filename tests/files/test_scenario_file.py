@@ -73,6 +73,20 @@ def test_every_problem_is_listed_with_its_line():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("deadline: 60", "The keys here are minutes, service_level."),
+        ("analysts: [{name: a, escalates: senior}]", "The keys here are to, share, minutes."),
+        ("analysts: [{name: a, escalates: {too: senior}}]", "Did you mean 'to'?"),
+    ],
+)
+def test_a_section_written_wrongly_is_told_its_keys(text, advice):
+    with pytest.raises(InputError) as error:
+        load_scenario(write(text))
+    assert advice in str(error.value)
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
 
 

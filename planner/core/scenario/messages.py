@@ -13,7 +13,6 @@ from planner.core.scenario.draft import NAMED_LISTS, item_label, override_origin
 MOST_LISTED = 100
 _KEYS_AND_VALUES = "Give keys with values, as in {key: value}."
 _ADVICE = {
-    "model_type": _KEYS_AND_VALUES,
     "dict_type": _KEYS_AND_VALUES,
     "tuple_type": "Give a list, as in [a, b].",
     "string_type": "Give text.",
@@ -85,6 +84,9 @@ def _predicate(finding: ErrorDetails, cause: object, model: type[BaseModel]) -> 
     if finding["type"] in ("extra_forbidden", "invalid_key"):
         return f" is not a known key. {_nearest_key(model, location)}"
     advice = cause if isinstance(cause, InputError) else _ADVICE.get(finding["type"])
+    if finding["type"] == "model_type":
+        keys = ", ".join(_section_at(model, location).model_fields)
+        advice = f"{_KEYS_AND_VALUES} The keys here are {keys}."
     value = finding["input"]
     shown = "" if isinstance(value, Mapping) else f" is {_brief.repr(value)}"
     return f"{shown}: {advice or finding['msg'].replace('Input', 'It') + '.'}"
@@ -107,7 +109,7 @@ def _dotted(location: Sequence[int | str], data: Any) -> str:
 def _nearest_key(root: type[BaseModel], location: Sequence[int | str]) -> str:
     key, section = str(location[-1]), location[0] if len(location) > 1 else None
     sections = {name: _section(field.annotation) for name, field in root.model_fields.items()}
-    model = sections.get(str(section)) or root
+    model = _section_at(root, location[:-1])
     homes = [name for name, other in sections.items() if other and key in other.model_fields]
     if section is None and homes:
         return f"It belongs under {' or '.join(homes)}, as in {homes[0]}.{key}."
@@ -115,6 +117,14 @@ def _nearest_key(root: type[BaseModel], location: Sequence[int | str]) -> str:
     if section is not None and key in root.model_fields:
         return f"It belongs at the top level. {advice}"
     return advice
+
+
+def _section_at(model: type[BaseModel], location: Sequence[int | str]) -> type[BaseModel]:
+    """The innermost on the way. A position in a list, or a name in a mapping, leads no further."""
+    for key in location:
+        if field := model.model_fields.get(str(key)):
+            model = _section(field.annotation) or model
+    return model
 
 
 def _section(annotation: Any) -> type[BaseModel] | None:
