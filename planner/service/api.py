@@ -16,26 +16,26 @@ from planner.core.errors import InputError, spelling_parameters
 from planner.service.access import LONGEST_NAME
 from planner.service.errors import NotFoundError, NotSignedInError, TooLargeError
 from planner.service.guards import check_role, service_of
-from planner.service.records import Action, Outcome, Role, Version
-from planner.service.settings import LONGEST_REASON
-from planner.service.views import Answer, CaseView
+from planner.service.records import Action, EventKind, Outcome, Role, Version
+from planner.service.versions import LONGEST_REASON
+from planner.service.views import CaseView, FirstAnswer
 
 MOST_ROWS = 10_000
 MOST_COLUMNS = 500
 MOST_EVENTS = 1000
 
-Rows = Annotated[list[dict[str, Any]], Body()]
+_Rows = Annotated[list[dict[str, Any]], Body()]
 
 
 class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Verdict(_Body):
+class ReportedOutcome(_Body):
     outcome: Outcome
 
 
-class Change(BaseModel):
+class NewVersion(BaseModel):
     """What `GET` gave can be sent back, with a new scenario and reason."""
 
     scenario: dict[str, Any]
@@ -57,7 +57,7 @@ class Grant(_Body):
 
 
 @dataclass(frozen=True)
-class Problem:
+class Refusal:
     detail: str
 
 
@@ -74,7 +74,7 @@ class Saved:
 class Logged:
     seq: int
     time: datetime.datetime
-    event: str
+    event: EventKind
     case_id: str | None
     action: Action | None
     analyst: str | None
@@ -132,14 +132,14 @@ class _GuardedRoute(APIRoute):
 
 router = APIRouter(
     route_class=_GuardedRoute,
-    responses={status: {"model": Problem} for status in (401, 403, 404, 409, 413, 422, 503)},
+    responses={status: {"model": Refusal} for status in (401, 403, 404, 409, 413, 422, 503)},
 )
-_ANSWERS = TypeAdapter(list[Answer])
+_ANSWERS = TypeAdapter(list[FirstAnswer])
 _TEXT: dict[str, Any] = {"schema": {"type": "string"}}
 
 
-@router.post("/api/cases", tags=["system"], response_model=list[Answer])
-async def add_cases(request: Request, cases: Rows) -> Response:
+@router.post("/api/cases", tags=["system"], response_model=list[FirstAnswer])
+async def add_cases(request: Request, cases: _Rows) -> Response:
     """Store all of the cases or none. The same case again gets its first answer."""
     answers = await run_in_threadpool(service_of(request).intake, _within_limits(cases))
     text = _ANSWERS.dump_json(answers, exclude_defaults=True)
@@ -156,7 +156,7 @@ async def next_case(request: Request) -> dict[str, Any]:
 
 
 @router.post("/api/cases/{case_id:path}/outcome", tags=["analyst"])
-def report_outcome(request: Request, case_id: str, verdict: Verdict) -> CaseView:
+def report_outcome(request: Request, case_id: str, verdict: ReportedOutcome) -> CaseView:
     """Finish a case that you hold. It is safe to repeat."""
     return service_of(request).outcome(case_id, request.state.caller.name, verdict.outcome)
 
@@ -176,7 +176,7 @@ def get_case(request: Request, case_id: str) -> CaseView:
 
 
 @router.post("/api/labels", tags=["system"])
-def add_labels(request: Request, labels: Rows) -> dict[str, int]:
+def add_labels(request: Request, labels: _Rows) -> dict[str, int]:
     """Store what proved true, as `case_id`, `label` and any `loss`. The latest label counts."""
     return {"changed": service_of(request).label(_within_limits(labels), request.state.caller.name)}
 
@@ -212,7 +212,7 @@ def get_scenario(request: Request) -> Saved:
 
 
 @router.put("/api/scenario", tags=["lead"])
-def change_scenario(request: Request, change: Change) -> Saved:
+def change_scenario(request: Request, change: NewVersion) -> Saved:
     """Save a new version. One that someone else has saved since you read it gives 409."""
     caller = request.state.caller
     base = caller.seen_version if change.version is None else change.version

@@ -1,5 +1,6 @@
 """The web application: the API, signing in, and how errors are answered."""
 
+import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
@@ -16,10 +17,11 @@ from planner.core.version import __version__
 from planner.service import api
 from planner.service.access import LIFETIMES
 from planner.service.errors import UnavailableError
-from planner.service.forecast import log
 from planner.service.guards import COOKIE, NO_PAGES, Anyone, Guard, service_of
 from planner.service.pages import add_pages
 from planner.service.service import Service
+
+_logger = logging.getLogger(__name__)
 
 _PROBLEMS_LISTED = 5
 _SIGN_IN = "/sign-in"
@@ -82,7 +84,7 @@ def _refuse_method(request: Request, error: Any) -> Response:
     return JSONResponse({"detail": error.detail}, 405, {"Allow": ", ".join(allowed)})
 
 
-@_door.get("/healthz", responses={503: {"model": api.Problem}})
+@_door.get("/healthz", responses={503: {"model": api.Refusal}})
 def check_health(request: Request) -> dict[str, str]:
     """Whether the database answers."""
     service_of(request).check_health()
@@ -110,7 +112,7 @@ def sign_out(request: Request, caller: Anyone) -> Response:
 
 @lru_cache(1)
 def _warn_once(message: str, minute: int) -> None:
-    log.warning("%s", message)
+    _logger.warning("%s", message)
 
 
 def _place(location: tuple[Any, ...]) -> str:

@@ -36,14 +36,14 @@ from planner.service.records import Case
 from planner.service.store import Tables
 from planner.solver.model import Settings
 
-log = logging.getLogger("planner.service")
+_logger = logging.getLogger(__name__)
 
 _MOST_PAST_CASES = 100_000
 """Of the stored ones. Only whole days are taken, and at least one."""
 
 
 @dataclass(frozen=True, eq=False)
-class Forecast:
+class QueueForecast:
     saved: Scenario
     reader: Reader
     arms: Mapping[str, Chosen]
@@ -89,7 +89,7 @@ class Forecast:
             if self.scenario.deadline:
                 learned.live  # noqa: B018 (tuned here, so that no request waits for it)
         except InputError as error:
-            log.warning("The stored cases are not used to forecast arrivals. %s", error)
+            _logger.warning("The stored cases are not used to forecast arrivals. %s", error)
             return replace(self, past=None)
         return learned
 
@@ -124,7 +124,7 @@ class Forecast:
         except InputError:
             raise
         except Exception:
-            log.exception("New cases could not be checked against the formulas.")
+            _logger.exception("New cases could not be checked against the formulas.")
         if self.scenario.deadline is None:
             return stored
         dues = due_times(Scope(cases, self.scenario)).tolist()

@@ -17,7 +17,7 @@ from planner.service.records import Case
 VERDICTS = {"positive": 1, "negative": 0}
 
 
-class Evidence:
+class StoredOutcomes:
     """Each array is (cases,)."""
 
     def __init__(self, cases: Sequence[Case], reader: Reader, today: int) -> None:

@@ -21,7 +21,7 @@ class _Request:
     result: list[Case] | Exception | None = None
 
 
-class Intake:
+class Receiver:
     """Group commit: requests that wait for the same turn share its decision and its disk write."""
 
     def __init__(self, replica: Replica) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.scope import Scope
-from planner.service.by_day import ByDay
-from planner.service.desk import Slot
+from planner.service.desks.by_day import DailyDesk
+from planner.service.desks.desk import Standing
 from planner.service.errors import UnavailableError
 from planner.service.reading import Reader
 from planner.service.records import Case
@@ -20,13 +20,13 @@ from planner.service.views import WHY, CaseView, Load, Today
 from planner.service.work import planning
 
 
-def view(replica: Replica, case: Case, slot: Slot | None = None) -> CaseView:
+def view(replica: Replica, case: Case, standing: Standing | None = None) -> CaseView:
     desk, time = replica.working_desk, replica.forecast.reader.time
-    slot = slot or (desk.slot(case.id) if desk else None)
+    standing = standing or (desk.standing(case.id) if desk else None)
     reason = case.chosen_for or (
-        slot.reason if slot else "escalated" if case.escalated else case.reason
+        standing.reason if standing else "escalated" if case.escalated else case.reason
     )
-    queued = slot.analyst if slot else None
+    queued = standing.analyst if standing else None
     return CaseView(
         case.id,
         state="open" if queued else case.state,
@@ -39,8 +39,8 @@ def view(replica: Replica, case: Case, slot: Slot | None = None) -> CaseView:
         arrived=time(case.arrived),
         due=None if case.due is None else time(case.due),
         lease_ends=None if case.lease is None else time(case.lease),
-        minutes=(slot.minutes or None) if slot else case.minutes,
-        at_risk=bool(slot and slot.at_risk and case.state == "open"),
+        minutes=(standing.minutes or None) if standing else case.minutes,
+        at_risk=bool(standing and standing.at_risk and case.state == "open"),
         outcome=case.outcome,
         columns=case.fields,
     )
@@ -48,9 +48,9 @@ def view(replica: Replica, case: Case, slot: Slot | None = None) -> CaseView:
 
 def queue(replica: Replica, most: int | None) -> list[CaseView]:
     held = [case for cases in replica.held.values() for case in cases.values()]
-    slots = _slots(replica)
-    cases = [*held, *map(replica.cases.__getitem__, _in_turns(slots)[:most])][:most]
-    return [view(replica, case, slots.get(case.id)) for case in cases]
+    standings = _standings(replica)
+    cases = [*held, *map(replica.cases.__getitem__, _in_turns(standings)[:most])][:most]
+    return [view(replica, case, standings.get(case.id)) for case in cases]
 
 
 def stakes(replica: Replica, ids: Sequence[str]) -> dict[str, float]:
@@ -67,24 +67,24 @@ def stakes(replica: Replica, ids: Sequence[str]) -> dict[str, float]:
 
 
 def today(replica: Replica) -> Today:
-    scenario, slots, desk = replica.forecast.scenario, _slots(replica), replica.working_desk
+    scenario, standings, desk = replica.forecast.scenario, _standings(replica), replica.working_desk
     counts = "SELECT state, count(*) FROM cases WHERE closed = ? GROUP BY state"
     states = Counter(dict(replica.tables.run(counts, replica.today.day).fetchall()))
     waiting = (case for case in replica.cases.values() if case.closed is None)
-    states.update(case.state for case in waiting if case.id not in slots)
-    plan = desk.plan if isinstance(desk, ByDay) else None
+    states.update(case.state for case in waiting if case.id not in standings)
+    plan = desk.plan if isinstance(desk, DailyDesk) else None
     return Today(
         replica.forecast.reader.time(replica.now),
         has_deadline=scenario.deadline is not None,
-        open=len(slots),
-        at_risk=sum(slot.at_risk for slot in slots.values()),
+        open=len(standings),
+        at_risk=sum(standing.at_risk for standing in standings.values()),
         **{state: states[state] for state in ("in_review", "done", "expired", "passed", "blocked")},
         expected_saving=plan.evaluation.expected_saving if plan else None,
         shortfalls=_shortfalls(plan.evaluation) if plan else {},
-        is_stale=isinstance(desk, ByDay) and desk.is_stale,
+        is_stale=isinstance(desk, DailyDesk) and desk.is_stale,
         problem=replica.problem,
         after_the_arms=replica.forecast.after_the_arms(replica.today.day),
-        loads=_loads(replica, slots),
+        loads=_loads(replica, standings),
     )
 
 
@@ -94,28 +94,28 @@ def _shortfalls(plan: Evaluation) -> dict[str, int]:
     return {rule.name: round(short) for rule in rules if (short := rule.shortfall(rule.use(*uses)))}
 
 
-def _slots(replica: Replica) -> dict[str, Slot]:
+def _standings(replica: Replica) -> dict[str, Standing]:
     """With the open cases that no plan has a place for."""
     try:
-        slots = dict(planning(replica, lambda desk: desk.slots(replica.now)))
+        standings = dict(planning(replica, lambda desk: desk.standings(replica.now)))
     except UnavailableError:
-        slots = {}
+        standings = {}
     for case in replica.cases.values():
-        if case.state == "open" and case.id not in slots:
-            slots[case.id] = Slot(case.reason, at_risk=True)
-    return slots
+        if case.state == "open" and case.id not in standings:
+            standings[case.id] = Standing(case.reason, at_risk=True)
+    return standings
 
 
-def _in_turns(slots: Mapping[str, Slot]) -> list[str]:
+def _in_turns(standings: Mapping[str, Standing]) -> list[str]:
     """Everyone's next case, then everyone's second, and last those that are nobody's."""
     queues: dict[str | None, list[str]] = {}
-    for case_id, slot in slots.items():
-        queues.setdefault(slot.analyst, []).append(case_id)
+    for case_id, standing in standings.items():
+        queues.setdefault(standing.analyst, []).append(case_id)
     nobodys = queues.pop(None, [])
     return [*filter(None, chain(*zip_longest(*queues.values()))), *nobodys]
 
 
-def _loads(replica: Replica, slots: Mapping[str, Slot]) -> list[Load]:
+def _loads(replica: Replica, standings: Mapping[str, Standing]) -> list[Load]:
     if (desk := replica.working_desk) is None:
         return []
     shifts, absent = desk.timetable.roster(replica.today.day).shifts, replica.today.absent
@@ -128,9 +128,9 @@ def _loads(replica: Replica, slots: Mapping[str, Slot]) -> list[Load]:
         for step in case.escalations:
             if step.shift == replica.today.day and (at := desk.position(step.analyst)) is not None:
                 begun[at].append(case._replace(state="done", minutes=step.minutes))
-    for slot in slots.values():
-        if slot.analyst and (at := desk.position(slot.analyst)) is not None:
-            queued[at].append(slot.minutes)
+    for standing in standings.values():
+        if standing.analyst and (at := desk.position(standing.analyst)) is not None:
+            queued[at].append(standing.minutes)
     return [
         Load(
             shift.name,

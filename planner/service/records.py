@@ -8,11 +8,16 @@ Role = Literal["system", "analyst", "lead"]
 Action = Literal["pass", "review", "block"]
 State = Literal["passed", "blocked", "open", "in_review", "done", "expired"]
 Outcome = Literal["positive", "negative", "escalated"]
+EventKind = Literal[
+    "arrived", "started", "renewed", "finished", "escalated", "skipped", "lapsed", "released",
+    "expired", "passed", "blocked", "labelled",
+    "scenario", "day", "absent", "present", "sampled",
+]  # fmt: skip
 Fields = dict[str, Any]
 """A case's own columns."""
 
 
-class Escalation(NamedTuple):
+class EscalatedReview(NamedTuple):
     """A review that ended with its case handed on to a senior role."""
 
     analyst: str
@@ -63,7 +68,7 @@ class Case(NamedTuple):
     skipped_by: str | None = None
     """A JSON list of names."""
     escalated: str | None = None
-    """A JSON list of `Escalation`, the oldest first."""
+    """A JSON list of `EscalatedReview`, the oldest first."""
     outcome: Outcome | None = None
     finished: int | None = None
     label: int | None = None
@@ -78,8 +83,8 @@ class Case(NamedTuple):
         return from_json(self.json)
 
     @property
-    def escalations(self) -> list[Escalation]:
-        return list(map(Escalation._make, from_json(self.escalated))) if self.escalated else []
+    def escalations(self) -> list[EscalatedReview]:
+        return list(map(EscalatedReview._make, from_json(self.escalated))) if self.escalated else []
 
     def answered(self, *answer: Any) -> "Case":
         """With the fields from `action` on, in their order. It is far quicker than `_replace`."""
@@ -100,7 +105,7 @@ class Event(NamedTuple):
     seq: int
     """From 1, with no gaps, in the order in which events were committed."""
     time: int
-    event: str
+    event: EventKind
     case_id: str | None = None
     action: Action | None = None
     analyst: str | None = None

@@ -5,25 +5,28 @@ time pass. What it then records is committed as one. If that fails the copy is t
 next turn builds it again from the database, exactly as a start does.
 """
 
+import logging
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from heapq import heappop, heappush
-from typing import Any
+from typing import Any, cast
 
 from planner.core.errors import InputError
 from planner.core.times import day_number
 from planner.files.scenario_file import load_scenario
 from planner.service import schema
-from planner.service.by_clock import ByClock
-from planner.service.by_day import ByDay
-from planner.service.desk import Desk, timetable_for
+from planner.service.desks.by_clock import DeadlineDesk
+from planner.service.desks.by_day import DailyDesk
+from planner.service.desks.desk import Desk, timetable_for
 from planner.service.errors import StateError, UnavailableError
-from planner.service.forecast import Forecast, log
-from planner.service.records import Case, Event, Version
+from planner.service.forecast import QueueForecast
+from planner.service.records import Case, Event, EventKind, Version
 from planner.service.store import Store, Tables, WorkingDay
 
-_CHANGES_EVERYTHING = frozenset(["scenario", "history", "day", "absent", "present", "sampled"])
+_logger = logging.getLogger(__name__)
+
+_CHANGES_EVERYTHING = frozenset(["scenario", "day", "absent", "present", "sampled"])
 _MOST_TO_CATCH_UP = 20_000
 """Events. Further behind than this, it is quicker to start afresh."""
 _WORKED = "(due IS NOT NULL OR shift IS NOT NULL)"
@@ -47,7 +50,7 @@ class Replica:
         """Why the last attempt to decide failed."""
         self.learned: tuple[int, int, int] | None = None
         """The version, history and day that the forecast is for."""
-        self._forecast: Forecast | None = None
+        self._forecast: QueueForecast | None = None
         self._desk: Desk | None = None
         self._seq: int | None = None
         self._timers: list[tuple[int, str]] = []
@@ -84,7 +87,7 @@ class Replica:
             raise refusal
 
     @property
-    def forecast(self) -> Forecast:
+    def forecast(self) -> QueueForecast:
         if self._forecast is None:
             raise StateError("There is no scenario yet. A lead must first set the service up.")
         return self._forecast
@@ -100,21 +103,21 @@ class Replica:
     def working_desk(self) -> Desk | None:
         return self._desk
 
-    def adopt(self, forecast: Forecast, learned: tuple[int, int, int]) -> None:
+    def adopt(self, forecast: QueueForecast, learned: tuple[int, int, int]) -> None:
         """Take a forecast that was made outside a turn, where no request had to wait for it."""
         self._forecast, self.learned = forecast, learned
         if self._desk and self.version and self.version.number == learned[0]:
             self._desk.learn(forecast)
 
     def failed(self, error: Exception) -> None:
-        log.error("Cases are kept, but could not be planned.", exc_info=error)
+        _logger.error("Cases are kept, but could not be planned.", exc_info=error)
         self.problem = str(error) if isinstance(error, InputError) else "See the server's log."
 
     def forget(self) -> None:
         """After an error that may have left the desk half changed."""
         self._desk = None
 
-    def log(self, event: str, case_id: str | None = None, **details: Any) -> None:
+    def log(self, event: EventKind, case_id: str | None = None, **details: Any) -> None:
         assert self._seq is not None
         self._seq += 1
         self._writes += 1
@@ -145,7 +148,7 @@ class Replica:
         if case.id in self.cases:
             self.change(case)
 
-    def release(self, case: Case, event: str, **details: Any) -> Case:
+    def release(self, case: Case, event: EventKind, **details: Any) -> Case:
         """Put a leased case back."""
         self.log(event, case.id, analyst=case.analyst, **details)
         self.change(case := _unleased(case))
@@ -164,7 +167,7 @@ class Replica:
         self._flush()
         return self.tables.find(ids)
 
-    def save_day(self, today: WorkingDay, event: str, **details: Any) -> None:
+    def save_day(self, today: WorkingDay, event: EventKind, **details: Any) -> None:
         self.tables.save_day(today)
         self.log(event, **details)
         self.reload()
@@ -179,7 +182,9 @@ class Replica:
             return
         history = tables.last_history()
         if self.learned is None or self.learned[:2] != (self.version.number, history):
-            self._forecast = Forecast.of(load_scenario(self.version.data), tables.history(history))
+            self._forecast = QueueForecast.of(
+                load_scenario(self.version.data), tables.history(history)
+            )
             self.learned = None
         if (today := tables.working_day()) is None:
             tables.save_day(today := WorkingDay(self._date()))
@@ -198,9 +203,9 @@ class Replica:
         forecast, today, cases = self.forecast, self.today, list(self.cases.values())
         scenario, timetable = forecast.scenario, timetable_for(forecast.scenario, cases, today)
         if scenario.deadline is None:
-            desk: Desk = ByDay(forecast, timetable, today)
+            desk: Desk = DailyDesk(forecast, timetable, today)
         else:
-            desk = by_clock = ByClock(forecast, timetable, today, version.number)
+            desk = by_clock = DeadlineDesk(forecast, timetable, today, version.number)
             counts = (
                 "SELECT day, count(*) FILTER (WHERE worthwhile), count(due), "
                 "count(*) FILTER (WHERE state = 'expired') FROM cases "
@@ -228,12 +233,14 @@ class Replica:
         assert self._seq is not None
         self.tables = transaction.enter_context(self._store.writing())
         self.now = int(self._clock())
-        if not (events := self.tables.events(self._seq, _MOST_TO_CATCH_UP)):
+        if (last := self.tables.last_seq()) == self._seq:
             return True
-        kinds = {event.event for event in events}
-        if len(events) == _MOST_TO_CATCH_UP or kinds & _CHANGES_EVERYTHING:
+        if not self._seq < last < self._seq + _MOST_TO_CATCH_UP:
+            return False  # A shorter log is a backup's, or that of a standby which lagged.
+        events = self.tables.events(self._seq, _MOST_TO_CATCH_UP)
+        if not _CHANGES_EVERYTHING.isdisjoint(event.event for event in events):
             return False
-        self._seq = events[-1].seq
+        self._seq = last
         new = {event.case_id for event in events if event.event == "arrived" and event.case_id}
         ids = [
             e.case_id for e in events if e.case_id and (e.case_id in new or e.case_id in self.cases)
@@ -275,7 +282,7 @@ class Replica:
             if case is None or case.closed is not None:
                 continue
             if timed and case.due is not None and case.due < self.now:
-                blocks = isinstance(self._desk, ByClock) and self._desk.blocks(case.id)
+                blocks = isinstance(self._desk, DeadlineDesk) and self._desk.blocks(case.id)
                 self.log("expired", case.id, action="block" if blocks else "pass")
                 self.change(_unleased(case)._replace(state="expired", closed=self.today.day))
             elif case.lease is not None and case.lease < self.now:
@@ -286,13 +293,14 @@ class Replica:
     def _turn_the_day(self, date: int) -> None:
         ending: list[Case] = []
         try:
-            if isinstance(self._desk, ByDay):
+            if isinstance(self._desk, DailyDesk):
                 ending = self._desk.ending(date)
         except Exception as error:
             self.failed(error)  # Every case then stays open for another day.
         for case in ending:
             if case.closed is not None and (case.drawn or case.state != self.cases[case.id].state):
-                self.log(case.state, case.id, action="block" if case.state == "blocked" else "pass")
+                action = "block" if case.state == "blocked" else "pass"
+                self.log(cast(EventKind, case.state), case.id, action=action)
             self._changed[case.id] = self.cases[case.id] = case
         waiting = (case for case in self.cases.values() if case.closed is None)
         inherits = any(case.drawn and not (case.started or case.escalated) for case in waiting)

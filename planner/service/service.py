@@ -23,11 +23,11 @@ from planner.core.scope import Scope
 from planner.core.timetable import as_date
 from planner.files.tables import Table
 from planner.files.writers import csv_bytes, with_decimal_mark
-from planner.service import overview, settings, work
+from planner.service import overview, versions, work
 from planner.service.access import Access
 from planner.service.errors import NotFoundError, TooLargeError
-from planner.service.history import Evidence
-from planner.service.intake import Intake
+from planner.service.history import StoredOutcomes
+from planner.service.intake import Receiver
 from planner.service.labels import add_labels
 from planner.service.reading import Reader, read_upload
 from planner.service.records import Case, Credential, Event, Fields, Outcome, Role, Version
@@ -35,7 +35,7 @@ from planner.service.replica import Replica
 from planner.service.results import results
 from planner.service.store import Store
 from planner.service.upkeep import Upkeep
-from planner.service.views import Answer, CaseView, Today
+from planner.service.views import CaseView, FirstAnswer, Today
 from planner.service.what_if import WhatIf
 
 ALL = 2**31 - 1
@@ -51,7 +51,7 @@ class Service:
         self.clock, self._store = clock, Store(database)
         self.access = Access(self._store, clock, token)
         self._replica = Replica(self._store, clock)
-        self._intake = Intake(self._replica)
+        self._receiver = Receiver(self._replica)
         self._what_if = WhatIf(self._replica)
         self.upkeep = Upkeep(self._replica, self._store)
 
@@ -70,13 +70,13 @@ class Service:
 
     # Cases
 
-    def intake(self, cases: Sequence[Fields] | Table) -> list[Answer]:
+    def intake(self, cases: Sequence[Fields] | Table) -> list[FirstAnswer]:
         """Store all of them or none. A case that is stored already gets its first answer."""
         if len(cases) > MOST_UPLOADED_CASES:
             raise TooLargeError(f"Send up to {MOST_UPLOADED_CASES:,} cases at a time.")
-        stored, reader = self._intake.submit(cases), self._replica.forecast.reader
+        stored, reader = self._receiver.submit(cases), self._replica.forecast.reader
         dues = {due: due and reader.time(due) for due in {case.due for case in stored}}
-        answers = [Answer(c.id, c.action, c.priority, c.reason, dues[c.due]) for c in stored]
+        answers = [FirstAnswer(c.id, c.action, c.priority, c.reason, dues[c.due]) for c in stored]
         for position, names in () if isinstance(cases, Table) else reader.left_out(cases):
             answers[position].warning = (
                 f"The case is stored without {', '.join(map(quoted, names))}, which no policy or "
@@ -95,6 +95,11 @@ class Service:
         if analyst not in (None, seen.analyst):
             raise NotFoundError(f"There is no case {quoted(case_id)}.")
         return seen
+
+    def stakes(self, ids: Sequence[str]) -> dict[str, float]:
+        """What each case loses if it is positive and passed."""
+        with self._replica.turn() as replica:
+            return overview.stakes(replica, ids)
 
     def at_stake(self, case_id: str) -> float | None:
         """Its loss if it is positive and passed. None where the scenario gives no one figure."""
@@ -194,7 +199,7 @@ class Service:
     def history(self, days: int | None = None) -> pd.DataFrame:
         """The stored cases of all days, or of the last so many, as the commands read a history."""
         cases = self._stored(days)
-        return Evidence(cases, self._replica.forecast.reader, self._replica.today.day).table()
+        return StoredOutcomes(cases, self._replica.forecast.reader, self._replica.today.day).table()
 
     def history_csv(self, days: int | None = None) -> bytes:
         history, decimal = self.history(days), self._replica.forecast.scenario.input.decimal
@@ -257,8 +262,8 @@ class Service:
             base: The version that they changed, or 0 for none. A later one is not overwritten.
             history: A file's name and contents, to calibrate and tune on from now on.
         """
-        checked = settings.without_files(scenario)
-        return settings.save(self._replica, self._store, checked, history, author, reason, base)
+        checked = versions.without_files(scenario)
+        return versions.save(self._replica, self._store, checked, history, author, reason, base)
 
     # Access
 

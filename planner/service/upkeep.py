@@ -1,15 +1,17 @@
 """What happens with no request: leases and days end, the policy is tuned, the plan made again."""
 
+import logging
 import threading
 import time
 from contextlib import AbstractContextManager
 
 from planner.service.background import in_the_background
-from planner.service.by_day import ByDay
+from planner.service.desks.by_day import DailyDesk
 from planner.service.errors import UnavailableError
-from planner.service.forecast import log
 from planner.service.replica import Replica
 from planner.service.store import Store
+
+_logger = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 0.5
 _REST = 9
@@ -40,7 +42,7 @@ class Upkeep:
             except UnavailableError as error:
                 is_available = False
                 if was_available:
-                    log.warning("%s", error)
+                    _logger.warning("%s", error)
             except Exception as error:
                 self._replica.failed(error)
             pause, was_available = (
@@ -64,7 +66,7 @@ class Upkeep:
     def _replan(self) -> None:
         with self._replica.lock:
             desk = self._replica.working_desk
-            if not (isinstance(desk, ByDay) and desk.is_stale):
+            if not (isinstance(desk, DailyDesk) and desk.is_stale):
                 return
             snapshot, changes = desk.snapshot(), desk.changes
         started = time.thread_time()

@@ -7,7 +7,7 @@ from planner.runs.decisions import REASONS
 from planner.service.records import Action, Fields, Outcome, State
 
 WHY = REASONS | {
-    "policy": "Its gain was weighed against the price of the team's time when it arrived.",
+    "policy": "On arrival, what a review would save was weighed against how busy the team was.",
     "forbidden": REASONS["excluded"],
     "quota": "It helps to meet a rule's minimum.",
     "assigned": "A lead assigned it.",
@@ -19,7 +19,7 @@ WHY = REASONS | {
 
 
 @dataclass(slots=True)
-class Answer:
+class FirstAnswer:
     """What a case is told on arrival."""
 
     case_id: str

@@ -12,9 +12,9 @@ from planner.core.defaults import GAP
 from planner.core.times import MINUTE
 from planner.policies.optimal import Optimum
 from planner.replay.day import Day, Spent
-from planner.service.day_plan import Snapshot, is_planned_on
-from planner.service.desk import timetable_for
-from planner.service.forecast import Forecast
+from planner.service.desks.day_plan import Snapshot, is_planned_on
+from planner.service.desks.desk import timetable_for
+from planner.service.forecast import QueueForecast
 from planner.service.reading import Reader
 from planner.service.records import Case
 from planner.service.replica import Replica
@@ -28,7 +28,7 @@ _NO_DAY = -1
 
 class _Moment(NamedTuple):
     cases: list[Case]
-    forecast: Forecast
+    forecast: QueueForecast
     today: WorkingDay
     now: int
     """The next whole minute, so that a kept plan serves until then."""

@@ -10,10 +10,10 @@ from planner.core.errors import InputError, quoted
 from planner.core.escalation import share_and_minutes
 from planner.core.scope import Scope
 from planner.core.times import HOUR, MINUTE
-from planner.service.by_day import ByDay
-from planner.service.desk import Desk, Start
+from planner.service.desks.by_day import DailyDesk
+from planner.service.desks.desk import Desk, Start
 from planner.service.errors import ForbiddenError, NotFoundError, StateError, UnavailableError
-from planner.service.records import Case, Escalation, Outcome
+from planner.service.records import Case, EscalatedReview, Outcome
 from planner.service.replica import Replica
 
 SHORTEST_LEASE = 10 * MINUTE
@@ -118,7 +118,7 @@ def _escalate(replica: Replica, case: Case, analyst: str) -> Case:
         raise InputError(f"{analyst} has no role to escalate to. Give another outcome.")
     assert case.started is not None and case.minutes is not None and case.shift is not None
     needs = share_and_minutes(role, Scope(replica.forecast.reader.cases([case]), scenario))[1]
-    step = Escalation(
+    step = EscalatedReview(
         analyst, case.started, case.minutes, case.shift, role.escalates.to, float(needs[0])
     )
     steps = to_json(list(map(tuple, [*case.escalations, step]))).decode()
@@ -128,7 +128,7 @@ def _escalate(replica: Replica, case: Case, analyst: str) -> Case:
 def _fix_sample(replica: Replica) -> None:
     """The audit's draw is stored before anyone works, so that no later plan can draw again."""
     desk, audit = replica.desk, replica.forecast.scenario.audit
-    if replica.today.sampled or not (isinstance(desk, ByDay) and audit and audit.share):
+    if replica.today.sampled or not (isinstance(desk, DailyDesk) and audit and audit.share):
         return
     if covered := planning(replica, lambda _: list(desk.sample())):
         replica.change(*covered)
@@ -145,14 +145,14 @@ def _lease(replica: Replica, starts: list[Start], analyst: str, author: str | No
         # An analyst works their cases in order of their starts.
         held = replica.held.get(analyst, {}).values()
         time = max([time, *(each.started + 1 for each in held if each.started)])
-        slot, case = replica.desk.slot(case_id), replica.cases[case_id]
+        standing, case = replica.desk.standing(case_id), replica.cases[case_id]
         replica.log("started", case_id, analyst=analyst, author=author)
         case = case._replace(state="in_review", analyst=analyst, lease=replica.now + length)
-        chosen_for = "assigned" if author else slot.reason if slot else None
-        is_planned = slot and slot.analyst and slot.reason not in ("audit", "escalated")
+        chosen_for = "assigned" if author else standing.reason if standing else None
+        is_planned = standing and standing.analyst and standing.reason not in ("audit", "escalated")
         if is_planned and not replica.today.inherited:  # It stands for no other case.
             case = case._replace(chance=0.0, drawn=False)
-        if slot and slot.entered:
+        if standing and standing.entered:
             case = case._replace(entered=True)
         replica.change(
             case._replace(started=time, minutes=minutes, shift=shift, chosen_for=chosen_for)

@@ -11,10 +11,10 @@ from planner import examples
 from planner.core.randomisation import arm_on, held_out
 from planner.core.scope import Scope
 from planner.core.timetable import Timetable
-from planner.service import by_day
-from planner.service.forecast import Forecast
+from planner.service.desks import by_day
+from planner.service.desks.worth import DailyWorth, LoneDailyWorth
+from planner.service.forecast import QueueForecast
 from planner.service.records import Case
-from planner.service.worth import LoneWorth, Worth
 from planner.solver import solve
 from tests.service.support import DAILY, LIVE, case, cases, logged, work_all
 
@@ -142,7 +142,7 @@ def test_a_lone_case_is_worth_what_it_is_in_a_batch(seed):
             {"where": "amount < 30", "review": "none"},
         ][: seed + 1],
     }
-    forecast = Forecast.of(planner.load_scenario(DAILY | more), None)
+    forecast = QueueForecast.of(planner.load_scenario(DAILY | more), None)
     timetable = Timetable(forecast.scenario, ["bo"] * (seed == 2))
     drawn = random.random(30), random.uniform(1, 500, 30), random.choice(["web", "app"], 30)
     rows = [
@@ -151,8 +151,8 @@ def test_a_lone_case_is_worth_what_it_is_in_a_batch(seed):
     ]
     stored = [Case(*each, day=0, version=1) for each in forecast.reader.plain(rows, 0)]
     scope = Scope(forecast.reader.cases(stored), forecast.scenario)
-    together = Worth.of(scope, forecast.probability(scope.cases), timetable, 0)
-    lone = LoneWorth(timetable, None, 0)
+    together = DailyWorth.of(scope, forecast.probability(scope.cases), timetable, 0)
+    lone = LoneDailyWorth(timetable, None, 0)
     alone = [lone.of(forecast.reader.plain_cells(each)) for each in stored]
     np.testing.assert_allclose(np.hstack(alone), together)
 

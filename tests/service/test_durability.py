@@ -15,9 +15,10 @@ from alembic.migration import MigrationContext
 import planner
 from benchmarks.serving import KillTrial, payment, team
 from planner.live.dispatcher import Dispatcher
-from planner.service import day_plan, schema
+from planner.service import schema
+from planner.service.desks import day_plan
 from planner.service.errors import UnavailableError
-from planner.service.forecast import Forecast
+from planner.service.forecast import QueueForecast
 from planner.service.service import Service
 from planner.service.store import Store
 from tests.service.support import DAILY, LEAD, LIVE, bearer, case, cases, client, logged
@@ -82,13 +83,13 @@ def test_a_damaged_file_gives_503(sqlite, tmp_path, clock):
 
 
 def test_a_server_that_is_starting_keeps_no_other_waiting(start, monkeypatch):
-    busy, late, learn = start(LIVE), start(), Forecast.with_past
+    busy, late, learn = start(LIVE), start(), QueueForecast.with_past
 
     def meanwhile(*arguments):
         busy.intake([case(1)])
         return learn(*arguments)
 
-    monkeypatch.setattr(Forecast, "with_past", meanwhile)
+    monkeypatch.setattr(QueueForecast, "with_past", meanwhile)
     assert late.next("ana").case_id == "c1"
 
 
@@ -165,3 +166,18 @@ def test_the_first_versions_database_opens(sqlite, tmp_path, clock):
         stored.execute("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(planner.InputError, match="later version"):
         Service(sqlite)
+
+
+def test_a_server_goes_on_from_a_backup_that_is_restored_under_it(sqlite, tmp_path, clock):
+    with (
+        closing(Service(sqlite, clock)) as service,
+        closing(sqlite3.connect(tmp_path / "planner.sqlite")) as stored,
+        closing(sqlite3.connect(":memory:")) as backup,
+    ):
+        service.change_scenario(LIVE, "lead", "To begin with.")
+        service.intake([case(1)])
+        stored.backup(backup)
+        service.intake([case(2, 900), case(3, 800)])
+        backup.backup(stored)
+        assert service.next("ana").case_id == "c1"
+        assert [each.seq for each in service.events()] == [1, 2, 3]

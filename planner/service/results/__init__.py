@@ -8,7 +8,7 @@ from planner.commands.results.result import ResultsResult
 from planner.core.errors import InputError
 from planner.core.timetable import as_date
 from planner.replay.reporting import Reporter
-from planner.service.forecast import Forecast
+from planner.service.forecast import QueueForecast
 from planner.service.records import Case, Version
 from planner.service.results.experiment import findings
 from planner.service.results.ledger import Ledger, midnights
@@ -16,7 +16,7 @@ from planner.service.results.replays import thresholds_replayed
 
 
 def results(
-    stored: Sequence[Case], versions: Sequence[Version], forecast: Forecast, today: int
+    stored: Sequence[Case], versions: Sequence[Version], forecast: QueueForecast, today: int
 ) -> ResultsResult:
     if all(case.closed is None for case in stored):
         raise InputError("No case has been closed yet, so there is nothing to report.")

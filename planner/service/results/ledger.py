@@ -21,8 +21,8 @@ from planner.live.terms import Terms
 from planner.replay import log as events
 from planner.replay.day import probability_of
 from planner.replay.scoring import Stops
-from planner.service.forecast import Forecast
-from planner.service.history import Evidence
+from planner.service.forecast import QueueForecast
+from planner.service.history import StoredOutcomes
 from planner.service.reading import Reader
 from planner.service.records import Case, Version
 
@@ -31,11 +31,15 @@ def midnights(days: Ints) -> events.Times:
     return as_times(days * float(DAY))
 
 
-class Ledger(Evidence):
+class Ledger(StoredOutcomes):
     """Each array is (cases,), in order of id."""
 
     def __init__(
-        self, stored: Sequence[Case], versions: Sequence[Version], forecast: Forecast, today: int
+        self,
+        stored: Sequence[Case],
+        versions: Sequence[Version],
+        forecast: QueueForecast,
+        today: int,
     ) -> None:
         super().__init__(cases := sorted(stored, key=attrgetter("id")), forecast.reader, today)
         self._forecast, self._versions = forecast, sorted(versions)

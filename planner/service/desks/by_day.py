@@ -4,6 +4,7 @@ The plan may lag behind the cases, and differ from another server's. So each rev
 against what is left of the limits, as the stored cases have it, at the moment that it starts.
 """
 
+import logging
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -21,14 +22,16 @@ from planner.core.times import day_number
 from planner.core.timetable import Timetable, as_date
 from planner.live.queue import Queue
 from planner.live.stream import Arrival, counted_rules, positions_of
-from planner.service import day_end
-from planner.service.day_plan import DayPlan, Snapshot, is_planned_on
-from planner.service.desk import Desk, Slot, Start
-from planner.service.forecast import Forecast, log
+from planner.service.desks import day_end
+from planner.service.desks.day_plan import DayPlan, Snapshot, is_planned_on
+from planner.service.desks.desk import Desk, Standing, Start
+from planner.service.desks.worth import DailyWorth, LoneDailyWorth
+from planner.service.forecast import QueueForecast
 from planner.service.records import Action, Case, State
 from planner.service.store import WorkingDay
-from planner.service.worth import LoneWorth, Worth
 from planner.solver.model import Settings
+
+_logger = logging.getLogger(__name__)
 
 _QUICK_CASES, _QUICK_SECONDS = 5000, 0.25
 """A request waits for a plan only if the day is this small, and its last plan was this quick."""
@@ -55,8 +58,8 @@ class _Counted(NamedTuple):
     rules: tuple[int, ...]
 
 
-class ByDay(Desk):
-    def __init__(self, forecast: Forecast, timetable: Timetable, today: WorkingDay) -> None:
+class DailyDesk(Desk):
+    def __init__(self, forecast: QueueForecast, timetable: Timetable, today: WorkingDay) -> None:
         super().__init__(forecast, timetable, today)
         self.cases: dict[str, Case] = {}
         """Those that today's plan covers. A passed case is among them until its last day ends."""
@@ -102,7 +105,7 @@ class ByDay(Desk):
         try:
             plan = self._replanned(self.settings)
         except Exception:
-            log.exception("The day could not be planned. Its cases are kept.")
+            _logger.exception("The day could not be planned. Its cases are kept.")
             return answered
         answered = [self._as_planned(case, plan) for case in answered]
         self.apply(answered, now)
@@ -131,7 +134,7 @@ class ByDay(Desk):
                 continue  # Where the roster names nobody, everyone shares this queue.
             del queue[at]
             if starts := self._that_fit(
-                wanted, [plan.slots[c.id].minutes for c in wanted], position, now
+                wanted, [plan.standings[c.id].minutes for c in wanted], position, now
             ):
                 return starts
             self.changes += bool(waiting)
@@ -161,16 +164,18 @@ class ByDay(Desk):
         minutes = float(np.ravel(problem.minutes(only + position, only))[0])
         return next(iter(self._that_fit([case], [minutes], position, now)), None)
 
-    def slots(self, now: int) -> Mapping[str, Slot]:
+    def standings(self, now: int) -> Mapping[str, Standing]:
         plan = self.current()
-        slots = {key: slot for key, slot in plan.slots.items() if self._is_waiting(key)}
+        standings = {
+            key: standing for key, standing in plan.standings.items() if self._is_waiting(key)
+        }
         for case in self.cases.values():
-            if case.state == "open" and case.id not in slots:
-                slots[case.id] = plan.slot(case.id) or Slot(case.reason)
-        return slots
+            if case.state == "open" and case.id not in standings:
+                standings[case.id] = plan.standing(case.id) or Standing(case.reason)
+        return standings
 
-    def slot(self, case_id: str) -> Slot | None:
-        return self.plan.slot(case_id) if self.plan and self._is_waiting(case_id) else None
+    def standing(self, case_id: str) -> Standing | None:
+        return self.plan.standing(case_id) if self.plan and self._is_waiting(case_id) else None
 
     def sample(self) -> Iterator[Case]:
         """The cases that the audit covers, with their chances, as the plan drew them."""
@@ -182,7 +187,7 @@ class ByDay(Desk):
             if covered[at] and self._is_waiting(case_id) and not self.cases[case_id].drawn:
                 case = self.cases[case_id]._replace(chance=float(sample.inclusion[at]))
                 if sample.drawn[at]:
-                    case = case._replace(drawn=True, analyst=plan.slots[case_id].analyst)
+                    case = case._replace(drawn=True, analyst=plan.standings[case_id].analyst)
                 yield case
 
     def ending(self, tomorrow: int) -> list[Case]:
@@ -218,10 +223,10 @@ class ByDay(Desk):
             return False  # The time that was kept for its escalation is free.
         if _review(before) == _review(after):
             return before.skipped_by == after.skipped_by
-        slot = self.plan.slots.get(after.id) if self.plan else None
-        if slot is None or before.started is not None or after.started is None:
+        standing = self.plan.standings.get(after.id) if self.plan else None
+        if standing is None or before.started is not None or after.started is None:
             return False
-        return self.position(slot.analyst) == self.position(after.analyst)
+        return self.position(standing.analyst) == self.position(after.analyst)
 
     def _problem(self, cases: Sequence[Case]) -> Problem:
         return Snapshot(cases, self.forecast, self.timetable, self.today).day().as_given()
@@ -257,18 +262,18 @@ class ByDay(Desk):
             answered.append(case.answered(*answer))
         return answered
 
-    def _worth(self, arrivals: Sequence[Case]) -> tuple[Worth, Aging | None]:
+    def _worth(self, arrivals: Sequence[Case]) -> tuple[DailyWorth, Aging | None]:
         reader, scenario, day = self.forecast.reader, self.timetable.scenario, self.today.day
         cells = len(arrivals) == 1 and not scenario.backlog and reader.plain_cells(arrivals[0])
         if cells and (worth := self._lone.of(cells)):
             return worth, None
         scope = Scope(reader.cases(arrivals), scenario)
-        worth = Worth.of(scope, self.forecast.probability(scope.cases), self.timetable, day)
+        worth = DailyWorth.of(scope, self.forecast.probability(scope.cases), self.timetable, day)
         return worth, Aging.of(scenario.backlog, scope, as_date(day)) if scenario.backlog else None
 
     @cached_property
-    def _lone(self) -> LoneWorth:
-        return LoneWorth(self.timetable, self.forecast.calibration, self.today.day)
+    def _lone(self) -> LoneDailyWorth:
+        return LoneDailyWorth(self.timetable, self.forecast.calibration, self.today.day)
 
     def _verdict(
         self, reason: str, blocks: bool, days_left: int
@@ -283,11 +288,11 @@ class ByDay(Desk):
         )
 
     def _as_planned(self, case: Case, plan: DayPlan) -> Case:
-        if (slot := plan.slot(case.id)) is None:
+        if (standing := plan.standing(case.id)) is None:
             return case
         at, aging = plan.position_of[case.id], plan.evaluation.problem.aging
         days_left = 0 if aging is None else int(aging.days_left[at])
-        reason = "waits" if days_left and slot.reason in _MAY_WAIT else slot.reason
+        reason = "waits" if days_left and standing.reason in _MAY_WAIT else standing.reason
         action, due, state, closed = self._verdict(
             reason, plan.evaluation.plan.blocked[at], days_left
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from planner.core.roster import people_and_roles
 from planner.core.scenario import Analyst, Scenario
 from planner.core.timetable import Timetable
-from planner.service.forecast import Forecast
+from planner.service.forecast import QueueForecast
 from planner.service.records import Case
 from planner.service.store import WorkingDay
 
@@ -21,7 +21,7 @@ class Start(NamedTuple):
     shift: int
 
 
-class Slot(NamedTuple):
+class Standing(NamedTuple):
     """Where an open case stands at present."""
 
     reason: str
@@ -37,7 +37,7 @@ class Slot(NamedTuple):
 class Desk(ABC):
     """It is built from stored cases and kept in step with them, and stores nothing itself."""
 
-    def __init__(self, forecast: Forecast, timetable: Timetable, today: WorkingDay) -> None:
+    def __init__(self, forecast: QueueForecast, timetable: Timetable, today: WorkingDay) -> None:
         self.forecast, self.timetable, self.today = forecast, timetable, today
         self._positions = {name: position for position, name in enumerate(timetable.names)}
 
@@ -45,7 +45,7 @@ class Desk(ABC):
         """In the roster. Where it names nobody, everyone works as the one team."""
         return 0 if self.timetable.is_pool else self._positions.get(analyst or "")
 
-    def learn(self, forecast: Forecast) -> None:
+    def learn(self, forecast: QueueForecast) -> None:
         """Go on with a forecast for the same scenario that was made from more days."""
         self.forecast = forecast
 
@@ -66,10 +66,10 @@ class Desk(ABC):
         """This waiting case's review, if the analyst handles it and has room for it."""
 
     @abstractmethod
-    def slots(self, now: int) -> Mapping[str, Slot]:
+    def standings(self, now: int) -> Mapping[str, Standing]:
         """The waiting cases, in working order."""
 
-    def slot(self, case_id: str) -> Slot | None:
+    def standing(self, case_id: str) -> Standing | None:
         """Where that can differ from the answer that the case was given."""
         return None
 

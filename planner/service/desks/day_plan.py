@@ -25,11 +25,11 @@ from planner.policies.simple import baselines_on, best_gain
 from planner.policies.withholding import withholding
 from planner.replay.day import Day
 from planner.runs.decisions import REASONS, Decisions
-from planner.service.desk import Slot
-from planner.service.forecast import Forecast
+from planner.service.desks.desk import Standing
+from planner.service.desks.worth import DailyWorth
+from planner.service.forecast import QueueForecast
 from planner.service.records import Case
 from planner.service.store import WorkingDay
-from planner.service.worth import Worth
 from planner.solver.model import Settings
 
 _REASONS = list(REASONS)
@@ -50,13 +50,13 @@ class Snapshot:
 
     cases: Sequence[Case]
     """In order of id."""
-    forecast: Forecast
+    forecast: QueueForecast
     timetable: Timetable
     today: WorkingDay
 
     @classmethod
     def of(
-        cls, cases: Sequence[Case], forecast: Forecast, timetable: Timetable, today: WorkingDay
+        cls, cases: Sequence[Case], forecast: QueueForecast, timetable: Timetable, today: WorkingDay
     ) -> Self:
         return cls(sorted(cases, key=attrgetter("id")), forecast, timetable, today)
 
@@ -108,7 +108,7 @@ class Snapshot:
     def plan(self, settings: Settings) -> "DayPlan":
         problem = (optimum := self.optimum(settings)).evaluation.problem
         scope = Scope(problem.cases, problem.scenario)
-        worth = Worth.of(scope, problem.probability, self.timetable, self.today.day)
+        worth = DailyWorth.of(scope, problem.probability, self.timetable, self.today.day)
         return DayPlan.of(optimum, worth.priority)
 
     def _escalations(self) -> Escalations:
@@ -143,7 +143,7 @@ class Snapshot:
 @dataclass(frozen=True)
 class DayPlan:
     decisions: Decisions
-    slots: dict[str, Slot]
+    standings: dict[str, Standing]
     """Of the reviews that are queued, in working order."""
     queues: dict[int, list[list[str]]]
     """By analyst, their work items, with the next one last."""
@@ -157,7 +157,7 @@ class DayPlan:
         decisions = Decisions(evaluation, best_gain(problem))
         order, names = decisions.working_order(), problem.analysts
         withheld = evaluation.plan.withheld
-        slots, items = {}, dict[tuple[int, int], list[str]]()
+        standings, items = {}, dict[tuple[int, int], list[str]]()
         for case_id, reason, analyst, minutes, item, entered in zip(
             problem.cases.ids[order].tolist(),
             decisions.reasons[order].tolist(),
@@ -167,14 +167,16 @@ class DayPlan:
             (withheld.entered[order] if withheld else np.zeros(len(order), bool)).tolist(),
             strict=True,
         ):
-            slots[case_id] = Slot(_REASONS[reason], names[analyst], minutes, entered=entered)
+            standings[case_id] = Standing(
+                _REASONS[reason], names[analyst], minutes, entered=entered
+            )
             items.setdefault((analyst, item), []).append(case_id)
         queues: dict[int, list[list[str]]] = {}
         for (analyst, _), ids in reversed(items.items()):
             queues.setdefault(analyst, []).append(ids)
         left_out = priority[np.isin(decisions.reasons, _LEFT_OUT)]
         is_cut_short = optimum.solution.status == "time_limit"
-        return cls(decisions, slots, queues, float(left_out.max(initial=0.0)), is_cut_short)
+        return cls(decisions, standings, queues, float(left_out.max(initial=0.0)), is_cut_short)
 
     @property
     def evaluation(self) -> Evaluation:
@@ -208,8 +210,8 @@ class DayPlan:
             whole = items == items[at]
             yield dict(zip(ids[whole].tolist(), minutes[whole].tolist(), strict=True))
 
-    def slot(self, case_id: str) -> Slot | None:
-        if case_id in self.slots or (at := self.position_of.get(case_id)) is None:
-            return self.slots.get(case_id)
+    def standing(self, case_id: str) -> Standing | None:
+        if case_id in self.standings or (at := self.position_of.get(case_id)) is None:
+            return self.standings.get(case_id)
         reason = _REASONS[self.decisions.reasons[at]]
-        return Slot(reason, at_risk=reason in _AT_RISK)
+        return Standing(reason, at_risk=reason in _AT_RISK)

@@ -17,7 +17,7 @@ from planner.files.id_column import ROW
 from planner.files.scenario_file import load_scenario
 from planner.service import schema
 from planner.service.errors import StateError
-from planner.service.forecast import Forecast
+from planner.service.forecast import QueueForecast
 from planner.service.records import Version
 from planner.service.replica import Replica
 from planner.service.store import Store
@@ -56,7 +56,7 @@ def save(
         raise InputError("The service needs an id for each case. Name its column in columns.id.")
     with store.reading() as tables:
         files, today = tables.last_history(), tables.working_day()
-        forecast = Forecast.of(scenario, history or tables.history(files))
+        forecast = QueueForecast.of(scenario, history or tables.history(files))
         forecast.check(forecast.reader.cases([]))
         day = today.day if today else 0
         forecast = forecast.with_past(tables, day)
@@ -97,7 +97,7 @@ def _check_experiment(replica: Replica, scenario: Scenario) -> None:
         check_unchanged(replica.forecast.scenario, scenario, "the version in use and this one")
 
 
-def _check_open_cases(replica: Replica, forecast: Forecast) -> None:
+def _check_open_cases(replica: Replica, forecast: QueueForecast) -> None:
     if cases := sorted(replica.cases.values(), key=attrgetter("id")):
         try:
             forecast.check(forecast.reader.cases(cases))
@@ -105,7 +105,7 @@ def _check_open_cases(replica: Replica, forecast: Forecast) -> None:
             raise InputError("It does not suit the cases in hand.", *error.problems) from None
 
 
-def _give_deadlines(replica: Replica, forecast: Forecast) -> None:
+def _give_deadlines(replica: Replica, forecast: QueueForecast) -> None:
     """Cases that a daily plan left open have their whole time from now."""
     if replica.version is None or replica.forecast.scenario.deadline:
         return

@@ -19,7 +19,7 @@ from planner.live.recorder import Recorder
 from planner.live.terms import Terms
 
 
-class Worth(NamedTuple):
+class DailyWorth(NamedTuple):
     """To whoever is on shift. Each array is (cases,)."""
 
     probability: Floats
@@ -44,7 +44,7 @@ class Worth(NamedTuple):
         return np.where(gain > -np.inf, gain, 0.0) / np.where(minutes > 0, minutes, 1)
 
 
-class LoneWorth:
+class LoneDailyWorth:
     """The same figures for one case, from their recorded terms, which is several times quicker."""
 
     def __init__(self, timetable: Timetable, calibrator: Calibrator | None, day: int) -> None:
@@ -52,17 +52,17 @@ class LoneWorth:
         figures = _figures(recorder.terms, np.zeros(1, np.intp), recorder.scope, timetable, day)
         self._tape = Tape([Term(each).program for each in (*figures, *recorder.needed)])
 
-    def of(self, cells: Mapping[Column, Any]) -> Worth | None:
-        """None where a formula has no value for the case. `Worth.of` then says why."""
+    def of(self, cells: Mapping[Column, Any]) -> DailyWorth | None:
+        """None where a formula has no value for the case. `DailyWorth.of` then says why."""
         values = self._tape.on_case([cells[column] for column in self._tape.columns])
-        if math.isnan(sum(values[len(Worth._fields) :])):
+        if math.isnan(sum(values[len(DailyWorth._fields) :])):
             return None
-        figures = np.array(values[: len(Worth._fields)], dtype=float)[:, None]
-        return Worth._make([*figures[:3], *(figures[3:] > 0)])
+        figures = np.array(values[: len(DailyWorth._fields)], dtype=float)[:, None]
+        return DailyWorth._make([*figures[:3], *(figures[3:] > 0)])
 
 
 def _figures(terms: Terms, cases: Ints, scope: Scope, timetable: Timetable, day: int) -> list[Any]:
-    """The fields of `Worth`, as arrays or as terms."""
+    """The fields of `DailyWorth`, as arrays or as terms."""
     gain: Any = -np.inf
     minutes: Any = np.inf
     shifts = zip(timetable.kind_of, timetable.roster(day).shifts, strict=True)

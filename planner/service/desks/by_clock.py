@@ -20,8 +20,8 @@ from planner.live.policy import LiveThreshold
 from planner.live.queue import CHOSEN, ESCALATED, REQUIRED, SAMPLED, Place, Queue, Review
 from planner.live.reach import duration
 from planner.live.stream import Arrival, Stream
-from planner.service.desk import Desk, Slot, Start
-from planner.service.forecast import Forecast
+from planner.service.desks.desk import Desk, Standing, Start
+from planner.service.forecast import QueueForecast
 from planner.service.records import Action, Case, State
 from planner.service.store import WorkingDay
 
@@ -43,9 +43,9 @@ class _QueueWithSkips(Queue):
         return self.asking not in self.skipped.get(case.id, ()) and super().can_start(analyst, case)
 
 
-class ByClock(Desk):
+class DeadlineDesk(Desk):
     def __init__(
-        self, forecast: Forecast, timetable: Timetable, today: WorkingDay, version: int
+        self, forecast: QueueForecast, timetable: Timetable, today: WorkingDay, version: int
     ) -> None:
         super().__init__(forecast, timetable, today)
         self._version = version
@@ -61,7 +61,7 @@ class ByClock(Desk):
         if self._arm:  # Until a stream gives the arm its priorities, it takes the first in line.
             self._dispatcher.policy = LiveThreshold(math.inf)
 
-    def learn(self, forecast: Forecast) -> None:
+    def learn(self, forecast: QueueForecast) -> None:
         """Held cases keep their places."""
         self.forecast = forecast
         self._lone = LoneArrivals(self.timetable, forecast.calibration, forecast.live[1])
@@ -132,16 +132,16 @@ class ByClock(Desk):
         minutes = place.case.handling[self.timetable.kind_of[position]]
         return Start(case.id, now, minutes, queue.on_duty[position].day)
 
-    def slots(self, now: int) -> Mapping[str, Slot]:
+    def standings(self, now: int) -> Mapping[str, Standing]:
         """A case is at risk once the work ahead of it exceeds the team's time before it is due."""
         self._queue.advance(now)
-        slots, ahead = {}, 0.0
+        standings, ahead = {}, 0.0
         for tier, _, case in self._queue.waiting:
             ahead += case.minutes
             share = min(1.0, (case.closes - now) / ((case.closes - case.opens) or 1))
             is_late = ahead > case.room * share or now + 2 * case.minutes * MINUTE > case.closes
-            slots[case.id] = Slot(_REASONS[tier], None, case.minutes, is_late)
-        return slots
+            standings[case.id] = Standing(_REASONS[tier], None, case.minutes, is_late)
+        return standings
 
     def blocks(self, case_id: str) -> bool:
         """Whether blocking is a held case's best unreviewed action."""
