@@ -235,6 +235,19 @@ def test_an_error_cell_stops_only_where_it_is_used(read, save):
             reader("x")
 
 
+@pytest.mark.parametrize("save", [str, as_workbook])
+@pytest.mark.parametrize("title", ["", "Date,14/01/2027\n"])
+def test_a_value_that_is_spelt_like_a_columns_name_makes_no_header(saved, save, title):
+    text = f"{title}Fall,Risiko,Land,Amt\nA,0.5,CN,x\nB,0.25,ID,y\nC,0.75,DE,z\n"
+    cells = read_table(saved(save(text)), InputFormat(), ["id", "score", "date"]).cells
+    assert cells["Fall"].tolist() == ["A", "B", "C"]
+
+
+def test_a_header_may_have_more_figures_than_names(read):
+    cells = read("Report,January\ncase_id,2026,2027\nA,1,2\nB,3,4\n").cells
+    assert cells["case_id"].tolist() == ["A", "B"]
+
+
 def test_merged_cells(read):
     rows = [
         ["Title"],

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pandas as pd
 
 ROWS_SEARCHED = 100
+_FIGURE = re.compile(r"\s*[-+]?\d[-\d.,:/ ]*")
 
 
 class Header(NamedTuple):
@@ -39,12 +40,23 @@ def find_header(rows: Sequence[Sequence[str]], expect: Collection[str]) -> Heade
         return None
     keys = set(map(name_key, expect))
     matches = [len(keys.intersection(map(name_key, row))) for row in rows]
-    if most := max(matches):
-        position = matches.index(most)
-    else:
+
+    def matches_by_chance(row: int) -> bool:
+        """As the country `ID` does in a row of data, or `Date, 14/01/2027` in a title."""
+        as_full = (other for other, count in zip(rows, filled, strict=True) if count >= filled[row])
+        return _figures(rows[row]) >= matches[row] and not all(map(_figures, as_full))
+
+    named = sorted(filter(matches.__getitem__, range(len(rows))), key=lambda row: -matches[row])
+    position = next(itertools.filterfalse(matches_by_chance, named), None)
+    if position is None:
         usual = statistics.median_high(filter(None, filled))
         position = next(row for row, count in enumerate(filled) if count > usual / 2)
-    return Header(position, most, sum(map(bool, filled[:position])))
+    return Header(position, matches[position], sum(map(bool, filled[:position])))
+
+
+def _figures(row: Sequence[str]) -> int:
+    """How many of its cells are numbers, dates or times."""
+    return sum(bool(_FIGURE.fullmatch(cell)) for cell in row)
 
 
 def column_names(header: Sequence[str]) -> list[str]:
