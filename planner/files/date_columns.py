@@ -27,7 +27,7 @@ _ARRIVALS = (
 _ROWS_SAMPLED = 50
 _LONGEST_SPAN = np.timedelta64(10 * 365, "D")
 """Dates that lie further apart are those of births or contracts."""
-_SHAPE = re.compile(r"\w+[-/. ]+\w+[-/., ]+\d\d|20\d{6}$")
+_SHAPE = re.compile(r"\w+[-/. ]+\w+[-/., ]+\d\d|\d+ de |\d{4}[年년]|20\d{6}$")
 """A bare number might be anything, unless it is written like 20270131."""
 
 

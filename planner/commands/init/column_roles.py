@@ -27,7 +27,7 @@ from planner.files.tables import Table
 _HINTS = {
     "label": "label outcome target fraud fraudulent isfraud class truth actual confirmed positive "
     "sar violation chargeback cbk fraude betrug y",
-    "score": "score probability proba prob prediction predicted pred likelihood risk p "
+    "score": "score probability proba prob prediction predicted pred likelihood risk p logit "
     "pontuação pontuacao puntuación puntuacion puntaje punteggio punktzahl risco riesgo risque "
     "risiko rischio risico ryzyko probabilidade probabilidad probabilité wahrscheinlichkeit "
     "скор балл риск 评分 分数 スコア",
@@ -37,10 +37,11 @@ _HINTS = {
     "valor importe monto montant betrag importo bedrag belopp kwota сумма 金额 金額",
     "id": "case alert id uuid reference ref transaction txn claim number no nr key",
 }
-# Words that rule it out. An amount recorded after a review would give the outcome away.
+# Words that rule it out. An amount recorded after a review would give the outcome away, and a
+# classifier also gives the chance of its negative class, as in proba_0.
 _DOUBTS = {
     "label": "score pred predicted prediction probability prior previous",
-    "score": "credit",
+    "score": "credit 0 legit legitimate genuine good negative",
     "date": NOT_ARRIVALS,
     "time": f"{NOT_ARRIVALS} duration handling spent elapsed wait duração duración durée dauer",
     "minutes": "since ago age actual spent",
@@ -148,7 +149,7 @@ def _head(table: Table) -> Table:
 
 
 def _find_score(table: Table, names: list[str]) -> str | None:
-    return _first(table, names, _is_share)
+    return _first(table, [*_undoubted("score", names), *names], _is_share)
 
 
 def _find_date(table: Table, names: list[str]) -> str | None:

@@ -11,21 +11,16 @@ import pyarrow.compute as pc
 from planner.core.arrays import Dates
 from planner.core.errors import parameter, quoted
 from planner.files.parsing.cells import BLANKS, BadCellError, is_text, map_distinct, trimmed_text
+from planner.files.parsing.month_names import MONTHS
 
 _DAY = "datetime64[D]"
 _TIME = (
     r"(?i)(T|,?\s+(at\s+)?)[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?\s*([ap]\.?m\.?)?"
     r"\s*(Z|[a-z]{3,4})?\s*([+-][0-9]{2}(:?[0-9]{2})?\b)?|T[0-9]{6}Z?$"
 )
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
+_FILLER = re.compile(
+    r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=[0-9])(st|nd|rd|th|er)\b|\b(of|de)\b|[年月日년월일]"
 )
-_MONTHS = {
-    name[:length]: str(number)
-    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
-    for length in (3, 4, None)
-}
-_FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=[0-9])(st|nd|rd|th)\b|\bof\b")
 # Where the year, the month and the day stand.
 _ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}
 
@@ -117,14 +112,14 @@ def _readings(text: str, setting: str | None) -> _Readings:
     """The date under each order that gives one."""
     if re.fullmatch(r"[0-9]+([.,][0-9]+)?", text):
         return _under_any_order(_from_number(re.split("[.,]", text)[0]))
-    parts = re.findall(r"[0-9]+|[^\W\d_]+", _FILLER.sub("", text.casefold()))
+    parts = re.findall(r"[0-9]+|[^\W\d_]+", _FILLER.sub(" ", text.casefold()))
     if len(parts) != 3:
         return {}
     if len(parts[0]) == 4 and parts[0].isdigit():
         return _under_any_order(_date(parts, "year_first"))
-    if parts[0] in _MONTHS:
+    if parts[0] in MONTHS:
         return _under_any_order(_date(parts, "month_first"))
-    if parts[1] in _MONTHS:
+    if parts[1] in MONTHS:
         year_first = setting == "year_first" and len(parts[2]) <= 2
         return _under_any_order(_date(parts, "year_first" if year_first else "day_first"))
     # A two-digit year comes first only in the style of 27-01-31, unless the user says so.
@@ -142,7 +137,7 @@ def _date(parts: list[str], order: str) -> dt.date | None:
     year, month, day = (parts[place] for place in _ORDERS[order])
     pattern = "%Y %m %d" if len(year) == 4 else "%y %m %d"
     try:
-        return dt.datetime.strptime(f"{year} {_MONTHS.get(month, month)} {day}", pattern).date()
+        return dt.datetime.strptime(f"{year} {MONTHS.get(month, month)} {day}", pattern).date()
     except ValueError:
         return None
 

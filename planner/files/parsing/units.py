@@ -17,7 +17,7 @@ CURRENCY_CODES = frozenset([*_ISO_4217.split(), *_OTHER_CODES.split()])
 # Only a country may stand before a sign. The M of M€ and the K of K$ multiply.
 _SIGNS = (
     r"(?:A|AR|AU|C|CA|CL|CO|EC|HK|J|MX|N|NT|NZ|R|RD|S|SG|TT|U|US)?\$|(?:CN|JP)?¥|(?:E|GB)?£"
-    r"|[¤\u20a0-\u20c0]|kr\.?|zł|Kč|Fr\.|Rs\.?"
+    r"|[¤\u20a0-\u20c0]|kr\.?|zł|Kč|Fr\.|Rs\.?|Rp\.?|Ft|lei|TL|RM|[円元원฿]"
 )
 CURRENCY = f"(?:{'|'.join([_SIGNS, *sorted(CURRENCY_CODES)])})"
 """A pattern for a currency's sign or code."""

@@ -283,3 +283,27 @@ def test_results_name_a_label_word_that_was_left_unknown():
     frame = pd.DataFrame({"score": [0.1, 0.7, 0.2], "x": ["Settled", "Chargeback", "Settled"]})
     first = planner.thresholds(frame, planner.init(frame).scenario).page.blocks[0]
     assert first.text.startswith("Cases labelled 'Settled' count as unknown.")
+
+
+@pytest.mark.parametrize("names", [["proba_0", "proba_1"], ["p_legit", "p_bad"], ["0", "1"]])
+def test_the_chance_of_the_negative_class_is_not_the_score(names):
+    frame = pd.DataFrame([[0.9, 0.1], [0.25, 0.75]], columns=names)
+    assert planner.init(frame).roles["score"] == names[1]
+
+
+@pytest.mark.parametrize(
+    ("days", "amounts"),
+    [
+        (["2027年1月31日", "2027年03月02日"], ["1,200円", "35円"]),
+        (["2027년 1월 31일", "2027년 3월 2일"], ["1,200원", "35원"]),
+        (["31 de enero de 2027", "2 de marzo de 2027"], ["1200", "35"]),
+        (["31-ene-27", "02-mar-27"], ["1.200,00 TL", "35,00 TL"]),
+        (["31 janv. 2027", "2 mars 2027"], ["1 200 Ft", "35 Ft"]),
+        (["31. Januar 2027", "2. Mrz 2027"], ["1200 lei", "35 lei"]),
+    ],
+)
+def test_dates_and_money_are_found_in_other_languages(days, amounts):
+    frame = pd.DataFrame({"a": days, "b": [0.5, 0.25], "c": amounts})
+    scenario = planner.init(frame).summary["scenario"]
+    for day, amount in [("2027-01-31", 1200), ("2027-03-02", 35)]:
+        assert planner.plan(frame, scenario, date=day).queue["c"].tolist() == [amount]
