@@ -16,10 +16,9 @@ from planner.commands.figures import ProvenTotals
 from planner.commands.plan.result import PlanResult
 from planner.commands.results.result import ResultsResult
 from planner.core.defaults import GAP
-from planner.core.errors import InputError, quoted
+from planner.core.errors import quoted
 from planner.core.roster import check_absent, roster_on
 from planner.core.scenario import Scenario
-from planner.core.scope import Scope
 from planner.core.timetable import as_date
 from planner.files.tables import Table
 from planner.files.writers import csv_bytes, with_decimal_mark
@@ -29,7 +28,7 @@ from planner.service.errors import NotFoundError, TooLargeError
 from planner.service.history import StoredOutcomes
 from planner.service.intake import Receiver
 from planner.service.labels import add_labels
-from planner.service.reading import Reader, read_upload
+from planner.service.reading import read_upload
 from planner.service.records import Case, Credential, Event, Fields, Outcome, Role, Version
 from planner.service.replica import Replica
 from planner.service.results import results
@@ -100,18 +99,6 @@ class Service:
         """What each case loses if it is positive and passed."""
         with self._replica.turn() as replica:
             return overview.stakes(replica, ids)
-
-    def at_stake(self, case_id: str) -> float | None:
-        """Its loss if it is positive and passed. None where the scenario gives no one figure."""
-        with self._replica.turn() as replica:
-            case, scenario = work.found(replica, case_id), replica.forecast.scenario
-        if scenario.costs.miss is None:
-            return None
-        try:
-            scope = Scope(Reader(scenario).cases([case]), scenario)
-            return float(scope.number(scenario.costs.miss, "costs.miss")[0])
-        except InputError:  # An old case may lack a column that the costs now use.
-            return None
 
     def known(self, ids: Sequence[str]) -> set[str]:
         """Those of these cases that are stored."""

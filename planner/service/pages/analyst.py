@@ -25,7 +25,7 @@ def work(request: Request, who: Analyst, last: str = "", empty: bool = False) ->
         "work.html",
         who,
         case=case,
-        at_stake=case and service.at_stake(case.case_id),
+        at_stake=case and service.stakes([case.case_id]).get(case.case_id),
         now=now,
         load=next((load for load in loads if load.analyst == who.name), None),
         hours=hours_of(scenario, now.date()).get(who.name) if scenario.deadline else None,

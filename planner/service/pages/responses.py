@@ -22,7 +22,7 @@ from planner.report.html import environment
 from planner.report.page import Block, Note
 from planner.service.errors import StateError
 from planner.service.guards import MOST_UPLOAD_BYTES
-from planner.service.pages.fields.names import in_form_words
+from planner.service.pages.fields.names import in_form_words, made_up
 from planner.service.records import Credential
 from planner.service.service import Service
 
@@ -167,6 +167,7 @@ def _templates() -> Environment:
         "due": _due,
         "cell": cell_text,
         "worded": _worded,
+        "made_up": made_up,
     }
     templates.globals = {**shared.globals, "words": words, "most_bytes": MOST_UPLOAD_BYTES}
     return templates

@@ -8,9 +8,10 @@ import numpy as np
 from fastapi import APIRouter, Request, Response
 
 from planner.commands.init.column_roles import Roles, guess_roles
-from planner.commands.init.starter import StarterScenario
+from planner.commands.init.starter import StarterScenario, completed
 from planner.core.errors import InputError
 from planner.core.scenario import Columns, Scenario
+from planner.core.scenario.draft import walk
 from planner.files.case_file import load_cases, load_history
 from planner.files.scenario_file import load_scenario
 from planner.files.tables import Table
@@ -21,7 +22,14 @@ from planner.service.guards import Lead, service_of
 from planner.service.pages.fields import Fields
 from planner.service.pages.fields.field import LABEL_WORDS
 from planner.service.pages.responses import Form, Posted, cell_text, go_to, render
-from planner.service.pages.uploads import MADE_ID, arriving_now, as_history, count_overdue, with_ids
+from planner.service.pages.uploads import (
+    MADE_ID,
+    arriving_now,
+    as_history,
+    count_overdue,
+    too_late,
+    with_ids,
+)
 from planner.service.reading import read_upload
 
 router = APIRouter(prefix="/set-up")
@@ -95,12 +103,16 @@ def finish(request: Request, who: Lead, form: Posted) -> Response:
     scenario = scenario.override({"probability": None if learns else stated})
     if staffed := [role for role in scenario.analysts if role.names]:
         scenario = scenario.model_copy(update={"analysts": tuple(staffed)})
+    if scenario.deadline and (idle := [role.name for role in scenario.analysts if not role.shift]):
+        raise InputError(
+            f"A deadline depends on when people are in. Type the “Hours” of {', '.join(idle)}, "
+            "such as 09:00-17:00, or 00:00-24:00 for around the clock."
+        )
     if not learns:  # A score that is no probability is refused before anything is saved.
         probability_of(load_cases(table, scenario).data, scenario, None)
     today, earlier = _split(table, scenario, bool(form["queue"]))
     if at_once := count_overdue(today, scenario, service.clock()) == len(today) > 0:
         today = arriving_now(today, scenario.columns)
-    overdue = count_overdue(today, scenario, service.clock())
     history = as_history(earlier, scenario) if len(earlier) else None
     if learns and history is None:
         raise InputError(
@@ -114,7 +126,7 @@ def finish(request: Request, who: Lead, form: Posted) -> Response:
     except InputError as error:
         saved = "The set-up is saved, but these cases were not taken in. Upload them on Today."
         raise InputError(saved, *error.problems) from None
-    return go_to("/today", cases=len(taken), overdue=overdue, at_once=int(at_once))
+    return go_to("/today", cases=len(taken), overdue=too_late(taken), at_once=int(at_once))
 
 
 def _read(form: Form) -> tuple[Table, Scenario]:
@@ -144,7 +156,9 @@ def _draft(form: Form) -> tuple[Table, Scenario]:
     if "amount" not in chosen:
         others.pop("currency", None)
     starter = StarterScenario(table, None, Roles(others | chosen, frozenset(), []), settings)
-    return table, load_scenario(parse_yaml(starter.text(), lambda _: "the draft"))
+    body = starter.text()
+    text = completed(body, dict(walk(parse_yaml(body, str))), command="")
+    return table, load_scenario(parse_yaml(text, lambda _: "the draft"))
 
 
 def _split(table: Table, scenario: Scenario, starts_queue: bool) -> tuple[Table, Table]:

@@ -1,6 +1,7 @@
 """The lead's day: what is open, at risk and done, each analyst's load, and single cases."""
 
 from dataclasses import replace
+from itertools import compress
 
 import pandas as pd
 from fastapi import APIRouter, Request, Response
@@ -8,12 +9,14 @@ from fastapi import APIRouter, Request, Response
 from planner.core.errors import InputError
 from planner.files.writers import csv_bytes
 from planner.service.guards import Anyone, Lead, service_of
+from planner.service.pages.fields.names import made_up
 from planner.service.pages.responses import Posted, download, go_to, hours_of, in_use, render
 from planner.service.pages.uploads import (
     MADE_ID,
     arriving_now,
     count_overdue,
     is_stored,
+    too_late,
     uploaded,
     with_outcomes,
 )
@@ -45,14 +48,16 @@ def today(
 ) -> Response:
     """The first five tell of what an upload has just brought. The rest choose the list."""
     service = service_of(request)
-    if (scenario := service.scenario()) is None:
+    if service.scenario() is None:
         return go_to("/set-up")
+    base, scenario = in_use(service)
     if analyst or at_risk:
         every = service.queue()
         queue = [case for case in every if (case.at_risk if at_risk else case.analyst == analyst)]
     else:
         queue = service.queue(min(max(show, 1), _MOST_CASES))
-    day = service.today()
+    ids = [case.case_id for case in queue[:_MOST_CASES]]
+    day, stakes = service.today(), service.stakes(ids)
     return render(
         "today.html",
         who,
@@ -63,6 +68,8 @@ def today(
         has_made_ids=scenario.columns.id == MADE_ID,
         overdue=overdue,
         queue=queue[:_MOST_CASES],
+        stakes=[stakes[each] for each in ids] if stakes else [],
+        base=base,
         show=show,
         most=_MOST_CASES,
         part="At risk" if at_risk else analyst and f"For {analyst}",
@@ -79,14 +86,18 @@ def add_cases(request: Request, who: Lead, form: Posted) -> Response:
     table, (_, scenario) = uploaded(service, form), in_use(service)
     if form["arrive_now"]:
         table = arriving_now(table, scenario.columns)
-    new = replace(table, cells=table.cells[~is_stored(table, scenario.columns.id, service)])
-    if (overdue := count_overdue(new, scenario, service.clock())) == len(new) > 0:
+    is_new = ~is_stored(table, scenario.columns.id, service)
+    new = replace(table, cells=table.cells[is_new])
+    if count_overdue(new, scenario, service.clock()) == len(new) > 0:
         raise InputError(
             f"Every new case in {table.source} is past its deadline, so none was taken in. To "
             "review them all the same, tick “Start their deadlines now”."
         )
     # A made id is of the whole row, so there the stored case cannot differ from this one.
-    service.intake(new if scenario.columns.id == MADE_ID else table)
+    if scenario.columns.id == MADE_ID:
+        overdue = too_late(service.intake(new))
+    else:
+        overdue = too_late(compress(service.intake(table), is_new))
     return go_to("/today", cases=len(new), others=len(table) - len(new), overdue=overdue)
 
 
@@ -97,6 +108,16 @@ def add_labels(request: Request, who: Lead, form: Posted) -> Response:
     outcomes = with_outcomes(table, in_use(service)[1], service)
     stored = service.label(outcomes, who.name)
     return go_to("/today", labels=stored, others=len(table) - len(outcomes))
+
+
+@router.post("/today/confirm")
+def confirm_placeholders(request: Request, who: Lead, form: Posted) -> Response:
+    service = service_of(request)
+    _, scenario = in_use(service)
+    reason = f"Confirmed as right: {'; '.join(made_up(scenario))}."
+    confirmed = scenario.model_copy(update={"placeholders": {}})
+    service.change_scenario(confirmed, who.name, reason, form.whole("base"))
+    return go_to("/today")
 
 
 @router.post("/today/absent")
@@ -130,7 +151,7 @@ def case(request: Request, who: Lead, id: str = "") -> Response:
         case=seen,
         now=today.now,
         scenario=in_use(service)[1],
-        at_stake=service.at_stake(seen.case_id),
+        at_stake=service.stakes([seen.case_id]).get(seen.case_id),
         analysts=[load.analyst for load in today.loads if load.on_shift],
     )
 

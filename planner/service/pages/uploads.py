@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from planner.files.writers import csv_bytes, with_decimal_mark
 from planner.service.pages.responses import Form, in_use
 from planner.service.reading import Reader
 from planner.service.service import Service
+from planner.service.views import FirstAnswer
 
 MADE_ID = "made_id"
 """As `columns.id`, it has the pages give an id to each row of an upload."""
@@ -59,6 +61,10 @@ def count_overdue(table: Table, scenario: Scenario, now: float) -> int:
     assert cases.times is not None
     wait = Scope(cases, reader.scenario).number(scenario.deadline.minutes, "deadline.minutes")
     return int((as_seconds(cases.times) + wait * MINUTE < now).sum())
+
+
+def too_late(answers: Iterable[FirstAnswer]) -> int:
+    return sum(answer.reason == "too_late" for answer in answers)
 
 
 def arriving_now(table: Table, names: Columns) -> Table:

@@ -136,6 +136,18 @@ def test_a_set_up_that_is_refused_stores_nothing(new, lead, change, message):
     assert new.scenario() is None
 
 
+def test_made_up_settings_mark_every_result_until_they_are_changed_or_confirmed(new, lead):
+    form = COLUMNS | {"probability": "stated", "queue": "on", "base": 0, "costs.review": "3"}
+    today = words(lead.post("/set-up", data=form, files=file("ref,risk,value\nA1,0.5,100\n")))
+    assert "Only a trial" in today and "Loss per case: 15" in today
+    assert "analyst, people: 2" in today and "Cost of a review" not in today
+    for page in lead.post("/what-if/plan", data={"base": 1}), lead.get("/reports/staffing"):
+        assert "Only a trial" in words(page) and "confirm them on Today" in words(page)
+    assert "Only a trial" not in words(lead.post("/today/confirm", data={"base": 1}))
+    assert "Only a trial" not in words(lead.post("/what-if/plan", data={"base": 2}))
+    assert "Loss per case: 15" in new.versions()[0].reason
+
+
 def test_an_export_with_no_ids_gets_its_own_and_no_case_comes_twice(new, lead):
     morning = "date,risk,value,label\n" + "2027-01-11 08:00,0.5,100,\n" * 2
     form = {"column.score": "risk", "column.amount": "value", "column.date": "date"}
@@ -163,12 +175,14 @@ def test_cases_that_are_past_their_deadline_are_not_passed_in_silence(new, lead)
     old = "ref,risk,value,date\nA1,0.5,100,2026-03-02 08:00\n"
     form = COLUMNS | {"column.date": "date", "probability": "stated", "queue": "on", "base": 0}
     form |= {"wait": "deadline", "deadline.minutes": "60"}
+    assert "Type the “Hours”" in words(lead.post("/set-up", data=form, files=file(old)), 422)
+    form |= {"analysts.analyst.shift": "00:00-24:00"}
     assert "Open 1" in words(lead.post("/set-up", data=form, files=file(old)))
     late = old.replace("A1", "A2")
     assert "none was taken in" in words(lead.post("/today/cases", files=file(late)), 422)
     assert "Open 2" in words(lead.post("/today/cases", data={"arrive_now": "on"}, files=file(late)))
     some = old.replace("A1", "A3") + "A4,0.5,100,2027-01-11 08:50\n"
-    assert "1 of them came after" in words(lead.post("/today/cases", files=file(some)))
+    assert "1 of them came too late" in words(lead.post("/today/cases", files=file(some)))
 
 
 def test_a_lead_has_the_chances_learnt_from_an_upload(service, lead):
@@ -197,6 +211,16 @@ def test_today_shows_the_plan_and_follows_absences_and_uploads(service, lead):
     assert "export.csv, row 2" in words(refused, 422)
     labelled = lead.post("/today/labels", files=file("case_id,outcome\nc1,Positive\nc2,\nold,0\n"))
     assert "1 new outcome stored. Left out: 2 rows" in words(labelled)
+
+
+def test_today_lists_everyones_next_case_first_with_what_is_at_stake(service, lead):
+    service.change_scenario(TEAM | {"handling_minutes": 5}, "kim", "Quicker.")
+    service.intake([case(number, amount=10 * number) for number in (5, 6)])
+    service.upkeep.run()
+    rows = re.findall(r"(c\d) Open (\w+) 50.0% (\d+)", words(lead.get("/today")))
+    assert [analyst for _, analyst, _ in rows[:4]] == ["ana", "bo", "ana", "bo"]
+    stakes = {case_id: int(amount) for case_id, _, amount in rows}
+    assert stakes == {"c1": 100, "c2": 80, "c3": 60, "c4": 40, "c5": 50, "c6": 60}
 
 
 def test_a_lead_reassigns_a_case_and_its_holder_is_told(service, lead):
@@ -256,9 +280,8 @@ def test_an_analyst_sees_what_is_at_stake_and_where_an_escalation_goes(service):
 def test_what_if_moves_the_queue_the_saving_and_feasibility(service, lead):
     costly = words(lead.post("/what-if/plan", data={"base": 1, "costs.review": "35"}))
     assert "Expected saving 20 -97, from 117" in costly and "1 case leaves the queue: c3" in costly
-    larger = {
-        "base": 1,
-    } | joining("cy, J. di")
+    assert "Over threshold 0.5" in costly.partition("Each analyst's day")[0]
+    larger = {"base": 1} | joining("cy, J. di")
     assert "1 case joins the queue: c4" in words(lead.post("/what-if/plan", data=larger))
     assert "Does not fit" in words(lead.post("/what-if/feasibility", data={"base": 1}))
     assert "Fits" in words(lead.post("/what-if/feasibility", data=larger))
@@ -320,7 +343,7 @@ def test_a_database_that_is_away_and_a_planning_error_are_explained(service, lea
     def fail(*_, **__):
         raise RuntimeError("The solver broke.")
 
-    monkeypatch.setattr("planner.service.day_plan.Snapshot.plan", fail)
+    monkeypatch.setattr("planner.service.desks.day_plan.Snapshot.plan", fail)
     service.change_scenario(TEAM | {"handling_minutes": 5}, "kim", "Quicker.")
     assert "Cases are being kept, but cannot be planned" in words(lead.get("/today"))
 

@@ -14,6 +14,7 @@ from planner.service.pages.fields.rules import RulesFields
 from planner.service.pages.fields.team import TeamFields
 
 _MOST_LOOKUP_KEYS = 30
+_BLOCKING = "costs.false_block"
 _SPARES = 6
 """How many roles, and how many rules, one form can add."""
 _WAITS = {
@@ -47,7 +48,7 @@ class Fields:
             if len(table) <= _MOST_LOOKUP_KEYS
             for key, value in table.items()
         ]
-        return [*named, *rates, *self._set("costs")]
+        return [*named, *rates, *self._set("costs"), self._optional(_BLOCKING)]
 
     @property
     def threshold(self) -> Field:
@@ -122,7 +123,8 @@ class Fields:
         """The settings of these sections that have a value."""
         fields = list[Field]()
         for path in SETTINGS:
-            is_wanted = path.partition(".")[0] in sections and path not in _OF_A_WAIT["deadline"]
+            is_elsewhere = path in (_BLOCKING, *_OF_A_WAIT["deadline"])
+            is_wanted = path.partition(".")[0] in sections and not is_elsewhere
             if not is_wanted or (value := self._at(path)) is None:
                 continue
             if isinstance(value, Mapping):

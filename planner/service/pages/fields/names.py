@@ -17,7 +17,7 @@ SETTINGS = {
     "costs.review": ("Cost of a review", "Fees and the like, without wages."),
     "costs.false_alarm": ("Cost of a false alarm", "For holding up a good case."),
     "costs.effectiveness": ("Share of a loss that a catch prevents", "Such as 90%."),
-    "costs.false_block": ("Cost of blocking a good case", ""),
+    "costs.false_block": ("Cost of blocking a good case", "If any are blocked unseen."),
     "costs.expiry": ("Cost of a missed deadline", "Beyond the case's own loss."),
     "thresholds": ("Threshold", "The score from which you would review, to compare against."),
     "handling_minutes": ("Minutes for one review", ""),
@@ -66,6 +66,8 @@ _KEY_LABELS = {key: named[0] for key, named in (SETTINGS | OF_AN_ITEM).items() i
 _KEYS = re.compile(
     rf"(?<![\w.'])`?({'|'.join(map(re.escape, _KEY_LABELS))})\b`?(?!\.?\w|')(?: \(“Overrides”\))?"
 )
+_ITEM_KEYS = re.compile(rf"(?<![\w.'])(analysts|rules)\.[\w-]+\.({'|'.join(OF_AN_ITEM)})\b")
+_CONFIRM = "Some settings are still made up. Change them in What if, or confirm them on Today."
 _SHARES = ("effectiveness", "service_level", "decay", "catch_rate")
 
 
@@ -117,12 +119,22 @@ def changes_between(old: Scenario, new: Scenario) -> list[tuple[str, ...]]:
     ]
 
 
+def made_up(scenario: Scenario) -> list[str]:
+    """Each placeholder that is left, with its value."""
+    return [
+        f"{label_of(setting := path.removesuffix('.value'))}: {_shown(setting, value)}"
+        for path, value in scenario.placeholders.items()
+    ]
+
+
 def in_form_words(message: str) -> str:
     """The model's messages name settings as a scenario file does."""
     # A fault of a whole role or rule is laid at the first of its fields.
     message = re.sub(r"^“.*?”: (?:analysts|rules)\.(?=.*?: )", "", message, flags=re.MULTILINE)
     message = re.sub("^the DataFrame", "The stored history", message, flags=re.MULTILINE)
     message = message.replace("the DataFrame", "the stored history")
+    message = re.sub(r"^Still made up: .*", _CONFIRM, message)
+    message = _ITEM_KEYS.sub(lambda found: f"“{label_of(found[0])}”", message)
     return _KEYS.sub(lambda found: f"“{_KEY_LABELS[found[1]]}”", message)
 
 
