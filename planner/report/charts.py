@@ -32,6 +32,9 @@ _DASHES = ("solid", "dash", "dot", "dashdot")
 _SYMBOLS = ("circle", "diamond", "square", "x")
 _MOST_MARKERS = 31
 
+_STEPS = {"mode": "lines+markers", "line": {"shape": "hvh", "width": 1.5, "color": INK}}
+"""Ticks over many narrow bars read better joined up."""
+
 
 def lines(
     heading: Heading,
@@ -144,10 +147,11 @@ def bars(
             | {"orientation": "h" if horizontal else "v", "marker": hatched}
         )
     if capacity is not None:
-        size = 20 if horizontal else max(3, min(24, 400 // max(len(places), 1)))
+        size = 20 if horizontal else max(3, min(24, 160 // max(len(places), 1)))
         line = {"symbol": "line-ns" if horizontal else "line-ew", "size": size}
         traces.append(
             {"type": "scatter", "mode": "markers", "name": tick, "cliponaxis": False}
+            | (_STEPS if size < 10 else {})
             | {base: places, length: numbers(capacity)}
             | {"marker": line | {"line": {"width": 2, "color": INK}}}
         )

@@ -38,7 +38,7 @@ def the_day(hours: pd.DataFrame, whose: str) -> list[Chart]:
             Heading(
                 "waiting_by_hour",
                 f"Work waiting against who is in, under {whose}",
-                "Each tick is an hour of everyone who is in. A bar above it takes over an hour.",
+                "The line is an hour's work for those who are in. A bar above it takes longer.",
             ),
             _HOUR,
             Axis("Work", "minutes"),

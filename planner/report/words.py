@@ -13,6 +13,7 @@ MISSING = "-"
 
 Spelling = Callable[[float | None], str]
 
+_SIGNS = ("$", "£", "€", "¥")
 _POLICIES = {
     "optimal": "the plan",
     "live": "the live policy",
@@ -72,7 +73,11 @@ def alike(column: Sequence[str], whole_from: float = 1000) -> list[str]:
 
 
 def money(currency: str, value: float | None) -> str:
-    return f"{number(value)} {currency}" if currency and value is not None else number(value)
+    if not currency or value is None:
+        return number(value)
+    if currency in _SIGNS:
+        return f"{'-' * (value < 0)}{currency}{number(abs(value))}"
+    return f"{number(value)} {currency}"
 
 
 def signed(value: float | None) -> str:
@@ -89,7 +94,9 @@ def percent(share: float | None) -> str:
     if share is None:
         return MISSING
     share = round(share, 12) or 0.0  # Anything smaller is the noise of floating point.
-    return f"{share:.1%}" if abs(share) >= 0.01 or share == 0 else f"{100 * share:.2g}%"
+    if abs(share) >= 0.01 or share == 0:
+        return f"{share:.1%}"
+    return f"{np.format_float_positional(100 * share, 2, fractional=False, trim='-')}%"
 
 
 def count(amount: float, noun: str) -> str:

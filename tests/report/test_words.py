@@ -1,6 +1,6 @@
 import pytest
 
-from planner.report.words import alike, number, percent, policy_name, signed, span
+from planner.report.words import alike, money, number, percent, policy_name, signed, span
 
 
 @pytest.mark.parametrize(
@@ -12,6 +12,10 @@ from planner.report.words import alike, number, percent, policy_name, signed, sp
         (span(20_572.1, 20_572.2), "20,572"),
         (number(-48.00000000000001), "-48"),
         (percent(5.6e-14), "0.0%"),
+        (percent(3.3e-9), "0.00000033%"),
+        (percent(0.001), "0.1%"),
+        (money("$", -1234.4), "-$1,234"),
+        (money("USD", -2.5), "-2.50 USD"),
         (policy_name("threshold_-0.5"), "threshold -0.5"),
         (policy_name("threshold_of_mine"), "threshold_of_mine"),
     ],

@@ -89,7 +89,7 @@ def _size(result: BacktestResult, lead: Lead) -> str:
     """The difference on the labelled cases is stated only where it speaks for all of them."""
     interval = "too little for an interval"
     if lead.interval.low is not None:
-        interval = f"its lead's 95% interval: {_range(lead.interval)}"
+        interval = f"95% interval of its lead: {_range(lead.interval)}"
     if result.weighted and lead.interval.verdict == "not_proven":
         return f"the audit's labels do not settle its lead ({interval})"
     if lead.least_difference < lead.most_difference:
@@ -97,6 +97,11 @@ def _size(result: BacktestResult, lead: Lead) -> str:
         return f"unknown labels leave its lead anywhere from {between} ({interval})"
     size = f"{'an estimated ' * result.weighted}{money(result.currency, abs(lead.difference))}"
     return f"it saved {size} {'less' if lead.difference < 0 else 'more'} ({interval})"
+
+
+def _verdict(lead: Lead) -> str:
+    ends = lead.least_difference, lead.most_difference, lead.interval.low, lead.interval.high
+    return "the same" if set(ends) == {0} else lead.interval.verdict.replace("_", " ")
 
 
 def _figure(least: float, most: float, shown: Spelling) -> str:
@@ -119,7 +124,7 @@ def _comparisons(result: BacktestResult) -> Iterator[tuple[str, str]]:
     best = min(simple, key=lambda name: result.versus[name].difference, default=None)
     for name, lead in result.versus.items():
         size = _figure(lead.least_difference, lead.most_difference, signed)
-        text = f"{size}: {lead.interval.verdict.replace('_', ' ')}"
+        text = f"{size}: {_verdict(lead)}"
         if name == best:
             yield "Over the best simple rule", f"{text}, against {policy_name(name)}"
         elif name not in (*simple, TUNED, HINDSIGHT):
@@ -135,7 +140,7 @@ def _facts(result: BacktestResult) -> Iterator[tuple[str, str]]:
         f"{number(result.split.test_cases)}; {number(result.test_positives)} positive",
     )
     if isinstance(plan, LivePolicyScore):
-        yield "With foresight, at most", money(result.currency, result.foresight_bound)
+        yield "Expected with foresight, at most", money(result.currency, result.foresight_bound)
     else:
         yield "Largest daily gap to the best", percent(round(plan.largest_gap or 0, 9))
 
@@ -164,8 +169,7 @@ def _savings(result: BacktestResult) -> Table:
             rows.append([*row, "", "", ""])
         else:
             size = _figure(lead.least_difference, lead.most_difference, signed)
-            verdict = lead.interval.verdict.replace("_", " ")
-            rows.append([*row, size, _range(lead.interval), verdict])
+            rows.append([*row, size, _range(lead.interval), _verdict(lead)])
     headers = "Policy", "Forecast", "Realised", "To hindsight", "Lead", "95% interval", "Plan is"
     if result.subject == LIVE:
         headers = "Policy", "Forecast", "Of ceiling", "Realised", "Lead", "95% interval", "Live is"
@@ -362,7 +366,7 @@ def _evidence(result: BacktestResult) -> list[Block]:
         blocks.insert(0, _cumulative(result.days, currency))
     if result.hours is not None:
         hours = dict(list(result.hours.groupby("policy")))
-        blocks += day_charts.the_day(hours[LIVE], LIVE)
+        blocks += day_charts.the_day(hours[LIVE], policy_name(LIVE))
         blocks.append(day_charts.prices({name: hours[name] for name in (LIVE, RULE)}, currency))
     if result.groups is not None and result.groups.group.nunique() > _MOST_GROUPS:
         blocks.append(_groups(result.groups, result, _MOST_REPORTED_GROUPS))
@@ -375,7 +379,7 @@ def _cumulative(days: pd.DataFrame, currency: str | None) -> Block:
             "cumulative_saving",
             "Saving so far",
             "A steady lead widens from day to day. One that comes in a single jump is one case. "
-            "The simple rankings are left out, and are in days.csv.",
+            "The simple rankings are left out.",
         ),
         Axis("Day", "", "date"),
         Axis.money("Cumulative realised saving", currency),

@@ -30,19 +30,22 @@ def _facts(result: ExperimentResult) -> Iterator[tuple[str, str]]:
     blocks = f", in blocks of {result.block_days}" * bool(result.arms and result.block_days > 1)
     yield "Schedule", f"{count(result.days, 'day')} from {result.start}{blocks}"
     yield "Its expected cost", money(result.currency, result.expected_cost)
-    if forecast := result.forecast:
-        yield "The first policy's lead", f"{money(result.currency, forecast.daily_gain)} a day"
-        yield "The chance that it finds that", percent(round(min(forecast.power, 0.99), 2))
+    if (forecast := result.forecast) and result.arms:
+        first, second = map(policy_name, result.arms)
+        gain = money(result.currency, forecast.daily_gain)
+        yield "Difference to detect", f"{gain} a day, for {first} over {second}"
+        yield "Chance of detecting it", percent(round(min(forecast.power, 0.99), 2))
         others = {
-            "With analysts' outcomes alone, it needs": forecast.days_needed_on_outcomes,
-            f"With {percent(UNDONE)} of reviews undone, it needs": forecast.days_needed_if_undone,
-            "Comparing the days' savings alone needs": forecast.plain_days_needed,
+            "If only reviewed cases get an outcome": forecast.days_needed_on_outcomes,
+            f"If {UNDONE:.0%} of reviews are left undone": forecast.days_needed_if_undone,
+            "If only daily totals are compared": forecast.plain_days_needed,
         }
         for case, needed in others.items():
             if needed != result.days_needed:
-                yield case, count(needed, "day") if needed else "over a century"
+                yield case, f"it takes {count(needed, 'day') if needed else 'over a century'}"
     if days := result.holdout_days_needed:
-        yield f"Leaving out {percent(result.holdout)} of reviews needs", count(days, "day")
+        held_out = f"{count(days, 'day')}, with {percent(result.holdout)} of reviews left out"
+        yield "To measure what a review stops", held_out
 
 
 def _notes(result: ExperimentResult) -> Iterator[Note]:
@@ -80,5 +83,5 @@ def _replay(forecast: ArmsForecast, days: int) -> str:
 
 def _evidence(result: ExperimentResult) -> list[Block]:
     rows = result.schedule[["date", "weekday", "arm"]].to_numpy().tolist()
-    table = Table("Schedule", ("Date", "Day", "Arm"), rows, (0, 1, 2), folded=True)
+    table = Table("Schedule", ("Date", "Day", "Arm"), rows, (0, 1, 2))
     return [table] if result.arms else []

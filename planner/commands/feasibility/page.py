@@ -18,7 +18,7 @@ from planner.commands.feasibility.result import (
 )
 from planner.core.errors import other_command
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, cut_off, head_counts, money, number, percent, span
+from planner.report.words import Numeral, count, cut_off, head_counts, money, number, percent, span
 
 
 def page(result: FeasibilityResult) -> Page:
@@ -30,7 +30,9 @@ def page(result: FeasibilityResult) -> Page:
         Facts([*_deadline_facts(result), *_verdict_facts(result)]),
         Facts(list(_background(result)), brief=False),
     )
-    blocks: list[Block] = [each for each in facts if each.items]
+    blocks: list[Block] = [
+        each for each in sorted(facts, key=lambda of: not of.brief) if each.items
+    ]
     if result.mitigations and any(vars(result.mitigations).values()):
         blocks += _ways_out(result, result.mitigations)
     if result.notes:
@@ -157,8 +159,8 @@ def _ways_out(result: FeasibilityResult, ways: WaysOut) -> Iterator[Block]:
     rows = [
         (
             words,
-            number(_rounded(way.reviews_per_day)),
-            number(_rounded(way.caught_per_day)),
+            _mean_cell(way.reviews_per_day),
+            _mean_cell(way.caught_per_day),
             number(way.saving_per_day),
         )
         for words, way in filter(None, described)
@@ -225,6 +227,11 @@ def _amounts(amounts: Mapping[str, float | None], basis: str = "") -> str:
 
 def _load(load: float) -> str:
     return f"{percent(load)} of" if load < 2 else f"{load:,.1f} times"
+
+
+def _mean_cell(mean: float | None) -> str:
+    """It keeps its exact value, for a column that is shown with decimals."""
+    return number(mean) if mean is None else Numeral.of(mean, number(_rounded(mean)))
 
 
 def _rounded(mean: Any) -> Any:

@@ -14,6 +14,8 @@ from planner.solver.model import CLOSED_GAP
 
 _MOST_ANALYSTS = 15
 _MOST_LIMITS = 4
+_LEAST_GAP = 1e-6
+"""A smaller one is rounded up to this, which keeps the proof true and short."""
 
 
 def page(result: PlanResult) -> Page:
@@ -120,7 +122,7 @@ def _proof(result: PlanResult) -> str:
     stop = {"stalled": "; the search got no closer", "time_limit": "; time ran out"}
     return (
         f"{plans} saves over {money(result.currency, result.saving_bound)}{when} "
-        f"(within {percent(result.gap)}){stop.get(result.status, '')}"
+        f"(within {percent(max(result.gap, _LEAST_GAP))}){stop.get(result.status, '')}"
     )
 
 

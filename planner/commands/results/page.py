@@ -84,6 +84,7 @@ def _verdict(name: str, lead: Versus, result: ResultsResult) -> str:
     if not (lead.low or lead.high):
         return f"{against}, there is no difference."
     size = span(lead.low, lead.high, signed) if lead.unknown_cases else signed(lead.low)
+    size += f" {result.currency}" * bool(result.currency)
     if lead.expected.verdict != "not_proven":
         return f"{against}, the plans are {lead.expected.verdict} beyond chance ({size} here)."
     if lead.verdict == "not_proven":

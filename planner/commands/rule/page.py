@@ -51,4 +51,5 @@ def _bands(result: RuleResult) -> Table:
         (*("" if math.isnan(end) else cut_off(end) for end in ends), action, number(priority))
         for *ends, action, priority in result.bands.itertuples(index=False)
     ]
-    return Table("Bands", [name.replace("_", " ") for name in result.bands], rows, (4,))
+    headers = [name.replace("_", " ") for name in result.bands]
+    return Table("Bands (a blank end is open)", headers, rows, (4,))

@@ -16,6 +16,8 @@ _CHANGES = {
     "overtime": "An hour's overtime: {}",
     "review": "One more review",
 }
+_MOST_NAMED = 3
+"""More roles than this would swamp the answer."""
 _PAYS = {True: "yes", False: "no", None: "not proven"}
 
 
@@ -68,11 +70,13 @@ def _answer(result: StaffingResult) -> str:
         most = max(result.margins, key=lambda margin: margin.worth)
         is_unclear = result.scenario.deadline and not (most.low or 0) > 0
         doubt = ", which is not proven" if is_unclear else ""
-        return f"{_change(most)} is worth {money(result.currency, most.worth)} a day{doubt}."
+        return (
+            f"{_change(most, result)} is worth {money(result.currency, most.worth)} a day{doubt}."
+        )
     size, roles = count(sum(best.counts.values()), "analyst"), head_counts(best.counts)
     if best.current:
         return f"Keep the team at {size}: no change found pays."
-    answer = f"The best team found has {size} ({roles})"
+    answer = f"The best team found has {size}" + f" ({roles})" * (len(best.counts) <= _MOST_NAMED)
     if (removed := result.today.shortfall - best.shortfall) > 0:
         return f"{answer}, which makes {count(removed, 'more required review')}."
     if result.today.shortfall and best.gain <= 0:
@@ -92,12 +96,14 @@ def _facts(result: StaffingResult) -> Iterator[tuple[str, str]]:
     yield "Today's team", saving(result.today)
     if (best := result.best_team) and not best.current:
         yield "Best team", saving(best) + "; the search was cut short" * (not best.settled)
+        if len(best.counts) > _MOST_NAMED:
+            yield "Who is in it", head_counts(best.counts)
 
 
 def _margins(result: StaffingResult) -> Table:
-    rows = [
+    rows: list[Sequence[str]] = [
         (
-            _change(margin),
+            _change(margin, result),
             signed(margin.worth),
             span(margin.low, margin.high),
             number(margin.daily_cost),
@@ -107,7 +113,9 @@ def _margins(result: StaffingResult) -> Table:
     ]
     doubt = "95% interval" if result.scenario.deadline else "Proven range"
     headers = "", "Worth a day", doubt, "Daily cost", "Pays"
-    return Table("What more capacity is worth", headers, rows, text_columns=(0, 4), brief=True)
+    width = len(headers) if any(row[-1] for row in rows) else 3
+    rows = [row[:width] for row in rows]
+    return Table("What more capacity is worth", headers[:width], rows, (0, 4), brief=True)
 
 
 def _pays(margin: MarginalWorth | NewShift) -> str:
@@ -126,11 +134,16 @@ def _evidence(result: StaffingResult) -> list[Block]:
 def _plans_table(curve: pd.DataFrame) -> Table:
     headers = {"count": "Count", "cases": "Cases", "minutes": "Minutes", "reviews": "Reviews"}
     headers |= {"expected_saving": "Saving", "net_saving": "After wages"}
-    headers["shortfall"] = "Short of the rules"
+    if "shortfall" in curve and curve["shortfall"].any():
+        headers["shortfall"] = "Short of the rules"
     keys = [key for key in headers if key in curve]
     rows = [(row["role"], *(number(row[key]) for key in keys)) for row in curve.to_dict("records")]
     return Table("The plans on the curves", ("", *(headers[key] for key in keys)), rows)
 
 
-def _change(margin: MarginalWorth) -> str:
+def _change(margin: MarginalWorth, result: StaffingResult) -> str:
+    if margin.change == "analyst" and (
+        margin.role == "analyst" or len(result.scenario.analysts) < 2
+    ):
+        return "One more analyst"
     return _CHANGES[margin.change].format(margin.role or "the team")
