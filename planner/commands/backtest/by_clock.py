@@ -18,10 +18,16 @@ from planner.live.policy import LiveThreshold
 from planner.policies.simple import thresholds_in_use
 from planner.replay.clock import Worked, actual_minutes, work
 from planner.replay.hours import by_hour
-from planner.replay.log import Held, Log
+from planner.replay.log import Log
 from planner.replay.replay import Trace
 from planner.replay.walk_forward.learning import TUNED, Fit
-from planner.replay.walk_forward.on_arrival import LIVE, RULE, history_log, tuned_policies
+from planner.replay.walk_forward.on_arrival import (
+    LIVE,
+    RULE,
+    history_log,
+    on_days_of_arrival,
+    tuned_policies,
+)
 
 
 @dataclass(frozen=True)
@@ -89,15 +95,10 @@ class LiveBacktest(Backtest):
         )
 
     def _by_day(self, log: Log, worked: Worked) -> Trace:
-        """For scoring, all that happens to a case counts on the day of its arrival."""
-        holdout, dates = self.learner.holdout, self.learner.history.cases.dates
-        assert dates is not None
-        day = dates.astype("datetime64[s]")
-        batches = [replace(batch, time=day[batch.case]) for batch in log.batches]
-        batches = [replace(of, due=of.time) if isinstance(of, Held) else of for of in batches]
+        holdout = self.learner.holdout
         times = holdout.times[holdout.first_test :]
         return Trace(
-            replace(log, batches=tuple(batches)),
+            on_days_of_arrival(log, self.learner.history.cases),
             times,
             left_open=np.zeros(len(times), np.intp),
             shortfall=worked.shortfall,

@@ -20,7 +20,12 @@ from planner.replay.experiment.power import Power
 from planner.replay.log import Action
 from planner.replay.scoring import Lead, difference
 from planner.replay.walk_forward.learning import Learner
-from planner.replay.walk_forward.on_arrival import LIVE, history_log, tuned_policies
+from planner.replay.walk_forward.on_arrival import (
+    LIVE,
+    history_log,
+    on_days_of_arrival,
+    tuned_policies,
+)
 
 _MARGIN, _ASSUMED_EFFECTIVENESS = 0.1, 0.5
 """A holdout is sized to measure such an effectiveness to within this margin, either way."""
@@ -108,7 +113,8 @@ class Rehearsal:
         actual, actions = actual_minutes(stream.terms.cases, stream.scenario), []
         for arm in self.arms:
             policy = tuned[LIVE] if arm.is_live else on_arrival(arm.name, arm.policy, stream)
-            actions.append(history_log(arm.name, work(stream, policy, actual), learner).actions)
+            log = history_log(arm.name, work(stream, policy, actual), learner)
+            actions.append(on_days_of_arrival(log, learner.history.cases).actions)
         return actions
 
     @property

@@ -17,7 +17,7 @@ from planner.live.queue import Place, Queue
 from planner.live.stream import Arrival, Stream
 from planner.policies.choice import LIVE as LIVE
 from planner.replay.clock import Worked
-from planner.replay.log import Log
+from planner.replay.log import Held, Log
 from planner.replay.tuning import Tuner, audit_rate
 from planner.replay.walk_forward.learning import TUNED, Fit, Learner
 
@@ -86,6 +86,15 @@ def history_log(name: str, worked: Worked, learner: Learner) -> Log:
     log, tested = worked.log(name), learner.holdout.test_cases
     batches = tuple(replace(batch, case=tested[batch.case]) for batch in log.batches)
     return replace(log, ids=learner.history.cases.ids, batches=batches)
+
+
+def on_days_of_arrival(log: Log, cases: Cases) -> Log:
+    """For scoring by day. A log's own times are in UTC, and a review may end days later."""
+    assert cases.dates is not None
+    day = cases.dates.astype("datetime64[s]")
+    batches = [replace(batch, time=day[batch.case]) for batch in log.batches]
+    batches = [replace(of, due=of.time) if isinstance(of, Held) else of for of in batches]
+    return replace(log, batches=tuple(batches))
 
 
 def _fit(fit: Fit, threshold: LiveThreshold | None, cases: Cases) -> Fit:

@@ -338,3 +338,13 @@ def test_the_effectiveness_interval_covers_under_heavy_tails():
 def test_under_a_deadline_our_arm_is_the_live_policy():
     result = planner.experiment(examples.ORDERS, examples.LIVE_SCENARIO)
     assert result.arms == ("live", "threshold_0.1")
+
+
+def test_a_zone_that_is_ahead_of_utc_sizes_the_same_experiment():
+    history = pd.concat(map(two_cases, DATES[:20])).assign(label=np.arange(40) % 3 != 0)
+    stated = scenario(more=DEADLINE, arms=["score * amount", "threshold_0.5"], days=28)
+    plain, ahead = (
+        planner.experiment(history, stated | zone)
+        for zone in ({}, {"timezone": "Pacific/Auckland"})
+    )
+    assert (ahead.days_needed, ahead.expected_cost) == (plain.days_needed, plain.expected_cost)
