@@ -61,13 +61,17 @@ class Evaluation:
 
         An unknown label gives NaN, unless the case is passed, which saves nothing either way.
         """
+        savings = self._of_actions(positive)
+        if len(expired := self.expired):
+            savings[expired] += self.expiring(expired).weighted(positive[expired])
+        return savings
+
+    def _of_actions(self, positive: Floats) -> Floats:
         problem, blocked = self.problem, np.flatnonzero(self.plan.blocked)
         savings = np.zeros(len(problem))
         review = problem.review_saving(self.analysts, self.reviewed)
         savings[self.reviewed] = review.weighted(positive[self.reviewed])
         savings[blocked] = problem.costs.of_block(blocked).weighted(positive[blocked])
-        if len(expired := self.expired):
-            savings[expired] += self.expiring(expired).weighted(positive[expired])
         return savings
 
     @property
@@ -88,9 +92,12 @@ class Evaluation:
 
     @cached_property
     def payoffs(self) -> Saving:
-        """What each case's action saves, whichever way the case turns out."""
+        """What each review or block saves, whichever way the case turns out.
+
+        The cost of an expiry is left out, because a log has it as an event of its own.
+        """
         count = len(self.problem)
-        return Saving(self.savings(np.ones(count)), self.savings(np.zeros(count)))
+        return Saving(self._of_actions(np.ones(count)), self._of_actions(np.zeros(count)))
 
     def by_class(self, cases: Ints) -> ByClass:
         """How the payoff of each of these cases depends on its class."""

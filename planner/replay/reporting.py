@@ -126,7 +126,7 @@ class Reporter:
             blocked=made.blocks,
             expired=len(part(self._expired.where(self._expired.wanted))),
             positives_caught=round(made.positives_caught),
-            planned_saving=float(self._scored(decided).forecast.sum()),
+            planned_saving=float(self._scored(part(self._as_planned)).forecast.sum()),
             timed=len(timed),
             real_minutes=real_minutes,
             planned_minutes=float(timed.planned_minutes.sum()),
@@ -242,6 +242,13 @@ class Reporter:
     @cached_property
     def _decided(self) -> Decided:
         return self.log.events(Decided)
+
+    @cached_property
+    def _as_planned(self) -> Action:
+        """The decisions, and the expiries that they foresaw by queuing a held case for nobody."""
+        decided, made = self._decided, self.log.actions
+        was_queued = np.isin(made.case, decided.case[decided.is_review])
+        return Action.joined([decided, made.where(made.is_expiry & ~was_queued)])
 
     @cached_property
     def _unreported(self) -> Unreported:
