@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from planner.core.arrays import Floats, Ints
+from planner.solver.blas import one_blas_thread
 from planner.solver.model import Model
 from planner.solver.pricing.penalty import high_penalty
 from planner.solver.pricing.pooling import relax_pooled
@@ -29,7 +30,8 @@ class CapPrices:
         rows = Rows.of(model)
         start = (guess or cls(np.zeros(len(model.limits))))._by_row(model, rows)
         items = screen(model, rows)
-        found = relax_pooled(model, rows, items, start, _GAP, deadline, exact=False)
+        with one_blas_thread():
+            found = relax_pooled(model, rows, items, start, _GAP, deadline, exact=False)
         of_row = with_shut_rows_priced(model, rows, found.prices).of_row
         return cls(sums(rows.limit, of_row * (rows.sign > 0), len(model.limits)))
 

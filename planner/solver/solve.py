@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from planner.core import defaults
+from planner.solver.blas import one_blas_thread
 from planner.solver.bounds import Assignment, assess
 from planner.solver.branch import branch_on_counts
 from planner.solver.closing.search import close
@@ -52,6 +53,7 @@ _LAST_CHANCE = 0.3
 """Seconds past the deadline. Any later, and a greedy plan would not be ready within a second."""
 
 
+@one_blas_thread()
 def solve(model: Model, settings: Settings, start: Solution | None = None) -> Solution:
     """The best plan found, with a proven bound.
 
