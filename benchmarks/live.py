@@ -175,23 +175,29 @@ def _rosters(bench: Bench) -> None:
         live, *others = (
             work(later, of) for of in (tuner.live(), tuner.rule(), tuner.fixed_price())
         )
-        is_late = (live.in_time or 1) < (later.scenario.service_level or 0) - 0.01
-        rows.append((name, *(of.expected_saving / bound for of in (live, *others)), is_late))
+        least = (later.scenario.service_level or 0) - 0.01
+        are_late = ((of.in_time or 1) < least for of in (live, others[1]))
+        rows.append((name, *(of.expected_saving / bound for of in (live, *others)), *are_late))
     print_header(
         f"{len(rows)} rosters drawn at random: mean shares of foresight_bound on later days",
         *("work", "live", "rule", "fixed price", "of its loss, won back"),
-        *("live behind it", "least lead, in points", "a point short of its service level"),
+        *(
+            "live behind it",
+            "least lead, in points",
+            "a point short of the service level: live, fixed price",
+        ),
     )
-    found = pd.DataFrame(rows, columns=["work", "live", "rule", "fixed", "is_late"])
+    found = pd.DataFrame(rows, columns=["work", "live", "rule", "fixed", "live_late", "fixed_late"])
     for name, own in *found.groupby("work"), ("all", found):
         lead, means = own.live - own.fixed, own[["live", "rule", "fixed"]].mean()
+        fair = lead[own.live_late | ~own.fixed_late]  # Missing the level is no way to win.
         print_row(
             name,
             *(f"{share:.1%}" for share in means),
             f"{lead.mean() / (1 - means.fixed):.0%}",
-            f"{(lead < 0).sum()} of {len(own)}",
-            f"{100 * lead.min():+.1f}",
-            own.is_late.sum(),
+            f"{(fair < 0).sum()} of {len(fair)}",
+            f"{100 * fair.min():+.1f}",
+            f"{own.live_late.sum()}, {own.fixed_late.sum()}",
         )
 
 

@@ -6,6 +6,7 @@ See Vera and Banerjee, "The Bayesian prophet" (arXiv 1901.05028).
 """
 
 import math
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, islice, repeat
@@ -105,13 +106,14 @@ class Live(LivePolicy):
         penalty, _, patience = self._stance(queue)
         scale, is_calm = patience * self.usual_room, penalty <= self._calm.penalty
         others = Colleagues(analyst, queue, self.demand) if len(queue.timetable.kinds) > 1 else None
+        longest = min(queue.longest_review(analyst), sys.float_info.max)
         best, most, waiting, pressing = None, 0.0, 0.0, math.inf
         for place in islice(queue.waiting, first, None):
             _, order, case = place
             if -order <= most and is_calm:
                 break  # No risk is above 1, and the values only fall from here.
             ahead, waiting = waiting, waiting + case.minutes
-            if (case.closes >= pressing and is_calm) or not case.skills >> kind & 1:
+            if (case.closes >= pressing and is_calm) or case.handling[kind] > longest:
                 continue  # A better case is at least as pressing, or this one is not theirs.
             minutes, loss = case.handling[kind] or LEAST_MINUTES, case.loss + penalty
             if (value := (case.gains[kind] + loss) / minutes) <= most:

@@ -249,8 +249,14 @@ class Demand:
         """Today's volume over the usual, from its arrivals so far: a gamma-Poisson estimate."""
         if self.volume_prior == math.inf:
             return 1.0
-        usual = self.curve("cases").expected(0.0, hours - hours % 24, hours)
+        usual = self._arrivals.expected(0.0, hours - hours % 24, hours)
         return (self.volume_prior + seen) / (self.volume_prior + usual)
+
+    @cached_property
+    def _arrivals(self) -> DemandCurve:
+        """At all hours, since a queue also counts the cases that no shift can reach."""
+        ones, no_hours = np.ones(len(self.gain)), np.zeros_like(self.unstaffed)
+        return DemandCurve.of(self.gain, ones, self.day, self.hour, self.days, no_hours)
 
     @cached_property
     def usual_minutes(self) -> float:

@@ -228,6 +228,14 @@ class Queue:
             analyst, case, minutes
         )
 
+    def longest_review(self, analyst: int) -> float:
+        """The most minutes that the daily limits leave someone on duty. Below 0 for no review."""
+        if not self.timetable.has_limits:
+            return math.inf
+        left = self.left(self.on_duty[analyst].day)
+        has_room = min(left.cases[analyst], left.team_cases) >= 1
+        return min(left.minutes[analyst], left.team_minutes) if has_room else -1
+
     def seniors_for(self, case: Arrival, kind: int, time: float) -> list[int]:
         """Those on duty who, if free then, could take the case on from this kind of analyst."""
         timetable, needs = self.timetable, case.escalations[kind].minutes

@@ -11,7 +11,7 @@ from planner.core.timetable import Timetable
 from planner.files.case_file import load_cases
 from planner.files.scenario_file import load_scenario
 from planner.live.bound import foresight_bound
-from planner.live.demand import DemandCurve
+from planner.live.demand import Demand, DemandCurve
 from planner.live.dispatcher import Dispatcher
 from planner.live.lone import LoneArrivals
 from planner.live.policy import LiveThreshold
@@ -210,6 +210,13 @@ def test_an_early_shift_spends_its_limit_before_help_comes():
     )
     starts = work(later, Tuner(earlier).untuned_live()).reviews.start % 86_400 / 3600
     assert (starts < 9).sum() / 4 > 16  # Spread evenly over its shift, they would be 7.5 a day.
+
+
+def test_cases_that_come_while_nobody_is_in_do_not_make_a_day_look_busy():
+    stream = smooth(0, 8, 1200, analysts=[{"name": "a", "shift": "12:00-20:00", "cases": 9}])
+    demand = replace(Demand.of(stream), volume_prior=1)
+    by_noon = ((stream.gain > 0) & (stream.hour % 24 < 12)).sum() // 8
+    assert demand.busyness(by_noon, 12) == pytest.approx(1, abs=0.1)
 
 
 def test_the_last_of_a_limit_is_kept_for_a_burst_that_may_come():
