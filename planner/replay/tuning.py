@@ -164,7 +164,7 @@ class Tuner:
         least = round(1 - (1 - level) / 0.2, 9)
         for caution in (each for each in _CAUTIONS if each >= least):
             cautious = replace(live, caution=caution)
-            if _Merit.of(work(self._sample, cautious)).service == 0:
+            if keeps_service_level(work(self._sample, cautious)):
                 break
         return cautious
 
@@ -208,6 +208,11 @@ class Tuner:
         counts = np.bincount(day, (earlier.gain > 0) & earlier.reachable)[::-1]
         enough = min(int(np.cumsum(counts).searchsorted(_CASES_TO_TUNE_ON)) + 1, RECENT_DAYS)
         return earlier.take(day >= len(days) - enough)
+
+
+def keeps_service_level(worked: Worked) -> bool:
+    """With a standard error to spare."""
+    return _Merit.of(worked).service == 0
 
 
 def audit_rate(earlier: Stream) -> float:

@@ -25,7 +25,7 @@ REASONS = {
     "worth_reviewing": "Its review is among those that together save most.",
     "fills_rule": "Its review saves nothing, but helps to meet a rule's minimum.",
     "held_out": "Its review was planned, and the experiment leaves it out at random.",
-    "expired": "A rule requires its review, so it is held, but nobody can review it in time.",
+    "expired": "It is held, by a rule or the policy, and nobody can review it in time.",
     "overflow": "A rule requires its review, and there is no room for it.",
     "postponed": "A rule requires its review. It does not fit today, and can wait.",
     "excluded": "A rule forbids its review.",

@@ -11,16 +11,20 @@ import pandas as pd
 
 from planner.core.arrays import Bools, Floats
 from planner.core.cases import Cases, Column
+from planner.core.scenario import WEEKDAYS
 from planner.core.scope import Scope
-from planner.live.policy import LivePolicy
+from planner.core.times import HOURS_IN_A_WEEK
+from planner.live.own import ByPriority
 from planner.live.price_rule import PriceRule
-from planner.live.queue import Queue
 from planner.live.stream import Arrival, Stream
 from planner.replay.clock import Worked, work
+from planner.replay.tuning import keeps_service_level
 
 _AMOUNT_STEPS = 5
 _REVIEW_STEPS = 2
 """Of score, in each step of amount. They differ only in their priority."""
+_CHARGES = 12
+"""Tried for a service level. Each lets in 70% of the cases that the last did."""
 
 
 @dataclass(frozen=True)
@@ -34,33 +38,34 @@ class _Band:
 
 
 @dataclass(frozen=True)
-class _Listed(LivePolicy):
-    """Holds the arrivals that are marked, in the order of their priorities."""
-
-    held: Bools
-    priorities: Floats
-
-    def holds(self, case: Arrival, queue: Queue) -> bool:
-        return self.held[case.position]
-
-    def priority(self, case: Arrival) -> float:
-        return self.priorities[case.position]
-
-    def may_hold(self, stream: Stream) -> Bools:
-        return self.held
-
-
-@dataclass(frozen=True)
 class Bands:
     amount: Column | None
     """The first number that `costs.miss` reads, if it reads any."""
     bands: list[_Band]
+    hours: Bools
+    """(168,) Those of the week in which a band of `review` holds. In the others it passes."""
 
     @classmethod
     def of(cls, earlier: Stream, rule: PriceRule) -> Self:
-        """In each step of amount, the cut-offs that would have gained most at the rule's prices."""
+        """To keep a service level, they hold only in hours that a shift can reach, and less."""
+        worth, hours = _worth_of_holding(earlier, rule), np.ones(HOURS_IN_A_WEEK, dtype=bool)
+        if earlier.scenario.service_level is None or not (worth > 0).any():
+            return cls._gaining_most(earlier, rule, worth, hours)
+        # Only part of the first and the last of those hours may be within reach.
+        priced = np.min(rule.per_minute, axis=0) < math.inf
+        hours = priced & np.roll(priced, 1) & np.roll(priced, -1)
+        charges = np.quantile(worth[worth > 0], 1 - 0.7 ** np.arange(1, _CHARGES))
+        for charge in 0.0, *charges, worth.max():
+            bands = cls._gaining_most(earlier, rule, (worth - charge) * hours[earlier.hour], hours)
+            if keeps_service_level(bands.worked(earlier)):
+                break
+        return bands
+
+    @classmethod
+    def _gaining_most(cls, earlier: Stream, rule: PriceRule, worth: Floats, hours: Bools) -> Self:
+        """In each step of amount, the cut-offs that would have held the most `worth`."""
         amount = _amount_column(earlier)
-        amounts, worth = _amounts(earlier, amount), _worth_of_holding(earlier, rule)
+        amounts = _amounts(earlier, amount)
         blocking, blocks = _worth_of_blocking(earlier), earlier.blocks.any()
         wanted = amounts[(worth > 0) | (blocking > 0)]
         shares = np.arange(1, _AMOUNT_STEPS) / _AMOUNT_STEPS
@@ -80,7 +85,7 @@ class Bands:
                 bands.append(_Band(step, risks, "review", _rounded(own.mean(), 3)))
             if high < math.inf:
                 bands.append(_Band(step, (high, math.inf), "block"))
-        return cls(amount, bands)
+        return cls(amount, bands, hours)
 
     def worked(self, stream: Stream) -> Worked:
         """A replay in which the bands decide, within the scenario's rules and `auto_block`."""
@@ -92,7 +97,8 @@ class Bands:
         blocks = np.zeros(len(stream))
         blocks[stream.case] = (action == "block") & _may_block(stream)
         stream = replace(stream, terms=replace(stream.terms, unreviewed=blocks))
-        return work(stream, _Listed(action == "review", priority))
+        held = (action == "review") & self.hours[stream.hour]
+        return work(stream, ByPriority(held * (1 + priority)))
 
     def table(self, cases: Cases) -> pd.DataFrame:
         """An open end is blank. A band has its `from`, the less risky end, and not its `to`."""
@@ -101,7 +107,23 @@ class Bands:
             for band in self.bands
         ]
         names = ["amount_from", "amount_to", "score_from", "score_to", "action", "priority"]
-        return pd.DataFrame(rows, columns=names).replace([-math.inf, math.inf], math.nan)
+        table = pd.DataFrame(rows, columns=names).replace([-math.inf, math.inf], math.nan)
+        if not self.hours.all():
+            table["hours"] = np.where(table["action"] == "review", _written(self.hours), "")
+        return table
+
+
+def _written(hours: Bools) -> str:
+    """Such as `07:00-21:00` or, where days differ, `mon 07:00-21:00; tue 09:00-12:00`."""
+
+    def spans(day: Bools) -> str:
+        edges = np.flatnonzero(np.diff(day, prepend=False, append=False)).reshape(-1, 2)
+        return ", ".join(f"{start:02}:00-{end:02}:00" for start, end in edges)
+
+    days = dict(zip(WEEKDAYS, map(spans, hours.reshape(7, 24)), strict=True))
+    if len(set(days.values())) == 1:
+        return days[WEEKDAYS[0]]
+    return "; ".join(f"{day} {own}" for day, own in days.items() if own)
 
 
 def _cut_offs(risk: Floats, holding: Floats, blocking: Floats | None) -> tuple[float, float]:

@@ -36,20 +36,18 @@ def _about_bands(result: RuleResult) -> str:
     change = f"{'give up' if lost >= 0 else 'happen to add'} {money(result.currency, abs(lost))}"
     steps = f"the score and {quoted(result.amount_column)}" if result.amount_column else "the score"
     text = f"The bands know only {steps}, and {change}{share}."
-    level, in_time = scenario.service_level, result.banded.in_time
-    if level is not None and in_time is not None and in_time < level:
-        text += (
-            f" They also miss the service level: {percent(in_time)} in time, not {percent(level)}."
-        )
+    if hours := max(result.bands.get("hours", [""])):
+        text += f" To keep the service level, they hold only cases that arrive in {hours}."
     if scenario.rules or (scenario.auto_block and scenario.auto_block.names):
         text += " Your engine must apply the scenario's rules and `auto_block` first."
     return text
 
 
 def _bands(result: RuleResult) -> Table:
+    bands = result.bands.drop(columns="hours", errors="ignore")
     rows = [
         (*("" if math.isnan(end) else cut_off(end) for end in ends), action, number(priority))
-        for *ends, action, priority in result.bands.itertuples(index=False)
+        for *ends, action, priority in bands.itertuples(index=False)
     ]
-    headers = [name.replace("_", " ") for name in result.bands]
+    headers = [name.replace("_", " ") for name in bands]
     return Table("Bands (a blank end is open)", headers, rows, (4,))

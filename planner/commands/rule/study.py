@@ -51,7 +51,7 @@ class Export:
         return RuleResult(
             scenario=self.scenario,
             seconds=seconds,
-            warnings=tuple(self._warnings(replayed)),
+            warnings=tuple(self._warnings(replayed, banded)),
             rule=rule,
             sql=rule.sql(table, dialect),
             dialect=dialect,
@@ -140,18 +140,20 @@ class Export:
         columns = {name: header for name, header in found.items() if header}
         return Definition(scenario, self._calibrator, prices, columns, frozenset(dates))
 
-    def _warnings(self, replayed: Replayed) -> Iterator[str]:
+    def _warnings(self, tested: Replayed, banded: Replayed) -> Iterator[str]:
         if self._holdout is None:
             yield (
                 f"{self.history.cases.source} counts as one day, so the rule is tested on the "
                 "cases that it was tuned on, which flatters it. Give several days, with dates."
             )
-        level, in_time = self.scenario.service_level, replayed.in_time
-        if level is not None and in_time is not None and in_time < level:
-            yield (
-                f"On the test days {in_time:.1%} of held cases were reviewed in time, short of the "
-                f"service level of {level:.1%}. A rule cannot see the queue; the policy `live` can."
-            )
+        level = self.scenario.service_level
+        for name, in_time in ("rule", tested.in_time), ("bands", banded.in_time):
+            if level is not None and in_time is not None and in_time < level:
+                yield (
+                    f"Under the {name}, {in_time:.1%} of held cases were reviewed in time on the "
+                    f"test days, short of the service level of {level:.1%}. Only the policy `live` "
+                    "can see the queue."
+                )
 
 
 def _replayed(worked: Worked) -> Replayed:

@@ -113,3 +113,19 @@ def test_one_day_is_not_passed_off_as_a_test(history):
 def test_what_cannot_be_exported_is_refused(history, options, message):
     with pytest.raises(planner.InputError, match=message):
         planner.rule(history, SCENARIO, **options)
+
+
+def test_under_a_service_level_the_bands_hold_only_in_hours_that_a_shift_can_reach(history):
+    assert planner.rule(history, TIMED).banded.in_time < 0.7
+    result = planner.rule(history, TIMED | {"deadline": {"minutes": 120, "service_level": 0.9}})
+    holding = result.bands[result.bands.action == "review"]
+    assert set(holding.hours) == {"07:00-15:00"}
+    cases = later(history)[later(history).date.dt.hour.between(7, 14)]
+    ends = holding.fillna({"amount_from": 0, "amount_to": np.inf, "score_to": np.inf})
+    held = sum(
+        cases.amount.between(band.amount_from, band.amount_to, "left")
+        & cases.score.between(band.score_from, band.score_to, "left")
+        for band in ends.itertuples()
+    )
+    assert result.banded.held == held.sum() > 0
+    assert result.banded.in_time >= 0.9
