@@ -250,7 +250,18 @@ class Demand:
         if self.volume_prior == math.inf:
             return 1.0
         usual = self._arrivals.expected(0.0, hours - hours % 24, hours)
-        return (self.volume_prior + seen) / (self.volume_prior + usual)
+        return 1 + self._telling * ((self.volume_prior + seen) / (self.volume_prior + usual) - 1)
+
+    @cached_property
+    def _telling(self) -> float:
+        """How much of the daily swing in the best tenth of cases the others explain.
+
+        Fraud may keep its own days, and then a quiet morning says nothing of it.
+        """
+        best, rest = np.split(self.day[np.argsort(-self.gain)], [len(self.gain) // 10])
+        counts = [np.bincount(days, minlength=int(self.days.sum())) for days in (best, rest)]
+        (of_best, shared), (_, of_rest) = np.cov(counts)
+        return float(shared**2 / (of_best * of_rest)) if shared > 0 else 0.0
 
     @cached_property
     def _arrivals(self) -> DemandCurve:

@@ -212,11 +212,14 @@ def test_an_early_shift_spends_its_limit_before_help_comes():
     assert (starts < 9).sum() / 4 > 16  # Spread evenly over its shift, they would be 7.5 a day.
 
 
-def test_cases_that_come_while_nobody_is_in_do_not_make_a_day_look_busy():
-    stream = smooth(0, 8, 1200, analysts=[{"name": "a", "shift": "12:00-20:00", "cases": 9}])
-    demand = replace(Demand.of(stream), volume_prior=1)
-    by_noon = ((stream.gain > 0) & (stream.hour % 24 < 12)).sum() // 8
-    assert demand.busyness(by_noon, 12) == pytest.approx(1, abs=0.1)
+def test_a_days_volume_is_told_from_all_its_arrivals_even_while_nobody_is_in():
+    stream = smooth(0, 8, 2400, analysts=[{"name": "a", "shift": "12:00-20:00", "cases": 9}])
+    # Every other day has a third of the cases: half the usual number, against one and a half.
+    stream = stream.take((stream.day % 2 == 0) | (stream.case % 3 == 0))
+    demand, by_noon = Demand.of(stream), ((stream.gain > 0) & (stream.hour % 24 < 12)).sum() / 8
+    usual = np.mean([demand.busyness(int(by_noon), 24 * day + 12) for day in range(7)])
+    assert usual == pytest.approx(1, abs=0.1)
+    assert demand.busyness(int(by_noon / 2), 12) < 0.7
 
 
 def test_the_last_of_a_limit_is_kept_for_a_burst_that_may_come():
