@@ -132,7 +132,7 @@ class Queue:
         self._summed: dict[tuple[int, bool], list[float]] = {}
         self._work, self._sort = array("d"), array("q")
         self._last_chances: list[tuple[float, Place]] = []
-        self._left: dict[int, Left] = {}
+        self.left_by_day: dict[int, Left] = {}
 
     def advance(self, now: float) -> None:
         """Move the clock on, never back, and drop the cases for which it is too late."""
@@ -250,17 +250,17 @@ class Queue:
         ]
 
     def left(self, day: int) -> Left:
-        if day not in self._left:
+        if day not in self.left_by_day:
             roster, slack = self.timetable.roster(day), 1 + TOLERANCE / 2
             caps = (rule.at_most for rule in counted_rules(self.timetable.scenario))
-            self._left[day] = Left(
+            self.left_by_day[day] = Left(
                 minutes=[s.allowance.minutes * slack if s.present else 0.0 for s in roster.shifts],
                 cases=[shift.allowance.cases for shift in roster.shifts],
                 team_minutes=roster.team.minutes * slack,
                 team_cases=roster.team.cases,
                 rules=[math.inf if cap is None else cap for cap in caps],
             )
-        return self._left[day]
+        return self.left_by_day[day]
 
     def ahead_of(self, priority: float) -> int:
         """How many waiting cases would come before a chosen one of this priority."""

@@ -22,7 +22,7 @@ from planner.core.scope import Scope
 from planner.core.times import MINUTE, as_times
 from planner.live.dispatcher import Dispatcher
 from planner.live.policy import LivePolicy, LiveThreshold
-from planner.live.queue import ESCALATED, SAMPLED, Place, Review
+from planner.live.queue import ESCALATED, SAMPLED, Left, Place, Review
 from planner.live.reach import duration
 from planner.live.stream import Arrival, Stream, counted_rules
 from planner.replay.in_order import served_in_order
@@ -225,8 +225,16 @@ def actual_minutes(cases: Cases, scenario: Scenario) -> Floats | None:
     return np.where(known, scope.number(formula, "actual_minutes", where=known), np.nan)
 
 
-def work(stream: Stream, policy: LivePolicy, actual: Floats | None = None) -> Worked:
-    """Replay a stream, from an empty queue until every case is settled."""
+def work(
+    stream: Stream,
+    policy: LivePolicy,
+    actual: Floats | None = None,
+    left: dict[int, Left] | None = None,
+) -> Worked:
+    """Replay a stream, from an empty queue until every case is settled.
+
+    `left` has the limits of any days on which work was done before, and is used up.
+    """
     wanted = policy.may_hold(stream)
     is_plain = actual is None and not stream.terms.routes
     if is_plain and type(policy) is LiveThreshold and policy.order != "score":
@@ -235,6 +243,7 @@ def work(stream: Stream, policy: LivePolicy, actual: Floats | None = None) -> Wo
             attempts = Attempts(*served, np.ones(len(served[0]), dtype=bool))
             return Worked(stream, held, np.zeros(len(stream), dtype=bool), attempts)
     clock = Clock(stream, Dispatcher(stream.timetable, policy), actual)
+    clock.queue.left_by_day |= left or {}
     clock.run(stream.arrivals(np.flatnonzero(wanted | stream.obligatory)))
     return clock.worked()
 

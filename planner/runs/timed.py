@@ -27,4 +27,4 @@ def timed_day(
     problem = day.as_given()
     if day.scenario.bundle:
         problem = problem.sampling_alone(np.ones(len(problem), dtype=bool))
-    return TimedDay(day, prepare(problem) if prepare else problem, earlier)
+    return TimedDay(day, prepare(problem) if prepare else problem, earlier).with_work_under_way()

@@ -1,8 +1,10 @@
 """A schedule that is written one review at a time, and can be kept after each."""
 
+import math
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Self
 
 from planner.core.times import MINUTE
@@ -76,3 +78,15 @@ class Diary:
                 break
             start = max(start, ends)
         return start
+
+
+def under_way(workday: Workday, planned: list[Booking]) -> list[Booking]:
+    """The open reviews that span `now`, of analysts who are not behind, if they still fit."""
+    now = workday.now
+    behind = {each.analyst for each in planned if each.end <= now}
+    spent = [each._replace(end=-math.inf) for each in workday.spent]
+    diary = Diary(replace(workday, now=-math.inf, spent=spent))
+    for batch, first in workday.batches(planned):
+        if first.start < now and first.analyst not in behind:
+            diary.book(batch, first.analyst, first.start)
+    return [each for each in planned if diary.bookings.get(each.case) == each]

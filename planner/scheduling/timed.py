@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
@@ -13,18 +13,19 @@ from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.core.plan import Plan, Sample, Schedule
-from planner.core.problem import Problem
+from planner.core.problem import Done, Problem
 from planner.core.times import MINUTE, day_number
 from planner.core.timetable import Timetable
 from planner.live.bound import foresight_bound
 from planner.live.policy import LivePolicy, LiveThreshold
+from planner.live.reach import Reach
 from planner.live.stream import Stream
 from planner.policies.optimal import Optimum, optimal
 from planner.policies.simple import thresholds_in_use
 from planner.replay.clock import work
 from planner.replay.day import Day, Spent
 from planner.replay.tuning import Tuner, audit_rate
-from planner.scheduling.diary import Diary
+from planner.scheduling.diary import Diary, under_way
 from planner.scheduling.options import Goal, Quota
 from planner.scheduling.search import filled, search
 from planner.scheduling.seniors import as_expected, leaving_time, with_time_kept
@@ -44,6 +45,17 @@ class TimedDay:
     """With each case its own item, since the clock decides which go together."""
     earlier: Plan | None = None
     """A run's plan, lined up with today's cases and roster."""
+    as_reported: Problem | None = None
+    """What results are about, where `problem` counts reviews that are under way as done."""
+
+    def with_work_under_way(self) -> Self:
+        """No plan may move the earlier plan's reviews that have begun."""
+        if not (begun := under_way(self.workday, self._queued)):
+            return self
+        (at, by, _, _, minutes, _), done = zip(*begun, strict=True), self.problem.done
+        cases = np.append(done.cases, self.workday.stream.case[list(at)])
+        done = Done(cases, np.append(done.analysts, by), np.append(done.minutes, minutes))
+        return replace(self, problem=replace(self.problem, done=done), as_reported=self.problem)
 
     @cached_property
     def workday(self) -> Workday:
@@ -56,8 +68,7 @@ class TimedDay:
         if problem.handed_on is not None:
             steps = zip(problem.handed_on.analysts, problem.handed_on.minutes, strict=True)
             made += [Spent(problem.analysts[by], self.today, now, took, []) for by, took in steps]
-        workday = Workday(stream, now, [*self.day.spent, *(of._replace(end=now) for of in made)])
-        return with_time_kept(workday, problem, self.today)
+        return with_time_kept(Workday(stream, now, [*self.day.spent, *made]), problem, self.today)
 
     def best(self, settings: Settings) -> Timed:
         until, stream = settings.deadline_from_now(), self.workday.stream
@@ -155,7 +166,7 @@ class TimedDay:
             None if drawn is None else self._sample(self._spread(drawn), ~waits),
             schedule=Schedule(start, end, minutes, day, expired, *facts),
         )
-        return Evaluation(problem, plan)
+        return Evaluation(problem if self.as_reported is None else self.as_reported, plan)
 
     @cached_property
     def today(self) -> int:
@@ -210,7 +221,9 @@ class TimedDay:
         """As if every case that is waiting had only just arrived."""
         stream, now = self.workday.stream, self.workday.now
         arrives = np.maximum(stream.time, now)
-        return replace(stream, time=arrives, reachable=stream.reachable & (stream.due >= now))
+        minutes = partial(stream.terms.minutes, cases=stream.case)
+        reach = Reach.of(stream.timetable, arrives, stream.due, minutes)
+        return replace(stream, time=arrives, **reach._asdict())
 
     @cached_property
     def past(self) -> Stream | None:
@@ -231,11 +244,11 @@ class TimedDay:
         return {name: self._replay(policy) for name, policy in policies.items()}
 
     def _replay(self, policy: LivePolicy) -> tuple[list[Booking], Bools]:
-        worked = work(leaving_time(self._from_now, self.problem), policy)
+        worked = work(leaving_time(self._from_now, self.problem), policy, left=self.workday.left())
         # A case that is escalated counts by its first review, as it does in a plan.
         first = np.sort(np.unique(worked.attempts.arrival, return_index=True)[1])
         rows = zip(*(column.tolist() for column in worked.attempts.where(first)[:5]), strict=True)
-        # A replay knows nothing of the work that is done, so some reviews may have to go.
+        # A replay starts with everyone free, so some reviews may have to go.
         diary = Diary(self.workday).following(Booking._make((*row, 0)) for row in rows)
         return list(diary.bookings.values()), worked.held
 
@@ -305,7 +318,7 @@ class TimedDay:
             return sum(then[each.case] == each.analyst for each in bookings)
 
         def schedules() -> Iterator[list[Booking]]:
-            # Of equals the first is chosen, so a review that may be under way stays at the front.
+            # Of equals the first is chosen, so a review that is running late stays at the front.
             yield filled(goal, Diary(self.workday).in_order(self._queued).bookings.values())
             yield (as_it_was := filled(goal, self._queued))
             if goal.value(as_it_was) < goal.value(best) - allowed:

@@ -16,6 +16,7 @@ import numpy as np
 from planner.core.arrays import Floats
 from planner.core.limit import TOLERANCE, Limit
 from planner.core.timetable import Stretch
+from planner.live.queue import Left
 from planner.live.reach import days_touched, duration, minutes_after
 from planner.live.stream import LEAST_MINUTES, Arrival, Stream, counted_rules
 from planner.replay.day import Spent
@@ -150,6 +151,20 @@ class Workday:
             left = self.upper(limit) * (1 + TOLERANCE / 2) - self._used[limit]
             self._room[limit] = max(0.0, left)
         return self._room[limit]
+
+    def left(self) -> dict[int, Left]:
+        """The same as a live queue counts it, for each day on which work was done."""
+        analysts, rules = range(len(self.names)), range(len(counted_rules(self.stream.scenario)))
+        return {
+            day: Left(
+                minutes=[self.room(DayLimit("minutes", at, day)) for at in analysts],
+                cases=[self.room(DayLimit("cases", at, day)) for at in analysts],
+                team_minutes=self.room(DayLimit("minutes", EVERYONE, day)),
+                team_cases=self.room(DayLimit("cases", EVERYONE, day)),
+                rules=[self.room(DayLimit("rule", at, day)) for at in rules],
+            )
+            for day in {each.day for each in self.spent}
+        }
 
     def upper(self, limit: DayLimit) -> float:
         if limit.unit == "pool":

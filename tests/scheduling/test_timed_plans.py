@@ -47,7 +47,8 @@ def test_a_plan_can_be_kept_and_so_can_its_replan(seed, tmp_path):
         done = queue["case_id"][queue["end"] <= now].tolist()[1:]
         later = planner.replan(tmp_path / "run", done=done, now=now)
         assert checked_saving(world, later, day) == pytest.approx(later.expected_saving)
-        assert (later.queue["start"] >= now).all()
+        begun = later.queue[later.queue["start"] < now][["case_id", "analyst", "start", "end"]]
+        assert len(begun.merge(queue)) == (begun["end"] > now).sum() == len(begun)
 
 
 def best_by_brute_force(cases, shifts, limit):
@@ -259,11 +260,29 @@ def test_a_plan_follows_a_live_policy_of_ones_own():
     assert plan.queue["start"].dt.strftime("%H:%M").tolist() == ["09:00", "10:00"]
 
 
-def test_a_review_that_may_be_under_way_stays_first():
+@pytest.mark.parametrize("policy", ["optimal", "live"])
+def test_a_review_that_is_under_way_keeps_its_analyst_and_its_times(policy):
+    scenario = DAY | {"deadline": {"minutes": 40}}
+    plan = planner.plan(arriving("09:00"), scenario, policy=policy)
+    urgent = arriving("09:05", "09:20", amount=[9000, 500], ids="yz")
+    later = planner.replan(plan, cases=urgent, now="09:20")
+    assert starts(later) == {"a": "04 09:00", "z": "04 09:30"}
+    assert (later.done, later.kept, later.expected_saving) == (0, 1, 49 + 249)
+    assert starts(planner.replan(later, now="09:25")) == starts(later)
+    assert starts(planner.replan(plan, now="09:20", absent="ana")) == {}
+
+
+def test_live_holds_no_more_than_the_work_that_is_done_has_left_room_for():
+    scenario = DAY | {"capacity": {"cases": 2}}
+    plan = planner.plan(arriving("09:00", "11:00", "13:00"), scenario, policy="live")
+    later = planner.replan(plan, done=["a"], now="10:00")
+    assert (starts(later), later.timing.expired) == ({"b": "04 11:00"}, [])
+
+
+def test_an_analyst_who_is_behind_starts_again_in_the_same_order():
     plan = planner.plan(arriving("09:00", "09:25"), DAY | {"deadline": {"minutes": 240}})
-    later = planner.replan(plan, now="09:20")
-    assert later.queue["case_id"].tolist() == plan.queue["case_id"].tolist()
-    assert later.queue["start"].dt.strftime("%H:%M").tolist() == ["09:20", "09:50"]
+    assert starts(planner.replan(plan, now="09:40")) == {"a": "04 09:40", "b": "04 10:10"}
+    assert starts(planner.replan(plan, now="09:40", done=["a"])) == {"b": "04 09:30"}
 
 
 def test_without_a_deadline_a_plan_keeps_to_the_length_of_a_shift():
