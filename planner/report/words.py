@@ -13,6 +13,8 @@ MISSING = "-"
 
 Spelling = Callable[[float | None], str]
 
+_NOISE = 1e-9
+"""What is left of equal sums of money when one is taken from the other."""
 _SIGNS = ("$", "£", "€", "¥")
 _POLICIES = {
     "optimal": "the plan",
@@ -50,7 +52,9 @@ def number(value: float | None) -> str:
     """Whole from 1,000 up, to two decimals from 0.01, and to three digits below that."""
     if value is None:
         return MISSING
-    if abs(value) >= 1000 or math.isclose(value, round(value), rel_tol=1e-11):
+    if math.isclose(value, round(value), rel_tol=1e-11, abs_tol=_NOISE):
+        value = round(value)
+    if abs(value) >= 1000 or value == round(value):
         return Numeral.of(value, f"{round(value):,}")
     return Numeral.of(value, f"{value:.2f}" if abs(value) >= 0.01 else f"{value:.3g}")
 
@@ -76,14 +80,14 @@ def money(currency: str, value: float | None) -> str:
     if not currency or value is None:
         return number(value)
     if currency in _SIGNS:
-        return f"{'-' * (value < 0)}{currency}{number(abs(value))}"
+        return f"{'-' * (value < -_NOISE)}{currency}{number(abs(value))}"
     return f"{number(value)} {currency}"
 
 
 def signed(value: float | None) -> str:
-    return (
-        Numeral.of(value, f"+{number(value)}") if value is not None and value > 0 else number(value)
-    )
+    if value is None or value <= _NOISE:
+        return number(value)
+    return Numeral.of(value, f"+{number(value)}")
 
 
 def head_counts(team: Mapping[str, int]) -> str:

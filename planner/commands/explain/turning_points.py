@@ -18,6 +18,7 @@ from planner.core.plan import ACTIONS
 from planner.policies.backlog import PATIENCE
 
 _PASS, _REVIEW, _BLOCK = map(ACTIONS.index, ("pass", "review", "block"))
+_NOISE = 1e-9
 
 
 class _Turn(NamedTuple):
@@ -95,6 +96,8 @@ class _Lines:
 
     def _first_turn(self, taken: int, end: float) -> _Turn | None:
         crossings = self._crossings()
+        # Where reviews are free, all the lines meet at 0, and rounding may put that just inside.
+        crossings = crossings[np.abs(crossings) > _NOISE * self.now]
         between = crossings[(crossings - self.now) * (crossings - end) < 0]
         points = np.unique([self.now, end, *between])[:: 1 if end > self.now else -1]
         middles = (points[:-1] + points[1:]) / 2

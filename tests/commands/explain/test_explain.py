@@ -124,3 +124,16 @@ def test_with_a_backlog_the_value_of_waiting_turns_with_the_probability(tmp_path
     turns = planner.explain(tmp_path, "a").summary["turns_at"]
     assert turns["probability"] == pytest.approx(0.002)
     assert turns["action_at_probability"] == "pass"
+
+
+def test_a_free_review_with_room_for_it_has_no_turning_point():
+    cases = pd.DataFrame({"case_id": list("abcde"), "score": [0.1679, 0.3576, 0.07, 0.9, 0.41]})
+    cases = cases.assign(amount=[40.007, 223.9, 61.3, 7.77, 168.23], date="2027-01-04")
+    scenario = {
+        "probability": "score",
+        "costs": {"miss": "amount"},
+        "capacity": {"cases": 20},
+        "backlog": {"days": 1, "decay": 0.1},
+    }
+    run = planner.plan(cases, scenario)
+    assert [planner.explain(run, case).turns_at.probability for case in "abcde"] == [None] * 5
