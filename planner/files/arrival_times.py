@@ -52,8 +52,9 @@ def read_arrivals(table: Table, scenario: Scenario, needed_by: str | None) -> Da
 
 def no_times(source: str, needed_by: str) -> InputError:
     return InputError(
-        f"{source} gives no time of day, which {needed_by} needs. Name the column of timestamps "
-        f"with {parameter('overrides', {'columns.date': 'NAME'})}, or a column of times beside the "
+        f"{source} gives no time of day, which {needed_by} needs. Write each date like "
+        "2027-01-31T17:30, or name the column of timestamps with "
+        f"{parameter('overrides', {'columns.date': 'NAME'})}, or a column of times beside the "
         f"dates with {parameter('overrides', {'columns.time': 'NAME'})}."
     )
 

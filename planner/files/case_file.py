@@ -51,7 +51,7 @@ def load_cases(
     return Loaded(cases, reader.digest())
 
 
-def load_stored(source: TableSource, scenario: Scenario) -> Cases:
+def load_stored(source: TableSource | Table, scenario: Scenario) -> Cases:
     """Cases from their `stored_cells`. They are not vetted again, so any saved run still opens."""
     reader = _Reader.of(source, [scenario], extra=(), hidden=())
     # It holds no labels, but may be older than the default name of their dates.

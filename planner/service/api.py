@@ -18,7 +18,7 @@ from planner.service.errors import NotFoundError, NotSignedInError, TooLargeErro
 from planner.service.guards import check_role, service_of
 from planner.service.records import Action, EventKind, Outcome, Role, Version
 from planner.service.versions import LONGEST_REASON
-from planner.service.views import CaseView, FirstAnswer
+from planner.service.views import CaseView, FirstAnswer, StoredLabels
 
 MOST_ROWS = 10_000
 MOST_COLUMNS = 500
@@ -175,10 +175,10 @@ def get_case(request: Request, case_id: str) -> CaseView:
     return service_of(request).case(case_id, caller.name if caller.role == "analyst" else None)
 
 
-@router.post("/api/labels", tags=["system"])
-def add_labels(request: Request, labels: _Rows) -> dict[str, int]:
+@router.post("/api/labels", tags=["system"], response_model_exclude_none=True)
+def add_labels(request: Request, labels: _Rows) -> StoredLabels:
     """Store what proved true, as `case_id`, `label` and any `loss`. The latest label counts."""
-    return {"changed": service_of(request).label(_within_limits(labels), request.state.caller.name)}
+    return service_of(request).label(_within_limits(labels), request.state.caller.name)
 
 
 @router.get("/api/events", tags=["system"])
@@ -278,7 +278,9 @@ def _as_in_a_scenario(name: str, value: object) -> str:
         return "`planner serve --history`, or on the page /reports/scores"
     if not isinstance(value, Mapping):
         return f"`{name}`"
-    return ", ".join(f"`{key}`" if to is ... else f"`{key}: {to}`" for key, to in value.items())
+    return ", ".join(
+        f"`{key}`" if to is ... else f"the scenario's `{key}: {to}`" for key, to in value.items()
+    )
 
 
 def _within_limits(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -116,7 +116,7 @@ class QueueForecast:
         else:
             Problem.of(cases, self.scenario, probability, datetime.date.today())
 
-    def unplanned(self, stored: list[Case]) -> list[Case]:
+    def unplanned(self, stored: list[Case], now: int) -> list[Case]:
         """New cases for which no policy could answer. They are checked all the same, and held."""
         cases = self.reader.cases(stored)
         try:
@@ -127,8 +127,12 @@ class QueueForecast:
             _logger.exception("New cases could not be checked against the formulas.")
         if self.scenario.deadline is None:
             return stored
-        dues = due_times(Scope(cases, self.scenario)).tolist()
-        return [case._replace(due=int(due)) for case, due in zip(stored, dues, strict=True)]
+        dues = due_times(Scope(cases, self.scenario)).astype(np.int64).tolist()
+        # One that is overdue gets its time from now, or it would go through unseen at once.
+        return [
+            case._replace(due=due if due > now else now + due - case.arrived)
+            for case, due in zip(stored, dues, strict=True)
+        ]
 
     @cached_property
     def earlier(self) -> Cases | None:

@@ -119,7 +119,7 @@ class Receiver:
         except Exception as error:
             replica.failed(error)
             replica.forget()
-        return replica.forecast.unplanned(cases)
+        return replica.forecast.unplanned(cases, replica.now)
 
 
 def _is_same(case: Received, stored: Case) -> bool:

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from planner.core.errors import quoted
 from planner.files.labels import read_classes, read_labels
 from planner.files.reported import read_losses
 from planner.files.tables import Table
 from planner.service.records import Fields
 from planner.service.replica import Replica
+from planner.service.views import StoredLabels
 
 
-def add_labels(replica: Replica, given: Sequence[Fields] | Table, author: str) -> int:
+def add_labels(replica: Replica, given: Sequence[Fields] | Table, author: str) -> StoredLabels:
     reader = replica.forecast.reader
     if not len(given):
-        return 0
+        return StoredLabels(0)
     table, scenario = given if isinstance(given, Table) else reader.table(given), reader.scenario
     id_column = table.find("case_id") or table.require(scenario.columns.id, "the ids")
     column = table.find("label") or table.require(scenario.columns.label, "the labels")
@@ -40,4 +42,10 @@ def add_labels(replica: Replica, given: Sequence[Fields] | Table, author: str) -
             replica.log("labelled", case_id, outcome=outcome, reason=name, author=author)
             replica.annotate(proved._replace(labelled=replica.now))
             changed += 1
-    return changed
+    read = {id_column, column, table.find("loss") if losses.count(None) < len(losses) else None}
+    return StoredLabels(changed, _left_out(table, read))
+
+
+def _left_out(table: Table, read: set[str | None]) -> str | None:
+    names = [name for name in table.cells if name not in read and table.text(name).ne("").any()]
+    return f"The labels are stored without {', '.join(map(quoted, names))}." if names else None

@@ -31,13 +31,15 @@ from planner.files.parsing.header import name_key
 from planner.files.tables import Table, read_table
 from planner.service.records import Case, Fields
 
-REQUEST = "the request"
+REQUEST, _STORED = "the request", "the stored history"
 LONGEST_ID = 200
 
 _PLAIN_ID = re.compile(r"(?=.*[0-9])[A-Za-z0-9][A-Za-z0-9_:-]{0,99}")
 """With a digit it is no marker of a blank or a total, and with no point it has lost no digits."""
 _PLAIN_TEXT = re.compile(r"[A-Za-z0-9]([ -~]*[!-~])?")
 _PLAIN_TIME = re.compile(r"2\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:[0-5]\d)?")
+_EXACT_BELOW = 1e15
+"""A float holds every digit of a smaller whole number."""
 _WORTH_KEEPING = range(1000, 50_000)
 _key = lru_cache(4096)(name_key)
 
@@ -116,10 +118,9 @@ class Reader:
                 if given := [name for name in names if row.get(name) not in (None, "")]:
                     yield position, given
 
-    def table(self, rows: Sequence[Fields], source: str = REQUEST) -> Table:
+    def table(self, rows: Sequence[Fields]) -> Table:
         frame = pd.DataFrame(list(rows), pd.RangeIndex(1, len(rows) + 1), dtype=object)
-        # The digest names a run's inputs, and would cost a pass over the cells.
-        return Table(source, frame_cells(frame, source), self.scenario.input, file_digest="-")
+        return self._as_table(frame, REQUEST)
 
     def cases(self, stored: Sequence[Case], *, with_cells: bool = False) -> Cases:
         """`stored` must be in order of id. Without cells, a message cannot name a row."""
@@ -135,10 +136,10 @@ class Reader:
         rows = from_json(f"[{','.join(case.json for case in stored)}]")
         times = as_times(np.array([case.arrived for case in stored]))
         if (columns := self._plain_columns(rows)) is None:
-            cases = load_stored(self.frame(stored), self.scenario)
+            cases = load_stored(self._as_table(self.frame(stored), _STORED), self.scenario)
             return with_columns(cases, self.scenario, self.extra)
         return Cases(
-            source="the stored cases",
+            source=_STORED,
             id_column=self._names.id,
             ids=pd.Index([case.id for case in stored], dtype="str"),
             score=np.array(columns[self._score], dtype=float),
@@ -157,6 +158,9 @@ class Reader:
         if len(set(map(_key, found := {name for row in rows for name in row}))) < len(found):
             rows = [{spellings.setdefault(_key(k), k): v for k, v in row.items()} for row in rows]
         frame = pd.DataFrame(rows, columns=None if rows else self._usual_names)
+        for name in frame.select_dtypes(float):  # Beside a blank, a long key would be rounded.
+            if frame[name].abs().max() >= _EXACT_BELOW:
+                frame[name] = pd.Series([row.get(name) for row in rows], dtype=object)
         own = self._when | {_key(names.id)}
         frame = frame[[name for name in frame if _key(name) not in own]]
         times = in_zone(as_times(np.array([c.arrived for c in stored])), self.scenario.timezone)
@@ -172,6 +176,10 @@ class Reader:
     @property
     def _usual_names(self) -> list[str]:
         return list(dict.fromkeys(need.name for need in self._read))
+
+    def _as_table(self, frame: pd.DataFrame, source: str) -> Table:
+        # The digest names a run's inputs, and would cost a pass over the cells.
+        return Table(source, frame_cells(frame, source), self.scenario.input, file_digest="-")
 
     def _dated(self, table: Table, now: int) -> Table:
         """With the present moment in each blank of the date and time columns."""
@@ -256,8 +264,9 @@ def read_upload(name: str, contents: bytes, scenario: Scenario) -> Table:
 
 def _check_ids(table: Table, name: str) -> None:
     """The file reader would suggest row numbers, which cannot serve across requests."""
-    ids = pd.Index(table.ids(table.require(name, "each case's own id")).to_pylist())
+    ids = pd.Index(table.ids(name := table.require(name, "each case's own id")).to_pylist())
     unfit = np.array([not 0 < len(each) <= LONGEST_ID or "\0" in each for each in ids], dtype=bool)
+    unfit |= [isinstance(cell, bool | list | dict) for cell in table.cells[name].tolist()]
     table.refuse(unfit, name, f"is no id. Use text of up to {LONGEST_ID} characters.")
     table.refuse(ids.duplicated(), name, "is also an earlier row's id. Give each case its own.")
 
@@ -269,7 +278,7 @@ def _as_json(row: Fields) -> str:
 def _are_plain(column: Column, values: list[Any]) -> bool:
     types = set(map(type, values))
     if column.kind == "number":
-        return types <= {int, float} and all(abs(value) < 1e15 for value in values)
+        return types <= {int, float} and all(abs(value) < _EXACT_BELOW for value in values)
     if column.kind == "flag":
         return types <= {bool}
     pattern = {"text": _PLAIN_TEXT, "key": _PLAIN_ID}.get(column.kind)

@@ -34,7 +34,7 @@ from planner.service.replica import Replica
 from planner.service.results import results
 from planner.service.store import Store
 from planner.service.upkeep import Upkeep
-from planner.service.views import CaseView, FirstAnswer, Today
+from planner.service.views import CaseView, FirstAnswer, StoredLabels, Today
 from planner.service.what_if import WhatIf
 
 ALL = 2**31 - 1
@@ -131,8 +131,8 @@ class Service:
             analyst = _on_roster(analyst, replica.forecast.scenario)
             return overview.view(replica, work.reassign(replica, case_id, analyst, author))
 
-    def label(self, labels: Sequence[Fields] | Table, author: str) -> int:
-        """Store what proved true, all or none. Gives how many labels changed."""
+    def label(self, labels: Sequence[Fields] | Table, author: str) -> StoredLabels:
+        """Store what proved true, all or none."""
         with self._replica.turn() as replica:
             return add_labels(replica, labels, author)
 

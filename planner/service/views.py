@@ -34,6 +34,14 @@ class FirstAnswer:
 
 
 @dataclass(frozen=True)
+class StoredLabels:
+    changed: int
+    """How many labels were new, or differed from the stored ones."""
+    warning: str | None = None
+    """Sent only if some columns were not stored."""
+
+
+@dataclass(frozen=True)
 class CaseView:
     """A case as it stands."""
 

@@ -21,6 +21,13 @@ LEASE_FACTOR = 3
 """A lease lasts this many times the planned minutes."""
 HANDOVER_LEASE = 4 * HOUR
 """For a case that a lead gives to someone who may not be at their desk."""
+_NOT_HELD = {
+    "open": "is waiting in the queue, to which a case goes back when its lease runs out",
+    "done": "has been reviewed",
+    "expired": "expired before its review ended",
+    "passed": "has been passed",
+    "blocked": "has been blocked",
+}
 
 Value = TypeVar("Value")
 
@@ -162,9 +169,10 @@ def _lease(replica: Replica, starts: list[Start], analyst: str, author: str | No
 def _check_holder(case: Case, analyst: str) -> None:
     if case.state == "in_review" and case.analyst != analyst:
         raise ForbiddenError(
-            f"Someone else holds the case {quoted(case.id)}. Ask for the next one."
+            f"Someone else holds the case {quoted(case.id)}. Nothing was stored. Ask for the next."
         )
     if case.state != "in_review":
         raise StateError(
-            f"You do not hold the case {quoted(case.id)}, or no longer. Ask for the next."
+            f"You do not hold the case {quoted(case.id)}, or no longer: it "
+            f"{_NOT_HELD[case.state]}. Nothing was stored. Ask for the next."
         )

@@ -242,3 +242,37 @@ def test_results_and_today_count_the_same_cases_as_open(start):
     assert service.results().still_open == service.today().open == 2
     service.change_scenario(DAILY | {"handling_minutes": 1}, "lead", "We are quicker.")
     assert service.results().still_open == service.today().open == 3
+
+
+def test_a_labels_other_columns_are_left_out_and_the_sender_is_told(start):
+    api = client(service := start(DAILY))
+    service.intake(cases(100))
+    label = {"case_id": "c1", "label": 1, "loss": 40, "note": None}
+    assert api.post("/api/labels", json=[label]).json() == {"changed": 1}
+    told = api.post("/api/labels", json=[label | {"lost": 50}]).json()
+    assert told == {"changed": 0, "warning": "The labels are stored without 'lost'."}
+
+
+def test_an_outcome_that_comes_after_the_deadline_is_refused_with_the_cause(start, clock):
+    service = start(LIVE)
+    service.intake(cases(100))
+    clock.wait(minutes=45)
+    assert service.next("ana").case_id == "c1"
+    clock.wait(minutes=16)
+    with pytest.raises(planner.InputError, match="expired before its review ended"):
+        service.outcome("c1", "ana", "positive")
+
+
+def test_refusals_speak_of_what_was_sent(start):
+    api = client(start(LIVE))
+
+    def refusal(path, body):
+        return api.post(path, json=body).json()["detail"]
+
+    for unfit in True, [1], {"id": 1}:
+        assert "is no id" in refusal("/api/cases", [case(1, case_id=unfit)])
+    assert "like 2027-01-31T17:30" in refusal("/api/cases", [case(1, date="2027-01-11")])
+    assert "the scenario's `input.date" in refusal("/api/cases", [case(1, date="3/4/2026 10:00")])
+    api.post("/api/cases", json=cases(100))
+    unknown = refusal("/api/what-if", {"overrides": {"costs.miss": "fee"}})
+    assert unknown.startswith("the stored history has no column 'fee'")

@@ -131,6 +131,13 @@ def test_a_planning_error_never_stops_intake(start, monkeypatch, scenario):
     assert service.next("ana").case_id in ("c1", "c2") and not service.today().problem
 
 
+def test_an_overdue_case_that_cannot_be_planned_is_held_for_its_whole_time(start, monkeypatch):
+    service = start(LIVE)
+    monkeypatch.delattr(Dispatcher, "arrive")
+    rows = [case(1, date="2027-01-11T08:30:00Z"), case(2, date="2027-01-11T07:00:00Z")]
+    assert [f"{each.due:%H:%M}" for each in service.intake(rows)] == ["09:30", "10:00"]
+
+
 def test_a_commit_that_postgresql_rolls_back_is_not_acknowledged(postgresql):
     with (
         closing(Store(postgresql)) as store,

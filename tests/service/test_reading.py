@@ -87,3 +87,12 @@ def test_a_batch_with_no_dates_is_taken_at_midnight(start, clock, zone, hours):
     clock.wait(minutes=60 * hours)
     service.intake([{"case_id": f"c{n}", "score": 0.5, "amount": 100} for n in (1, 2)])
     assert service.case("c2").arrived.timestamp() == clock.now
+
+
+def test_long_keys_beside_a_blank_keep_their_digits(start):
+    service, cards = start(LIVE | {"bundle": {"by": "card"}}), [2**60 + 1, 2**60 + 2, None]
+    for number, card in enumerate(cards):
+        service.intake([{"case_id": f"c{number}", "score": 0.5, "amount": 100, "card": card}])
+    assert service.history()["card"].tolist() == cards
+    restarted = start()
+    assert (restarted.next("ana").case_id, restarted.next("bo").case_id) == ("c0", "c1")

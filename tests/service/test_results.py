@@ -98,8 +98,8 @@ def test_a_holdout_is_measured_by_the_losses_that_labels_bring(start, clock, bas
     clock.wait(days=1)
     assert service.results().experiment.effectiveness.estimate is None
     lost = [{"case_id": key, "label": 1, "loss": 25 if key in reviewed else 100} for key in ids]
-    assert service.label(lost, "shop") == 20
-    assert service.label([{"case_id": ids[0], "label": 1}], "shop") == 0
+    assert service.label(lost, "shop").changed == 20
+    assert service.label([{"case_id": ids[0], "label": 1}], "shop").changed == 0
     measured = service.results().experiment.effectiveness
     assert (measured.held_out, measured.compared_with) == (20 - len(reviewed), len(reviewed))
     assert measured.estimate == pytest.approx(0.75)

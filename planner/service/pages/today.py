@@ -106,7 +106,7 @@ def add_labels(request: Request, who: Lead, form: Posted) -> Response:
     service = service_of(request)
     table = uploaded(service, form)
     outcomes = with_outcomes(table, in_use(service)[1], service)
-    stored = service.label(outcomes, who.name)
+    stored = service.label(outcomes, who.name).changed
     return go_to("/today", labels=stored, others=len(table) - len(outcomes))
 
 

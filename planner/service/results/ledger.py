@@ -11,6 +11,7 @@ import pandas as pd
 
 from planner.calibration import Calibrator
 from planner.core.arrays import NOBODY, Floats, Ints, pick
+from planner.core.backlog import Aging
 from planner.core.costs import CostTable, Saving
 from planner.core.scenario import Scenario
 from planner.core.scope import Scope
@@ -207,15 +208,12 @@ class _Valued:
 
     def _share_left(self, at: Ints, days: Ints) -> Floats:
         """(cases,) Of a review's benefit, after a backlog's decay."""
-        age, backlog, dates = (
-            np.zeros(len(self._cases)),
-            self._scenario.backlog,
-            self._scope.cases.dates,
-        )
+        backlog, dates = self._scenario.backlog, self._scope.cases.dates
         if backlog is None or dates is None:
-            return age + 1
-        age[at] = days - dates[at].astype(int)
-        return (1 - self._scope.number(backlog.decay, "backlog.decay", high=1)) ** age
+            return np.ones(len(self._cases))
+        aging = Aging.of(backlog, self._scope, None)
+        aging.age[at] = days - dates[at].astype(int)
+        return aging.share_left()
 
     def _labels(self) -> events.Labelled:
         ledger, own = self._ledger, self.positions
