@@ -70,8 +70,10 @@ def _answer(result: BacktestResult) -> str:
     where = f"On {count(result.split.test_days, 'day')}"
     if result.split.kind == "random":
         where = "On a random half of the cases"
-    verdict = f"{_who(result)} {_ANSWERS[lead.interval.verdict]}"
-    answer = f"{where} that it had not seen, {verdict}: {_size(result, lead)}."
+    verdict = f"{_ANSWERS[lead.interval.verdict]}: {_size(result, lead)}"
+    if _verdict(lead) == "the same":
+        verdict = "saved just what the tuned threshold did"
+    answer = f"{where} that it had not seen, {_who(result)} {verdict}."
     if _holds_nothing(result.scores[TUNED]):
         answer += " That threshold sent no case to review."
     if lead.more_days is None:

@@ -245,7 +245,7 @@ def _threshold_blocks(result: CompareResult, scanned: ThresholdComparison) -> It
         title = "What each cheapest threshold loses if another scenario is true"
         yield Table(title, ("Chosen under", *losses), cells)
     if (safest := scanned.safest_threshold) is None:
-        text = "Where no threshold fits, the reviews that the rules require overload the team."
+        text = "Where no threshold fits, the team cannot make the required reviews in time."
         yield Note(text, brief=True)
     elif scanned and not scanned.same_feasible_threshold:
         yield Note(

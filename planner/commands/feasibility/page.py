@@ -212,7 +212,7 @@ def _added(way: AddAnalysts) -> str:
     if not way.added:
         return "Lift the team's own limit, `capacity`"
     wages = way.wages_per_day
-    cost = "" if wages is None else f", less {number(wages)} in wages"
+    cost = "" if wages is None else f", before {number(wages)} in wages"
     return f"Add {count(way.added, 'analyst')}, making {way.analysts:,}{cost}"
 
 

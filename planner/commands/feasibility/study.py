@@ -327,6 +327,11 @@ def _warnings(workload: Workload, result: FeasibilityResult) -> Iterator[str]:
         )
     elif has_personal_limits(workload) and result.analysts_needed is None:
         yield "Some alerts take longer than anyone's shift, so no head count is enough."
+    if result.expired and scenario.service_level is None and workload.fit in (1, "average"):
+        yield (
+            "One late alert is enough to fail this test. To allow a few, set "
+            "`deadline.service_level`, as to 95%."
+        )
     if result.unproven_days:
         yield (
             f"On {result.unproven_days} of the overloaded days the alerts fit in total, but "

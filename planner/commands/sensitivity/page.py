@@ -57,9 +57,14 @@ def _answer(result: SensitivityResult) -> str:
     if not top.always_fits:
         return f"{lead}: over part of its range, today's queue does not fit the limits."
     today = "" if top.current is None else f" and not {_value(top.current)}"
+    value, regret, worst = top.regret_at, top.regret, ""
+    # The end of a range, such as an effectiveness of 0, is seldom what anyone fears.
+    if top.matters_from not in (None, top.regret_at):
+        value, regret = top.matters_from, top.regret_from
+        worst = f" At worst, at {_value(top.regret_at)}, it gives up {number(top.regret)}."
     return (
-        f"{lead}: if it were {_value(top.regret_at)}{today}, keeping today's {decision} would "
-        f"give up {money(result.currency, top.regret)}."
+        f"{lead}: if it were {_value(value)}{today}, keeping today's {decision} would "
+        f"give up {money(result.currency, regret)}.{worst}"
     )
 
 
@@ -79,22 +84,17 @@ def _facts(result: SensitivityResult) -> Iterator[tuple[str, str]]:
 def _tables(result: SensitivityResult) -> Iterator[Block]:
     yield _tornado(result)
     if crossings := result.crossings:
-        rows = [
-            (
-                name_of(row.path),
-                _value(row.current),
-                _stretch(*sorted((row.value, row.until))),
-                _EVENTS[row.kind].format(cut_off(row.threshold)),
-            )
-            for row in crossings
-            if row.threshold is not None or row.kind != "best_threshold_changes"
-        ]
-        yield Table(
-            "Break-evens",
-            ("Number", "Today", "When it is", "Then"),
-            list(dict.fromkeys(rows)),
-            (0, 2, 3),
-        )
+        # A cost that is just a named assumption breaks even with it, so the two share a row.
+        names: dict[tuple[str, str, str], dict[str, None]] = {}
+        for row in crossings:
+            if row.threshold is not None or row.kind != "best_threshold_changes":
+                stretch = _stretch(*sorted((row.value, row.until)))
+                event = _EVENTS[row.kind].format(cut_off(row.threshold))
+                names.setdefault((_value(row.current), stretch, event), {})[name_of(row.path)] = (
+                    None
+                )
+        rows = [(" or ".join(own), *cells) for cells, own in names.items()]
+        yield Table("Break-evens", ("Number", "Today", "When it is", "Then"), rows, (0, 2, 3))
     elif result.decision != "policy" or result.as_written.cheapest:
         yield Note("No break-even lies within these ranges.")
     if result.grid and len(result.points) <= _MOST_RUNS:

@@ -114,6 +114,10 @@ class TornadoBar:
     """Whether today's queue fits the limits over the whole range."""
     matters: bool
     """Whether it is a reason to change the decision."""
+    matters_from: float | None
+    """The value tried, nearest to today's, at which today's decision clearly gives something up."""
+    regret_from: float | None
+    """What it gives up there."""
     saving_at_low: float
     saving_at_high: float
     swing: float

@@ -125,6 +125,14 @@ def _bar(axis: SweepAxis, line: Sequence[SweepPoint], gap: float) -> TornadoBar:
     known = [each for each in zip(regrets, axis.values, strict=True) if each[0] is not None]
     regret, regret_at = max(known, default=(None, None))
     always_fits = len(known) == len(line)
+    clear = [
+        (value, lost)
+        for value, lost, at in zip(axis.values, regrets, line, strict=True)
+        if lost is not None and lost > _noise(at, gap)
+    ]
+    nearest: tuple[float | None, float | None] = None, None
+    if clear and (today := axis.current) is not None:
+        nearest = min(clear, key=lambda each: (abs(each[0] - today), -each[1]))
     return TornadoBar(
         path=axis.path,
         current=axis.current,
@@ -133,8 +141,9 @@ def _bar(axis: SweepAxis, line: Sequence[SweepPoint], gap: float) -> TornadoBar:
         regret=regret,
         regret_at=regret_at if regret else None,
         always_fits=always_fits,
-        matters=not always_fits
-        or any(lost > _noise(at, gap) for lost, at in zip(regrets, line, strict=True)),
+        matters=not always_fits or bool(clear),
+        matters_from=nearest[0],
+        regret_from=nearest[1],
         saving_at_low=savings[0],
         saving_at_high=savings[-1],
         swing=max(savings) - min(savings),

@@ -24,7 +24,7 @@ _PAYS = {True: "yes", False: "no", None: "not proven"}
 def page(result: StaffingResult) -> Page:
     blocks: list[Block] = [Facts(list(_facts(result))), _margins(result)]
     if result.new_shifts and result.uncovered_hours:
-        blocks.append(_uncovered("One more person when nobody is in", result.new_shifts))
+        blocks.append(_uncovered(result, "One more person when nobody is in", result.new_shifts))
         paying = [each.shift for each in result.uncovered_hours if each.pays]
         if result.days > 1 and result.uncovered_hours[0].daily_cost is not None:
             blocks.append(
@@ -41,7 +41,7 @@ def _basis(result: StaffingResult) -> str:
         basis = f"These are expected savings on one day's cases{grown}. Try other days too."
     if result.scenario.deadline:
         basis += " Each team follows the live policy, with prices learned from the same arrivals."
-        basis += " Luck in who is free moves each figure, and can make a small one negative."
+        basis += " Luck in who is free moves each figure."
         if result.days == 1:
             basis += " One day cannot tell by how much."
         elif result.best_team and not result.best_team.current:
@@ -49,7 +49,7 @@ def _basis(result: StaffingResult) -> str:
     return basis
 
 
-def _uncovered(title: str, shifts: Sequence[NewShift]) -> Table:
+def _uncovered(result: StaffingResult, title: str, shifts: Sequence[NewShift]) -> Table:
     rows = [
         (
             each.shift,
@@ -57,7 +57,7 @@ def _uncovered(title: str, shifts: Sequence[NewShift]) -> Table:
             signed(each.worth),
             span(each.low, each.high),
             number(each.daily_cost),
-            _pays(each),
+            _pays(each, result),
         )
         for each in shifts
     ]
@@ -66,6 +66,33 @@ def _uncovered(title: str, shifts: Sequence[NewShift]) -> Table:
 
 
 def _answer(result: StaffingResult) -> str:
+    if (shift := _better_shift(result)) is None:
+        return _on_todays_shifts(result)
+    worth = f"one more person then is worth {money(result.currency, shift.worth)} a day"
+    if shift.daily_cost is not None:
+        worth += f", against {number(shift.daily_cost)} in wages"
+    rest = _on_todays_shifts(result)
+    return f"Cover {shift.shift} first: {worth}. On today's shifts, {rest[0].lower()}{rest[1:]}"
+
+
+def _better_shift(result: StaffingResult) -> NewShift | None:
+    """An uncovered stretch that clearly pays, and does more than any change to today's shifts."""
+    shifts = [*(result.new_shifts or ()), *(result.uncovered_hours or ())]
+    if (best := result.best_team) is None:
+        most = max(margin.worth for margin in result.margins)
+        better = [each for each in shifts if (each.low or 0) > 0 and each.worth > most]
+        return max(better, key=lambda each: each.worth, default=None)
+    better = [each for each in shifts if each.pays and (each.net or 0) > best.gain]
+    return max(better, key=lambda each: each.net or 0, default=None)
+
+
+def _required(result: StaffingResult, a_day: float) -> str:
+    """Over all the days, since a part of a review means little."""
+    made = count(round(a_day * result.days, 6), "more required review")
+    return f"makes {made}" + f" in {result.days} days" * (result.days > 1)
+
+
+def _on_todays_shifts(result: StaffingResult) -> str:
     if (best := result.best_team) is None:
         most = max(result.margins, key=lambda margin: margin.worth)
         is_unclear = result.scenario.deadline and not (most.low or 0) > 0
@@ -77,10 +104,14 @@ def _answer(result: StaffingResult) -> str:
     if best.current:
         return f"Keep the team at {size}: no change found pays."
     answer = f"The best team found has {size}" + f" ({roles})" * (len(best.counts) <= _MOST_NAMED)
+    net = f"{money(result.currency, abs(best.gain))} a day {'less' if best.gain < 0 else 'more'}"
     if (removed := result.today.shortfall - best.shortfall) > 0:
-        return f"{answer}, which makes {count(removed, 'more required review')}."
-    if result.today.shortfall and best.gain <= 0:
-        return f"{answer}, which does more of the required work."
+        return f"{answer}, which {_required(result, removed)}, and saves {net} after wages."
+    if best.gain < 0:
+        why = "does more of the required work"
+        if result.scenario.deadline:
+            why = "comes closer to the service level"
+        return f"{answer}, which {why}, and saves {net} after wages."
     proven = "" if best.pays else ", which is not proven"
     return f"{answer}, a gain of {money(result.currency, best.gain)} a day after wages{proven}."
 
@@ -107,7 +138,7 @@ def _margins(result: StaffingResult) -> Table:
             signed(margin.worth),
             span(margin.low, margin.high),
             number(margin.daily_cost),
-            _pays(margin),
+            _pays(margin, result),
         )
         for margin in result.margins
     ]
@@ -118,16 +149,16 @@ def _margins(result: StaffingResult) -> Table:
     return Table("What more capacity is worth", headers[:width], rows, (0, 4), brief=True)
 
 
-def _pays(margin: MarginalWorth | NewShift) -> str:
+def _pays(margin: MarginalWorth | NewShift, result: StaffingResult) -> str:
     if margin.shortfall_removed > 0:
-        return f"makes {count(margin.shortfall_removed, 'more required review')}"
+        return _required(result, margin.shortfall_removed)
     return "" if margin.daily_cost is None else _PAYS[margin.pays]
 
 
 def _evidence(result: StaffingResult) -> list[Block]:
     curve = result.staffing.assign(role="Saving") if result.teams is None else result.staffing
     hours = result.uncovered_hours
-    uncovered = [_uncovered("Each uncovered hour on its own", hours)] if hours else []
+    uncovered = [_uncovered(result, "Each uncovered hour on its own", hours)] if hours else []
     return [*charts_of(result), *uncovered, _plans_table(curve)]
 
 

@@ -31,6 +31,18 @@ _CASES_TO_REPLAY = 2_000_000
 """Under a deadline, over all teams."""
 
 
+class Worth(NamedTuple):
+    """Of a change to the team, with the meanings of `MarginalWorth`."""
+
+    worth: float
+    low: float | None
+    high: float | None
+    daily_cost: float | None
+    net: float | None
+    pays: bool | None
+    shortfall_removed: float
+
+
 class TeamOutcome(NamedTuple):
     saving: float
     bound: float | None
@@ -45,7 +57,15 @@ class TeamOutcome(NamedTuple):
     by_day: Floats | None = None
     """Under a deadline, the saving on each day's arrivals."""
 
-    def lead_over(self, other: "TeamOutcome") -> Interval:
+    def worth_over(self, now: "TeamOutcome", cost: float | None, *, only_adds: bool) -> Worth:
+        worth, lead = self.saving - now.saving, self._lead_over(now)
+        if only_adds and self.distance >= now.distance and None not in (lead.low, lead.high):
+            # What is added can stand idle, so it saves less only to come closer to the rules.
+            lead = Interval(max(lead.low or 0.0, 0.0), max(lead.high or 0.0, 0.0))
+        net, removed = None if cost is None else worth - cost, now.shortfall - self.shortfall
+        return Worth(worth, lead.low, lead.high, cost, net, lead.exceeds(cost), removed)
+
+    def _lead_over(self, other: "TeamOutcome") -> Interval:
         """What the bounds prove of it or, under a deadline, its 95% interval."""
         if self.bound is not None and other.bound is not None:
             return Interval(self.saving - other.bound, self.bound - other.saving)

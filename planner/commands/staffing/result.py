@@ -10,7 +10,7 @@ from planner.commands.figures import DayFacts
 from planner.commands.result import LazyTable, Result
 from planner.core.summary import IF_SET, INLINE, TABLE, frame, keyed
 
-CapacityChange = Literal["analyst", "overtime", "review", "team"]
+CapacityChange = Literal["analyst", "overtime", "review"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -125,7 +125,9 @@ def _named(teams: TeamPlanner, team: HeadCounts) -> dict[str, int]:
 def _best_team(search: TeamSearch) -> BestTeam:
     teams, best = search.teams, search.best()
     extra_wages = search.payroll(best) - search.payroll(teams.current)
-    gain = _worth("team", None, teams.outcome(teams.current), teams.outcome(best), extra_wages)
+    gain = teams.outcome(best).worth_over(
+        teams.outcome(teams.current), extra_wages, only_adds=False
+    )
     return BestTeam(
         **vars(_team_totals(search, best)),
         counts=_named(teams, best),
@@ -142,9 +144,9 @@ def _role_margins(search: TeamSearch, on_shift: list[int]) -> Iterator[MarginalW
     for position in on_shift:
         role = teams.scenario.analysts[position]
         hired = teams.outcome(moved(teams.current, {position: 1}))
-        yield _worth("analyst", role.name, now, hired, search.wages.get(position))
+        yield _margin("analyst", role.name, now, hired, search.wages.get(position))
         if role.minutes is not None and role.names:
-            yield _worth("overtime", role.name, now, teams.with_overtime(position))
+            yield _margin("overtime", role.name, now, teams.with_overtime(position))
 
 
 def _by_capacity(teams: TeamPlanner) -> pd.DataFrame:
@@ -167,10 +169,10 @@ def _team_margins(teams: TeamPlanner) -> list[MarginalWorth]:
     """The worth of more of each limit on the team as a whole."""
     scenario, now, margins = teams.scenario, teams.outcome(teams.current), []
     if scenario.capacity and scenario.capacity.minutes is not None:
-        margins.append(_worth("overtime", None, now, teams.with_overtime(None)))
+        margins.append(_margin("overtime", None, now, teams.with_overtime(None)))
     if scenario.capacity and scenario.capacity.cases is not None:
-        more = teams.plan(with_capacity(scenario, cases=lambda limit: limit + 1))
-        margins.append(_worth("review", None, now, at_least(more, now)))
+        more = teams.with_more(with_capacity(scenario, cases=lambda limit: limit + 1))
+        margins.append(_margin("review", None, now, more))
     return margins
 
 
@@ -199,27 +201,22 @@ def _totals(outcome: TeamOutcome, analysts: int | None = None) -> TeamTotals:
     )
 
 
-def _worth(
+def _margin(
     change: CapacityChange,
     role: str | None,
     now: TeamOutcome,
     then: TeamOutcome,
     cost: float | None = None,
 ) -> MarginalWorth:
-    worth, lead = then.saving - now.saving, then.lead_over(now)
-    is_proven = now.bound is not None and lead.low is not None
-    if is_proven and change != "team" and then.distance == now.distance:
-        lead = replace(lead, low=max(lead.low or 0.0, 0.0))  # More capacity never saves less.
-    net, removed = None if cost is None else worth - cost, now.shortfall - then.shortfall
-    pays = lead.exceeds(cost)
-    return MarginalWorth(change, role, worth, lead.low, lead.high, cost, net, pays, removed)
+    return MarginalWorth(change, role, *then.worth_over(now, cost, only_adds=True))
 
 
 def _warnings(teams: TeamPlanner, now: TeamOutcome) -> Iterator[str]:
     scenario = teams.scenario
     if now.shortfall:
-        short, daily = number(now.shortfall), ", on the mean day" * (len(teams.period.dates) > 1)
-        yield f"This team falls {short} short of the reviews that the rules demand{daily}."
+        days = len(teams.period.dates)
+        short, period = number(round(now.shortfall * days, 6)), f", over {days} days" * (days > 1)
+        yield f"This team falls {short} short of the reviews that the rules demand{period}."
     if now.bound is None and not scenario.deadline:
         yield (
             "The backlog or the audit gives up some of today's saving on purpose, so these "

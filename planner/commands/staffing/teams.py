@@ -40,8 +40,14 @@ class TeamPlanner:
         if counts not in self.tried:
             log.info("Planning for team %d", len(self.tried) + 1)
             self.tried[counts] = self.plan(with_counts(self.scenario, counts))
-        smaller = (made for other, made in self.tried.items() if all(map(le, other, counts)))
-        return at_least(self.tried[counts], *smaller)
+        own = self.tried[counts]
+        # The best of many replays is the luckiest, so without a proof only today's team counts.
+        others = self.tried if own.bound is not None else {self.current} & self.tried.keys()
+        return at_least(own, *(self.tried[team] for team in others if all(map(le, team, counts))))
+
+    def with_more(self, scenario: Scenario) -> TeamOutcome:
+        """`scenario` has today's team, and something more."""
+        return at_least(self.plan(scenario), self.outcome(self.current))
 
     def with_overtime(self, role: int | None) -> TeamOutcome:
         """One person of a role, or else the team as a whole, works an hour more."""
@@ -55,7 +61,7 @@ class TeamPlanner:
                 usual.model_copy(update={"count": len(usual.names) - 1}),
             )
             scenario = scenario.model_copy(update={"analysts": tuple(roles)})
-        return at_least(self.plan(scenario), self.outcome(self.current))
+        return self.with_more(scenario)
 
 
 def without_absent(day: Day) -> Day:
@@ -69,8 +75,9 @@ def without_absent(day: Day) -> Day:
 
 
 def at_least(own: TeamOutcome, *workable: TeamOutcome) -> TeamOutcome:
-    """A search that stops within its gap can be behind a plan made for less capacity."""
+    """A search that stops within its gap, or a replay, can be behind one with less capacity."""
     if own.bound is None:
-        return own
+        ahead = (each for each in workable if each.distance <= own.distance)
+        return max([own, *ahead], key=lambda each: each.saving)._replace(by_day=own.by_day)
     best = min(own, *workable, key=lambda outcome: (outcome.distance, -outcome.saving))
     return best._replace(bound=max(own.bound, best.saving))

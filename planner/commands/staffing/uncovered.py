@@ -77,21 +77,14 @@ class Uncovered:
             teams, (start, end) = self.teams, stretch
             person = on_new_shift(self.role, start, end - start, self.empty)
             scenario = with_roles(teams.scenario, person)
-            now, then = teams.outcome(teams.current), teams.plan(scenario)
+            now, then = teams.outcome(teams.current), teams.with_more(scenario)
             share = float(days_worked(scenario, teams.period.dates)[-1])
-            worth, cost = then.saving - now.saving, person.daily_cost and person.daily_cost * share
-            lead = then.lead_over(now)
+            cost = person.daily_cost and person.daily_cost * share
             self._tried[stretch] = NewShift(
                 hour=start // 60,
                 shift=written((stretch,)),
                 weekdays=", ".join(person.shift if isinstance(person.shift, dict) else WEEKDAYS),
                 role=self.role.name,
-                worth=worth,
-                low=lead.low,
-                high=lead.high,
-                daily_cost=cost,
-                net=None if cost is None else worth - cost,
-                pays=lead.exceeds(cost),
-                shortfall_removed=now.shortfall - then.shortfall,
+                **then.worth_over(now, cost, only_adds=True)._asdict(),
             )
         return self._tried[stretch]

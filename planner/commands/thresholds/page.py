@@ -59,7 +59,8 @@ def _answer(result: ThresholdsResult) -> str:
         if (sure := feasible or best) is None:
             return f"{answer} They cannot tell which threshold is cheapest."
         among = " that the team can work" * (sure.feasible is True)
-        return f"{answer} Whatever the rest, the cheapest{among} is {cut_off(sure.threshold)}."
+        choice = "to " * (sure.threshold is None) + cut_off(sure.threshold)
+        return f"{answer} Whatever the rest, the cheapest{among} is {choice}."
     if best is None:
         if f1 is None:
             return "No threshold can be recommended, because no case is known to be positive."
@@ -69,7 +70,8 @@ def _answer(result: ThresholdsResult) -> str:
         )
     cost, passing = (money(result.currency, row.cost) for row in (best, nothing))
     none_fits = nothing.feasible is False and feasible is None
-    end = "." + " No threshold fits: the rules alone overload the team." * none_fits
+    why = "miss deadlines" if result.scenario.deadline else "overload the team"
+    end = "." + f" No threshold fits: the reviews that the rules require already {why}." * none_fits
     if best.threshold is None:
         return f"Flagging nothing is cheapest on this file, at {cost}{end}"
     answer = (
@@ -79,7 +81,7 @@ def _answer(result: ThresholdsResult) -> str:
     if nothing.plausible:
         answer += ", a difference that is not established"
     if feasible and best.feasible is False:
-        fits = cut_off(feasible.threshold)
+        fits = "to flag nothing" if feasible.threshold is None else cut_off(feasible.threshold)
         fault = "misses deadlines" if result.scenario.deadline else "overloads the team"
         return f"{answer}. It {fault}: the cheapest that fits is {fits}."
     return f"{answer}{end}"

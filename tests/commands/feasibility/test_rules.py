@@ -110,7 +110,7 @@ def test_no_threshold_fits_where_the_rules_alone_overload():
     both = planner.compare(TEN, [scenario | {"name": "ruled"}, ruled() | {"name": "free"}])
     assert both.summary["thresholds"]["ruled"]["feasible_cost"] is None
     assert both.summary["safest_threshold"] is None
-    assert "the rules require overload the team" in str(both.page.blocks)
+    assert "cannot make the required reviews in time" in str(both.page.blocks)
 
 
 def one_by_one(day, rules, threshold):

@@ -35,6 +35,8 @@ def test_the_tornado_ranks_by_regret_and_not_by_swing():
     fee, recovery = planner.sensitivity(CASES, scenario).summary["tornado"]
     assert (fee["path"], fee["matters"], fee["regret_at"]) == ("assumptions.fee", True, 400)
     assert (fee["regret"], fee["swing"]) == pytest.approx((328 - 240, 328 - 80))
+    # a, at 0.8 * (10 + fee), passes b at a fee of 180, and the values tried are 50 apart.
+    assert (fee["matters_from"], fee["regret_from"]) == pytest.approx((200, 168 - 160))
     assert (recovery["regret"], recovery["matters"]) == (0, False)
     assert recovery["swing"] == pytest.approx(800 - 16)
 

@@ -2,10 +2,13 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import planner
+from planner.commands.staffing.period import TeamOutcome
+from planner.commands.staffing.teams import at_least
 
 MONDAY = pd.Timestamp("2027-03-01")
 BASE = {"probability": "score", "costs": {"miss": "amount"}, "handling_minutes": 60}
@@ -92,3 +95,20 @@ def test_under_a_deadline_a_worth_has_the_interval_of_its_days(cost, pays):
     assert hire.pays is pays
     alone = study(cases[:2], scenario).margins[0]
     assert (alone.worth, alone.low, alone.pays) == (100, None, None)
+
+
+def test_a_hire_whom_luck_puts_behind_is_worth_nothing_and_no_less():
+    today = TeamOutcome(100, None, 9, 0, (0, 0), by_day=np.array([100.0, 100.0, 100.0]))
+    unlucky = today._replace(saving=90, by_day=np.array([89.0, 90.0, 91.0]))
+    hire = at_least(unlucky, today).worth_over(today, 60, only_adds=True)
+    assert (hire.worth, hire.low, hire.high, hire.net, hire.pays) == (0, 0, 0, -60, False)
+    short = today._replace(shortfall=1, distance=(1, 0))
+    assert at_least(unlucky, short).worth_over(short, 60, only_adds=True).worth == -10
+
+
+def test_the_answer_leads_with_empty_hours_that_pay():
+    cases = history([500], [500], [500])
+    cases["date"] += pd.Timedelta(hours=20)
+    day = {"name": "day", "shift": "00:00-20:00", "daily_cost": 200}
+    answer = study(cases, {"deadline": {"minutes": 60}, "analysts": [day]}).page.answer
+    assert answer.startswith("Cover 20:00-21:00 first: one more person then is worth 500 a day")
