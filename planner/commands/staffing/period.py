@@ -1,6 +1,7 @@
 """What a team would save on the mean day of a period: one day, or a history of many."""
 
 import datetime
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from planner.capacity.workload import days_of
 from planner.commands.staffing.ceiling import LagrangianBound
 from planner.commands.staffing.warm_start import handed_over
 from planner.core.arrays import Floats
+from planner.core.backlog import working_days_after
 from planner.core.scenario import Scenario
 from planner.core.timetable import Timetable
 from planner.live.stream import Stream
@@ -161,17 +163,17 @@ class _CarriedOver(StaffedPeriod):
         ]
         replay = Replay(whole.cases, epochs).with_quiet_days()
         steps = replay.steps({"": Optimal(self.settings)}, range(len(replay.epochs)))
-        figures = [
-            (
-                of.expected_saving,
-                len(of.reviewed),
-                of.shortfall,
-                of.work_given_up,
-                of.quota_shortfall,
-            )
-            for of in (step[""].evaluation for step in steps)
-        ]
-        saving, reviews, shortfall, work, quotas = (np.sum(figures, axis=0) / len(epochs)).tolist()
+        totals = np.zeros(5)
+        for step in steps:
+            made = step[""].evaluation
+            from_rules = made.shortfall, made.work_given_up, made.quota_shortfall
+            totals += made.expected_saving, len(made.reviewed), *from_rules
+        saving, reviews, shortfall, work, quotas = (totals / len(epochs)).tolist()
+        waiting, today = made.problem.postponed, made.problem.day
+        if today and waiting is not None and not any(working_days_after(today, scenario)):
+            # Only working days age a case, so with nobody at all no required one ever falls due.
+            shortfall += int(waiting.sum()) / len(epochs)
+            work = math.inf if waiting.any() else work
         return TeamOutcome(saving, None, reviews, shortfall, (work, quotas))
 
 

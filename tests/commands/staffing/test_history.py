@@ -112,3 +112,11 @@ def test_the_answer_leads_with_empty_hours_that_pay():
     day = {"name": "day", "shift": "00:00-20:00", "daily_cost": 200}
     answer = study(cases, {"deadline": {"minutes": 60}, "analysts": [day]}).page.answer
     assert answer.startswith("Cover 20:00-21:00 first: one more person then is worth 500 a day")
+
+
+def test_a_team_of_nobody_does_not_keep_the_rules_by_putting_every_case_off():
+    rules = [{"name": "every", "where": "amount > 0", "review": "all"}]
+    scenario = {"analysts": [ANALYST | {"daily_cost": 500}], "backlog": {"days": 1}, "rules": rules}
+    result = study(history([90], [90], [90], [90]), scenario)
+    assert result.staffing.shortfall.tolist()[:2] == [1, 0]
+    assert result.best_team.counts == {"analyst": 1}
