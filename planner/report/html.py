@@ -86,6 +86,11 @@ def _plotly() -> str:
     return get_plotlyjs().replace("\r\n", "\n")
 
 
+def without_code(text: str) -> str:
+    """For a place that cannot set a name as code."""
+    return _CODE.sub(r"“\1”", text)
+
+
 def _joined(blocks: Iterable[Block]) -> list[Block]:
     """Neighbouring facts of equal weight share one panel."""
     joined: list[Block] = []

@@ -77,11 +77,14 @@ def alike(column: Sequence[str], whole_from: float = 1000) -> list[str]:
 
 
 def money(currency: str, value: float | None) -> str:
-    if not currency or value is None:
-        return number(value)
+    return number(value) if value is None else in_currency(currency, number(value))
+
+
+def in_currency(currency: str, figures: str) -> str:
+    """A sign stands before each figure of a span, and a code once after them all."""
     if currency in _SIGNS:
-        return f"{'-' * (value < -_NOISE)}{currency}{number(abs(value))}"
-    return f"{number(value)} {currency}"
+        return re.sub(r"(?<!\S)[-+]?(?=\d)", rf"\g<0>{currency}", figures)
+    return f"{figures} {currency}" if currency else figures
 
 
 def signed(value: float | None) -> str:

@@ -28,7 +28,7 @@
       }
     });
   }
-  const fields = all(document, ".field, .choice").map((field) => [field.textContent.trim(), box(field)]);
+  const fields = all(document, ".field, .choice, .note, .problem, .facts").map((field) => [field.textContent.trim(), box(field)]);
   fields.forEach(([text, own], position) => {
     if (sticksOut(own, box(document.body), "left", "right")) faults.push(`cut off: ${text}`);
     for (const [other, theirs] of fields.slice(0, position)) {

@@ -1,6 +1,15 @@
 import pytest
 
-from planner.report.words import alike, money, number, percent, policy_name, signed, span
+from planner.report.words import (
+    alike,
+    in_currency,
+    money,
+    number,
+    percent,
+    policy_name,
+    signed,
+    span,
+)
 
 
 @pytest.mark.parametrize(
@@ -18,6 +27,7 @@ from planner.report.words import alike, money, number, percent, policy_name, sig
         (percent(3.3e-9), "0.00000033%"),
         (percent(0.001), "0.1%"),
         (money("$", -1234.4), "-$1,234"),
+        (in_currency("$", "-3 to +1,200"), "-$3 to +$1,200"),
         (money("USD", -2.5), "-2.50 USD"),
         (policy_name("threshold_-0.5"), "threshold -0.5"),
         (policy_name("threshold_of_mine"), "threshold_of_mine"),

@@ -11,7 +11,7 @@ from planner.replay.statement import AuditEstimate, Savings, Versus, Work
 from planner.report import charts
 from planner.report.figure import Axis, Heading, Series
 from planner.report.page import Block, Facts, Note, Page, Table
-from planner.report.words import count, money, number, policy_name, signed, span
+from planner.report.words import count, in_currency, money, number, policy_name, signed, span
 
 _A_YEAR = 365
 _WORK = "Planned", "Done", "Unreported", "Expired", "Unknown"
@@ -43,6 +43,8 @@ def _answer(result: ResultsResult) -> str:
             f"Over {days}, no review was reported as made. If all were, the cases with a known "
             f"outcome {saved(result.with_unreported)}."
         )
+    if not result.known:
+        return f"Over {days}, no review or block has a known outcome yet."
     status = "" if result.final.known == result.known and not result.unknown else ", provisionally"
     answer = f"Over {days}{status}, the cases with a known outcome {saved(result)}."
     if result.measured_saving is not None:
@@ -72,7 +74,7 @@ def _verdicts(result: ResultsResult) -> Iterator[str]:
     """An experiment's days followed both arms, so only its own test may give a verdict."""
     if result.experiment and result.experiment.difference:
         yield from arms_answer(result.experiment, result.experiment.difference, result.currency)
-    elif result.done or result.blocked or not result.unreported:
+    elif result.done or result.blocked or not (result.unreported or result.still_open):
         yield from (_verdict(name, lead, result) for name, lead in result.versus.items())
 
 
@@ -84,7 +86,7 @@ def _verdict(name: str, lead: Versus, result: ResultsResult) -> str:
     if not (lead.low or lead.high):
         return f"{against}, there is no difference."
     size = span(lead.low, lead.high, signed) if lead.unknown_cases else signed(lead.low)
-    size += f" {result.currency}" * bool(result.currency)
+    size = in_currency(result.currency, size)
     if lead.expected.verdict != "not_proven":
         return f"{against}, the plans are {lead.expected.verdict} beyond chance ({size} here)."
     if lead.verdict == "not_proven":

@@ -5,7 +5,7 @@ from typing import get_args
 from fastapi import APIRouter, Request, Response
 
 from planner.commands.arguments import one_of
-from planner.service.errors import StateError
+from planner.service.errors import ForbiddenError, StateError
 from planner.service.guards import Analyst, service_of
 from planner.service.pages.responses import Posted, go_to, hours_of, in_use, render
 from planner.service.records import Outcome
@@ -20,7 +20,7 @@ def work(request: Request, who: Analyst, last: str = "", empty: bool = False) ->
     _, scenario = in_use(service)
     case = service.holding(who.name)
     role = next((role for role in scenario.analysts if who.name in role.names), None)
-    now, loads = service.time(int(service.clock())), service.today().loads if empty else []
+    now, loads = service.time(int(service.clock())), [] if case else service.today().loads
     return render(
         "work.html",
         who,
@@ -31,7 +31,7 @@ def work(request: Request, who: Analyst, last: str = "", empty: bool = False) ->
         hours=hours_of(scenario, now.date()).get(who.name) if scenario.deadline else None,
         scenario=scenario,
         role=role,
-        last=last if last in (*get_args(Outcome), "skipped") else None,
+        last=last if last in (*get_args(Outcome), "skipped", "lost") else None,
         is_empty=empty,
         is_in_team=role is not None or not scenario.analysts,
     )
@@ -45,10 +45,15 @@ def take(request: Request, who: Analyst) -> Response:
 @router.post("/outcome")
 def finish(request: Request, who: Analyst, form: Posted) -> Response:
     service, outcome = service_of(request), form["outcome"]
-    if outcome == "skipped":
-        service.skip(form["case"], who.name)
-    else:
-        service.outcome(form["case"], who.name, one_of(outcome, Outcome, "outcome"))
+    try:
+        if outcome == "skipped":
+            service.skip(form["case"], who.name)
+        else:
+            service.outcome(form["case"], who.name, one_of(outcome, Outcome, "outcome"))
+    except (ForbiddenError, StateError):
+        if _holds(service, who.name, form["case"]):
+            raise
+        return go_to("/work", last="lost")
     if form["pause"]:
         return go_to("/work", last=outcome)
     return _to_next(service, who.name, last=outcome)
@@ -58,10 +63,14 @@ def finish(request: Request, who: Analyst, form: Posted) -> Response:
 def keep(request: Request, who: Analyst, form: Posted) -> Response:
     """Renew the lease of someone who is still at the page, without starting another case."""
     service = service_of(request)
-    if (held := service.holding(who.name)) is None or held.case_id != form["case"]:
+    if not _holds(service, who.name, form["case"]):
         raise StateError("This case has gone back to the queue. Reload the page for your next.")
-    case = service.next(who.name) or held
+    case = service.next(who.name) or service.case(form["case"])
     return render("lease.html", who, case=case, now=service.time(int(service.clock())))
+
+
+def _holds(service: Service, analyst: str, case_id: str) -> bool:
+    return (held := service.holding(analyst)) is not None and held.case_id == case_id
 
 
 def _to_next(service: Service, analyst: str, **query: str) -> Response:

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import numpy as np
 from fastapi import APIRouter, Request, Response
 
 from planner.commands.backtest import backtest
@@ -20,7 +19,6 @@ from planner.commands.thresholds import thresholds
 from planner.core.errors import InputError
 from planner.core.scenario import Scenario
 from planner.core.sources import TableSource
-from planner.files.case_file import load_cases
 from planner.report.assumptions import assumptions
 from planner.report.html import report_html
 from planner.service.errors import NotFoundError
@@ -53,14 +51,6 @@ class Question:
             raise InputError("No cases have been stored yet. Upload some on Today.")
         return stored
 
-    @cached_property
-    def day(self) -> str | None:
-        """By default that of median size, since the latest may be quiet or unfinished."""
-        if self.date or (dates := load_cases(self.cases, self.scenario).data.dates) is None:
-            return self.date
-        days, sizes = np.unique(dates, return_counts=True)
-        return str(days[np.argsort(sizes, kind="stable")[len(days) // 2]])
-
     @property
     def to_calibrate(self) -> Path | None:
         return self.file if self.scenario.stated_probability is None else None
@@ -82,9 +72,13 @@ def _feasibility(asked: Question) -> Result:
 
 
 def _staffing(asked: Question) -> Result:
-    """It works with whole days, so a deadline is set aside."""
-    scenario = asked.scenario.override({"deadline": None})
-    return staffing(asked.cases, scenario, date=asked.day, history=asked.to_calibrate)
+    return staffing(
+        asked.cases,
+        asked.scenario,
+        date=asked.date,
+        growth=asked.growth,
+        history=asked.to_calibrate,
+    )
 
 
 class Report(NamedTuple):
@@ -111,7 +105,7 @@ _REPORTS = {
     "staffing": Report(
         "Staffing",
         "What is the next analyst worth, and how many should there be?",
-        ("source", "date"),
+        ("source", "growth", "date"),
         _staffing,
     ),
     "backtest": Report(

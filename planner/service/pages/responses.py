@@ -18,11 +18,11 @@ from planner.core.roster import hours_on
 from planner.core.scenario import Scenario
 from planner.core.scenario.hours import written
 from planner.report import words
-from planner.report.html import environment
+from planner.report.html import environment, without_code
 from planner.report.page import Block, Note
 from planner.service.errors import StateError
 from planner.service.guards import MOST_UPLOAD_BYTES
-from planner.service.pages.fields.names import in_form_words, made_up
+from planner.service.pages.fields.names import in_form_words, label_of, made_up
 from planner.service.records import Credential
 from planner.service.service import Service
 
@@ -102,7 +102,7 @@ def download(name: str, contents: bytes | str) -> Response:
 
 def error_page(request: Request, status: int, message: str) -> Response:
     """htmx gets only the words, which are shown beside the form that is still filled in."""
-    message = in_form_words(message)
+    message = without_code(in_form_words(message))
     if "hx-request" in request.headers:
         return PlainTextResponse(message, status)
     heading = _HEADINGS.get(status, "That did not work")
@@ -168,6 +168,7 @@ def _templates() -> Environment:
         "cell": cell_text,
         "worded": _worded,
         "made_up": made_up,
+        "label_of": label_of,
     }
     templates.globals = {**shared.globals, "words": words, "most_bytes": MOST_UPLOAD_BYTES}
     return templates

@@ -27,6 +27,7 @@ from planner.service.pages.uploads import (
     arriving_now,
     as_history,
     count_overdue,
+    has_outcomes,
     too_late,
     with_ids,
 )
@@ -38,7 +39,7 @@ _ROLES = {
     "id": ("Case id", "Without one, each row is given an id."),
     "score": ("Score", "From your model."),
     "date": ("Arrival", "The day, or the day and time."),
-    "label": ("Outcome", "Whether it proved positive."),
+    "label": ("Outcome", "Whether it proved positive: fraud, or whatever you look for."),
     "amount": ("Amount", "The money at stake."),
     "minutes": ("Minutes to review", "If it is known beforehand."),
 }
@@ -126,7 +127,8 @@ def finish(request: Request, who: Lead, form: Posted) -> Response:
     except InputError as error:
         saved = "The set-up is saved, but these cases were not taken in. Upload them on Today."
         raise InputError(saved, *error.problems) from None
-    return go_to("/today", cases=len(taken), overdue=too_late(taken), at_once=int(at_once))
+    told = {"at_once": int(at_once), "labelled": int(has_outcomes(today, scenario.columns))}
+    return go_to("/today", cases=len(taken), overdue=too_late(taken), **told)
 
 
 def _read(form: Form) -> tuple[Table, Scenario]:

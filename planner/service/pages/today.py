@@ -10,15 +10,16 @@ from planner.core.errors import InputError
 from planner.files.writers import csv_bytes
 from planner.service.guards import Anyone, Lead, service_of
 from planner.service.pages.fields.names import made_up
+from planner.service.pages.outcomes import OutcomeFile
 from planner.service.pages.responses import Posted, download, go_to, hours_of, in_use, render
 from planner.service.pages.uploads import (
     MADE_ID,
     arriving_now,
     count_overdue,
+    has_outcomes,
     is_stored,
     too_late,
     uploaded,
-    with_outcomes,
 )
 
 router = APIRouter()
@@ -42,11 +43,12 @@ def today(
     others: int = 0,
     overdue: int = 0,
     at_once: bool = False,
+    labelled: bool = False,
     show: int = _CASES_SHOWN,
     analyst: str = "",
     at_risk: bool = False,
 ) -> Response:
-    """The first five tell of what an upload has just brought. The rest choose the list."""
+    """The first six tell of what an upload has just brought. The rest choose the list."""
     service = service_of(request)
     if service.scenario() is None:
         return go_to("/set-up")
@@ -67,6 +69,7 @@ def today(
         at_once=at_once,
         has_made_ids=scenario.columns.id == MADE_ID,
         overdue=overdue,
+        labelled=labelled,
         queue=queue[:_MOST_CASES],
         stakes=[stakes[each] for each in ids] if stakes else [],
         base=base,
@@ -98,14 +101,22 @@ def add_cases(request: Request, who: Lead, form: Posted) -> Response:
         overdue = too_late(service.intake(new))
     else:
         overdue = too_late(compress(service.intake(table), is_new))
-    return go_to("/today", cases=len(new), others=len(table) - len(new), overdue=overdue)
+    others, labelled = len(table) - len(new), int(has_outcomes(new, scenario.columns))
+    return go_to("/today", cases=len(new), others=others, overdue=overdue, labelled=labelled)
+
+
+@router.post("/today/labels/columns")
+def outcome_columns(request: Request, who: Lead, form: Posted) -> Response:
+    service = service_of(request)
+    file = OutcomeFile(uploaded(service, form), in_use(service)[1], form)
+    return render("outcome_columns.html", who, file=file)
 
 
 @router.post("/today/labels")
 def add_labels(request: Request, who: Lead, form: Posted) -> Response:
     service = service_of(request)
     table = uploaded(service, form)
-    outcomes = with_outcomes(table, in_use(service)[1], service)
+    outcomes = OutcomeFile(table, in_use(service)[1], form).of_stored_cases(service)
     stored = service.label(outcomes, who.name).changed
     return go_to("/today", labels=stored, others=len(table) - len(outcomes))
 

@@ -9,11 +9,9 @@ import numpy as np
 from pydantic_core import to_json
 
 from planner.core.arrays import Bools
-from planner.core.errors import InputError
+from planner.core.handover import due_times
 from planner.core.scenario import Columns, Scenario
 from planner.core.scope import Scope
-from planner.core.times import MINUTE, as_seconds
-from planner.files.labels import read_labels, unread_words
 from planner.files.tables import Table
 from planner.files.writers import csv_bytes, with_decimal_mark
 from planner.service.pages.responses import Form, in_use
@@ -24,7 +22,6 @@ from planner.service.views import FirstAnswer
 MADE_ID = "made_id"
 """As `columns.id`, it has the pages give an id to each row of an upload."""
 _ID_DIGITS = 14
-_OWN_WORDS = {"positive": "1", "negative": "0", "escalated": ""}
 
 
 def uploaded(service: Service, form: Form) -> Table:
@@ -58,9 +55,7 @@ def count_overdue(table: Table, scenario: Scenario, now: float) -> int:
         return 0
     reader = Reader(scenario)
     _, cases = reader.received(table, int(now))
-    assert cases.times is not None
-    wait = Scope(cases, reader.scenario).number(scenario.deadline.minutes, "deadline.minutes")
-    return int((as_seconds(cases.times) + wait * MINUTE < now).sum())
+    return int((due_times(Scope(cases, reader.scenario)) < now).sum())
 
 
 def too_late(answers: Iterable[FirstAnswer]) -> int:
@@ -83,27 +78,7 @@ def is_stored(table: Table, id_column: str, service: Service) -> Bools:
     return np.array([each in stored for each in ids], dtype=bool)
 
 
-def with_outcomes(table: Table, scenario: Scenario, service: Service) -> Table:
-    """An export also has cases that are still undecided, or that are older than the queue."""
-    if scenario.columns.id == MADE_ID and (not_the_id := table.find("case_id")):
-        table = replace(table, cells=table.cells.drop(columns=not_the_id))
-    if not (table.find("label") or table.find(scenario.columns.label)):
-        table = replace(table, cells=table.cells.rename(columns={table.find("outcome"): "label"}))
-    column = table.find("label") or table.require(scenario.columns.label, "the outcomes")
-    table = _without_own_words(table, column, scenario)
-    has_outcome = ~np.isnan(read_labels(table, column, scenario.label_words))
-    counts = has_outcome & is_stored(table, table.find("case_id") or scenario.columns.id, service)
-    if not counts.any():
-        raise InputError(f"{table.source} has no outcome of any case that came through this queue.")
-    return replace(table, cells=table.cells[counts])
-
-
-def _without_own_words(table: Table, column: str, scenario: Scenario) -> Table:
-    """The analysts' page gives these outcomes, so no scenario needs to explain them."""
-    unread = unread_words(table.arrow_text(column), scenario.label_words)
-    own = {word.lower(): _OWN_WORDS[word.lower()] for word in unread if word.lower() in _OWN_WORDS}
-    if not own:
-        return table
-    texts = table.text(column)
-    labels = texts.str.lower().map(own).fillna(texts)
-    return replace(table, cells=table.cells.assign(**{column: labels}))
+def has_outcomes(table: Table, names: Columns) -> bool:
+    """The queue leaves them out, since no plan may see them."""
+    found = filter(None, map(table.find, (names.label, "outcome")))
+    return any(table.text(column).ne("").any() for column in found)

@@ -38,7 +38,8 @@ def what_if(request: Request, who: Lead) -> Response:
     service = service_of(request)
     base, scenario = in_use(service)
     fields = Fields(scenario, service.case_columns())
-    return render("what_if.html", who, base=base, fields=fields, typed={})
+    left = {path.removesuffix(".value") for path in scenario.placeholders}
+    return render("what_if.html", who, base=base, fields=fields, typed={}, placeholders=left)
 
 
 @router.post("/plan")
@@ -73,7 +74,7 @@ def check(request: Request, who: Lead, form: Posted) -> Response:
     thresholds = (scenario.thresholds or ()) if len(cases) else ()
     calibrator = service.compare({}, _FIRST_GAP)[0].calibrator if thresholds else None
     results = [
-        feasibility(cases, scenario, threshold=each, calibrator=calibrator)
+        feasibility(cases, _unmarked(scenario), threshold=each, calibrator=calibrator)
         for each in thresholds[:_MOST_THRESHOLDS]
     ]
     return render("what_if_feasibility.html", who, results=results)
@@ -88,7 +89,7 @@ def on_earlier_days(request: Request, who: Lead, form: Posted) -> Response:
     tried = {"With the settings in use": scenario}
     if (changed := scenario.override(overrides)) != scenario:
         tried["With your changes"] = changed
-    answers = {label: answer(name, service, each) for label, each in tried.items()}
+    answers = {label: answer(name, service, _unmarked(each)) for label, each in tried.items()}
     return render("what_if_earlier.html", who, answers=answers, shows_saving=name == "backtest")
 
 
@@ -112,6 +113,11 @@ def _tried(service: Service, form: Form) -> tuple[Scenario, dict[str, Any]]:
             f"“{latest.reason}” Reload it to start from those."
         )
     return scenario, Fields(scenario).overrides(form)
+
+
+def _unmarked(scenario: Scenario) -> Scenario:
+    """The page's first answer already says that made-up settings are left."""
+    return scenario.model_copy(update={"placeholders": {}})
 
 
 def _without(absent: set[str], scenario: Scenario) -> Scenario:

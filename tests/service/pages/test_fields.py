@@ -112,9 +112,16 @@ def test_the_forms_say_what_a_file_would():
     assert edited(written, typed) == load_scenario(later)
 
 
-@pytest.mark.parametrize("typed", ["$1,000", "1000 €", "£ 1,000.00"])
+@pytest.mark.parametrize("typed", ["$1,000", "1000 €", "£ 1,000.00", "1.000,00 EUR", "1 000"])
 def test_money_may_have_its_sign(typed):
     assert edited(DAILY, {"costs.review": typed}).number_at("costs.review") == 1000
+
+
+@pytest.mark.parametrize(
+    "typed", ["1h30", "1,5 hours", "1 hour 30 minutes", "5400 s", "90 min", "90,0"]
+)
+def test_a_time_may_have_its_units(typed):
+    assert edited(DAILY, {"handling_minutes": typed}).number_at("handling_minutes") == 90
 
 
 def test_taking_everyone_away_leaves_no_capacity_and_not_an_unlimited_one():
@@ -158,7 +165,9 @@ def test_a_typed_value_matches_itself_and_nothing_else():
         (clause("analysts.bo.handles.0", "amount", "> 0 or", "1"), "no such choice"),
         (clause("analysts.bo.handles.0", "a` or `b", ">", "1"), "Rename it"),
         (clause("analysts.bo.handles.0", "kind", "==", "a'\"b"), "both kinds"),
-        ({"costs.review": "1,000"}, "with no comma"),
+        ({"costs.review": "1,000"}, "read in two ways"),
+        ({"costs.review": "1.000 €"}, "read in two ways"),
+        ({"handling_minutes": "1,500 s"}, "read in two ways"),
         ({"timezone": "Paris"}, r"or UTC\.$"),
     ],
 )

@@ -141,6 +141,7 @@ def test_made_up_settings_mark_every_result_until_they_are_changed_or_confirmed(
     today = words(lead.post("/set-up", data=form, files=file("ref,risk,value\nA1,0.5,100\n")))
     assert "Only a trial" in today and "Loss per case: 15" in today
     assert "analyst, people: 2" in today and "Cost of a review" not in today
+    assert "a catch prevents: 100%" in today
     for page in lead.post("/what-if/plan", data={"base": 1}), lead.get("/reports/staffing"):
         assert "Only a trial" in words(page) and "confirm them on Today" in words(page)
     assert "Only a trial" not in words(lead.post("/today/confirm", data={"base": 1}))
@@ -228,7 +229,31 @@ def test_a_lead_reassigns_a_case_and_its_holder_is_told(service, lead):
     assert "Yours until" in words(ana.post("/work/keep", data={"case": held}))
     assert "In review bo" in words(lead.post("/case", data={"case": held, "analyst": "bo"}))
     assert "gone back" in words(ana.post("/work/keep", data={"case": held}), 409)
+    late = ana.post("/work/outcome", data={"case": held, "outcome": "positive"})
+    assert "Your answer was not saved" in words(late) and service.case(held).outcome is None
     assert service.holding("ana") is None
+    service.mark_absent("ana", True, "kim")
+    assert "A lead has marked you absent" in words(ana.get("/work"))
+
+
+def test_outcomes_come_in_their_own_columns_and_words(service, lead):
+    export = file("Order,Finding\nc1,Fraud\nc2,let go\nc3,FRAUD \nc4,open\n")
+    assert "Choose the column" in words(lead.post("/today/labels", files=export), 422)
+    form = {"column.id": "Order", "column.label": "Finding"}
+    asked = lead.post("/today/labels/columns", data=form, files=export).text
+    guesses = re.findall(r'name="means\.(.*?)".*?value="(\w*)" selected', asked, re.S)
+    assert guesses == [("Fraud", "positive"), ("let go", ""), ("open", "unknown")]
+    assert "what “Fraud” means" in words(lead.post("/today/labels", data=form, files=export), 422)
+    form |= {f"means.{word}": guess or "negative" for word, guess in guesses}
+    assert "3 new outcomes stored" in words(lead.post("/today/labels", data=form, files=export))
+    assert service.history()["label"].fillna(-1).tolist() == [1, 0, 1, -1]
+
+
+def test_outcomes_that_come_with_new_cases_are_said_to_be_left_out(service, lead):
+    for case_id, label in ("c5", "1"), ("c6", ""):
+        export = file(f"case_id,score,amount,label\n{case_id},0.5,9,{label}\n")
+        page = words(lead.post("/today/cases", files=export))
+        assert ("Their outcomes were left out" in page) == bool(label)
 
 
 def test_an_analyst_keeps_their_case_when_others_join_and_is_told_on_leaving(service, lead):
@@ -305,12 +330,7 @@ def test_two_leads_do_not_overwrite_each_other_and_a_change_can_be_undone(servic
 def test_a_report_gives_the_commands_answer(new, lead, name):
     history = pd.read_csv(CARD_HISTORY).iloc[::40]
     new.change_scenario(TEAM, "kim", "A file.", history=("a.csv", history.to_csv().encode()))
-    page, options = words(lead.get(f"/reports/{name}")), {}
-    if name == "staffing":
-        options["date"] = re.search(r"For the cases of ([\d-]+)", page)[1]
-        sizes = history["date"].str[:10].value_counts()
-        assert sizes[options["date"]] == sizes.quantile(0.5, interpolation="higher")
-    assert getattr(planner, name)(history, TEAM, **options).page.answer in page
+    assert getattr(planner, name)(history, TEAM).page.answer in words(lead.get(f"/reports/{name}"))
     assert "No cases have been stored" in words(lead.get(f"/reports/{name}?source=stored"))
 
 

@@ -1,5 +1,6 @@
 """A scenario's settings as the fields of a form, and a filled-in form as overrides."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,7 +40,7 @@ class Fields:
     @property
     def costs(self) -> list[Field]:
         named = [
-            Field.at(f"assumptions.{name}", given.value, given.unit or f"Called {name} in a sum.")
+            Field.at(f"assumptions.{name}", given.value, given.unit or self._use_of(name))
             for name, given in self.scenario.assumptions.items()
         ]
         rates = [
@@ -105,6 +106,10 @@ class Fields:
 
     def _at(self, path: str) -> Any:
         return value_at(self._data, path.split("."))
+
+    def _use_of(self, assumption: str) -> str:
+        is_in_miss = re.search(rf"\b{re.escape(assumption)}\b", str(self._at("costs.miss")))
+        return f"The {assumption} in {'the cost of a missed case' if is_in_miss else 'a sum'}."
 
     def _optional(self, path: str) -> Field:
         return Field.at(path, self._at(path), optional=True)

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from planner.core.errors import InputError, quoted
 from planner.core.formula import parse_number, quote_name
 from planner.core.formula.syntax import parse
-from planner.service.pages.fields.field import Field, Typed, chosen, plain_amount
+from planner.service.pages.fields.field import Field, Typed, chosen
 from planner.service.pages.fields.names import as_typed
+from planner.service.pages.fields.quantities import plain_amount
 
 _COMPARISONS = {
     ">=": (ast.GtE, "is at least"),

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any, Self
 
-from planner.core.errors import InputError, quoted
+from planner.core.errors import InputError
 from planner.service.pages.fields.names import SETTINGS, as_typed, label_of
+from planner.service.pages.fields.quantities import in_minutes, plain_amount
 
 Typed = Mapping[str, str]
 """What a form sent. A field that is not among them is untouched."""
@@ -48,23 +48,7 @@ class Field:
             return [each for each in re.split(marks, text) if each]
         if self.name.startswith(("costs.", "assumptions.")) or self.name.endswith("daily_cost"):
             return plain_amount(text, label_of(self.name))
-        return _in_minutes(text) if "minutes" in self.name else text
-
-
-def plain_amount(text: str, label: str) -> str:
-    """Without its currency sign. Only $ and £ settle that a comma groups thousands."""
-    if grouped := re.fullmatch(r"[$£]\s*(\d{1,3}(,\d{3})+(\.\d+)?)", text):
-        return grouped[1].replace(",", "")
-    if not re.fullmatch(r"-?\d[\d.,]*", bare := text.strip("$£€¥ ")):
-        return text
-    if "," in bare:
-        raise InputError(f"“{label}”: write {quoted(text)} with no comma, as in 1500 or 2.5.")
-    return bare
-
-
-def _in_minutes(text: str) -> str:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:(h|hrs?|hours?)|mins?|minutes?)", text.lower())
-    return f"{Decimal(found[1]) * (60 if found[2] else 1):f}" if found else text
+        return in_minutes(text, label_of(self.name)) if "minutes" in self.name else text
 
 
 def chosen(field: Field, typed: Typed) -> str:

@@ -9,15 +9,21 @@ from typing import Any
 from planner.core.errors import spelling_parameters
 from planner.core.scenario import WEEKDAYS, Scenario
 from planner.core.scenario.differences import differences
-from planner.core.scenario.draft import NAMED_LISTS
+from planner.core.scenario.draft import NAMED_LISTS, value_at
 from planner.report.words import MISSING, as_written
 
 SETTINGS = {
-    "costs.miss": ("Cost of a missed case", "A number, or a sum with your columns in it."),
+    "costs.miss": (
+        "Cost of a missed case",
+        "What a positive costs if it gets through. A sum may use your columns.",
+    ),
     "costs.review": ("Cost of a review", "Fees and the like, without wages."),
     "costs.false_alarm": ("Cost of a false alarm", "For holding up a good case."),
     "costs.effectiveness": ("Share of a loss that a catch prevents", "Such as 90%."),
-    "costs.false_block": ("Cost of blocking a good case", "If any are blocked unseen."),
+    "costs.false_block": (
+        "Cost of blocking a good case",
+        "Leave it empty if you block nothing unseen.",
+    ),
     "costs.expiry": ("Cost of a missed deadline", "Beyond the case's own loss."),
     "thresholds": ("Threshold", "The score from which you would review, to compare against."),
     "handling_minutes": ("Minutes for one review", ""),
@@ -68,6 +74,7 @@ _KEYS = re.compile(
 )
 _ITEM_KEYS = re.compile(rf"(?<![\w.'])(analysts|rules)\.[\w-]+\.({'|'.join(OF_AN_ITEM)})\b")
 _CONFIRM = "Some settings are still made up. Change them in What if, or confirm them on Today."
+_NUMBER_OR_SUM = "Type a number in full, such as 1500, or a sum such as amount + 15."
 _SHARES = ("effectiveness", "service_level", "decay", "catch_rate")
 
 
@@ -121,10 +128,9 @@ def changes_between(old: Scenario, new: Scenario) -> list[tuple[str, ...]]:
 
 def made_up(scenario: Scenario) -> list[str]:
     """Each placeholder that is left, with its value."""
-    return [
-        f"{label_of(setting := path.removesuffix('.value'))}: {_shown(setting, value)}"
-        for path, value in scenario.placeholders.items()
-    ]
+    data, paths = scenario.resolved(), [path.split(".") for path in scenario.placeholders]
+    settings = {".".join(keys).removesuffix(".value"): value_at(data, keys) for keys in paths}
+    return [f"{label_of(path)}: {_shown(path, value)}" for path, value in settings.items()]
 
 
 def in_form_words(message: str) -> str:
@@ -134,6 +140,7 @@ def in_form_words(message: str) -> str:
     message = re.sub("^the DataFrame", "The stored history", message, flags=re.MULTILINE)
     message = message.replace("the DataFrame", "the stored history")
     message = re.sub(r"^Still made up: .*", _CONFIRM, message)
+    message = re.sub(r"The formula cannot be read\..*", _NUMBER_OR_SUM, message)
     message = _ITEM_KEYS.sub(lambda found: f"“{label_of(found[0])}”", message)
     return _KEYS.sub(lambda found: f"“{_KEY_LABELS[found[1]]}”", message)
 

@@ -21,6 +21,10 @@ function report({ elt, target }, message) {
   if (message && target === document.body) document.querySelector("p.done")?.remove();
   if (message && elt.matches("[data-refreshes]")) message = `This page is out of date. ${message}`;
   if (place && place.textContent !== message) place.textContent = message;
+  for (const input of document.querySelectorAll("[data-called]")) {
+    if (message.includes(input.dataset.called)) input.ariaInvalid = "true";
+    else if (elt.contains(input)) input.ariaInvalid = null;
+  }
   if (target !== document.body) target.classList.toggle("stale", Boolean(message));
   if (message && target === document.body) place?.scrollIntoView({ block: "nearest" });
 }
