@@ -13,7 +13,7 @@ MISSING = "-"
 
 Spelling = Callable[[float | None], str]
 
-_NOISE = 1e-9
+_NOISE = 1e-7
 """What is left of equal sums of money when one is taken from the other."""
 _SIGNS = ("$", "£", "€", "¥")
 _POLICIES = {
