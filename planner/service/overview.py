@@ -11,6 +11,7 @@ from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.core.scope import Scope
 from planner.service.desks.by_day import DailyDesk
+from planner.service.desks.day_plan import DayPlan, Snapshot
 from planner.service.desks.desk import Standing
 from planner.service.errors import UnavailableError
 from planner.service.reading import Reader
@@ -79,13 +80,24 @@ def today(replica: Replica) -> Today:
         open=len(standings),
         at_risk=sum(standing.at_risk for standing in standings.values()),
         **{state: states[state] for state in ("in_review", "done", "expired", "passed", "blocked")},
-        expected_saving=plan.evaluation.expected_saving if plan else None,
+        expected_saving=_expected_saving(replica, plan) if plan else None,
         shortfalls=_shortfalls(plan.evaluation) if plan else {},
         is_stale=isinstance(desk, DailyDesk) and desk.is_stale,
         problem=replica.problem,
         after_the_arms=replica.forecast.after_the_arms(replica.today.day),
         loads=_loads(replica, standings),
     )
+
+
+def _expected_saving(replica: Replica, plan: DayPlan) -> float | None:
+    saving = plan.evaluation.expected_saving
+    if blocked := [case for case in replica.blocked_today() if case.id not in plan.position_of]:
+        theirs = Snapshot.of(blocked, replica.forecast, replica.desk.timetable, replica.today)
+        try:
+            saving += float(theirs.day().as_given().unreviewed_saving.sum())
+        except InputError:  # The costs now use a column that those cases lack.
+            return None
+    return saving
 
 
 def _shortfalls(plan: Evaluation) -> dict[str, int]:

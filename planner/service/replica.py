@@ -167,6 +167,14 @@ class Replica:
         self._flush()
         return self.tables.find(ids)
 
+    def blocked_today(self) -> list[Case]:
+        """By a daily plan. They are part of the day's saving, though no plan can change them."""
+        scenario = self.forecast.scenario
+        if scenario.auto_block is None or scenario.deadline:
+            return []
+        self._flush()
+        return self.tables.cases("closed = ? AND state = 'blocked'", self.today.day)
+
     def save_day(self, today: WorkingDay, event: EventKind, **details: Any) -> None:
         self.tables.save_day(today)
         self.log(event, **details)

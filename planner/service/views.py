@@ -100,7 +100,7 @@ class Today:
     passed: int
     blocked: int
     expected_saving: float | None
-    """Of the day's plan, done work included. None under a deadline."""
+    """Of the day's plan, done work and blocks included. None under a deadline."""
     shortfalls: dict[str, int]
     """By rule, the reviews that it demands and the day's plan has no room for."""
     is_stale: bool

@@ -89,7 +89,6 @@ class WhatIf:
 
     def _moment(self) -> _Moment:
         with self._replica.turn() as replica:
-            cases = [c for c in replica.cases.values() if is_planned_on(replica.today.day, c)]
-            return _Moment(
-                cases, replica.forecast, replica.today, replica.now + -replica.now % MINUTE
-            )
+            today, now = replica.today, replica.now + -replica.now % MINUTE
+            cases = [case for case in replica.cases.values() if is_planned_on(today.day, case)]
+            return _Moment(cases + replica.blocked_today(), replica.forecast, today, now)

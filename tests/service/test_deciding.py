@@ -318,3 +318,16 @@ def test_results_value_each_case_at_the_costs_of_its_time(start, clock):
     assert (result.done, result.expired, result.overturned, result.positives_missed) == (2, 1, 1, 1)
     assert result.realised_saving == (300 - 1) - 5 - 3
     assert "291" in result.page.answer
+
+
+@pytest.mark.parametrize("at_once", [1, 4])
+def test_the_days_saving_counts_its_blocks(start, at_once):
+    costs = {"miss": "amount", "review": 30, "false_block": 20}
+    service = start(DAILY | {"costs": costs, "auto_block": "amount < 500"})
+    rows = cases(900, 100, 60, 10)
+    for first in range(0, 4, at_once):
+        service.intake(rows[first : first + at_once])
+    assert (service.today().blocked, service.today().expected_saving) == (2, 420 + 40 + 20)
+    assert start().what_if({}).expected_saving == 420 + 40 + 20
+    # Blocks then lose money, and the second case is worth a review.
+    assert service.what_if_totals({"costs.false_block": 200}, 0).expected_saving == 420 + 20
