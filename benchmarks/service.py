@@ -246,14 +246,14 @@ def _work(tokens: list[str], server: Server) -> list[float]:
 def _what_if(stores: _Stores) -> None:
     print_header(
         f"A what-if on 5,000 cases, on {stores.name}",
-        *("median ms", "bare route's", "times that", "slowed by a million"),
+        *("median ms", "bare route's", "times that", "by CPU time", "slowed by a million"),
     )
     asks = [{"overrides": {"costs.review": 1 + step / 10}} for step in range(12)]
     fill = partial(_using, team(5, False, minutes=420), _payments(5000))
     with stores.servers(False, fill) as (bare, *ours):
         asking = [(server, lambda: [_sending("/api/what-if", asks)]) for server in ours]
         peer, empty, full = _in_turns([(bare, partial(_posting, 1, 1, 240)), *asking])
-    ratios = empty.median / peer.median, full.median / empty.median
+    ratios = empty.median / peer.median, empty.cpu / peer.cpu, full.median / empty.median
     print_row(*map("{:.2f}".format, (1000 * empty.median, 1000 * peer.median, *ratios)))
 
 

@@ -25,7 +25,7 @@ class Access:
     def __init__(self, store: Store, clock: Callable[[], float], token: str | None) -> None:
         """`token` is a lead's for as long as this server runs with it, and is never stored."""
         self._store, self._clock = store, clock
-        self.may_wait = store.engine.name != "sqlite"
+        self.may_wait = not store.is_sqlite
         """Whether `identify` can block. In SQLite's WAL mode no reader waits for a writer."""
         self._own_digest = _digest(token) if token else None
         self._own = Credential(ENVIRONMENT, "token", "lead", "lead", 0, ENVIRONMENT)

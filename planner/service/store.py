@@ -1,8 +1,9 @@
 """The database: SQLite or PostgreSQL, with one writer at a time across every server."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,34 +53,25 @@ class Store:
     def __init__(self, url: str) -> None:
         """Connect, and bring the tables up to date."""
         self.engine = _engine(url)
-        config = Config()
-        folder = str(Path(__file__).with_name("migrations"))
-        config.set_main_option("script_location", folder.replace("%", "%%"))
-        with self.writing() as tables:
-            tables.connection.begin()  # Or Alembic would commit, and let go of the lock.
-            config.attributes["connection"] = tables.connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError:
-                raise InputError(
-                    "The database was written by a later version, or by another program. "
-                    "Upgrade queue-planner, or give it a database of its own."
-                ) from None
+        self.is_sqlite = self.engine.name == "sqlite"
+        # SQLite's own lock has no queue: a writer who waits for it polls, and can starve.
+        self._writer = threading.Lock() if self.is_sqlite else nullcontext()
+        with (
+            self._available(),
+            self.engine.connect() as connection,
+            Tables(connection.connection.driver_connection).alone(),
+        ):
+            _migrate(connection)
 
     @contextmanager
     def reading(self) -> Iterator["Tables"]:
         """Each statement sees what was committed when it began."""
-        try:
-            with self.engine.connect() as connection:
-                try:
-                    yield Tables(connection)
-                except _OUTAGES:
-                    connection.invalidate()  # SQLAlchemy has not seen the driver's error.
-                    raise
-        except _OUTAGES as error:
-            self.engine.dispose()  # The other pooled connections have most likely gone too.
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise UnavailableError(f"The database is not available: {cause}") from error
+        with self._available(), closing(self.engine.raw_connection()) as connection:
+            try:
+                yield Tables(connection.driver_connection)
+            except _OUTAGES:
+                connection.invalidate()  # SQLAlchemy has not seen the driver's error.
+                raise
 
     @contextmanager
     def snapshot(self) -> Iterator["Tables"]:
@@ -91,20 +83,20 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator["Tables"]:
         """A transaction that excludes every other writer, and is on disk when the block ends."""
-        with self.reading() as tables:
-            if tables.is_sqlite:
-                tables.run("BEGIN IMMEDIATE")
-            else:
-                tables.run(f"BEGIN; SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
-            # If the block raises, the pool rolls back as it takes the connection back.
+        with self._writer, self.reading() as tables, tables.alone():
             yield tables
-            ended = tables.run("COMMIT")
-            # After a failed statement, PostgreSQL answers COMMIT by rolling back, with no error.
-            if not tables.is_sqlite and ended.statusmessage != "COMMIT":
-                raise psycopg.OperationalError("the transaction was rolled back")
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _available(self) -> Iterator[None]:
+        try:
+            yield
+        except _OUTAGES as error:
+            self.engine.dispose()  # The other pooled connections have most likely gone too.
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise UnavailableError(f"The database is not available: {cause}") from error
 
 
 class Tables:
@@ -113,10 +105,19 @@ class Tables:
     They go straight to the driver: SQLAlchemy's own work would double the time of a request.
     """
 
-    def __init__(self, connection: sa.Connection) -> None:
-        self.connection = connection
-        self.is_sqlite = connection.dialect.name == "sqlite"
-        self._driver: Any = connection.connection.driver_connection
+    def __init__(self, driver: Any) -> None:
+        self._driver, self.is_sqlite = driver, isinstance(driver, sqlite3.Connection)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """If the block raises, the pool rolls back as it takes the connection back."""
+        lock = f"BEGIN; SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
+        self.run("BEGIN IMMEDIATE" if self.is_sqlite else lock)
+        yield
+        ended = self.run("COMMIT")
+        # After a failed statement, PostgreSQL answers COMMIT by rolling back, with no error.
+        if not self.is_sqlite and ended.statusmessage != "COMMIT":
+            raise psycopg.OperationalError("the transaction was rolled back")
 
     def run(self, sql: str, *values: object) -> Any:
         return self._driver.execute(self._spelt(sql), values)
@@ -189,6 +190,20 @@ class Tables:
 
     def _spelt(self, sql: str) -> str:
         return sql if self.is_sqlite else sql.replace("?", "%s")
+
+
+def _migrate(connection: sa.Connection) -> None:
+    config, folder = Config(), str(Path(__file__).with_name("migrations"))
+    config.set_main_option("script_location", folder.replace("%", "%%"))
+    connection.begin()  # Or Alembic would commit, and let go of the lock.
+    config.attributes["connection"] = connection
+    try:
+        command.upgrade(config, "head")
+    except CommandError:
+        raise InputError(
+            "The database was written by a later version, or by another program. "
+            "Upgrade queue-planner, or give it a database of its own."
+        ) from None
 
 
 def _places(count: int) -> str:

@@ -73,6 +73,13 @@ def test_a_full_disk_gives_503_and_then_recovers(sqlite, clock, caplog):
         assert len(logged(service, "arrived")) == 300
 
 
+def test_a_servers_own_writers_queue_and_never_poll_sqlite(sqlite, monkeypatch):
+    monkeypatch.setattr("planner.service.store._PATIENCE_SECONDS", 0)
+    with closing(Service(sqlite)) as service, ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda name: service.access.issue("token", name, "system", "lead"), "a" * 20))
+        assert len(service.access.credentials()) == 20
+
+
 def test_a_damaged_file_gives_503(sqlite, tmp_path, clock):
     with closing(Service(sqlite, clock, LEAD)) as service:
         service.change_scenario(LIVE, "lead", "To begin with.")
