@@ -80,3 +80,11 @@ def optimal(problem: Problem, settings: Settings, start: Optimum | None = None) 
     model = as_model(problem)
     found = solve_easing(problem, model, settings, start.solution if start else None)
     return Optimum.checked(problem, model, found, settings)
+
+
+def improving(plan: Evaluation, settings: Settings) -> Optimum:
+    """The optimum of its problem. Where the rules are hard to meet, a plan that does saves time."""
+    problem, model = plan.problem, as_model(plan.problem)
+    start = Solution(plan.analyst_of_item, 0.0, math.inf, "stalled", prices=np.zeros(0))
+    found = solve_easing(problem, model, settings, start)
+    return Optimum.checked(problem, model, found, settings)

@@ -12,7 +12,7 @@ from planner.core.evaluation import Evaluation
 from planner.core.parallel import Workers
 from planner.core.plan import Plan
 from planner.core.problem import Problem
-from planner.policies.optimal import optimal
+from planner.policies.optimal import improving
 from planner.replay.replay import Replay, Trace
 from planner.replay.scoring import Outcomes, Scored
 from planner.replay.walk_forward.schedule import best_schedule
@@ -70,9 +70,9 @@ class _Hindsight:
         rows = problem.cases.positions
         costs = problem.costs.knowing(self.classes[rows])
         known = replace(problem, probability=self.positive[rows], costs=costs)
-        best = optimal(known, self.settings)
+        by_item = known.items.combine(np.maximum, self.reviewers[:, rows].astype(np.intp))
+        others = (Evaluation(known, Plan.reviewing(known, of)) for of in by_item)
+        best = improving(first := next(others), self.settings)
         if best.gap > 0:
-            by_item = known.items.combine(np.maximum, self.reviewers[:, rows].astype(np.intp))
-            others = (Evaluation(known, Plan.reviewing(known, of)) for of in by_item)
-            best = best.no_worse_than(other for other in others if other.fits)
+            best = best.no_worse_than(other for other in (first, *others) if other.fits)
         return best.plan
