@@ -71,7 +71,9 @@ def _dealt(work: Work, staff: RoleCapacity) -> Ints | None:
     """Deal the alerts out, hardest first, then trade them until nobody is over their minutes."""
     role_of = staff.role_of
     most = staff.cases[role_of]
-    share = np.where(work.able, work.minutes / staff.minutes[:, None], np.inf)
+    shift = staff.minutes[:, None]
+    share = np.full(work.minutes.shape, np.inf)
+    np.divide(work.minutes, shift, out=share, where=work.able & (shift > 0))
     owner = np.empty(len(work), dtype=np.intp)
     used, count = np.zeros(len(role_of)), [0] * len(role_of)
     # The share of their cases that each would have used with one more. Infinite with none left.

@@ -89,18 +89,22 @@ class Tomorrow:
         return margin
 
 
-def waiting_values(today: Problem, aging: Aging, futures: Sequence[Margin]) -> Floats:
-    """What each case is expected to save if it is passed today and reviewed once that pays.
+def worth_keeping(today: Problem, aging: Aging) -> Ints:
+    """The cases that would wait if they were passed, and whose review may pay."""
+    waits = (aging.days_left > 0) & (today.unreviewed_saving == 0) & ~today.required
+    return np.flatnonzero(waits & today.items.spread(as_model(today).ceiling > 0))
+
+
+def waiting_values(cases: Ints, aging: Aging, futures: Sequence[Margin]) -> Floats:
+    """What each of `cases` is expected to save if it is passed today and reviewed once that pays.
 
     On its last day a case is reviewed if it beats that future's prices; on a day before, if that
     also beats waiting longer.
     """
-    values = np.zeros(len(today))
+    values = np.zeros(len(aging.age))
     if not futures:
         return values
-    waits = (aging.days_left > 0) & (today.unreviewed_saving == 0) & ~today.required
-    waits &= np.any([future.saving > 0 for future in futures], axis=0)
-    cases = np.flatnonzero(waits & today.items.spread(as_model(today).ceiling > 0))
+    cases = cases[np.any([future.saving[cases] > 0 for future in futures], axis=0)]
     worth = np.zeros(len(cases))
     for later in range(min(_FURTHEST_DAY, aging.days_left.max(initial=0)), 0, -1):
         share = aging.daily_share[cases] ** (later - 1)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise, starmap
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from planner.core.backlog import Aging, working_days_after
 from planner.core.cases import Cases
 from planner.core.problem import Problem
 from planner.core.roster import Allowance
-from planner.policies.backlog import Margin, Tomorrow, waiting_values
+from planner.policies.backlog import Margin, Tomorrow, waiting_values, worth_keeping
 from planner.policies.modelling import as_model
 from planner.policies.simple import RANKINGS
 from planner.solver.estimate import CapPrices
@@ -48,26 +48,28 @@ class Outlook:
     def waiting_values(self) -> Floats:
         pooled_days = int(min(_POOLED_DAYS, self.aging.days_left.max(initial=0)))
         days = self._next_working_days()
-        if not (pooled_days and days):
+        if not (pooled_days and days and len(cases := worth_keeping(self.today, self.aging))):
             return np.zeros(len(self.today))
-        return waiting_values(self.today, self.aging, list(self._margins(days, pooled_days)))
+        return waiting_values(cases, self.aging, list(self._margins(days, pooled_days)))
 
     def _margins(self, days: list[datetime.date | None], pooled_days: int) -> Iterator[Margin]:
         """For each future, what a review of each of today's cases would save in it."""
-        cases = self.today.cases
         unreviewed = ~RANKINGS["value_per_minute"].decide(self.today).is_reviewed
-        left_over = cases.take(np.flatnonzero(unreviewed & (self.aging.days_left > 0)))
-        every = pooled_days if len(cases) > _MANY_CASES else 1
+        left_over = np.flatnonzero(unreviewed & (self.aging.days_left > 0))
+        every = pooled_days if len(self.today) > _MANY_CASES else 1
         room = pooled_days / every / (1 + _CAUTION / max(1, len(self._recent_days)))
         tomorrows: dict[tuple[Allowance, ...], Tomorrow] = {}
         latest: dict[tuple[Allowance, ...], CapPrices] = {}
-        for day, arrivals in zip(cycle(days), self._arrivals(pooled_days)):
+        sources, futures = self._arrivals(pooled_days)
+        # A calibrator may read cells that the crowd has shed.
+        probability = np.concatenate([self.probability(each) for each in sources])
+        crowd = Cases.end_to_end([_bare(each) for each in sources])
+        for day, arrivals in zip(cycle(days), futures):
             if time.monotonic() > self.until:
                 return
-            parts = [_thinned(part, n, every) for n, part in enumerate((left_over, *arrivals))]
-            # A calibrator may read cells that the crowd has shed.
-            probability = np.concatenate([self.probability(part) for part in parts])
-            later = self._on(day, Cases.end_to_end([_bare(part) for part in parts]), probability)
+            parts = enumerate((left_over, *arrivals))
+            cases = np.concatenate([_thinned(part, crowd.risk, n, every) for n, part in parts])
+            later = self._on(day, crowd.take(cases), probability[cases])
             roster = later.team.roster
             hours = roster.team, *(shift.allowance for shift in roster.shifts)
             model = _stretched(as_model(later), room)
@@ -75,7 +77,7 @@ class Outlook:
             if time.monotonic() > self.until:
                 return
             if hours not in tomorrows:
-                tomorrows[hours] = self._tomorrow(day, days[0])
+                tomorrows[hours] = self._tomorrow(day, days[0], probability[: len(self.today)])
             yield tomorrows[hours].margin(latest[hours])
 
     def _next_working_days(self) -> list[datetime.date | None]:
@@ -88,16 +90,21 @@ class Outlook:
         """The earlier arrivals of each, latest first."""
         return list(self.earlier.by_day.values())[::-1][:RECENT_DAYS] if self.earlier else []
 
-    def _arrivals(self, pooled_days: int) -> Iterator[list[Cases]]:
-        """For each future, the arrivals of a run of recent days."""
+    def _arrivals(self, pooled_days: int) -> tuple[list[Cases], list[list[Ints]]]:
+        """Today's cases and some earlier ones. Each future has a run of days from among them."""
+        today = self.today.cases
         if not self.earlier:
-            newest = self.aging.age == self.aging.age.min()
-            yield [self.today.cases.take(np.flatnonzero(newest))] * pooled_days
-            return
-        recent = self._recent_days
+            newest = np.flatnonzero(self.aging.age == self.aging.age.min())
+            return [today], [[newest] * pooled_days]
         run = max(1, round(pooled_days * self._arrival_days_per_working_day(self.earlier)))
-        for first in range(0, min(_FUTURES * run, len(recent)), run):
-            yield [self.earlier.take(recent[(first + k) % len(recent)]) for k in range(run)]
+        recent = self._recent_days[: _FUTURES * run]
+        ends = len(today) + np.cumsum([0, *map(len, recent)])
+        days = list(starmap(np.arange, pairwise(ends)))
+        futures = [
+            [days[(first + k) % len(days)] for k in range(run)]
+            for first in range(0, len(days), run)
+        ]
+        return [today, self.earlier.take(np.concatenate(recent))], futures
 
     def _arrival_days_per_working_day(self, earlier: Cases) -> float:
         """Cases may arrive at weekends, when nobody works. It takes a week to tell."""
@@ -113,9 +120,11 @@ class Outlook:
         scenario = self.today.scenario.model_copy(update={"backlog": None, "bundle": None})
         return Problem.of(cases, scenario, probability, day)
 
-    def _tomorrow(self, day: datetime.date | None, next_day: datetime.date | None) -> Tomorrow:
+    def _tomorrow(
+        self, day: datetime.date | None, next_day: datetime.date | None, probability: Floats
+    ) -> Tomorrow:
         """Today's cases with the team of `day`, as much decayed as on the next working day."""
-        problem = self._on(day, self.today.cases, self.probability(self.today.cases))
+        problem = self._on(day, self.today.cases, probability)
         wait = (next_day - self.today.day).days if next_day and self.today.day else 1
         return Tomorrow(replace(problem, costs=problem.costs.decayed(self.aging.share_left(wait))))
 
@@ -126,9 +135,9 @@ def recent_arrivals(earlier: Cases) -> Cases:
     return earlier.take(np.sort(np.concatenate([np.arange(0), *days])))
 
 
-def _thinned(cases: Cases, first: int, every: int) -> Cases:
+def _thinned(cases: Ints, risk: Floats, first: int, every: int) -> Ints:
     """A systematic sample down the ranking."""
-    return cases if every == 1 else cases.take(np.argsort(-cases.risk)[first % every :: every])
+    return cases if every == 1 else cases[np.argsort(-risk[cases])[first % every :: every]]
 
 
 def _bare(cases: Cases) -> Cases:
