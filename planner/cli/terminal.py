@@ -1,7 +1,7 @@
 """A page on the terminal."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich import box
 from rich.cells import cell_len
@@ -10,7 +10,8 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from planner.core.errors import printable
-from planner.report.page import Block, Facts, Note, Page, Table
+from planner.report.glossary import glossary
+from planner.report.page import Facts, Note, Page, Table, joined
 
 _PIPED_WIDTH = 120
 _GUTTER = 2
@@ -40,7 +41,7 @@ def _parts(page: Page, saved_in: str | None, width: int, details: bool) -> Itera
     yield _text(page.answer, "bold")
     previous = None
     shown = page.blocks if details else page.brief
-    for block in _facts_joined(shown):
+    for block in joined(shown, by_weight=False):
         if not (isinstance(previous, Note) and isinstance(block, Note)):
             yield Text()
         previous = block
@@ -55,20 +56,11 @@ def _parts(page: Page, saved_in: str | None, width: int, details: bool) -> Itera
                 yield line
             case Note(text, warning):
                 yield _text(f"Warning: {text}", "yellow") if warning else _text(text)
+    if (words := glossary(page.answer, shown, brief=not details)).items:
+        yield from (Text(), _facts(words, "dim"))
     footer = ["Add --details for the rest."] * (len(shown) < len(page.blocks))
     if footer := footer + [f"Saved in {saved_in}"] * (saved_in is not None):
         yield from (Text(), _text(" ".join(footer), "dim"))
-
-
-def _facts_joined(blocks: Sequence[Block]) -> list[Block]:
-    """Facts that follow each other line up as one list."""
-    joined: list[Block] = []
-    for block in blocks:
-        if joined and isinstance(last := joined[-1], Facts) and isinstance(block, Facts):
-            joined[-1] = Facts([*last.items, *block.items])
-        else:
-            joined.append(block)
-    return joined
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -76,10 +68,10 @@ def _text(text: str, style: str = "") -> Text:
     return Text(printable(text).replace("\n", "\\n"), style, overflow="fold")
 
 
-def _facts(facts: Facts) -> Grid:
+def _facts(facts: Facts, style: str = "") -> Grid:
     grid = Grid.grid(padding=(0, 2))
     for label, value in facts.items:
-        grid.add_row(_text(label, "dim"), _text(value))
+        grid.add_row(_text(label, "dim"), _text(value, style))
     return grid
 
 

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
@@ -12,7 +12,8 @@ from planner.core.scenario import Scenario
 from planner.core.version import __version__
 from planner.report import columns, words
 from planner.report.assumptions import assumptions
-from planner.report.page import Block, Chart, Facts, Page
+from planner.report.glossary import glossary
+from planner.report.page import Chart, Page, joined
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -70,8 +71,8 @@ def environment() -> "Environment":
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
     environment.filters |= {"kind": lambda block: type(block).__name__, "number": words.number}
-    environment.filters |= {"split_at_code": _CODE.split, "joined": _joined}
-    environment.globals |= {"most_rows": MOST_ROWS, "columns": columns}
+    environment.filters |= {"split_at_code": _CODE.split, "joined": joined}
+    environment.globals |= {"most_rows": MOST_ROWS, "columns": columns, "glossary": glossary}
     return environment
 
 
@@ -89,15 +90,3 @@ def _plotly() -> str:
 def without_code(text: str) -> str:
     """For a place that cannot set a name as code."""
     return _CODE.sub(r"“\1”", text)
-
-
-def _joined(blocks: Iterable[Block]) -> list[Block]:
-    """Neighbouring facts of equal weight share one panel."""
-    joined: list[Block] = []
-    for block in blocks:
-        last = joined[-1] if joined else None
-        if isinstance(block, Facts) and isinstance(last, Facts) and last.brief == block.brief:
-            joined[-1] = Facts([*last.items, *block.items], block.brief)
-        else:
-            joined.append(block)
-    return joined

@@ -1,6 +1,6 @@
 """A result as a reader meets it: the answer, then the evidence. All text here is plain text."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,6 +86,22 @@ class Page:
     def brief(self) -> list[Block]:
         """The comparisons that matter and what needs action. No warning is ever left out."""
         return list(filter(_is_brief, self.blocks))
+
+
+def joined(blocks: Iterable[Block], by_weight: bool = True) -> list[Block]:
+    """Neighbouring facts line up as one list. With `by_weight`, brief ones keep to themselves."""
+    found: list[Block] = []
+    for block in blocks:
+        last = found[-1] if found else None
+        if (
+            isinstance(block, Facts)
+            and isinstance(last, Facts)
+            and (last.brief == block.brief or not by_weight)
+        ):
+            found[-1] = Facts([*last.items, *block.items], block.brief)
+        else:
+            found.append(block)
+    return found
 
 
 def _is_brief(block: Block) -> bool:

@@ -38,7 +38,7 @@ def test_details_add_to_the_answer_and_no_warning_waits_for_them(monkeypatch):
 
 
 def test_columns_line_up_beside_wide_characters(monkeypatch):
-    assert lines(monkeypatch, 80)[-2:] == [
+    assert lines(monkeypatch, 80)[5:7] == [
         "cheapest that fits    1,234,567,890  nothing else fits",
         "審査                           -0.5",
     ]

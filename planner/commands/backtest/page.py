@@ -309,8 +309,7 @@ def _notes(result: BacktestResult) -> Iterator[str]:
         yield (
             "So were the live policy and the exported rule, all three on expected savings, net of "
             "what expiries cost. "
-            "Of ceiling: "
-            "the forecast's share of a ceiling on any policy, even one that knew every arrival."
+            "The ceiling is the most that a policy could expect if it knew every arrival."
         )
     if scenario.service_level is not None:
         yield (

@@ -88,7 +88,7 @@ def _turns(result: ExplainResult) -> Iterator[Note]:
         )
         return
     if turns is None or (turns.probability is None and turns.miss is None):
-        yield Note("No change of probability or miss cost alone would turn this decision.")
+        yield Note("No change of probability or miss cost alone would change the decision.")
         return
     if turns.borderline:
         yield Note(
@@ -104,7 +104,7 @@ def _turns(result: ExplainResult) -> Iterator[Note]:
     for name, now, turn, action in inputs:
         shown: Spelling = "{:.6g}".format if name == "probability" else number
         if turn is None or action is None:
-            yield Note(f"No {name} alone would turn it.")
+            yield Note(f"No change in its {name} alone would change the decision.")
         else:
             yield Note(
                 f"It would be {_PAST[action]} at a {name} "

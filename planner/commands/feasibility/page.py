@@ -171,10 +171,10 @@ def _ways_out(result: FeasibilityResult, ways: WaysOut) -> Iterator[Block]:
         days = f" over the last {plan.days} days" * (plan.days > 1)
         better = "the live policy" if result.scenario.deadline else other_command("plan")
         yield Note(
-            f"Or rank better. With the same team, {better} is expected to save "
-            f"{money(result.currency, plan.expected_saving_per_day)} a day{days}, against "
-            f"{number(plan.threshold_expected_saving_per_day)} for working this threshold from "
-            "the top. These two figures are under the whole scenario.",
+            f"{'Or rank' if rows else 'Rank'} better. With the same team, {better} is expected "
+            f"to save {money(result.currency, plan.expected_saving_per_day)} a day{days}, "
+            f"against {number(plan.threshold_expected_saving_per_day)} for working this threshold "
+            "from the top. These two figures count every cost and rule.",
             brief=True,
         )
     if added and added.shifts:

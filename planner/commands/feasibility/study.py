@@ -322,8 +322,7 @@ def _warnings(workload: Workload, result: FeasibilityResult) -> Iterator[str]:
     elif result.unstaffed_days and not scenario.deadline:
         yield (
             f"On {result.unstaffed_days} of {result.day_count} days, nobody on shift handles "
-            "some of the alerts. Their load has no finite value, and more people on the same "
-            "shifts would not mend it."
+            "some of the alerts. More people on the same shifts would not mend that."
         )
     elif has_personal_limits(workload) and result.analysts_needed is None:
         yield "Some alerts take longer than anyone's shift, so no head count is enough."

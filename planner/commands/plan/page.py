@@ -12,7 +12,6 @@ from planner.report.words import count, money, number, percent, policy_name, sig
 from planner.runs.loads import AnalystLoad, LimitUse
 from planner.solver.model import CLOSED_GAP
 
-_MOST_ANALYSTS = 15
 _MOST_LIMITS = 4
 _LEAST_GAP = 1e-6
 """A smaller one is rounded up to this, which keeps the proof true and short."""
@@ -30,9 +29,7 @@ def page(result: PlanResult) -> Page:
 def plan_evidence(result: PlanResult) -> list[Block]:
     if not result.cases:
         return []
-    loads = result.loads
-    everyone = [analyst_table(loads, len(loads))] if len(loads) > _MOST_ANALYSTS else []
-    return [*plan_charts.charts_of(result), *everyone, *plan_charts.queues(result)]
+    return [*plan_charts.charts_of(result), *plan_charts.queues(result)]
 
 
 def _answer(result: PlanResult) -> str:
@@ -137,15 +134,10 @@ def _binding(limits: list[LimitUse]) -> str:
     return ", ".join(named) + (f" and {others} more" if others else "")
 
 
-def analyst_table(analysts: Sequence[AnalystLoad], most: int = _MOST_ANALYSTS) -> Table:
+def analyst_table(analysts: Sequence[AnalystLoad]) -> Table:
     def out_of(use: float, limit: float | None) -> str:
         return number(round(use)) + (f" of {number(limit)}" if limit else "")
 
-    title = "Analysts"
-    if len(analysts) > most:
-        title += f": the {most} least loaded of {len(analysts):,} (the report lists all)"
-        by_load = sorted(analysts, key=lambda row: (row.load is None, row.load or 0))
-        analysts = by_load[:most]
     rows = [
         (
             row.analyst,
@@ -159,9 +151,9 @@ def analyst_table(analysts: Sequence[AnalystLoad], most: int = _MOST_ANALYSTS) -
     ]
     headers = "Analyst", "Reviews", "Minutes", "Load", "Saving", "Stops because"
     if not any(row.reserved_minutes for row in analysts):
-        return Table(title, headers, rows, text_columns=(0, 5))
+        return Table("Analysts", headers, rows, text_columns=(0, 5))
     kept = [(*row, number(of.reserved_minutes)) for row, of in zip(rows, analysts, strict=True)]
-    return Table(title, (*headers, "Kept for escalations"), kept, text_columns=(0, 5))
+    return Table("Analysts", (*headers, "Kept for escalations"), kept, text_columns=(0, 5))
 
 
 def _policy_table(result: PlanResult) -> Table:
@@ -232,7 +224,7 @@ def _notes(result: PlanResult) -> Iterator[Note]:
         )
     if backlog := result.left_over:
         ages = ", ".join(
-            f"{number(n)} waiting {count(int(age), 'day')}"
+            f"{number(n)} waiting {count(int(age), 'day')}" if int(age) else f"{number(n)} new"
             for age, n in backlog.carried_by_age.items()
         )
         yield Note(

@@ -29,7 +29,7 @@ def page(result: ResultsResult) -> Page:
             ("Day", *_WORK, *_SAVINGS),
             [(row.day, *_work(row.work), *_savings(row.savings)) for row in result.by_day],
         ),
-        _analysts(result),
+        *([_analysts(result)] if result.by_analyst else []),
         *_notes(result),
     ]
     answer = " ".join([_answer(result), *_verdicts(result)])

@@ -39,8 +39,10 @@ def charts_of(result: StaffingResult) -> list[Block]:
         if key in curve
     ]
     if hours := result.uncovered_hours:
-        caption = "With one more person for that hour alone. Each tick is what the hour costs."
         costs = result.hours["daily_cost"]
+        caption = "With one more person for that hour alone."
+        if has_costs := costs.notna().all():
+            caption += " Each tick is what the hour costs."
         blocks.append(
             charts.bars(
                 Heading("uncovered_hours", "What each uncovered hour is worth", caption),
@@ -50,7 +52,7 @@ def charts_of(result: StaffingResult) -> list[Block]:
                 [Bars("Worth", result.hours["worth"])],
                 horizontal=True,
                 tick="Cost",
-                capacity=costs if costs.notna().all() else None,
+                capacity=costs if has_costs else None,
             )
         )
     return blocks

@@ -1,6 +1,7 @@
 """The page of a staffing study: the best team, and what a little more capacity is worth."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -62,7 +63,14 @@ def _uncovered(result: StaffingResult, title: str, shifts: Sequence[NewShift]) -
         for each in shifts
     ]
     headers = "Hours", "Days", "Worth a day", "95% interval", "Daily cost", "Pays"
-    return Table(title, headers, rows, text_columns=(0, 1, 5), brief=True)
+    return _priced(Table(title, headers, rows, text_columns=(0, 1, 5), brief=True))
+
+
+def _priced(table: Table) -> Table:
+    """Its last two columns say nothing unless some row has a daily cost."""
+    if any(row[-1] for row in table.rows):
+        return table
+    return replace(table, headers=table.headers[:-2], rows=[row[:-2] for row in table.rows])
 
 
 def _answer(result: StaffingResult) -> str:
@@ -132,7 +140,7 @@ def _facts(result: StaffingResult) -> Iterator[tuple[str, str]]:
 
 
 def _margins(result: StaffingResult) -> Table:
-    rows: list[Sequence[str]] = [
+    rows = [
         (
             _change(margin, result),
             signed(margin.worth),
@@ -144,9 +152,7 @@ def _margins(result: StaffingResult) -> Table:
     ]
     doubt = "95% interval" if result.scenario.deadline else "Proven range"
     headers = "", "Worth a day", doubt, "Daily cost", "Pays"
-    width = len(headers) if any(row[-1] for row in rows) else 3
-    rows = [row[:width] for row in rows]
-    return Table("What more capacity is worth", headers[:width], rows, (0, 4), brief=True)
+    return _priced(Table("What more capacity is worth", headers, rows, (0, 4), brief=True))
 
 
 def _pays(margin: MarginalWorth | NewShift, result: StaffingResult) -> str:

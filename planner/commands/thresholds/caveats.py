@@ -30,8 +30,8 @@ def left_out(scenario: Scenario, *, has_cases: bool = True) -> Iterator[str]:
     counted["escalations"] = has_cases and scenario.escalates
     if ignored := [name for name, present in parts.items() if present]:
         yield (
-            "A flagged case is costed as one review at the top-level costs, and the rest as "
-            f"passed. The costs ignore {_in_words(ignored)}."
+            "A flagged case is costed as one review, and the rest as passed. "
+            f"The costs ignore {_in_words(ignored)}."
         )
     if allowed_for := [name for name, present in counted.items() if present]:
         yield f"The check of capacity allows for {_in_words(allowed_for)}."

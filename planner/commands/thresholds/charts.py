@@ -137,7 +137,7 @@ def _error_rates(curve: pd.DataFrame, result: ThresholdsResult) -> Chart:
         _THRESHOLD,
         Axis("Error rate", "% of its class", "share", _WHOLE),
         _series(curve, {"fpr": "False positive rate", "fnr": "False negative rate"}),
-        points=_points({"FPR meets FNR": result.crossing}, "threshold", "fnr"),
+        points=_points({"Equal error rates": result.crossing}, "threshold", "fnr"),
     )
 
 

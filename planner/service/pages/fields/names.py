@@ -51,6 +51,7 @@ SETTINGS = {
     # The commands' parameters, as their messages call them.
     "at": ("Threshold", ""),
     "history": ("Learn from outcomes", ""),
+    "labels": ("Add outcomes", ""),
 }
 OF_AN_ITEM = {
     "count": ("People", ""),
@@ -73,8 +74,18 @@ _KEYS = re.compile(
     rf"(?<![\w.'])`?({'|'.join(map(re.escape, _KEY_LABELS))})\b`?(?!\.?\w|')(?: \(“Overrides”\))?"
 )
 _ITEM_KEYS = re.compile(rf"(?<![\w.'])(analysts|rules)\.[\w-]+\.({'|'.join(OF_AN_ITEM)})\b")
-_CONFIRM = "Some settings are still made up. Change them in What if, or confirm them on Today."
-_NUMBER_OR_SUM = "Type a number in full, such as 1500, or a sum such as amount + 15."
+_REWORDED = {
+    # A fault of a whole role or rule is laid at the first of its fields.
+    r"^“.*?”: (?:analysts|rules)\.(?=.*?: )": "",
+    "^the DataFrame": "The stored history",
+    "the DataFrame": "the stored history",
+    "^Still made up: .*": (
+        "Some settings are still made up. Change them in What if, or confirm them on Today."
+    ),
+    r"The formula cannot be read\..*": "Type a number, such as 1500, or a sum such as amount + 15.",
+    # Options of the commands that no page has.
+    r" \(see “History from” and “Base rate”\)| and give a later “As of”": "",
+}
 _SHARES = ("effectiveness", "service_level", "decay", "catch_rate")
 
 
@@ -135,12 +146,8 @@ def made_up(scenario: Scenario) -> list[str]:
 
 def in_form_words(message: str) -> str:
     """The model's messages name settings as a scenario file does."""
-    # A fault of a whole role or rule is laid at the first of its fields.
-    message = re.sub(r"^“.*?”: (?:analysts|rules)\.(?=.*?: )", "", message, flags=re.MULTILINE)
-    message = re.sub("^the DataFrame", "The stored history", message, flags=re.MULTILINE)
-    message = message.replace("the DataFrame", "the stored history")
-    message = re.sub(r"^Still made up: .*", _CONFIRM, message)
-    message = re.sub(r"The formula cannot be read\..*", _NUMBER_OR_SUM, message)
+    for pattern, words in _REWORDED.items():
+        message = re.sub(pattern, words, message, flags=re.MULTILINE)
     message = _ITEM_KEYS.sub(lambda found: f"“{label_of(found[0])}”", message)
     return _KEYS.sub(lambda found: f"“{_KEY_LABELS[found[1]]}”", message)
 
