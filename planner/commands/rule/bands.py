@@ -71,7 +71,8 @@ class Bands:
         shares = np.arange(1, _AMOUNT_STEPS) / _AMOUNT_STEPS
         inner: Iterable[float] = np.quantile(wanted, shares) if amount and len(wanted) else []
         edges = [-math.inf, *sorted({_rounded(each, 2) for each in inner}), math.inf]
-        priority = np.asarray(rule.priority(cast(Arrival, earlier)))  # For all of them at once.
+        handled, priority = earlier.minutes < math.inf, np.zeros(len(earlier))
+        priority[handled] = rule.priority(cast(Arrival, earlier.take(handled)))  # All at once.
         bands = []
         for step in pairwise(edges):
             inside = _inside(amounts, step) & ~(earlier.required | earlier.forbidden)
@@ -142,7 +143,8 @@ def _cut_offs(risk: Floats, holding: Floats, blocking: Floats | None) -> tuple[f
 
 def _worth_of_holding(stream: Stream, rule: PriceRule) -> Floats:
     """Over passing, after the price of its time. A case that nobody would reach only loses."""
-    price = np.min(rule.per_minute, axis=0)[stream.hour] * stream.minutes
+    minutes = np.where(stream.reachable, stream.minutes, 1)
+    price = np.min(rule.per_minute, axis=0)[stream.hour] * minutes
     price += np.array(rule.per_review)[stream.hour // 24] + stream.covered @ rule.surcharges
     unreviewed = stream.terms.unreviewed[stream.case]
     reached = stream.reachable & (price < math.inf)

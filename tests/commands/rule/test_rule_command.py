@@ -129,3 +129,11 @@ def test_under_a_service_level_the_bands_hold_only_in_hours_that_a_shift_can_rea
     )
     assert result.banded.held == held.sum() > 0
     assert result.banded.in_time >= 0.9
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_cases_that_nobody_handles_leave_every_band_a_priority(history):
+    team = [{"name": "ana", "handles": "score < 0.5 or amount < 100"}]
+    bands = planner.rule(history, TIMED | {"analysts": team}).bands
+    assert (bands.priority[bands.action == "review"] >= 0).all()
+    assert bands.priority.max() > 0
