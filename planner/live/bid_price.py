@@ -18,6 +18,7 @@ from planner.core.arrays import Bools
 from planner.core.times import DAY, HOUR, MINUTE
 from planner.live.colleagues import Colleagues
 from planner.live.demand import Demand, Unit, hours_since_monday
+from planner.live.leavers import Leavers
 from planner.live.policy import LivePolicy
 from planner.live.queue import Place, Queue
 from planner.live.rations import Ration, rations
@@ -76,7 +77,7 @@ class Live(LivePolicy):
         if case.bundle in queue.bundles and (bundle := queue.timetable.scenario.bundle):
             minutes = max(minutes * bundle.extra_minutes, LEAST_MINUTES)
         ahead = queue.ahead_of((case.gain + self._calm.penalty - penalty) / minutes)
-        hours = hours_since_monday(case, queue.timetable)
+        hours = case.hour + hours_since_monday(case.time, case.day, queue.timetable) % 1
         if case.room < math.inf:
             curve = self.demand.curve("minutes", case.skills)
             closes = hours + (case.closes - case.time) / HOUR
@@ -105,8 +106,13 @@ class Live(LivePolicy):
         kind, now = queue.timetable.kind_of[analyst], queue.now
         penalty, _, patience = self._stance(queue)
         scale, is_calm = patience * self.usual_room, penalty <= self._calm.penalty
-        others = Colleagues(analyst, queue, self.demand) if len(queue.timetable.kinds) > 1 else None
-        longest = min(queue.longest_review(analyst), sys.float_info.max)
+        if (longest := min(queue.longest_review(analyst), sys.float_info.max)) < 0:
+            return None
+        is_mixed, leavers = (
+            len(queue.timetable.kinds) > 1,
+            Leavers.before(analyst, queue, self.demand),
+        )
+        others = Colleagues(analyst, queue, self.demand, self.usual_gain) if is_mixed else None
         best, most, waiting, pressing = None, 0.0, 0.0, math.inf
         for place in islice(queue.waiting, first, None):
             _, order, case = place
@@ -122,6 +128,8 @@ class Live(LivePolicy):
             cost = others.cost(case, risk, loss, edge) / minutes if others else value * risk
             # While the service level is threatened, nobody stands idle.
             if cost <= most or (others and is_calm and others.declines(case, edge, ahead, loss)):
+                continue
+            if leavers and is_calm and leavers.should_take(case, ahead):
                 continue
             if queue.can_start(analyst, case):
                 best, most, pressing = place, cost, case.closes

@@ -6,8 +6,8 @@ from itertools import takewhile
 from operator import mul
 from typing import NamedTuple
 
-from planner.core.times import HOUR, MINUTE, weekday_of
-from planner.live.demand import Demand
+from planner.core.times import HOUR, MINUTE
+from planner.live.demand import Demand, hours_since_monday
 from planner.live.queue import ESCALATED, Queue
 from planner.live.rations import minutes_to_come
 from planner.live.stream import Arrival
@@ -18,6 +18,8 @@ _LEAST_SHARE = 0.01
 """A case that others would do better keeps this much of its urgency, in case they have no time."""
 _TRUST = 1.6
 """A colleague's time counts for this, times the root of the share of a case that they would add."""
+_CONGESTION = 3
+"""An escalation is charged this many times the usual worth of the minutes that it would wait."""
 
 
 class _Busy(NamedTuple):
@@ -32,8 +34,9 @@ class _Busy(NamedTuple):
 class Colleagues:
     """It holds for one moment of the queue."""
 
-    def __init__(self, analyst: int, queue: Queue, demand: Demand) -> None:
+    def __init__(self, analyst: int, queue: Queue, demand: Demand, usual_gain: float) -> None:
         self.analyst, self.queue, self.demand = analyst, queue, demand
+        self._usual_price = usual_gain / demand.usual_minutes
         self.kind, self.stretch = queue.timetable.kind_of[analyst], queue.on_duty[analyst]
         self._kept_from: dict[int, float] = {}
         """By skills, the highest price at which this analyst was found to keep their time."""
@@ -45,16 +48,28 @@ class Colleagues:
         return max(lost + (1 - risk) * edge, lost * _LEAST_SHARE)
 
     def _gain(self, case: Arrival, loss: float) -> float:
-        """Of a junior's review if it starts now, as the seniors' work then stands."""
+        """Of a junior's review if it starts now, as the seniors' work then stands.
+
+        Escalations crowd out the seniors' own reviews, so juniors hold back while those pile up.
+        """
         queue, kind = self.queue, self.kind
         share, needs, alone = case.escalations[kind]
         if not (seniors := queue.seniors_for(case, kind, queue.now + case.handling[kind] * MINUTE)):
             return alone
-        escalated = takewhile(lambda place: place.tier == ESCALATED, queue.waiting)
-        backlog = MINUTE * sum(place.case.minutes for place in escalated)
-        backlog += sum(max(queue.busy_until[senior] - queue.now, 0.0) for senior in seniors)
-        is_too_late = queue.now + backlog / len(seniors) + needs * MINUTE > case.due
-        return alone - share * (alone + loss) if is_too_late else case.gains[kind]
+        busy = sum(max(queue.busy_until[senior] - queue.now, 0.0) for senior in seniors)
+        wait = (self._escalated_minutes + busy / MINUTE) / len(seniors)
+        is_too_late = queue.now + (wait + needs) * MINUTE > case.due
+        gain = alone - share * (alone + loss) if is_too_late else case.gains[kind]
+        return gain - share * _CONGESTION * wait * self._usual_price
+
+    @cached_property
+    def _escalated_minutes(self) -> float:
+        """Those that wait, and those that the reviews under way are expected to add."""
+        queue, kind_of = self.queue, self.queue.timetable.kind_of
+        waiting = takewhile(lambda place: place.tier == ESCALATED, queue.waiting)
+        coming = (of.case.escalations.get(kind_of[of.analyst]) for of in queue.under_way.values())
+        expected = sum(each.share * each.minutes for each in coming if each)
+        return expected + sum(place.case.minutes for place in waiting)
 
     def edge(self, case: Arrival) -> float:
         """What this analyst's review gains over one by anybody on duty who handles the case."""
@@ -117,5 +132,5 @@ class Colleagues:
         if left.minutes[self.analyst] >= minutes_to_come(shift, now):
             return None
         room = sum(left.minutes[analyst] for analyst in queue.duty.members[self.kind])
-        hours = 24 * weekday_of(day) + (now - queue.timetable.instant(day)) / HOUR
+        hours = hours_since_monday(now, day, queue.timetable)
         return room, hours, hours + (shift[-1].closes - now) / HOUR

@@ -13,7 +13,7 @@ import numpy as np
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.times import HOUR, HOURS_IN_A_WEEK, weekday_of
 from planner.core.timetable import Timetable
-from planner.live.stream import LEAST_MINUTES, Arrival, Stream
+from planner.live.stream import LEAST_MINUTES, Stream
 
 Unit = Literal["minutes", "cases"]
 
@@ -298,6 +298,6 @@ class _Shares(dict[int, float]):
         return self[other]
 
 
-def hours_since_monday(case: Arrival, timetable: Timetable) -> float:
-    """When the case arrived, in the local week."""
-    return case.hour + (case.time - timetable.instant(case.day)) % HOUR / HOUR
+def hours_since_monday(time: float, day: int, timetable: Timetable) -> float:
+    """In the local week, for a time on or soon after this day."""
+    return 24 * weekday_of(day) + (time - timetable.instant(day)) / HOUR

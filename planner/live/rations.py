@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
-from itertools import tee
+from itertools import groupby, tee
 from typing import NamedTuple
 
 from planner.core.times import DAY, MINUTE
@@ -14,6 +14,8 @@ from planner.live.queue import Left, Queue
 from planner.live.stream import Arrival
 
 _MOST_DAYS_AHEAD = 3
+_Shared = tuple[Unit, int | None]
+"""A limit on the whole team, or that of a counted rule."""
 
 
 class Ration(NamedTuple):
@@ -58,7 +60,10 @@ class _Allowances:
 
 
 def rations(case: Arrival, queue: Queue, usual: float) -> Iterator[list[Ration]]:
-    """The limits of the first day whose shifts can reach the case, then of the first two, ..."""
+    """The limits of the first day whose shifts can reach the case, then of the first two, ...
+
+    After each come those of the crews that leave early, whose limits later cases cannot use.
+    """
     key = case.day, case.time, case.closes, case.skills, case.rules, usual
     if key not in queue.memo:
         (queue.memo[key],) = tee(_rations(case, queue, usual), 1)
@@ -67,34 +72,37 @@ def rations(case: Arrival, queue: Queue, usual: float) -> Iterator[list[Ration]]
 
 def _rations(case: Arrival, queue: Queue, usual: float) -> Iterator[list[Ration]]:
     now, own, days = queue.now, _Allowances(usual), 0
-    shared: dict[tuple[Unit, int | None], float] = {}
+    shared: dict[_Shared, float] = {}
     for day in range(case.day - 1, case.day + int(case.closes - case.time) // DAY + 2):
         crews, anyones = queue.timetable.crews_on(day)
         if anyones <= now:
             continue
-        left, theirs, later = queue.left(day), -math.inf, []
-        for crew in crews:
-            if case.skills >> crew.kind & 1 and crew.shift[-1].closes > now:
-                if _next_start(crew.shift, now) < case.closes:
-                    own.add(crew, left, minutes_to_come(crew.shift, now))
-                    theirs = max(theirs, crew.shift[-1].closes)
-                else:
-                    later.append(crew)
-        if theirs == -math.inf:
+        able = [of for of in crews if case.skills >> of.kind & 1 and _end(of) > now]
+        in_reach = [crew for crew in able if _next_start(crew.shift, now) < case.closes]
+        if not in_reach:
             continue
-        found = _with_help(own, later, left, now, theirs, case.skills)
-        limits: list[tuple[Unit, int | None, float]] = [
-            ("minutes", None, left.team_minutes),
-            ("cases", None, left.team_cases),
-        ]
-        limits += [("cases", rule, left.rules[rule]) for rule in case.rules]
-        for unit, rule, amount in limits:
-            if amount < math.inf:
-                shared[unit, rule] = shared.get((unit, rule), 0.0) + amount
-                found.append(Ration(unit, shared[unit, rule], anyones, None, rule))
-        yield found
+        left, by_end = queue.left(day), []
+        for theirs, leaving in groupby(sorted(in_reach, key=_end), _end):
+            for crew in leaving:
+                own.add(crew, left, minutes_to_come(crew.shift, now))
+            by_end.append(own.rations(theirs, case.skills))
+        later = [crew for crew in able if _next_start(crew.shift, now) >= case.closes]
+        for limit, amount in _shared_limits(case, left):
+            shared[limit] = shared.get(limit, 0.0) + amount
+        common = [Ration(unit, of, anyones, None, rule) for (unit, rule), of in shared.items()]
+        for each in _with_help(own, later, left, now, theirs, case.skills), *by_end[:-1]:
+            yield each + common
         if (days := days + 1) == _MOST_DAYS_AHEAD:
             return
+
+
+def _shared_limits(case: Arrival, left: Left) -> list[tuple[_Shared, float]]:
+    limits: list[tuple[_Shared, float]] = [
+        (("minutes", None), left.team_minutes),
+        (("cases", None), left.team_cases),
+        *((("cases", rule), left.rules[rule]) for rule in case.rules),
+    ]
+    return [(limit, amount) for limit, amount in limits if amount < math.inf]
 
 
 def _with_help(
@@ -118,6 +126,10 @@ def minutes_to_come(shift: list[Stretch], now: float) -> float:
         if closes > now:
             seconds += closes - (start if start > now else now)
     return seconds / MINUTE
+
+
+def _end(crew: Crew) -> float:
+    return crew.shift[-1].closes
 
 
 def _next_start(shift: list[Stretch], now: float) -> float:

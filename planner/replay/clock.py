@@ -279,7 +279,8 @@ class Clock:
 
     def run(self, arrivals: Sequence[Arrival]) -> None:
         queue, arrive, endings = self.queue, self.dispatcher.arrive, self._endings
-        upcoming, is_mixed = iter(arrivals), len(self.timetable.kinds) > 1
+        upcoming, timetable = iter(arrivals), self.timetable
+        is_mixed = len(timetable.crews if timetable.has_limits else timetable.kinds) > 1
         case = next(upcoming, None)
         while case or endings or queue.waiting:
             now = case.time if case else math.inf

@@ -212,6 +212,21 @@ def test_an_early_shift_spends_its_limit_before_help_comes():
     assert (starts < 9).sum() / 4 > 16  # Spread evenly over its shift, they would be 7.5 a day.
 
 
+def test_a_late_shift_keeps_its_limit_while_an_early_one_has_some_to_spend():
+    early = {"name": "early", "shift": "08:00-12:00", "cases": 30}
+    team = [early, {"name": "late", "shift": "08:00-20:00", "cases": 10}]
+    earlier, later = halves(
+        smooth(0, 8, 600, analysts=team, handling_minutes=2, deadline={"minutes": 10})
+    )
+    worked = work(later, Tuner(earlier).untuned_live())
+    cases = pd.DataFrame({"day": later.day, "hour": later.hour % 24, "gain": later.gain})
+    best = sum(
+        cases[cases.hour.between(start, end, "left")].groupby("day").gain.nlargest(count).sum()
+        for start, end, count in ((8, 12, 30), (12, 20, 10))
+    )
+    assert worked.expected_saving > 0.9 * best
+
+
 def test_a_days_volume_is_told_from_all_its_arrivals_even_while_nobody_is_in():
     stream = smooth(0, 8, 2400, analysts=[{"name": "a", "shift": "12:00-20:00", "cases": 9}])
     # Every other day has a third of the cases: half the usual number, against one and a half.

@@ -77,3 +77,12 @@ def test_a_junior_leaves_a_large_case_to_a_senior_who_has_time_for_it(deadline, 
     stream = stream_of(day.assign(score=0.5), scenario)
     live = replace(Tuner(stream).untuned_live(), load=10)
     assert work(stream, live).expected_saving == pytest.approx(saving)
+
+
+def test_juniors_whose_escalations_would_swamp_the_senior_still_add_to_the_saving():
+    juniors = JUNIORS | {"escalates": {"to": "senior", "share": 0.4, "minutes": 25}}
+    savings = []
+    for team in [{"name": "senior"}], [juniors, {"name": "senior"}]:
+        early, late = halves(smooth(0, 4, 700, analysts=team, handling_minutes=8))
+        savings.append(work(late, Tuner(early).untuned_live()).expected_saving)
+    assert savings[1] > savings[0]
