@@ -13,6 +13,8 @@ from planner.core.limit import TOLERANCE
 FULL = 1 + TOLERANCE
 """The highest load that keeps every limit."""
 
+_QUICK_ROUNDS = 4
+
 
 def load(work: Work, staff: RoleCapacity) -> float:
     """The least factor on every limit that would let the work in, if alerts could be divided.
@@ -96,6 +98,14 @@ def _balanced(
     if taken.all():
         by_pace = np.pad(1 / taken, (0, len(a_minute) - len(taken))) / (1 / taken).sum()
         yield float(priced(by_pace).min(axis=0).sum()), math.inf
+    # Dividing every alert in proportion to the roles' spare room settles most light days.
+    weight, skilled = np.ones(len(able)), able.astype(float)
+    for _ in range(_QUICK_ROUNDS):
+        share = weight[:, None] * skilled / (weight @ skilled)
+        used = a_minute * (share * minutes).sum(axis=1) + a_case * (share @ cases)
+        yield 0.0, float(used.sum(axis=1).max())
+        fullness = used[: 2 * len(able)].max(axis=0)
+        weight /= np.maximum(fullness / (fullness.max() or 1.0), 0.01)
     group = _by_skills(able)
     while True:
         highest, prices, _ = _solve(group, able, minutes, cases, a_minute, a_case)

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from hashlib import blake2b
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -32,7 +33,10 @@ from planner.core.scenario import Scenario
 from planner.core.scope import Scope
 from planner.policies.simple import Threshold
 from planner.replay.log import Times, undated_day
-from planner.replay.replay import Epoch, Replay
+from planner.replay.replay import NO_CASES, Epoch, Replay
+
+_CLOSER_THAN_TOTALS = 8
+"""How much better the quick tests guess the answer of a replay than the days' totals do."""
 
 
 class Alerts(NamedTuple):
@@ -43,7 +47,7 @@ class Alerts(NamedTuple):
     """(cases,) Alerts that take no review."""
 
 
-class Backlog(NamedTuple):
+class BacklogByDay(NamedTuple):
     """Each array is (days,)."""
 
     waiting: Floats
@@ -61,6 +65,14 @@ class _ReplayedDay(NamedTuple):
     waiting: int
     lost: Ints
     """The day on which each review that was lost today had arrived."""
+
+
+class _DayEnd(NamedTuple):
+    waits: Bools
+    """Which of the open cases stay open."""
+    waiting: int
+    """The reviews among those."""
+    lost: Ints
 
 
 @dataclass(frozen=True)
@@ -116,7 +128,7 @@ class Feasibility:
         kept[: self.reviews.ranking.flagged[0]] = True
         return entries[kept]
 
-    def backlog(self, alerts: Alerts, fits: list[bool | None]) -> Backlog:
+    def backlog(self, alerts: Alerts, fits: list[bool | None]) -> BacklogByDay:
         """`fits` says of each day whether its own reviews provably do."""
         workload = self.workload
         waiting, lost = np.zeros((2, len(workload.days)))
@@ -127,7 +139,7 @@ class Feasibility:
                 if worked.day in position:
                     waiting[position[worked.day]] = worked.waiting
             if workload.may_wait is not None or not lost.any():
-                return Backlog(waiting, lost)
+                return BacklogByDay(waiting, lost)
         elif workload.may_wait is None:
             lost = np.array([not each for each in fits], float)
         for end in workload.backlogs(self.entries(alerts)):
@@ -137,7 +149,7 @@ class Feasibility:
         if workload.whole:
             # Nothing may wait, so this is only the backlog that would build.
             waiting = np.maximum(waiting, lost)
-        return Backlog(waiting, lost)
+        return BacklogByDay(waiting, lost)
 
     def fits(self, alerts: Alerts) -> bool:
         if not self.is_replayed:
@@ -172,13 +184,19 @@ class Feasibility:
         def fits(days: range | None, steps: int) -> bool:
             return self._failure(mitigated(steps), days) is None
 
+        every, settled = len(self.workload.days), range(0)
         while steps <= most:
             if not self.is_replayed or (days := self._failure(mitigated(steps))) is None:
                 return steps
             # The run of days that failed is far quicker to try than the whole file.
-            own = None if self.workload.days_to_spare else days
-            alerts = len(self.entries(mitigated(0)))
-            stride = self.workload.stride(most * len(days) // len(self.workload.days), alerts)
+            if days.start in settled:  # It only failed later this time, and may do so again.
+                days = range(days.start, every)
+            own, settled = None if self.workload.days_to_spare else days, days
+            stride = self.workload.stride(
+                most * len(days) // every, len(self.entries(mitigated(0)))
+            )
+            if self.workload.scenario.bundle is None:
+                stride = 1 + stride // _CLOSER_THAN_TOTALS
             steps = first_true(partial(fits, own), steps + 1, most, stride)
         return None
 
@@ -201,30 +219,47 @@ class Feasibility:
     ) -> Iterator[_ReplayedDay]:
         """Replay each run of days from one that may not fit, until nothing is left waiting."""
         days, replay, done = days or range(len(self.workload.days)), None, 0
-        policy = {"": Reassigning(Threshold(self._threshold(alerts.cutoff)))}
         for day in days:
             if day < done or (self._may_skip_days and fits(day)):
                 continue
             if replay is None:
-                replay, day_of, starts = self._replay(alerts, days)
+                replay, chosen, starts = self._replay(alerts, days)
             if not len(replay.epochs[first := starts[day - days.start]].arrivals):
                 continue
-            for steps in replay.steps(policy, range(first, len(replay.epochs))):
-                [step] = steps.values()
-                left = step.cases[left_today := unmet(step.evaluation)]
-                is_last = step.time == replay.epochs[-1].time
-                waits = step.waits[left_today] & ~is_last
-                lost = day_of[left[~waits]]
-                # A case that can wait does not make up for a day that fell short of an `at_least`.
-                if (short := _short_quotas(step.evaluation)[left_today][waits]).any():
-                    lost = np.append(lost, day_of[left[waits][short]])
-                done = min(int(np.searchsorted(self._times, step.time, "right")), days.stop)
-                yield _ReplayedDay(day, done, step.evaluation.problem.day, int(waits.sum()), lost)
-                if not step.waits.any():
+            carried = NO_CASES
+            for position, epoch in enumerate(replay.epochs[first:], first):
+                end = self._worked(replay, position, carried, chosen, alerts.cutoff)
+                done = min(int(np.searchsorted(self._times, epoch.time, "right")), days.stop)
+                yield _ReplayedDay(day, done, epoch.date, end.waiting, end.lost)
+                carried = np.sort(np.append(carried, epoch.arrivals))[end.waits]
+                if not len(carried):
                     break
 
+    def _worked(
+        self, replay: Replay, position: int, carried: Ints, chosen: Ints, cutoff: int
+    ) -> _DayEnd:
+        """A search meets most days again with the same cases open, so each is worked only once."""
+        epochs = replay.epochs[position : position + 2]
+        own = np.sort(np.append(carried, epochs[0].arrivals))
+        flagged = np.count_nonzero(replay.cases.risk[own] >= self.ranking.lowest[cutoff])
+        key = blake2b(chosen[own]).digest(), int(flagged), *(epoch.time for epoch in epochs)
+        if key not in self._day_ends:
+            policy = Reassigning(Threshold(self._threshold(cutoff)))
+            [step] = replay.step({"": policy}, position, {"": carried}).values()
+            left = unmet(step.evaluation)
+            waits = step.waits[left] & (len(epochs) > 1)
+            # A case that can wait does not make up for a day that fell short of an `at_least`.
+            is_lost = ~waits | _short_quotas(step.evaluation)[left]
+            lost = self._day_of[chosen[own[left][is_lost]]]
+            self._day_ends[key] = _DayEnd(step.waits, int(waits.sum()), lost)
+        return self._day_ends[key]
+
+    @cached_property
+    def _day_ends(self) -> dict[object, _DayEnd]:
+        return {}
+
     def _replay(self, alerts: Alerts, days: range) -> tuple[Replay, Ints, Ints]:
-        """Also gives the day of each of its cases, and the epoch of each day."""
+        """Also gives its cases' positions among ours, and the epoch of each day."""
         chosen, workload = self._chosen(alerts, days), self.workload
         day_of, audit = self._day_of[chosen], workload.scenario.audit
         ends = np.cumsum(np.bincount(day_of - days.start, minlength=len(days)))
@@ -238,7 +273,7 @@ class Feasibility:
         if len(chosen):
             replay = replay.with_quiet_days(after_the_last=True)
         times = np.array([epoch.time for epoch in replay.epochs])
-        return replay, day_of, np.searchsorted(times, self._times[days.start : days.stop])
+        return replay, chosen, np.searchsorted(times, self._times[days.start : days.stop])
 
     def _chosen(self, alerts: Alerts, days: range) -> Ints:
         """The alerts, the cases that a rule may call on, and their bundles, in order of id."""

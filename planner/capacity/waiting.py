@@ -6,7 +6,6 @@ give a search its first guess, which must be close, since each replay takes ten 
 
 from datetime import date
 from functools import partial
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,8 @@ from planner.capacity.packing import can_assign
 from planner.capacity.roles import RoleCapacity, Work
 from planner.core.arrays import Floats, Ints
 from planner.core.team import Team
+
+_FIRST_SPAN = 4096
 
 
 class EndOfDay(NamedTuple):
@@ -66,31 +67,36 @@ def _left_undone(work: Work, staff: RoleCapacity, *, whole: bool) -> Floats:
     """The size left of each alert, once each role has taken what fits, narrowest skills first."""
     left = work.size.copy()
     team_room = np.array([staff.team.minutes, staff.team.cases]) * FULL
-    take = _take_whole if whole else _take_shares
     for role in np.argsort(work.able.sum(axis=1), kind="stable"):
-        alerts = np.flatnonzero(work.able[role] & (left > 0))
-        one = np.array([staff.minutes[role], staff.cases[role]])
-        for room in repeat(one, int(staff.people[role])) if whole else [staff.by_role[:, role]]:
-            if not len(alerts):
-                break
-            minutes = work.minutes[role, alerts]
-            taken = take(minutes, left[alerts], *np.minimum(room * FULL, team_room))
-            team_room -= taken @ minutes, taken.sum()
+        if whole:
+            minutes = np.where(work.able[role] & (left > 0), work.minutes[role], np.nan)
+            own = np.array([staff.minutes[role], staff.cases[role]]) * FULL
+            for _ in range(int(staff.people[role])):
+                if not len(queue := _take_whole(minutes, *np.minimum(own, team_room))):
+                    break
+                team_room -= minutes[queue].sum(), len(queue)
+                left[queue], minutes[queue] = 0, np.nan
+        else:
+            alerts = np.flatnonzero(work.able[role] & (left > 0))
+            minutes, room = work.minutes[role, alerts], staff.by_role[:, role] * FULL
+            taken = _take_shares(minutes, left[alerts], *np.minimum(room, team_room))
+            team_room -= (taken * minutes).sum(), taken.sum()
             left[alerts] -= taken
-            alerts = alerts[left[alerts] > 0]
     return left
 
 
-def _take_whole(minutes: Floats, size: Floats, minutes_left: float, cases_left: float) -> Floats:
-    taken = np.zeros(len(size))
-    waiting = np.arange(len(size))
-    while cases_left >= 1 and len(waiting := waiting[minutes[waiting] <= minutes_left]):
-        head = waiting[: int(min(cases_left, 1024))]
-        run = head[np.cumsum(minutes[head]) <= minutes_left]
-        taken[run] = 1
+def _take_whole(minutes: Floats, minutes_left: float, cases_left: float) -> Ints:
+    """Each alert in turn that still fits. NaN minutes never do."""
+    queue, start, span = [np.zeros(0, dtype=np.intp)], 0, _FIRST_SPAN
+    while cases_left >= 1 and start < len(minutes):
+        fitting = start + (minutes[start : start + span] <= minutes_left).nonzero()[0]
+        head = fitting[: int(min(cases_left, _FIRST_SPAN))]
+        run = head[minutes[head].cumsum() <= minutes_left]
+        queue.append(run)
         minutes_left, cases_left = minutes_left - minutes[run].sum(), cases_left - len(run)
-        waiting = waiting[len(run) :]
-    return taken
+        # A backlog may be very long, and its far end is searched only for the last few minutes.
+        start, span = (start + span, 16 * span) if len(run) == len(fitting) else (run[-1] + 1, span)
+    return np.concatenate(queue)
 
 
 def _take_shares(minutes: Floats, size: Floats, minutes_left: float, cases_left: float) -> Floats:

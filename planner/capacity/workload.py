@@ -98,7 +98,9 @@ class Workload:
         """With an entry for each of these cases, which may repeat."""
 
         def own(grid: Grid) -> Grid:
-            return grid if grid.rows.shape[1] == 1 else replace(grid, rows=grid.rows[:, cases])
+            # Indexing would store it by column, and every later look-up would copy it whole.
+            varies = grid.rows.shape[1] > 1
+            return replace(grid, rows=grid.rows.take(cases, axis=1)) if varies else grid
 
         skills, wait = self.skills, self.may_wait
         return replace(

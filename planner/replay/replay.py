@@ -42,7 +42,7 @@ from planner.replay.log import (
 
 DAYS_IN_A_CHUNK = 5
 _MOST_QUIET_DAYS = 366
-_NO_CASES = np.zeros(0, dtype=np.intp)
+NO_CASES = np.zeros(0, dtype=np.intp)
 
 
 @dataclass(frozen=True)
@@ -149,31 +149,36 @@ class Replay:
     def steps(
         self, policies: Mapping[str, Policy], positions: Sequence[int]
     ) -> Iterator[dict[str, ReplayStep]]:
-        """Work these consecutive epochs. Policies that have the same cases open share a problem."""
-        carried = dict.fromkeys(policies, _NO_CASES)
+        """Work these consecutive epochs."""
+        carried = dict.fromkeys(policies, NO_CASES)
         for position in positions:
-            epoch = self.epochs[position]
-            if not (len(epoch.arrivals) or any(map(len, carried.values()))):
-                continue
-            steps, day = {}, self._day(position)
-            shared: dict[bytes, Callable[[Policy], Evaluation]] = {}
-            for name, policy in policies.items():
-                cases = np.sort(np.append(carried[name], epoch.arrivals), kind="stable")
-                if (key := cases.tobytes()) not in shared:
-                    open_today = replace(day, cases=self.cases.take(cases))
-                    shared[key] = under_audit(_problem(open_today, epoch))
-                made = shared[key](policy)
-                waits = self._open_next(position, made.problem) & ~made.plan.is_acted_on
-                steps[name] = ReplayStep(epoch.time, cases, made, epoch.arrivals, waits)
-            carried = {name: step.carried for name, step in steps.items()}
-            yield steps
+            if len(self.epochs[position].arrivals) or any(map(len, carried.values())):
+                steps = self.step(policies, position, carried)
+                carried = {name: step.carried for name, step in steps.items()}
+                yield steps
+
+    def step(
+        self, policies: Mapping[str, Policy], position: int, carried: Mapping[str, Ints]
+    ) -> dict[str, ReplayStep]:
+        """Work one epoch. Policies that have the same cases open share a problem."""
+        steps, epoch, day = {}, self.epochs[position], self._day(position)
+        shared: dict[bytes, Callable[[Policy], Evaluation]] = {}
+        for name, policy in policies.items():
+            cases = np.sort(np.append(carried[name], epoch.arrivals), kind="stable")
+            if (key := cases.tobytes()) not in shared:
+                open_today = replace(day, cases=self.cases.take(cases))
+                shared[key] = under_audit(_problem(open_today, epoch))
+            made = shared[key](policy)
+            waits = self._open_next(position, made.problem) & ~made.plan.is_acted_on
+            steps[name] = ReplayStep(epoch.time, cases, made, epoch.arrivals, waits)
+        return steps
 
     def _day(self, position: int) -> Day:
         epoch, earlier = self.epochs[position], None
         if epoch.scenario.backlog and self.forecasts:
             days = [*self.earlier, *(each.arrivals for each in self.epochs[:position])]
             recent = [arrivals for arrivals in days if len(arrivals)][-RECENT_DAYS:]
-            earlier = self.cases.take(np.sort(np.concatenate([_NO_CASES, *recent])))
+            earlier = self.cases.take(np.sort(np.concatenate([NO_CASES, *recent])))
         return Day(self.cases, epoch.scenario, epoch.date, epoch.absent, epoch.calibration, earlier)
 
     def _open_next(self, position: int, problem: Problem) -> Bools:
@@ -233,4 +238,4 @@ def _problem(day: Day, epoch: Epoch) -> Problem:
 def _quiet_days(after: Epoch, end: datetime.date | None) -> Iterator[Epoch]:
     assert after.date is not None and end is not None
     for day in takewhile(end.__gt__, working_days_after(after.date, after.scenario)):
-        yield replace(after, time=np.datetime64(day, "s"), arrivals=_NO_CASES)
+        yield replace(after, time=np.datetime64(day, "s"), arrivals=NO_CASES)

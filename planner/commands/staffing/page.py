@@ -85,7 +85,7 @@ def _answer(result: StaffingResult) -> str:
 
 def _better_shift(result: StaffingResult) -> NewShift | None:
     """An uncovered stretch that clearly pays, and does more than any change to today's shifts."""
-    shifts = [*(result.new_shifts or ()), *(result.uncovered_hours or ())]
+    shifts = result.new_shifts or ()
     if (best := result.best_team) is None:
         most = max(margin.worth for margin in result.margins)
         better = [each for each in shifts if (each.low or 0) > 0 and each.worth > most]

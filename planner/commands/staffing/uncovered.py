@@ -48,7 +48,8 @@ class Uncovered:
         """
         gaps = list(self._gaps())
         paying = [gap for gap in gaps if (self._try(gap).net or 0) > 0]
-        stretches = {*self._joined(gaps), *self._joined(paying)}
+        proven = [gap for gap in gaps if self._try(gap).pays]
+        stretches = {*self._joined(gaps), *self._joined(paying), *self._joined(proven)}
         return sorted(map(self._try, sorted(stretches)), key=lambda shift: -(shift.net or 0))
 
     def _gaps(self) -> Iterator[_Stretch]:
