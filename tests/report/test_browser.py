@@ -49,7 +49,7 @@ def tab():
 
 
 @pytest.fixture
-def show(tab, tmp_path):
+def show(tab, tmp_path, tmp_path_factory):
     """Opens a result's report. An error, an alert or a request then fails the test."""
     page, faults = tab
     faults.clear()
@@ -58,13 +58,22 @@ def show(tab, tmp_path):
 
     def open_report(result):
         result.save(tmp_path / "run")
-        page.goto((tmp_path / "run/report.html").as_uri())
+        report = (tmp_path / "run/report.html").read_text(encoding="utf-8")
+        path = tmp_path_factory.getbasetemp() / "report.html"
+        path.write_text(with_scripts_on_a_fixed_line(report), encoding="utf-8")
+        page.goto(path.as_uri())
         if page.locator(".plot").count():
             page.wait_for_selector("body.drawn")
         return page
 
     yield open_report
     assert faults == []
+
+
+def with_scripts_on_a_fixed_line(report):
+    """Chromium keeps Plotly compiled only while it stays on the same line of the same file."""
+    body, end, scripts = report.partition("</main>")
+    return body + "\n" * (20_000 - body.count("\n")) + end + scripts
 
 
 def is_local(request):

@@ -99,11 +99,12 @@ def test_a_cost_and_a_threshold_are_tried_while_typing_and_then_applied(site, le
     expect(lead.locator("#feasibility")).to_contain_text("Does not fit")
     lead.get_by_label("Cost of a review").fill("2 +")
     expect(lead.locator("#plan")).to_contain_class("stale")
+    expect(lead.locator("[aria-invalid]")).to_have_value("2 +")
     lead.get_by_label("Cost of a review").fill("2")
     lead.get_by_role("textbox", name="Threshold").fill("0.6")
     expect(lead.locator(".headline")).to_contain_text("-3, from 117")
     expect(lead.locator("#feasibility .tag")).to_have_text("Fits")
-    expect(lead.locator(".stale, .problem:visible")).to_have_count(0)
+    expect(lead.locator(".stale, .problem:visible, [aria-invalid]")).to_have_count(0)
     check_layout(lead)
     lead.get_by_label("Reason").fill(MARKUP)
     lead.keyboard.press("Enter")
@@ -139,6 +140,28 @@ def test_an_analyst_works_by_keyboard(site, lead):
         check_layout(page)
     outcomes = [site.service.case(f"A{number}{MARKUP}").outcome for number in range(3)]
     assert outcomes == ["positive", "negative", None]
+
+
+def test_outcomes_are_uploaded_once_their_words_are_explained(site, lead):
+    lead.goto("/today")
+    proved = f"ref,result\nA0{MARKUP},fraud\nA1{MARKUP},{MARKUP}\n".encode()
+    export = {"name": "proved.csv", "mimeType": "text/csv", "buffer": proved}
+    lead.get_by_label("What proved true").set_input_files(export)
+    expect(lead.get_by_label("“fraud” means")).to_have_value("positive")
+    check_layout(lead)
+    lead.get_by_label(f"“{MARKUP}” means").select_option("negative")
+    lead.get_by_role("button", name="Upload outcomes").click()
+    expect(lead.locator("p.done")).to_contain_text("2 new outcomes stored")
+    assert site.service.history()["label"].tolist()[:2] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("path", "heading"), [("/case?id=none", "Not found"), ("/reports/scores", "cannot be made yet")]
+)
+def test_a_page_with_nothing_to_show_says_why(lead, path, heading):
+    lead.goto(path)
+    expect(lead.get_by_role("heading", name=heading)).to_be_visible()
+    check_layout(lead)
 
 
 def test_today_says_when_it_is_out_of_date_and_recovers(lead):
