@@ -55,7 +55,7 @@ def _answer(result: FeasibilityResult) -> str:
     needed, analysts = result.analysts_needed, result.analysts
     if needed and analysts is not None and needed > analysts:
         return (
-            f"Not feasible. {alerts}, and that needs {needed:,} analysts where there are "
+            f"Not feasible. {alerts}, and that needs {needed:,} analysts where the team has "
             f"{analysts:,}."
         )
     return f"Not feasible. {alerts}, and the team cannot work them all."

@@ -5,6 +5,8 @@ from typing import get_args
 from fastapi import APIRouter, Request, Response
 
 from planner.commands.arguments import one_of
+from planner.core.scenario import Analyst as Role
+from planner.core.scenario import Scenario
 from planner.service.errors import ForbiddenError, StateError
 from planner.service.guards import Analyst, service_of
 from planner.service.pages.responses import Posted, go_to, hours_of, in_use, render
@@ -20,7 +22,11 @@ def work(request: Request, who: Analyst, last: str = "", empty: bool = False) ->
     _, scenario = in_use(service)
     case = service.holding(who.name)
     role = next((role for role in scenario.analysts if who.name in role.names), None)
-    now, loads = service.time(int(service.clock())), [] if case else service.today().loads
+    seniors = _seniors(scenario, role)
+    now, loads = (
+        service.time(int(service.clock())),
+        service.today().loads if seniors or not case else [],
+    )
     return render(
         "work.html",
         who,
@@ -31,6 +37,7 @@ def work(request: Request, who: Analyst, last: str = "", empty: bool = False) ->
         hours=hours_of(scenario, now.date()).get(who.name) if scenario.deadline else None,
         scenario=scenario,
         role=role,
+        has_senior_in=any(load.on_shift and load.analyst in seniors for load in loads),
         last=last if last in (*get_args(Outcome), "skipped", "lost") else None,
         is_empty=empty,
         is_in_team=role is not None or not scenario.analysts,
@@ -67,6 +74,12 @@ def keep(request: Request, who: Analyst, form: Posted) -> Response:
         raise StateError("This case has gone back to the queue. Reload the page for your next.")
     case = service.next(who.name) or service.case(form["case"])
     return render("lease.html", who, case=case, now=service.time(int(service.clock())))
+
+
+def _seniors(scenario: Scenario, role: Role | None) -> set[str]:
+    """Those to whom this role escalates."""
+    above = role and role.escalates and role.escalates.to
+    return {name for each in scenario.analysts if each.name == above for name in each.names}
 
 
 def _holds(service: Service, analyst: str, case_id: str) -> bool:

@@ -302,6 +302,19 @@ def test_an_analyst_sees_what_is_at_stake_and_where_an_escalation_goes(service):
     assert "Escalate sends it to nobody" in page
 
 
+def test_an_escalation_that_nobody_can_take_is_told_to_both_sides(service, lead):
+    junior = {"name": "ana", "minutes": 20, "escalates": {"to": "bo", "share": 0, "minutes": 5}}
+    team = TEAM | {"analysts": [junior, {"name": "bo", "minutes": 10}]}
+    service.change_scenario(team, "kim", "A senior.")
+    ana = browser(service, "ana", "analyst")
+    assert "Escalate hands it to bo." in words(ana.post("/work/next"))
+    service.mark_absent("bo", True, "kim")
+    assert "to bo, who is not in today" in words(ana.get("/work"))
+    service.outcome(service.holding("ana").case_id, "ana", "escalated")
+    service.upkeep.run()
+    assert "Nobody has time today for 1 escalated case" in words(lead.get("/today"))
+
+
 def test_what_if_moves_the_queue_the_saving_and_feasibility(service, lead):
     costly = words(lead.post("/what-if/plan", data={"base": 1, "costs.review": "35"}))
     assert "Expected saving 20 -97, from 117" in costly and "1 case leaves the queue: c3" in costly

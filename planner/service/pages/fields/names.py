@@ -83,6 +83,7 @@ _REWORDED = {
         "Some settings are still made up. Change them in What if, or confirm them on Today."
     ),
     r"The formula cannot be read\..*": "Type a number, such as 1500, or a sum such as amount + 15.",
+    r" Their `reason` is .*": "",
     # Options of the commands that no page has.
     r" \(see “History from” and “Base rate”\)| and give a later “As of”": "",
 }
