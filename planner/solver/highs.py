@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from planner.core.arrays import Floats
+from planner.core.arrays import Floats, Ints
 from planner.solver.program import Answer, Program, Request
 
 _LISTENING = 0.1
@@ -81,6 +81,61 @@ def shadow_prices(program: Program, deadline: float) -> Floats | None:
     highs.run()
     solved = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
     return np.array(highs.getSolution().row_dual) if solved else None
+
+
+class GrowingProgram:
+    """A linear program for column generation: most gain, with no row above its `upper`.
+
+    Each solve starts from the last. No bound rests on the result, so it need not be accurate.
+    """
+
+    def __init__(self, upper: Floats, unit: float) -> None:
+        """HiGHS is given gains in this `unit`."""
+        import highspy
+
+        self.highs, self.unit, self.width = highspy.Highs(), unit, 0
+        self.value, self.steps = 0.0, 0
+        self.prices, self._amounts = np.zeros(len(upper)), np.zeros(0)
+        self.highs.silent()
+        self.highs.setOptionValue("presolve", "off")
+        self.highs.setOptionValue("simplex_strategy", 0)  # Primal or dual, as the basis suits.
+        self.highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
+        starts = np.zeros(len(upper), dtype=np.int32)
+        self.highs.addRows(len(upper), np.full(len(upper), -math.inf), upper, 0, starts, [], [])
+
+    @property
+    def amounts(self) -> Floats:
+        """(columns,) Zero for those added since the last solve."""
+        return np.append(self._amounts, np.zeros(self.width - len(self._amounts)))
+
+    def add(self, gain: Floats, column: Ints, row: Ints, value: Floats) -> None:
+        """New columns, numbered from 0 in their entries."""
+        order, count = np.argsort(column, kind="stable"), len(gain)
+        starts = column[order].searchsorted(np.arange(count)).astype(np.int32)
+        ends = np.zeros(count), np.full(count, math.inf)
+        matrix = len(order), starts, row[order].astype(np.int32), value[order]
+        self.highs.addCols(count, gain / self.unit, *ends, *matrix)
+        self.width += count
+
+    def hold(self, columns: Ints, lower: Floats | float, upper: Floats | float) -> None:
+        ends = (np.broadcast_to(end, len(columns)).astype(float) for end in (lower, upper))
+        self.highs.changeColsBounds(len(columns), columns.astype(np.int32), *ends)
+
+    def solve(self, deadline: float) -> bool:
+        """Whether it reached the optimum."""
+        import highspy
+
+        highs = self.highs
+        highs.setOptionValue(
+            "time_limit", highs.getRunTime() + max(0.0, deadline - time.monotonic())
+        )
+        highs.run()
+        found = highs.getSolution()
+        self.value = highs.getObjectiveValue() * self.unit
+        self.steps = highs.getInfoValue("simplex_iteration_count")[1]
+        self.prices = np.nan_to_num(np.array(found.row_dual)) * self.unit
+        self._amounts = np.array(found.col_value)
+        return bool(highs.getModelStatus() == highspy.HighsModelStatus.kOptimal)
 
 
 def _options(request: Request) -> dict[str, float | bool]:

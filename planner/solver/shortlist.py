@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -129,6 +130,16 @@ class Shortlist:
         """Of a plan with this (rows,) load, which takes this share of each item."""
         unmet = np.maximum(load - self.rows.room, 0.0) @ (self.rows.sign < 0)
         return float(unmet + self.rows.demanded - self.required @ item_shares)
+
+    def rounded(self, shares: Floats) -> Bools:
+        """At most one option for each item, so that each analyst gets about their part."""
+        draw = 0.01 + 0.98 * scattered(len(self.items))
+        chosen = np.zeros(len(self), dtype=bool)
+        for start, end in pairwise(self.starts):
+            items = self.item[start:end]
+            chosen[start:end] = (draw[items] >= 0) & (draw[items] < shares[start:end])
+            draw[items] -= shares[start:end]
+        return chosen
 
     def chosen_in(self, analyst_of: Ints) -> Bools:
         return analyst_of[self.items][self.item] == self.analyst

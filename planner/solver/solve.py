@@ -13,18 +13,20 @@ from planner.solver.bounds import Assignment, assess
 from planner.solver.branch import branch_on_counts
 from planner.solver.closing.search import close
 from planner.solver.general import solve_general
-from planner.solver.model import Model, Settings, Solution
+from planner.solver.model import Model, Settings, Solution, relative_gap
 from planner.solver.packing.flow import exchanges, is_flow
-from planner.solver.packing.pack import Packer, Packing, first_packing, greedy_plan
+from planner.solver.packing.halving import halvings
+from planner.solver.packing.pack import Packer, first_packing, greedy_plan
 from planner.solver.packing.repack import repackings
 from planner.solver.packing.ties import earliest_among_equals
+from planner.solver.patterns.mix import solve_by_patterns
+from planner.solver.patterns.tables import Patterns
 from planner.solver.pricing.near import around_plan
 from planner.solver.pricing.penalty import least_shortfall, prices_between, relax_short
-from planner.solver.pricing.pooling import relax_pooled
+from planner.solver.pricing.pooling import Pools, relax_pooled
 from planner.solver.pricing.relax import Relaxation
 from planner.solver.pricing.scan import scan
 from planner.solver.pricing.screen import screen
-from planner.solver.rows import Rows, sums
 from planner.solver.shortlist import Prices
 from planner.solver.sorting import solve_by_sorting
 from planner.solver.state import SearchState
@@ -34,8 +36,8 @@ from planner.solver.waste import forced_waste
 _NOISE = 0.01
 """Cases of shortfall in a fractional plan that may be only its inexactness."""
 
-_AIMS, _NEAR_MISS, _OVERSHOOT = 3, 3, 1.25
-"""Tries at raising floors, the miss that is left to re-packing, and the rise over the miss."""
+_MOST_ROLES = 12
+"""With more, the pooled model is about as hard as the true one."""
 
 _QUICK_TRIES = 10
 """Re-packs that often meet the gap, before any time goes to a tighter bound."""
@@ -117,6 +119,7 @@ def _search(best: SearchState, start: Solution | None) -> None:
 
     if auto:
         _pack(best, relaxation)
+        _solve_by_role(best, relaxation)
         branch_on_counts(best, relaxation)
         if best.bounds.incumbent.shortfall and not (best.bounds.cut_short or best.is_hopeless):
             _pack_for_gain(best, relaxation)
@@ -145,38 +148,51 @@ def _pack(best: SearchState, relaxation: Relaxation) -> None:
     best.follow(exchanges(packer, packing) if flow else iter([packing]), relaxation, gap)
     if flow:
         return
-    if gap < math.inf and (aimed := _aimed_high(best, relaxation, packing)):
-        _repack(best, relaxation, aimed[0], gap, assess(best.model, aimed[1].analyst_of))
-    elif packing.shortfall > best.bounds.incumbent.shortfall:
+    if packer.touches[:, :-1].any() and not best.may_stop(gap):
+        halved = halvings(packer, packing, relaxation.shares, best.deadline)
+        packing = best.follow(halved, relaxation, gap) or packing
+    if gap < math.inf:
+        _cut_by_patterns(best, relaxation, gap)
+    if packing.shortfall > best.bounds.incumbent.shortfall:
         # A plan that was given to start from meets the floors. Mending this one may gain far more.
         _repack(best, relaxation, relaxation.prices, gap, assess(best.model, packing.analyst_of))
     _repack(best, relaxation, relaxation.prices, gap)
 
 
-def _aimed_high(
-    best: SearchState, relaxation: Relaxation, packing: Packing
-) -> tuple[Prices, Packing] | None:
-    """Whole items do less than fractions. Where floors are missed by much, price higher ones."""
-    model, rows, aimed = best.model, best.rows, None
-    for _ in range(_AIMS):
-        unmet = np.where(rows.sign < 0, -packing.unused, 0.0).clip(0)
-        if unmet.max(initial=0.0) <= _NEAR_MISS or best.may_stop(0.0):
-            break
-        more = sums(rows.limit, _OVERSHOOT * unmet, len(model.limits))
-        raised = zip(model.limits, more.tolist(), strict=True)
-        model = replace(model, limits=tuple(replace(old, lower=old.lower + k) for old, k in raised))
-        higher = Rows.of(model)
-        if len(higher.room) != len(rows.room):  # A floor that asks for all it counts has no row.
-            break
-        items, guess, gap = relaxation.options.items, relaxation.prices, best.settings.gap
-        found = relax_pooled(model, higher, items, guess, gap, best.deadline, exact=False)
-        if found.shortfall > _NOISE + more.sum() / 4:
-            break
-        packing = first_packing(
-            Packer(replace(found.options, rows=rows), found.prices), found.shares
-        )
-        aimed = found.prices, packing
-    return aimed
+def _cut_by_patterns(best: SearchState, relaxation: Relaxation, gap: float) -> None:
+    if best.may_stop(gap) or (patterns := Patterns.of(best.model, best.rows)) is None:
+        return
+    choice, prices = best.bounds.incumbent, relaxation.prices
+    if found := solve_by_patterns(
+        patterns, prices, choice.analyst_of, gap / 5 * abs(choice.gain), best.deadline
+    ):
+        bound, plan = found
+        best.offer(plan)
+        best.improve(bound=bound + prices.penalty * best.bounds.incumbent.shortfall)
+        if (rounded := assess(best.model, plan)).fits and rounded.shortfall:
+            _repack(best, relaxation, prices, gap, rounded)
+
+
+def _solve_by_role(best: SearchState, relaxation: Relaxation) -> None:
+    """Pool the limits of those who are alike, but keep items whole: a better bound, and a plan."""
+    model, gap = best.model, best.settings.gap
+    if best.may_stop(gap) or best.bounds.incumbent.shortfall:
+        return
+    if (pools := Pools.of(model, best.rows)) is None or len(pools.heads) > _MOST_ROLES:
+        return
+    settings = Settings(max(gap, defaults.GAP) / 4, until=best.deadline, closing_gap=math.inf)
+    _search(pooled := SearchState(pools.model(), settings), None)
+    best.learn_from(pooled)
+    choice = pooled.bounds.incumbent
+    if not best.may_stop(gap) and (offers := pools.offers(choice.analyst_of)):
+        dealt = first_packing(Packer(offers, relaxation.prices), np.zeros(len(offers)))
+        _repack(best, relaxation, relaxation.prices, gap, assess(model, dealt.analyst_of))
+    # No bound from the pooled model can fall below its own plan.
+    lead = max(relative_gap(best.bounds.incumbent.gain, choice.gain), 0.0)
+    if not best.may_stop(max(gap, best.settings.closing_gap)) and lead <= gap:
+        pooled.settings = replace(settings, gap=gap - lead, closing_gap=0.0)
+        close(pooled)
+        best.learn_from(pooled)
 
 
 def _pack_for_gain(best: SearchState, severe: Relaxation) -> None:
@@ -210,7 +226,7 @@ def _repack(
     packer = Packer(options, prices)
     tries = repackings(packer, packer.measure(options.chosen_in(plan)))
     best.follow(islice(tries, _QUICK_TRIES), relaxation, gap)
-    if gap < math.inf and not best.may_stop(gap):
+    if gap < math.inf and not best.may_stop(gap) and best.bounds.settled(model, _FAR):
         choice = best.bounds.incumbent
         forced = forced_waste(model, rows, prices, found, choice.analyst_of, gap * abs(choice.gain))
         best.improve(bound=found.bound - forced + prices.penalty * choice.shortfall)

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -38,14 +39,21 @@ class SearchState:
     def prove(self, relaxation: Relaxation) -> None:
         self.improve(bound=relaxation.bound_at(self.bounds.incumbent.shortfall))
 
+    def learn_from(self, looser: Self) -> None:
+        """Take the bound of a model with looser caps, where this one's plan meets every floor."""
+        self.bounds = replace(
+            self.bounds, cut_short=self.bounds.cut_short or looser.bounds.cut_short
+        )
+        self.improve(bound=looser.bounds.bound)
+
     def improve(self, choice: Assignment | None = None, bound: float = math.inf) -> None:
         self.bounds = self.bounds.improved(choice, bound)
         self._report(self.bounds)
 
-    def follow(self, packings: Iterator[Packing], proof: Relaxation, gap: float) -> None:
+    def follow(self, packings: Iterator[Packing], proof: Relaxation, gap: float) -> Packing | None:
         """Take better and better packings until one is within `gap`, or time is up."""
         if (best := next(packings, None)) is None:
-            return
+            return None
         try:
             while not self.may_stop(gap, self._supposing(best, proof)):
                 if (better := next(packings, None)) is None:
@@ -54,6 +62,7 @@ class SearchState:
         finally:
             self.offer(best.analyst_of)
             self.prove(proof)
+        return best
 
     def may_stop(self, gap: float, bounds: Bounds | None = None) -> bool:
         """Whether `gap` is met or time is up. It also reports progress."""

@@ -3,13 +3,14 @@
 import itertools
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 
 from planner.core.arrays import NOBODY, Grid
 from planner.core.limit import Limit
 from planner.solver.bounds import Bounds, assess
-from planner.solver.model import Model
+from planner.solver.model import GradedGain, Model
 
 
 def soon():
@@ -87,3 +88,23 @@ def crowded_model(seed, analysts, items, minutes):
     gain = effort * rng.uniform(1, 2, items) * rng.uniform(0.8, 1, (analysts, items))
     shifts = [Limit(f"minutes {k}", upper=minutes + k, analyst=k) for k in range(analysts)]
     return table_model(gain, effort, shifts)
+
+
+def team_of_roles(seed):
+    """A `random_model` with few handling times, in which some analysts are copies of the first."""
+    model, rng = random_model(seed), np.random.default_rng([seed, 1])
+    team, items = len(model.speed), len(model.ceiling)
+    role = np.arange(team) * (np.arange(team) > rng.integers(1, 3))
+    gain = model.gain(np.arange(team)[:, None], np.arange(items))[role]
+    limits = [limit for limit in model.limits if limit.analyst is None]
+    for analyst, first in enumerate(role):
+        limits += [replace(each, analyst=analyst) for each in model.limits if each.analyst == first]
+    eligible = Grid(np.isfinite(gain), role)
+    return Model(
+        gain=GradedGain(role, lambda analysts, items: gain[analysts, items], eligible),
+        ceiling=gain.max(axis=0),
+        eligible=eligible,
+        effort=Grid(rng.choice([0, 2.5, 4, 4, 7.3, 7.3], (1, items)), np.zeros(team, dtype=int)),
+        speed=model.speed[role],
+        limits=tuple(limits),
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from planner.core.arrays import Bools, Floats, Ints
 from planner.solver.closing.budget import Budget
 from planner.solver.closing.decomposition import Decomposition
+from planner.solver.highs import GrowingProgram
 from planner.solver.rows import sums
 
 _LARGEST_GAIN = 1000
@@ -15,8 +16,8 @@ _LARGEST_GAIN = 1000
 
 _PENALTY = 100 * _LARGEST_GAIN
 
-_WORK_OF_A_SOLVE, _WORK_OF_A_QUEUE = 10_000, 10
-"""In knapsack fills."""
+_WORK_OF_A_SOLVE, _WORK_OF_A_STEP = 10_000, 0.5
+"""In knapsack fills. That of a simplex step is for each column."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,7 @@ class Master:
     """
 
     def __init__(self, parts: Decomposition, budget: Budget) -> None:
-        import highspy
-
-        self.parts, self.unit = parts, (np.abs(parts.gain).max() or 1.0) / _LARGEST_GAIN
+        self.parts, unit = parts, (np.abs(parts.gain).max() or 1.0) / _LARGEST_GAIN
         self.budget, self.solves = budget, 0
         self.queue = self.option = np.zeros(0, dtype=np.intp)
         """Pairs of a queue and one of its options."""
@@ -47,20 +46,9 @@ class Master:
         self.known: set[tuple[int, ...]] = set()
         items, self.priced = len(parts.required), len(parts.lowest_prices)
         upper = np.concatenate([np.ones(items), parts.shared_room, np.ones(len(parts.room))])
-        self.highs = highspy.Highs()
-        self.highs.silent()
-        self.highs.setOptionValue("presolve", "off")
-        self.highs.setOptionValue("simplex_strategy", 0)  # Primal or dual, as the basis suits.
-        self.highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
-        starts = np.zeros(len(upper), dtype=np.int32)
-        self.highs.addRows(len(upper), np.full(len(upper), -math.inf), upper, 0, starts, [], [])
-        rows = np.arange(self.priced)
-        self._add(
-            np.full(self.priced, -_PENALTY * self.unit),
-            rows,
-            rows,
-            np.where(rows < items, 1.0, -1.0),
-        )
+        self.program, rows = GrowingProgram(upper, unit), np.arange(self.priced)
+        missing = np.where(rows < items, 1.0, -1.0)
+        self.program.add(np.full(self.priced, -_PENALTY * unit), rows, rows, missing)
 
     def add(self, options: Ints) -> bool:
         """Take each analyst's options as a queue, and say whether any queue was new."""
@@ -80,7 +68,7 @@ class Master:
             len(parts.required) + limit,
             self.priced + parts.analyst[option[starts]],
         )
-        self._add(
+        self.program.add(
             sums(queue, parts.gain[option], count),
             np.concatenate([queue, user, np.arange(count)]),
             np.concatenate(rows),
@@ -94,32 +82,20 @@ class Master:
     def restrict(self, allowed: Bools, required: Bools) -> None:
         """To the queues made of these options, and the mixes that take these items."""
         is_shut = sums(self.queue, ~allowed[self.option], len(self.is_shut)) > 0
-        changed = np.flatnonzero(is_shut != self.is_shut).astype(np.int32)
-        upper = np.where(is_shut[changed], 0.0, math.inf)
-        self.highs.changeColsBounds(
-            len(changed), self.priced + changed, np.zeros(len(upper)), upper
-        )
+        changed = np.flatnonzero(is_shut != self.is_shut)
+        self.program.hold(self.priced + changed, 0.0, np.where(is_shut[changed], 0.0, math.inf))
         for item in np.flatnonzero(required != self.required).tolist():
-            self.highs.changeRowBounds(item, 1.0 if required[item] else -math.inf, 1.0)
+            self.program.highs.changeRowBounds(item, 1.0 if required[item] else -math.inf, 1.0)
         self.is_shut, self.required = is_shut, required
 
     def solve(self) -> Mix:
-        """No bound rests on the result, so it need not be accurate."""
+        program = self.program
+        program.solve(self.budget.deadline)
         self.solves += 1
-        self.budget.work -= _WORK_OF_A_SOLVE + _WORK_OF_A_QUEUE * len(self.is_shut)
-        self.highs.run()
-        found = self.highs.getSolution()
-        value = self.highs.getObjectiveValue() * self.unit + self.parts.constant
-        prices = np.nan_to_num(np.array(found.row_dual[: self.priced])) * self.unit
-        return Mix(value, prices, np.array(found.col_value[self.priced :]))
+        self.budget.work -= _WORK_OF_A_SOLVE + program.steps * program.width * _WORK_OF_A_STEP
+        value = program.value + self.parts.constant
+        return Mix(value, program.prices[: self.priced], program.amounts[self.priced :])
 
     def option_shares(self, mix: Mix) -> Floats:
         shares = np.append(mix.shares, np.zeros(len(self.is_shut) - len(mix.shares)))
         return sums(self.option, shares[self.queue], len(self.parts))
-
-    def _add(self, gain: Floats, column: Ints, row: Ints, value: Floats) -> None:
-        order, count = np.argsort(column, kind="stable"), len(gain)
-        starts = column[order].searchsorted(np.arange(count)).astype(np.int32)
-        ends = np.zeros(count), np.full(count, math.inf)
-        matrix = len(order), starts, row[order].astype(np.int32), value[order]
-        self.highs.addCols(count, gain / self.unit, *ends, *matrix)

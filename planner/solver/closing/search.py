@@ -31,7 +31,7 @@ _FILLS = 20_000
 _SHORT_QUEUE, _MOST_TO_BRANCH_AND_PRICE = 5, 40
 """Reviews for each analyst, and analysts."""
 
-_LONGER_QUEUE, _WIDE_GAP = 15, 0.002
+_LONGER_QUEUE, _WIDE_GAP = 15, 0.004
 """Such queues take seconds to branch and price, which is worth it only to close such a gap."""
 
 _GROUPS = (3, 4, 3, 5)

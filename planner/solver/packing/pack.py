@@ -14,7 +14,7 @@ from planner.solver.packing.shift import Counts, fill_shift
 from planner.solver.pricing.near import near_options
 from planner.solver.pricing.screen import screen
 from planner.solver.rows import Rows, sums
-from planner.solver.shortlist import Prices, Shortlist, scattered
+from planner.solver.shortlist import Prices, Shortlist
 
 _NUDGE = 1e-7
 """Of an option's gain: more than the noise in the prices, and too little to matter otherwise."""
@@ -39,6 +39,8 @@ class Leaning:
     """A share of an option's cost. It leaves the last analysts the items that matter least."""
     shares: Floats | None = None
     """(options,) The fractional plan that the favoured options were rounded from."""
+    loose_row: int | None = None
+    """A floor that is only priced. The last analyst does not make it come out right."""
 
 
 _NONE = Leaning()
@@ -86,6 +88,8 @@ class Packer:
         for slot in self.pools:
             self.role_row[self.timed[slot]] = rows.row_at[slot, self.timed[slot]]
         self.shared = np.array([slot.shared for slot in rows.slots], dtype=bool)
+        counting = [slot.counts is not None and slot.sign > 0 for slot in rows.slots]
+        self.caps = np.flatnonzero(self.shared & np.array(counting, dtype=bool))
         self.has_row = rows.row_at < len(rows.room)
         self.row_prices = np.append(prices.of_row, 0.0)
         self.is_cap = np.append(rows.sign > 0, True)
@@ -124,15 +128,24 @@ class Packer:
             nudge = (_NUDGE * np.abs(gain) + leaning.to_favoured) * np.where(favoured[span], 1, -1)
             nudge -= _NUDGE / 100 * np.abs(gain) * (items / len(free))  # The earlier wins a tie.
             nudge += leaning.to_valuable * np.minimum(self.left_out_cost[items], abs(gain - profit))
-            available = np.flatnonzero(free[items])
+            available = np.flatnonzero(free[items] & self._under_caps(span, room))
             lead = (profit - runner_up + nudge)[available]
             available += span.start
+            if leaning.loose_row is not None:
+                is_last[leaning.loose_row] = False
             usable = self._less_escalations(room, analyst, analysts, expected)
             chosen = available[self._fill(analyst, available, lead, usable, is_last)]
             taken[chosen] = True
             free[options.item[chosen]] = False
             room -= sums(options.row[:, chosen], options.use[:, chosen], len(room))
         return self.measure(taken)
+
+    def _under_caps(self, span: slice, room: Floats) -> Bools | bool:
+        """Which of these options the caps that count cases still have room for."""
+        if not len(self.caps):
+            return True
+        row, use = self.options.row[self.caps, span], self.options.use[self.caps, span]
+        return np.asarray((use <= room[row]).all(axis=0))
 
     def _less_escalations(
         self, room: Floats, analyst: int, group: Sequence[int], shares: Floats | Bools
@@ -217,15 +230,20 @@ class _Greedy(Packer):
         return [(self.left_out[item[self.spans[analyst]]], is_last) for analyst in analysts]
 
 
-def first_packing(packer: Packer, shares: Floats) -> Packing:
-    """Pack everyone, dearest first, staying close to a fractional plan."""
+def packing_order(packer: Packer, shares: Floats) -> Ints:
+    """Those with work in a fractional plan, dearest first, after those who have only options."""
     options = packer.options
+    reviews = options.by_analyst(shares)
     usual_cost = options.by_analyst((options.gain - packer.profit) * shares)
-    usual_cost /= np.maximum(options.by_analyst(shares), 1e-9)
-    idle = options.by_analyst(shares) < 1e-3
     # The last analyst makes the shared rows come out right, and so must have work to give up.
-    order = np.lexsort((-usual_cost, ~idle))
-    nothing, favoured = np.zeros(len(options), dtype=bool), _rounded(options, shares)
+    order = np.lexsort((-usual_cost / np.maximum(reviews, 1e-9), reviews >= 1e-3))
+    return order[np.diff(options.starts)[order] > 0]
+
+
+def first_packing(packer: Packer, shares: Floats) -> Packing:
+    """Pack everyone, staying close to a fractional plan."""
+    options, order = packer.options, packing_order(packer, shares)
+    nothing, favoured = np.zeros(len(options), dtype=bool), options.rounded(shares)
     # Where prices are inexact, the shares are a better guide than small differences in profit.
     blur = float(packer.reduced_cost @ shares) / max(float(shares.sum()), 1.0)
     return packer.pack(order.tolist(), nothing, favoured, Leaning(_TRUST * blur, _HASTE, shares))
@@ -237,14 +255,3 @@ def greedy_plan(model: Model, rows: Rows, penalty: float) -> Ints:
     options = Shortlist.of(model, rows, *near_options(model, rows, unpriced, screen(model, rows)))
     nothing = np.zeros(len(options), dtype=bool)
     return _Greedy(options, unpriced).pack(range(len(model.speed)), nothing, nothing).analyst_of
-
-
-def _rounded(options: Shortlist, shares: Floats) -> Bools:
-    """At most one option for each item, so that each analyst gets about their fractional load."""
-    draw = 0.01 + 0.98 * scattered(len(options.items))
-    chosen = np.zeros(len(options), dtype=bool)
-    for start, end in zip(options.starts, options.starts[1:], strict=False):
-        items = options.item[start:end]
-        chosen[start:end] = (draw[items] >= 0) & (draw[items] < shares[start:end])
-        draw[items] -= shares[start:end]
-    return chosen

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from planner.core.arrays import Bools, Floats
+from planner.solver.packing.chains import Chains
 from planner.solver.packing.pack import Leaning, Packer, Packing
+from planner.solver.packing.work_floor import WorkFloor
 from planner.solver.rows import sums
 from planner.solver.shortlist import usual_size
 
 _GROUP = 4
 _MOST_PATIENCE = 200
+
+_LOOSE = 0.6
+"""The share of tries in which a floor on work is only priced."""
 
 _MOST_HASTE = 0.05
 """Of `Leaning.to_valuable`. Most tries lean far less."""
@@ -18,33 +25,83 @@ _MOST_HASTE = 0.05
 _SLIGHT = 1e-4
 """Of a usual option's gain."""
 
-_PROGRESS = 0.02
+_PAUSE, _LONGEST_PAUSE = 3, 40
+"""Tries at groups between two at chains."""
+
+_MANY = 16
+"""Analysts. With so many, chains come first."""
+
+_PAYS = 0.05
+"""Of a usual analyst's waste."""
+
+_PROGRESS = 0.05
 """The share of the gap that a run of tries must close to earn another run."""
 
 
 def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
     """The best plan so far after each try, until the tries stop paying."""
     yield packing
-    packer = _sparing(packer, packing)
-    rng, groups = np.random.default_rng(0), _Groups(packer, packing)
-    analysts = len(packer.spans)
+    search, analysts = _Search(_sparing(packer, packing), packing), len(packer.spans)
     # A small team has only a few groups and orders to try.
     patience = min(analysts * (analysts - 1) * 2, 30 + 2 * analysts, _MOST_PATIENCE)
-    mark, tries_left = packing, patience
+    patience += 30 if search.floor else 0
+    best, mark, tries_left = packing, packing, patience
     while tries_left:
-        insist = (packing.unused < 0).any() and packing.shortfall > 0 and rng.random() < 0.5
-        tried = (_insisting(packer, packing) if insist else packer).pack(
-            groups.draw(rng),
-            packing.taken,
-            packing.taken,
-            Leaning(0.0, _MOST_HASTE * rng.random() ** 4),
-        )
-        if tried.merit >= packing.merit and not np.array_equal(tried.taken, packing.taken):
-            groups.look_at(packing := tried)
+        best = max(search.tried(), best, key=lambda each: each.merit)
         tries_left -= 1
-        if packing.merit > (-mark.shortfall, mark.gain + _PROGRESS * groups.waste.sum()):
-            mark, tries_left = packing, patience
-        yield packing
+        if best.merit > (-mark.shortfall, mark.gain + _PROGRESS * search.groups.waste.sum()):
+            mark, tries_left = best, patience
+        yield best
+
+
+class _Search:
+    """Chains are tried for as long as they pay, and then ever more seldom."""
+
+    def __init__(self, packer: Packer, packing: Packing) -> None:
+        self.packer, self.packing, self.rng = packer, packing, np.random.default_rng(0)
+        self.groups, self.floor = _Groups(packer, packing), WorkFloor.of(packer)
+        self.turn, self.pause = 0, [_PAUSE, _PAUSE]
+        self.due = [_PAUSE if len(packer.spans) < _MANY else 0, 2 * _PAUSE]
+
+    @cached_property
+    def chains(self) -> Chains:
+        return Chains(self.packer, self.rng)
+
+    def tried(self) -> Packing:
+        """One more plan, from which the search goes on if it is no worse."""
+        before, kind = self.packing, int(self.due[1] < self.due[0])
+        packer = self.floor.packer if self.floor else self.packer
+        unmet = (before.unused < 0) & (packer.options.rows.sign < 0)
+        fine = np.full(len(unmet), packer.prices.penalty)
+        if self.floor:
+            unmet[self.floor.row], fine[self.floor.row] = False, self.floor.price
+        if unmet.any() and self.rng.random() < 0.5:
+            packer = _insisting(packer, unmet)
+        self.turn += 1
+        if self.due[kind] < self.turn:
+            tried = self.chains.followed(before, packer, fine, waiting=kind == 0)
+            pays = (
+                self._merit(tried, fine) - self._merit(before, fine)
+                > _PAYS * self.groups.waste.mean()
+            )
+            self.pause[kind] = _PAUSE if pays else min(2 * self.pause[kind], _LONGEST_PAUSE)
+            self.due[kind] = self.turn + (0 if pays else self.pause[kind])
+        else:
+            leaning = Leaning(0.0, _MOST_HASTE * self.rng.random() ** 4)
+            if self.floor and self.rng.random() < _LOOSE:
+                leaning = replace(leaning, loose_row=self.floor.row)
+            tried = packer.pack(self.groups.draw(self.rng), before.taken, before.taken, leaning)
+        is_kept = self._merit(tried, fine) >= self._merit(before, fine)
+        if is_kept and not np.array_equal(tried.taken, before.taken):
+            self.packing = tried
+            self.groups.look_at(tried)
+        if self.floor:
+            self.floor.follow(before, self.packing)
+        return tried
+
+    def _merit(self, packing: Packing, fine: Floats) -> float:
+        penalty, unmet = self.packer.prices.penalty, np.maximum(-packing.unused, 0.0)
+        return packing.gain - float(fine @ unmet + penalty * (packing.shortfall - unmet.sum()))
 
 
 class _Groups:
@@ -103,9 +160,8 @@ def _sparing(packer: Packer, packing: Packing) -> Packer:
     return Packer(packer.options, replace(prices, of_row=np.where(full, slight, prices.of_row)))
 
 
-def _insisting(packer: Packer, packing: Packing) -> Packer:
+def _insisting(packer: Packer, unmet: Bools) -> Packer:
     """A packer for which the floors now unmet are worth any gain."""
     prices = packer.prices
-    unmet = (packing.unused < 0) & (packer.options.rows.sign < 0)
     of_row = np.where(unmet, prices.penalty, prices.of_row)
     return Packer(packer.options, replace(prices, of_row=of_row))

@@ -10,8 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from planner.core.arrays import Floats, Ints
+from planner.core.arrays import NOBODY, Floats, Ints
 from planner.solver.model import Model
+from planner.solver.pricing.near import MOST_OPTIONS
 from planner.solver.pricing.relax import Relaxation, relax
 from planner.solver.pricing.scan import NEAR
 from planner.solver.rows import Rows, sums
@@ -36,7 +37,7 @@ def relax_pooled(
     exact: bool = True,
 ) -> Relaxation:
     """`relax`, through a smaller model where the team is large and many are alike."""
-    pools = _Pools.of(model, rows) if len(model.speed) > _FEW_ANALYSTS else None
+    pools = Pools.of(model, rows) if len(model.speed) > _FEW_ANALYSTS else None
     if pools is None:
         return relax(model, rows, items, guess, gap, deadline, between_rounds, exact=exact)
     pooled = pools.model()
@@ -47,7 +48,7 @@ def relax_pooled(
 
 
 @dataclass(frozen=True)
-class _Pools:
+class Pools:
     whole: Model
     rows: Rows
     pool: Ints
@@ -74,7 +75,7 @@ class _Pools:
         ]
         traits = np.vstack([model.kinds, model.speed * (timed & ~own).any(), shape, *asks])
         pool = np.unique(traits, axis=1, return_inverse=True)[1].ravel()
-        if pool.max() >= 0.8 * len(pool):
+        if pool.max() + 1 > 0.8 * len(pool):
             return None
         least = room.min(axis=0)
         size = np.where(is_single & (least > 0), least, 1.0)
@@ -117,7 +118,11 @@ class _Pools:
         options, whole = pooled.options, self.whole
         cost = options.cost(pooled.prices.of_row)
         near = options.reduced_costs(pooled.prices)[0] <= NEAR * np.abs(cost)
-        near |= pooled.shares > 1e-3
+        # An item that pools share is kept for one, or the first would take all that suit them.
+        drawn, shared = options.rounded(pooled.shares), pooled.shares > 1e-3
+        is_kept = (options.by_item(drawn) > 0)[options.item]
+        near = drawn | np.where(shared, ~is_kept, near)
+        pooled = replace(pooled, shares=drawn.astype(float))
         analysts, places = [], []
         offers = max(_FEWEST_OFFERS, round(_CHOICE / (1 + pooled.shares.sum() / len(self.pool))))
         for pool in range(len(self.heads)):
@@ -140,6 +145,14 @@ class _Pools:
         )
         shares[keys.searchsorted(offered[0] * len(whole.ceiling) + items)] = pooled.shares[place]
         return Relaxation(self._prices(pooled), pooled.bound, dealt, shares)
+
+    def offers(self, pooled_plan: Ints) -> Shortlist | None:
+        """Each item of a pool's plan, with each of its members. None: they would be too many."""
+        items = np.flatnonzero(pooled_plan != NOBODY)
+        if len(items) * len(self.pool) > 2 * MOST_OPTIONS:
+            return None
+        analysts, places = np.nonzero(self.pool[:, None] == pooled_plan[items])
+        return Shortlist.of(self.whole, self.rows, analysts, items[places])
 
     def _bulk(self, options: Shortlist, pool: int, own: Ints) -> Floats:
         """What the options use of the pool's first limit of its own, and never nothing."""
