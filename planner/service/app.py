@@ -110,7 +110,7 @@ def sign_out(request: Request, caller: Anyone) -> Response:
     return response
 
 
-@lru_cache(1)
+@lru_cache(16)
 def _warn_once(message: str, minute: int) -> None:
     _logger.warning("%s", message)
 

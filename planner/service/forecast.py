@@ -86,12 +86,18 @@ class QueueForecast:
         stored = sorted(tables.cases(recent, first, first, today), key=attrgetter("id"))
         try:
             learned = replace(self, past=self.reader.cases(stored) if stored else None)
-            if self.scenario.deadline:
-                learned.live  # noqa: B018 (tuned here, so that no request waits for it)
-        except InputError as error:
+            learned.prepare()
+        except Exception as error:
             _logger.warning("The stored cases are not used to forecast arrivals. %s", error)
             return replace(self, past=None)
         return learned
+
+    def prepare(self) -> None:
+        """Tune now, so that no request waits for it. Raise unless earlier days can be costed."""
+        if self.scenario.deadline:
+            self.live  # noqa: B018
+        elif self.scenario.backlog and self.recent is not None:
+            self.check(self.recent)
 
     def arm(self, day: int) -> Chosen | None:
         """The policy that an experiment sets for this day, unless that is the usual one."""

@@ -13,7 +13,7 @@ from heapq import heappop, heappush
 from typing import Any, cast
 
 from planner.core.errors import InputError
-from planner.core.times import day_number
+from planner.core.times import MINUTE, day_number
 from planner.files.scenario_file import load_scenario
 from planner.service import schema
 from planner.service.desks.by_clock import DeadlineDesk
@@ -59,6 +59,7 @@ class Replica:
         self._changed: dict[str, Case] = {}
         self._writes = 0
         self._outage: UnavailableError | None = None
+        self._logged: tuple[str, float] | None = None
 
     @contextmanager
     def turn(self) -> Iterator["Replica"]:
@@ -110,7 +111,10 @@ class Replica:
             self._desk.learn(forecast)
 
     def failed(self, error: Exception) -> None:
-        _logger.error("Cases are kept, but could not be planned.", exc_info=error)
+        """Upkeep meets a lasting fault twice a second, so the log gets it once a minute."""
+        if (seen := (repr(error), self.now // MINUTE)) != self._logged:
+            _logger.error("Cases are kept, but could not be planned.", exc_info=error)
+            self._logged = seen
         self.problem = str(error) if isinstance(error, InputError) else "See the server's log."
 
     def forget(self) -> None:

@@ -60,6 +60,7 @@ def save(
         forecast.check(forecast.reader.cases([]))
         day = today.day if today else 0
         forecast = forecast.with_past(tables, day)
+    forecast.prepare()
     with replica.turn():
         latest = replica.version.number if replica.version else 0
         if base not in (None, latest) or files != replica.tables.last_history():

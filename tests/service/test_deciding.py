@@ -21,8 +21,8 @@ from tests.service.support import DAILY, LIVE, case, cases, logged, work_all
 either = pytest.mark.parametrize("base", [DAILY, LIVE], ids=["daily", "deadline"])
 
 
-def test_a_history_under_a_simulated_clock_is_decided_as_in_the_backtest(start, clock):
-    """Two servers take turns, and one is started afresh now and then."""
+@pytest.fixture(scope="module")
+def backtested():
     orders = pd.read_csv(examples.ORDERS)
     orders = orders[orders["paid_at"].between("2026-12-15T05", "2026-12-18T17")].copy()
     orders["customer"] = [f"k{number % 40}" for number in range(len(orders))]
@@ -35,6 +35,12 @@ def test_a_history_under_a_simulated_clock_is_decided_as_in_the_backtest(start, 
     scenario = planner.load_scenario(examples.SCENARIOS / "orders_live.yaml", more)
     log = planner.backtest(orders, scenario, start="2026-12-17", refit=1).logs["live"].table()
     log["at"] = log["time"].map(pd.Timestamp.timestamp)
+    return orders, scenario, log
+
+
+def test_a_history_under_a_simulated_clock_is_decided_as_in_the_backtest(start, clock, backtested):
+    """Two servers take turns, and one is started afresh now and then."""
+    orders, scenario, log = backtested
     is_earlier = orders["paid_at"] < "2026-12-17T05"
     rows = {
         row["case_id"]: row for row in orders[~is_earlier].drop(columns="label").to_dict("records")
@@ -331,3 +337,17 @@ def test_the_days_saving_counts_its_blocks(start, at_once):
     assert start().what_if({}).expected_saving == 420 + 40 + 20
     # Blocks then lose money, and the second case is worth a review.
     assert service.what_if_totals({"costs.false_block": 200}, 0).expected_saving == 420 + 20
+
+
+@pytest.mark.parametrize("base", [DAILY | {"backlog": {"days": 2}}, LIVE], ids=["backlog", "live"])
+def test_earlier_days_that_cannot_be_costed_never_stop_the_queue(start, clock, base):
+    """A history file is refused. Stored cases cannot be mended, so they are left out."""
+    service = start(DAILY)
+    file = "past.csv", b"case_id,date,score,amount\nh1,2027-01-08 10:00,0.5,-5"
+    with pytest.raises(planner.InputError, match=r"past\.csv.*'h1'"):
+        service.change_scenario(base, "lead", "To forecast arrivals.", history=file)
+    service.intake([case(1, 1, fee=-5)])
+    clock.wait(days=1)
+    service.change_scenario(base | {"costs": {"miss": "fee"}}, "lead", "The fee is the loss.")
+    service.intake([case(2, fee=100)])
+    assert service.next("ana").case_id == "c2"

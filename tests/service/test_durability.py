@@ -138,6 +138,19 @@ def test_a_planning_error_never_stops_intake(start, monkeypatch, scenario):
     assert service.next("ana").case_id in ("c1", "c2") and not service.today().problem
 
 
+def test_a_fault_in_tuning_stops_no_start_and_is_logged_once_a_minute(
+    start, clock, monkeypatch, caplog
+):
+    start(LIVE)
+    monkeypatch.delattr(Dispatcher, "__init__")
+    service = start()
+    assert service.intake([case(1)])[0].reason == "unplanned"
+    for _ in range(8):
+        service.upkeep.run()
+        clock.wait(minutes=0.25)
+    assert [each.levelname for each in caplog.records].count("ERROR") == 2
+
+
 def test_an_overdue_case_that_cannot_be_planned_is_held_for_its_whole_time(start, monkeypatch):
     service = start(LIVE)
     monkeypatch.delattr(Dispatcher, "arrive")
