@@ -14,6 +14,8 @@ from planner.live.queue import Left, Queue
 from planner.live.stream import Arrival
 
 _MOST_DAYS_AHEAD = 3
+_MOST_PUT_OFF = 0.35
+"""Of the work that is expected. With more, cheap cases would take what the next day lacks."""
 _Shared = tuple[Unit, int | None]
 """A limit on the whole team, or that of a counted rule."""
 
@@ -24,9 +26,13 @@ class Ration(NamedTuple):
     unit: Unit
     left: float
     until: float
-    """When it runs out unused."""
+    """Cases that come before then compete for it."""
     skills: int | None = None
     rule: int | None = None
+
+    def shortened(self, seconds: float, now: float) -> "Ration":
+        """Cases that come in the last so many seconds could wait for the next day's limit."""
+        return self._replace(until=self.until - min(seconds, _MOST_PUT_OFF * (self.until - now)))
 
 
 @dataclass(slots=True)
@@ -64,7 +70,7 @@ def rations(case: Arrival, queue: Queue, usual: float) -> Iterator[list[Ration]]
 
     After each come those of the crews that leave early, whose limits later cases cannot use.
     """
-    key = case.day, case.time, case.closes, case.skills, case.rules, usual
+    key = case.day, case.time, case.due, case.closes, case.skills, case.rules, usual
     if key not in queue.memo:
         (queue.memo[key],) = tee(_rations(case, queue, usual), 1)
     return copy(queue.memo[key])  # Each copy starts at the first day.
@@ -90,8 +96,10 @@ def _rations(case: Arrival, queue: Queue, usual: float) -> Iterator[list[Ration]
         for limit, amount in _shared_limits(case, left):
             shared[limit] = shared.get(limit, 0.0) + amount
         common = [Ration(unit, of, anyones, None, rule) for (unit, rule), of in shared.items()]
+        night = DAY - (anyones - min(crew.shift[0].start for crew in crews))
+        put_off = max(0.0, case.due - case.time - night)
         for each in _with_help(own, later, left, now, theirs, case.skills), *by_end[:-1]:
-            yield each + common
+            yield [ration.shortened(put_off, now) for ration in each + common]
         if (days := days + 1) == _MOST_DAYS_AHEAD:
             return
 

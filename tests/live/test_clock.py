@@ -227,6 +227,13 @@ def test_a_late_shift_keeps_its_limit_while_an_early_one_has_some_to_spend():
     assert worked.expected_saving > 0.9 * best
 
 
+def test_cases_that_can_wait_for_days_leave_little_of_a_limit_unused():
+    team = [{"name": "a", "shift": "09:00-17:00", "cases": 10}]
+    earlier, later = halves(smooth(0, 40, 12, analysts=team, deadline={"minutes": 2880}))
+    worked = work(later, Tuner(earlier).untuned_live())
+    assert len(worked.reviews.arrival) > 0.9 * 10 * 20
+
+
 def test_a_days_volume_is_told_from_all_its_arrivals_even_while_nobody_is_in():
     stream = smooth(0, 8, 2400, analysts=[{"name": "a", "shift": "12:00-20:00", "cases": 9}])
     # Every other day has a third of the cases: half the usual number, against one and a half.
