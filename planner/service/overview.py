@@ -12,7 +12,7 @@ from planner.core.evaluation import Evaluation
 from planner.core.scope import Scope
 from planner.service.desks.by_day import DailyDesk
 from planner.service.desks.day_plan import DayPlan, Snapshot
-from planner.service.desks.desk import Standing
+from planner.service.desks.desk import OWED, Standing
 from planner.service.errors import UnavailableError
 from planner.service.reading import Reader
 from planner.service.records import Case
@@ -27,10 +27,13 @@ def view(replica: Replica, case: Case, standing: Standing | None = None) -> Case
     reason = case.chosen_for or (
         standing.reason if standing else "escalated" if case.escalated else case.reason
     )
+    if case.escalated and reason in OWED:
+        reason = "no_senior"
     queued = standing.analyst if standing else None
+    state = "open" if standing and standing.is_wanted else case.state
     return CaseView(
         case.id,
-        state="open" if queued else case.state,
+        state=state,
         analyst=queued if case.started is None else case.analyst,
         action=case.action,
         reason=reason,
@@ -41,7 +44,7 @@ def view(replica: Replica, case: Case, standing: Standing | None = None) -> Case
         due=None if case.due is None else time(case.due),
         lease_ends=None if case.lease is None else time(case.lease),
         minutes=(standing.minutes or None) if standing else case.minutes,
-        at_risk=bool(standing and standing.at_risk and case.state == "open"),
+        at_risk=bool(standing and standing.at_risk and state == "open"),
         outcome=case.outcome,
         columns=case.fields,
     )

@@ -11,6 +11,7 @@ WHY = REASONS | {
     "forbidden": REASONS["excluded"],
     "quota": "It helps to meet a rule's minimum.",
     "assigned": "A lead assigned it.",
+    "no_senior": "It was escalated, and nobody who can take it is in and has room.",
     "too_old": "It arrived after its last day in the backlog.",
     "too_late": "It was received too long after its date for a review to end by its deadline.",
     "unplanned": "It arrived while no plan could be made, and is held to be safe.",

@@ -351,3 +351,22 @@ def test_earlier_days_that_cannot_be_costed_never_stop_the_queue(start, clock, b
     service.change_scenario(base | {"costs": {"miss": "fee"}}, "lead", "The fee is the loss.")
     service.intake([case(2, fee=100)])
     assert service.next("ana").case_id == "c2"
+
+
+def test_a_passed_case_that_a_new_rule_requires_is_open_though_it_has_no_place(start):
+    service = start(DAILY)
+    assert {each.action for each in service.intake(cases(1, 1, 1, 1, 1))} == {"pass"}
+    service.change_scenario(DAILY | {"rules": [{"where": "amount > 0", "review": "all"}]}, "a", "b")
+    today = service.today()
+    assert (today.open, today.at_risk, today.passed) == (5, 2, 0)
+    assert {service.case(f"c{number}").state for number in range(1, 6)} == {"open"}
+
+
+def test_an_escalated_case_says_so_while_its_senior_is_away(start):
+    team = [{"name": "ana", "escalates": {"to": "bo", "share": 0, "minutes": 5}}, {"name": "bo"}]
+    service = start(DAILY | {"analysts": team})
+    service.intake(cases(100))
+    service.reassign("c1", "ana", "lead")
+    service.mark_absent("bo", True, "lead")
+    service.outcome("c1", "ana", "escalated")
+    assert [(each.reason, each.at_risk) for each in service.queue()] == [("no_senior", True)]

@@ -170,7 +170,8 @@ class DailyDesk(Desk):
             key: standing for key, standing in plan.standings.items() if self._is_waiting(key)
         }
         for case in self.cases.values():
-            if case.state == "open" and case.id not in standings:
+            is_open = case.state == "open" or (case.state == "passed" and case.id in plan.owed)
+            if is_open and case.id not in standings:
                 standings[case.id] = plan.standing(case.id) or Standing(case.reason)
         return standings
 

@@ -25,7 +25,7 @@ from planner.policies.simple import baselines_on, best_gain
 from planner.policies.withholding import withholding
 from planner.replay.day import Day
 from planner.runs.decisions import REASONS, Decisions
-from planner.service.desks.desk import Standing
+from planner.service.desks.desk import OWED, Standing
 from planner.service.desks.worth import DailyWorth
 from planner.service.forecast import QueueForecast
 from planner.service.records import Case
@@ -187,6 +187,11 @@ class DayPlan:
         return {
             case_id: at for at, case_id in enumerate(self.evaluation.problem.cases.ids.tolist())
         }
+
+    @cached_property
+    def owed(self) -> set[str]:
+        is_owed = np.isin(self.decisions.reasons, [_REASONS.index(each) for each in OWED])
+        return set(self.evaluation.problem.cases.ids[is_owed].tolist())
 
     def others(self, analyst: int, minutes_left: float) -> Iterator[dict[str, float]]:
         """Work items in other queues that this analyst would do as well, with each case's minutes.

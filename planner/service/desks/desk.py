@@ -11,6 +11,9 @@ from planner.service.forecast import QueueForecast
 from planner.service.records import Case
 from planner.service.store import WorkingDay
 
+OWED = "overflow", "postponed"
+"""The reasons of cases that must be reviewed, and have no place today."""
+
 
 class Start(NamedTuple):
     """A review that may begin, within every limit."""
@@ -32,6 +35,11 @@ class Standing(NamedTuple):
     """Whether it is likely to close without the review that it is held for."""
     entered: bool = False
     """Whether it is in the draw of an experiment's holdout."""
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether it awaits a review, even if it was told `pass`."""
+        return self.analyst is not None or self.reason in OWED
 
 
 class Desk(ABC):
