@@ -13,8 +13,23 @@ from planner.cli.serve import serve
 from planner.cli.spelling import flags, is_positional
 from planner.commands.declaration import Job, Option, options_of
 
+_PLAIN: dict[str, Any] = {
+    "add_completion": False,
+    # Both load rich, which would double the time that --help takes.
+    "rich_markup_mode": None,
+    "pretty_exceptions_enable": False,
+}
+
 
 class _QuickGroup(TyperGroup):
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        """Only the one that is asked for gets its options, as all of them would slow the start."""
+        if cmd_name not in commands.names():
+            return super().get_command(ctx, cmd_name)
+        own = typer.Typer(**_PLAIN)
+        own.command(cmd_name, help=self.commands[cmd_name].help)(_subcommand(cmd_name))
+        return typer.main.get_command(own)
+
     def get_help_option(self, ctx: Any) -> Any:
         # Typer loads pydantic to check a flag that is None, as this is in `planner plan --help`.
         if option := super().get_help_option(ctx):
@@ -36,11 +51,8 @@ app = typer.Typer(
     cls=_QuickGroup,
     help=planner.__doc__,
     no_args_is_help=True,
-    add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
-    # Both load rich, which would double the time that --help takes.
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+    **_PLAIN,
 )
 
 
@@ -68,7 +80,9 @@ def _output_options(
     """What to do with a result. Every subcommand takes these beside its function's own."""
 
 
-def _add_subcommand(function: Callable[..., Any]) -> None:
+def _subcommand(name: str) -> Callable[..., None]:
+    function = commands.function(name)
+
     def call(**arguments: Any) -> None:
         from planner.cli.run import run
 
@@ -81,8 +95,7 @@ def _add_subcommand(function: Callable[..., Any]) -> None:
     ]
     call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    question = (function.__doc__ or "").partition("\n")[0]
-    app.command(function.__name__, help=question)(call)
+    return call
 
 
 def _for_typer(parameter: inspect.Parameter, option: Option) -> inspect.Parameter:
@@ -102,5 +115,6 @@ def _for_typer(parameter: inspect.Parameter, option: Option) -> inspect.Paramete
 
 
 for _name in commands.names():
-    _add_subcommand(commands.function(_name))
+    _question = (commands.function(_name).__doc__ or "").partition("\n")[0]
+    app.command(_name, help=_question)(lambda: None)
 app.command()(serve)
