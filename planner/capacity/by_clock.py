@@ -43,7 +43,7 @@ class _WithinCaps(LiveThreshold):
 
 
 @dataclass(frozen=True)
-class Service:
+class ServedAlerts:
     """What became of some alerts, and whether that is good enough. Arrays are (arrivals,)."""
 
     worked: Worked
@@ -144,12 +144,12 @@ class ClockFeasibility(Feasibility):
         more = partial(mul, workload.growth)
         return with_capacity(scenario, minutes=more, cases=more)
 
-    def service(self, alerts: Alerts) -> Service:
+    def service(self, alerts: Alerts) -> ServedAlerts:
         stream, original = self.arrivals
         if alerts.blocked is not None:
             stream = stream.take(~alerts.blocked[original] | stream.required)
         workload, risk = self.workload, float(self.ranking.lowest[alerts.cutoff])
-        return Service.of(stream, risk, workload.fit, workload.days_to_spare)
+        return ServedAlerts.of(stream, risk, workload.fit, workload.days_to_spare)
 
     def fits(self, alerts: Alerts) -> bool:
         if alerts.blocked is None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from planner.capacity.roles import RoleCapacity, Work
+from planner.capacity.roles import AlertWork, RoleCapacity
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.limit import TOLERANCE
 
@@ -16,7 +16,7 @@ FULL = 1 + TOLERANCE
 _QUICK_ROUNDS = 4
 
 
-def load(work: Work, staff: RoleCapacity) -> float:
+def load(work: AlertWork, staff: RoleCapacity) -> float:
     """The least factor on every limit that would let the work in, if alerts could be divided.
 
     It is infinite where nobody on shift handles one of the alerts.
@@ -25,7 +25,7 @@ def load(work: Work, staff: RoleCapacity) -> float:
     return lowest
 
 
-def is_over(work: Work, staff: RoleCapacity) -> bool:
+def is_over(work: AlertWork, staff: RoleCapacity) -> bool:
     """Whether the load is above full, which loose bounds on it usually settle."""
     for lowest, highest in _bounds(work, staff):
         if lowest > FULL or highest <= FULL:
@@ -33,7 +33,7 @@ def is_over(work: Work, staff: RoleCapacity) -> bool:
     return lowest > FULL
 
 
-def shared_out(work: Work, staff: RoleCapacity) -> Ints:
+def shared_out(work: AlertWork, staff: RoleCapacity) -> Ints:
     """A role for each alert, which evens out their minutes. Every alert is someone's to handle."""
     roles = np.flatnonzero(staff.by_role[0] > 0)
     able, minutes = work.able[roles], work.minutes[roles]
@@ -56,7 +56,7 @@ def _by_skills(able: Bools) -> Ints:
     return group
 
 
-def _bounds(work: Work, staff: RoleCapacity) -> Iterator[tuple[float, float]]:
+def _bounds(work: AlertWork, staff: RoleCapacity) -> Iterator[tuple[float, float]]:
     """Lower and upper bounds on the load, until they meet."""
     by_role = staff.by_role
     able = work.able & (by_role.min(axis=0)[:, None] > 0)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from planner.capacity.load import FULL, is_over
-from planner.capacity.roles import RoleCapacity, Work
+from planner.capacity.roles import AlertWork, RoleCapacity
 from planner.core.arrays import NOBODY, Floats, Grid, Ints
 from planner.core.limit import Limit
 from planner.core.roster import Allowance
@@ -16,7 +16,9 @@ _FEW_ALERTS, FEW_EACH = 40, 10
 _TRADES_EACH = 20
 
 
-def can_assign(work: Work, staff: RoleCapacity, *, whole: bool, search: bool = True) -> bool | None:
+def can_assign(
+    work: AlertWork, staff: RoleCapacity, *, whole: bool, search: bool = True
+) -> bool | None:
     """None where the alerts fit in total, but neither an assignment nor a proof was found.
 
     Unless `whole`, the alerts are a scaled sample, and analysts may share one.
@@ -36,7 +38,7 @@ def can_assign(work: Work, staff: RoleCapacity, *, whole: bool, search: bool = T
     return _search(work, staff)[0] if search and _is_worth_a_search(work, staff) else None
 
 
-def assignment(work: Work, staff: RoleCapacity) -> Ints | None:
+def assignment(work: AlertWork, staff: RoleCapacity) -> Ints | None:
     """Each alert's analyst, where a way to give them all out is found."""
     if not staff.has_room_in_total(work):
         return None
@@ -52,14 +54,14 @@ def assignment(work: Work, staff: RoleCapacity) -> Ints | None:
     return None
 
 
-def _is_worth_a_search(work: Work, staff: RoleCapacity) -> bool:
+def _is_worth_a_search(work: AlertWork, staff: RoleCapacity) -> bool:
     """With many reviews each, trading fails only within a hair of full, and so would a search."""
     people = staff.people.sum()
     few_each = len(work) <= max(_FEW_ALERTS, FEW_EACH * people)
     return bool(few_each and people * len(work) <= _MOST_PAIRS_TO_SEARCH)
 
 
-def _with_room_to_round(work: Work, staff: RoleCapacity) -> RoleCapacity:
+def _with_room_to_round(work: AlertWork, staff: RoleCapacity) -> RoleCapacity:
     """Divided alerts can be made whole, adding at most one review's minutes to anyone's day, and
     nothing to a count of cases or to the team's minutes (Shmoys-Tardos rounding)."""
     longest = work.minutes.max(axis=1, where=work.able, initial=0.0)
@@ -67,7 +69,7 @@ def _with_room_to_round(work: Work, staff: RoleCapacity) -> RoleCapacity:
     return replace(staff, minutes=np.where(may_overrun, staff.minutes - longest, np.inf))
 
 
-def _dealt(work: Work, staff: RoleCapacity) -> Ints | None:
+def _dealt(work: AlertWork, staff: RoleCapacity) -> Ints | None:
     """Deal the alerts out, hardest first, then trade them until nobody is over their minutes."""
     role_of = staff.role_of
     most = staff.cases[role_of]
@@ -128,7 +130,7 @@ def _thinned(alerts: Ints, most: int) -> Ints:
     return alerts[:: 1 + len(alerts) // most]
 
 
-def _search(work: Work, staff: RoleCapacity) -> tuple[bool | None, Ints]:
+def _search(work: AlertWork, staff: RoleCapacity) -> tuple[bool | None, Ints]:
     """Ask the solver for a plan in which every alert is required."""
     from planner.solver.model import Model, Settings
     from planner.solver.solve import solve

@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.capacity.packing import assignment
 from planner.capacity.reviews import admitted
-from planner.capacity.roles import RoleCapacity, Work
+from planner.capacity.roles import AlertWork, RoleCapacity
 from planner.core.arrays import NOBODY, Bools, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
@@ -73,7 +73,7 @@ def _reviewing(problem: Problem, cases: Bools, then: Bools) -> Plan | None:
     if exceeds_capacity(model, items):
         return None
     shape = len(everyone), len(items)
-    work = Work(
+    work = AlertWork(
         np.isfinite(model.gain(everyone[:, None], items)),
         np.broadcast_to(model.minutes(everyone[:, None], items), shape),
         np.ones(len(items)),

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from planner.capacity.load import is_over, shared_out
-from planner.capacity.roles import RoleCapacity, Work, by_kind
+from planner.capacity.roles import AlertWork, RoleCapacity, by_kind
 from planner.core.arrays import Floats, Ints
 from planner.core.scenario import Scenario
 from planner.core.team import Team
@@ -44,7 +44,7 @@ class Pools:
         people = (np.bincount(self.pool_of, staff.people) > 0).astype(float)
         return RoleCapacity(people, minutes, np.full(len(minutes), np.inf), staff.team)
 
-    def settle(self, work: Work, staff: RoleCapacity, *, whole: bool) -> bool | None:
+    def settle(self, work: AlertWork, staff: RoleCapacity, *, whole: bool) -> bool | None:
         """Whether the pools' `work` fits. None where neither a proof nor a way was found."""
         if is_over(work, self.staff(staff)):
             return False
@@ -56,7 +56,7 @@ class Pools:
         fits = not is_over(work, self.staff(staff, longest)) or self._packs(work, staff)
         return True if fits else None
 
-    def _packs(self, work: Work, staff: RoleCapacity) -> bool:
+    def _packs(self, work: AlertWork, staff: RoleCapacity) -> bool:
         """Fill each person's day with the longest of their pool's alerts that still fits."""
         if np.isinf(staff.by_role[0]).any():
             return False

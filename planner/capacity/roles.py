@@ -43,7 +43,7 @@ def by_kind(skills: Team) -> tuple[Team, Ints]:
 
 
 @dataclass(frozen=True)
-class Work:
+class AlertWork:
     able: Bools
     """(roles, alerts)"""
     minutes: Floats
@@ -133,7 +133,7 @@ class RoleCapacity:
     def has_personal_limits(self) -> bool:
         return bool(np.isfinite([self.minutes, self.cases]).any())
 
-    def has_room_in_total(self, work: Work) -> bool:
+    def has_room_in_total(self, work: AlertWork) -> bool:
         minutes, cases = self.allowance * (1 + TOLERANCE)
         return bool(work.size.sum() <= cases and work.minutes.min(axis=0) @ work.size <= minutes)
 
@@ -166,13 +166,13 @@ class RoleCapacity:
         team = Allowance(float(rest(np.array(self.team.minutes))), cases)
         return replace(self, minutes=rest(self.minutes), team=team)
 
-    def within_reach(self, work: Work) -> Work:
+    def within_reach(self, work: AlertWork) -> AlertWork:
         """The work, with no role able to take an alert that is longer than its shift."""
         shift = np.minimum(self.minutes, self.team.minutes) * (1 + TOLERANCE)
         reach = np.where(self.people > 0, shift, -1.0)[:, None]
         return replace(work, able=work.able & (work.minutes <= reach))
 
-    def in_whole_reviews(self, work: Work) -> Self:
+    def in_whole_reviews(self, work: AlertWork) -> Self:
         """With the limits on cases cut to the whole reviews that there can be time for."""
         shortest = work.minutes.min(axis=1, where=work.able, initial=math.inf)
         timed = (shortest > 0) & np.isfinite(shortest)

@@ -12,7 +12,7 @@ import numpy as np
 
 from planner.capacity.load import FULL
 from planner.capacity.packing import can_assign
-from planner.capacity.roles import RoleCapacity, Work
+from planner.capacity.roles import AlertWork, RoleCapacity
 from planner.core.arrays import Floats, Ints
 from planner.core.team import Team
 
@@ -48,7 +48,7 @@ class WaitingAlerts:
 
     def work(self, day: date | None, *, last: bool = False) -> EndOfDay:
         urgent = (self.days_left <= 0) | last
-        work = self.staff.within_reach(Work.of(self.skills, self.alerts, self.size))
+        work = self.staff.within_reach(AlertWork.of(self.skills, self.alerts, self.size))
         left = _left_undone(work, self.staff, whole=self.whole)
         # Taking alerts in order can leave some that a better assignment would place.
         fits = partial(can_assign, staff=self.staff, whole=self.whole, search=False)
@@ -63,7 +63,7 @@ class WaitingAlerts:
         return end
 
 
-def _left_undone(work: Work, staff: RoleCapacity, *, whole: bool) -> Floats:
+def _left_undone(work: AlertWork, staff: RoleCapacity, *, whole: bool) -> Floats:
     """The size left of each alert, once each role has taken what fits, narrowest skills first."""
     left = work.size.copy()
     team_room = np.array([staff.team.minutes, staff.team.cases]) * FULL

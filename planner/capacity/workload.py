@@ -15,7 +15,7 @@ from planner.capacity.load import FULL, load
 from planner.capacity.packing import FEW_EACH, can_assign
 from planner.capacity.pools import Pools
 from planner.capacity.ranking import Ranking
-from planner.capacity.roles import RoleCapacity, Work, roles_of, skills_of, whole_above
+from planner.capacity.roles import AlertWork, RoleCapacity, roles_of, skills_of, whole_above
 from planner.capacity.teams import DAY
 from planner.capacity.waiting import EndOfDay, WaitingAlerts
 from planner.core.arrays import Floats, Grid, Ints, pick
@@ -215,8 +215,8 @@ class Workload:
     def mean_shift(self) -> RoleCapacity:
         return RoleCapacity.mean([self.on_shift(day) for day in self.days])
 
-    def work(self, alerts: Ints) -> Work:
-        return Work.of(self.skills, alerts, pick(self.sizes, alerts))
+    def work(self, alerts: Ints) -> AlertWork:
+        return AlertWork.of(self.skills, alerts, pick(self.sizes, alerts))
 
     def size(self, alerts: Ints) -> Floats:
         """How many real cases each stands for."""
@@ -341,8 +341,8 @@ class Workload:
     def _pooled_skills(self) -> Team:
         return self._pools.skills if self._pools else self.skills
 
-    def _pooled_work(self, alerts: Ints) -> Work:
-        return Work.of(self._pooled_skills, alerts, self.size(alerts))
+    def _pooled_work(self, alerts: Ints) -> AlertWork:
+        return AlertWork.of(self._pooled_skills, alerts, self.size(alerts))
 
     def _pooled(self, staff: RoleCapacity) -> RoleCapacity:
         return self._pools.staff(staff) if self._pools else staff

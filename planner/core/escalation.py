@@ -73,7 +73,7 @@ class HandedOn(NamedTuple):
     minutes: Floats
 
 
-class Demand(NamedTuple):
+class RoleDemand(NamedTuple):
     """What a review by each analyst is expected to ask of one role. Each is (analysts, cases)."""
 
     minutes: Grid
@@ -207,7 +207,9 @@ def _expecting(problem: AnyProblem, scope: Scope, reported: Escalations) -> AnyP
 
     reviews = [review(one_of.get(shift.role.name, at)) for at, shift in enumerate(shifts)]
     demands = {
-        role: Demand(*(Grid.of([r.asks.get(role, _NO_ASK)[k] for r in reviews]) for k in (0, 1)))
+        role: RoleDemand(
+            *(Grid.of([r.asks.get(role, _NO_ASK)[k] for r in reviews]) for k in (0, 1))
+        )
         for role in one_of
         if any(role in each.asks for each in reviews)
     }
@@ -231,7 +233,7 @@ def _with_team_time(limit: Limit, reviews: Sequence[_Review]) -> Limit:
     return replace(limit, pool=Pool(np.ones(len(reviews), dtype=bool), Grid.of(asked)))
 
 
-def _role_limits(problem: "Problem", demands: Mapping[str, Demand]) -> Iterator[Limit]:
+def _role_limits(problem: "Problem", demands: Mapping[str, RoleDemand]) -> Iterator[Limit]:
     """Any member can take an escalation, so it needs room in the role and not in one queue."""
     for role, demand in demands.items():
         members = on_shift(problem.team.roster, role)

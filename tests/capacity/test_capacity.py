@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 from planner.capacity.load import load
 from planner.capacity.packing import can_assign
-from planner.capacity.roles import RoleCapacity, Work
+from planner.capacity.roles import AlertWork, RoleCapacity
 from planner.core.roster import Allowance
 
 
@@ -27,7 +27,7 @@ def random_day(seed, alerts):
     shift = np.ceil(minutes.mean() * alerts / people.sum() * rng.uniform(0.9, 1.4, roles))
     cases = sometimes(rng.integers(2, 4, roles) * alerts // 6)
     team = Allowance(float(sometimes(minutes.mean() * alerts)))
-    return Work(able, minutes, np.ones(alerts)), RoleCapacity(people, shift, cases, team)
+    return AlertWork(able, minutes, np.ones(alerts)), RoleCapacity(people, shift, cases, team)
 
 
 def any_assignment_fits(work, crew):
@@ -75,7 +75,7 @@ def test_load_agrees_with_a_variable_for_every_pair(seed):
 
 def test_a_large_day_is_packed_to_within_a_thousandth_of_full():
     minutes = np.random.default_rng(0).uniform(4, 14, (1, 600))
-    work = Work(np.ones((1, 600), dtype=bool), minutes, np.ones(600))
+    work = AlertWork(np.ones((1, 600), dtype=bool), minutes, np.ones(600))
     shift = np.array([minutes.sum() / 12 * 1.001])
     assert can_assign(
         work, RoleCapacity(np.array([12.0]), shift, np.array([math.inf]), Allowance()), whole=True

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from planner.capacity.by_clock import Service
+from planner.capacity.by_clock import ServedAlerts
 from planner.capacity.verdict import Alerts
 from planner.commands.feasibility.ways_out import Flagged
 from planner.core.arrays import Floats, pick
 
 
-def by_day(flagged: Flagged, service: Service | None) -> tuple[pd.DataFrame, Floats]:
+def by_day(flagged: Flagged, service: ServedAlerts | None) -> tuple[pd.DataFrame, Floats]:
     """The table, and the reviews that are lost of each day's arrivals.
 
     `load` is infinite where nobody on shift handles a review. `service` is the replay by the clock.

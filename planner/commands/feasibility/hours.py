@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from planner.capacity.by_clock import ClockFeasibility, Service
+from planner.capacity.by_clock import ClockFeasibility, ServedAlerts
 from planner.capacity.growth import scaled
 from planner.capacity.verdict import Alerts
 from planner.commands.feasibility.result import RankBetter, ReachableOnly
@@ -20,7 +20,7 @@ from planner.replay.hours import by_hour
 from planner.replay.tuning import Tuner, audit_rate
 
 
-def hours_table(service: Service) -> pd.DataFrame:
+def hours_table(service: ServedAlerts) -> pd.DataFrame:
     """Counts are for the whole file, by the local hour of arrival.
 
     `load` is the work that arrives in an hour over the time that the team has in it.

@@ -104,7 +104,7 @@ class WaysOut:
 
 
 @dataclass(frozen=True)
-class Backlog:
+class AlertBacklog:
     """Alerts that wait at the end of a day."""
 
     final: float
@@ -164,7 +164,7 @@ class FeasibilityResult(Flagging, Result):
     highest_staffed_load: float | None
     mean_load: float | None
     worst_day: datetime.date | None
-    backlog: Backlog
+    backlog: AlertBacklog
     analysts: int | None
     analysts_needed: int | None
     """None with no personal limits, or where no number would do."""

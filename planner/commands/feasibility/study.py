@@ -18,7 +18,12 @@ from planner.capacity.workload import Fit, Workload, days_of
 from planner.commands.feasibility.days import by_day
 from planner.commands.feasibility.hours import decided_live, hours_table, reachable_only
 from planner.commands.feasibility.outcomes import DailyOutcomes
-from planner.commands.feasibility.result import AddAnalysts, Backlog, FeasibilityResult, WaysOut
+from planner.commands.feasibility.result import (
+    AddAnalysts,
+    AlertBacklog,
+    FeasibilityResult,
+    WaysOut,
+)
 from planner.commands.feasibility.team import (
     SmallestTeam,
     capacity_that_fits,
@@ -273,7 +278,7 @@ def _verdict(flagged: Flagged, production: Production) -> FeasibilityResult:
         highest_staffed_load=float(staffed.max()) if len(staffed) else None,
         mean_load=round(mean_load, 12) if np.isfinite(mean_load) else None,
         worst_day=workload.days[worst],
-        backlog=Backlog(
+        backlog=AlertBacklog(
             final=float(days["backlog"].iloc[-1]),
             highest=float(days["backlog"].max()),
             expired=None if workload.may_wait is None else float(lost.sum()),

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.capacity.bisection import first_true
-from planner.capacity.by_clock import Service
-from planner.capacity.roles import Work, by_kind
+from planner.capacity.by_clock import ServedAlerts
+from planner.capacity.roles import AlertWork, by_kind
 from planner.capacity.teams import (
     DAY,
     on_new_shift,
@@ -59,7 +59,7 @@ def smallest_team(
     """
     workload, reviews = check.workload, check.entries(alerts)
     today, (kinds, kind_of) = workload.roster, by_kind(workload.skills)
-    work = Work.of(kinds, reviews, workload.size(reviews))
+    work = AlertWork.of(kinds, reviews, workload.size(reviews))
     strongest = _strongest_first(workload, work, kind_of)
     low, high = 0 * today, today.copy()
     if not feasible:
@@ -111,7 +111,7 @@ def _grown(works: _Works, team: Ints, high: Ints, strongest: list[int]) -> Ints 
     return _trimmed(works, np.minimum(team + more, high), team, strongest[::-1])
 
 
-def smallest_team_by_clock(service: Service, today: Ints) -> SmallestTeam | None:
+def smallest_team_by_clock(service: ServedAlerts, today: Ints) -> SmallestTeam | None:
     """As `smallest_team`, with new shifts where too many alerts are out of the reach of today's."""
     scenario, known = service.worked.stream.scenario, len(today)
     if not service.fits:
@@ -144,7 +144,7 @@ def smallest_team_by_clock(service: Service, today: Ints) -> SmallestTeam | None
     return SmallestTeam(people, proven and len(today) == known, new)
 
 
-def _with_cover(service: Service, scenario: Scenario) -> Scenario | None:
+def _with_cover(service: ServedAlerts, scenario: Scenario) -> Scenario | None:
     """Add the shift that reaches most of the alerts left, until few enough are out of reach."""
     models, empty = scenario.analysts, uncovered(scenario)
     staffed = with_counts(scenario, [max(1, len(role.names)) for role in models])
@@ -251,7 +251,7 @@ def _shifts(workload: Workload) -> Floats:
     return shifts
 
 
-def _strongest_first(workload: Workload, work: Work, kind_of: Ints) -> list[int]:
+def _strongest_first(workload: Workload, work: AlertWork, kind_of: Ints) -> list[int]:
     """The roles, by how many of the reviews one person could do, and then by lower pay."""
     minutes, cases = _shifts(workload)
     handled = (work.able @ work.size)[kind_of]
@@ -262,7 +262,9 @@ def _strongest_first(workload: Workload, work: Work, kind_of: Ints) -> list[int]
     return [int(role) for role in np.lexsort((pay, -done))]
 
 
-def _worth_hiring(workload: Workload, work: Work, kind_of: Ints, roles: list[int]) -> list[int]:
+def _worth_hiring(
+    workload: Workload, work: AlertWork, kind_of: Ints, roles: list[int]
+) -> list[int]:
     """Without each role whose every possible day an earlier role could work in its place."""
     minutes, cases = _shifts(workload)
 

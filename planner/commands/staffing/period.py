@@ -29,11 +29,12 @@ from planner.replay.tuning import Tuner, audit_rate
 from planner.solver.model import CLOSED_GAP, Settings
 
 _MOST_TEAMS, _FEWEST_TEAMS = 300, 80
+_USUAL_TEAMS = 20
 _CASES_TO_REPLAY = 2_000_000
 """Under a deadline, over all teams."""
 
 
-class Worth(NamedTuple):
+class ChangeWorth(NamedTuple):
     """Of a change to the team, with the meanings of `MarginalWorth`."""
 
     worth: float
@@ -59,13 +60,13 @@ class TeamOutcome(NamedTuple):
     by_day: Floats | None = None
     """Under a deadline, the saving on each day's arrivals."""
 
-    def worth_over(self, now: "TeamOutcome", cost: float | None, *, only_adds: bool) -> Worth:
+    def worth_over(self, now: "TeamOutcome", cost: float | None, *, only_adds: bool) -> ChangeWorth:
         worth, lead = self.saving - now.saving, self._lead_over(now)
         if only_adds and self.distance >= now.distance and None not in (lead.low, lead.high):
             # What is added can stand idle, so it saves less only to come closer to the rules.
             lead = Interval(max(lead.low or 0.0, 0.0), max(lead.high or 0.0, 0.0))
         net, removed = None if cost is None else worth - cost, now.shortfall - self.shortfall
-        return Worth(worth, lead.low, lead.high, cost, net, lead.exceeds(cost), removed)
+        return ChangeWorth(worth, lead.low, lead.high, cost, net, lead.exceeds(cost), removed)
 
     def _lead_over(self, other: "TeamOutcome") -> Interval:
         """What the bounds prove of it or, under a deadline, its 95% interval."""
@@ -101,6 +102,10 @@ class StaffedPeriod(ABC):
     def most_teams(self) -> int:
         """The search for the best gives up after this many."""
         return _MOST_TEAMS
+
+    @property
+    def _optimal(self) -> Optimal:
+        return Optimal.over(_USUAL_TEAMS * len(self.dates), self.settings)
 
     @abstractmethod
     def outcome(self, scenario: Scenario) -> TeamOutcome:
@@ -138,7 +143,7 @@ class _DayByDay(StaffedPeriod):
     def _planned(self, day: Day) -> TeamOutcome:
         problem = day.problem()
         starts = self._starts.setdefault(day.date, [])
-        optimum = recommended(problem, self.settings, handed_over(starts, problem))
+        optimum = recommended(problem, self._optimal.settings, handed_over(starts, problem))
         plain = problem.waiting_value is None and not optimum.given
         # Today's figure must be that of `plan`. For other teams, within the gap is good enough.
         if plain and (day.scenario == self.whole.scenario or optimum.gap > self.settings.gap):
@@ -162,7 +167,7 @@ class _CarriedOver(StaffedPeriod):
             for day, own in zip(self.dates, whole.cases.by_day.values(), strict=True)
         ]
         replay = Replay(whole.cases, epochs).with_quiet_days()
-        steps = replay.steps({"": Optimal(self.settings)}, range(len(replay.epochs)))
+        steps = replay.steps({"": self._optimal}, range(len(replay.epochs)))
         totals = np.zeros(5)
         for step in steps:
             made = step[""].evaluation

@@ -68,7 +68,7 @@ def thresholds(
 
     a_day, at = arguments.as_volume(volume), arguments.listed(at)
     betas = (arguments.plain(each, "beta") for each in arguments.listed(beta))
-    question = asked.Question(
+    question = asked.ScanQuestion(
         at=asked.as_thresholds(at),
         min_recall=arguments.as_share(min_recall, "min_recall", ends="[]"),
         min_precision=arguments.as_share(min_precision, "min_precision", ends="[]"),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from planner.capacity.scan import least, shifts
 from planner.commands.thresholds.figures import Columns, break_even, f_name, f_score, rates, records
-from planner.commands.thresholds.question import ConfusionCounts, Question
+from planner.commands.thresholds.question import ConfusionCounts, ScanQuestion
 from planner.commands.thresholds.result import Cutoff, Estimate, Projection, ThresholdsResult
 from planner.commands.thresholds.uncertainty import Side, count_interval, share_interval
 from planner.core.arrays import EVERY
@@ -49,7 +49,7 @@ def require_constant(scenario: Scenario, keys: tuple[str, ...]) -> None:
         )
 
 
-def without_a_file(scenario: Scenario, question: Question) -> ThresholdsResult:
+def without_a_file(scenario: Scenario, question: ScanQuestion) -> ThresholdsResult:
     table = constant_costs(scenario)
     if table is None and not question.counts:
         raise InputError(
@@ -91,7 +91,7 @@ def constant_costs(scenario: Scenario) -> CostTable | None:
     return CostTable.of(scenario, Scope(stand_in(), scenario))
 
 
-def cost_counts(question: Question, table: CostTable | None) -> list[Cutoff]:
+def cost_counts(question: ScanQuestion, table: CostTable | None) -> list[Cutoff]:
     """Points are ranked only where they have the same numbers of positives and negatives."""
     points = [_point(counts, question, table) for counts in question.counts]
     if table is None or not points:
@@ -106,7 +106,7 @@ def cost_counts(question: Question, table: CostTable | None) -> list[Cutoff]:
     return [replace(point, over_best=over) for point, over in zip(points, over_best, strict=True)]
 
 
-def _point(counts: ConfusionCounts, question: Question, table: CostTable | None) -> Cutoff:
+def _point(counts: ConfusionCounts, question: ScanQuestion, table: CostTable | None) -> Cutoff:
     cases, up, down = sum(counts), 1.0, 1.0
     tp, fp, fn, tn = np.array([counts]).T
     if question.base_rate is not None:

@@ -30,7 +30,7 @@ class ConfusionCounts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Question:
+class ScanQuestion:
     at: tuple[float, ...] = ()
     min_recall: float | None = None
     min_precision: float | None = None

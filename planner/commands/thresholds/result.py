@@ -10,7 +10,7 @@ import pandas as pd
 from planner.capacity.workload import DailyCapacity, Fit
 from planner.commands.result import Result
 from planner.commands.thresholds.question import Objective
-from planner.commands.thresholds.stops import Stops
+from planner.commands.thresholds.stops import SliderStops
 from planner.core.summary import HIDDEN, IF_SET, INLINE, TABLE, frame, keyed
 
 DAYS_A_YEAR = 365
@@ -237,7 +237,7 @@ class ThresholdsResult(Result):
     """The cut-offs above, as a table."""
     scan: pd.DataFrame | None = field(default=None, metadata=TABLE)
     """Every cut-off."""
-    stops: Stops | None = field(default=None, metadata=HIDDEN)
+    stops: SliderStops | None = field(default=None, metadata=HIDDEN)
     models: pd.DataFrame | None = field(init=False, metadata=TABLE)
     """`by_model`, as a table."""
     overlap: pd.DataFrame | None = field(init=False, metadata=TABLE)

@@ -26,7 +26,7 @@ class BusiestDay(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stops:
+class SliderStops:
     ranking: Ranking
     reviews: Reviews
 

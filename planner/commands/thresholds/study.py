@@ -28,7 +28,7 @@ from planner.commands.thresholds.figures import (
     ratio,
     records,
 )
-from planner.commands.thresholds.question import Question
+from planner.commands.thresholds.question import ScanQuestion
 from planner.commands.thresholds.result import (
     Band,
     BaseRateShift,
@@ -40,7 +40,7 @@ from planner.commands.thresholds.result import (
     as_table,
 )
 from planner.commands.thresholds.scores import compare_scores
-from planner.commands.thresholds.stops import Stops
+from planner.commands.thresholds.stops import SliderStops
 from planner.commands.thresholds.uncertainty import Intervals
 from planner.core.arrays import EVERY, Floats, Ints, is_share
 from planner.core.cases import Column, History
@@ -53,7 +53,7 @@ from planner.policies.simple import thresholds_in_use
 
 
 class ThresholdStudy:
-    def __init__(self, history: History, scenario: Scenario, question: Question) -> None:
+    def __init__(self, history: History, scenario: Scenario, question: ScanQuestion) -> None:
         check_direction(history, scenario)
         self.cases, self.scenario, self.question = history.cases, scenario, question
         self.labels, scope = FairLabels.of(history), Scope(self.cases, scenario)
@@ -143,7 +143,7 @@ class ThresholdStudy:
             notes=tuple(self._notes()),
             cutoffs=cutoffs,
             scan=self._every_cutoff,
-            stops=Stops(scan.ranking, self.reviews),
+            stops=SliderStops(scan.ranking, self.reviews),
         )
 
     def _scan_of(self, score: Floats) -> Scan:
