@@ -242,7 +242,7 @@ class Feasibility:
         epochs = replay.epochs[position : position + 2]
         own = np.sort(np.append(carried, epochs[0].arrivals))
         flagged = np.count_nonzero(replay.cases.risk[own] >= self.ranking.lowest[cutoff])
-        key = blake2b(chosen[own]).digest(), int(flagged), *(epoch.time for epoch in epochs)
+        key = blake2b(chosen[own].data).digest(), int(flagged), *(epoch.time for epoch in epochs)
         if key not in self._day_ends:
             policy = Reassigning(Threshold(self._threshold(cutoff)))
             [step] = replay.step({"": policy}, position, {"": carried}).values()

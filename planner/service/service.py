@@ -74,7 +74,7 @@ class Service:
         if len(cases) > MOST_UPLOADED_CASES:
             raise TooLargeError(f"Send up to {MOST_UPLOADED_CASES:,} cases at a time.")
         stored, reader = self._receiver.submit(cases), self._replica.forecast.reader
-        dues = {due: due and reader.time(due) for due in {case.due for case in stored}}
+        dues = {due: None if due is None else reader.time(due) for due in {c.due for c in stored}}
         answers = [FirstAnswer(c.id, c.action, c.priority, c.reason, dues[c.due]) for c in stored]
         for position, names in () if isinstance(cases, Table) else reader.left_out(cases):
             answers[position].warning = (
