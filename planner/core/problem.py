@@ -81,6 +81,8 @@ class Problem:
     """Where the scenario has a backlog."""
     postponed: Bools | None = None
     """Mandatory cases that do not fit today and can wait. The limits do not demand them."""
+    room_for_mandates: Ints | None = None
+    """(cases,) An analyst for each mandatory case that is not postponed, within every limit."""
     waiting_value: Floats | None = None
     """What each case is expected to save on a later day if it is passed today."""
     outlook: Callable[[], Floats] | None = None

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.core.arrays import NOBODY, Floats, Ints
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.backlog import Aging
 from planner.core.evaluation import Evaluation
 from planner.core.problem import Problem
 from planner.policies.modelling import as_model, holding
-from planner.policies.overload import solve_easing
+from planner.policies.overload import ENOUGH_PERCENT, solve_easing
 from planner.policies.simple import in_order
 from planner.policies.walk import walk
 from planner.solver.estimate import CapPrices
-from planner.solver.model import Settings
+from planner.solver.model import Model, Settings
 
 PATIENCE = 0.98
 """A forecast is worth a little less than a review today, so no time is left idle on a tie."""
@@ -55,7 +55,32 @@ def with_mandates_that_fit(problem: Problem, until: float = math.inf) -> Problem
     chosen = solve_easing(due, by_urgency, replace(_ROUGHLY, until=until)).solution.analyst_of
     rest = holding(by_urgency, np.flatnonzero(chosen != NOBODY), chosen)
     chosen = np.maximum(chosen, walk(rest, urgency, urgency > 0, at_a_loss=False))
-    return problem.postponing(can_wait & problem.items.spread(chosen == NOBODY))
+    analyst_of = problem.items.spread(chosen)
+    waits = can_wait & (analyst_of == NOBODY)
+    if waits.any() and _shares_out_minutes(model):
+        spared = _least_urgent(due, model, (chosen != NOBODY) & (urgency > 0), aging.days_left)
+        waits |= can_wait & problem.items.spread(spared)
+    # The day is nearly full, so a solver might never find another way to fit the rest.
+    return replace(problem, room_for_mandates=analyst_of).postponing(waits)
+
+
+def _shares_out_minutes(model: Model) -> bool:
+    return sum(limit.unit == "minutes" and limit.analyst is not None for limit in model.limits) > 1
+
+
+def _least_urgent(due: Problem, model: Model, chosen: Bools, days_left: Ints) -> Bools:
+    """The items in the last 1% of the chosen work, which may give way as on any overloaded day.
+
+    With every shift full to the brim, cases would go to whom they fit, whatever that saves.
+    """
+    minutes = np.broadcast_to(model.least_effort, len(chosen)) * chosen
+    items = np.flatnonzero((minutes > 0) & ~due.items.combine(np.logical_or, due.required))
+    gain, days = model.ceiling[items], due.items.combine(np.minimum, days_left)[items]
+    items = items[np.lexsort((gain, gain <= 0, -days))]
+    spared = np.zeros(len(chosen), dtype=bool)
+    spared[items] = minutes[items].cumsum() <= minutes.sum() * (1 - ENOUGH_PERCENT / 100)
+    # No policy would choose a review that saves nothing, so those stay demanded.
+    return spared & (model.ceiling > 0)
 
 
 class Margin(NamedTuple):

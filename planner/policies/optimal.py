@@ -12,7 +12,7 @@ from planner.core.evaluation import Evaluation
 from planner.core.plan import Plan
 from planner.core.problem import Problem
 from planner.policies.modelling import as_model
-from planner.policies.overload import Eased, solve_easing
+from planner.policies.overload import Eased, solve_easing, with_postponed_that_fit
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution, Status, relative_gap
 
 
@@ -35,6 +35,7 @@ class Optimum:
     def checked(cls, problem: Problem, model: Model, found: Eased, asked: Settings) -> Self:
         """Evaluate a solution from the cost table and the limits, trusting nothing that it says."""
         solution, work_floor = found
+        solution = with_postponed_that_fit(problem, model, solution)
         evaluation = Evaluation(problem, Plan.reviewing(problem, solution.analyst_of), work_floor)
         scale = abs(model.base) + np.abs(evaluation.expected_savings[evaluation.reviewed]).sum()
         claimed = model.base + solution.gain
@@ -77,14 +78,18 @@ class Optimum:
 
 def optimal(problem: Problem, settings: Settings, start: Optimum | None = None) -> Optimum:
     """`start` is the optimum of a problem that differs a little, on the same cases."""
-    model = as_model(problem)
-    found = solve_easing(problem, model, settings, start.solution if start else None)
-    return Optimum.checked(problem, model, found, settings)
+    if start is None and problem.room_for_mandates is not None:
+        plan = problem.items.combine(np.maximum, problem.room_for_mandates)
+        return _solved(problem, settings, Solution.unproven(plan))
+    return _solved(problem, settings, start.solution if start else None)
 
 
 def improving(plan: Evaluation, settings: Settings) -> Optimum:
     """The optimum of its problem. Where the rules are hard to meet, a plan that does saves time."""
-    problem, model = plan.problem, as_model(plan.problem)
-    start = Solution(plan.analyst_of_item, 0.0, math.inf, "stalled", prices=np.zeros(0))
+    return _solved(plan.problem, settings, Solution.unproven(plan.analyst_of_item))
+
+
+def _solved(problem: Problem, settings: Settings, start: Solution | None) -> Optimum:
+    model = as_model(problem)
     found = solve_easing(problem, model, settings, start)
     return Optimum.checked(problem, model, found, settings)

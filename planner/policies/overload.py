@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from planner.core import defaults
-from planner.core.arrays import NOBODY, Ints
+from planner.core.arrays import NOBODY, Bools, Floats, Ints
 from planner.core.evaluation import Evaluation
 from planner.core.limit import Limit
 from planner.core.problem import Problem
@@ -24,7 +24,7 @@ from planner.solver.formulation import option_blocks
 from planner.solver.model import Model, Settings, Solution
 from planner.solver.solve import solve
 
-_ENOUGH_PERCENT = 99
+ENOUGH_PERCENT = 99
 """Of the most work that fits. The rest is what lets savings choose among the required cases."""
 
 _WORK_GAP = 0.002
@@ -97,10 +97,22 @@ def comparable_plans(best: Evaluation, model: Model | None = None) -> tuple[Mode
 
 def topped_up(problem: Problem, model: Model, solution: Solution) -> Solution:
     """With any required items that fit in the room that is left, even at a loss."""
+    return _adding(model, solution, required_work(problem) > 0, model.ceiling)
+
+
+def with_postponed_that_fit(problem: Problem, model: Model, solution: Solution) -> Solution:
+    """The same for the mandatory cases that could wait, those due first going first."""
+    if problem.postponed is None or problem.aging is None or not problem.postponed.any():
+        return solution
+    days = np.where(problem.postponed, problem.aging.days_left, math.inf)
+    soonest = problem.items.combine(np.minimum, days)
+    return _adding(model, solution, soonest < math.inf, -soonest)
+
+
+def _adding(model: Model, solution: Solution, wanted: Bools, priority: Floats) -> Solution:
     analyst_of = solution.analyst_of
     rest = holding(model, np.flatnonzero(analyst_of != NOBODY), analyst_of)
-    rest = replace(rest, limits=_caps(rest))
-    added = walk(rest, rest.ceiling, required_work(problem) > 0, at_a_loss=True)
+    added = walk(replace(rest, limits=_caps(rest)), priority, wanted, at_a_loss=True)
     choice = assess(model, np.maximum(analyst_of, added))
     return replace(solution, analyst_of=choice.analyst_of, gain=choice.gain)
 
@@ -190,7 +202,7 @@ def _work_floor(problem: Problem, model: Model, stages: _Stages) -> tuple[Limit,
         found = stages.solve(busy, share=1 / 2, settings=settings)
     if found.gain < _enough_of(found.bound):
         # Where a shift holds only a few cases, the default effort may not come near enough.
-        patient = replace(settings, gap=1 - _ENOUGH_PERCENT / 100, time_limit=math.inf)
+        patient = replace(settings, gap=1 - ENOUGH_PERCENT / 100, time_limit=math.inf)
         found = stages.solve(busy, found, share=1 / 4, settings=patient)
     is_enough = found.gain >= _enough_of(found.bound)
     if found.gain < floor.lower:
@@ -200,7 +212,7 @@ def _work_floor(problem: Problem, model: Model, stages: _Stages) -> tuple[Limit,
 
 def _enough_of(work: float) -> float:
     """Work is whole, so a bound on it rounds down, and a share of that rounds up."""
-    return float(math.ceil(math.floor(work + 1e-6) * _ENOUGH_PERCENT / 100))
+    return float(math.ceil(math.floor(work + 1e-6) * ENOUGH_PERCENT / 100))
 
 
 def _for_work(model: Model, work: Ints) -> Model:

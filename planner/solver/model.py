@@ -149,6 +149,11 @@ class Solution:
     interrupted: bool = False
     """Ctrl-C ended the search."""
 
+    @classmethod
+    def unproven(cls, analyst_of: Ints) -> Self:
+        """A plan to start from, of which nothing is known."""
+        return cls(analyst_of, 0.0, math.inf, "stalled", prices=np.zeros(0))
+
     @property
     def gap(self) -> float:
         """How far the gain may be from the best, as a share."""

@@ -16,7 +16,7 @@ from planner.solver.general import solve_general
 from planner.solver.model import Model, Settings, Solution, relative_gap
 from planner.solver.packing.flow import exchanges, is_flow
 from planner.solver.packing.halving import halvings
-from planner.solver.packing.pack import Packer, first_packing, greedy_plan
+from planner.solver.packing.pack import Packer, Packing, first_packing, greedy_plan
 from planner.solver.packing.repack import repackings
 from planner.solver.packing.ties import earliest_among_equals
 from planner.solver.patterns.mix import solve_by_patterns
@@ -27,7 +27,7 @@ from planner.solver.pricing.pooling import Pools, relax_pooled
 from planner.solver.pricing.relax import Relaxation
 from planner.solver.pricing.scan import scan
 from planner.solver.pricing.screen import screen
-from planner.solver.shortlist import Prices
+from planner.solver.shortlist import Prices, usual_size
 from planner.solver.sorting import solve_by_sorting
 from planner.solver.state import SearchState
 from planner.solver.warm import adopt
@@ -123,7 +123,10 @@ def _search(best: SearchState, start: Solution | None) -> None:
         branch_on_counts(best, relaxation)
         if best.bounds.incumbent.shortfall and not (best.bounds.cut_short or best.is_hopeless):
             _pack_for_gain(best, relaxation)
+        shortfall = best.bounds.incumbent.shortfall
         close(best)
+        if best.bounds.incumbent.shortfall < shortfall:  # That was bought with no eye to gain.
+            _repack(best, relaxation, best.prices, settings.gap)
     else:
         best.offer(greedy_plan(model, rows, best.prices.penalty))
         best.prove(relaxation)
@@ -153,10 +156,31 @@ def _pack(best: SearchState, relaxation: Relaxation) -> None:
         packing = best.follow(halved, relaxation, gap) or packing
     if gap < math.inf:
         _cut_by_patterns(best, relaxation, gap)
+    if packing.shortfall and best.rows.demanded and not best.bounds.least_shortfall:
+        packing = _fit_required(best, relaxation.prices, packing, gap)
     if packing.shortfall > best.bounds.incumbent.shortfall:
         # A plan that was given to start from meets the floors. Mending this one may gain far more.
         _repack(best, relaxation, relaxation.prices, gap, assess(best.model, packing.analyst_of))
     _repack(best, relaxation, relaxation.prices, gap)
+
+
+def _fit_required(best: SearchState, prices: Prices, packing: Packing, gap: float) -> Packing:
+    """Count what is left out by its length. In cases, to leave out a shorter one is no nearer."""
+    model, plan = best.model, packing.analyst_of
+    if best.may_stop(gap):
+        return packing
+    # In 64ths, which add up with no rounding error.
+    length = np.rint(64 * model.least_effort / (usual_size(model.least_effort) or 1.0)) / 64
+    rows = replace(best.rows, required=best.rows.required * (1 + length))
+    options = around_plan(model, rows, prices, np.flatnonzero(rows.required), plan, best.deadline)
+    packer = Packer(options, prices)
+    for mended in repackings(packer, packer.measure(options.chosen_in(plan))):
+        if not mended.shortfall:
+            best.offer(mended.analyst_of)
+            return mended
+        if best.may_stop(gap):
+            break
+    return packing
 
 
 def _cut_by_patterns(best: SearchState, relaxation: Relaxation, gap: float) -> None:

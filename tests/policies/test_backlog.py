@@ -2,6 +2,7 @@ import datetime
 import itertools
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -120,6 +121,26 @@ def test_a_mandatory_case_that_can_wait_is_postponed_and_one_that_cannot_is_shor
     assert column(plan.decisions, "reason")["b"] == "postponed"
     short = planner.plan(day, scenario | {"capacity": {"cases": 1}})
     assert column(short.decisions, "reason") == {"a": "overflow", "b": "postponed", "c": "required"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("review_cost", [0, 10_000])
+def test_a_large_team_overloaded_with_mandatory_cases_does_those_due_first(seed, review_cost):
+    rng = np.random.default_rng(seed)
+    day = cases(dict(enumerate(rng.lognormal(5, 1.5, 900))), date=MON, must=True)
+    day = day.assign(effort=rng.uniform(10, 60, 900), due=rng.choice(3, 900, p=[0.1, 0.1, 0.8]))
+    speeds = {f"a{k}": rng.uniform(0.8, 1.3) for k in range(30)}
+    team = [{"name": name, "minutes": 400, "speed": speed} for name, speed in speeds.items()]
+    scenario = PLAIN | MANDATE | {"analysts": team, "handling_minutes": "effort"}
+    scenario |= {"backlog": {"days": "due"}, "costs": PLAIN["costs"] | {"review": review_cost}}
+    plan = planner.plan(day, scenario)
+
+    assert plan.summary["rules_met"]
+    is_reviewed = day["case_id"].astype(str).isin(plan.queue["case_id"])
+    assert is_reviewed[day["due"] < 2].all()
+    assert day["effort"][is_reviewed].sum() >= 0.96 * 400 * sum(speeds.values())
+    idle = (400 - plan.queue.groupby("analyst")["minutes"].sum()) * pd.Series(speeds)
+    assert idle.max() < day["effort"][~is_reviewed].min()
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,9 @@ _SHORT_QUEUE, _MOST_TO_BRANCH_AND_PRICE = 5, 40
 _LONGER_QUEUE, _WIDE_GAP = 15, 0.004
 """Such queues take seconds to branch and price, which is worth it only to close such a gap."""
 
+_MOST_TO_DECOMPOSE = 50
+"""Analysts. For more, the default effort takes seconds and hardly moves the bound."""
+
 _GROUPS = (3, 4, 3, 5)
 """How many analysts to rebuild at a time. Between these comes the whole team."""
 
@@ -122,7 +125,7 @@ class _Closing:
             return
         if core.formulation.width <= _CHOICES_TO_BRANCH_ON and effort == 1:
             self._branch(core)
-        if not self.finished:
+        if not self.finished and (self.goes_on or len(self.model.speed) <= _MOST_TO_DECOMPOSE):
             self._decompose(core, forgone)
 
     def _decompose(self, core: Core, forgone: float) -> None:

@@ -82,6 +82,7 @@ def relax(
         rounds.append(Relaxation(prices, found.bound, options, shares))
         missed = _missed(rounds[-1])
         if missed <= tolerance and rough > tolerance:
+            between_rounds(rounds[-1])
             prices, shares = _solve_shortlist(options, prices, tolerance, deadline)
             found = scan(model, rows, prices, deadline)
             rounds.append(Relaxation(prices, found.bound, options, shares))
