@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from planner.core.problem import Problem
 from planner.policies.modelling import as_model
 from planner.policies.overload import Eased, solve_easing, with_postponed_that_fit
 from planner.solver.model import CLOSED_GAP, Model, Settings, Solution, Status, relative_gap
+
+Stop = Literal["deadline", "interrupt"]
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,21 @@ class Optimum:
         if self.gap <= CLOSED_GAP:
             return "optimal"
         return "within_gap" if self.gap <= self.settings.gap + CLOSED_GAP else "stalled"
+
+    @property
+    def cut_short_by(self) -> Stop | None:
+        """The status `time_limit` cannot tell, as it is also that of any unproven shortfall."""
+        if self.status in ("optimal", "within_gap"):
+            return None
+        if self.solution.interrupted:
+            return "interrupt"
+        is_late = self.status == "time_limit" and not self.evaluation.shortfall
+        return "deadline" if self.solution.cut_short or is_late else None
+
+    @property
+    def cannot_meet_rules(self) -> bool:
+        """Whether that is proven, which it can be before the plan is proven closest to them."""
+        return self.status == "short" or self.solution.cannot_meet_floors
 
     def no_worse_than(self, baselines: Iterable[Evaluation]) -> Self:
         """Within the gap, or at the deadline, a simple policy can be ahead. Then take its plan."""

@@ -21,7 +21,7 @@ from planner.policies.modelling import as_model, exceeds_capacity, holding
 from planner.policies.walk import walk
 from planner.solver.bounds import assess
 from planner.solver.formulation import option_blocks
-from planner.solver.model import Model, Settings, Solution
+from planner.solver.model import Model, Settings, Solution, Status
 from planner.solver.solve import solve
 
 ENOUGH_PERCENT = 99
@@ -57,9 +57,12 @@ def solve_easing(
     found = stages.solve(held_to, busiest)
     is_closest = found.status == "short" or not assess(held_to, found.analyst_of).shortfall
     found = topped_up(problem, model, replace(found, prices=found.prices[: len(model.limits)]))
+    if found.gap > settings.gap:  # The search may not have got past the plan that it started from.
+        found = _adding(model, found, model.ceiling > 0, model.ceiling, at_a_loss=False)
     if assess(model, found.analyst_of).shortfall:
         proven = is_impossible and is_enough and is_closest
-        found = replace(found, status="short" if proven else "time_limit")
+        status: Status = "short" if proven else "time_limit"
+        found = replace(found, status=status, cannot_meet_floors=is_impossible)
     return Eased(found, floor)
 
 
@@ -109,10 +112,12 @@ def with_postponed_that_fit(problem: Problem, model: Model, solution: Solution) 
     return _adding(model, solution, soonest < math.inf, -soonest)
 
 
-def _adding(model: Model, solution: Solution, wanted: Bools, priority: Floats) -> Solution:
+def _adding(
+    model: Model, solution: Solution, wanted: Bools, priority: Floats, *, at_a_loss: bool = True
+) -> Solution:
     analyst_of = solution.analyst_of
     rest = holding(model, np.flatnonzero(analyst_of != NOBODY), analyst_of)
-    added = walk(replace(rest, limits=_caps(rest)), priority, wanted, at_a_loss=True)
+    added = walk(replace(rest, limits=_caps(rest)), priority, wanted, at_a_loss=at_a_loss)
     choice = assess(model, np.maximum(analyst_of, added))
     return replace(solution, analyst_of=choice.analyst_of, gain=choice.gain)
 
@@ -123,6 +128,7 @@ class _Stages:
 
     settings: Settings
     deadline: float
+    interrupted: bool = False
 
     def solve(
         self,
@@ -139,8 +145,8 @@ class _Stages:
         asked = replace(settings or self.settings, until=until, all_or_nothing=all_or_nothing)
         solution = solve(model, asked, start)
         if solution.interrupted:
-            self.deadline = time.monotonic()
-        return solution
+            self.deadline, self.interrupted = time.monotonic(), True
+        return replace(solution, interrupted=self.interrupted)
 
 
 def _meeting_the_rules(model: Model, stages: _Stages, start: Solution | None) -> Solution:

@@ -217,4 +217,4 @@ class _Search:
         if not self.is_short:
             late = time.monotonic() > self.deadline and bound - gain > self.tolerance
             status = "time_limit" if late else "within_gap"
-        return Solution(plan, gain, bound, status, self.fresh.prices)
+        return replace(self.fresh, analyst_of=plan, gain=gain, bound=bound, status=status)

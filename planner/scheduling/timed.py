@@ -107,8 +107,9 @@ class TimedDay:
         is_proven_short = found.bound - found.value < goal.penalty / 2
         if kept.shortfall and is_proven_short:
             optimum = replace(optimum, solution=replace(solution, status="short"))
-        elif optimum.status == "stalled" and time.monotonic() > until:
-            optimum = replace(optimum, solution=replace(solution, status="time_limit"))
+        elif optimum.status in ("stalled", "time_limit") and time.monotonic() > until:
+            late = replace(solution, status="time_limit", cut_short=True)
+            optimum = replace(optimum, solution=late)
         return Timed(optimum, max(0.0, unaudited.objective - best.objective))
 
     def bookings(self, evaluation: Evaluation) -> list[Booking]:

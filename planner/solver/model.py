@@ -148,6 +148,10 @@ class Solution:
     """(limits,) Gain for one more unit of use. Negative where a lower limit binds."""
     interrupted: bool = False
     """Ctrl-C ended the search."""
+    cut_short: bool = False
+    """That or the deadline did."""
+    cannot_meet_floors: bool = False
+    """Proven: every plan misses a lower limit."""
 
     @classmethod
     def unproven(cls, analyst_of: Ints) -> Self:

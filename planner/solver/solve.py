@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from planner.core import defaults
+from planner.core.arrays import NOBODY
 from planner.solver.blas import one_blas_thread
 from planner.solver.bounds import Assignment, assess
 from planner.solver.branch import branch_on_counts
@@ -44,6 +45,9 @@ _QUICK_TRIES = 10
 
 _WASTEFUL = 4
 """A re-packed group is taken to waste at most as much as this many usual analysts."""
+
+_WIDE, _PAYS = 0.004, 0.1
+"""While the gap is so wide, re-packing starts afresh each time it has closed this share of it."""
 
 _FAR = 0.02
 """A search cut short with a wider gap may not yet have beaten a greedy plan."""
@@ -156,22 +160,35 @@ def _pack(best: SearchState, relaxation: Relaxation) -> None:
         packing = best.follow(halved, relaxation, gap) or packing
     if gap < math.inf:
         _cut_by_patterns(best, relaxation, gap)
-    if packing.shortfall and best.rows.demanded and not best.bounds.least_shortfall:
+    if _lacks_required(packing) and not best.bounds.least_shortfall:
         packing = _fit_required(best, relaxation.prices, packing, gap)
     if packing.shortfall > best.bounds.incumbent.shortfall:
         # A plan that was given to start from meets the floors. Mending this one may gain far more.
         _repack(best, relaxation, relaxation.prices, gap, assess(best.model, packing.analyst_of))
-    _repack(best, relaxation, relaxation.prices, gap)
+    while True:
+        open_gap = best.bounds.bound - best.bounds.incumbent.gain
+        _repack(best, relaxation, relaxation.prices, gap)
+        has_paid = best.bounds.bound - best.bounds.incumbent.gain < (1 - _PAYS) * open_gap
+        if not has_paid or best.may_stop(max(gap, _WIDE)):
+            return
+
+
+def _lacks_required(packing: Packing) -> bool:
+    options = packing.options
+    return bool(options.required @ options.by_item(packing.taken) < options.rows.demanded)
 
 
 def _fit_required(best: SearchState, prices: Prices, packing: Packing, gap: float) -> Packing:
-    """Count what is left out by its length. In cases, to leave out a shorter one is no nearer."""
+    """Weigh what is left out by its length squared: short items find room where a long one cannot.
+
+    Counted in cases, such an exchange would seem to lead further from the rules.
+    """
     model, plan = best.model, packing.analyst_of
     if best.may_stop(gap):
         return packing
-    # In 64ths, which add up with no rounding error.
-    length = np.rint(64 * model.least_effort / (usual_size(model.least_effort) or 1.0)) / 64
-    rows = replace(best.rows, required=best.rows.required * (1 + length))
+    length = model.least_effort / (usual_size(model.least_effort) or 1.0)
+    weight = np.ceil(64 * length**2 + 1) / 64  # Such fractions add up with no rounding error.
+    rows = replace(best.rows, required=best.rows.required * weight)
     options = around_plan(model, rows, prices, np.flatnonzero(rows.required), plan, best.deadline)
     packer = Packer(options, prices)
     for mended in repackings(packer, packer.measure(options.chosen_in(plan))):
@@ -205,7 +222,9 @@ def _solve_by_role(best: SearchState, relaxation: Relaxation) -> None:
     if (pools := Pools.of(model, best.rows)) is None or len(pools.heads) > _MOST_ROLES:
         return
     settings = Settings(max(gap, defaults.GAP) / 4, until=best.deadline, closing_gap=math.inf)
-    _search(pooled := SearchState(pools.model(), settings), None)
+    pooled = SearchState(pools.model(), settings)
+    pooled.offer(np.append(pools.pool, NOBODY)[best.bounds.incumbent.analyst_of])
+    _search(pooled, None)
     best.learn_from(pooled)
     choice = pooled.bounds.incumbent
     if not best.may_stop(gap) and (offers := pools.offers(choice.analyst_of)):

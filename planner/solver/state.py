@@ -81,7 +81,9 @@ class SearchState:
         choice, prices = self.bounds.incumbent, np.zeros(len(self.model.limits))
         of_row = with_shut_rows_priced(self.model, self.rows, self.prices).of_row
         np.add.at(prices, self.rows.limit, self.rows.sign * of_row)
-        return Solution(choice.analyst_of, choice.gain, self.bounds.bound, self._status(), prices)
+        found = Solution(choice.analyst_of, choice.gain, self.bounds.bound, self._status(), prices)
+        is_impossible = self.bounds.least_shortfall > 0
+        return replace(found, cut_short=self.bounds.cut_short, cannot_meet_floors=is_impossible)
 
     def _report(self, bounds: Bounds) -> None:
         if self.settings.progress:

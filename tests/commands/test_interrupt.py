@@ -37,5 +37,5 @@ def test_a_study_stops(ctrl_c, command):
 
 def test_a_plan_keeps_its_best_queue(ctrl_c):
     summary = planner.plan(simulated(days=4), TEAM, **DAY).summary
-    assert summary["status"] == "time_limit"
+    assert (summary["status"], summary["cut_short_by"]) == ("time_limit", "interrupt")
     assert summary["reviews"] > 0

@@ -159,3 +159,20 @@ def test_no_time_is_kept_back_once_the_rules_are_met(monkeypatch):
     result = planner.plan(cases, scenario, time_limit=900)
     assert result.expected_saving == pytest.approx(10 + 90)
     assert deadlines[-1] >= started + 900
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_time_that_no_required_case_fits_goes_to_the_others(seed):
+    rng = np.random.default_rng(seed)
+    amounts = rng.uniform(1, 110, 240)
+    day = {f"c{k}": (100 * amount, 80 + amount) for k, amount in enumerate(amounts)}
+    team = [
+        {"name": "senior", "count": 12, "minutes": 450, "speed": 1.15},
+        {"name": "junior", "count": 30, "minutes": 450, "handles": "amount < 7000"},
+    ]
+    large = {"where": "amount > 4100", "review": "all"}
+    result = planner.plan(frame(day), scenario(large, capacity=None, analysts=team), time_limit=1)
+    left = frame(day).query("amount < 7000 and case_id not in @result.queue.case_id")
+    juniors = result.analysts[result.analysts["analyst"].str.startswith("junior")]
+    assert result.rules_cannot_be_met
+    assert (450 - juniors["minutes"]).max() < left["effort"].min()

@@ -14,6 +14,8 @@ from planner.solver.model import CLOSED_GAP
 
 _MOST_LIMITS = 4
 _LEAST_GAP = 1e-6
+_WORTH_A_WORD = 0.005
+"""A gap, on a day that is proven short of the rules."""
 """A smaller one is rounded up to this, which keeps the proof true and short."""
 
 
@@ -51,9 +53,11 @@ def shortfall_notice(result: PlanResult) -> str:
         return "The policy's plan does not meet every rule: "
     if result.status == "short":
         return "The rules cannot all be met. The closest plan: "
-    if result.timing:
-        return "No schedule that meets every rule was found. The closest: "
-    return "No plan that meets every rule was found in time. The closest so far: "
+    if result.rules_cannot_be_met:
+        return "The rules cannot all be met. The closest plan found: "
+    what = "schedule" if result.timing else "plan"
+    when = " before the search was cut short" if result.cut_short_by else ""
+    return f"No {what} that meets every rule was found{when}. The closest: "
 
 
 def plan_blocks(result: PlanResult) -> Iterator[Block]:
@@ -116,11 +120,19 @@ def _proof(result: PlanResult) -> str:
         return f"{plans} can save over {bound}{when}; this queue is {percent(result.gap)} short"
     if result.gap <= CLOSED_GAP:
         return f"{plans} saves more{when}"
-    stop = {"stalled": "; the search got no closer", "time_limit": "; time ran out"}
     return (
         f"{plans} saves over {money(result.currency, result.saving_bound)}{when} "
-        f"(within {percent(max(result.gap, _LEAST_GAP))}){stop.get(result.status, '')}"
+        f"(within {percent(max(result.gap, _LEAST_GAP))}){_why_no_closer(result)}"
     )
+
+
+def _why_no_closer(result: PlanResult) -> str:
+    if result.cut_short_by:
+        return "; time ran out" if result.cut_short_by == "deadline" else "; you stopped the search"
+    is_open = result.status in ("stalled", "time_limit") or (
+        result.status == "short" and result.gap > _WORTH_A_WORD
+    )
+    return "; the search got no closer" if is_open else ""
 
 
 def _binding(limits: list[LimitUse]) -> str:

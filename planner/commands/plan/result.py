@@ -16,6 +16,7 @@ from planner.core.evaluation import Evaluation
 from planner.core.summary import HIDDEN, IF_SET, Summary, frame, frame_by, keyed
 from planner.files.folder import Content, json_bytes
 from planner.policies.choice import OPTIMAL, Chosen
+from planner.policies.optimal import Stop
 from planner.policies.simple import best_gain
 from planner.replay.day import Day
 from planner.runs.decisions import BacklogTotals, Decisions
@@ -133,6 +134,10 @@ class PlanResult(Result, DayFacts, ProvenTotals, Stamp):
     arm: str | None = None
     """The arm of an experiment that the day followed."""
     rules_met: bool
+    rules_cannot_be_met: bool | None = field(default=None, metadata=IF_SET)
+    """Where a rule is missed, whether it is proven that every plan misses one."""
+    cut_short_by: Stop | None = field(default=None, metadata=IF_SET)
+    """None where the search ended by itself. An `interrupt` is Ctrl-C."""
     cases: int
     """Those that are open on the day."""
     minutes: float

@@ -84,6 +84,8 @@ class Run:
             policy_in_code=chosen is not None and chosen.text is None,
             arm=arm_on(self.day.date, self.day.scenario),
             rules_met=not evaluation.shortfall,
+            rules_cannot_be_met=optimum.cannot_meet_rules if evaluation.shortfall else None,
+            cut_short_by=optimum.cut_short_by,
             cases=len(self.problem),
             minutes=float(evaluation.minutes.sum()),
             expected_cost=evaluation.expected_cost,

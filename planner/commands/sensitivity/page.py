@@ -153,7 +153,7 @@ def _notes(result: SensitivityResult) -> Iterator[Note]:
     troubles = {
         "short": "The rules cannot all be met",
         "stalled": f"The search stopped improving before it met {parameter('gap')}",
-        "time_limit": "Time ran out",
+        "time_limit": "Time ran out, or a missed rule was left in doubt,",
     }
     for status, points in (result.statuses or {}).items():
         if status in troubles:

@@ -175,7 +175,7 @@ class DayPlan:
         for (analyst, _), ids in reversed(items.items()):
             queues.setdefault(analyst, []).append(ids)
         left_out = priority[np.isin(decisions.reasons, _LEFT_OUT)]
-        is_cut_short = optimum.solution.status == "time_limit"
+        is_cut_short = optimum.cut_short_by is not None
         return cls(decisions, standings, queues, float(left_out.max(initial=0.0)), is_cut_short)
 
     @property

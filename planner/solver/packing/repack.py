@@ -41,7 +41,16 @@ _PROGRESS = 0.05
 def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
     """The best plan so far after each try, until the tries stop paying."""
     yield packing
-    search, analysts = _Search(_sparing(packer, packing), packing), len(packer.spans)
+    packer, best = _sparing(packer, packing), packing
+    if floor := WorkFloor.of(packer):
+        for best in _while_paying(_Search(packer, packing, floor)):
+            yield best
+    # A search that may miss a floor on work does not always find its way back.
+    yield from _while_paying(_Search(packer, best, floor=None))
+
+
+def _while_paying(search: "_Search") -> Iterator[Packing]:
+    packing, analysts = search.packing, len(search.packer.spans)
     # A small team has only a few groups and orders to try.
     patience = min(analysts * (analysts - 1) * 2, 30 + 2 * analysts, _MOST_PATIENCE)
     patience += 30 if search.floor else 0
@@ -57,9 +66,9 @@ def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
 class _Search:
     """Chains are tried for as long as they pay, and then ever more seldom."""
 
-    def __init__(self, packer: Packer, packing: Packing) -> None:
+    def __init__(self, packer: Packer, packing: Packing, floor: WorkFloor | None) -> None:
         self.packer, self.packing, self.rng = packer, packing, np.random.default_rng(0)
-        self.groups, self.floor = _Groups(packer, packing), WorkFloor.of(packer)
+        self.groups, self.floor = _Groups(packer, packing), floor
         self.turn, self.pause = 0, [_PAUSE, _PAUSE]
         self.due = [_PAUSE if len(packer.spans) < _MANY else 0, 2 * _PAUSE]
 

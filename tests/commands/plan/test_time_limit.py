@@ -7,6 +7,7 @@ import pytest
 
 import planner
 from benchmarks.generator import build
+from planner.commands.plan.page import shortfall_notice
 from tests.small_days import MON, PLAIN, cases, queues
 
 DAY = cases({"large": 1000, "urgent": 800, "small": 10}, date=MON, due=[1, 0, 1])
@@ -42,3 +43,11 @@ def test_a_large_days_sample_gives_the_forecast_of_all_its_cases(seed, monkeypat
     monkeypatch.setattr("planner.policies.outlook._MANY_CASES", 0)
     sampled = planner.plan(table, scenario).evaluation.problem.waiting_value
     assert sampled.sum() == pytest.approx(whole.sum(), rel=0.03)
+
+
+def test_an_impossible_rule_is_called_so_though_the_closest_plan_is_not_proven(slow_machine):
+    table, scenario = build("overload", n=2000)
+    plan = planner.plan(table, scenario, time_limit=1)
+    assert (plan.status, plan.cut_short_by) == ("time_limit", "deadline")
+    assert plan.rules_cannot_be_met
+    assert shortfall_notice(plan).startswith("The rules cannot all be met.")
