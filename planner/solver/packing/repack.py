@@ -52,7 +52,7 @@ def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
 def _while_paying(search: "_Search") -> Iterator[Packing]:
     packing, analysts = search.packing, len(search.packer.spans)
     # A small team has only a few groups and orders to try.
-    patience = min(analysts * (analysts - 1) * 2, 30 + 2 * analysts, _MOST_PATIENCE)
+    patience = min(analysts * (analysts - 1) * 2, 70 + 2 * analysts, _MOST_PATIENCE)
     patience += 30 if search.floor else 0
     best, mark, tries_left = packing, packing, patience
     while tries_left:

@@ -79,7 +79,7 @@ def prices_between(mild: Prices, severe: Prices) -> Iterator[Prices]:
     one up. At the severe one, gain is lost in the rounding to whole items.
     """
     for times in (8, 2, 1):
-        if (penalty := times * mild.penalty) < severe.penalty:
+        if (penalty := times * mild.penalty) <= severe.penalty:
             yield _interpolated(mild, severe, penalty)
 
 
