@@ -13,6 +13,7 @@ from planner.runs.loads import AnalystLoad, LimitUse
 from planner.solver.model import CLOSED_GAP
 
 _MOST_LIMITS = 4
+_MOST_UNMET = 3
 _LEAST_GAP = 1e-6
 _WORTH_A_WORD = 0.005
 """A gap, on a day that is proven short of the rules."""
@@ -63,6 +64,7 @@ def shortfall_notice(result: PlanResult) -> str:
 def plan_blocks(result: PlanResult) -> Iterator[Block]:
     if not result.cases:
         return
+    yield from _unmet_rules(result)
     yield from _warnings(result)
     yield Facts(list(_comparisons(result)))
     yield Facts(list(_costs_and_limits(result)), brief=False)
@@ -86,10 +88,22 @@ def _comparisons(result: PlanResult) -> Iterator[tuple[str, str]]:
                 else _gain(result, baseline)
             )
             yield f"Over {policy_name(name)}", gain
-    best = result.best_baseline
     kind = "rule on arrival" if result.timing else "simple rule"
-    yield f"Over the best {kind}", f"{_gain(result, baselines[best])}, against {policy_name(best)}"
+    yield f"Over the best {kind}", _over_the_best(result)
     yield "Proof", _proof(result)
+
+
+def _over_the_best(result: PlanResult) -> str:
+    """The best is the closest to the rules. Alone, the lead over it could flatter the plan."""
+    baselines, best = result.versus, result.best_baseline
+    text = f"{_gain(result, baselines[best])}, against {policy_name(best)}"
+    richest = min(baselines, key=lambda name: baselines[name].plan_gain)
+    if baselines[richest].plan_gain >= baselines[best].plan_gain:
+        return text
+    return (
+        f"{_gain(result, baselines[richest])}, against {policy_name(richest)}, which saves most "
+        f"but is further from the rules; {text}, which is closest to them"
+    )
 
 
 def _costs_and_limits(result: PlanResult) -> Iterator[tuple[str, str]]:
@@ -192,15 +206,33 @@ def _looks_ahead(result: PlanResult) -> bool:
     return result.objective.name != "expected_saving"
 
 
-def _warnings(result: PlanResult) -> Iterator[Note]:
+def _unmet_rules(result: PlanResult) -> Iterator[Block]:
+    """A warning for each of a few. Many get one warning, and a table among the details."""
     marked = " or ".join(filter(result.reasons.get, ("expired", "overflow"))) or "overflow"
-    for limit in result.limit_uses:
-        if limit.shortfall:
+    unmet = [limit for limit in result.limit_uses if limit.shortfall]
+    if len(unmet) <= _MOST_UNMET:
+        for limit in unmet:
             yield Note(
                 f"Rule {quoted(limit.name)} needs {count(limit.lower, 'review')} and is "
                 f"{number(limit.shortfall)} short. Their `reason` is {marked}.",
                 warning=True,
             )
+        return
+    unmet.sort(key=lambda limit: -limit.shortfall)
+    rows = [(limit.name, number(limit.lower), number(limit.shortfall)) for limit in unmet]
+    worst = (
+        f"{quoted(name)} lacks {short} of {needs}" for name, needs, short in rows[:_MOST_UNMET]
+    )
+    total = count(sum(limit.shortfall for limit in unmet), "review")
+    yield Note(
+        f"{count(len(unmet), 'rule')} are short by {total} in all. The worst: "
+        f"{', '.join(worst)}. Their `reason` is {marked}.",
+        warning=True,
+    )
+    yield Table("Rules that are not met", ("Rule", "Needs", "Short"), rows)
+
+
+def _warnings(result: PlanResult) -> Iterator[Note]:
     for junior, senior in deciding_alone(result.evaluation.problem.team.roster).items():
         yield Note(
             f"No {senior} is on shift, so each {junior} decides alone, at their own accuracy, and "
