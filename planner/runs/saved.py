@@ -99,6 +99,8 @@ def state_of(evaluation: Evaluation) -> pd.DataFrame:
         "audit": plan.sample and plan.sample.drawn,
         "inclusion_probability": plan.sample and plan.sample.inclusion,
     }
+    if (floor := evaluation.work_floor) is not None:
+        columns |= {"required_work": floor.counts, "work_floor": np.full(len(problem), floor.lower)}
     if plan.withheld is not None:
         columns |= {"in_draw": plan.withheld.entered, "held_out": plan.withheld.held_out}
     if plan.schedule is not None:
@@ -158,7 +160,11 @@ class SavedRun:
         )
         if "postponed" in state:
             problem = problem.postponing(state["postponed"])
-        return Evaluation(problem, plan)
+        floor = None
+        if "work_floor" in state:
+            lower, work = float(state["work_floor"][0]), state["required_work"]
+            floor = Limit("required work", lower, counts=work, kind="rule")
+        return Evaluation(problem, plan, floor)
 
     @property
     def is_queued(self) -> Bools:

@@ -32,7 +32,8 @@ def explain(
     from planner.runs.saved import changed_day
     from planner.solver.model import Settings
 
-    saved, settings = saved_run(run_dir, "run_dir"), Settings()
+    saved = saved_run(run_dir, "run_dir")
+    settings = Settings(until=Settings().deadline_from_now())
     day = changed_day(saved.day, scenario, overrides)
     evaluation, prices = saved.evaluation, saved.prices
     if day is not saved.day:
@@ -40,5 +41,5 @@ def explain(
         run = Replan(saved, day, None, TimeLeft(), 0.0, chosen, is_news=True).run(settings)
         evaluation, prices = run.evaluation, run.optimum.solution.prices
     policy = None if saved.is_optimal else saved.policy
-    result = explain_case(evaluation, prices, str(case_id).strip(), policy)
+    result = explain_case(evaluation, prices, str(case_id).strip(), policy, settings.until)
     return result.read_from({"run": saved.digest}, day.cases, rows=day.rows)

@@ -87,6 +87,12 @@ def _turns(result: ExplainResult) -> Iterator[Note]:
             f"The policy {quoted(result.policy)} decided the day, by its own order of cases."
         )
         return
+    if turns is not None and not turns.settled:
+        yield Note(
+            "What would change the decision is unsettled: on this day, the search cannot tell "
+            "plans apart as finely as one case. To test a cost, explain the case with it changed."
+        )
+        return
     if turns is None or (turns.probability is None and turns.miss is None):
         yield Note("No change of probability or miss cost alone would change the decision.")
         return

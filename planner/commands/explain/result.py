@@ -55,19 +55,21 @@ class FullLimit:
     """The saving from one more minute or case, where the plan has prices."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TurningPoints:
     """The nearest probability and miss cost, each changed alone, that change the action."""
 
-    probability: float | None
-    """None where no value would."""
-    action_at_probability: str | None
-    miss: float | None
-    action_at_miss: str | None
-    borderline: bool
+    probability: float | None = None
+    """None where no value would, or where that is not `settled`."""
+    action_at_probability: str | None = None
+    miss: float | None = None
+    action_at_miss: str | None = None
+    borderline: bool = False
     """Whether the case is so near the margin that how the day packs decided it."""
     method: Literal["re-solving", "prices"]
-    exact: bool
+    exact: bool = False
+    settled: bool = True
+    """False where the search could not tell whether, or where, the decision turns."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

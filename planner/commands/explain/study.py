@@ -35,9 +35,12 @@ _IDS_SEARCHED = 500
 
 
 def explain_case(
-    evaluation: Evaluation, prices: Floats, case_id: str, policy: str | None
+    evaluation: Evaluation, prices: Floats, case_id: str, policy: str | None, deadline: float
 ) -> ExplainResult:
-    """`policy` names what made the plan, unless that is the search for the best."""
+    """`policy` names what made the plan, unless that is the search for the best.
+
+    Any solves end by `deadline`, on the clock of `time.monotonic`.
+    """
     problem = evaluation.problem
     case = _position(problem.cases.ids, case_id)
     subject = Subject(evaluation, prices, case)
@@ -45,6 +48,7 @@ def explain_case(
     reason = list(REASONS)[decisions.reasons[case]]
     times = _times(evaluation, case)
     has_prices = policy is None and not (evaluation.shortfall or times)
+    can_turn = not (policy or times or reason in _SETTLED)
     rules = [limit for limit in problem.limits if limit.kind == "rule"]
     return ExplainResult(
         scenario=problem.scenario,
@@ -77,7 +81,7 @@ def explain_case(
         alternatives=_alternatives(subject),
         rules=[rule.name for rule in rules if cast(Bools, rule.counts)[case]],
         kept_out_by=list(_without_room(subject, has_prices)) if reason in _CROWDED_OUT else [],
-        turns_at=None if policy or times or reason in _SETTLED else turning_points(subject),
+        turns_at=turning_points(subject, deadline) if can_turn else None,
     )
 
 

@@ -27,8 +27,10 @@ class _Turn(NamedTuple):
     """Just beyond the value."""
 
 
-def turning_points(subject: Subject) -> TurningPoints:
-    found = advantages(subject)
+def turning_points(subject: Subject, deadline: float) -> TurningPoints:
+    found = advantages(subject, deadline)
+    if found.by_analyst is None:
+        return TurningPoints(method=found.method, settled=False)
     probability, miss = subject.probability, float(pick(subject.problem.costs.miss, subject.case))
     worth = _worth(subject, _savings(subject, probability, miss), found.by_analyst)
     per_probability = _savings(subject, 1, miss) - _savings(subject, 0, miss)

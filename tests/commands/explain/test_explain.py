@@ -1,10 +1,14 @@
 """An explanation's arithmetic, and whether the decision really turns where it says."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import planner
 from planner import examples
+from planner.commands.explain import advantage
+from planner.core import defaults
+from planner.policies import overload
 from tests.oracle import Oracle
 from tests.random_days import random_day
 
@@ -137,3 +141,48 @@ def test_a_free_review_with_room_for_it_has_no_turning_point():
     }
     run = planner.plan(cases, scenario)
     assert [planner.explain(run, case).turns_at.probability for case in "abcde"] == [None] * 5
+
+
+@pytest.fixture
+def overloaded(tmp_path):
+    """300 required cases of ten minutes each, and time for 120 of them."""
+    cases = pd.DataFrame(
+        {"case_id": range(300), "score": np.linspace(0.9, 0.1, 300), "amount": 100}
+    )
+    scenario = SCENARIO | {
+        "capacity": None,
+        "analysts": [{"name": "ana", "count": 20, "minutes": 60}],
+        "rules": [{"name": "every", "where": "amount > 0", "review": "all"}],
+    }
+    planner.plan(cases, scenario).save(tmp_path / "run", report=False)
+    return cases, tmp_path / "run"
+
+
+def test_an_overloaded_day_takes_one_solve_and_turns_at_the_last_case_in(overloaded, monkeypatch):
+    cases, run = overloaded
+    solves, solve = [], advantage.solve
+    monkeypatch.setattr(advantage, "solve", lambda *given: solves.append(1) or solve(*given))
+    monkeypatch.setattr(overload, "solve", None)  # The floor is the run's own.
+    turns = planner.explain(run, 250).turns_at
+    assert len(solves) == 1
+    assert (turns.settled, turns.exact, turns.action_at_probability) == (True, False, "review")
+    assert turns.probability == pytest.approx(cases["score"][119], abs=0.005)
+
+
+def test_analysts_who_are_alike_share_a_solve(monkeypatch):
+    analysts = [{"name": "ana", "count": 2, "minutes": 10}, {"name": "bo", "minutes": 5}]
+    run = planner.plan(CASES, SCENARIO | {"capacity": None, "analysts": analysts})
+    solves, solve = [], advantage.solve
+    monkeypatch.setattr(advantage, "solve", lambda *given: solves.append(1) or solve(*given))
+    turns = planner.explain(run, "c").turns_at
+    assert len(solves) == 2
+    assert (turns.probability, turns.exact) == (pytest.approx(0.2), True)
+
+
+def test_with_no_time_left_the_turning_points_are_said_to_be_unsettled(monkeypatch):
+    run = planner.plan(CASES, SCENARIO)
+    monkeypatch.setattr(defaults, "TIME_LIMIT", 0.0)
+    result = planner.explain(run, "b")
+    turns = result.turns_at
+    assert (turns.settled, turns.exact, turns.probability, turns.miss) == (False, False, None, None)
+    assert "unsettled" in result.page.brief[-1].text
