@@ -29,11 +29,11 @@ def can_assign(
     if not whole:
         return not is_over(work, staff)
     staff = staff.in_whole_reviews(work)
-    if not is_over(work, _with_room_to_round(work, staff)):
+    if not is_over(work, with_room_to_round(work, staff)):
         return True
     if is_over(work, staff):
         return False
-    if staff.people.sum() * len(work) <= _MOST_PAIRS_TO_DEAL and _dealt(work, staff) is not None:
+    if is_worth_dealing(len(work), staff) and _dealt(work, staff) is not None:
         return True
     return _search(work, staff)[0] if search and _is_worth_a_search(work, staff) else None
 
@@ -48,10 +48,14 @@ def assignment(work: AlertWork, staff: RoleCapacity) -> Ints | None:
         return None
     if (dealt := _dealt(work, staff)) is not None:
         return dealt
-    if _is_worth_a_search(work, staff) or not is_over(work, _with_room_to_round(work, staff)):
+    if _is_worth_a_search(work, staff) or not is_over(work, with_room_to_round(work, staff)):
         found, analyst_of = _search(work, staff)
         return analyst_of if found else None
     return None
+
+
+def is_worth_dealing(alerts: int, staff: RoleCapacity) -> bool:
+    return bool(staff.people.sum() * alerts <= _MOST_PAIRS_TO_DEAL)
 
 
 def _is_worth_a_search(work: AlertWork, staff: RoleCapacity) -> bool:
@@ -61,11 +65,11 @@ def _is_worth_a_search(work: AlertWork, staff: RoleCapacity) -> bool:
     return bool(few_each and people * len(work) <= _MOST_PAIRS_TO_SEARCH)
 
 
-def _with_room_to_round(work: AlertWork, staff: RoleCapacity) -> RoleCapacity:
+def with_room_to_round(work: AlertWork, staff: RoleCapacity) -> RoleCapacity:
     """Divided alerts can be made whole, adding at most one review's minutes to anyone's day, and
     nothing to a count of cases or to the team's minutes (Shmoys-Tardos rounding)."""
     longest = work.minutes.max(axis=1, where=work.able, initial=0.0)
-    may_overrun = np.minimum(staff.cases, len(work)) * longest > staff.minutes * FULL
+    may_overrun = np.minimum(staff.cases, work.size.sum()) * longest > staff.minutes * FULL
     return replace(staff, minutes=np.where(may_overrun, staff.minutes - longest, np.inf))
 
 

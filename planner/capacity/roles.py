@@ -16,6 +16,9 @@ from planner.core.scenario import Analyst, Scenario
 from planner.core.scope import Scope
 from planner.core.team import Team
 
+MANY_ROLES = 24
+"""With more, a search cannot try each role in turn on a large day."""
+
 
 def roles_of(scenario: Scenario) -> tuple[Analyst, ...]:
     return scenario.analysts or (Analyst(name=TEAM),)

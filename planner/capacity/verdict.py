@@ -20,7 +20,7 @@ from planner.capacity.bisection import first_true, last_true
 from planner.capacity.policy import Reassigning, unmet
 from planner.capacity.ranking import Ranking
 from planner.capacity.reviews import Reviews
-from planner.capacity.roles import whole_below
+from planner.capacity.roles import MANY_ROLES, whole_below
 from planner.capacity.workload import Workload, days_of
 from planner.core.arrays import Bools, Floats, Ints
 from planner.core.cases import Column
@@ -172,6 +172,17 @@ class Feasibility:
             return last_true(lambda at: self.fits(Alerts(at)), len(self.ranking) - 1, guess)
         steps = self.confirmed(lambda steps: Alerts(guess - steps), 0, guess)
         return -1 if steps is None else guess - steps
+
+    def is_in_doubt(self, cutoff: int) -> bool:
+        """Whether a cut-off that fails may only be too close to full for a team of many roles."""
+        workload = self.workload
+        is_daily = not (workload.links_days or self.is_replayed or workload.scenario.deadline)
+        if cutoff >= len(self.ranking) or len(workload.skills) <= MANY_ROLES or not is_daily:
+            return False
+        fits = list(
+            map(workload.can_assign, workload.days, workload.by_day(self.reviews.at(cutoff)))
+        )
+        return None in fits and fits.count(False) <= workload.days_to_spare
 
     def deepest_before(self, cutoff: int) -> int:
         """By luck in the order of work, more alerts can fit where those of `cutoff` did not."""

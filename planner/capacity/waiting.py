@@ -5,11 +5,11 @@ give a search its first guess, which must be close, since each replay takes ten 
 """
 
 from datetime import date
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from planner.capacity.bands import Bands
 from planner.capacity.load import FULL
 from planner.capacity.packing import can_assign
 from planner.capacity.roles import AlertWork, RoleCapacity
@@ -51,16 +51,22 @@ class WaitingAlerts:
         work = self.staff.within_reach(AlertWork.of(self.skills, self.alerts, self.size))
         left = _left_undone(work, self.staff, whole=self.whole)
         # Taking alerts in order can leave some that a better assignment would place.
-        fits = partial(can_assign, staff=self.staff, whole=self.whole, search=False)
-        if left.any() and fits(work):
+        if left.any() and self._fits(work, self.alerts):
             left[:] = 0
-        elif left[urgent].any() and fits(work.take(np.flatnonzero(urgent))):
+        elif left[urgent].any() and self._fits(
+            work.take(np.flatnonzero(urgent)), self.alerts[urgent]
+        ):
             left = np.where(urgent, 0.0, work.size)
         expired, waiting = (left > 0) & urgent, (left > 0) & ~urgent
         end = EndOfDay(day, float(left[waiting].sum()), self.alerts[expired], left[expired])
         self.alerts, self.size = self.alerts[waiting], left[waiting]
         self.days_left = self.days_left[waiting]
         return end
+
+    def _fits(self, work: AlertWork, alerts: Ints) -> bool | None:
+        if bands := Bands.if_quicker(self.skills, alerts, work.size):
+            return bands.surely_fit(self.staff, whole=self.whole)
+        return can_assign(work, self.staff, whole=self.whole, search=False)
 
 
 def _left_undone(work: AlertWork, staff: RoleCapacity, *, whole: bool) -> Floats:

@@ -10,12 +10,20 @@ from typing import Literal, Self
 
 import numpy as np
 
+from planner.capacity.bands import Bands
 from planner.capacity.bisection import first_true, last_true
 from planner.capacity.load import FULL, load
-from planner.capacity.packing import FEW_EACH, can_assign
+from planner.capacity.packing import FEW_EACH, can_assign, is_worth_dealing
 from planner.capacity.pools import Pools
 from planner.capacity.ranking import Ranking
-from planner.capacity.roles import AlertWork, RoleCapacity, roles_of, skills_of, whole_above
+from planner.capacity.roles import (
+    MANY_ROLES,
+    AlertWork,
+    RoleCapacity,
+    roles_of,
+    skills_of,
+    whole_above,
+)
 from planner.capacity.teams import DAY
 from planner.capacity.waiting import EndOfDay, WaitingAlerts
 from planner.core.arrays import Floats, Grid, Ints, pick
@@ -232,6 +240,16 @@ class Workload:
 
     def can_assign(self, day: date | None, alerts: Ints, *, search: bool = True) -> bool | None:
         staff, whole = self.on_shift(day), self.whole
+        if len(self._pooled_skills) > MANY_ROLES and (
+            bands := Bands.if_quicker(self.skills, alerts, self.size(alerts))
+        ):
+            if bands.surely_fit(staff, whole=whole):
+                return True
+            if bands.surely_overload(staff, whole=whole):
+                return False
+            # All that is left to try on so large a day is the same two tests, a little finer.
+            if not (self._pools or is_worth_dealing(len(alerts), staff)):
+                return None
         if self._pools is not None:
             settled = self._pools.settle(self._pooled_work(alerts), staff, whole=whole)
             # With many reviews each, the pools fail only within a hair of full, as anything would.

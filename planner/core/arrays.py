@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -53,6 +54,10 @@ def _without_noise(net: Any, gross: Any) -> Floats:
     return np.where(np.abs(net) < _NOISE * gross, 0.0, net)
 
 
+_FLAGS_AT_ONCE = 31
+"""With the number of a group, they fit in 63 bits."""
+
+
 @dataclass(frozen=True)
 class Grid:
     """An (analysts, cases) matrix that stores each distinct row once.
@@ -74,6 +79,11 @@ class Grid:
         rows = np.broadcast_arrays(*distinct.values())
         return cls(rows[0][None] if len(rows) == 1 else np.stack(rows), row_of)
 
+    @cached_property
+    def alike(self) -> Ints:
+        """(cases,) or (1,) For a grid of flags: equal where they are, for every analyst."""
+        return alike_columns(self.rows)
+
     def across(self, how: np.ufunc) -> NDArray[Any]:
         """Reduce over the analysts, to (cases,) or (1,)."""
         return self.rows[0] if len(self.rows) == 1 else how.reduce(self.rows)
@@ -91,3 +101,16 @@ class Grid:
             # Whole rows are copied several times faster than single cells are looked up.
             return self.rows.take(cases, axis=1)[self.row_of[np.ravel(analysts)]]
         return self.rows[self.row_of[analysts], 0 if self.rows.shape[1] == 1 else cases]
+
+
+def alike_columns(flags: Bools) -> Ints:
+    """A number for each column, from 0 in order of appearance, that equal columns share."""
+    import pandas as pd
+
+    group = np.zeros(flags.shape[1], dtype=np.intp)
+    for first in range(0, len(flags), _FLAGS_AT_ONCE):
+        for row in flags[first : first + _FLAGS_AT_ONCE]:
+            group *= 2
+            group += row
+        group = pd.factorize(group)[0]
+    return group

@@ -9,6 +9,7 @@ import numpy as np
 
 from planner.core.accounting import PHRASES, RowCount
 
+_MOST_ROLES_NAMED = 12
 MISSING = "-"
 
 Spelling = Callable[[float | None], str]
@@ -94,7 +95,14 @@ def signed(value: float | None) -> str:
 
 
 def head_counts(team: Mapping[str, int]) -> str:
-    return ", ".join(f"{people:,} {role}" for role, people in team.items() if people) or "nobody"
+    """Of many roles, only the largest are named."""
+    roles = [role for role, people in team.items() if people]
+    named = roles
+    if len(roles) > _MOST_ROLES_NAMED:
+        named = sorted(roles, key=lambda role: -team[role])[: _MOST_ROLES_NAMED // 2]
+    text = ", ".join(f"{team[role]:,} {role}" for role in named) or "nobody"
+    others = len(roles) - len(named)
+    return text + (f", and people in {count(others, 'other role')}" if others else "")
 
 
 def percent(share: float | None) -> str:

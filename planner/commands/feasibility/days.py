@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from planner.capacity.by_clock import ServedAlerts
+from planner.capacity.load import FULL
 from planner.capacity.verdict import Alerts
 from planner.commands.feasibility.ways_out import Flagged
 from planner.core.arrays import Floats, pick
@@ -28,7 +29,7 @@ def by_day(flagged: Flagged, service: ServedAlerts | None) -> tuple[pd.DataFrame
         fits = (lost == 0).tolist()
     overloaded = lost > 0 if workload.may_wait is None else np.array([not each for each in fits])
     minutes, most = np.where(np.isfinite(workload.allowances), workload.allowances, np.nan).T
-    loads = map(workload.load, workload.days, reviews)
+    loads = np.array(list(map(workload.load, workload.days, reviews)))
     table = pd.DataFrame(
         {
             "date": [day and day.isoformat() for day in workload.days],
@@ -40,9 +41,9 @@ def by_day(flagged: Flagged, service: ServedAlerts | None) -> tuple[pd.DataFrame
             ],
             "capacity_cases": most,
             "capacity_minutes": minutes,
-            "load": [round(each, 12) for each in loads],
+            "load": [round(each, 12) for each in loads.tolist()],
             "overloaded": overloaded,
-            "proven": ~overloaded | [each is not None for each in fits],
+            "proven": ~overloaded | (loads > FULL) | [each is not None for each in fits],
             "backlog": waiting,
         }
     )

@@ -53,6 +53,10 @@ from planner.replay.day import Day
 _MOST_PLANNED_DAYS, _FEWEST_PLANNED_DAYS = 14, 2
 _PAIRS_TO_PLAN = 5_000_000
 """Of a case and an analyst. A large team's days are slow to plan, and vary less."""
+_NOT_THE_LOWEST = (
+    "A threshold that flags a few more than the lowest feasible one may fit too: no way to share "
+    "out its alerts was found, and none was ruled out."
+)
 
 
 @dataclass(frozen=True)
@@ -124,6 +128,7 @@ def check_threshold(
             "The optimal plan was not priced. It needs costs.miss, probabilities (from "
             f"`probability` or {parameter('history')}) and no {parameter('base_rate')}."
         )
+    notes += [_NOT_THE_LOWEST] * check.is_in_doubt(deepest + 1)
     warnings = [*result.warnings, *caveats.about_rules(check.reviews, any_fits=deepest >= 0)]
     if result.basis == "labels":
         warnings += caveats.about_labels(FairLabels.of(sample))
@@ -228,7 +233,8 @@ def _verdict(flagged: Flagged, production: Production) -> FeasibilityResult:
     )
     service = check.service(alerts) if isinstance(check, ClockFeasibility) else None
     days, lost = by_day(flagged, service)
-    loads, mean_load = days["load"].to_numpy(), workload.mean_load(reviews)
+    loads = days["load"].to_numpy()
+    mean_load = float(loads[0]) if len(loads) == 1 else workload.mean_load(reviews)
     enough_days = bool(np.count_nonzero(lost) <= workload.days_to_spare)
     feasible = bool(mean_load <= FULL) if workload.fit == "average" else enough_days
     by_heads, team = has_personal_limits(workload), None

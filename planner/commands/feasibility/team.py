@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
+from planner.capacity.bands import Bands
 from planner.capacity.bisection import first_true
 from planner.capacity.by_clock import ServedAlerts
-from planner.capacity.roles import AlertWork, by_kind
+from planner.capacity.load import fewest_people
+from planner.capacity.roles import MANY_ROLES, AlertWork, by_kind
 from planner.capacity.teams import (
     DAY,
     on_new_shift,
@@ -31,10 +34,14 @@ _Works = Callable[[Ints], bool]
 
 _DAYS_TO_TRY, _FEWEST_TRIALS = 400, 40
 """The search for a better mix ends after it has checked this many days, over all its teams."""
-_MOST_ROLES_TO_MIX = 24
-"""With more, that search could not get far enough to find anything."""
 _ALERTS_TO_REPLAY = 200_000
 """Its budget under a deadline."""
+_PAIRS_TO_TRY, _FEWEST_CUTS = 100_000_000, 6
+"""Of a role and a review, over all the trials that cut a team of many roles."""
+_CUT_SINGLY = 4
+_DAYS_TO_SIZE = 5
+_CRUMB = 1e-6
+"""Less of a person than this is rounding error."""
 
 
 class SmallestTeam(NamedTuple):
@@ -78,9 +85,11 @@ def smallest_team(
             team, proven = today, False  # Only the replay knows what bundles save.
             break
         trials = max(_FEWEST_TRIALS, _DAYS_TO_TRY // len(trial.days))
-        trials *= len(today) <= _MOST_ROLES_TO_MIX
-        team = _trimmed(works, high, low, strongest[::-1])
-        team, proven = _smallest(works, team, low, high, strongest[::-1], trials)
+        # With many roles, the search for a better mix could not get far enough to find one.
+        trials *= len(today) <= MANY_ROLES
+        team = _near_the_fewest(trial, own, works, low, high) if len(today) > MANY_ROLES else high
+        trim = partial(_trimmed, works, low=low, roles=strongest[::-1], reviews=len(own))
+        team, proven = _smallest(works, trim, trim(team), low, high, trials)
         if workload.links_days:
             break
         failing = list(workload.staffed(team).overloaded(reviews))
@@ -93,7 +102,8 @@ def smallest_team(
         def passes(*people: int) -> bool:
             return check.staffed(np.array(people), workload.growth).fits(alerts)
 
-        if (grown := _grown(lambda team: passes(*team.tolist()), team, high, strongest)) is None:
+        grown = _grown(lambda team: passes(*team.tolist()), team, high, strongest, len(reviews))
+        if grown is None:
             return None
         # With one role, one person fewer was tried. With more, another mix might do.
         team, proven = grown, proven and (len(team) == 1 or grown.sum() == team.sum())
@@ -102,13 +112,15 @@ def smallest_team(
     return SmallestTeam(dict(zip(names, team.tolist(), strict=True)), proven)
 
 
-def _grown(works: _Works, team: Ints, high: Ints, strongest: list[int]) -> Ints | None:
+def _grown(
+    works: _Works, team: Ints, high: Ints, strongest: list[int], reviews: int
+) -> Ints | None:
     """The team, with the few more people that it takes to work."""
     most = 2 * int(team.sum()) + 8
     more = first_true(lambda each: works(np.minimum(team + each, high)), 0, most)
     if more > most:
         return None
-    return _trimmed(works, np.minimum(team + more, high), team, strongest[::-1])
+    return _trimmed(works, np.minimum(team + more, high), team, strongest[::-1], reviews)
 
 
 def smallest_team_by_clock(service: ServedAlerts, today: Ints) -> SmallestTeam | None:
@@ -134,10 +146,12 @@ def smallest_team_by_clock(service: ServedAlerts, today: Ints) -> SmallestTeam |
             return None
         low, high = today, today + more
     dearest = np.argsort([-(role.daily_cost or 0) for role in scenario.analysts], kind="stable")
-    team = _trimmed(works, high, low, dearest.tolist())
+    asked = int(service.asked.sum())
+    trim = partial(_trimmed, works, low=low, roles=dearest.tolist(), reviews=asked)
+    team = trim(high)
     ceiling = today if service.fits else today + (team - today).sum()
-    trials = min(_FEWEST_TRIALS, _ALERTS_TO_REPLAY // max(1, int(service.asked.sum())))
-    team, proven = _smallest(works, team, low, ceiling, dearest.tolist(), trials)
+    trials = min(_FEWEST_TRIALS, _ALERTS_TO_REPLAY // max(1, asked))
+    team, proven = _smallest(works, trim, team, low, ceiling, trials)
     roles = zip(scenario.analysts, team.tolist(), strict=True)
     people = {role.name: n for place, (role, n) in enumerate(roles) if n or place < known}
     new = tuple(role for role in scenario.analysts[known:] if role.name in people)
@@ -203,7 +217,7 @@ def _test_of(workload: Workload, reviews: Ints) -> _Works:
 
 
 def _smallest(
-    works: _Works, best: Ints, low: Ints, high: Ints, weakest: list[int], trials: int
+    works: _Works, trim: Callable[[Ints], Ints], best: Ints, low: Ints, high: Ints, trials: int
 ) -> tuple[Ints, bool]:
     """From a team that works, branch and bound looks for another mix with one fewer."""
     boxes = [(low, high)]
@@ -218,7 +232,7 @@ def _smallest(
         if not works(most):
             continue
         if most.sum() <= total:
-            best = _trimmed(works, most, low, weakest)
+            best = trim(most)
             boxes.append((least, most))
             continue
         # If a smaller team in the box works, so does one of exactly `total`.
@@ -231,17 +245,56 @@ def _smallest(
     return best, True
 
 
-def _trimmed(works: _Works, team: Ints, low: Ints, roles: list[int]) -> Ints:
-    """With each role in turn cut to the fewest people that work."""
-    team = team.copy()
-    for role in roles:
-        team[role] = _fewest(works, team, role, int(low[role]))
-    return team
+def _near_the_fewest(
+    workload: Workload, reviews: Ints, works: _Works, low: Ints, high: Ints
+) -> Ints:
+    """A team that works, as `high` does. Many roles are too many to cut one by one from there."""
+    days = sorted(
+        zip(workload.days, workload.by_day(reviews), strict=True), key=lambda d: -len(d[1])
+    )
+    team, one_each = low, workload.staffed(np.ones_like(low))
+    for day, own in days[:_DAYS_TO_SIZE]:
+        if not len(own):
+            break
+        bands = Bands.of(workload.skills, own, workload.size(own))
+        work, each = bands.to_divide(one_each.on_shift(day), whole=workload.whole)
+        if (people := fewest_people(work, each, team, high)) is not None:
+            team = np.ceil(people - _CRUMB).astype(np.intp)
+    most = int((high - team).max())
+    more = first_true(lambda each: works(np.minimum(team + each, high)), 0, most)
+    return np.minimum(team + more, high)
+
+
+def _trimmed(works: _Works, team: Ints, low: Ints, roles: list[int], reviews: int) -> Ints:
+    """With each role in turn cut to the fewest people that work.
+
+    With many roles it stops after as many trials as that number of `reviews` allows.
+    """
+    trials = count()
+    most = max(_FEWEST_CUTS, _PAIRS_TO_TRY // max(1, len(roles) * reviews))
+
+    def still_works(team: Ints) -> bool:
+        return (len(roles) <= MANY_ROLES or next(trials) < most) and works(team)
+
+    return _cut(still_works, team, low, [role for role in roles if team[role] > low[role]])
+
+
+def _cut(works: _Works, team: Ints, low: Ints, roles: list[int]) -> Ints:
+    cut = team.copy()
+    if len(roles) <= _CUT_SINGLY:
+        for role in roles:
+            cut[role] = _fewest(works, cut, role, int(low[role]))
+        return cut
+    # One trial can show that none of many roles is needed.
+    cut[roles], half = low[roles], len(roles) // 2
+    return (
+        cut if works(cut) else _cut(works, _cut(works, team, low, roles[:half]), low, roles[half:])
+    )
 
 
 def _fewest(works: _Works, team: Ints, role: int, least: int) -> int:
     own = np.arange(len(team)) == role
-    return first_true(lambda count: works(np.where(own, count, team)), least, int(team[role]) - 1)
+    return first_true(lambda people: works(np.where(own, people, team)), least, int(team[role]) - 1)
 
 
 def _shifts(workload: Workload) -> Floats:

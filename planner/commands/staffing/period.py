@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.capacity.by_clock import may_expire
+from planner.capacity.roles import MANY_ROLES
 from planner.capacity.workload import days_of
 from planner.commands.staffing.ceiling import LagrangianBound
 from planner.commands.staffing.warm_start import handed_over
@@ -30,6 +31,8 @@ from planner.solver.model import CLOSED_GAP, Settings
 
 _MOST_TEAMS, _FEWEST_TEAMS = 300, 80
 _USUAL_TEAMS = 20
+_PAIRS_TO_PLAN, _FEWEST_OF_MANY_ROLES = 300_000_000, 16
+"""Of a role and a case, over all teams."""
 _CASES_TO_REPLAY = 2_000_000
 """Under a deadline, over all teams."""
 
@@ -101,7 +104,14 @@ class StaffedPeriod(ABC):
     @property
     def most_teams(self) -> int:
         """The search for the best gives up after this many."""
-        return _MOST_TEAMS
+        return int(min(max(self.affordable_teams, _FEWEST_OF_MANY_ROLES), _MOST_TEAMS))
+
+    @property
+    def affordable_teams(self) -> float:
+        """Many roles make each plan slow, and ask for many plans. A few have no such limit."""
+        roles = len(self.whole.scenario.analysts)
+        pairs = max(1, roles * len(self.whole.cases))
+        return _PAIRS_TO_PLAN / pairs if roles > MANY_ROLES else math.inf
 
     @property
     def _optimal(self) -> Optimal:
@@ -188,7 +198,7 @@ class _ByClock(StaffedPeriod):
     @property
     def most_teams(self) -> int:
         affordable = _CASES_TO_REPLAY // max(1, len(self.whole.cases))
-        return min(max(affordable, _FEWEST_TEAMS), _MOST_TEAMS)
+        return min(max(affordable, _FEWEST_TEAMS), super().most_teams)
 
     def outcome(self, scenario: Scenario) -> TeamOutcome:
         stream = Stream.of(self.whole.cases, Timetable(scenario), self._probability)

@@ -9,6 +9,7 @@ from operator import mul, neg
 import numpy as np
 import pandas as pd
 
+from planner.capacity.roles import MANY_ROLES
 from planner.capacity.teams import days_worked, with_capacity
 from planner.commands.figures import DayFacts
 from planner.commands.staffing.loading import grown
@@ -38,6 +39,7 @@ from planner.report.words import number
 from planner.solver.model import Settings
 
 _CURVE_POINTS = 9
+_PLANS_A_ROLE, _FEWEST_ROLES = 3, 2
 
 
 def study_staffing(day: Day, settings: Settings, growth: float | None = None) -> StaffingResult:
@@ -58,11 +60,17 @@ def study_staffing(day: Day, settings: Settings, growth: float | None = None) ->
         if roles and (wage := roles[role].daily_cost) is not None
     }
     search = TeamSearch(teams, wages)
-    if roles:
-        _try_head_counts(teams, on_shift)
+    studied = _roles_to_study(teams, on_shift) if roles else []
+    _try_head_counts(teams, studied, few_roles=len(on_shift) <= FEW_ROLES)
     best_team = _best_team(search) if wages else None
-    margins = [*_role_margins(search, on_shift if roles else []), *_team_margins(teams)]
+    margins = [*_role_margins(search, studied), *_team_margins(teams)]
     gaps = Uncovered(teams) if roles and scenario.deadline else None
+    warnings = list(_warnings(teams, teams.outcome(teams.current)))
+    if roles and len(studied) < len(on_shift):
+        warnings.append(
+            f"Of {len(on_shift):,} roles, only {len(studied)} were planned with one person more "
+            "and fewer, as each takes three plans. It is not proven that no other is worth more."
+        )
     return StaffingResult(
         scenario=scenario,
         day=DayFacts.of(day),
@@ -74,17 +82,27 @@ def study_staffing(day: Day, settings: Settings, growth: float | None = None) ->
         margins=margins,
         uncovered_hours=gaps.hours() if gaps else None,
         new_shifts=gaps.shifts() if gaps else None,
-        staffing=_by_role(search, on_shift) if roles else _by_capacity(teams),
+        staffing=_by_role(search, studied) if roles else _by_capacity(teams),
         teams=_teams_tried(search) if roles else None,
-        warnings=list(_warnings(teams, teams.outcome(teams.current))),
+        warnings=warnings,
         seconds=teams.seconds,
     )
 
 
-def _try_head_counts(teams: TeamPlanner, on_shift: list[int]) -> None:
+def _roles_to_study(teams: TeamPlanner, on_shift: list[int]) -> list[int]:
+    """As many as there is time for: those whose time has the highest shadow price, if any has."""
+    most = int(
+        min(max(teams.period.affordable_teams / _PLANS_A_ROLE, _FEWEST_ROLES), len(on_shift))
+    )
+    if (ceiling := teams.outcome(teams.current).ceiling) is not None:
+        on_shift = sorted(on_shift, key=lambda role: -ceiling.per_head[role])
+    return sorted(on_shift[:most])
+
+
+def _try_head_counts(teams: TeamPlanner, roles: list[int], *, few_roles: bool) -> None:
     current = teams.current
-    for role in on_shift:
-        for count in _counts_to_try(current[role], few_roles=len(on_shift) <= FEW_ROLES):
+    for role in roles:
+        for count in _counts_to_try(current[role], few_roles):
             teams.outcome(moved(current, {role: count - current[role]}))
 
 
@@ -225,4 +243,5 @@ def _warnings(teams: TeamPlanner, now: TeamOutcome) -> Iterator[str]:
     if scenario.analysts and scenario.capacity:
         yield "The team's own limit, `capacity`, stays as it is when analysts are added."
     if unpriced := [role.name for role in scenario.analysts if role.daily_cost is None]:
-        yield f"Without a daily_cost, there is no best head count for {', '.join(unpriced)}."
+        named = ", ".join(unpriced) if len(unpriced) <= MANY_ROLES else f"{len(unpriced):,} roles"
+        yield f"Without a daily_cost, there is no best head count for {named}."
