@@ -89,12 +89,12 @@ class GrowingProgram:
     Each solve starts from the last. No bound rests on the result, so it need not be accurate.
     """
 
-    def __init__(self, upper: Floats, unit: float) -> None:
-        """HiGHS is given gains in this `unit`."""
+    def __init__(self, upper: Floats, unit: float, most_steps: int = 2**31 - 1) -> None:
+        """HiGHS is given gains in this `unit`. `most_steps` is for all solves together."""
         import highspy
 
         self.highs, self.unit, self.width = highspy.Highs(), unit, 0
-        self.value, self.steps = 0.0, 0
+        self.value, self.steps, self._steps_left = 0.0, 0, most_steps
         self.prices, self._amounts = np.zeros(len(upper)), np.zeros(0)
         self.highs.silent()
         self.highs.setOptionValue("presolve", "off")
@@ -129,10 +129,12 @@ class GrowingProgram:
         highs.setOptionValue(
             "time_limit", highs.getRunTime() + max(0.0, deadline - time.monotonic())
         )
+        highs.setOptionValue("simplex_iteration_limit", max(self._steps_left, 0))
         highs.run()
         found = highs.getSolution()
         self.value = highs.getObjectiveValue() * self.unit
         self.steps = highs.getInfoValue("simplex_iteration_count")[1]
+        self._steps_left -= self.steps
         self.prices = np.nan_to_num(np.array(found.row_dual)) * self.unit
         self._amounts = np.array(found.col_value)
         return bool(highs.getModelStatus() == highspy.HighsModelStatus.kOptimal)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
+from benchmarks.shapes import draw_shape
 from planner.core.arrays import NOBODY
 from planner.core.limit import Limit
 from planner.solver.bounds import assess
@@ -195,3 +196,10 @@ def test_ctrl_c_returns_the_best_plan_so_far(after, gap):
 def test_ctrl_c_is_passed_on_where_a_solve_is_one_of_many():
     with pytest.raises(KeyboardInterrupt):
         solve(crowded_model(0, 6, 500, 60), replace(interrupting(0), interruptible=False))
+
+
+def test_a_day_short_of_its_minimums_is_still_packed_for_gain():
+    """Here the highest penalty gives the best bound, so no milder prices are tried."""
+    result = draw_shape(19160).workload.result()
+    assert result.status == "short"
+    assert result.gap < 0.002

@@ -16,6 +16,9 @@ from planner.solver.shortlist import Prices, usual_size
 
 _MOST_REVIEWS, _MOST_OPTIONS = 6_000, 1_500_000
 _MOST_ROUNDS = 30
+_MOST_STEPS = 12_000
+"""Of the simplex method. A mix that pays takes well under this, and others can take minutes."""
+
 _NEW_PATTERNS, _NEW_MOVES = 6, 3
 """In a round: for a group, and for each length of each analyst."""
 
@@ -67,7 +70,8 @@ class _Mix:
         sizes, nothing = np.bincount(patterns.group), np.zeros(groups * self.lengths)
         upper = np.concatenate([room, np.ones(len(items)), sizes, nothing])
         upper -= sums(*self._uses(self.holder, np.arange(len(items))), len(upper))
-        self.program = GrowingProgram(upper, usual_size(model.ceiling[items].clip(0)) or 1.0)
+        unit = usual_size(model.ceiling[items].clip(0)) or 1.0
+        self.program = GrowingProgram(upper, unit, _MOST_STEPS)
         # Any floor or length may be missed at a high price, so that there is always a solution.
         floors, lengths = np.flatnonzero(rows.sign < 0), np.arange(self.length_row, len(upper))
         for missed, cases in (floors, 1), (lengths, 1 + rows.required[items].max()):

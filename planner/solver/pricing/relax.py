@@ -21,7 +21,7 @@ from planner.solver.rows import Rows
 from planner.solver.shortlist import Prices, Shortlist
 
 _EXACT = 1e-10
-_MOST_ROUNDS = 20
+_MOST_ROUNDS, _IDLE_ROUNDS = 20, 4
 
 _FIRST_MISS = 0.02
 """About the share of the bound that a first shortlist misses."""
@@ -89,7 +89,7 @@ def relax(
             missed = _missed(rounds[-1])
         if missed <= tolerance:
             return rounds[-1]
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or (tolerance > _EXACT and _goes_in_circles(rounds)):
             break
         between_rounds(rounds[-1])
         if len(options) > MOST_OPTIONS // 2:
@@ -98,6 +98,12 @@ def relax(
         better = near_options(model, rows, prices, found.best(most), missed, deadline)
         options, guess = options.including(model, *better), prices
     return min(rounds, key=lambda found: found.bound)
+
+
+def _goes_in_circles(rounds: list[Relaxation]) -> bool:
+    """Where many options tie, a long shortlist that is cut back can lose as much as it gains."""
+    bounds = [found.bound for found in rounds]
+    return len(bounds) - int(np.argmin(bounds)) > _IDLE_ROUNDS
 
 
 def _missed(found: Relaxation) -> float:
