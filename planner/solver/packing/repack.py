@@ -11,7 +11,6 @@ from planner.solver.packing.chains import Chains
 from planner.solver.packing.pack import Leaning, Packer, Packing
 from planner.solver.packing.work_floor import WorkFloor
 from planner.solver.rows import sums
-from planner.solver.shortlist import usual_size
 
 _GROUP = 4
 _MOST_PATIENCE = 200
@@ -21,9 +20,6 @@ _LOOSE = 0.6
 
 _MOST_HASTE = 0.05
 """Of `Leaning.to_valuable`. Most tries lean far less."""
-
-_SLIGHT = 1e-4
-"""Of a usual option's gain."""
 
 _PAUSE, _LONGEST_PAUSE = 3, 40
 """Tries at groups between two at chains."""
@@ -41,12 +37,12 @@ _PROGRESS = 0.05
 def repackings(packer: Packer, packing: Packing) -> Iterator[Packing]:
     """The best plan so far after each try, until the tries stop paying."""
     yield packing
-    packer, best = _sparing(packer, packing), packing
+    best = packing
+    for best in _while_paying(_Search(packer, packing, floor=None)):
+        yield best
+    # A search that may miss a floor on work gets further, but is slow to find its way back.
     if floor := WorkFloor.of(packer):
-        for best in _while_paying(_Search(packer, packing, floor)):
-            yield best
-    # A search that may miss a floor on work does not always find its way back.
-    yield from _while_paying(_Search(packer, best, floor=None))
+        yield from _while_paying(_Search(packer, best, floor))
 
 
 def _while_paying(search: "_Search") -> Iterator[Packing]:
@@ -156,17 +152,6 @@ class _Groups:
             link += sums(self.holder[self.packer.options.item[span]], affinity, team + 1)[:-1]
         rng.shuffle(group)
         return group
-
-
-def _sparing(packer: Packer, packing: Packing) -> Packer:
-    """A packer that breaks ties so as to spare the rules' caps that are full but have no price."""
-    prices, rows = packer.prices, packer.options.rows
-    slight = _SLIGHT * usual_size(packer.options.gain)
-    is_shared = packer.touches[:, :-1].any(axis=0)
-    full = is_shared & (rows.sign > 0) & (packing.unused == 0) & (prices.of_row < slight)
-    if not full.any():
-        return packer
-    return Packer(packer.options, replace(prices, of_row=np.where(full, slight, prices.of_row)))
 
 
 def _insisting(packer: Packer, unmet: Bools) -> Packer:
