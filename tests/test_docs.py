@@ -11,7 +11,7 @@ def name(page):
     return page.relative_to(ROOT).as_posix()
 
 
-@pytest.mark.manual
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=name)
 def test_the_commands_run(page, tmp_path):
     run_examples(page, tmp_path)

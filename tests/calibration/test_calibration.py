@@ -217,6 +217,7 @@ def test_heavy_negatives_do_not_inflate_rare_positives(fault):
     assert rates @ [4001, 1003] == pytest.approx(4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["logistic", "isotonic"])
 @pytest.mark.parametrize("sampled_by", ["label", "score"])
 def test_weighted_totals_are_unbiased(method, sampled_by, monkeypatch):

@@ -39,6 +39,7 @@ def test_each_language_gets_the_people_that_its_alerts_need(most, monkeypatch):
     assert not result.team_proven
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("volume", [None, "90%"])
 @pytest.mark.parametrize("limit", [{}, {"cases": 45}])
 def test_bands_give_the_verdicts_of_their_alerts(volume, limit, monkeypatch):

@@ -19,6 +19,7 @@ def fortnight(seed):
     return cases.assign(case_id=cases.index, patience=rng.integers(0, 4, len(cases)))
 
 
+@pytest.mark.slow
 def test_as_many_alerts_expire_as_when_each_day_is_planned_with_every_alert_required():
     scenario = STATED | {
         "capacity": {"cases": dict.fromkeys(["mon", "tue", "thu", "fri"], 2)},
@@ -64,6 +65,7 @@ def random_days(seed):
     return cases, scenario | ({"backlog": {"days": "patience"}} if seed % 5 else {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(7))
 def test_feasibility_loses_the_alerts_that_the_backtest_does(seed):
     cases, scenario = random_days(seed)
@@ -109,6 +111,7 @@ def test_the_team_needed_is_one_that_the_replay_passes():
     assert needed == 5  # 24 long reviews in five days.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1, 2])
 def test_days_worked_as_planned_give_the_same_results_as_the_backtest(seed):
     cases, scenario = random_days(seed)

@@ -32,6 +32,7 @@ def start(tmp_path):
     return start
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [[*PLAN, "--json"], PLAN, ["--help"]])
 def test_a_full_standard_output(start, words):
     with Path("/dev/full").open("w") as full:
@@ -41,6 +42,7 @@ def test_a_full_standard_output(start, words):
     assert "No space left on device" in message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -96,6 +98,7 @@ Workers(2).map(lambda _: [pathlib.Path("busy").touch(), time.sleep(90)], [1, 2],
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "ending"),
     [

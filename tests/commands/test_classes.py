@@ -165,6 +165,7 @@ def cost_at(threshold):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [CLASSES, UNSTATED])
 def test_thresholds_count_any_class_and_cost_each_as_its_own(classes):
     scenario = DAILY | {"classes": classes}

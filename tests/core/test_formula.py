@@ -159,6 +159,7 @@ def test_refusals_say_what_to_do(text, advice):
         Formula(text)
 
 
+@pytest.mark.slow
 def test_the_deepest_and_widest_formula_runs():
     levels = MAX_DEPTH - 2
     formula = Formula(("max(" + "1," * 90) * levels + "amount" + ")" * levels)

@@ -183,6 +183,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(
     st.just(EVERYTHING) | st.dictionaries(st.sampled_from(list(EVERYTHING)), VALUES, max_size=2),

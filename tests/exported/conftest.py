@@ -34,7 +34,9 @@ class Engine:
         return {key: rest for key, *rest in self.connection.execute(sql).fetchall()}
 
 
-@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres"])
+@pytest.fixture(
+    scope="module", params=["sqlite", "duckdb", pytest.param("postgres", marks=pytest.mark.slow)]
+)
 def engine(request):
     if request.param == "postgres":
         url = request.getfixturevalue("postgres")()

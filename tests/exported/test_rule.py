@@ -96,6 +96,7 @@ def cases_with_blanks():
     return rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_it_decides_as_the_policy_that_is_replayed(variant, tmp_path):
     (tmp_path / "rule.json").write_text(json.dumps(exported(variant).to_dict()))
@@ -116,6 +117,7 @@ def test_it_decides_as_the_policy_that_is_replayed(variant, tmp_path):
     assert set(decided.action) == {"pass", "review", "block"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_mapping_a_table_and_sql_agree(engine, variant):
     rule, rows, name = exported(variant), cases_with_blanks(), "x'; DROP TABLE \"y"

@@ -105,6 +105,7 @@ def with_notes(folder, run):
     return contents(folder)
 
 
+@pytest.mark.slow
 @forks
 @pytest.mark.parametrize("next_use", ["read", "write"])
 def test_a_kill_at_any_step_leaves_one_whole_run(tmp_path, next_use):
@@ -239,6 +240,7 @@ def test_a_users_own_apostrophes_are_kept(tmp_path):
     assert read_table(tmp_path / "a.csv").text("id").tolist() == ["'=x", "=x"]
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(
     st.lists(

@@ -181,6 +181,7 @@ def test_live_beats_the_best_fixed_price_on_later_days(seed):
     assert savings[0] < savings[1] < foresight_bound(later)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [{"capacity": {"cases": 100}}, {"analysts": [{"name": "a", "count": 20, "cases": 5}]}],

@@ -124,6 +124,7 @@ def test_on_a_desk_most_of_the_share_is_spent_and_nearly_all_is_covered(seed, sh
     assert audit["not_covered"] <= 0.015 * audit["covered"]
 
 
+@pytest.mark.slow
 def test_weights_estimate_the_missed_positives_and_the_labels_alone_do_not():
     day = arrivals_on(pd.DatetimeIndex([MON] * 400), seed=0)
     workload = Workload(day, PLAIN | {"capacity": {"cases": 100}})

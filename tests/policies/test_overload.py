@@ -161,6 +161,7 @@ def test_no_time_is_kept_back_once_the_rules_are_met(monkeypatch):
     assert deadlines[-1] >= started + 900
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_time_that_no_required_case_fits_goes_to_the_others(seed):
     rng = np.random.default_rng(seed)

@@ -81,6 +81,7 @@ def verdict(by_day_and_case, unseen):
     return Interval.of_total(by_day_and_case.ravel(), unseen, by_day_and_case.sum(axis=1)).verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [10, 60])
 @pytest.mark.parametrize("differences", [heavy_tails, runs_of_similar_days])
 def test_equal_policies_seldom_get_a_verdict(differences, days):

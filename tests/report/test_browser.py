@@ -27,7 +27,10 @@ LEGIBILITY = Path(__file__).with_name("legibility.js").read_text(encoding="utf-8
 DESK, PHONE, A4 = 1280, 390, 672
 """In pixels. A4 is the width between the sheet's margins."""
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="There is no Chromium on PATH.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(CHROMIUM is None, reason="There is no Chromium on PATH."),
+]
 
 
 @pytest.fixture(scope="module")

@@ -27,6 +27,7 @@ def checked_saving(world, result, day):
     return world.check(rows[rows["action"] != "pass"], day)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1, 3, 5, 11, 18])
 def test_a_plan_can_be_kept_and_so_can_its_replan(seed, tmp_path):
     world, day = one_day(seed, 100)

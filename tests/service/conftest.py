@@ -30,7 +30,7 @@ def postgresql(one_postgres):
     return one_postgres
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def database(request):
     return request.getfixturevalue(request.param)
 

@@ -132,6 +132,7 @@ def test_a_wrong_method_or_kind_of_body_is_told_the_right_one(service):
     assert "application/json" in api.post("/api/cases", data={"a": 1}).json()["detail"]
 
 
+@pytest.mark.slow
 def test_the_api_keeps_to_its_description(service):
     service.intake(cases(100, 200))
     schema = schemathesis.openapi.from_asgi("/openapi.json", create_app(service, upkeep=False))

@@ -38,6 +38,7 @@ def backtested():
     return orders, scenario, log
 
 
+@pytest.mark.slow
 def test_a_history_under_a_simulated_clock_is_decided_as_in_the_backtest(start, clock, backtested):
     """Two servers take turns, and one is started afresh now and then."""
     orders, scenario, log = backtested

@@ -25,6 +25,8 @@ from tests.service.support import DAILY, LEAD, LIVE, bearer, case, cases, client
 
 STORED = Path(__file__).parents[1] / "data" / "service_0001.sql"
 
+pytestmark = pytest.mark.slow
+
 
 def test_what_was_acknowledged_survives_kill_9(database, tmp_path):
     (trial := KillTrial(tmp_path, database)).run(kills=3)

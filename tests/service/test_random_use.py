@@ -61,6 +61,7 @@ class Office:
         self.clock.wait(minutes=self.draw.choice([1, 40, 1440]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_no_case_is_held_twice_or_ends_twice(start, clock, tmp_path, caplog, seed):
     draw = random.Random(seed)

@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 
 import httpx2
+import pytest
 import uvicorn
 import yaml
 from typer.testing import CliRunner
@@ -22,6 +23,7 @@ def run(*words):
     return CliRunner().invoke(app, ["serve", *map(str, words)])
 
 
+@pytest.mark.slow
 def test_the_demo_is_closed_but_for_its_link_and_logs_no_secret(tmp_path):
     command = [sys.executable, "-m", "planner", "serve", tmp_path, "--demo", "--port", "0"]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}

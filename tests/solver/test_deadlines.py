@@ -31,6 +31,7 @@ def test_a_tighter_gap_that_is_cut_short_keeps_the_default_plan(model, monkeypat
     assert tight.prices == pytest.approx(usual.prices)
 
 
+@pytest.mark.slow
 def test_a_time_limit_gives_a_plan_that_fits(model):
     solution = solve(model, Settings(gap=0, time_limit=1))
     assert solution.status == "time_limit"

@@ -11,6 +11,7 @@ from tests.live_checker import World
 SEEDS = range(10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_review_could_have_been_made_and_later_arrivals_change_nothing(seed):
     world = World.random(seed)

@@ -147,6 +147,7 @@ def outside(shared, name, miss, review, cases, overrides):
     return planner.backtest(path, scenario, overrides=overrides).summary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("run", "savings", "verdict"),
     [

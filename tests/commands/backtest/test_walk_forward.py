@@ -193,6 +193,7 @@ def test_a_file_without_dates_is_split_by_its_seed_and_not_by_its_order():
     assert not result.decisions.equals(planner.backtest(history, MONEY, seed=1).decisions)
 
 
+@pytest.mark.slow
 def test_workers_do_not_change_the_result(cluster):
     history = simulated(days=14, per_day=20)
     alone, shared = (

@@ -109,6 +109,7 @@ class Chain:
         assert not self.queued & self.done
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_every_case_is_taken_in_once_and_accounted_for(seed, saved):
     chain = Chain(seed, saved)

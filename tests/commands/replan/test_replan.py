@@ -83,6 +83,7 @@ def test_as_many_stay_as_the_allowance_permits(seed, saved):
     assert sorted(queue_changes["case_id"]) == sorted(left | (after.keys() - before.keys()))
 
 
+@pytest.mark.slow
 def test_most_of_a_desk_stays_in_place_for_under_one_percent():
     new = Draw(1).generated("desk", 250).cases
     arrivals = new.assign(case_id="new " + new["case_id"])

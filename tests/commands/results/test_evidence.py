@@ -252,11 +252,13 @@ class TestHistory:
         )
 
 
+@pytest.mark.slow
 def test_the_ranges_hold_in_bursts():
     held = reporting.measured(reporting.WORLDS["Pareto amounts, bursts"], runs=4)
     assert (held.mean() >= 0.92).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_threshold_does_what_it_does_in_a_backtest_and_in_feasibility(seed):
     history, scenario = random_days(seed)

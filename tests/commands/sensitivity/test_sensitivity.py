@@ -128,6 +128,7 @@ def test_points_agree_with_separate_plans(swept):
         assert run["saving_bound"] >= alone["expected_saving"] - 1e-6
 
 
+@pytest.mark.slow
 def test_jobs_change_no_result(swept):
     spread = planner.sensitivity(examples.CARD_CASES, TEAM, vary=GRID, jobs=2)
     assert spread.summary["runs"] == swept.summary["runs"]

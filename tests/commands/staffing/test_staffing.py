@@ -49,6 +49,7 @@ def test_the_best_team_can_be_far_from_today():
     assert result.summary["best_team"]["analysts"] == 34
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_two_roles_agree_with_planning_for_every_team(seed):
     rng = np.random.default_rng(seed)

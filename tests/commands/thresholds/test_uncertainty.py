@@ -98,6 +98,7 @@ def test_volume_scales_totals_and_their_intervals():
     assert row["cost_per_day_high"] - row["cost_per_day_low"] == pytest.approx(2 * reach, rel=0.2)
 
 
+@pytest.mark.slow
 def test_the_cheapest_cut_off_of_a_noise_score_seldom_shows_a_sure_saving():
     rng, sure = np.random.default_rng(3), 0
     for _ in range(100):
@@ -107,6 +108,7 @@ def test_the_cheapest_cut_off_of_a_noise_score_seldom_shows_a_sure_saving():
     assert sure <= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["all, Pareto amounts", "audit_5"])
 def test_intervals_hold_in_hard_worlds(name):
     world = replace(threshold_evidence.WORLDS[name], days=6)

@@ -21,7 +21,10 @@ EXPORT = f"ref,risk,value,{MARKUP}\n" + "".join(
 )
 PHONE = {"width": 390, "height": 800}
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="There is no Chromium on PATH.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(CHROMIUM is None, reason="There is no Chromium on PATH."),
+]
 
 
 @pytest.fixture(scope="module")

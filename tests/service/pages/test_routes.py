@@ -339,6 +339,7 @@ def test_two_leads_do_not_overwrite_each_other_and_a_change_can_be_undone(servic
     assert service.scenario() == load_scenario(TEAM)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["thresholds", "feasibility", "staffing", "backtest"])
 def test_a_report_gives_the_commands_answer(new, lead, name):
     history = pd.read_csv(CARD_HISTORY).iloc[::40]

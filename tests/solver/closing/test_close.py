@@ -77,6 +77,7 @@ def test_the_knapsack_bound_on_any_core_is_never_below_the_optimum(seed, monkeyp
     assert (rebuilder.dual.bound_with[in_best_plan] >= gain - 1e-9 * losses.penalty).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_branch_and_price_alone_agrees_with_highs_on_the_whole_program(seed):
     model = crowded_model(seed, analysts=4, items=18, minutes=35)
