@@ -91,7 +91,7 @@ def comparable_plans(best: Evaluation, model: Model | None = None) -> tuple[Mode
     problem, floor = best.problem, best.work_floor
     model = model or as_model(problem)
     if floor is None and best.shortfall and len(_demanded(problem, model)):
-        # A plan that was read from a run folder does not have its floor with it.
+        # A run folder of 0.1.0 does not hold the floor.
         stages = _Stages(Settings(), Settings().deadline_from_now())
         floor = _escalated_first(problem, model, stages)[0]
     model = eased(problem, model, floor, best.quota_shortfall)
