@@ -15,6 +15,7 @@ from benchmarks.generator import build, draw_cases, draw_groups, draw_roster
 from benchmarks.race import race
 from benchmarks.workloads import Workload, floor_seconds
 from planner.core import defaults
+from planner.core.errors import InputError
 from planner.core.evaluation import Evaluation
 from planner.policies.overload import comparable_plans
 
@@ -188,7 +189,10 @@ def _race(outcomes: list[_Outcome], seconds: float) -> None:
 
     def lead_of_highs(plan: Evaluation) -> float:
         model, shortfall = comparable_plans(plan)
-        finish = race(model, defaults.GAP, seconds, (("HiGHS",),), shortfall)["HiGHS"]
+        try:
+            finish = race(model, defaults.GAP, seconds, (("HiGHS",),), shortfall)["HiGHS"]
+        except InputError:  # Too many options to give to a general solver.
+            return math.nan
         return (finish.saving - plan.objective) / abs(plan.objective)
 
     print_header(
@@ -199,6 +203,7 @@ def _race(outcomes: list[_Outcome], seconds: float) -> None:
     with ThreadPoolExecutor(2) as pool:
         leads = pool.map(lead_of_highs, [plan for _, plan in plans])
         for (name, _), lead in zip(plans, leads, strict=True):
-            print_row(name, f"{lead:+.3%}" if math.isfinite(lead) else "no plan")
+            without = "too large to try" if math.isnan(lead) else "no plan"
+            print_row(name, f"{lead:+.3%}" if math.isfinite(lead) else without)
             behind += lead > defaults.GAP
     print_row("ahead of ours by more than the gap", behind)

@@ -42,6 +42,16 @@ class Room:
             in_part[bundle_of[cases[self._takes_alone(analyst, cases)]]] = True
         return cases[in_part[bundle_of[cases]]]
 
+    def for_groups(self, cases: Ints, groups: Ints) -> Self:
+        """Without the rules, perhaps hundreds, that none of these groups could break."""
+
+        def may_bind(limit: Limit) -> bool:
+            if limit.analyst is not None or limit.counts is None:
+                return True
+            return bool(np.bincount(groups, limit.counts[cases]).max(initial=0) > limit.upper)
+
+        return replace(self, limits=list(filter(may_bind, self.limits)))
+
     def beside(self, cases: Ints) -> Self:
         """Less about what these cases need. Each analyst bears a share as large as their day."""
         if not len(cases):
@@ -182,7 +192,8 @@ def parts_that_fit(problem: "Problem") -> Ints | None:
     left = [limit.after(problem.done.use_of(limit)) for limit in capped]
     room = Room(problem.team, left, problem.scenario.bundle.extra_minutes)
     item_of = problem.items.item_of
-    cases = room.oversize(np.flatnonzero(np.bincount(item_of)[item_of] > 1), item_of)
+    bundled = np.flatnonzero(np.bincount(item_of)[item_of] > 1)
+    cases = room.for_groups(bundled, item_of[bundled]).oversize(bundled, item_of)
     if not len(cases):
         return None
 
@@ -198,7 +209,8 @@ def parts_that_fit(problem: "Problem") -> Ints | None:
     part_of[cases] = part_of.max() + 1 + np.arange(len(cases))
     for tier in (required, ~required & (gain > 0)):
         ranked = cases[order[tier[order]]]
-        parts = room.beside(np.flatnonzero(other_work)).parts(ranked, item_of[ranked])
+        spare = room.beside(np.flatnonzero(other_work)).for_groups(ranked, item_of[ranked])
+        parts = spare.parts(ranked, item_of[ranked])
         part_of[ranked] = part_of.max() + 1 + parts
         other_work[ranked] = True
     return part_of
