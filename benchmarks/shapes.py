@@ -51,6 +51,10 @@ def draw_shape(seed: int) -> Shape:
     traits += _add_team(rng, cases, scenario, analysts, usual_minutes)
     traits += _add_rules(rng, cases, scenario, min(reviews, count))
     traits += _add_features(rng, cases, scenario, usual_minutes)
+    if "case limits" in traits and rng.random() < 0.5:
+        for role in scenario["analysts"]:
+            del role["minutes"]
+        traits.append("no limit on minutes")
     return Shape(Workload(cases, scenario), ", ".join(traits))
 
 

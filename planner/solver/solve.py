@@ -25,7 +25,7 @@ from planner.solver.patterns.tables import Patterns
 from planner.solver.pricing.near import around_plan
 from planner.solver.pricing.penalty import least_shortfall, prices_between, relax_short
 from planner.solver.pricing.pooling import Pools, relax_pooled
-from planner.solver.pricing.relax import Relaxation
+from planner.solver.pricing.relax import Relaxation, aims_at_optimum
 from planner.solver.pricing.scan import scan
 from planner.solver.pricing.screen import screen
 from planner.solver.shortlist import Prices, usual_size
@@ -143,7 +143,7 @@ def _search(best: SearchState, start: Solution | None) -> None:
 
 
 def _pack(best: SearchState, relaxation: Relaxation) -> None:
-    flow = is_flow(relaxation.options)
+    flow = aims_at_optimum(best.rows) and is_flow(relaxation.options)
     gap = 0.0 if flow else _fair_gap(best, relaxation)
     best.prove(relaxation)
     if best.bounds.least_shortfall and not flow:

@@ -66,3 +66,13 @@ def test_a_model_whose_ceiling_is_too_low_is_refused_and_not_called_optimal():
     assert solve(model, Settings()).gain == 7
     with pytest.raises(ValueError, match="more than its ceiling"):
         solve(replace(model, ceiling=np.zeros(2)), Settings())
+
+
+def test_a_large_day_with_limits_on_cases_alone_gets_the_optimum():
+    rng = np.random.default_rng(0)
+    value, accuracy, each = rng.lognormal(size=30_000), np.linspace(0.95, 0.5, 10), 2_000
+    solution = planner.assign(np.outer(accuracy, value), item_limits=[each] * 10)
+    # By the rearrangement inequality, the most accurate take the most valuable.
+    best = np.sort(value)[::-1][: 10 * each] @ accuracy.repeat(each)
+    assert solution.status == "optimal"
+    assert solution.gain == pytest.approx(best, rel=1e-9)

@@ -1,8 +1,8 @@
 """Cycle cancelling (Klein, 1967), which is exact where only numbers of cases are limited.
 
-Such a plan is a minimum-cost flow, and it is optimal once no cycle of moves gains.
- The places on a cycle are
-the analysts, the pool of items left out, and the spare room that lets a place grow or shrink.
+Such a plan is a minimum-cost flow, and it is optimal once no cycle of moves gains. The places on a
+cycle are the analysts, the pool of items left out, and the spare room that lets a place grow or
+shrink.
 """
 
 import math

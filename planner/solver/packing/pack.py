@@ -246,7 +246,8 @@ def first_packing(packer: Packer, shares: Floats) -> Packing:
     nothing, favoured = np.zeros(len(options), dtype=bool), options.rounded(shares)
     # Where prices are inexact, the shares are a better guide than small differences in profit.
     blur = float(packer.reduced_cost @ shares) / max(float(shares.sum()), 1.0)
-    return packer.pack(order.tolist(), nothing, favoured, Leaning(_TRUST * blur, _HASTE, shares))
+    haste = _HASTE * packer.timed.any()  # Counts come out even, whoever is last.
+    return packer.pack(order.tolist(), nothing, favoured, Leaning(_TRUST * blur, haste, shares))
 
 
 def greedy_plan(model: Model, rows: Rows, penalty: float) -> Ints:

@@ -68,7 +68,8 @@ def relax(
 
     For a large model, or unless `exact`, the result only comes well within `gap`.
     """
-    is_large = len(rows.room) > _MANY_ROWS or len(items) * len(model.speed) > _MANY_OPTIONS
+    has_many_options = len(items) * len(model.speed) > _MANY_OPTIONS
+    is_large = len(rows.room) > _MANY_ROWS or (has_many_options and not aims_at_optimum(rows))
     tolerance = max(_EXACT, gap / 4 if is_large or not exact else 0.0)
     most = 2 * len(items) + 1000
     options = Shortlist.of(model, rows, *near_options(model, rows, guess, items, 0.05, deadline))
@@ -98,6 +99,12 @@ def relax(
         better = near_options(model, rows, prices, found.best(most), missed, deadline)
         options, guess = options.including(model, *better), prices
     return min(rounds, key=lambda found: found.bound)
+
+
+def aims_at_optimum(rows: Rows) -> bool:
+    """Where a few limits count every review alike, exact prices all but give the best plan."""
+    alike = all(slot.counts is not None and (slot.counts == 1).all() for slot in rows.slots)
+    return alike and len(rows.room) <= _MANY_ROWS
 
 
 def _goes_in_circles(rounds: list[Relaxation]) -> bool:
