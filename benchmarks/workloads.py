@@ -88,8 +88,8 @@ class Draw:
     def busy_day(self, name: str) -> pd.DataFrame:
         """The cases of the busiest day in a file, or of the next busiest for each further seed."""
         cases = pd.read_csv(outside_data(self.shared) / "cases" / f"{name}.csv.gz")
-        day = cases["date"].value_counts().index[self.seed]
-        return cases[cases["date"] == day].drop(columns="date")
+        days = cases["date"].value_counts().index
+        return cases[cases["date"] == days[self.seed % len(days)]].drop(columns="date")
 
 
 def _many_analysts(draw: Draw) -> Workload:
