@@ -4,12 +4,14 @@ import itertools
 import os
 import shutil
 import signal
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
 FAULTS = Path(__file__).parent / "data" / "faults"
+QUICK_SEEDS = 3
 
 
 def pytest_configure(config):
@@ -23,6 +25,19 @@ def pytest_configure(config):
     # Where bytecode is not written, each command that a test starts would compile the package.
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(Path(__file__).parents[1] / "planner", quiet=2)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A property test is quick on its first few seeds, and slow on the rest."""
+    seeds = defaultdict(list)
+    for item in items:
+        if "seed" in (params := item.callspec.params if hasattr(item, "callspec") else {}):
+            seen = seeds[item.function]
+            if params["seed"] not in seen:
+                seen.append(params["seed"])
+            if seen.index(params["seed"]) >= QUICK_SEEDS:
+                item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

@@ -44,6 +44,7 @@ def any_assignment_fits(work, crew):
     return bool(fits.any())
 
 
+@pytest.mark.slow
 def test_assignment_agrees_with_brute_force():
     days = [random_day(seed, 6) for seed in range(200)]
     truth = [any_assignment_fits(*day) for day in days]

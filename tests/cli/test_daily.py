@@ -158,6 +158,7 @@ def test_names_and_ids_stay_text_on_the_terminal():
     assert "\x1b" not in run("explain", "run", "\x1b[2J").stderr
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_and_a_narrow_encoding_are_no_error():
     Path("scenario.yaml").write_text(SCENARIO + "currency: €", encoding="utf-8")
     reader, writer = os.pipe()

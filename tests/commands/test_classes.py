@@ -193,6 +193,7 @@ def test_feasibility_values_alerts_by_label_or_else_by_probability():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [CLASSES, UNSTATED])
 def test_calibration_finds_each_class_s_probability(classes, tmp_path):
     past = history(7, 1500, seed=1).assign(case_id=lambda cases: "h" + cases["case_id"])
@@ -209,6 +210,7 @@ def test_calibration_finds_each_class_s_probability(classes, tmp_path):
         assert own["friendly"].probability == pytest.approx(case.p_friendly, abs=0.04)
 
 
+@pytest.mark.slow
 def test_stated_probabilities_calibrate_a_class_that_the_score_does_not_rank(tmp_path):
     random, past = np.random.default_rng(0), history(8, 500)
     stolen, friendly = past["score"] / 3, random.beta(0.5, 2, len(past)) * 0.6
@@ -237,6 +239,7 @@ def test_stated_probabilities_calibrate_a_class_that_the_score_does_not_rank(tmp
     assert ratios == pytest.approx([1] * len(ratios))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [CLASSES, UNSTATED])
 def test_a_rule_ranks_by_the_sum_over_the_classes(classes, tmp_path):
     scenario = TIMED | {"classes": classes, "auto_block": None, "calibration": {"by": "channel"}}

@@ -42,6 +42,7 @@ def test_the_shipped_json_schema_is_current():
     assert json.loads(FILE.read_text(encoding="utf-8")) == json_schema()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_the_json_schema_accepts_the_examples(name):
     path = examples.SCENARIOS / name

@@ -139,6 +139,7 @@ def half_swapped(folder):
     return before
 
 
+@pytest.mark.slow
 @forks
 def test_a_recovery_can_itself_be_killed(tmp_path):
     for step in itertools.count():

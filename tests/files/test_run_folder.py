@@ -53,6 +53,7 @@ def test_a_damaged_file_is_named(folder, name, damage):
         planner.replan(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", [None, "text"])
 def test_no_edit_of_the_summary_changes_a_result_or_crashes(folder, value):
     whole = (folder / "summary.json").read_text()
@@ -99,6 +100,7 @@ class TestFormatOne:
         Path(__file__).parents[1] / "data" / "format_1" / name for name in ("plan", "replan")
     )
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("folder", [plan, replan])
     def test_it_can_be_explained_replanned_and_carried(self, folder):
         stored = pd.read_csv(folder / "decisions.csv")

@@ -197,6 +197,7 @@ EXAMPLE = (examples.SCENARIOS / "insurance_claims.yaml").read_text(encoding="utf
 INSERTS = st.sampled_from([*":-,[]{}&*!|>'\"%`#?\t\n ", "&a ", "*a", "<<: ", "null", "\n---\n"])
 
 
+@pytest.mark.slow
 @settings(
     derandomize=True,
     deadline=None,

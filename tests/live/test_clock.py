@@ -172,6 +172,7 @@ def test_a_bundle_is_worked_in_one_sitting():
     assert ((reviews.end - stream.time[0]) / 60).tolist() == [8, 20 + 8 / 4, 26]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_live_beats_the_best_fixed_price_on_later_days(seed):
     team = [{"name": "a", "shift": "07:00-15:00"}, {"name": "b", "shift": "12:00-20:00"}]

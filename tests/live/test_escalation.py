@@ -51,6 +51,7 @@ def test_nothing_is_escalated_while_no_senior_is_in():
     assert 9 <= hours.min() < hours.max() < 17
 
 
+@pytest.mark.slow
 def test_the_tuned_policy_stays_under_the_bound():
     early, late = halves(stream_with(minutes=400))
     worked = work(late, Tuner(early).live())

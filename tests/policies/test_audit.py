@@ -147,6 +147,7 @@ class TestBundlesOfWhichPartCanWait:
     def plan(self, seed=0):
         return planner.plan(self.DAY, self.SCENARIO | {"audit": {"share": 0.4, "seed": seed}})
 
+    @pytest.mark.slow
     def test_each_expiring_member_is_drawn_as_often_as_is_stated(self):
         plans = [self.plan(seed) for seed in range(40)]
         # 60 minutes take four bundles, and the other 40 four of the sixteen that then expire.

@@ -126,6 +126,7 @@ def test_a_random_overloaded_day_gets_the_plan_that_brute_force_finds(seed):
     assert (summary["status"] == "short") == (shortfall > 0)
 
 
+@pytest.mark.slow
 def test_a_day_far_over_capacity_is_filled_and_beats_every_simple_policy():
     rng = np.random.default_rng(0)
     savings, minutes = rng.lognormal(3, 1.5, 3000) - 5, rng.uniform(4, 25, 3000).round(1)

@@ -51,6 +51,7 @@ def signed_in(service, name, role):
     return browser, link
 
 
+@pytest.mark.slow
 def test_every_route_against_every_role(service):
     api = client(service, None)
     routes = {

@@ -27,6 +27,7 @@ VALUES = {
 }
 
 
+@pytest.mark.slow
 def test_plain_rows_and_stored_cases_read_as_a_file_would():
     rules = [{"where": "channel == 'web' and vip", "review": "all"}]
     more = {"rules": rules, "bundle": {"by": "owner"}, "timezone": "America/New_York"}

@@ -16,6 +16,7 @@ def model(request):
     return Draw(0).generated(request.param).model()
 
 
+@pytest.mark.slow
 def test_a_tighter_gap_that_is_cut_short_keeps_the_default_plan(model, monkeypatch):
     usual, relax = solve(model, Settings()), search.relax_pooled
 
@@ -38,6 +39,7 @@ def test_a_time_limit_gives_a_plan_that_fits(model):
     assert assess(model, solution.analyst_of).fits
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_search_at_the_step_that_hears_it(model):
     steps = []
 

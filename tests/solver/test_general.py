@@ -55,6 +55,7 @@ def test_two_cases_just_over_half_a_shift_do_not_both_fit(solver):
     assert solved(model, solver).incumbent.gain == 1
 
 
+@pytest.mark.slow
 @both_solvers
 def test_meeting_a_loose_gap_is_not_taken_for_the_optimum(solver):
     model = crowded_model(1, analysts=4, items=60, minutes=50)

@@ -198,6 +198,7 @@ def test_ctrl_c_is_passed_on_where_a_solve_is_one_of_many():
         solve(crowded_model(0, 6, 500, 60), replace(interrupting(0), interruptible=False))
 
 
+@pytest.mark.slow
 def test_a_day_short_of_its_minimums_is_still_packed_for_gain():
     """Here the highest penalty gives the best bound, so no milder prices are tried."""
     result = draw_shape(19160).workload.result()

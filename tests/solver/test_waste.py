@@ -19,6 +19,7 @@ def test_the_minutes_that_no_queue_can_fill_come_off_the_bound():
     assert (found.bound, waste) == pytest.approx((10, 1.5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [2, 2000])
 def test_no_plan_beats_the_bound_less_the_waste_at_any_prices(options, monkeypatch):
     monkeypatch.setattr("planner.solver.waste._OPTIONS", options)

@@ -144,6 +144,7 @@ def test_a_policy_of_the_wrong_kind_is_refused(policy, settings, message):
         planner.backtest(*day(*BURST, **settings), policies={"mine": policy})
 
 
+@pytest.mark.slow
 def test_refits_and_further_scores_work_under_a_deadline():
     history = pd.read_csv(examples.ORDERS).head(2500).assign(noise=lambda c: c["amount"] % 1)
     result = planner.backtest(history, examples.LIVE_SCENARIO, refit=3, score=["score", "noise"])
@@ -151,6 +152,7 @@ def test_refits_and_further_scores_work_under_a_deadline():
     assert result.scores["live"].realised_saving > result.scores["live_noise"].realised_saving
 
 
+@pytest.mark.slow
 def test_the_example_keeps_its_service_level_where_a_threshold_cannot():
     level = {"deadline.service_level": "95%"}
     scores = planner.backtest(examples.ORDERS, examples.LIVE_SCENARIO, overrides=level).scores
@@ -158,6 +160,7 @@ def test_the_example_keeps_its_service_level_where_a_threshold_cannot():
     assert scores["live"].forecast_saving == max(each.forecast_saving for each in scores.values())
 
 
+@pytest.mark.slow
 def test_a_lead_over_a_threshold_that_holds_nothing_says_so():
     assert (
         "sent no case" not in planner.backtest(examples.ORDERS, examples.LIVE_SCENARIO).page.answer

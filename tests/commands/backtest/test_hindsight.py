@@ -53,6 +53,7 @@ def by_brute_force(cases):
     return max(map(saving, product(*([None, *product(own, (0, 1))] for own in days))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_it_matches_brute_force_and_is_never_below_it_when_relaxed(seed, monkeypatch):
     rng = np.random.default_rng(seed)

@@ -14,6 +14,7 @@ def backtest(labelling, seed=0, **world):
     return planner.backtest(world.draw(seed).history, world.scenario | {"probability": "score"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["audit_1", "audit_5, late, Pareto, bursts"])
 def test_intervals_hold_under_a_thin_audit(name):
     found = evidence.measured(evidence.SETTINGS[name], runs=6)

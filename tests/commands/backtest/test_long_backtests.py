@@ -7,6 +7,7 @@ from benchmarks.generator import build
 from planner.policies import recommended
 
 
+@pytest.mark.slow
 def test_a_long_backtest_gives_its_true_gap_and_a_time_limit_plans_in_full(monkeypatch):
     cases, scenario = build("investigations", n=40, days=3)
     scenario |= {"analysts": scenario["analysts"][:5], "rules": []}

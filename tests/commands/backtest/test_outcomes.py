@@ -172,12 +172,14 @@ def test_savings_on_outside_data(shared, run, savings, verdict):
     assert summary["versus"]["tuned_threshold"]["verdict"] == verdict
 
 
+@pytest.mark.slow
 def test_calibration_rescues_a_badly_scaled_score(shared):
     summary = outside(shared, "handbook_cards", "amount", 5, 100, {"columns.score": "raw_score"})
     plan, tuned = (summary["policies"][name] for name in ("optimal", "tuned_threshold"))
     assert plan["realised_saving"] >= tuned["realised_saving"] == pytest.approx(157_938, abs=0.5)
 
 
+@pytest.mark.slow
 def test_an_audit_sample_estimates_the_missed_positives_without_bias():
     history = simulated(days=2, per_day=400)
     chance = np.where(history.score >= 0.5, 1, 0.2)

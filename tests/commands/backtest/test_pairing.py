@@ -25,6 +25,7 @@ def lopsided(rng, shape):
     return amount, 0.5 / amount, amount, -amount
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [10, 60])
 @pytest.mark.parametrize("world", [alike, lopsided])
 def test_at_most_5_percent_of_200_histories_get_a_verdict(world, days):

@@ -122,6 +122,7 @@ def test_a_tie_takes_the_higher_cut_off(last_amount, tuned):
     assert summary["fits"][0]["tuned_threshold"] == tuned
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_with_a_backlog_the_tuned_threshold_matches_working_every_cut_off(seed):
     history = simulated(days=6, per_day=15, seed=seed).round({"score": 1})

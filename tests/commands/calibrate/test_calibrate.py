@@ -104,6 +104,7 @@ def test_labels_that_miss_the_top_of_the_queue_approve_nothing():
     assert "Audit" in result.reason
 
 
+@pytest.mark.slow
 def test_verdicts_and_intervals_hold_under_partial_labels():
     names = "reviewed_half_chargebacks", "audit_5", "all, bursts"
     first, *others = (tally(replace(WORLDS[name], days=16), range(5)) for name in names)

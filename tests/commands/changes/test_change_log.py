@@ -85,6 +85,7 @@ def test_runs_that_differ_only_in_their_making_count_as_one(saved):
     assert planner.load_run(saved(second)).author == "lee"
 
 
+@pytest.mark.slow
 def test_a_run_of_format_1_opens_with_no_author_or_time():
     summaries = (Path(__file__).parents[2] / "data" / "format_1").rglob("state.parquet")
     folder = min(file.parent for file in summaries)

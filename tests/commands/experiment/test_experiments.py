@@ -90,6 +90,7 @@ def test_the_interval_holds_the_leads_that_no_toss_of_the_coins_rejects():
     assert list(map(is_rejected, leads)) == [True, False, False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{}, DEADLINE], ids=["daily", "deadline"])
 def test_results_give_the_lead_of_the_arms_that_the_plans_followed(more):
     stated = scenario(more=more, arms=ARMS, days=14)
@@ -122,6 +123,7 @@ def test_no_verdict_comes_early_or_from_unknown_outcomes():
     )
 
 
+@pytest.mark.slow
 def test_the_first_days_of_a_block_do_not_count():
     stated, runs = scenario(more=BACKLOG, arms=["top_value", "threshold_0.5"], days=14), [None]
     for date in DATES[:14]:
@@ -131,6 +133,7 @@ def test_the_first_days_of_a_block_do_not_count():
     assert (lead.days, lead.pairs, lead.estimate) == (10, 1, pytest.approx(900))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{}, BACKLOG, DEADLINE], ids=["daily", "backlog", "deadline"])
 def test_held_out_cases_are_never_required_and_never_come_back(more, saved):
     rules = {"rules": [{"where": "amount < 110", "review": "all"}]}
@@ -227,6 +230,7 @@ def fortnights(runs, chances, forecasts, stakes, *, every_label):
         yield comparison.difference(every.where(is_made), slots, None, is_over=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("every_label", "share"), [(False, 1), (True, 0.5)])
 def test_labels_on_passed_cases_halve_the_variance_and_wrong_forecasts_add_no_bias(
     every_label, share
@@ -297,6 +301,7 @@ def test_a_faulty_experiment_is_refused(stated, options, message):
         planner.plan(two_cases(MON), stated, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{}, BACKLOG, DEADLINE], ids=["daily", "backlog", "deadline"])
 def test_the_forecast_gives_the_cost_and_the_schedule_that_plans_follow(more):
     history = pd.concat(map(two_cases, DATES[:20]))
@@ -311,6 +316,7 @@ def test_the_forecast_gives_the_cost_and_the_schedule_that_plans_follow(more):
     assert f"{result.days_needed} days" in result.page.answer
 
 
+@pytest.mark.slow
 def test_equal_arms_seldom_get_a_verdict():
     for name in "28 days", "backlog, 28 days":
         setting = experiments.EQUAL[name]._replace(world=World(days=28, cases_a_day=60))
@@ -318,6 +324,7 @@ def test_equal_arms_seldom_get_a_verdict():
         assert verdicts["not_proven"] >= 0.92 * 150
 
 
+@pytest.mark.slow
 def test_the_days_needed_find_the_gain_about_four_times_in_five():
     setting = experiments.Setting(World(), ("score * amount", "threshold_0.3"))
     history = replace(setting.world, days=30).draw(0).history
@@ -335,11 +342,13 @@ def test_the_effectiveness_interval_covers_under_heavy_tails():
     assert np.median([each.high - each.low for each in measured]) < 0.95
 
 
+@pytest.mark.slow
 def test_under_a_deadline_our_arm_is_the_live_policy():
     result = planner.experiment(examples.ORDERS, examples.LIVE_SCENARIO)
     assert result.arms == ("live", "threshold_0.1")
 
 
+@pytest.mark.slow
 def test_a_zone_that_is_ahead_of_utc_sizes_the_same_experiment():
     history = pd.concat(map(two_cases, DATES[:20])).assign(label=np.arange(40) % 3 != 0)
     stated = scenario(more=DEADLINE, arms=["score * amount", "threshold_0.5"], days=28)

@@ -45,6 +45,7 @@ def test_a_case_that_is_crowded_out_on_paper(explain):
     assert turns["exact"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_the_decision_turns_just_past_the_stated_point_and_not_before(explain, seed):
     cases, scenario = random_day(seed)

@@ -58,6 +58,7 @@ def test_reviews_cannot_be_split_between_analysts():
     assert summary["analysts_needed"] == summary["ways_out"]["add_analysts"]["analysts"] == 30
 
 
+@pytest.mark.slow
 def test_uneven_reviews_need_more_analysts_than_their_total():
     cases = alerts_on({2: 7}, effort=[40] * 6 + [1])
     summary = check(cases, team(5, minutes=60) | {"handling_minutes": "effort"})

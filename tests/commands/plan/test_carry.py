@@ -100,6 +100,7 @@ class TestDone:
         assert set(queues(carried)) - {"t"} == set(queues(replanned))
         return set(queues(replanned))
 
+    @pytest.mark.slow
     def test_only_an_outcome_closes_a_review(self, monday):
         assert self.still_open("done.csv") == {"big", "b"}
         for words in (["In progress", "", "0"], ["awaiting customer", "TBD", "yes"]):

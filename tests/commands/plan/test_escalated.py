@@ -73,6 +73,7 @@ def test_one_who_cannot_escalate_is_refused(morning):
         planner.replan(morning, done=listing(["x"], outcome="escalated"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backlog", [None, {"days": 0}])
 def test_it_is_carried_until_the_role_is_in(backlog, tmp_path):
     monday = planner.plan(cases(AMOUNTS, date=MON), SCENARIO | {"backlog": backlog})

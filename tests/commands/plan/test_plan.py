@@ -74,6 +74,7 @@ def test_an_exported_model_solves_to_the_same_plan_value(tmp_path, seed, suffix)
 
 
 class TestOutsideData:
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("name", "miss", "review", "skill"),
         [

@@ -188,6 +188,7 @@ def test_a_policy_in_code_is_carried_by_a_result_and_asked_for_by_a_folder(saved
         planner.plan(arrivals, carry=saved(first))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", ["threshold_0.2", "score * amount", lambda t: t["amount"] - 50])
 def test_with_an_audit_a_backlog_and_blocks(saved, policy):
     scenario = planner.load_run(Path(__file__).parents[2] / "data/format_1/plan").scenario

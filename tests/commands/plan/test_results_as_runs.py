@@ -40,6 +40,7 @@ def busy_day():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "follow",
     [
@@ -84,6 +85,7 @@ def test_a_loaded_run_is_the_result_that_was_saved(busy_day, saved):
         assert_same_tables(loaded, result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["plan", "replan"])
 def test_a_released_folder_loads_and_saves_as_the_same_run(name, tmp_path):
     stored = json.loads((RELEASED / name / "summary.json").read_text())

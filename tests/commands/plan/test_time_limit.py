@@ -35,6 +35,7 @@ def test_without_time_for_a_forecast_nothing_is_put_off(slow_machine):
     assert "The time limit cut the backlog's forecast short." in plan.warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_large_days_sample_gives_the_forecast_of_all_its_cases(seed, monkeypatch):
     table, scenario = build("desk", seed, n=3000)

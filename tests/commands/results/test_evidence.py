@@ -151,6 +151,7 @@ class TestTheBaselineIsHeldToTheWorkDone:
         assert found.versus["threshold_0.5"].known_difference == 2100 - 900
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backlog", [None, {"days": 1, "decay": 0.2}])
 def test_it_agrees_with_a_backtest_of_the_same_days(saved, backlog):
     rng, dates = np.random.default_rng(1), pd.date_range(MON, FRI)

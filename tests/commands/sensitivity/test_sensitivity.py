@@ -121,6 +121,7 @@ def swept():
     return planner.sensitivity(examples.CARD_CASES, TEAM, vary=GRID)
 
 
+@pytest.mark.slow
 def test_points_agree_with_separate_plans(swept):
     for run in swept.summary["runs"][::3]:
         alone = planner.plan(examples.CARD_CASES, TEAM, overrides=run["values"]).summary
@@ -134,6 +135,7 @@ def test_jobs_change_no_result(swept):
     assert spread.summary["runs"] == swept.summary["runs"]
 
 
+@pytest.mark.slow
 def test_a_cluster_changes_no_result(swept, cluster):
     spread = planner.sensitivity(examples.CARD_CASES, TEAM, vary=GRID, cluster=cluster)
     assert spread.summary["runs"] == swept.summary["runs"]

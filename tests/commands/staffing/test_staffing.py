@@ -68,6 +68,7 @@ def test_two_roles_agree_with_planning_for_every_team(seed):
     assert found["net_saving"] == pytest.approx(best, rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_no_team_saves_more_than_the_ceiling_from_another(seed):
     rng = np.random.default_rng(seed)

@@ -60,6 +60,7 @@ def joining(names):
     return {"new-people.0.names": names, "new-people.0.minutes": "10"}
 
 
+@pytest.mark.slow
 def test_each_page_is_for_one_role_and_each_form_for_this_site(service):
     people = {role: browser(service, "ana", role) for role in ("lead", "analyst", "system")}
     routes = [

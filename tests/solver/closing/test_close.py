@@ -162,6 +162,7 @@ def test_less_shortfall_keeps_the_reviews_that_are_not_in_its_way():
     assert bounds.incumbent.analyst_of.tolist() == [0, -1, 1]
 
 
+@pytest.mark.slow
 def test_default_settings_give_up_after_fixed_work_and_repeat(monkeypatch):
     monkeypatch.setattr(budget, "_WORK", 1e6)
     model = crowded_model(0, analysts=10, items=100, minutes=40)

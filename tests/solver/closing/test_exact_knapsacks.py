@@ -27,6 +27,7 @@ def test_it_finds_what_enumeration_does():
         assert fills.bound == pytest.approx(best)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", [{"most_fills": 1}, {"tolerance": 1.0}, {"deadline": 0.0}])
 def test_a_search_cut_short_still_fits_and_still_bounds(cut):
     missed = 0
