@@ -29,7 +29,8 @@ def test_a_cluster_gives_the_same_results(cluster):
 def test_progress_counts_steps(caplog):
     with caplog.at_level(logging.INFO, "planner.progress"):
         running_totals(Workers())
-    assert caplog.messages == [f"Step {step} of 7" for step in STEPS]
+    news = [each.message for each in caplog.records if each.name == "planner.progress"]
+    assert news == [f"Step {step} of 7" for step in STEPS]
 
 
 @pytest.mark.parametrize("jobs", [0, -2, 1.5])
