@@ -30,14 +30,15 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A property test is quick on its first few seeds, and slow on the rest."""
-    seeds = defaultdict(list)
+    quick_seeds = defaultdict(set)
     for item in items:
-        if "seed" in (params := item.callspec.params if hasattr(item, "callspec") else {}):
-            seen = seeds[item.function]
-            if params["seed"] not in seen:
-                seen.append(params["seed"])
-            if seen.index(params["seed"]) >= QUICK_SEEDS:
-                item.add_marker(pytest.mark.slow)
+        if not hasattr(item, "callspec") or "seed" not in item.callspec.params:
+            continue
+        seed, quick = item.callspec.params["seed"], quick_seeds[item.function]
+        if len(quick) < QUICK_SEEDS:
+            quick.add(seed)
+        if seed not in quick:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -48,9 +49,12 @@ def shared():
     return SHARED
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cluster():
-    """The address of a Dask cluster of one worker, started on loopback."""
+    """The address of a Dask cluster of one worker, started on loopback.
+
+    It ends with the module, or its log lines would land among other modules' records.
+    """
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
         n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"

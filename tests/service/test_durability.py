@@ -150,8 +150,7 @@ def test_a_fault_in_tuning_stops_no_start_and_is_logged_once_a_minute(
     for _ in range(8):
         service.upkeep.run()
         clock.wait(minutes=0.25)
-    ours = [each.levelname for each in caplog.records if each.name.startswith("planner")]
-    assert ours.count("ERROR") == 2
+    assert [each.levelname for each in caplog.records].count("ERROR") == 2
 
 
 def test_an_overdue_case_that_cannot_be_planned_is_held_for_its_whole_time(start, monkeypatch):

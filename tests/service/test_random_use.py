@@ -90,4 +90,4 @@ def test_no_case_is_held_twice_or_ends_twice(start, clock, tmp_path, caplog, see
     read = load_history(file, planner.load_scenario(scenario)).data.cases
     assert sorted(read.ids) == sorted(office.ids)
     assert servers[1].results().done == len(logged(servers[1], "finished")) > 0
-    assert not [each for each in caplog.records if not each.name.startswith("distributed")]
+    assert not caplog.records
